@@ -1,0 +1,1 @@
+"""Loopwright: a checked loop optimiser for Fortran, C and C++, on xDSL."""

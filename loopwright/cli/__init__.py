@@ -1,0 +1,1 @@
+"""`loopwright` and `xopt`: argument handling only."""

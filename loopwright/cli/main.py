@@ -1,0 +1,5 @@
+"""`loopwright`."""
+
+
+def main() -> int:
+    return 1

@@ -1,0 +1,250 @@
+"""What the ops of all our dialects share: one printed form, and cheap construction.
+
+%result = dialect.op HEADLINE(%operands) <property = value> attributes {..} : type {region} {region}
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, ClassVar, Self
+
+from xdsl.dialects.builtin import BytesAttr, IntAttr, StringAttr
+from xdsl.ir import Attribute, Block, Data, Dialect, Operation, Region, SSAValue, TypedAttribute
+from xdsl.irdl import IRDLOperation, irdl_attr_definition
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+
+
+@irdl_attr_definition
+class WordsAttr(Data[tuple[str, ...]]):
+    """A list of names or keywords."""
+
+    name = "prog.words"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[str, ...]:
+        with parser.in_angle_brackets():
+            return cls.parse_items(parser)
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            self.print_items(printer)
+
+    @staticmethod
+    def parse_items(parser: AttrParser) -> tuple[str, ...]:
+        return tuple(parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_identifier_or_str_literal))
+
+    def print_items(self, printer: Printer) -> None:
+        with printer.in_square_brackets():
+            printer.print_list(self.data, printer.print_identifier_or_string_literal)
+
+
+@irdl_attr_definition
+class NumbersAttr(Data[tuple[int, ...]]):
+    """A list of integers."""
+
+    name = "prog.numbers"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[int, ...]:
+        with parser.in_angle_brackets():
+            return cls.parse_items(parser)
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            self.print_items(printer)
+
+    @staticmethod
+    def parse_items(parser: AttrParser) -> tuple[int, ...]:
+        return tuple(parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer))
+
+    def print_items(self, printer: Printer) -> None:
+        printer.print_string(str(list(self.data)))
+
+
+Property = Attribute | str | int | bytes | None
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _plain_attribute(value: str | int | bytes) -> Attribute:
+    if isinstance(value, str):
+        return StringAttr(str(value))
+    return BytesAttr(value) if isinstance(value, bytes) else IntAttr(value)
+
+
+@lru_cache(maxsize=4096)
+def _words(items: tuple[str, ...]) -> WordsAttr:
+    return WordsAttr(tuple(map(str, items)))
+
+
+def words(items: Iterable[str]) -> WordsAttr | None:
+    """An empty list is an absent property."""
+    listed = tuple(items)
+    return _words(listed) if listed else None
+
+
+def numbers(items: Iterable[int]) -> NumbersAttr | None:
+    listed = tuple(items)
+    return NumbersAttr(listed) if listed else None
+
+
+class Op(IRDLOperation):
+    """Subclasses declare fields as usual, and call `build_from` in their constructor."""
+
+    HEADLINE: ClassVar[str | None] = None
+    """A required property that is printed first, without its name."""
+
+    def build_from(
+        self,
+        operands: Sequence[SSAValue] = (),
+        result: Attribute | None = None,
+        regions: int = 0,
+        /,
+        **properties: Property,
+    ) -> None:
+        """Leaves out properties that are None, wraps plain values, and gives each region one empty block."""
+        Operation.__init__(
+            self,
+            operands=operands,
+            result_types=() if result is None else (result,),
+            regions=[Region(Block()) for _ in range(regions)],
+        )
+        self.set(**properties)
+
+    def __post_init__(self) -> None:
+        # No property has a default, so xDSL's search for them is skipped.
+        for key in _bytes_properties(type(self)):
+            # xDSL's parser takes bytes that happen to be text for a string.
+            if isinstance(text := self.properties.get(key), StringAttr):
+                self.properties[key] = BytesAttr(text.data.encode())
+
+    def set(self, /, **properties: Property) -> None:
+        """Changes properties; None removes one."""
+        for key, value in properties.items():
+            if value is None:
+                self.properties.pop(key, None)
+            else:
+                self.properties[key] = _plain_attribute(value) if isinstance(value, str | int | bytes) else value
+
+    def words_of(self, key: str) -> tuple[str, ...]:
+        found = self.properties.get(key)
+        return found.data if isinstance(found, WordsAttr) else ()
+
+    def numbers_of(self, key: str) -> tuple[int, ...]:
+        found = self.properties.get(key)
+        return found.data if isinstance(found, NumbersAttr) else ()
+
+    def has(self, flag: str) -> bool:
+        return flag in self.words_of("flags")
+
+    def add_flags(self, *flags: str) -> None:
+        self.set(flags=words(dict.fromkeys((*self.words_of("flags"), *flags))))
+
+    def remove_flags(self, *flags: str) -> None:
+        self.set(flags=words(flag for flag in self.words_of("flags") if flag not in flags))
+
+    def print(self, printer: Printer) -> None:
+        def show(value: Attribute) -> None:
+            if isinstance(value, WordsAttr | NumbersAttr):
+                value.print_items(printer)
+            elif isinstance(value, IntAttr):
+                printer.print_int(value.data)
+            elif isinstance(value, BytesAttr):
+                printer.print_bytes_literal(value.data)
+            else:
+                printer.print_attribute(value)
+
+        def show_named(key: str) -> None:
+            printer.print_string(f"{key} = ")
+            show(self.properties[key])
+
+        if self.HEADLINE:
+            printer.print_string(" ")
+            show(self.properties[self.HEADLINE])
+        if self.operands:
+            with printer.in_parens():
+                printer.print_list(self.operands, printer.print_ssa_value)
+        if keys := [key for key in _property_classes(type(self)) if key in self.properties and key != self.HEADLINE]:
+            printer.print_string(" ")
+            with printer.in_angle_brackets():
+                printer.print_list(keys, show_named)
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+        if self.results and self.results[0].type != _own_type(self.properties.get(self.HEADLINE or "")):
+            printer.print_string(" : ")
+            printer.print_list(self.result_types, printer.print_attribute)
+        shown = list(self.regions)
+        while shown and shown[-1].block.is_empty:
+            shown.pop()
+        for region in shown:
+            printer.print_string(" ")
+            printer.print_region(region, print_empty_block=False)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        classes = _property_classes(cls)
+
+        def read(key: str) -> tuple[str, Attribute]:
+            if key not in classes:
+                parser.raise_error(f"{cls.name} has no property '{key}'")
+            kind = classes[key]
+            if kind in (WordsAttr, NumbersAttr):
+                return key, kind(kind.parse_items(parser))
+            if kind is StringAttr:
+                return key, StringAttr(parser.parse_str_literal())
+            return key, IntAttr(parser.parse_integer()) if kind is IntAttr else parser.parse_attribute()
+
+        def read_named() -> tuple[str, Attribute]:
+            key = parser.parse_identifier()
+            parser.parse_punctuation("=")
+            return read(key)
+
+        properties = dict([read(cls.HEADLINE)] if cls.HEADLINE else [])
+        operands = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand) or []
+        properties.update(parser.parse_optional_comma_separated_list(parser.Delimiter.ANGLE, read_named) or [])
+        attributes = parser.parse_optional_attr_dict_with_keyword()
+        own_type = _own_type(properties.get(cls.HEADLINE or ""))
+        results = [] if own_type is None else [own_type]
+        if parser.parse_optional_punctuation(":"):
+            results = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        regions = []
+        while (region := parser.parse_optional_region()) is not None:
+            regions.append(region)
+        regions += [Region() for _ in cls.get_irdl_definition().regions[len(regions) :]]
+        for region in regions:
+            if not region.blocks:
+                region.add_block(Block())
+        return cls.create(
+            operands=operands,
+            result_types=results,
+            properties=properties,
+            attributes=attributes.data if attributes else {},
+            regions=regions,
+        )
+
+
+def _own_type(headline: Attribute | None) -> Attribute | None:
+    """A number shows its type, which the result need not repeat."""
+    return headline.get_type() if isinstance(headline, TypedAttribute) else None
+
+
+@cache
+def _bytes_properties(op: type[Op]) -> list[str]:
+    return [key for key, kind in _property_classes(op).items() if kind is BytesAttr]
+
+
+@cache
+def _property_classes(op: type[Op]) -> dict[str, Any]:
+    definitions = op.get_irdl_definition().properties
+    return {key: getattr(definition.constr, "attr", None) for key, definition in definitions.items()}
+
+
+def dialect_of(name: str, namespace: Mapping[str, object]) -> Dialect:
+    """The dialect of all ops and attributes in a module's `globals()` whose names begin with `name`."""
+    classes = [each for each in namespace.values() if isinstance(each, type)]
+    own = dict.fromkeys(each for each in classes if str(vars(each).get("name")).startswith(f"{name}."))
+    return Dialect(
+        name,
+        [each for each in own if issubclass(each, Operation)],
+        [each for each in own if issubclass(each, Attribute)],
+    )

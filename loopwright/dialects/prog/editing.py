@@ -1,0 +1,54 @@
+"""Small changes that every pass makes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.ir import Operation, Region
+
+from loopwright.dialects.prog.lanes import LanesOp, LoadLanesOp
+from loopwright.dialects.prog.places import InquireOp, PartOp, ViewOp
+from loopwright.dialects.prog.statements import StatementOp
+from loopwright.dialects.prog.structure import Declaration
+from loopwright.dialects.prog.values import AbsentOp, ApplyOp, ConstantOp, LoadOp
+
+_WITHOUT_EFFECT = (ConstantOp, ApplyOp, LoadOp, PartOp, ViewOp, InquireOp, AbsentOp, LanesOp, LoadLanesOp)
+
+
+def walk(root: Operation | Region) -> Iterator[Operation]:
+    """Every op inside `root`, each before those in it. Quicker than xDSL's walk, whose cost grows with the depth.
+
+    The op just given may be erased or replaced; new ops are not visited.
+    """
+    regions = [root] if isinstance(root, Region) else root.regions
+    pending = [op for region in reversed(regions) for block in reversed(region.blocks) for op in reversed(block.ops)]
+    while pending:
+        op = pending.pop()
+        yield op
+        if op.regions and op.parent is not None:
+            pending += [each for r in reversed(op.regions) for b in reversed(r.blocks) for each in reversed(b.ops)]
+
+
+def statements_in(root: Operation | Region) -> Iterator[Operation]:
+    """Like `walk`, but does not enter simple statements and declarations, and so skips nearly all expressions."""
+    regions = [root] if isinstance(root, Region) else root.regions
+    pending = [op for region in reversed(regions) for op in reversed(region.block.ops)]
+    while pending:
+        op = pending.pop()
+        if op.results and not isinstance(op, Declaration):
+            continue
+        yield op
+        if op.regions and op.parent is not None and not isinstance(op, StatementOp | Declaration):
+            pending += [each for region in reversed(op.regions) for each in reversed(region.block.ops)]
+
+
+def erase(op: Operation) -> None:
+    op.detach()
+    op.erase()
+
+
+def erase_unused(root: Operation) -> None:
+    """Erases the expressions inside `root` that have no effect and no user."""
+    for op in reversed(list(walk(root))):
+        if isinstance(op, _WITHOUT_EFFECT) and op.results[0].first_use is None:
+            erase(op)

@@ -1,0 +1,1 @@
+"""Pipelines, the cache, linking and launching."""

@@ -1,0 +1,57 @@
+"""The IR as text, and the checks that hold between passes."""
+
+from __future__ import annotations
+
+from io import StringIO
+
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
+from xdsl.ir import Operation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import ParseError, VerifyException
+
+from loopwright.dialects import prog
+from loopwright.driver.registry import new_context
+from loopwright.support.diagnostics import Refusal
+from loopwright.support.source import SourceFile
+
+
+class _LocatingParser(Parser):
+    """Gives an op that states no location the place where it is written."""
+
+    file: SourceFile
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        op = super().parse_operation()
+        if not isinstance(op.location, FileLineColLoc) and not isinstance(op, ModuleOp):
+            op.location = prog.location_at(self.file, start)
+        return op
+
+
+def parse_ir(file: SourceFile) -> ModuleOp:
+    # One character for each byte keeps the parser's offsets true.
+    try:
+        parser = _LocatingParser(new_context(), file.content.decode("latin-1"), file.path)
+        parser.file = file
+        module = parser.parse_module()
+        module.verify()
+    except ParseError as error:
+        raise Refusal("bad-ir", file.position(error.span.start), error.msg) from None
+    except VerifyException as error:
+        raise Refusal("bad-ir", file.position(0), str(error).partition("\n")[0]) from None
+    return module
+
+
+def print_ir(module: ModuleOp, locations: bool = False, generic: bool = False) -> str:
+    text = StringIO()
+    Printer(text, print_generic_format=generic, print_debuginfo=locations).print_op(module)
+    return text.getvalue() + "\n"
+
+
+def check_ir(module: ModuleOp) -> None:
+    """Raises if a frontend or pass left invalid IR, or an op without a location. Either is a bug in Loopwright."""
+    module.verify()
+    for op in prog.walk(module):
+        if not isinstance(op.location, FileLineColLoc):
+            raise VerifyException(f"{op.name} has no source location")

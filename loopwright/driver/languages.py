@@ -1,0 +1,41 @@
+"""The frontend for each kind of file, and the targets."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from loopwright.support.diagnostics import Refusal
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+_SUFFIXES = {
+    "fortran": ".f90 .f95 .f03 .f08 .f18 .f .for .ftn .f77 .fpp",
+    "cxx": ".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .icc",
+    "python": ".py",
+}
+TARGETS = ("fortran", "cxx", "llvm")
+
+
+def language_of(path: str | Path) -> str | None:
+    suffix = Path(path).suffix.lower()
+    return next((language for language, suffixes in _SUFFIXES.items() if suffix in suffixes.split()), None)
+
+
+def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
+    """Each frontend has `read`, with these arguments, in its module `entry`."""
+    language = language_of(file.path)
+    if language is None:
+        raise Refusal("unknown-language", None, f"cannot tell the language of {file.path} from its suffix")
+    module: ModuleOp = resolve_name(f"loopwright.frontends.{language}.entry:read")(file, settings, reading)
+    return module
+
+
+def emit(target: str, module: ModuleOp) -> bytes:
+    """Each target has `emit` in its module `entry`."""
+    text: bytes = resolve_name(f"loopwright.targets.{target}.entry:emit")(module)
+    return text

@@ -1,0 +1,50 @@
+"""Every pipeline, as the stages of `lowering/` that it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from time import perf_counter
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from loopwright.dialects import prog
+from loopwright.driver.registry import stage_passes, stage_triggers
+
+_DIRECTIVES = ("claw", "looptransform")
+_CORE = ("io", "arrays", "strings", "objects")
+_SCHEDULE = ("prepare", "schedule")
+_MACHINE = ("vector", "parallel", "standard")
+
+PIPELINES: dict[str, tuple[str, ...]] = {
+    "to-source": (*_DIRECTIVES, "schedule"),
+    "to-core": (*_DIRECTIVES, *_CORE),
+    "to-scheduled": (*_DIRECTIVES, *_CORE, *_SCHEDULE),
+    "to-native": (*_DIRECTIVES, *_CORE, *_SCHEDULE, *_MACHINE),
+    "runtime-to-native": ("standard",),
+}
+
+Observer = Callable[[ModulePass, ModuleOp, float], None]
+"""Is told of each pass that has run, and its seconds."""
+
+
+def passes_of(stages: Iterable[str], module: ModuleOp) -> Iterator[ModulePass]:
+    """Looks at the module as each stage is reached, so run each pass before taking the next."""
+    for stage in stages:
+        triggers = stage_triggers(stage)
+        if not triggers or any(op.name.startswith(triggers) for op in prog.walk(module)):
+            yield from (load()() for load in stage_passes(stage).values())
+
+
+def run_passes(passes: Iterable[ModulePass], module: ModuleOp, observer: Observer | None = None) -> None:
+    context = Context()
+    for each in passes:
+        start = perf_counter()
+        each.apply(context, module)
+        if observer:
+            observer(each, module, perf_counter() - start)
+
+
+def run_pipeline(name: str, module: ModuleOp, observer: Observer | None = None) -> None:
+    run_passes(passes_of(PIPELINES[name], module), module, observer)

@@ -1,0 +1,3 @@
+"""CLAW directives to plain loops."""
+
+PASSES: dict[str, str] = {}

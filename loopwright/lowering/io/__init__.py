@@ -1,0 +1,3 @@
+"""Input and output statements to runtime calls."""
+
+PASSES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""The loop core: checks and applies `looptransform` requests."""
+
+PASSES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Makes core IR easy to schedule."""
+
+PASSES: dict[str, str] = {}

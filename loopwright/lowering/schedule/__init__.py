@@ -1,0 +1,3 @@
+"""The automatic scheduler."""
+
+PASSES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Core `prog` to the standard dialects."""
+
+PASSES: dict[str, str] = {}

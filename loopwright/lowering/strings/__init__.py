@@ -1,0 +1,3 @@
+"""Character operations to runtime calls."""
+
+PASSES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Loops with a width to explicit vectors."""
+
+PASSES: dict[str, str] = {}

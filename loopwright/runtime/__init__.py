@@ -1,0 +1,1 @@
+"""The run-time library: typed Python that Loopwright compiles."""

@@ -1,0 +1,57 @@
+"""What the user asked for. The IR carries `Settings`, so that a pipeline can restart from printed IR."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that passes and targets may depend on. The driver fills in the machine; these defaults suit any AVX2."""
+
+    output: str = "native"
+    """`native` or `source`."""
+    target: str = "cpu"
+    """`cpu`, `gpu` or `none`."""
+    directive: str = "openmp"
+    """How source output spells parallel loops: `openmp`, `openacc` or `none`."""
+    level: int = 3
+    auto: bool = True
+    """Schedule loops that have no directive."""
+    fp_model: str = "default"
+    """`strict`, `default` or `fast`."""
+    assume_safety: bool = False
+    openmp: bool = False
+    """Follow the program's own `!$omp parallel do` and `simd`."""
+    check_bounds: bool = False
+    debug: bool = False
+    shared: bool = False
+    """The code may end up in a shared library."""
+    whole_program: bool = False
+    """No other object calls this module's procedures, except those bound to C."""
+
+    triple: str = "x86_64-unknown-linux-gnu"
+    cpu: str = "x86-64-v3"
+    features: str = ""
+    vector_bytes: int = 32
+    vector_registers: int = 16
+    has_fma: bool = True
+    l1_bytes: int = 32 << 10
+    l2_bytes: int = 512 << 10
+    l3_bytes: int = 8 << 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a frontend finds and preprocesses its input."""
+
+    defines: tuple[str, ...] = ()
+    """`NAME` or `NAME=VALUE`."""
+    include_folders: tuple[Path, ...] = ()
+    module_folder: Path | None = None
+    """Where module summaries are written, and looked for first."""
+    host_flags: tuple[str, ...] = ()
+    """Flags that only the language's own frontend and compiler understand, such as `-std=c++17`."""
+    model_file: Path | None = None
+    """CLAW's description of a model's dimensions and layouts."""

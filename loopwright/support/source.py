@@ -1,0 +1,56 @@
+"""A source file, and the way from a byte offset to a line and column."""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from loopwright.support.diagnostics import Position, Refusal
+
+LARGEST_FILE = 64 << 20
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> SourceFile:
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(LARGEST_FILE + 1)
+        except OSError as error:
+            raise Refusal("cannot-read", None, f"cannot read {path}: {error.strerror}") from None
+        if len(content) > LARGEST_FILE:
+            raise Refusal("limit", Position(str(path), 1, 1), f"the file is larger than {LARGEST_FILE >> 20} MiB")
+        return cls(str(path), content)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        first = len(BOM_UTF8) if self.content.startswith(BOM_UTF8) else 0
+        return [first, *(match.end() for match in re.finditer(b"\n", self.content))]
+
+    @cached_property
+    def line_end(self) -> bytes:
+        """What generated lines end with, so that a file keeps its convention."""
+        return b"\r\n" if self.content.partition(b"\n")[0].endswith(b"\r") else b"\n"
+
+    def line_and_column(self, offset: int) -> tuple[int, int]:
+        line = max(1, bisect_right(self.line_starts, offset))
+        return line, len(self.content[self.line_starts[line - 1] : offset].decode(errors="replace")) + 1
+
+    def position(self, offset: int) -> Position:
+        return self.at(*self.line_and_column(offset))
+
+    def at(self, line: int, column: int) -> Position:
+        if not 1 <= line <= len(self.line_starts):
+            return Position(self.path, line, column)
+        end = self.line_starts[line] if line < len(self.line_starts) else None
+        excerpt = self.content[self.line_starts[line - 1] : end].decode(errors="replace").rstrip("\r\n")
+        return Position(self.path, line, column, excerpt)

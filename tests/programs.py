@@ -1,0 +1,66 @@
+"""Builds and runs whole programs, under Loopwright and under a reference compiler."""
+
+import math
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+REFERENCES = {
+    ".f90": ["gfortran", "-O0", "-fcheck=bounds"],
+    ".f": ["gfortran", "-O0", "-fcheck=bounds"],
+    ".c": ["gcc", "-O1"],
+    ".cpp": ["g++", "-O1", "-std=c++17"],
+}
+NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+
+
+def run(command, folder, *, env=None, stdin=None, check=True):
+    result = subprocess.run(
+        [str(part) for part in command],
+        cwd=folder,
+        env={**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive", **(env or {})},
+        input=stdin or "",
+        capture_output=True,
+        errors="replace",
+        timeout=300,
+    )
+    assert "Traceback" not in result.stderr, result.stderr
+    assert not check or result.returncode == 0, f"{command} gave {result.returncode}\n{result.stderr}"
+    return result
+
+
+def loopwright(*arguments, folder, **options):
+    return run([sys.executable, "-m", "loopwright", *arguments], folder, **options)
+
+
+def reference_output(source, folder, *flags):
+    compiler = REFERENCES[Path(source).suffix.lower()]
+    run([*compiler, *flags, source, "-o", "reference", "-lm"], folder)
+    return run([folder / "reference"], folder).stdout
+
+
+def native_output(source, folder, *flags):
+    loopwright("build", source, "--route", "native", *flags, "-o", "native", folder=folder, env={"FC": "false"})
+    return run([folder / "native"], folder).stdout
+
+
+def translated_output(source, folder, *flags):
+    translated = folder / f"translated{Path(source).suffix}"
+    loopwright("translate", source, *flags, "-o", translated, folder=folder)
+    defines = [flag for flag in flags if flag.startswith(("-D", "-I"))]
+    return reference_output(translated, folder, "-fopenmp", "-fopenacc", "-foffload=disable", *defines)
+
+
+def assert_agree(actual, expected, tolerance=1e-9):
+    """Words and integers must be equal, and reals close."""
+    got, wanted = (
+        [piece for word in text.split() for piece in NUMBER.split(word) if piece] for text in (actual, expected)
+    )
+    assert wanted, "the reference printed nothing"
+    for index, (one, other) in enumerate(zip(got, wanted, strict=False)):
+        is_real = NUMBER.fullmatch(one) and NUMBER.fullmatch(other) and not other.lstrip("+-").isdigit()
+        if is_real and math.isclose(float(one), float(other), rel_tol=tolerance):
+            got[index] = other
+    assert got == wanted
