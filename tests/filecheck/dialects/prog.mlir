@@ -49,7 +49,6 @@ builtin.module {
       }
     }
   }
-}
   prog.source "fortran" <path = "\C3\A9.f90", content = "! caf\E9\0D\0A">
   prog.source "fortran" <path = "a.f90", content = "end\0A">
 }
