@@ -1,5 +1,61 @@
-"""`loopwright`."""
+"""`loopwright`: picks the command. Imports are late, so that each command pays only for what it uses."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import NoReturn
+
+from loopwright.cli.options import parse
+from loopwright.driver.request import Request
+from loopwright.support.diagnostics import Refusal
 
 
-def main() -> int:
-    return 1
+def main() -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = _dispatch(sys.argv[1:])
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        status = 1
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Taking the IR apart object by object would add a tenth to a short build.
+    os._exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["clawfc"]:
+        return int(resolve_name("loopwright.cli.clawfc:main")(arguments[1:]))
+    split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
+    command, request = parse(arguments[:split])
+    if command == "run":
+        _run(request, arguments[split + 1 :])
+    from loopwright.driver.build import build, translate
+
+    if command == "translate":
+        translate(request)
+    elif command == "build":
+        build(request)
+    else:
+        build(replace(request, output=Path(os.devnull), product="library", report=print))
+    return 0
+
+
+def _run(request: Request, arguments: list[str]) -> NoReturn:
+    from loopwright.driver.launch import cached_program
+
+    program = cached_program(request)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    try:
+        os.execv(program, [request.inputs[0].stem, *arguments])
+    except OSError as error:
+        text = f"cannot run {program}: {error.strerror}"
+        raise Refusal("cannot-run", None, text, help="set LOOPWRIGHT_CACHE to a folder that allows programs") from None

@@ -34,18 +34,26 @@ class Refusal(Exception):
     """A request that cannot be honoured: where it is, what blocks it, and what to do."""
 
     def __init__(
-        self, code: str, position: Position | None, text: str, notes: Sequence[Note] = (), help: str | None = None
+        self,
+        code: str,
+        position: Position | None,
+        text: str,
+        notes: Sequence[Note] = (),
+        help: str | None = None,
+        details: str = "",
     ) -> None:
-        super().__init__(code, position, text, notes, help)
+        super().__init__(code, position, text, notes, help, details)
         self.code = code
         self.position = position
         self.text = text
         self.notes = tuple(notes)
         self.help = help
+        self.details = details
+        """What another tool printed."""
 
     def __str__(self) -> str:
         lines = [render(self.position, "error", f"{self.text} [{self.code}]"), *map(str, self.notes)]
-        return "\n".join([*lines, f"help: {self.help}"] if self.help else lines)
+        return "\n".join(filter(None, [self.details, *lines, self.help and f"help: {self.help}"]))
 
 
 class NotCovered(Refusal):

@@ -32,6 +32,8 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, make_folder: bool = False) -> None:
     with replacing(path) as scratch:
+        if make_folder:
+            scratch.parent.mkdir(parents=True, exist_ok=True)
         scratch.write_bytes(content)

@@ -15,6 +15,14 @@ from loopwright.support.diagnostics import Position, Refusal
 LARGEST_FILE = 64 << 20
 
 
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise Refusal("cannot-read", None, f"cannot read {path}: {error.strerror}") from None
+
+
 @dataclass(frozen=True)
 class SourceFile:
     path: str
@@ -22,11 +30,7 @@ class SourceFile:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> SourceFile:
-        try:
-            with Path(path).open("rb") as file:
-                content = file.read(LARGEST_FILE + 1)
-        except OSError as error:
-            raise Refusal("cannot-read", None, f"cannot read {path}: {error.strerror}") from None
+        content = read_bytes(Path(path), LARGEST_FILE + 1)
         if len(content) > LARGEST_FILE:
             raise Refusal("limit", Position(str(path), 1, 1), f"the file is larger than {LARGEST_FILE >> 20} MiB")
         return cls(str(path), content)

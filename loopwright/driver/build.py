@@ -1,0 +1,139 @@
+"""`build` and `translate`: hands each input to its language's driver, links, and writes the outputs.
+
+The driver of a language is the module named after it here. It has `compile_files(paths, request, scratch)`, which
+gives a `Compiled`, and `translate_files(paths, request)`, which gives each file's new text.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol, cast
+
+from loopwright.driver.languages import language_of
+from loopwright.driver.linking import is_linker_input, link
+from loopwright.driver.machine import with_machine
+from loopwright.driver.request import Compiled, Request
+from loopwright.support.diagnostics import Refusal
+from loopwright.support.files import write_whole
+from loopwright.support.limits import with_deep_stack
+
+
+class _LanguageDriver(Protocol):
+    def compile_files(self, paths: Sequence[Path], request: Request, scratch: Path) -> Compiled: ...
+
+    def translate_files(self, paths: Sequence[Path], request: Request) -> list[bytes]: ...
+
+
+def build(request: Request) -> list[Path]:
+    """Writes the executable, library or objects. Gives the files that they were made from."""
+    given = [path for path in request.inputs if is_linker_input(path)]
+    sources = [path for path in request.inputs if path not in given]
+    outputs = _object_paths(sources, given, request) if request.product == "object" else {}
+    linked = request.output or Path("a.out")
+    _protect_inputs(list(outputs.values()) or [linked], request.inputs)
+    settings = replace(
+        with_machine(request.settings, request.march),
+        shared=request.settings.shared or request.product == "library",
+        whole_program=request.product == "executable" and len(request.inputs) == 1,
+    )
+    request = replace(request, settings=settings)
+    with TemporaryDirectory(prefix="loopwright-") as scratch:
+        groups = _by_language(sources)
+        results = with_deep_stack(lambda: [_compile(name, paths, request, scratch) for name, paths in groups.items()])
+        dependencies = list(dict.fromkeys([*(path for each in results for path in each.dependencies), *given]))
+        if request.product == "object":
+            for paths, compiled in zip(groups.values(), results, strict=True):
+                for path, made in zip(paths, compiled.objects, strict=True):
+                    write_whole(outputs[path], made.read_bytes())
+        else:
+            link(results, given, linked, request)
+    for compiled in results:
+        for path, content in compiled.by_products.items():
+            write_whole(path, content)
+    if request.write_dependencies:
+        for output in list(outputs.values()) or [linked]:
+            write_whole(request.dependency_file or output.with_suffix(".d"), _make_rule(output, dependencies))
+    return dependencies
+
+
+def translate(request: Request) -> None:
+    """One file goes to the output file or to standard output; several go to the output folder."""
+    inputs, output = request.inputs, request.output
+    to_folder = output is not None and (len(inputs) > 1 or output.is_dir())
+    outputs = _mirrored(inputs, output) if output and to_folder else dict.fromkeys(inputs, output)
+    _protect_inputs([path for path in outputs.values() if path], inputs)
+    texts = translations(request)
+    for path in inputs:
+        if (destination := outputs[path]) is None:
+            sys.stdout.buffer.write(texts[path])
+        else:
+            write_whole(destination, texts[path], make_folder=to_folder)
+
+
+def translations(request: Request) -> dict[Path, bytes]:
+    """The new text of each input."""
+    request = replace(request, settings=replace(with_machine(request.settings, request.march), output="source"))
+
+    def translate_all() -> dict[Path, bytes]:
+        return {
+            path: text
+            for language, paths in _by_language(request.inputs).items()
+            for path, text in zip(paths, _driver(language).translate_files(paths, request), strict=True)
+        }
+
+    return with_deep_stack(translate_all)
+
+
+def _compile(language: str, paths: Sequence[Path], request: Request, scratch: str) -> Compiled:
+    folder = Path(scratch, language)
+    folder.mkdir()
+    return _driver(language).compile_files(paths, request, folder)
+
+
+def _driver(language: str) -> _LanguageDriver:
+    return cast(_LanguageDriver, import_module(f"{__package__}.{language}"))
+
+
+def _by_language(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    groups: dict[str, list[Path]] = {}
+    for path in paths:
+        language = language_of(path)
+        if language is None or language == "python":
+            raise Refusal("unknown-language", None, f"cannot tell the language of {path} from its suffix")
+        groups.setdefault(language, []).append(path)
+    return groups
+
+
+def _object_paths(sources: Sequence[Path], given: Sequence[Path], request: Request) -> dict[Path, Path]:
+    if given:
+        raise Refusal("bad-option", None, f"-c does not link, so {given[0]} would not be used")
+    if request.output and len(sources) > 1:
+        raise Refusal("bad-option", None, "-o with -c needs exactly one input")
+    return {path: request.output or Path(path.with_suffix(".o").name) for path in sources}
+
+
+def _mirrored(inputs: Sequence[Path], folder: Path) -> dict[Path, Path | None]:
+    """Keeps the inputs' folders below the one that they share."""
+    resolved = [Path(os.path.normpath(path.absolute())) for path in inputs]
+    root = os.path.commonpath([path.parent for path in resolved])
+    return {path: folder / full.relative_to(root) for path, full in zip(inputs, resolved, strict=True)}
+
+
+def _protect_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    taken = {path.resolve(): "an input" for path in inputs}
+    for output in outputs:
+        if (what := taken.get(output.resolve())) is not None:
+            raise Refusal("output-is-input", None, f"the output {output} would overwrite {what}")
+        taken[output.resolve()] = "another output"
+
+
+def _make_rule(output: Path, dependencies: Sequence[Path]) -> bytes:
+    escapes = str.maketrans({" ": "\\ ", "#": "\\#", "$": "$$", ":": "\\:"})
+    target, *needed = (str(path).translate(escapes) for path in (output, *dependencies))
+    return os.fsencode(" \\\n  ".join([f"{target}:", *needed]) + "\n")

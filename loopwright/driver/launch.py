@@ -1,0 +1,64 @@
+"""`run`: builds into the cache, unless nothing has changed. That path imports neither xDSL nor LLVM."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from loopwright.driver.machine import host_fingerprint
+from loopwright.driver.request import Request
+from loopwright.support.cache import cache_folder, compiler_version, digest
+from loopwright.support.files import write_whole
+
+_ENVIRONMENT = ("CC", "CXX", "FC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+
+
+def cached_program(request: Request) -> Path:
+    """The executable for this request. Each request has one record, of its newest build and what that read."""
+    folder = cache_folder("programs")
+    environment = [os.environ.get(name, "") for name in _ENVIRONMENT]
+    record = (
+        folder / f"{digest(compiler_version(), host_fingerprint(), str(Path.cwd()), repr(request), *environment)}.json"
+    )
+    program, notes = _recorded(record) or _build(request, record)
+    for note in notes:
+        request.report(note)
+    return program
+
+
+def _recorded(record: Path) -> tuple[Path, list[str]] | None:
+    try:
+        stored = json.loads(record.read_bytes())
+        program = record.with_name(stored["program"])
+        stamps = {**stored["dependencies"], str(program): stored["program"]}
+        return (program, stored["notes"]) if all(_stamp(Path(path)) == stamps[path] for path in stamps) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _build(request: Request, record: Path) -> tuple[Path, list[str]]:
+    from loopwright.driver.build import build
+
+    notes: list[str] = []
+    # Taken first, so that an edit during the build is seen by the next run.
+    before = {path: _stamp(path) for path in request.inputs if path.is_file()}
+    with TemporaryDirectory(dir=record.parent) as scratch:
+        built = Path(scratch, "program")
+        read = build(replace(request, output=built, report=lambda note: notes.append(str(note))))
+        program = built.replace(record.with_name(_stamp(built)))
+    stamps = {str(path): before.get(path) or _stamp(path) for path in [*read, *_archives(request)] if path.is_file()}
+    write_whole(record, json.dumps({"program": program.name, "dependencies": stamps, "notes": notes}).encode())
+    return program, notes
+
+
+def _archives(request: Request) -> list[Path]:
+    """The static libraries that `-L` and `-l` may name, whose code is copied into the program."""
+    folders, names = ([flag[2:] for flag in request.link_flags if flag.startswith(kind)] for kind in ("-L", "-l"))
+    return [Path(folder, f"lib{name}.a") for folder in folders for name in names]
+
+
+def _stamp(path: Path) -> str:
+    return digest(path.read_bytes())

@@ -1,0 +1,34 @@
+"""Links objects with the parts of the runtime that they name, by the system's compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from loopwright.driver.host_tools import run_host
+from loopwright.driver.request import Compiled, Request
+from loopwright.driver.runtime_library import objects_for
+from loopwright.support.files import replacing
+from loopwright.support.source import read_bytes
+
+_LIBRARY_OF_SYMBOL = {b"_gfortran_": "-lgfortran", b"__gxx_personality": "-lstdc++", b"\0_ZNSt": "-lstdc++"}
+
+
+def is_linker_input(path: Path) -> bool:
+    return path.suffix in (".o", ".a", ".so") or ".so" in path.suffixes
+
+
+def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, request: Request) -> None:
+    objects = [*(path for each in results for path in each.objects), *given]
+    contents = [read_bytes(path) for path in objects if ".so" not in path.suffixes]
+    linkers = {each.linker for each in results}
+    linker = next((name for name in ("FC", "CXX") if name in linkers), "CC")
+    # Objects that were compiled earlier say what they need only through their symbols.
+    libraries = [flag for symbol, flag in _LIBRARY_OF_SYMBOL.items() if any(symbol in each for each in contents)]
+    flags = [*(flag for each in results for flag in each.link_flags), *request.link_flags]
+    shared = ["-shared"] if request.product == "library" else []
+    runtime = objects_for(contents)
+    with replacing(output) as scratch:
+        needed = ["-Wl,--as-needed", *dict.fromkeys(libraries), "-lgomp", "-lm", "-pthread"]
+        if warnings := run_host(linker, [*shared, *objects, *runtime, "-o", scratch, *flags, *needed]):
+            request.report(warnings)
