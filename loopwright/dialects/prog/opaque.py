@@ -50,3 +50,16 @@ class UnknownOp(Op):
 
     def __init__(self, values: Sequence[SSAValue], kind: Attribute, text: str | None = None) -> None:
         self.build_from(values, kind, text=text)
+
+
+@irdl_op_definition
+class DirectiveOp(Op):
+    """A line that a pass writes among the statements, such as `!$acc update host({0})`; `{k}` names variable k."""
+
+    name = "prog.directive"
+    HEADLINE: ClassVar = "text"
+    text = prop_def(StringAttr)
+    variables = var_operand_def(RefType)
+
+    def __init__(self, text: str, variables: Sequence[SSAValue] = ()) -> None:
+        self.build_from(variables, text=text)

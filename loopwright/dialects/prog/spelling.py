@@ -8,17 +8,24 @@ Three attributes hold byte ranges of the module's first file:
 - `replaces`: the op is new, and stands where that text stood.
 
 A pass changes an expression with `replace_value`. After any other change it calls `forget_spelling`.
+
+In Fortran, statements may be moved, cloned and erased without more ado, and so may the target be left to notice an
+operand that is now another variable, a loop's new counter, and a procedure's new name, arguments or purity. A variable
+without a span is declared under a name of its own; one whose spelling was forgotten is declared anew under its old name.
+A construct whose ops do not match its lines one to one is `seal`ed instead: it is copied whole until it changes at all.
 """
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects.base import NumbersAttr
 from loopwright.dialects.prog.statements import StatementOp
 from loopwright.dialects.prog.structure import YieldOp
+from loopwright.support.cache import digest
 
 
 class Span(NamedTuple):
@@ -32,7 +39,11 @@ def span_of(op: Operation, key: str = "span") -> Span | None:
 
 
 def closing_spans(op: Operation) -> list[Span]:
-    found = op.attributes.get("closing")
+    return spans_of(op, "closing")
+
+
+def spans_of(op: Operation, key: str) -> list[Span]:
+    found = op.attributes.get(key)
     offsets = found.data if isinstance(found, NumbersAttr) else ()
     return [Span(*offsets[index : index + 2]) for index in range(0, len(offsets), 2)]
 
@@ -80,3 +91,35 @@ def replace_value(old: SSAValue, new: SSAValue) -> None:
             forget_spelling(use.operation)
     old_op.detach()
     old_op.erase()
+
+
+def drop_spelling(op: Operation) -> None:
+    """Makes an op, such as the clone of a variable, one that the source never had."""
+    for key in ("span", "replaces", "closing"):
+        op.attributes.pop(key, None)
+
+
+def seal(op: Operation, span: tuple[int, int]) -> None:
+    """Records that a finished op, with all that is in it, stands for this text."""
+    set_span(op, span, key="sealed")
+    op.attributes["seal"] = StringAttr(_fingerprint(op))
+
+
+def sealed_span(op: Operation) -> Span | None:
+    """The text of a sealed op in which nothing has changed."""
+    stamp = op.attributes.get("seal")
+    return span_of(op, "sealed") if isinstance(stamp, StringAttr) and stamp.data == _fingerprint(op) else None
+
+
+def _fingerprint(root: Operation) -> str:
+    numbers: dict[SSAValue, str] = {}
+    facts = []
+    for op in root.walk():
+        numbers.update((result, str(len(numbers))) for result in op.results)
+        details = {**op.properties, **op.attributes}
+        facts += [op.name, *(f"{key}={details[key]}" for key in sorted(details) if key != "seal")]
+        facts += [str(len(region.block.ops)) for region in op.regions]
+        for operand in op.operands:
+            outside = operand.owner.properties.get("spelling") if isinstance(operand.owner, Operation) else None
+            facts.append(numbers.get(operand) or f"{outside}{operand.type}")
+    return digest(*facts)
