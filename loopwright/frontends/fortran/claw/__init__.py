@@ -1,0 +1,1 @@
+"""Reads CLAW directives."""
