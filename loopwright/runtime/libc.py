@@ -1,0 +1,94 @@
+# mypy: disable-error-code="empty-body"
+"""The parts of Linux's C library that the runtime uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from loopwright.frontends.python.native import I32, U8, Address, Pointer, Record, buffer, external, inline
+
+EINTR, EACCES, EEXIST, EISDIR, EROFS, EPERM, ENOENT, ENOMEM = 4, 13, 17, 21, 30, 1, 2, 12
+O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_CLOEXEC = 0, 1, 2, 0o100, 0o200, 0o1000, 0o2000000
+SEEK_SET, SEEK_CUR, SEEK_END = 0, 1, 2
+F_OK, W_OK, R_OK = 0, 2, 4
+MADV_HUGEPAGE = 14
+SC_PAGESIZE, SC_PHYS_PAGES = 30, 85
+CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID = 0, 1, 2
+
+
+class Mutex(Record):
+    """For `with`. It needs no initialising, and is not recursive."""
+
+    state: Pointer[int] = buffer(int, 6)
+
+    @inline
+    def __enter__(self) -> None:
+        pthread_mutex_lock(self)
+
+    @inline
+    def __exit__(self, *_: object) -> None:
+        pthread_mutex_unlock(self)
+
+
+class Timespec(Record):
+    seconds: int
+    nanoseconds: int
+
+
+@inline
+def errno() -> int:
+    return __errno_location()[0]
+
+
+@external
+def __errno_location() -> Pointer[I32]: ...
+@external
+def strerror(number: I32) -> str: ...
+@external
+def malloc(size: int) -> Address: ...
+@external
+def calloc(count: int, size: int) -> Address: ...
+@external
+def realloc(block: Address, size: int) -> Address: ...
+@external
+def posix_memalign(block: Pointer[Address], alignment: int, size: int) -> I32: ...
+@external
+def free(block: Address) -> None: ...
+@external
+def madvise(start: Address, size: int, advice: I32) -> I32: ...
+@external
+def sysconf(name: I32) -> int: ...
+@external
+def memcpy(target: Address, source: Address, size: int) -> Address: ...
+@external
+def memmove(target: Address, source: Address, size: int) -> Address: ...
+@external
+def memset(target: Address, byte: I32, size: int) -> Address: ...
+@external
+def memcmp(left: Address, right: Address, size: int) -> I32: ...
+@external
+def memchr(start: Address, byte: I32, size: int) -> Pointer[U8]: ...
+@external
+def strstr(text: str, wanted: str) -> Pointer[U8]: ...
+@external
+def snprintf(target: Pointer[U8], size: int, template: str, *values: object) -> I32: ...
+@external
+def dprintf(descriptor: I32, template: str, *values: object) -> I32: ...
+@external
+def getenv(name: str) -> Pointer[U8]: ...
+@external
+def exit(status: I32) -> None: ...
+@external
+def atexit(handler: Callable[[], None]) -> I32: ...
+@external
+def fflush(stream: Address) -> I32: ...
+@external
+def pthread_mutex_lock(mutex: Mutex) -> I32: ...
+@external
+def pthread_mutex_unlock(mutex: Mutex) -> I32: ...
+@external
+def pthread_key_create(key: Pointer[I32], destructor: Callable[[Address], None]) -> I32: ...
+@external
+def pthread_setspecific(key: I32, value: Address) -> I32: ...
+@external
+def clock_gettime(clock: I32, time: Timespec) -> I32: ...
