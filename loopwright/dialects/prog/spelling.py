@@ -11,7 +11,7 @@ A pass changes an expression with `replace_value`. After any other change it cal
 
 In Fortran, statements may be moved, cloned and erased without more ado, and so may the target be left to notice an
 operand that is now another variable, a loop's new counter, and a procedure's new name, arguments or purity. A variable
-without a span is declared under a name of its own; one whose spelling was forgotten is declared anew under its old name.
+without a span is declared under a name of its own; one whose spelling was forgotten is declared anew, name unchanged.
 A construct whose ops do not match its lines one to one is `seal`ed instead: it is copied whole until it changes at all.
 """
 

@@ -2,21 +2,147 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from loopwright.frontends.fortran.syntax import nodes
+from loopwright.frontends.fortran.syntax.classifier import check_depth, classify
+from loopwright.frontends.fortran.syntax.fixed_form import read_fixed_form
+from loopwright.frontends.fortran.syntax.free_form import read_free_form
+from loopwright.frontends.fortran.syntax.grammar.machine import machine_for
+from loopwright.frontends.fortran.syntax.lines import NAME, Line, Statement
+from loopwright.frontends.fortran.syntax.malformed import Malformed
+from loopwright.frontends.fortran.syntax.nester import Nester
+from loopwright.frontends.fortran.syntax.options import options_for
+from loopwright.frontends.fortran.syntax.preprocessor import Preprocessor
+from loopwright.frontends.fortran.syntax.verbatim import with_verbatim_text
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
+_EXTENSION = re.compile(
+    r"^\s*(?:@|attributes\s*\(|(?:end\s*)?(?:structure|union|map)\b|record\s*/)|<<<|%\s*(?:val|ref|loc)\s*\("
+    r"|,\s*(?:device|managed|pinned|shared|constant|texture|automatic|static)\s*(?:,|::)",
+    re.IGNORECASE,
+)
+"""Signs of the vendors' extensions, which source output keeps and native code does not cover."""
+_OUR_DIRECTIVE = re.compile(
+    rb"\$(?:claw|loop|omp\s+(?:tile|unroll|interchange|reverse|fuse|stripe|split))\b(?![ \t]+nodep)", re.IGNORECASE
+)
+
 
 def parse_file(file: SourceFile, settings: Settings, reading: Reading) -> nodes.ParsedFile:
-    """For native output, preprocesses and follows includes. For source output, keeps such lines as items."""
-    raise NotImplementedError
+    """For native output, preprocesses and follows includes. For source output, keeps such lines as items.
+
+    Offsets count bytes of the result's `files`, the first of which has its `!$claw verbatim` lines put in.
+    """
+    parser = _FileParser(file, settings, reading)
+    with _located(parser.parsed):
+        parser.parsed.items = parser.items()
+    return parser.parsed
 
 
 def parse_expression(text: nodes.Joined, parsed: nodes.ParsedFile) -> nodes.Expression:
     """Parses part of a directive's body, such as `directive.body.part(4, 9)`."""
-    raise NotImplementedError
+    with _located(parsed):
+        expression: nodes.Expression = machine_for(fixed_form=False).parse(text, "expression")
+        check_depth(expression, len(text.text))
+    return expression
 
 
 def parse_statement(text: nodes.Joined, parsed: nodes.ParsedFile) -> nodes.Item:
     """Parses part of a directive's body as one statement."""
-    raise NotImplementedError
+    with _located(parsed):
+        return classify(machine_for(fixed_form=False), text)
+
+
+@contextmanager
+def _located(parsed: nodes.ParsedFile) -> Iterator[None]:
+    try:
+        yield
+    except Malformed as error:
+        raise error.refusal(parsed) from None
+
+
+class _FileParser:
+    def __init__(self, file: SourceFile, settings: Settings, reading: Reading) -> None:
+        self.options = options_for(file, settings, reading)
+        fixed_form = self.options.fixed_form
+        self.parsed = nodes.ParsedFile([], [with_verbatim_text(file, fixed_form=fixed_form)], [0], fixed_form)
+        self.preprocessor = Preprocessor(self.parsed, self.options)
+        self.machine = machine_for(fixed_form=fixed_form)
+        self.unparsed: list[nodes.Unparsed] = []
+
+    def items(self) -> list[nodes.Item]:
+        lines = list(self.preprocessor.lines())
+        if self.options.for_source and not all(line.live for line in lines):
+            try:
+                return self._nest(lines, lenient=True)
+            except Malformed:  # The branches do not nest together, so only those that are selected are read.
+                lines = [line if line.live or line.keyword else line._replace(keyword="skipped") for line in lines]
+                self.unparsed.clear()
+        try:
+            return self._nest(lines, lenient=False)
+        except Malformed:
+            if not self.unparsed or _OUR_DIRECTIVE.search(self.parsed.files[0].content):
+                raise
+        # A macro or an extension opens or closes something. No directive asks for a change, so the file is kept whole.
+        start, end = lines[0].start, lines[-1].end
+        return [nodes.Unparsed(self.unparsed[0].error, [], start=start, end=end, tile=(start, end))]
+
+    def _nest(self, lines: list[Line], *, lenient: bool) -> list[nodes.Item]:
+        nester = Nester(lenient=lenient)
+        for piece in read_fixed_form(lines, self.options.width) if self.options.fixed_form else read_free_form(lines):
+            nester.add(self._item(piece, nester.expects_unit) if isinstance(piece, Statement) else piece)
+        return nester.finish()
+
+    def _item(self, statement: Statement, expects_unit: bool) -> nodes.Item:
+        try:
+            item = classify(self.machine, statement.source, expects_unit=expects_unit)
+        except Malformed as error:
+            return self._excused(statement, error)
+        if self.options.for_source and _is_simple(item) and (statement.interrupted or self._has_macro(statement)):
+            problem = Malformed(item.start, "what this statement does depends on the preprocessor", "preprocessor")
+            if item.label is None:
+                return self._unparsed(statement, problem)
+        _set_tiles(item, statement.tile)
+        return item
+
+    def _has_macro(self, statement: Statement) -> bool:
+        macros = self.preprocessor.code_macros
+        return bool(macros) and not macros.isdisjoint(NAME.findall(statement.source.text))
+
+    def _excused(self, statement: Statement, error: Malformed) -> nodes.Item:
+        """Source output keeps a statement that does not parse, if there is reason to think that it will compile."""
+        if error.code == "syntax" and _EXTENSION.search(statement.source.text):
+            error = Malformed(error.offset, "this extension of Fortran", "not-covered")
+        preprocessed = not statement.live or statement.interrupted or self.preprocessor.misses_header
+        macros = self.preprocessor.macros.defined.keys() | self.preprocessor.code_macros
+        excused = (
+            error.code == "not-covered" or preprocessed or not macros.isdisjoint(NAME.findall(statement.source.text))
+        )
+        if not self.options.for_source or not excused or error.code == "limit":
+            raise error
+        return self._unparsed(statement, error)
+
+    def _unparsed(self, statement: Statement, error: Malformed) -> nodes.Item:
+        source = statement.source
+        names = list(dict.fromkeys(NAME.findall(source.text.lower())))
+        start, end = source.offset(0), source.offset(len(source.text) - 1) + 1
+        self.unparsed.append(
+            nodes.Unparsed(error.refusal(self.parsed), names, start=start, end=end, tile=statement.tile)
+        )
+        return self.unparsed[-1]
+
+
+def _is_simple(item: nodes.Item) -> bool:
+    """Whether the statement runs, and neither opens nor closes anything."""
+    return bool(item.body) if isinstance(item, nodes.Construct) else isinstance(item, nodes.Executable)
+
+
+def _set_tiles(item: nodes.Item, tile: tuple[int, int]) -> None:
+    start, end = tile
+    while isinstance(item, nodes.Construct) and item.body:
+        item.tile = start, item.body[0].start
+        item, start = item.body[0], item.body[0].start
+    item.tile = start, end

@@ -25,6 +25,8 @@ def text_op(item: nodes.Item) -> prog.TextOp:
             kind = "comment"
         case nodes.Preprocessor():
             kind = "preprocessor"
+        case nodes.Directive(rewritten=str(text)):
+            return prog.TextOp("directive", prog.ascii_text(text))
         case nodes.Directive():
             kind = "directive"
         case nodes.Unit() | nodes.Contains():
@@ -52,7 +54,7 @@ def mark_statement(op: Operation, item: nodes.Item) -> None:
 
 
 def mark_construct(op: Operation, construct: nodes.Construct, branch: int | None = None) -> None:
-    """Marks a loop, `if`, `where`, `forall` or `block`; with `branch`, the op for that `else if` or masked `elsewhere`."""
+    """Marks a loop, `if`, `where`, `forall` or `block`; with `branch`, that `else if` or masked `elsewhere`."""
     prog.set_span(op, construct.tile if branch is None else _branches(construct)[branch].tile)
     if construct.closing is None:
         return

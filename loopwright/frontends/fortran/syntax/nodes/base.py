@@ -80,6 +80,8 @@ class Directive(Item):
 
     sentinel: str
     body: Joined
+    rewritten: str | None = field(default=None, kw_only=True)
+    """The line that source output has in its place."""
 
 
 @node
