@@ -1,0 +1,153 @@
+"""Whether the value of a variable may still be read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.places import has_flag, is_exposed, root_of, storage_of, variable_of
+from loopwright.dialects import prog
+
+
+class Fate(Enum):
+    """What a piece of code does first to the value that a variable holds."""
+
+    READ = auto()
+    """It may read it."""
+    OVERWRITTEN = auto()
+    """No path reads it, and none reaches the end without writing all of it."""
+    KEPT = auto()
+
+
+def outlives_procedure(variable: SSAValue) -> bool:
+    """Whether code outside the body that declares the variable may read it."""
+    declaration = variable.owner
+    if not isinstance(declaration, prog.VariableOp) or has_flag(variable, "live_out") or is_exposed(variable):
+        return True
+    by_value = declaration.passing is not None and declaration.passing.data == prog.Passing.VALUE
+    return storage_of(variable) != prog.Storage.LOCAL and not by_value
+
+
+def is_read_after(variable: SSAValue, op: Operation) -> bool:
+    """Whether what `op` leaves in the variable may be read, by later code or by `op` when it runs again."""
+    return outlives_procedure(variable) or is_read_later(variable, op, variable.owner.parent_op())
+
+
+def is_read_later(variable: SSAValue, op: Operation, scope: Operation | None) -> bool:
+    """Like `is_read_after`, but only as long as control stays in the body of `scope`."""
+    if all(op.is_ancestor(use.operation) for use in variable.uses) and fate_of(variable, [op]) is not Fate.READ:
+        return False
+    search = _Search(variable)
+    search.note_jumps(op)
+    while (parent := op.parent_op()) is not None:
+        fate = search.through(_following(op))
+        if fate is not Fate.KEPT or parent is scope:
+            return fate is Fate.READ or search.lost
+        if not isinstance(parent, prog.IfOp | prog.BlockOp) and search.repeats(parent) is Fate.READ:
+            return True
+        search.leave(parent)
+        op = parent
+    return search.lost
+
+
+def fate_of(variable: SSAValue, ops: Iterable[Operation]) -> Fate:
+    """Sees only mentions of the variable, and not what reaches it through pointers or as a global."""
+    return _Search(variable).through(ops)
+
+
+def _following(op: Operation) -> Iterator[Operation]:
+    following = op.next_op
+    while following is not None:
+        yield following
+        following = following.next_op
+
+
+def _label_of(op: Operation) -> str:
+    return str(getattr(op.properties.get("label"), "data", ""))
+
+
+class _Search:
+    def __init__(self, variable: SSAValue) -> None:
+        self.variable = variable
+        self.escapes: set[str] = set()
+        """Labels of the constructs to whose end some path has already jumped, past any write."""
+        self.lost = False
+        """Some path went where the search cannot follow."""
+
+    def through(self, ops: Iterable[Operation]) -> Fate:
+        for op in ops:
+            fate = self._of(op)
+            if fate is Fate.READ or (fate is Fate.OVERWRITTEN and not self.escapes and not self.lost):
+                return fate
+        return Fate.KEPT
+
+    def repeats(self, construct: Operation) -> Fate:
+        """Of a construct whose regions may run again."""
+        regions = [construct.body] if isinstance(construct, prog.LoopOp) else construct.regions
+        escapes, self.escapes = self.escapes, set()
+        fates = [self.through(region.block.ops) for region in regions]
+        self.escapes |= escapes
+        return Fate.READ if Fate.READ in fates else Fate.KEPT
+
+    def leave(self, construct: Operation) -> None:
+        self.escapes.discard(_label_of(construct))
+
+    def note_jumps(self, op: Operation) -> None:
+        labels = set()
+        for inner in (op, *prog.walk(op)):
+            labels.add(_label_of(inner))
+            if isinstance(inner, prog.JumpOp) or (isinstance(inner, prog.EffectOp) and inner.kind.data == "jump"):
+                self._jump(inner)
+        self.escapes -= labels
+
+    def _jump(self, op: Operation) -> None:
+        if not isinstance(op, prog.JumpOp) or op.kind.data == prog.Jump.GOTO:
+            self.lost = True
+        elif op.target is not None:
+            self.escapes.add(op.target.data)
+
+    def _of(self, op: Operation) -> Fate:
+        fate = self._inside(op)
+        if op.regions:
+            self.leave(op)
+        return fate
+
+    def _inside(self, op: Operation) -> Fate:
+        match op:
+            case prog.LoopOp():
+                if self.through(op.bounds.block.ops) is Fate.READ:
+                    return Fate.READ
+                if variable_of(op.counter) is self.variable:
+                    return Fate.OVERWRITTEN
+                return self.repeats(op)
+            case prog.IfOp():
+                if (fate := self.through(op.test.block.ops)) is not Fate.KEPT:
+                    return fate
+                fates = {self.through(op.then.block.ops), self.through(op.otherwise.block.ops)}
+                return Fate.READ if Fate.READ in fates else fates.pop() if len(fates) == 1 else Fate.KEPT
+            case prog.StatementOp() | prog.BlockOp():
+                return self.through(op.body.block.ops)
+            case prog.ProcedureOp():
+                return Fate.KEPT
+            case prog.JumpOp():
+                self._jump(op)
+            case prog.EffectOp() if op.kind.data == "jump":
+                self._jump(op)
+        if op.regions and self.repeats(op) is Fate.READ:
+            return Fate.READ
+        return self._by_operands(op)
+
+    def _by_operands(self, op: Operation) -> Fate:
+        if isinstance(op, prog.PartOp) and not isinstance(op, prog.DerefOp):
+            return Fate.KEPT
+        if isinstance(op, prog.InquireOp) and op.what.data not in (prog.Inquiry.ADDRESS, prog.Inquiry.ALLOCATED):
+            return Fate.KEPT
+        own = [each for each in op.operands if isinstance(each.type, prog.RefType) and root_of(each) is self.variable]
+        if not own:
+            return Fate.KEPT
+        stores = isinstance(op, prog.StoreOp | prog.AssignOp) and own == [op.operands[1]]
+        if not stores and not (isinstance(op, prog.AccessOp) and op.mode.data == "write"):
+            return Fate.READ
+        return Fate.OVERWRITTEN if variable_of(own[0]) is self.variable else Fate.KEPT

@@ -1,0 +1,163 @@
+"""Where a place lies, and whether two places may share memory."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from loopwright.dialects import prog
+
+
+class Path(NamedTuple):
+    """The way from `root`, which is a variable, a view or another op's result, to a place."""
+
+    root: SSAValue
+    steps: tuple[Operation, ...]
+    """Parts other than `prog.name`, and each `prog.associate` that gives new bounds."""
+
+
+def path_of(place: SSAValue) -> Path:
+    """Sees through associations, whose subscripts were computed where they were declared."""
+    steps: list[Operation] = []
+    while True:
+        op = place.owner
+        if isinstance(op, prog.PartOp):
+            if not isinstance(op, prog.NameOp):
+                steps.append(op)
+            place = op.operands[0]
+        elif isinstance(op, prog.AssociateOp) and isinstance(op.selected.type, prog.RefType):
+            if not op.lowers.block.is_empty:
+                steps.append(op)
+            place = op.selected
+        else:
+            return Path(place, tuple(reversed(steps)))
+
+
+def root_of(place: SSAValue) -> SSAValue:
+    return path_of(place).root
+
+
+def variable_of(place: SSAValue) -> SSAValue | None:
+    """The variable, if the place is all of one."""
+    root, steps = path_of(place)
+    return root if not steps and isinstance(root.owner, prog.Declaration) else None
+
+
+def has_flag(root: SSAValue, *flags: str) -> bool:
+    op = root.owner
+    return isinstance(op, prog.Op) and any(flag in flags for flag in op.words_of("flags"))
+
+
+def storage_of(root: SSAValue) -> str | None:
+    return root.owner.storage.data if isinstance(root.owner, prog.VariableOp) else None
+
+
+def is_indirect(path: Path) -> bool:
+    """Whether the place is reached through a pointer, and so may lie outside its root."""
+    return isinstance(path.root.owner, prog.ViewOp) or any(map(is_pointer_step, path.steps))
+
+
+def is_pointer_step(step: Operation) -> bool:
+    return isinstance(step, prog.DerefOp) and isinstance(prog.content_of(step.base), prog.PointerType)
+
+
+def is_exposed(place: SSAValue) -> bool:
+    """Whether a procedure may reach the place without being handed it."""
+    path = path_of(place)
+    declaration = path.root.owner
+    if is_indirect(path) or not isinstance(declaration, prog.VariableOp):
+        return True
+    if declaration.has("constant"):
+        return False
+    if declaration.storage.data == prog.Storage.GLOBAL or has_flag(path.root, "target", "may_overlap", "volatile"):
+        return True
+    return is_captured(declaration)
+
+
+def is_captured(variable: prog.VariableOp) -> bool:
+    """Whether a procedure nested in the variable's own names it."""
+    host = variable.parent_op()
+    if not isinstance(host, prog.ProcedureOp):
+        return isinstance(host, prog.NamespaceOp)
+    if not any(isinstance(op, prog.ProcedureOp) for op in host.body.block.ops):
+        return False
+    return any(prog.procedure_of(use.operation) is not host for use in variable.place.uses)
+
+
+def may_overlap(one: SSAValue, other: SSAValue) -> bool:
+    """Holds at any two moments: of subscripts, only constants tell places apart."""
+    first, second = path_of(one), path_of(other)
+    first_indirect, second_indirect = is_indirect(first), is_indirect(second)
+    if first.root is second.root and not any(map(is_pointer_step, (*first.steps, *second.steps))):
+        return not _parts_differ(first, second)
+    if not first_indirect and not second_indirect and _share_a_global(first.root, second.root):
+        return True
+    first_roams = first_indirect or has_flag(first.root, "may_overlap")
+    second_roams = second_indirect or has_flag(second.root, "may_overlap")
+    if not (first_roams or has_flag(first.root, "target")) or not (second_roams or has_flag(second.root, "target")):
+        return False
+    if not first_roams and not second_roams:
+        storages = {storage_of(first.root), storage_of(second.root)}
+        if prog.Storage.ARGUMENT not in storages or prog.Storage.LOCAL in storages:
+            return False
+    untyped = any(isinstance(root.owner, prog.ViewOp) and not has_flag(root, "typed") for root, _ in (first, second))
+    return untyped or _types_may_alias(prog.content_of(one), prog.content_of(other))
+
+
+def _share_a_global(one: SSAValue, other: SSAValue) -> bool:
+    first, second = one.owner, other.owner
+    if not isinstance(first, prog.VariableOp) or not isinstance(second, prog.VariableOp):
+        return False
+    if first.symbol is None or first.symbol != second.symbol:
+        return False
+    starts = [each.offset.data if each.offset else 0 for each in (first, second)]
+    return not _apart(starts[0], prog.size_of(first.content), starts[1], prog.size_of(second.content))
+
+
+def _apart(start: int, size: int | None, other_start: int, other_size: int | None) -> bool:
+    return (size is not None and start + size <= other_start) or (
+        other_size is not None and other_start + other_size <= start
+    )
+
+
+def _parts_differ(first: Path, second: Path) -> bool:
+    for one, other in zip(first.steps, second.steps, strict=False):
+        if isinstance(one, prog.ComponentOp) and isinstance(other, prog.ComponentOp):
+            if one.field != other.field:
+                return _apart(one.offset.data, _field_size(one), other.offset.data, _field_size(other))
+            if one.subscripts or other.subscripts or prog.rank_of(prog.content_of(one.base)):
+                return False
+        elif isinstance(one, prog.ElementOp | prog.SectionOp) and isinstance(other, prog.ElementOp | prog.SectionOp):
+            for pair in zip(one.subscripts, other.subscripts, strict=False):
+                numbers = {prog.integer_value(each) if isinstance(each, SSAValue) else None for each in pair}
+                if len(numbers) == 2 and None not in numbers:
+                    return True
+            if isinstance(one, prog.SectionOp) or isinstance(other, prog.SectionOp):
+                return _fields_differ(first, second, first.steps.index(one) + 1)
+        elif not isinstance(one, prog.DerefOp) or not isinstance(other, prog.DerefOp):
+            return False
+    return False
+
+
+def _fields_differ(first: Path, second: Path, start: int) -> bool:
+    """After a section only the names of fields can still be compared."""
+    rests = [Path(path.root, path.steps[start : start + 1]) for path in (first, second)]
+    return all(isinstance(step, prog.ComponentOp) for rest in rests for step in rest.steps) and _parts_differ(*rests)
+
+
+def _field_size(component: prog.ComponentOp) -> int | None:
+    content = component.field_type or prog.content_of(component.place)
+    if component.field_type is None and prog.rank_of(prog.content_of(component.base)):
+        content = prog.element_of(content)
+    return prog.size_of(content)
+
+
+def _types_may_alias(one: Attribute, other: Attribute) -> bool:
+    """C's rule, which Fortran's pointers also keep: numbers of different kinds lie apart, unless one is a byte."""
+    kinds = [prog.element_of(one), prog.element_of(other)]
+    if not all(isinstance(kind, IntegerType | AnyFloat | prog.AddressType) for kind in kinds):
+        return True
+    sizes = {prog.size_of(kind) for kind in kinds}
+    return 1 in sizes or (len(sizes) == 1 and type(kinds[0]) is type(kinds[1]))
