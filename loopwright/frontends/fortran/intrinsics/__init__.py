@@ -1,0 +1,1 @@
+"""Fortran's intrinsic procedures: their signatures, constant values and IR. `table.lookup` finds one by name."""

@@ -1,0 +1,90 @@
+"""Finds an intrinsic procedure by its generic or specific name."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+
+from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
+from loopwright.frontends.fortran.semantics.datatypes import DOUBLE, INTEGER, REAL, Category, Type, complex_
+from loopwright.frontends.fortran.semantics.typed import Expression
+
+from loopwright.frontends.fortran.intrinsics.signatures import DEFINED
+
+_STANDARD = ("numbers", "mathematics", "kinds", "inquiries", "reductions", "rearrangements", "characters", "bits")
+_MODULES = {"iso_c_binding": "c_binding", "ieee_arithmetic": "ieee", "ieee_exceptions": "ieee"}
+_PREFIXES = {"iso_c_binding": "c_", "ieee_arithmetic": "ieee_", "ieee_exceptions": "ieee_"}
+
+
+def _specifics(argument: Type, names: str, result: Type | None = None) -> dict[str, tuple[str, Type, Type | None]]:
+    """`names` are written `specific=generic`, or `d:generic` for the generic's name after a prefix."""
+    pairs = [word.split("=") if "=" in word else [word.replace(":", ""), word.split(":")[1]] for word in names.split()]
+    return {specific: (generic, argument, result) for specific, generic in pairs}
+
+
+SPECIFICS = {
+    **_specifics(INTEGER, "i:abs i:dim i:sign max0=max min0=min"),
+    **_specifics(INTEGER, "amax0=max amin0=min", REAL),
+    **_specifics(REAL, "a:log a:log10 a:mod amax1=max amin1=min ifix=int algama=log_gamma"),
+    **_specifics(REAL, "max1=max min1=min", INTEGER),
+    **_specifics(
+        DOUBLE,
+        "d:abs d:acos d:asin d:atan d:atan2 d:cos d:cosh d:dim d:exp d:log d:log10 d:mod d:sign d:sin d:sinh d:sqrt "
+        "d:tan d:tanh d:acosh d:asinh d:atanh d:erf d:erfc d:gamma d:sind d:cosd d:tand dint=aint dnint=anint "
+        "dmax1=max dmin1=min id:int id:nint dlgama=log_gamma dbesj0=bessel_j0 dbesj1=bessel_j1 dbesy0=bessel_y0 "
+        "dbesy1=bessel_y1",
+    ),
+    **_specifics(complex_(4), "c:abs c:cos c:exp c:log c:sin c:sqrt"),
+    **_specifics(
+        complex_(8),
+        "cd:abs cd:cos cd:exp cd:log cd:sin cd:sqrt z:abs z:cos z:exp z:log z:sin z:sqrt d:conjg dimag=aimag",
+    ),
+}
+"""Each specific name's generic, the type of its arguments, and the type that its result is converted to."""
+
+_SYNONYMS = {
+    "imag": "aimag",
+    "imagpart": "aimag",
+    "lgamma": "log_gamma",
+    "besj0": "bessel_j0",
+    "besj1": "bessel_j1",
+    "besjn": "bessel_jn",
+    "besy0": "bessel_y0",
+    "besy1": "bessel_y1",
+    "besyn": "bessel_yn",
+    "lnblnk": "len_trim",
+    "lshift": "shiftl",
+    "rshift": "shifta",
+}
+"""GNU's older names."""
+
+
+def _lift_as(generic: str, invocation: Invocation) -> Expression | None:
+    return DEFINED[generic].lift(replace(invocation, name=generic))
+
+
+def _lift_specific(invocation: Invocation) -> Expression | None:
+    generic, wanted, converted = SPECIFICS[invocation.name]
+    for _, argument in invocation.arguments:
+        if argument.type.category is not Category.UNKNOWN and not argument.type.same_as(wanted):
+            invocation.refuse(f"the arguments of '{invocation.name}' must be {wanted}, not {argument.type}", argument)
+    result = _lift_as(generic, invocation)
+    return invocation.lifter.convert(result, converted) if result and converted else result
+
+
+def lookup(name: str, module: str | None = None) -> Intrinsic | None:
+    """The procedure of the language itself, or of an intrinsic module."""
+    if module is not None:
+        if module not in _MODULES or not name.startswith(_PREFIXES[module]):
+            return None
+        import_module(f"{__package__}.{_MODULES[module]}")
+        return DEFINED.get(name)
+    if name.startswith(tuple(_PREFIXES.values())):
+        return None
+    if name not in DEFINED:
+        for family in _STANDARD:
+            import_module(f"{__package__}.{family}")
+    if name in SPECIFICS:
+        return Intrinsic(_lift_specific)
+    return Intrinsic(partial(_lift_as, _SYNONYMS[name])) if name in _SYNONYMS else DEFINED.get(name)
