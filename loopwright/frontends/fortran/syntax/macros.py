@@ -54,7 +54,8 @@ class Macros:
         if self.defined.keys().isdisjoint(NAME.findall(line.text)):
             return line
         self._budget, self._offset, self._tokens = LONGEST_EXPANSION, line.start, _TOKEN
-        parts, origins = [], []
+        parts: list[str] = []
+        origins: list[int] = []
         for start, text, is_copy in self._pieces(line.text, ()):
             parts.append(text)
             origins += (

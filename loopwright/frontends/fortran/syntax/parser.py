@@ -117,7 +117,7 @@ class _FileParser:
         if error.code == "syntax" and _EXTENSION.search(statement.source.text):
             error = Malformed(error.offset, "this extension of Fortran", "not-covered")
         preprocessed = not statement.live or statement.interrupted or self.preprocessor.misses_header
-        macros = self.preprocessor.macros.defined.keys() | self.preprocessor.code_macros
+        macros = {*self.preprocessor.macros.defined, *self.preprocessor.code_macros, "__LINE__", "__FILE__"}
         excused = (
             error.code == "not-covered" or preprocessed or not macros.isdisjoint(NAME.findall(statement.source.text))
         )
@@ -143,6 +143,7 @@ def _is_simple(item: nodes.Item) -> bool:
 def _set_tiles(item: nodes.Item, tile: tuple[int, int]) -> None:
     start, end = tile
     while isinstance(item, nodes.Construct) and item.body:
-        item.tile = start, item.body[0].start
-        item, start = item.body[0], item.body[0].start
+        action = item.body[0]
+        item.tile = start, action.start
+        item, start = action, action.start
     item.tile = start, end

@@ -104,7 +104,7 @@ class End(Item):
 
 
 @cache
-def _fields(cls: type[Node]) -> tuple[str, ...]:
+def _fields(cls: type) -> tuple[str, ...]:
     """The fields that say what a node is, with what it holds last."""
     own = sorted(fields(cls), key=lambda each: each.name in ("branches", "closing"))
     return tuple(each.name for each in own if each.name not in ("start", "end", "label", "tile"))
