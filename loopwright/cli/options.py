@@ -23,7 +23,7 @@ _WITH_A_VALUE = ("-isystem", "-include", "-iquote", "-idirafter")
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"loopwright {version('loopwright')}")

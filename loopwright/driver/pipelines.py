@@ -15,7 +15,7 @@ from loopwright.driver.registry import stage_passes, stage_triggers
 _DIRECTIVES = ("claw", "looptransform")
 _CORE = ("io", "arrays", "strings", "objects")
 _SCHEDULE = ("prepare", "schedule")
-_MACHINE = ("vector", "parallel", "standard")
+_MACHINE = ("invariants", "parallel", "vector", "standard")
 
 PIPELINES: dict[str, tuple[str, ...]] = {
     "to-source": (*_DIRECTIVES, "schedule"),

@@ -68,13 +68,14 @@ class LoopOp(Op):
 
     The body never writes the counter, which is left one step past the final iteration.
 
-    `names` are what directives call the loop, and `label` what jumps call it. Two flags state facts: `independent`
-    (the user asserts that no iteration depends on another), and `reassociate` (its sums and products may be reordered).
+    `names` are what directives call the loop, and `label` what jumps call it. Three flags state facts: `independent`
+    (the user asserts that no iteration depends on another), `reassociate` (its sums and products may be reordered), and
+    `disjoint` (in it, different variables do not overlap where one is written).
 
     The rest orders code generation, and is checked by whoever sets it. `parallel` runs iterations on threads, `grid`
     on a GPU, and `sequential` forbids both. `width` runs that many iterations in lockstep, statement by statement.
     Then variables declared in the body and counters of inner loops are private, and `shared[k]` is as `sharing[k]`
-    says. `unroll` asks for that many copies of the body.
+    says. A width of 1 keeps LLVM from vectorising or unrolling. `unroll` asks for that many copies of the body.
     """
 
     name = "prog.loop"

@@ -1,3 +1,3 @@
 """Parallel loops to calls of the runtime's threads."""
 
-PASSES: dict[str, str] = {}
+PASSES = {"outline-parallel": "outline:OutlineParallelPass"}

@@ -1,3 +1,5 @@
 """Makes core IR easy to schedule."""
 
-PASSES: dict[str, str] = {}
+PASSES = {
+    "fuse-multiply-add": "multiply_add:FuseMultiplyAddPass",
+}

@@ -1,3 +1,6 @@
 """Loops with a width to explicit vectors."""
 
-PASSES: dict[str, str] = {}
+PASSES = {
+    "vectorize": "vectorize:VectorizePass",
+    "promote-to-registers": "registers:PromoteToRegistersPass",
+}

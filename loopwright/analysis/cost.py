@@ -1,0 +1,41 @@
+"""Rough prices of ops, in cycles of a recent core for each scalar or vector that they make."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Operation, Region
+
+from loopwright.dialects import prog
+
+USUAL_TRIPS = 64
+"""What a loop with unknown bounds is taken to run."""
+_CALL = 40.0
+_FUNCTIONS = {
+    **dict.fromkeys(prog.LIBRARY_MATHS | {"atan2", "hypot"}, 20.0),
+    **dict.fromkeys(["div", "rem", "mod", "floordiv"], 5.0),
+    **dict.fromkeys(["paren", "convert", "bitcast"], 0.1),
+    "sqrt": 9.0,
+    "pow": 40.0,
+}
+
+
+def cycles_of_op(op: Operation) -> float:
+    """Without what is inside it."""
+    if isinstance(op, prog.ApplyOp):
+        function = op.function.data
+        if function == "pow" and prog.integer_value(op.operands[1]) is not None:
+            return 1.0
+        # Most integer arithmetic is on subscripts, and leaves the loop.
+        return _FUNCTIONS.get(function, 0.1 if isinstance(op.result.type, IntegerType) else 0.5)
+    if isinstance(op, prog.LoadOp | prog.StoreOp):
+        return 0.0 if isinstance(op.place.owner, prog.Declaration) else 0.5 if isinstance(op, prog.LoadOp) else 1.0
+    return _CALL if isinstance(op, prog.CallOp) else 0.0
+
+
+def cycles_of(region: Region) -> float:
+    """For one run of a region that takes every branch."""
+    total = 0.0
+    for op in region.block.ops:
+        repeats = USUAL_TRIPS if isinstance(op, prog.LoopOp | prog.WhileOp) else 1
+        total += cycles_of_op(op) + repeats * sum(map(cycles_of, op.regions))
+    return total

@@ -1,0 +1,3 @@
+"""Takes out of loops what they never change."""
+
+PASSES = {"hoist-descriptors": "descriptors:HoistDescriptorsPass"}

@@ -1,0 +1,54 @@
+"""A loop's range, held in variables, for passes that cut the loop into pieces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+
+
+def trip_count(builder: prog.Builder, first: SSAValue, last: SSAValue, step: SSAValue) -> SSAValue:
+    first, last, step = (builder.convert(each, i64) for each in (first, last, step))
+    past = builder.apply("add", builder.apply("sub", last, first), step)
+    return builder.apply("max", past if prog.integer_value(step) == 1 else builder.apply("div", past, step), 0)
+
+
+@dataclass(frozen=True)
+class HeldRange:
+    """`i64` variables. The step is a number if it is constant."""
+
+    first: SSAValue
+    step: SSAValue | int
+    trips: SSAValue
+
+    @classmethod
+    def of(cls, loop: prog.LoopOp, builder: prog.Builder) -> HeldRange:
+        """Evaluates the loop's bounds, once, where the builder is."""
+        first, trips = builder.variable("first", i64), builder.variable("trips", i64)
+        step = prog.integer_value(loop.range[2]) or builder.variable("step", i64)
+        with builder.statement():
+            copies: dict[SSAValue, SSAValue] = {}
+            for op in list(loop.bounds.ops)[:-1]:
+                builder.move(op.clone(copies))
+            values = [copies[each] for each in loop.range]
+            builder.store(builder.convert(values[0], i64), first)
+            builder.store(trip_count(builder, *values), trips)
+            if not isinstance(step, int):
+                builder.store(builder.convert(values[2], i64), step)
+        return cls(first, step, trips)
+
+    def step_value(self, builder: prog.Builder) -> SSAValue:
+        return builder.constant(self.step) if isinstance(self.step, int) else builder.load(self.step)
+
+    def counter_after(self, builder: prog.Builder, iterations: SSAValue) -> SSAValue:
+        moved = iterations if self.step == 1 else builder.apply("mul", iterations, self.step_value(builder))
+        return builder.apply("add", builder.load(self.first), moved)
+
+    def finish(self, builder: prog.Builder, counter: SSAValue) -> None:
+        """Leaves the loop's own counter as the loop would."""
+        with builder.statement():
+            final = self.counter_after(builder, builder.load(self.trips))
+            builder.store(builder.convert(final, prog.content_of(counter)), counter)

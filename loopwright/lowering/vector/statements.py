@@ -1,0 +1,248 @@
+"""Rebuilds a loop's body for lanes in lockstep: where lanes part ways, masks take the place of branches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import i1, i64
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from loopwright.analysis.cost import cycles_of
+from loopwright.dialects import prog
+from loopwright.lowering.vector.expressions import Expressions, Lockstep, needs_an_active_lane
+
+_CYCLES_WORTH_A_TEST = 12
+"""A branch that costs less than this runs even when no lane takes it."""
+_FAR = 1 << 62
+
+
+@dataclass(frozen=True)
+class _Mask:
+    variable: SSAValue
+    construct: Operation | None = None
+    cleared_by: str | None = None
+    """The kind of jump to `construct` that switches lanes off from this mask inwards."""
+
+
+class Statements:
+    def __init__(self, context: Lockstep, tail: SSAValue | None) -> None:
+        self.context = context
+        self.builder = context.builder
+        self.shapes = context.shapes
+        self.tail = tail
+        """The variable that masks off the lanes past the loop's end."""
+        self.masks: list[_Mask] = []
+
+    def emit_body(self) -> None:
+        loop = self.shapes.loop
+        with self._masked(self._active, loop, prog.Jump.CYCLE) if loop in self.shapes.divergent else nullcontext():
+            self._sequence(list(loop.body.ops))
+
+    def declare(self, variable: SSAValue, bounds: prog.Values | None) -> None:
+        """Makes this loop's own copy of a private variable."""
+        content, context = prog.content_of(variable), self.context
+        assert isinstance(variable.owner, prog.Declaration)
+        spelling = variable.owner.spelling.data
+        if self.shapes.holds_lanes(variable):
+            lanes = context.vector_of(prog.element_of(content))
+            content = prog.array(content.shape, lanes) if isinstance(content, prog.ArrayType) else lanes
+            if self.shapes.contents[variable] is not None:
+                context.first_lanes[variable] = self.builder.variable(f"{spelling}_first", i64)
+        context.renamed[variable] = self.builder.variable(spelling, content, bounds)
+
+    def _mask(self) -> SSAValue | None:
+        variable = self.masks[-1].variable if self.masks else self.tail
+        return variable and self.builder.load(variable)
+
+    def _active(self) -> SSAValue:
+        return self._mask() or self.builder.constant(1, self.context.vector_of(i1))
+
+    def _any_active(self) -> SSAValue:
+        return self.context.any_of(self._active())
+
+    def _evaluate(self, region: Region | None = None) -> Expressions:
+        expressions = Expressions(self.context, self._mask(), bool(self.masks))
+        if region is not None:
+            expressions.emit(region.block)
+        return expressions
+
+    def _uniform(self, op: prog.Op, index: int = 0) -> prog.Values:
+        def values() -> list[SSAValue]:
+            return list(map(self._evaluate(op.regions[index]).scalar, prog.yielded(op, index)))
+
+        return values
+
+    def _lanes_that_pass(self, op: prog.IfOp | prog.WhileOp) -> SSAValue:
+        expressions = self._evaluate(op.test)
+        return self.context.both(expressions.mask, expressions.vector(op.condition))
+
+    @contextmanager
+    def _masked(
+        self, value: Callable[[], SSAValue], construct: Operation | None = None, cleared_by: str | None = None
+    ) -> Iterator[SSAValue]:
+        self.masks.append(_Mask(self.builder.temporary("active", value), construct, cleared_by))
+        yield self.masks[-1].variable
+        self.masks.pop()
+
+    def _sequence(self, ops: Sequence[Operation]) -> None:
+        for index, op in enumerate(ops):
+            self.builder.location = op.location
+            self._statement(op)
+            if index + 1 < len(ops) and self._switches_lanes_off(op):
+                with self.builder.if_(self._any_active):
+                    self._sequence(ops[index + 1 :])
+                return
+
+    def _switches_lanes_off(self, op: Operation) -> bool:
+        return any(
+            isinstance(jump, prog.JumpOp) and op.is_ancestor(jump) and not op.is_ancestor(self.shapes.target_of(jump))
+            for jump in self.shapes.masked_jumps
+        )
+
+    def _statement(self, op: Operation) -> None:
+        builder = self.builder
+        if isinstance(op, prog.StatementOp):
+            with builder.statement():
+                self._evaluate(op.body)
+        elif isinstance(op, prog.VariableOp) and op.place in self.shapes.private:
+            self.declare(op.place, self._uniform(op) if op.bound_values else None)
+        elif isinstance(op, prog.Declaration):
+            copy = builder.move(op.clone_without_regions())
+            for index, region in enumerate(copy.regions):
+                region.add_block(Block())
+                if prog.yielded(op, index):
+                    builder.fill(region, self._uniform(op, index))
+            self.context.renamed[op.place] = copy.place
+        elif op in self.shapes.divergent or op in self.shapes.masked_jumps:
+            self._divergent(op)
+        elif isinstance(op, prog.LoopOp):
+            self._uniform_loop(op)
+        elif isinstance(op, prog.IfOp | prog.WhileOp | prog.BlockOp | prog.JumpOp):
+            for index, region in enumerate(builder.move(op.clone_without_regions()).regions):
+                region.add_block(Block())
+                if prog.yielded(op, index):
+                    builder.fill(region, self._uniform(op, index))
+                else:
+                    with builder.inside(region):
+                        self._sequence(list(op.regions[index].ops))
+
+    def _uniform_loop(self, op: prog.LoopOp) -> None:
+        builder = self.builder
+        counter = self.context.counters[op] = builder.variable("index", prog.content_of(op.counter))
+        with builder.loop(counter, self._uniform(op), op.label.data if op.label else None) as loop:
+            loop.set(width=1, unroll=op.unroll)
+            self._sequence(list(op.body.ops))
+        if op.counter in self.shapes.contents:
+            with builder.statement():
+                final, variable = builder.load(counter), self.context.renamed[op.counter]
+                if self.shapes.holds_lanes(op.counter):
+                    self._evaluate().assign(op.counter, variable, self.context.broadcast(final))
+                else:
+                    builder.store(final, variable)
+
+    def _divergent(self, op: Operation) -> None:
+        if isinstance(op, prog.JumpOp):
+            self._jump(op)
+            return
+        with self.builder.scope(), self._masked(self._active, op, prog.Jump.EXIT) as running:
+            if isinstance(op, prog.IfOp):
+                self._branches(op)
+            elif isinstance(op, prog.LoopOp):
+                self._masked_loop(op)
+            elif isinstance(op, prog.WhileOp):
+                self._masked_while(op, running)
+            else:
+                self._sequence(list(op.regions[0].ops))
+
+    def _jump(self, op: prog.JumpOp) -> None:
+        builder, wanted = self.builder, (self.shapes.target_of(op), op.kind.data)
+        outermost = next(index for index, mask in enumerate(self.masks) if (mask.construct, mask.cleared_by) == wanted)
+        with builder.statement():
+            staying = builder.apply("not", self._active())
+            for mask in self.masks[outermost:]:
+                builder.store(builder.apply("and", builder.load(mask.variable), staying), mask.variable)
+
+    def _branches(self, op: prog.IfOp) -> None:
+        builder = self.builder
+        passing = builder.temporary("passing", lambda: self._lanes_that_pass(op))
+        masks: list[Callable[[], SSAValue]] = [
+            lambda: builder.load(passing),
+            lambda: builder.apply("and", self._active(), builder.apply("not", builder.load(passing))),
+        ]
+        for region, mask in zip((op.then, op.otherwise), masks, strict=True):
+            if region.block.is_empty:
+                continue
+            is_tested = needs_an_active_lane(region, self.shapes) or cycles_of(region) > _CYCLES_WORTH_A_TEST
+            with self._masked(mask), builder.if_(self._any_active) if is_tested else builder.scope():
+                self._sequence(list(region.ops))
+
+    def _masked_while(self, op: prog.WhileOp, running: SSAValue) -> None:
+        builder = self.builder
+
+        def some_lane_goes_on() -> SSAValue:
+            # The test may do work of its own, which needs an active lane.
+            choice = builder.add(prog.ConditionalOp(self._any_active(), i1))
+            builder.fill(choice.then, tested)
+            builder.fill(choice.otherwise, lambda: [0], i1)
+            return choice.result
+
+        def tested() -> list[SSAValue]:
+            builder.store(self._lanes_that_pass(op), running)
+            return [self._any_active()]
+
+        with builder.while_(some_lane_goes_on):
+            with self._masked(self._active, op, prog.Jump.CYCLE):
+                self._sequence(list(op.body.ops))
+            if not op.advance.block.is_empty:
+                with builder.if_(self._any_active):
+                    self._sequence(list(op.advance.ops))
+
+    def _masked_loop(self, op: prog.LoopOp) -> None:
+        """Runs over the hull of the lanes' ranges, so that the counter stays uniform and accesses contiguous."""
+        builder, context = self.builder, self.context
+        own = context.renamed[op.counter] if op.counter in self.shapes.contents else None
+        uneven = [index for index in (0, 1) if self.shapes.stride(op.range[index]) != 0]
+        upwards = (prog.integer_value(op.range[2]) or 0) > 0
+        ends = {index: builder.variable("end", context.vector_of(op.range[index].type)) for index in uneven}
+        step = builder.variable("step", prog.content_of(op.counter))
+
+        def hull() -> list[SSAValue]:
+            expressions, values = self._evaluate(op.bounds), []
+            if own is not None:
+                expressions.assign(op.counter, own, expressions.vector(op.range[0]))
+            for index, value in enumerate(op.range):
+                if index in ends:
+                    builder.store(expressions.vector(value), ends[index])
+                    lowest = upwards == (index == 0)
+                    wide = builder.convert(expressions.vector(value), i64)
+                    wanted = builder.apply("select", self._active(), wide, _FAR if lowest else -_FAR)
+                    values.append(context.lanes("reduce_min" if lowest else "reduce_max", wanted, kind=i64))
+                else:
+                    values.append(expressions.scalar(value))
+            builder.store(values[2], step)
+            return values
+
+        def in_range() -> SSAValue:
+            mask = self._active()
+            for index, end in ends.items():
+                here = context.broadcast(builder.convert(builder.load(counter), op.range[index].type))
+                mask = context.both(
+                    mask, builder.apply("ge" if upwards == (index == 0) else "le", here, builder.load(end))
+                )
+            return mask
+
+        counter = context.counters[op] = builder.variable("index", i64)
+        with builder.loop(counter, hull, label := f"lanes.{len(context.counters)}") as loop:
+            loop.set(width=1)
+            with self._masked(in_range), builder.if_(self._any_active):
+                with self._masked(self._active, op, prog.Jump.CYCLE):
+                    self._sequence(list(op.body.ops))
+                if own is not None:
+                    with builder.statement():
+                        following = builder.apply("add", builder.load(own), context.broadcast(builder.load(step)))
+                        self._evaluate().assign(op.counter, own, following)
+            if any(op.is_ancestor(jump) for jump in self.shapes.masked_jumps):
+                with builder.if_(lambda: builder.apply("not", self._any_active())):
+                    builder.add(prog.JumpOp(prog.Jump.EXIT, label))

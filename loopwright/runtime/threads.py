@@ -1,0 +1,89 @@
+# mypy: disable-error-code="empty-body"
+"""Runs the blocks of a parallel loop on the system's OpenMP threads.
+
+Each thread starts on a share of its own, so that it meets the same data from one loop to the next, and then helps
+with what the others have left.
+"""
+
+from __future__ import annotations
+
+from loopwright.frontends.python.native import (
+    I32,
+    U32,
+    Address,
+    Closure,
+    Pointer,
+    Record,
+    address_of,
+    address_of_code,
+    atomic_add,
+    atomic_load,
+    atomic_store,
+    buffer,
+    external,
+)
+from loopwright.runtime import control
+
+MOST_THREADS = 512
+CYCLES_FOR_A_THREAD = 12_000.0
+"""Less work than this does not pay for waking a thread and moving data to its cache."""
+CYCLES_FOR_A_CHUNK = 20_000.0
+CHUNKS_IN_A_SHARE = 16
+WORDS_IN_A_SHARE = 16
+"""The next block and the end, padded so that no two shares meet in a pair of cache lines."""
+
+
+@external
+def GOMP_parallel(work: Address, data: Address, threads: U32, flags: U32) -> None: ...
+@external
+def omp_get_max_threads() -> I32: ...
+@external
+def omp_get_thread_num() -> I32: ...
+@external
+def omp_in_parallel() -> I32: ...
+
+
+class Team(Record):
+    body: Closure[[int, int], None]
+    shares: Pointer[int]
+    size: int
+    chunk: int
+    status: I32
+
+
+def run(body: Closure[[int, int], None], blocks: int, cycles_each: float) -> None:
+    """Calls `body(begin, end)` on ranges that together cover the blocks."""
+    affordable = blocks * cycles_each / CYCLES_FOR_A_THREAD
+    size = 1
+    if affordable >= 2.0 and not omp_in_parallel():
+        size = min(min(omp_get_max_threads(), blocks), int(min(affordable, float(MOST_THREADS))))
+    if size > 1:
+        _share_out(body, blocks, cycles_each, size)
+    elif blocks > 0:
+        body(0, blocks)
+
+
+def _share_out(body: Closure[[int, int], None], blocks: int, cycles_each: float, size: int) -> None:
+    team = Team()
+    team.body, team.size = body, size
+    team.shares = buffer(int, MOST_THREADS * WORDS_IN_A_SHARE)
+    team.chunk = max(blocks // (size * CHUNKS_IN_A_SHARE), int(CYCLES_FOR_A_CHUNK / cycles_each) + 1)
+    for thread in range(size):
+        share = team.shares + thread * WORDS_IN_A_SHARE
+        share[0] = blocks * thread // size
+        share[1] = blocks * (thread + 1) // size
+    GOMP_parallel(address_of_code(_work), address_of(team), size, 0)
+    control.status = team.status
+
+
+def _work(team: Team) -> None:
+    own = omp_get_thread_num()
+    for turn in range(team.size):
+        share = team.shares + (own + turn) % team.size * WORDS_IN_A_SHARE
+        while atomic_load(share, "monotonic") < share[1] and not atomic_load(address_of(team.status), "monotonic"):
+            begin = atomic_add(share, team.chunk, "monotonic")
+            if begin < share[1]:
+                team.body(begin, min(begin + team.chunk, share[1]))
+            if control.status:
+                atomic_store(address_of(team.status), control.status, "monotonic")
+                control.status = 0
