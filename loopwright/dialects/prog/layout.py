@@ -2,6 +2,9 @@
 
 A descriptor is a row of 8-byte words: the address of the first element, the size of an element, the address of its
 type's table, the rank, and then the lower bound, extent and byte stride of each dimension. All zero means unallocated.
+An allocatable or pointer whose target is a scalar of known size and type has only the first word.
+
+A type's table is a row of words too: `TABLE_HEAD`, and then the code of each binding.
 """
 
 from __future__ import annotations
@@ -17,6 +20,23 @@ WORD = 8
 HIGHEST_RANK = 15
 DESCRIPTOR_HEAD = ("address", "element_size", "type", "rank")
 DESCRIPTOR_DIMENSION = ("lower", "extent", "stride")
+TABLE_HEAD = ("size", "depth", "ancestors", "initial", "duplicate", "destroy")
+"""`ancestors` lists the tables of the `depth` types that this one extends, oldest first. `initial` is the default
+value. `duplicate(address)` gives a copied value its own components, and `destroy(descriptor)` finalises and frees
+them. Each address is null if there is nothing to do."""
+
+
+def is_thin(target: Attribute) -> bool:
+    """Whether an address alone describes such a target."""
+    return not isinstance(target, types.ArrayType) and size_of(target) is not None
+
+
+def table_symbol(kind: Attribute) -> str:
+    if isinstance(kind, types.RecordType | types.ClassType):
+        return f"lw.type.{kind.symbol.data}"
+    if isinstance(kind, types.CharacterType):
+        return "lw.intrinsic.character"
+    return "lw.intrinsic." + "".join(filter(str.isalnum, str(kind)))
 
 
 def descriptor_size(described: Attribute) -> int:
@@ -46,7 +66,7 @@ def size_of(kind: Attribute) -> int | None:
         case types.ProcedureType():
             return 2 * WORD
         case types.AllocatableType() | types.PointerType():
-            return descriptor_size(kind.target)
+            return WORD if is_thin(kind.target) else descriptor_size(kind.target)
         case VectorType():
             return kind.element_count() * (size_of(kind.element_type) or 0)
         case types.ArrayType():

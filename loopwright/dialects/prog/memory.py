@@ -12,6 +12,10 @@ from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, opt_result_
 from loopwright.dialects.base import Op, WordsAttr, words
 from loopwright.dialects.prog.types import RefType, content_of
 
+ALLOCATION_FAILED = 5014
+NOT_ALLOCATED = 1
+"""What `stat` is set to, as by gfortran."""
+
 
 class _BoxOp(Op):
     """Acts on the allocatable or pointer `box`. The last operands are named by `options`."""

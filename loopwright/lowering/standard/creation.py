@@ -1,0 +1,65 @@
+"""Makes ops of the standard dialects by name, several times faster than their constructors do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+
+from xdsl.dialects import affine, arith, cf, llvm, math, scf, vector
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, IntegerType, LocationAttr, UnitAttr, i32, i64
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues, Use
+from xdsl.irdl import IRDLOperation
+
+from loopwright.dialects import amendments
+
+Properties = Mapping[str, Attribute]
+UNIT = UnitAttr()
+
+_DIALECTS = (affine.Affine, arith.Arith, cf.Cf, llvm.LLVM, math.Math, scf.Scf, vector.Vector)
+CLASSES = {op.name: op for op in (*(op for dialect in _DIALECTS for op in dialect.operations), *amendments.ADDED)}
+
+
+@lru_cache(maxsize=4096)
+def number(value: int, kind: IntegerType = i64) -> Attribute:
+    return IntegerAttr(value, kind, truncate_bits=True)
+
+
+@lru_cache(maxsize=4096)
+def number_list(*values: int, kind: IntegerType = i32) -> Attribute:
+    return DenseArrayBase.from_list(kind, values)
+
+
+@cache
+def _defaults(kind: type[Operation]) -> Properties:
+    assert issubclass(kind, IRDLOperation)
+    definitions = kind.get_irdl_definition().properties
+    return {key: each.default_value for key, each in definitions.items() if each.default_value is not None}
+
+
+def append(
+    block: Block,
+    kind: type[Operation],
+    operands: Sequence[SSAValue],
+    results: Sequence[Attribute],
+    properties: Properties | None,
+    location: LocationAttr,
+) -> Operation:
+    """`Operation.create` and `Block.add_op`, without the checks that take most of their time."""
+    op = object.__new__(kind)
+    uses = [Use(op, index) for index in range(len(operands))]
+    for operand, use in zip(operands, uses, strict=False):
+        operand.add_use(use)
+    op._operands = SSAValues(operands)
+    op._operand_uses = tuple(uses)
+    op.results = SSAValues([OpResult(result, op, index) for index, result in enumerate(results)])
+    op.properties = {**_defaults(kind), **properties} if properties else {**_defaults(kind)}
+    op.attributes = {}
+    op.location = location
+    op.parent = block
+    op._prev_op = last = block._last_op
+    if last is None:
+        block._first_op = op
+    else:
+        last._next_op = op
+    block._last_op = op
+    return op

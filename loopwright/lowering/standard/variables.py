@@ -1,0 +1,133 @@
+"""Declarations: where each variable lives, and who owns its memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+from loopwright.lowering.standard.access import present_descriptor
+from loopwright.lowering.standard.allocation import NO_MEMORY, byte_count
+from loopwright.lowering.standard.code import VOLATILE, Index
+from loopwright.lowering.standard.forms import form_of
+from loopwright.lowering.standard.leaving import fail_if
+from loopwright.lowering.standard.linking import call_runtime
+from loopwright.lowering.standard.place import DATA, DESCRIPTORS, SHARED, Place, contiguous_place, described_place
+from loopwright.lowering.standard.state import Cleanup, Lowering, lowers
+from loopwright.lowering.standard.survey import Home
+from loopwright.lowering.standard.unit import CACHE_LINE
+
+_SHORT_STRING = 256
+"""A string of computed length stays on the stack if it has at most this many bytes."""
+
+
+def is_exposed(variable: prog.VariableOp) -> bool:
+    """Whether something else may reach its memory."""
+    return any(variable.has(flag) for flag in ("target", "may_overlap", "volatile", "asynchronous"))
+
+
+def _from_heap(state: Lowering, op: prog.VariableOp, place: Place) -> SSAValue:
+    code = state.code
+    size = code.word(byte_count(code, place))
+
+    def allocate() -> tuple[SSAValue, ...]:
+        return call_runtime(state, "lw_memory_allocate", size)
+
+    def release() -> None:
+        call_runtime(state, "lw_memory_release", address)
+
+    if isinstance(place.content, prog.CharacterType):
+        is_long, room = code.condition(code.test("gt", size, _SHORT_STRING)), code.slot(_SHORT_STRING)
+        (address,) = code.choose(is_long, allocate, lambda: (room,), unlikely=True)
+        cleanup = Cleanup(lambda: code.choose(is_long, release, unlikely=True), op.parent_region())
+    else:
+        (address,) = allocate()
+        cleanup = Cleanup(release, op.parent_region())
+    fail_if(state, code.is_null(address), NO_MEMORY, [size])
+    state.cleanups.append(cleanup)
+    return address
+
+
+def _local(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
+    code, content, home = state.code, op.content, state.survey.homes[op]
+    form = form_of(content)
+    place = contiguous_place(code, code.null, content, bounds)
+    if home is Home.HEAP:
+        place.address = _from_heap(state, op, place)
+    elif home is Home.STATIC:
+        symbol = state.unit.fresh(op.spelling.data if op.spelling.data.isascii() else "lw.static")
+        state.unit.data(symbol, form.size or 0, op.location, ("private",))
+        place.address = code.address_of(symbol)
+    else:
+        is_wide = isinstance(content, prog.ArrayType | VectorType) and (form.size or 0) >= CACHE_LINE
+        place.address = code.slot(form.size or 0, CACHE_LINE if is_wide else form.alignment)
+    if isinstance(prog.element_of(content), prog.BoxType):
+        code.clear(place.address, byte_count(code, place), DESCRIPTORS)
+    return place
+
+
+def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
+    code, content, incoming = state.code, op.content, state.incoming[op]
+    passing = op.passing.data if op.passing else None
+    if passing == prog.Passing.VALUE:
+        place = state.temporary(content)
+        state.write(incoming, place)
+        if op.has("optional") and isinstance(content, prog.ProcedureType):
+            place.address = code.select(code.is_null(incoming[0]), code.null, place.address)
+    elif passing == prog.Passing.DESCRIPTOR and not isinstance(content, prog.BoxType):
+        rank = prog.rank_of(content)
+        descriptor = present_descriptor(state, incoming[0]) if op.has("optional") else incoming[0]
+        place = described_place(code, descriptor, content, bounds[:rank] or [1] * rank, op.has("contiguous"))
+        if len(bounds) > rank:
+            place.element_size = code.maximum(bounds[rank], 0)
+    else:
+        length = incoming[1] if len(incoming) > 1 else 1
+        place = contiguous_place(code, incoming[0], content, bounds, length, op.has("assumed_size"))
+    place.may_be_absent = op.has("optional")
+    return place
+
+
+def _global(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
+    assert op.symbol is not None
+    code = state.code
+    start = code.address_of(state.unit.want(op.symbol.data, op.location, op.has("thread_local")))
+    address = code.offset(start, op.offset.data if op.offset else 0)
+    return contiguous_place(code, address, op.content, bounds, 0, op.has("assumed_size"))
+
+
+def _give_owner(state: Lowering, op: prog.VariableOp, place: Place) -> None:
+    place.target_is_contiguous = op.has("contiguous")
+    if op.has("volatile"):
+        place.owner = VOLATILE
+    elif is_exposed(op) or op.place in state.survey.pointed_at:
+        place.owner = SHARED
+    else:
+        name = op.symbol.data if op.symbol else state.unit.fresh(prog.ascii_text(op.spelling.data))
+        place.owner = f"{DATA}/{name}"
+        if isinstance(op.content, prog.AllocatableType):
+            place.target_owner = f"{SHARED}/{name}+{op.offset.data}" if op.offset else f"{SHARED}/{name}"
+
+
+_PLACERS = {prog.Storage.ARGUMENT.value: _argument, prog.Storage.GLOBAL.value: _global}
+
+
+@lowers(prog.VariableOp)
+def _variable(state: Lowering, op: prog.VariableOp) -> Place | None:
+    if op.place.first_use is None and op.storage.data != prog.Storage.RESULT:
+        return None
+    place = _PLACERS.get(op.storage.data, _local)(state, op, state.indices_of(op.bounds))
+    _give_owner(state, op, place)
+    state.on_declaration(op.place, place)
+    return place
+
+
+@lowers(prog.AssociateOp)
+def _associate(state: Lowering, op: prog.AssociateOp) -> Place:
+    (selected,) = state.run(op.selector)
+    place = replace(state.place(selected), content=prog.content_of(op.place))
+    place.lowers = state.indices_of(op.lowers) or place.lowers
+    state.on_declaration(op.place, place)
+    return place

@@ -1,0 +1,1 @@
+"""The standard dialects to LLVM IR, and to an object file."""

@@ -1,0 +1,45 @@
+"""A module of the standard dialects as LLVM IR, or as an object file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import binding
+from xdsl.dialects.builtin import ModuleOp
+
+from loopwright.dialects import prog
+from loopwright.support.settings import Settings
+from loopwright.targets.llvm.module import ModuleText
+
+
+def _machine(settings: Settings) -> Any:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    return binding.Target.from_triple(settings.triple).create_target_machine(
+        cpu=settings.cpu, features=settings.features, opt=min(settings.level, 2), reloc="pic", codemodel="small"
+    )
+
+
+def emit(module: ModuleOp) -> bytes:
+    """The IR as it is before LLVM optimises it."""
+    return ModuleText(module).text(str(_machine(prog.settings_of(module)).target_data)).encode()
+
+
+def optimised(module: ModuleOp) -> tuple[Any, Any]:
+    """LLVM's module after its passes, and the machine that it is for."""
+    settings = prog.settings_of(module)
+    machine = _machine(settings)
+    code = binding.parse_assembly(ModuleText(module).text(str(machine.target_data)), binding.create_context())
+    code.verify()
+    tuning = binding.create_pipeline_tuning_options(speed_level=settings.level)
+    tuning.loop_vectorization = tuning.slp_vectorization = settings.level >= 2
+    passes = binding.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(code, passes)
+    return code, machine
+
+
+def compile_object(module: ModuleOp) -> bytes:
+    code, machine = optimised(module)
+    content: bytes = machine.emit_object(code)
+    return content
