@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def own_dialects() -> dict[str, Callable[[], Dialect]]:
-    names = [module.name for module in iter_modules(dialects.__path__) if module.name != "base"]
+    names = [module.name for module in iter_modules(dialects.__path__) if module.name not in ("base", "amendments")]
     return {name: partial(resolve_name, f"{dialects.__name__}.{name}:DIALECT") for name in names}
 
 
@@ -46,7 +46,9 @@ def new_context() -> Context:
     from xdsl.context import Context
     from xdsl.dialects import get_all_dialects
 
+    from loopwright.dialects import amendments
+
     context = Context()
-    for name, load in (get_all_dialects() | own_dialects()).items():
+    for name, load in (get_all_dialects() | amendments.DIALECTS | own_dialects()).items():
         context.register_dialect(name, load)
     return context
