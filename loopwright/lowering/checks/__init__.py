@@ -1,0 +1,3 @@
+"""Run-time checks that the user asks for."""
+
+PASSES: dict[str, str] = {}
