@@ -9,23 +9,35 @@ Three attributes hold byte ranges of the module's first file:
 
 A pass changes an expression with `replace_value`. After any other change it calls `forget_spelling`.
 
-In Fortran, statements may be moved, cloned and erased without more ado, and so may the target be left to notice an
-operand that is now another variable, a loop's new counter, and a procedure's new name, arguments or purity. A variable
-without a span is declared under a name of its own; one whose spelling was forgotten is declared anew, name unchanged.
-A construct whose ops do not match its lines one to one is `seal`ed instead: it is copied whole until it changes at all.
+The Fortran frontend also `stamp`s each op that has a span with a checksum of what the text says. So the target notices
+an operand that was swapped, and a procedure's new name or arguments. Statements may be moved, cloned and erased freely.
+A variable without a span is declared under a name of its own; one that has changed is declared anew, name unchanged.
+A construct whose ops do not match its lines one to one is `seal`ed: it is copied whole until it changes at all.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
+from zlib import crc32
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects.base import NumbersAttr
-from loopwright.dialects.prog.statements import StatementOp
-from loopwright.dialects.prog.structure import YieldOp
+from loopwright.dialects.prog.arrays import ForallOp, WhereOp
+from loopwright.dialects.prog.statements import BlockOp, IfOp, LoopOp, StatementOp, WhileOp
+from loopwright.dialects.prog.structure import Declaration, NamespaceOp, ProcedureOp, VariableOp, YieldOp
+from loopwright.dialects.prog.types import BoxType, rank_of
+from loopwright.dialects.prog.values import CallOp, ConstantOp
 from loopwright.support.cache import digest
+
+_HEADING_REGIONS: dict[type[Operation], int] = {
+    **dict.fromkeys([LoopOp, WhileOp, IfOp, WhereOp], 1),
+    **dict.fromkeys([BlockOp, ProcedureOp, NamespaceOp], 0),
+    ForallOp: 2,
+}
+"""How many of a construct's regions its opening line spells."""
 
 
 class Span(NamedTuple):
@@ -123,3 +135,57 @@ def _fingerprint(root: Operation) -> str:
             outside = operand.owner.properties.get("spelling") if isinstance(operand.owner, Operation) else None
             facts.append(numbers.get(operand) or f"{outside}{operand.type}")
     return digest(*facts)
+
+
+def spelled_by(op: Operation) -> list[Operation]:
+    """The ops that an op's own text spells directly: those of its operands, and the last of each expression in it."""
+    operands = op.operands[:1] if isinstance(op, LoopOp) else op.operands
+    parts = [owner for operand in operands if isinstance(owner := operand.owner, Operation)]
+    for region in op.regions[: _HEADING_REGIONS.get(type(op))] if op.regions else ():
+        parts += [each for each in region.block.ops if not each.results or isinstance(each, CallOp)]
+    return parts
+
+
+def stamp(root: Operation) -> None:
+    """Adds its checksum to each span, once all is lifted."""
+    pending = [root]
+    while pending:
+        op = pending.pop()
+        pending += [each for region in op.regions for each in region.block.ops]
+        if (span := span_of(op)) is not None:
+            op.attributes["span"] = NumbersAttr((*span, _checksum(op, lambda variable: variable.spelling.data)))
+
+
+def is_as_written(op: Operation, name_of: Callable[[Declaration], str]) -> bool:
+    """Whether the op has a span that still spells it, apart from the ops in it that have places of their own."""
+    found = op.attributes.get("span")
+    return isinstance(found, NumbersAttr) and (len(found.data) < 3 or found.data[2] == _checksum(op, name_of))
+
+
+def _checksum(root: Operation, name_of: Callable[[Declaration], str]) -> int:
+    facts = [_own_facts(root)]
+    pending, seen = spelled_by(root), set()
+    while pending:
+        op = pending.pop()
+        if isinstance(op, Declaration):
+            facts.append(name_of(op).lower())
+        elif (place := place_in_text(op)) is not None:
+            facts.append(f"{place.start}")
+        elif op not in seen:
+            seen.add(op)
+            facts.append(_own_facts(op))
+            pending += spelled_by(op)
+    return crc32(" ".join(facts).encode())
+
+
+def _own_facts(op: Operation) -> str:
+    if isinstance(op, ConstantOp):
+        return f"{op.number}"
+    if isinstance(op, VariableOp):
+        content = op.content
+        intents = [flag for flag in op.words_of("flags") if flag.startswith("intent")]
+        return f"{rank_of(content.target if isinstance(content, BoxType) else content)}{intents}"
+    if isinstance(op, ProcedureOp):
+        return f"{op.spelling}{op.has('pure')}{op.has('elemental')}{[each.spelling.data for each in op.arguments]}"
+    named = op.properties.get("function", op.properties.get("spelling"))
+    return f"{op.name}{named.data}" if isinstance(named, StringAttr) else op.name

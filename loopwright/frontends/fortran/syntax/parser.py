@@ -68,7 +68,8 @@ class _FileParser:
     def __init__(self, file: SourceFile, settings: Settings, reading: Reading) -> None:
         self.options = options_for(file, settings, reading)
         fixed_form = self.options.fixed_form
-        self.parsed = nodes.ParsedFile([], [with_verbatim_text(file, fixed_form=fixed_form)], [0], fixed_form)
+        files = [with_verbatim_text(file, fixed_form=fixed_form)]
+        self.parsed = nodes.ParsedFile([], files, [0], fixed_form, self.options.width)
         self.preprocessor = Preprocessor(self.parsed, self.options)
         self.machine = machine_for(fixed_form=fixed_form)
         self.unparsed: list[nodes.Unparsed] = []

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from xdsl.ir import Operation
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.syntax import nodes
+
+
+def source_op(parsed: nodes.ParsedFile) -> prog.SourceOp:
+    """The op for the file that was read, which also tells the target its form."""
+    flags = ["fixed_form", *([f"columns_{parsed.width}"] if parsed.width else [])] if parsed.fixed_form else []
+    return prog.SourceOp("fortran", parsed.files[0], flags)
 
 
 def extent(item: nodes.Item) -> tuple[int, int]:
@@ -26,7 +34,7 @@ def text_op(item: nodes.Item) -> prog.TextOp:
         case nodes.Preprocessor():
             kind = "preprocessor"
         case nodes.Directive(rewritten=str(text)):
-            return prog.TextOp("directive", prog.ascii_text(text))
+            return prog.TextOp("directive", prog.ascii_text(text.encode("latin-1").decode(errors="surrogateescape")))
         case nodes.Directive():
             kind = "directive"
         case nodes.Unit() | nodes.Contains():
@@ -66,7 +74,10 @@ def mark_construct(op: Operation, construct: nodes.Construct, branch: int | None
             prog.set_span(op, construct.closing.tile, key="closing")
 
 
-def mark_unit(op: prog.ProcedureOp | prog.NamespaceOp, unit: nodes.Unit) -> None:
+def mark_unit(op: prog.ProcedureOp | prog.NamespaceOp, unit: nodes.Unit, imported: Iterable[str] = ()) -> None:
+    """`imported` are the names that the unit's own `use` statements bring in, which no new variable may take."""
+    if names := prog.words(sorted(imported)):
+        op.attributes["imported"] = names
     prog.set_span(op, unit.tile)
     prog.set_span(op, unit.closing.tile, key="closing")
     if isinstance(unit, nodes.Subprogram):

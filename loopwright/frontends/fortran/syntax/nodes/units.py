@@ -85,6 +85,8 @@ class ParsedFile:
     files: list[SourceFile]
     bases: list[int]
     fixed_form: bool
+    width: int | None = None
+    """The last column that counts in fixed form."""
 
     def locate(self, offset: int) -> tuple[SourceFile, int]:
         index = bisect_right(self.bases, offset) - 1
