@@ -129,7 +129,8 @@ def _fingerprint(root: Operation) -> str:
     for op in root.walk():
         numbers.update((result, str(len(numbers))) for result in op.results)
         details = {**op.properties, **op.attributes}
-        facts += [op.name, *(f"{key}={details[key]}" for key in sorted(details) if key != "seal")]
+        facts += [op.name, *(f"{key}={details[key]}" for key in sorted(details) if key not in ("seal", "span"))]
+        facts.append(str(span_of(op)))
         facts += [str(len(region.block.ops)) for region in op.regions]
         for operand in op.operands:
             outside = operand.owner.properties.get("spelling") if isinstance(operand.owner, Operation) else None

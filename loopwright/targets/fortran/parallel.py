@@ -1,0 +1,141 @@
+"""The OpenMP or OpenACC directive for a loop that a pass has marked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.liveness import is_read_after
+from loopwright.dialects import prog
+from loopwright.targets.fortran.declarations import is_declared_in_place
+from loopwright.targets.fortran.expressions import Expressions
+from loopwright.targets.fortran.names import is_new, own_statements
+from loopwright.targets.fortran.phrases import is_logical
+from loopwright.targets.fortran.source_text import from_property
+
+_REDUCERS = {"add": "+", "mul": "*", "min": "min", "max": "max", "and": "iand", "or": "ior", "xor": "ieor"}
+_LOGICAL_REDUCERS = {"and": ".and.", "or": ".or.", "xor": ".neqv."}
+_LOOP_DIRECTIVE = re.compile(r"\s*[!c*]\$(?:omp|acc)\s+(?!end)[a-z\s]*?\b(?:do|loop|simd|distribute|taskloop)\b", re.I)
+
+
+class LoopDirectives:
+    """Is asked about each loop from the outside in."""
+
+    def __init__(self, expressions: Expressions, dialect: str) -> None:
+        self.expressions = expressions
+        self.dialect = dialect
+        self.collapsed: set[Operation] = set()
+        self.spread: set[Operation] = set()
+        """The loops whose iterations a directive shares out."""
+
+    def directive(self, loop: prog.LoopOp) -> str | None:
+        if self.dialect == "none" or loop in self.collapsed or self._has_own_directive(loop):
+            return None
+        text = self._openacc(loop) if self.dialect == "openacc" else self._openmp(loop)
+        return text or (f"!GCC$ unroll {loop.unroll.data}" if loop.unroll else None)
+
+    def _has_own_directive(self, loop: prog.LoopOp) -> bool:
+        before = loop.prev_op
+        while isinstance(before, prog.Declaration) or (
+            isinstance(before, prog.TextOp) and before.kind.data == "comment"
+        ):
+            before = before.prev_op
+        if not isinstance(before, prog.TextOp | prog.DirectiveOp):
+            return False
+        span, source = prog.span_of(before), self.expressions.source
+        text = from_property(before.text.data) if before.text else source.text[span.start : span.end] if span else ""
+        return _LOOP_DIRECTIVE.match(text) is not None
+
+    def _may_spread(self, loop: prog.LoopOp) -> bool:
+        procedure = prog.procedure_of(loop)
+        is_pure = procedure is not None and (procedure.has("pure") or procedure.has("elemental"))
+        return (loop.has("parallel") or loop.has("grid")) and not is_pure
+
+    def _openmp(self, loop: prog.LoopOp) -> str | None:
+        words, nest = [], [loop]
+        if self._may_spread(loop) and self.spread.isdisjoint(_around(loop)):
+            words.append("target teams distribute parallel do" if loop.has("grid") else "parallel do")
+            nest = self._collapse(loop)
+        if (width := nest[-1].width) is not None and width.data > 1:
+            is_free = any(nest[-1].has(flag) for flag in ("independent", "parallel", "grid"))
+            words.append("simd" if is_free else f"simd safelen({width.data})")
+        return " ".join(["!$omp", *words, *self._clauses(nest)]) if words else None
+
+    def _openacc(self, loop: prog.LoopOp) -> str | None:
+        if loop.has("sequential"):
+            return "!$acc loop seq"
+        if not self._may_spread(loop) or not self.spread.isdisjoint(_around(loop)):
+            return None
+        if prog.Sharing.LAST in loop.sharings.values():  # OpenACC cannot keep the final iteration's value.
+            return None
+        nest = self._collapse(loop)
+        clauses = [clause for clause in self._clauses(nest) if not clause.startswith("lastprivate")]
+        return " ".join(["!$acc parallel loop gang vector", *clauses])
+
+    def _collapse(self, loop: prog.LoopOp) -> list[prog.LoopOp]:
+        """The loops of a perfect, rectangular nest that are all marked alike."""
+        nest, flag = [loop], "grid" if loop.has("grid") else "parallel"
+        while nest[-1].width is None and (inner := _only_loop(nest[-1])) and inner.has(flag):
+            counters = {each.counter for each in nest}
+            if any(not counters.isdisjoint(op.operands) for op in prog.walk(inner.bounds)):
+                break
+            nest.append(inner)
+        self.spread.add(loop)
+        self.collapsed.update(nest[1:])
+        return nest
+
+    def _clauses(self, nest: list[prog.LoopOp]) -> list[str]:
+        loop, counters = nest[0], {each.counter for each in nest}
+        ways = dict.fromkeys(_private(loop), prog.Sharing.PRIVATE)
+        for each in reversed(nest):
+            ways.update(each.sharings)
+        for counter in counters:
+            ways.pop(counter, None)
+        if is_read_after(loop.counter, loop) and not is_new(_declaration(loop.counter)):
+            ways[loop.counter] = prog.Sharing.LAST
+        listed: dict[str, dict[str, None]] = {}
+        for variable, way in ways.items():
+            if not loop.is_ancestor(declaration := _declaration(variable)) or _is_hoisted(declaration):
+                listed.setdefault(_opening(way, variable), {})[self.expressions.text(variable)] = None
+        collapse = [f"collapse({len(nest)})"] if len(nest) > 1 else []
+        return [*collapse, *(f"{opening}{', '.join(names)})" for opening, names in listed.items())]
+
+
+def _declaration(variable: SSAValue) -> Operation:
+    assert isinstance(variable.owner, Operation)
+    return variable.owner
+
+
+def _opening(way: prog.Sharing, variable: SSAValue) -> str:
+    if way in (prog.Sharing.PRIVATE, prog.Sharing.LAST):
+        return "private(" if way == prog.Sharing.PRIVATE else "lastprivate("
+    reducers = _LOGICAL_REDUCERS if is_logical(prog.element_of(prog.content_of(variable))) else _REDUCERS
+    return f"reduction({reducers[way]}: "
+
+
+def _is_hoisted(op: Operation) -> bool:
+    return isinstance(op, prog.VariableOp) and is_new(op) and not is_declared_in_place(op)
+
+
+def _private(loop: prog.LoopOp) -> Iterator[SSAValue]:
+    for op in own_statements(loop):
+        if isinstance(op, prog.LoopOp):
+            yield op.counter
+        elif _is_hoisted(op):
+            yield op.results[0]
+
+
+def _only_loop(loop: prog.LoopOp) -> prog.LoopOp | None:
+    written = [
+        op
+        for op in loop.body.block.ops
+        if not _is_hoisted(op) and not (isinstance(op, prog.TextOp) and op.kind.data == "comment")
+    ]
+    return written[0] if len(written) == 1 and isinstance(written[0], prog.LoopOp) else None
+
+
+def _around(op: Operation) -> Iterator[Operation]:
+    while (parent := op.parent_op()) is not None:
+        yield (op := parent)
