@@ -146,6 +146,8 @@ class Passing(StrEnum):
     VALUE = "value"
     DESCRIPTOR = "descriptor"
     """The address of a descriptor made for the call. Null if absent."""
+    CONTIGUOUS = "contiguous"
+    """On a call before core IR: as `descriptor`, of data that is contiguous or is copied to be so."""
 
 
 @irdl_op_definition

@@ -1,0 +1,1 @@
+"""Fortran: `syntax` reads the text, and `semantics` checks it and lifts it to `prog`."""

@@ -1,0 +1,42 @@
+"""Reads a Fortran file into the IR."""
+
+from __future__ import annotations
+
+import re
+
+from xdsl.dialects.builtin import ModuleOp
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import statements, units
+from loopwright.frontends.fortran.semantics.lifter import Lifter
+from loopwright.frontends.fortran.syntax import spans
+from loopwright.frontends.fortran.syntax.parser import parse_file
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+_CLAW = re.compile(rb"\$claw|claw-guard", re.IGNORECASE)
+_PREPROCESSED = re.compile(rb"^[ \t]*(?:#|!\$[ \t]|include[ \t]*['\"])", re.IGNORECASE | re.MULTILINE)
+
+
+def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
+    parsed = parse_file(file, settings, reading)
+    has_claw = any(_CLAW.search(each.content) for each in parsed.files)
+    if has_claw:
+        statements.hook("claw.entry:prune")(parsed, settings, reading)
+    lifter = Lifter(parsed, settings, reading)
+    lifter.lifts_all |= has_claw
+    lifter.has_gaps = lifter.is_source and bool(reading.defines or _PREPROCESSED.search(file.content))
+    module = lifter.module
+    prog.store_settings(module, settings)
+    source = lifter.builder.add(spans.source_op(parsed))
+    for each in parsed.files[1:]:
+        source = lifter.builder.add(prog.SourceOp("fortran", each))
+    units.lift_file(lifter)
+    top = prog.Builder.after(source)
+    for op in (*lifter.definitions, *(() if lifter.is_source else lifter.statics.ops()), *lifter.modules.summaries):
+        top.move(op)
+    if has_claw or lifter.modules.imported_columns:
+        statements.hook("claw.entry:finish")(module, lifter.modules.imported_columns)
+    if lifter.is_source:
+        prog.stamp(module)
+    return module

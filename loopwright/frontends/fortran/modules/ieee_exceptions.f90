@@ -1,0 +1,13 @@
+module ieee_exceptions
+  implicit none
+  type :: ieee_flag_type
+    integer, private :: code
+  end type
+  type(ieee_flag_type), parameter :: ieee_invalid = ieee_flag_type(1), ieee_overflow = ieee_flag_type(2)
+  type(ieee_flag_type), parameter :: ieee_divide_by_zero = ieee_flag_type(3), ieee_underflow = ieee_flag_type(4)
+  type(ieee_flag_type), parameter :: ieee_inexact = ieee_flag_type(5)
+  type(ieee_flag_type), parameter :: ieee_usual(3) = [ieee_overflow, ieee_divide_by_zero, ieee_invalid]
+  type(ieee_flag_type), parameter :: ieee_all(5) = [ieee_usual, ieee_underflow, ieee_inexact]
+  intrinsic :: ieee_get_flag, ieee_set_flag, ieee_get_halting_mode, ieee_set_halting_mode
+  intrinsic :: ieee_get_status, ieee_set_status, ieee_support_flag, ieee_support_halting
+end module

@@ -1,0 +1,272 @@
+"""Argument association: whether actual arguments suit their dummies, and the operands that pass them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
+
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import assignment, builtin, definability, designators, representation
+from loopwright.frontends.fortran.semantics.datatypes import Category
+from loopwright.frontends.fortran.semantics.symbols import Form, Interface, Variable
+from loopwright.frontends.fortran.semantics.typed import (
+    Argument,
+    Constant,
+    Designator,
+    Expression,
+    Null,
+    ProcedureDesignator,
+    Shape,
+)
+from loopwright.frontends.fortran.syntax import nodes
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+
+class Pair(NamedTuple):
+    """An implicit interface has no dummy, and an absent argument no actual."""
+
+    dummy: Variable | None
+    actual: Expression | None
+    intent: str
+
+
+def describe(given: Expression) -> str:
+    return f"{given.type} of rank {given.rank}" if given.shape else str(given.type)
+
+
+def _has(given: Expression, attribute: str) -> bool:
+    return isinstance(given, Designator) and given.has(attribute)
+
+
+def fits(interface: Interface, given: list[Argument], elementally: bool) -> bool:
+    """Whether a generic reference may mean this procedure: by types, kinds and ranks."""
+    dummies = interface.dummies or []
+    bound = builtin.match_arguments([dummy.name for dummy in dummies], given)
+    if isinstance(bound, str) or (elementally and not interface.has("elemental")):
+        return False
+    return all(
+        _is_distinguished(dummy.settle(), bound[dummy.name], elementally)
+        if dummy.name in bound
+        else dummy.has("optional")
+        for dummy in dummies
+    )
+
+
+def _is_distinguished(dummy: Variable, actual: Expression, elementally: bool) -> bool:
+    if actual.type.category is Category.NULL:
+        return dummy.has("pointer") or dummy.has("allocatable") or dummy.has("optional")
+    if dummy.interface:
+        return isinstance(actual, ProcedureDesignator) and not _results_differ(dummy.interface, actual.interface)
+    if (dummy.has("allocatable") and not _has(actual, "allocatable") and not isinstance(actual, Null)) or (
+        dummy.has("pointer") and _has(actual, "allocatable") and dummy.intent != "in"
+    ):
+        return False
+    if dummy.form is Form.ASSUMED_RANK:
+        return dummy.type.accepts(actual.type)
+    has_rank = not _has(actual, "assumed_rank") and (elementally or dummy.rank == actual.rank)
+    return has_rank and dummy.type.accepts(actual.type)
+
+
+def _results_differ(wanted: Interface, given: Interface) -> bool:
+    if wanted.result and given.result:
+        return (
+            not wanted.result.settle().type.same_as(given.result.settle().type)
+            or wanted.result.rank != given.result.rank
+        )
+    return bool((wanted.result and given.is_subroutine) or (wanted.is_subroutine and given.result))
+
+
+def interface_mismatch(wanted: Interface, given: Interface, ignored: tuple[Variable | None, ...] = ()) -> str | None:
+    """How a procedure differs from the interface that it must have."""
+    if _results_differ(wanted, given):
+        return "its result differs"
+    if wanted.has("pure") and not given.has("pure"):
+        return "it is not pure"
+    if wanted.dummies is None or given.dummies is None:
+        return None
+    if len(wanted.dummies) != len(given.dummies):
+        return f"it has {len(given.dummies)} arguments, not {len(wanted.dummies)}"
+    pairs = [pair for pair in zip(wanted.dummies, given.dummies, strict=True) if pair != ignored]
+    return next(filter(None, (_dummy_mismatch(*pair) for pair in pairs)), None)
+
+
+def _dummy_mismatch(wanted: Variable, given: Variable) -> str | None:
+    one, other = wanted.settle(), given.settle()
+    if not one.type.same_as(other.type) or one.rank != other.rank:
+        return f"its argument '{other.spelling}' has another type or rank"
+    ways = {representation.passing_of(each, is_bound_to_c=False) for each in (one, other)}
+    if len(ways) > 1 or one.is_box != other.is_box:
+        return f"its argument '{other.spelling}' has other attributes"
+    return None
+
+
+def pair_up(
+    lifter: Lifter, name: str, interface: Interface, given: list[Argument], node: nodes.Node
+) -> tuple[list[Pair], Shape]:
+    """The arguments in the order of the dummies; and, for an elemental reference, its shape."""
+    if interface.dummies is None:
+        return [_unchecked(lifter, name, argument) for argument in given], ()
+    bound = builtin.match_arguments([dummy.name for dummy in interface.dummies], given)
+    if isinstance(bound, str):
+        lifter.refuse(node, "argument", f"'{name}' {bound}")
+    is_elemental = interface.has("elemental")
+    shape = lifter.conform(node, *bound.values()) if is_elemental else ()
+    pairs = []
+    for dummy in interface.dummies:
+        actual = bound.get(dummy.settle().name)
+        if dummy.uncovered:
+            lifter.not_covered(node, dummy.uncovered)
+        if actual is None and not dummy.has("optional"):
+            lifter.refuse(node, "argument", f"'{name}' needs its argument '{dummy.spelling}'")
+        if actual is not None:
+            _Check(lifter, name, dummy, actual).run(shape if is_elemental else None)
+        is_read_only = dummy.has("value") or (interface.has("pure") and interface.result is not None)
+        pairs.append(Pair(dummy, actual, "in" if is_read_only else dummy.intent or _possible_intent(lifter, actual)))
+    return pairs, shape
+
+
+def _unchecked(lifter: Lifter, name: str, argument: Argument) -> Pair:
+    actual = argument.value
+    if argument.keyword or _has(actual, "assumed_rank") or isinstance(actual, Null):
+        lifter.refuse(actual.node, "argument", f"this argument needs an explicit interface for '{name}'")
+    return Pair(None, actual, _possible_intent(lifter, actual))
+
+
+def _possible_intent(lifter: Lifter, actual: Expression | None) -> str:
+    return "inout" if actual is not None and definability.may_change(lifter, actual) else "in"
+
+
+class _Check(NamedTuple):
+    lifter: Lifter
+    name: str
+    dummy: Variable
+    actual: Expression
+
+    def refuse(self, problem: str) -> NoReturn:
+        text = f"the argument '{self.dummy.spelling}' of '{self.name}' {problem}"
+        self.lifter.refuse(self.actual.node, "argument", text)
+
+    def run(self, elemental_shape: Shape | None) -> None:
+        dummy, actual = self.dummy, self.actual
+        if isinstance(actual, Null):
+            if not any(map(dummy.has, ("pointer", "allocatable", "optional"))):
+                self.refuse("is not a pointer, and cannot be given null()")
+        elif dummy.interface:
+            self._procedure(dummy.interface)
+        else:
+            if not dummy.type.accepts(actual.type):
+                self.refuse(f"is {dummy.type}, but is given {actual.type}")
+            if elemental_shape is None:
+                self._rank()
+            elif elemental_shape and not actual.shape and dummy.intent in ("out", "inout"):
+                self.refuse("is changed for each element, and must be given an array")
+            self._attributes()
+
+    def _procedure(self, wanted: Interface) -> None:
+        if not isinstance(self.actual, ProcedureDesignator):
+            self.refuse(f"is a procedure, but is given {self.actual.type}")
+        if difference := interface_mismatch(wanted, self.actual.interface):
+            self.refuse(f"cannot be this procedure: {difference}")
+        if self.dummy.has("pointer") and self.dummy.intent != "in" and not self.actual.is_pointer:
+            self.refuse("must be given a procedure pointer")
+
+    def _rank(self) -> None:
+        dummy, actual = self.dummy, self.actual
+        if dummy.form is Form.ASSUMED_RANK:
+            return
+        if _has(actual, "assumed_rank"):
+            self.refuse("has a rank, but is given an assumed-rank array")
+        if dummy.shape and dummy.form in (Form.EXPLICIT, Form.ASSUMED_SIZE):
+            # The dummy takes the elements from this one on, in any shape.
+            starts_sequence = _has(actual, "element") or actual.type.category is Category.CHARACTER
+            if not (actual.shape or starts_sequence or dummy.type.category is Category.ASSUMED):
+                self.refuse("is an array, but is given a scalar")
+        elif dummy.rank != actual.rank:
+            self.refuse(f"has rank {dummy.rank}, but is given rank {actual.rank}")
+        elif _has(actual, "assumed_size"):
+            self.refuse("takes its shape from the caller, which an assumed-size array does not have")
+
+    def _attributes(self) -> None:
+        dummy, actual = self.dummy, self.actual
+        if dummy.has("allocatable") and not _has(actual, "allocatable"):
+            self.refuse("must be given an allocatable")
+        if (
+            dummy.has("pointer")
+            and not _has(actual, "pointer")
+            and not (dummy.intent == "in" and _has(actual, "target"))
+        ):
+            self.refuse("must be given a pointer")
+        if dummy.is_box and dummy.intent != "in" and not _is_same_box(dummy, actual):
+            self.refuse(f"is {dummy.type}, and must be given exactly that type, not {actual.type}")
+        if dummy.intent in ("out", "inout"):
+            self.lifter.definable(actual, association=dummy.has("pointer"))
+            if _has(actual, "vector_subscript") and dummy.shape:
+                self.refuse("is changed, and cannot be given a section with a vector subscript")
+
+
+def _is_same_box(dummy: Variable, actual: Expression) -> bool:
+    return dummy.type.same_as(actual.type) and dummy.type.is_polymorphic == actual.type.is_polymorphic
+
+
+def passing(pair: Pair, is_bound_to_c: bool) -> prog.Passing:
+    if pair.dummy is None:
+        return prog.Passing.VALUE if isinstance(pair.actual, ProcedureDesignator) else prog.Passing.REFERENCE
+    way = representation.passing_of(pair.dummy, is_bound_to_c)
+    return prog.Passing.CONTIGUOUS if way is prog.Passing.DESCRIPTOR and pair.dummy.has("contiguous") else way
+
+
+def operand(lifter: Lifter, pair: Pair, is_bound_to_c: bool) -> SSAValue:
+    dummy, actual, _ = pair
+    if dummy is None:
+        assert actual is not None
+        return _data(lifter, actual, keeps_class=False)
+    if dummy.type.derived:
+        representation.define_record(lifter, dummy.type.derived)
+    if dummy.interface and not dummy.has("pointer"):
+        value = assignment.procedure_value(lifter, actual)
+        return lifter.builder.convert(value, prog.ADDRESS) if is_bound_to_c else value
+    if actual is None or (isinstance(actual, Null) and not dummy.has("pointer") and not dummy.has("allocatable")):
+        return lifter.builder.value(prog.AbsentOp(prog.ref(representation.content_type(dummy))))
+    if dummy.has("pointer") or dummy.has("allocatable"):
+        return _box(lifter, dummy, actual)
+    if dummy.has("value"):
+        return _copy(lifter, dummy, actual, is_bound_to_c)
+    return _data(lifter, actual, keeps_class=dummy.type.is_polymorphic or dummy.type.category is Category.ASSUMED)
+
+
+def _data(lifter: Lifter, actual: Expression, keeps_class: bool) -> SSAValue:
+    if isinstance(actual, Designator):
+        return lifter.place(actual) if keeps_class else designators.declared_place(lifter, actual)
+    if isinstance(actual, Constant) and actual.shape and not lifter.is_source:
+        return lifter.place(actual)
+    return lifter.stored(actual) if keeps_class else designators.declared_value(lifter, actual)
+
+
+def _copy(lifter: Lifter, dummy: Variable, actual: Expression, is_bound_to_c: bool) -> SSAValue:
+    if dummy.has("optional") and any(_has(actual, each) for each in ("optional", "allocatable", "pointer")):
+        lifter.not_covered(actual.node, "an argument that may be absent, given to an optional `value` dummy")
+    value = lifter.stored(actual) if dummy.type.is_polymorphic else designators.declared_value(lifter, actual)
+    if representation.passing_of(dummy, is_bound_to_c) is prog.Passing.VALUE:
+        return value
+    return lifter.mark(lifter.builder.value(prog.ApplyOp("paren", [value], value.type)), actual.node)
+
+
+def _box(lifter: Lifter, dummy: Variable, actual: Expression) -> SSAValue:
+    if isinstance(actual, ProcedureDesignator) and actual.is_pointer and actual.locate:
+        return lifter.mark(actual.locate(), actual.node)
+    if _has(actual, "pointer" if dummy.has("pointer") else "allocatable") and (
+        _is_same_box(dummy, actual) or dummy.has("allocatable")
+    ):
+        return lifter.box(actual)
+    # A target, or nothing, for a pointer that the procedure only reads.
+    if lifter.is_source:
+        lifter.not_covered(actual.node, "this argument")
+    box = lifter.builder.variable("pointer", representation.content_type(dummy))
+    if dummy.interface:
+        lifter.builder.store(assignment.procedure_value(lifter, actual), box)
+    elif not isinstance(actual, Null):
+        lifter.builder.add(prog.PointOp(box, options={"target": assignment.target_place(lifter, dummy.type, actual)}))
+    return box

@@ -1,0 +1,388 @@
+"""References to procedures: which one is meant, and the call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute, SSAValue
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import (
+    arguments as matching,
+)
+from loopwright.frontends.fortran.semantics import (
+    constructors,
+    datatypes,
+    designators,
+    entities,
+    expressions,
+    intrinsic_modules,
+    representation,
+    specific_intrinsics,
+    variables,
+)
+from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
+from loopwright.frontends.fortran.semantics.symbols import (
+    Binding,
+    Component,
+    DerivedType,
+    Generic,
+    Interface,
+    IntrinsicName,
+    Procedure,
+    Symbol,
+    Variable,
+)
+from loopwright.frontends.fortran.semantics.typed import (
+    Argument,
+    Computed,
+    Designator,
+    Expression,
+    ProcedureDesignator,
+    Shape,
+)
+from loopwright.frontends.fortran.syntax import nodes
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+
+@dataclass
+class Reference:
+    """A specific procedure with its actual arguments, the passed object among them."""
+
+    spelling: str
+    interface: Interface
+    arguments: list[Argument]
+    symbol: str = ""
+    """For a dispatched call, the procedure of the object's declared type."""
+    address: Callable[[dict[Expression, SSAValue]], SSAValue] | None = None
+    """Builds the code's address for an indirect call, given the operands that were built for the arguments."""
+    passed: Expression | None = None
+
+
+def arguments_of(lifter: Lifter, written: Sequence[nodes.Expression]) -> list[Argument]:
+    for node in written:
+        if isinstance(node, nodes.AlternateReturn):
+            lifter.not_covered(node, "alternate returns")
+    return [
+        Argument(node.name, lifter.expression(node.value))
+        if isinstance(node, nodes.Keyword)
+        else Argument(None, lifter.expression(node))
+        for node in written
+    ]
+
+
+# Procedures as values
+
+
+def procedure_designator(lifter: Lifter, symbol: Symbol, node: nodes.Name) -> ProcedureDesignator:
+    if isinstance(symbol, Generic) and isinstance(symbol.hidden, Procedure):
+        symbol = symbol.hidden.settle()
+    if isinstance(symbol, IntrinsicName):
+        symbol = specific_intrinsics.wrapper(lifter, symbol.name, node)
+    if isinstance(variable := symbol, Variable) and variable.interface:
+        return _held(lifter, variable, node, lambda: variables.place_of(lifter, variable, node))
+    if not isinstance(procedure := symbol, Procedure) or not procedure.symbol:
+        lifter.refuse(node, "type", f"'{node.spelling}' is not a variable, a constant or a specific procedure")
+
+    def build() -> SSAValue:
+        return lifter.builder.value(prog.ProcedureValueOp(procedure.symbol))
+
+    return ProcedureDesignator(node, datatypes.PROCEDURE, (), procedure.interface, build, procedure=procedure)
+
+
+def procedure_component(lifter: Lifter, base: Designator, found: Component, node: nodes.Node) -> ProcedureDesignator:
+    lifter.expect(base, what="an object with a procedure component")
+    return _held(lifter, found, node, designators.component(lifter, base, found, node).locate)
+
+
+def _held(lifter: Lifter, variable: Variable, node: nodes.Node, locate: Callable[[], SSAValue]) -> ProcedureDesignator:
+    def build() -> SSAValue:
+        return lifter.builder.load(lifter.mark(locate(), node))
+
+    assert variable.interface is not None
+    is_pointer = variable.has("pointer")
+    return ProcedureDesignator(node, datatypes.PROCEDURE, (), variable.interface, build, locate, is_pointer=is_pointer)
+
+
+# Which procedure is meant
+
+
+def _intrinsic(symbol: Symbol | None, name: str) -> tuple[str, Intrinsic] | None:
+    if isinstance(symbol, IntrinsicName):
+        found = intrinsic_modules.procedure(symbol.name, symbol.origin)
+        return found and (symbol.name, found)
+    # A type declaration alone does not take its meaning from an intrinsic's name, nor does a generic interface.
+    if symbol is None or isinstance(symbol, Generic) or _is_only_typed(symbol):
+        found = intrinsic_modules.procedure(name)
+        return found and (name, found)
+    return None
+
+
+def _is_only_typed(symbol: Symbol) -> bool:
+    is_plain = isinstance(symbol, Variable) and symbol.is_scalar and symbol.interface is None
+    return is_plain and isinstance(symbol, Variable) and not symbol.attributes and symbol.module is None
+
+
+def _by_name(
+    lifter: Lifter, symbol: Symbol | None, name: nodes.Name, given: list[Argument], is_subroutine: bool
+) -> Reference | tuple[str, Intrinsic] | DerivedType:
+    generics = lifter.scope.generics(name.name) if isinstance(symbol, Generic) else []
+    for generic in generics:
+        if found := _choose((_direct(lifter, each, name, given) for each in generic.specifics), is_subroutine):
+            return found
+    for generic in generics:
+        if isinstance(generic.hidden, DerivedType) and not is_subroutine:
+            return generic.hidden.settle()
+    intrinsic = _intrinsic(symbol, name.name)
+    if intrinsic and (intrinsic[1].is_subroutine == is_subroutine or isinstance(symbol, IntrinsicName)):
+        return intrinsic
+    if isinstance(symbol, IntrinsicName):
+        lifter.not_covered(name, f"the intrinsic procedure '{symbol.name}'")
+    if generics:
+        _refuse_generic(lifter, name, given)
+    if symbol is None or (not is_subroutine and _is_only_typed(symbol)):
+        symbol = entities.external(lifter, name, symbol, is_subroutine)
+    return _direct(lifter, symbol, name, given)
+
+
+def _direct(lifter: Lifter, symbol: Symbol, name: nodes.Name, given: list[Argument]) -> Reference:
+    symbol.settle()
+    if isinstance(symbol, Procedure) and symbol.symbol:
+        return Reference(name.spelling, symbol.interface, given, symbol.symbol)
+    if not isinstance(symbol, Variable) or symbol.interface is None:
+        what = "an array or a procedure" if isinstance(symbol, Variable) else "a procedure"
+        lifter.refuse(name, "type", f"'{name.spelling}' is not {what}")
+    held = procedure_designator(lifter, symbol, name)
+    return Reference(name.spelling, held.interface, given, address=lambda _: lifter.value(held))
+
+
+def _choose(candidates: Iterable[Reference | None], is_subroutine: bool) -> Reference | None:
+    """A procedure whose ranks agree comes before an elemental one."""
+    listed = [each for each in candidates if each and each.interface.is_subroutine == is_subroutine]
+    for elementally in (False, True):
+        for each in listed:
+            if matching.fits(each.interface, each.arguments, elementally):
+                return each
+    return None
+
+
+def _refuse_generic(lifter: Lifter, name: nodes.Name, given: list[Argument]) -> None:
+    types = ", ".join(matching.describe(argument.value) for argument in given)
+    lifter.refuse(name, "argument", f"no specific procedure of '{name.spelling}' takes ({types})")
+
+
+def _through_object(
+    lifter: Lifter, base: Expression, node: nodes.Component, given: list[Argument], is_subroutine: bool
+) -> Reference:
+    definition, name = base.type.derived, node.name
+    spelling = lifter.text(node) if lifter.is_source else name.spelling
+    if definition is None:
+        lifter.refuse(name, "undeclared", f"{base.type} has no procedure '{name.spelling}'")
+    if (found := definition.settle().component(name.name)) and found.interface:
+        designators.check_access(lifter, found, name)
+        held = procedure_component(lifter, designators.in_memory(lifter, base), found, node)
+        passed = None if found.has("nopass") else base
+        arguments = _with_object(held.interface, found.passed, passed, given)
+        return Reference(spelling, held.interface, arguments, address=lambda _: lifter.value(held), passed=passed)
+    if binding := definition.bindings.get(name.name):
+        if "private" in binding.attributes and binding.module != lifter.scope.module:
+            lifter.refuse(name, "private", f"the binding '{name.spelling}' is private to the module {binding.module}")
+        return _bound(lifter, base, binding, spelling, lambda passed: _with_object(*passed, given))
+    if name.name not in definition.generics:
+        lifter.refuse(name, "undeclared", f"{base.type} has no component or procedure '{name.spelling}'")
+    bindings = [definition.bindings[each] for each in definition.generics[name.name]]
+    candidates = (
+        _bound(lifter, base, each, spelling, lambda passed: _with_object(*passed, given)) for each in bindings
+    )
+    chosen = _choose(candidates, is_subroutine)
+    if chosen is None:
+        _refuse_generic(lifter, name, given)
+    assert chosen is not None
+    return chosen
+
+
+def _passed_position(interface: Interface, name: str | None) -> int:
+    return next((index for index, dummy in enumerate(interface.dummies or ()) if dummy.name == name), 0)
+
+
+def _with_object(
+    interface: Interface, name: str | None, passed: Expression | None, given: list[Argument]
+) -> list[Argument]:
+    if passed is None:
+        return given
+    position = _passed_position(interface, name)
+    if position <= sum(argument.keyword is None for argument in given):
+        return [*given[:position], Argument(None, passed), *given[position:]]
+    return [*given, Argument(name, passed)]
+
+
+def _bound(
+    lifter: Lifter,
+    base: Expression,
+    binding: Binding,
+    spelling: str,
+    arrange: Callable[[tuple[Interface, str | None, Expression | None]], list[Argument]],
+) -> Reference:
+    procedure = binding.procedure.settle()
+    passed = None if "nopass" in binding.attributes else base
+    arguments = arrange((procedure.interface, binding.passed, passed))
+    reference = Reference(spelling, procedure.interface, arguments, procedure.symbol, passed=passed)
+
+    def dispatch(operands: dict[Expression, SSAValue]) -> SSAValue:
+        instance = operands.get(base)
+        if instance is None or not isinstance(instance.type, prog.RefType):
+            instance = lifter.place(designators.in_memory(lifter, base))
+        return lifter.builder.value(prog.BindingOp(instance, binding.slot))
+
+    if "deferred" in binding.attributes and not base.type.is_polymorphic:
+        lifter.refuse(base.node, "type", f"'{spelling}' is deferred in {base.type}, and cannot be called")
+    if base.type.is_polymorphic and "non_overridable" not in binding.attributes:
+        reference.address = dispatch
+    return reference
+
+
+def defined(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Reference | None:
+    """The procedure that defines an operator, or `assignment(=)`, for these operands."""
+    given = [Argument(None, operand) for operand in operands]
+    name = nodes.Name(generic, generic, start=node.start, end=node.start)
+    candidates = [
+        _direct(lifter, specific, name, given) for each in lifter.scope.generics(generic) for specific in each.specifics
+    ]
+    for position, operand in enumerate(operands):
+        definition = operand.type.derived
+        for each in definition.settle().generics.get(generic, ()) if definition else ():
+            assert definition is not None
+            binding = definition.bindings[each]
+            if _passed_position(binding.procedure.settle().interface, binding.passed) == position:
+                candidates.append(_bound(lifter, operand, binding, generic, lambda _: given))
+    return _choose(candidates, generic == "assignment(=)")
+
+
+def defined_operation(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Expression | None:
+    found = defined(lifter, node, generic, *operands)
+    return found and _result(lifter, found, node)
+
+
+# Calls
+
+
+def function_reference(lifter: Lifter, symbol: Symbol | None, name: nodes.Name, node: nodes.Apply) -> Expression:
+    given = arguments_of(lifter, node.arguments)
+    found = _by_name(lifter, symbol, name, given, is_subroutine=False)
+    if isinstance(found, DerivedType):
+        return constructors.structure(lifter, found, given, node)
+    if isinstance(found, Reference):
+        return _result(lifter, found, node)
+    if found[1].is_subroutine:
+        lifter.refuse(name, "type", f"'{name.spelling}' is a subroutine, and has no value")
+    result = _invoke(lifter, *found, given, node)
+    assert result is not None
+    return result
+
+
+def bound_function_reference(lifter: Lifter, base: Expression, name: nodes.Component, node: nodes.Apply) -> Expression:
+    given = arguments_of(lifter, node.arguments)
+    return _result(lifter, _through_object(lifter, base, name, given, is_subroutine=False), node)
+
+
+def call_statement(lifter: Lifter, node: nodes.Call) -> None:
+    given, name = arguments_of(lifter, node.arguments), node.procedure
+    if isinstance(name, nodes.Component):
+        call(lifter, _through_object(lifter, lifter.expression(name.base), name, given, is_subroutine=True), node)
+        return
+    if not isinstance(name, nodes.Name):
+        lifter.refuse(name, "syntax", "expected the name of a subroutine")
+    found = _by_name(lifter, expressions.resolve(lifter, name), name, given, is_subroutine=True)
+    if isinstance(found, Reference):
+        call(lifter, found, node)
+    elif isinstance(found, DerivedType) or not found[1].is_subroutine:
+        lifter.refuse(name, "type", f"'{name.spelling}' is a function, and cannot be called as a subroutine")
+    else:
+        _invoke(lifter, *found, given, node)
+
+
+def _invoke(
+    lifter: Lifter, name: str, intrinsic: Intrinsic, given: list[Argument], node: nodes.Node
+) -> Expression | None:
+    if not intrinsic.is_pure:
+        _require_no_purity(lifter, node, name)
+    return intrinsic.lift(Invocation(lifter, node, name, given))
+
+
+def call(lifter: Lifter, reference: Reference, node: nodes.Node) -> None:
+    if reference.interface.result is not None:
+        lifter.refuse(node, "type", f"'{reference.spelling}' is a function, and cannot be called as a subroutine")
+    _build(lifter, reference, *_checked(lifter, reference, node), None)
+
+
+def _checked(lifter: Lifter, reference: Reference, node: nodes.Node) -> tuple[list[matching.Pair], Shape]:
+    if not reference.interface.has("pure"):
+        _require_no_purity(lifter, node, reference.spelling)
+    return matching.pair_up(lifter, reference.spelling, reference.interface, reference.arguments, node)
+
+
+def _require_no_purity(lifter: Lifter, node: nodes.Node, name: str) -> None:
+    if lifter.frame.op.has("pure") or lifter.frame.concurrent:
+        context = lifter.frame.concurrent or "a pure procedure"
+        lifter.refuse(node, "purity", f"'{name}' is not pure, and cannot be used in {context}")
+
+
+def _result(lifter: Lifter, reference: Reference, node: nodes.Node) -> Expression:
+    result = reference.interface.result
+    if result is None and not reference.interface.is_subroutine and isinstance(node, nodes.Apply):
+        result = entities.implicit_result(lifter, node.base)
+    if result is None:
+        lifter.refuse(node, "type", f"'{reference.spelling}' is a subroutine, and has no value")
+    if result.settle().uncovered:
+        lifter.not_covered(node, result.uncovered or "")
+    pairs, elemental_shape = _checked(lifter, reference, node)
+    kind, shape, is_box = result.type, elemental_shape or result.shape, result.is_box
+
+    def build() -> SSAValue:
+        content = lifter.ir_type(kind, shape)
+        returned = prog.ref(representation.content_type(result)) if is_box else content
+        return _build(lifter, reference, pairs, elemental_shape, returned).results[0]
+
+    if result.interface:
+        return ProcedureDesignator(node, kind, (), result.interface, build)
+    if result.has("pointer"):
+        return Designator(node, kind, shape, build, None, frozenset(["pointer"]), (None,) * len(shape))
+    if not is_box:
+        return Computed(node, kind, shape, build)
+    held = Designator(node, kind, shape, lambda: lifter.builder.target(build()), None, frozenset(["read_only"]))
+    return held if kind.is_polymorphic else Computed(node, kind, shape, lambda: lifter.value(held))
+
+
+def _build(
+    lifter: Lifter, reference: Reference, pairs: list[matching.Pair], elemental_shape: Shape, result: Attribute | None
+) -> prog.CallOp:
+    interface = reference.interface
+    is_bound_to_c = interface.has("bind_c")
+    values = [matching.operand(lifter, pair, is_bound_to_c) for pair in pairs]
+    flags = [flag for flag in ("pure", "bind_c") if interface.has(flag)] + ["elemental"] * bool(elemental_shape)
+    if reference.address:
+        operands = {pair.actual: value for pair, value in zip(pairs, values, strict=True) if pair.actual}
+        values.append(reference.address(operands))
+        flags.append("indirect")
+    passing = [matching.passing(pair, is_bound_to_c) for pair in pairs]
+    op = prog.CallOp("" if reference.address else reference.symbol, values, result, passing, flags)
+    op.set(spelling=prog.ascii_text(reference.spelling), intents=prog.words(pair.intent for pair in pairs))
+    if reference.address and reference.symbol:
+        op.attributes["declared"] = StringAttr(reference.symbol)
+    if lifter.is_source:
+        named = {argument.value for argument in reference.arguments if argument.keyword}
+        keywords = [
+            "%"
+            if pair.actual is reference.passed is not None
+            else pair.dummy.name * (pair.actual in named)
+            if pair.dummy
+            else ""
+            for pair in pairs
+        ]
+        op.set(keywords=prog.words(keywords) if any(keywords) else None)
+    return lifter.builder.add(op)

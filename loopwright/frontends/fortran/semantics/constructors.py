@@ -1,0 +1,254 @@
+"""Array constructors and structure constructors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import (
+    assignment,
+    builtin,
+    constants,
+    datatypes,
+    designators,
+    entities,
+    loops,
+    variables,
+)
+from loopwright.frontends.fortran.semantics.datatypes import Category, Type
+from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
+from loopwright.frontends.fortran.semantics.symbols import Alias, Component, DerivedType, Variable, made_name
+from loopwright.frontends.fortran.semantics.typed import Argument, Computed, Constant, Designator, Expression, Null
+from loopwright.frontends.fortran.syntax import nodes
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+
+class _Repetition(NamedTuple):
+    counter: Variable
+    bounds: list[Expression]
+    items: list[Expression | _Repetition]
+
+
+_Item = Expression | _Repetition
+
+
+def array(lifter: Lifter, node: nodes.ArrayConstructor) -> Expression:
+    items = _items(lifter, node.items)
+    leaves = list(_leaves(items))
+    kind, length = entities.specified_type(lifter, node.type) if node.type else (_type_of(lifter, node, leaves), None)
+    items = _converted(lifter, items, kind)
+    known = [item for item in items if isinstance(item, Constant)]
+    if len(known) == len(items) and length is None:
+        elements = tuple(element for item in known for element in item.elements)
+        return Constant(node, kind, (len(elements),), elements)
+    shape = (_count(items),)
+
+    def build() -> SSAValue:
+        op = lifter.builder.add(prog.ConstructorOp(prog.array(shape, lifter.value_type(kind))))
+        with lifter.builder.inside(op.items):
+            _build_items(lifter, items, length)
+        return op.result
+
+    return Computed(node, kind, shape, build)
+
+
+def _items(lifter: Lifter, written: Sequence[nodes.Expression]) -> list[_Item]:
+    items: list[_Item] = []
+    for node in written:
+        if not isinstance(node, nodes.ImpliedDo):
+            items.append(lifter.expression(node))
+        elif lifter.wants_constant:
+            for _ in iterations(lifter, node):
+                items += _items(lifter, node.items)
+                if len(items) > constants.LARGEST_CONSTANT:
+                    lifter.refuse(node, "limit", f"a constant may have at most {constants.LARGEST_CONSTANT} elements")
+        else:
+            counter = loops.fresh_counter(lifter, node.counter)
+            bounds = loops.bounds_of(lifter, node, counter.type)
+            with lifter.within(Scope(Kind.CONSTRUCT, lifter.scope)):
+                lifter.scope.add(counter)
+                items.append(_Repetition(counter, bounds, _items(lifter, node.items)))
+    return items
+
+
+def iterations(lifter: Lifter, node: nodes.ImpliedDo) -> Iterator[None]:
+    """Runs through an implied `do` now, with its counter as a constant in the lifter's scope."""
+    kind = loops.fresh_counter(lifter, node.counter).type
+    first, last = (lifter.integer_constant(bound, "a bound") for bound in (node.first, node.last))
+    step = lifter.integer_constant(node.step, "the step") if node.step else 1
+    if step == 0:
+        lifter.refuse(node.step or node, "constant", "the step cannot be zero")
+    if (last - first) // step >= constants.LARGEST_CONSTANT:
+        lifter.refuse(node, "limit", f"a constant may have at most {constants.LARGEST_CONSTANT} elements")
+    outside, scope = lifter.scope, Scope(Kind.CONSTRUCT, lifter.scope)
+    for value in range(first, last + (1 if step > 0 else -1), step):
+        scope.names[node.counter.name] = Alias(node.counter, constants.constant(node.counter, kind, value))
+        lifter.scope = scope
+        yield
+    lifter.scope = outside
+
+
+def _leaves(items: Sequence[_Item]) -> Iterator[Expression]:
+    for item in items:
+        yield from _leaves(item.items) if isinstance(item, _Repetition) else (item,)
+
+
+def _type_of(lifter: Lifter, node: nodes.ArrayConstructor, leaves: list[Expression]) -> Type:
+    if not node.items:
+        lifter.refuse(node, "type", "an empty array constructor needs a type, as in [integer ::]")
+    if not leaves:
+        outside, lifter.wants_constant = lifter.wants_constant, False
+        leaves = list(_leaves(_items(lifter, node.items)))
+        lifter.wants_constant = outside
+    kind = leaves[0].type.declared
+    if kind.category not in (*datatypes.KINDS, Category.DERIVED):
+        lifter.refuse(leaves[0].node, "type", f"an array constructor cannot hold {kind}")
+    for leaf in leaves:
+        if not leaf.type.same_as(kind):
+            lifter.refuse(leaf.node, "type", f"this item is {leaf.type}, but the constructor's first is {kind}")
+        if kind.length is None and leaf.type.length is not None:
+            kind = leaf.type
+        if leaf.type.length not in (None, kind.length):
+            text = f"this string has length {leaf.type.length}, but an earlier one has {kind.length}"
+            lifter.refuse(leaf.node, "type", text, "give the length, as in [character(8) :: ...]")
+    return kind
+
+
+def _converted(lifter: Lifter, items: Sequence[_Item], kind: Type) -> list[_Item]:
+    return [
+        item._replace(items=_converted(lifter, item.items, kind))
+        if isinstance(item, _Repetition)
+        else lifter.convert(item, kind)
+        for item in items
+    ]
+
+
+def _count(items: Sequence[_Item]) -> int | None:
+    total = 0
+    for item in items:
+        if isinstance(item, Expression):
+            if None in item.shape:
+                return None
+            total += constants.element_count(item.shape)
+            continue
+        first, last, step = map(designators.known_integer, item.bounds)
+        if first is None or last is None or step is None or (each := _count(item.items)) is None:
+            return None
+        total += each * max(0, (last - first + step) // step)
+    return total
+
+
+def _build_items(lifter: Lifter, items: Sequence[_Item], length: Expression | None) -> None:
+    builder = lifter.builder
+    for item in items:
+        if isinstance(item, _Repetition):
+            with loops.counting(lifter, variables.declare(lifter, item.counter), item.bounds):
+                _build_items(lifter, item.items, length)
+            continue
+        fitted = item if length is None else _with_length(lifter, item, length)
+        with builder.statement():
+            is_polymorphic = fitted.type.is_polymorphic
+            builder.add(
+                prog.ItemOp(designators.declared_value(lifter, fitted) if is_polymorphic else lifter.value(fitted))
+            )
+
+
+def _with_length(lifter: Lifter, item: Expression, length: Expression) -> Expression:
+    """Pads or cuts strings to a length that only the running program knows."""
+    name = made_name("item", item.node)
+    padded = variables.temporary(name, datatypes.character(0), item.shape)
+    padded.type, padded.length = datatypes.character(None), length
+    if not padded.is_box:
+        padded.bounds = tuple(
+            constants.constant(name, datatypes.INDEX, bound) for extent in item.shape for bound in (1, extent or 0)
+        )
+    variables.declare(lifter, padded)
+    with lifter.builder.statement():
+        lifter.assign(lifter.variable(padded, name), item)
+    return lifter.variable(padded, name)
+
+
+def structure(lifter: Lifter, definition: DerivedType, arguments: list[Argument], node: nodes.Node) -> Expression:
+    if "abstract" in definition.attributes:
+        lifter.refuse(node, "type", f"the type {definition.spelling} is abstract, and has no values")
+    if not definition.is_defined:
+        lifter.refuse(node, "declaration", f"the type {definition.spelling} is used before its definition")
+    names = [each.name for each in definition.flat_components]
+    if len(arguments) > len(names) and arguments[-1].keyword is None:
+        lifter.refuse(node, "argument", f"the type {definition.spelling} has only {len(names)} components")
+    names += [ancestor.components[0].name for ancestor in definition.lineage() if ancestor.parent]
+    if arguments and arguments[0].keyword is None and _gives_parent(definition, arguments[0].value):
+        names = [each.name for each in definition.components]
+    given = builtin.match_arguments(names, arguments)
+    if isinstance(given, str):
+        lifter.refuse(node, "argument", f"the constructor of {definition.spelling} {given}")
+    return _assembled(lifter, definition, given, node)
+
+
+def _gives_parent(definition: DerivedType, first: Expression) -> bool:
+    """As gfortran does, takes a first argument of the parent's type for the whole parent."""
+    if definition.parent is None or not first.type.same_as(datatypes.derived(definition.parent)):
+        return False
+    return not any(each.type.accepts(first.type) for each in definition.flat_components[:1])
+
+
+def _assembled(lifter: Lifter, definition: DerivedType, given: dict[str, Expression], node: nodes.Node) -> Expression:
+    fields: dict[Component, Expression] = {}
+    for each in definition.components:
+        if each.name in given:
+            designators.check_access(lifter, each, given[each.name].node)
+            if not isinstance(value := _field_value(lifter, each, given[each.name]), Null):
+                fields[each] = value
+        elif definition.parent and each.has("parent"):
+            fields[each] = _assembled(lifter, definition.parent, given, nodes.Node(start=node.start, end=node.start))
+        elif not each.has("initialised") and not each.has("allocatable"):
+            lifter.refuse(node, "argument", f"the component '{each.spelling}' has no default, and needs a value")
+    kind = datatypes.derived(definition)
+    known = {
+        each.name: constants.spread(value, each.shape)
+        for each, value in fields.items()
+        if isinstance(value, Constant) and not each.is_box
+    }
+    if len(known) == len(fields):
+        return constants.constant(node, kind, constants.default_value(definition) | known)
+
+    def build() -> SSAValue:
+        record = lifter.ir_type(kind)
+        assert isinstance(record, prog.RecordType)
+        values = {each.name: _built_field(lifter, each, value) for each, value in fields.items()}
+        return lifter.builder.value(prog.StructureOp(record, values))
+
+    return Computed(node, kind, (), build)
+
+
+def _field_value(lifter: Lifter, component: Component, value: Expression) -> Expression:
+    if isinstance(value, Null):
+        if not component.has("pointer") and not component.has("allocatable"):
+            lifter.refuse(value.node, "type", f"the component '{component.spelling}' is not a pointer or allocatable")
+    elif component.interface:
+        assignment.check_procedure_target(lifter, component.interface, value)
+    elif component.has("pointer"):
+        assignment.check_target(lifter, component.type, component.rank, value)
+    else:
+        if value.shape or component.is_box:
+            lifter.expect(value, rank=component.rank, what=f"the value of '{component.spelling}'")
+            lifter.conform(value.node, value, Expression(value.node, component.type, component.shape))
+        return lifter.convert(value, component.type)
+    return value
+
+
+def _built_field(lifter: Lifter, component: Component, value: Expression) -> SSAValue:
+    if component.interface:
+        return lifter.value(value)
+    if component.has("pointer"):
+        return assignment.target_place(lifter, component.type, value)
+    if component.has("allocatable") and isinstance(value, Designator) and value.has("allocatable"):
+        place = lifter.box(value)  # It may be unallocated.
+        if prog.content_of(place) == prog.AllocatableType(lifter.ir_type(component.type, component.shape)):
+            return place
+    return lifter.stored(value) if component.type.is_polymorphic else designators.declared_value(lifter, value)

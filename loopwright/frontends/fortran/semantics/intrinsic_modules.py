@@ -1,0 +1,51 @@
+"""The intrinsic procedures, and the intrinsic modules, whose constants and types are Fortran text in `../modules`."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+from loopwright.frontends.fortran.semantics import datatypes, statements
+from loopwright.frontends.fortran.semantics.builtin import Intrinsic
+from loopwright.frontends.fortran.semantics.scopes import Scope
+from loopwright.frontends.fortran.semantics.symbols import DerivedType, IntrinsicName
+from loopwright.frontends.fortran.syntax import nodes
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+NAMES = ("iso_fortran_env", "iso_c_binding", "ieee_exceptions", "ieee_arithmetic", "ieee_features")
+_ADDRESSES = ("c_ptr", "c_funptr")
+
+
+@cache
+def procedure(name: str, module: str | None = None) -> Intrinsic | None:
+    found: Intrinsic | None = statements.hook("intrinsics.table:lookup")(name, module)
+    return found
+
+
+@cache
+def scope_of(name: str) -> Scope | None:
+    if name not in NAMES:
+        return None
+    from loopwright.frontends.fortran.semantics import lifter, units
+    from loopwright.frontends.fortran.syntax.parser import parse_file
+
+    file = SourceFile.read(Path(__file__).parent.parent / "modules" / f"{name}.f90")
+    settings = Settings(whole_program=True)
+    reader = lifter.Lifter(parse_file(file, settings, Reading()), settings, Reading())
+    units.lift_file(reader)
+    scope = reader.modules.find(name, nodes.Node())
+    assert scope is not None
+    for symbol in scope.declared:
+        if isinstance(symbol, IntrinsicName):
+            symbol.origin = name
+        elif isinstance(symbol, DerivedType) and symbol.name in _ADDRESSES:
+            symbol.attributes = ("address",)
+    return scope
+
+
+def derived_type(module: str, name: str) -> datatypes.Type:
+    scope = scope_of(module)
+    definition = scope and scope.names[name]
+    assert isinstance(definition, DerivedType)
+    return datatypes.derived(definition)

@@ -1,0 +1,100 @@
+"""The modules that a file defines and uses."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import entities, intrinsic_modules, statements
+from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
+from loopwright.frontends.fortran.semantics.symbols import Symbol
+from loopwright.frontends.fortran.syntax import nodes
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+_LIBRARIES = ("omp_lib", "omp_lib_kinds", "openacc", "mpi", "mpi_f08", "netcdf", "hdf5", "cudafor")
+"""Modules that come with the system's compiler, or are built for it."""
+
+
+class Modules:
+    def __init__(self, lifter: Lifter) -> None:
+        self._lifter = lifter
+        self._scopes: dict[str, Scope] = {}
+        self._exports: dict[Scope, dict[str, Symbol]] = {}
+        self._reached: dict[str, None] = {}
+        """The modules of this file, and all that it uses directly or through others."""
+        self.summaries: list[prog.SummaryOp] = []
+        self.imported_columns: list[bytes] = []
+        """The signatures that CLAW has changed in those of other files."""
+
+    def publish(self, name: str, scope: Scope) -> None:
+        """Makes a settled module or submodule known, here and to other files."""
+        self._scopes[name] = scope
+        scope.has_gaps = self._lifter.has_gaps
+        self._reached[name] = None
+        if not self._lifter.settings.whole_program:
+            content = statements.hook("semantics.summaries:encode")(scope, list(self._reached))
+            self.summaries.append(prog.SummaryOp(name, content))
+            self.summaries[-1].location = self._lifter.builder.location
+
+    def find(self, name: str, mention: nodes.Node) -> Scope | None:
+        if name not in self._scopes and (content := self._load(name, mention)) is not None:
+            self._scopes[name], reached = statements.hook("semantics.summaries:decode")(self._lifter, content, mention)
+            for each in reached:
+                if each not in self._reached and (columns := self._load(each, mention, "claw")):
+                    self.imported_columns.append(columns)
+                self._reached[each] = None
+        return self._scopes.get(name)
+
+    def _load(self, name: str, mention: nodes.Node, part: str = "") -> bytes | None:
+        lifter = self._lifter
+        load = statements.hook("module_files:load")
+        content: bytes | None = load(name, lifter.settings, lifter.reading, lifter.position(mention), part)
+        return content
+
+    def _missing(self, name: str, mention: nodes.Node) -> Scope:
+        lifter = self._lifter
+        if not lifter.is_source:
+            if name in _LIBRARIES or statements.hook("module_files:is_foreign")(name, lifter.reading):
+                lifter.not_covered(mention, f"the module {name}, which belongs to another compiler")
+            advice = "give its file too, or compile that first and name the folder of its summary with -I"
+            lifter.refuse(mention, "module", f"cannot find the module {name}", advice)
+        scope = Scope(Kind.MODULE, None)
+        scope.is_incomplete = True
+        return scope
+
+    def parent_of(self, unit: nodes.Submodule) -> Scope:
+        name = unit.ancestor.name + (f"@{unit.parent.name}" if unit.parent else "")
+        scope = self.find(name, unit.ancestor) or self._missing(name, unit.parent or unit.ancestor)
+        self._lifter.has_gaps |= any(each.is_incomplete or each.has_gaps for each in scope.chain())
+        return scope
+
+    def use(self, item: nodes.Use) -> None:
+        lifter, name = self._lifter, item.module.name
+        module = None if item.nature == "intrinsic" else self.find(name, item.module)
+        if module is None and item.nature != "non_intrinsic":
+            module = intrinsic_modules.scope_of(name)
+        module = module or self._missing(name, item.module)
+        lifter.has_gaps |= module.is_incomplete or module.has_gaps
+        if module not in self._exports:
+            self._exports[module] = module.exported()
+        exported = self._exports[module]
+        if not item.only:
+            lifter.scope.is_incomplete |= module.is_incomplete and module.access.get("") != "private"
+            renamed = {each.original.name for each in item.names}
+            lifter.scope.use({key: exported[key] for key in exported if key not in renamed} if renamed else exported)
+        for each in item.names:
+            symbol = exported.get(each.original.name)
+            if symbol is None and not lifter.has_gaps and "(" not in each.original.name:
+                if name in intrinsic_modules.NAMES:
+                    lifter.not_covered(each.original, f"'{each.original.spelling}' of the module {name}")
+                lifter.refuse(each.original, "module", f"the module {name} has no public '{each.original.spelling}'")
+            if symbol is not None or lifter.has_gaps:
+                lifter.scope.use({each.local.name: symbol or _unseen(name, each.original)})
+
+
+def _unseen(module: str, name: nodes.Name) -> Symbol:
+    variable = entities.unknown(name, f"__{module}_MOD_{name.name}")
+    variable.module = module
+    return variable

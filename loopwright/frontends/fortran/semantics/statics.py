@@ -1,0 +1,62 @@
+"""The static memory that a file defines, and its initial bytes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from xdsl.dialects.builtin import LocationAttr
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics.symbols import Static
+
+
+@dataclass
+class _Image:
+    location: LocationAttr
+    flags: tuple[str, ...]
+    size: int = 0
+    content: bytearray = field(default_factory=bytearray)
+    addresses: dict[int, str] = field(default_factory=dict)
+    is_initialised: bool = False
+
+
+class Statics:
+    def __init__(self) -> None:
+        self._images: dict[str, _Image] = {}
+
+    def __contains__(self, symbol: str) -> bool:
+        return symbol in self._images
+
+    def reserve(self, at: Static, size: int, location: LocationAttr, flags: tuple[str, ...] = ()) -> None:
+        image = self._images.setdefault(at.symbol, _Image(location, flags))
+        image.size = max(image.size, at.offset + size)
+
+    def write(self, at: Static, content: bytes) -> None:
+        image = self._images[at.symbol]
+        image.is_initialised = True
+        if at.offset < len(image.content) or content.count(0) < len(content):
+            image.content += bytes(max(0, at.offset - len(image.content)))
+            image.content[at.offset : at.offset + len(content)] = content
+
+    def write_address(self, at: Static, symbol: str) -> None:
+        self._images[at.symbol].addresses[at.offset] = symbol
+
+    def constant(self, content: bytes, location: LocationAttr) -> Static:
+        """Named after its bytes, so that equal constants are one."""
+        at = Static(f"constant.{blake2b(content, digest_size=12).hexdigest()}")
+        if at.symbol not in self:
+            self.reserve(at, len(content), location, ("constant", "private"))
+            self.write(at, content)
+        return at
+
+    def ops(self) -> list[prog.GlobalOp]:
+        built = []
+        for symbol, image in self._images.items():
+            # The one object that gives a common block its values must win over those that only name it.
+            flags = [flag for flag in image.flags if flag != "merged" or not image.is_initialised]
+            op = prog.GlobalOp(symbol, image.size, bytes(image.content).rstrip(b"\0") or None, flags)
+            op.set(targets=prog.words(image.addresses.values()), target_offsets=prog.numbers(image.addresses))
+            op.location = image.location
+            built.append(op)
+        return built

@@ -1,0 +1,210 @@
+"""Where static variables lie, and what they hold at the start: `common`, `equivalence` and `data`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import TYPE_CHECKING, NamedTuple
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import constants, constructors, declarations, designators, representation
+from loopwright.frontends.fortran.semantics.datatypes import Category, Type, character
+from loopwright.frontends.fortran.semantics.scopes import Kind
+from loopwright.frontends.fortran.semantics.symbols import Static, Variable
+from loopwright.frontends.fortran.semantics.typed import Constant, Null, ProcedureDesignator
+from loopwright.frontends.fortran.syntax import nodes
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+
+def arrange(lifter: Lifter, specification: Sequence[nodes.Item], body: Sequence[nodes.Item]) -> None:
+    """Places and fills the static variables of the lifter's scope, whose symbols are settled."""
+    _place_common(lifter, [group for item in specification if isinstance(item, nodes.Common) for group in item.groups])
+    sets = [each for item in specification if isinstance(item, nodes.Equivalence) for each in item.sets]
+    _place_equivalences(lifter, sets)
+    if lifter.is_source:
+        return
+    for variable in lifter.scope.variables:
+        if variable.static is not None and not variable.uncovered:
+            _define(lifter, variable, variable.static)
+    for item in specification:
+        for entity in item.entities if isinstance(item, nodes.TypeDeclaration) else ():
+            if entity.values:
+                _fill(lifter, nodes.DataSet([entity.name], entity.values, start=entity.start, end=entity.end))
+    for data in declarations.data_statements(specification, body):
+        for each in data.sets:
+            _fill(lifter, each)
+
+
+def _own_variable(lifter: Lifter, name: nodes.Name) -> Variable:
+    found = lifter.scope.find(name.name)
+    if not isinstance(found, Variable) or found.constant:
+        lifter.refuse(name, "declaration", f"'{name.spelling}' is not a variable of this scope")
+    if found.uncovered and not lifter.is_source:
+        lifter.not_covered(name, found.uncovered)
+    return found
+
+
+def _place_common(lifter: Lifter, groups: list[nodes.Group]) -> None:
+    ends: dict[str, int] = {}
+    for group in groups:
+        symbol = f"{group.name.name.strip('/')}_" if group.name else "__BLNK__"
+        for entity in group.entities:
+            variable = _own_variable(lifter, entity.name)
+            if variable.static is not None and not lifter.has_gaps:
+                lifter.refuse(entity.name, "declaration", f"'{variable.spelling}' is already in a common block")
+            variable.static = Static(symbol, prog.aligned(ends.get(symbol, 0), representation.alignment_of(variable)))
+            ends[symbol] = variable.static.offset + (representation.size_of(variable) or 0)
+            if not lifter.is_source:
+                lifter.statics.reserve(Static(symbol), ends[symbol], lifter.location(group), ("merged",))
+
+
+def _place_equivalences(lifter: Lifter, sets: list[nodes.EquivalenceSet]) -> None:
+    groups: list[dict[Variable, int]] = []
+    """The offset of each member from some point."""
+    for listed in sets:
+        group: dict[Variable, int] = {}
+        for written in listed.objects:
+            part = _part(lifter, written)
+            earlier = next((each for each in (group, *groups) if part.variable in each), {part.variable: 0})
+            shift = -(earlier[part.variable] + part.offsets[0] if part.offsets else earlier[part.variable])
+            if earlier is group and shift:
+                lifter.refuse(written, "declaration", "this contradicts another equivalence")
+            group.update({variable: offset + shift for variable, offset in earlier.items()})
+            groups = [each for each in groups if each is not earlier]
+        groups.append(group)
+    for group in groups:
+        _place_group(lifter, group)
+
+
+def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
+    first = min(group, key=lambda variable: group[variable])
+    anchor = next((variable for variable in group if variable.has("common")), first)
+    if lifter.frame.op.has("recursive") and not any(variable.static for variable in group):
+        lifter.not_covered(first.node, "equivalence among the variables of a recursive procedure")
+    base = anchor.static or Static(lifter.scope.prefix + anchor.name)
+    for variable, offset in group.items():
+        at = Static(base.symbol, base.offset + offset - group[anchor])
+        if at.offset < 0 or (variable.has("common") and variable.static != at):
+            lifter.refuse(
+                variable.node, "declaration", f"the equivalence of '{variable.spelling}' does not fit its common block"
+            )
+        variable.static = at
+
+
+def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
+    flags = () if lifter.scope.kind is Kind.MODULE else ("private",)
+    lifter.statics.reserve(at, representation.size_of(variable) or 0, lifter.location(variable.node), flags)
+    count, initial = constants.element_count(variable.shape), variable.initial
+    if isinstance(initial, Constant):
+        _write(lifter, at, constants.encode(initial), 1 if initial.shape else count)
+    elif isinstance(initial, ProcedureDesignator):
+        if initial.procedure is None or initial.procedure.is_internal:
+            lifter.refuse(initial.node, "constant", "a pointer can start out only at an external or module procedure")
+        lifter.statics.write_address(at, initial.procedure.symbol)
+    elif not variable.is_box and (default := constants.default_bytes(variable.type)):
+        _write(lifter, at, default, count)
+
+
+def _write(lifter: Lifter, at: Static, element: bytes, count: int) -> None:
+    # A large array of zeros need not be spelled out.
+    lifter.statics.write(at, element * count if any(element) else element)
+
+
+class _Part(NamedTuple):
+    """Elements of a variable, by their offsets in it."""
+
+    variable: Variable
+    type: Type
+    offsets: Sequence[int]
+    array: Variable | None = None
+    """The variable or component, if it is an array that has not been subscripted. `offsets` then has only its start."""
+
+    def elements(self) -> Sequence[int]:
+        if self.array is None:
+            return self.offsets
+        size, count = constants.element_size(self.type), constants.element_count(self.array.shape)
+        return [offset + index * size for offset in self.offsets for index in range(count)]
+
+
+def _part(lifter: Lifter, node: nodes.Expression) -> _Part:
+    if isinstance(node, nodes.Name):
+        variable = _own_variable(lifter, node)
+        return _Part(variable, variable.type, [0], variable if variable.shape else None)
+    if not isinstance(node, nodes.Apply | nodes.Component):
+        lifter.refuse(node, "syntax", "expected a variable, or a part of one")
+    base = _part(lifter, node.base)
+    if isinstance(node, nodes.Component):
+        found = base.type.derived and base.type.derived.component(node.name.name)
+        if found is None:
+            lifter.refuse(node.name, "undeclared", f"{base.type} has no component '{node.name.spelling}'")
+        offsets = [offset + found.offset for offset in base.elements()]
+        return _Part(base.variable, found.type, offsets, found if found.shape else None)
+    if base.array is None:
+        return _substring(lifter, base, node)
+    subscripts = designators.subscripts_of(lifter, node, base.array.rank)
+    chosen = designators.chosen_elements(base.array.lowers, base.array.shape, subscripts)
+    if chosen is None and not lifter.has_gaps:
+        lifter.refuse(node, "constant", "these subscripts must be constants within the array's bounds")
+    size = constants.element_size(base.type)
+    return _Part(base.variable, base.type, [offset + index * size for offset in base.offsets for index in chosen or ()])
+
+
+def _substring(lifter: Lifter, base: _Part, node: nodes.Apply) -> _Part:
+    bounds = node.arguments[0] if len(node.arguments) == 1 else None
+    if base.type.length is None or not isinstance(bounds, nodes.Range):
+        lifter.refuse(node, "rank", f"'{lifter.text(node.base)}' is not an array")
+    first = lifter.integer_constant(bounds.lower) if bounds.lower else 1
+    last = lifter.integer_constant(bounds.upper) if bounds.upper else base.type.length
+    if first < 1 or last > base.type.length:
+        lifter.refuse(node, "constant", "this substring lies outside its string")
+    return _Part(base.variable, character(max(0, last - first + 1)), [offset + first - 1 for offset in base.offsets])
+
+
+def _objects(lifter: Lifter, written: Sequence[nodes.Expression]) -> Iterator[_Part]:
+    for node in written:
+        if isinstance(node, nodes.ImpliedDo):
+            with lifter.within(lifter.scope):
+                for _ in constructors.iterations(lifter, node):
+                    yield from _objects(lifter, node.items)
+        else:
+            yield _part(lifter, node)
+
+
+def _values(lifter: Lifter, written: Sequence[nodes.DataValue]) -> Iterator[Constant | Null]:
+    for each in written:
+        value = lifter.expression(each.value)
+        if not isinstance(value, Null):
+            value = lifter.constant(each.value, "a value in `data`")
+            lifter.expect(value, what="a value in `data`")
+        yield from repeat(value, lifter.integer_constant(each.repeat, "a repeat count") if each.repeat else 1)
+
+
+def _fill(lifter: Lifter, data: nodes.DataSet) -> None:
+    parts, values = list(_objects(lifter, data.objects)), _values(lifter, data.values)
+    encoded: dict[tuple[Constant, Type], bytes] = {}
+    for part in parts:
+        static = part.variable.static
+        assert static is not None
+        for offset in [0] if part.variable.has("pointer") else part.elements():
+            value = next(values, None)
+            if value is None:  # As in gfortran, the rest of an array stays zero.
+                if part is not parts[-1] or part.array is None:
+                    lifter.refuse(data, "shape", "there are more variables than values")
+                return
+            if isinstance(value, Null):
+                continue
+            if (value, part.type) not in encoded:
+                encoded[value, part.type] = _encoded(lifter, value, part.type)
+            lifter.statics.write(Static(static.symbol, static.offset + offset), encoded[value, part.type])
+    if next(values, None) is not None:
+        lifter.refuse(data, "shape", "there are more values than variables")
+
+
+def _encoded(lifter: Lifter, value: Constant, kind: Type) -> bytes:
+    if value.type.category is Category.CHARACTER and kind.is_numeric:
+        lifter.not_covered(value.node, "text as the value of a number")
+    converted = lifter.convert(value, kind)
+    assert isinstance(converted, Constant)
+    return constants.encode(converted)

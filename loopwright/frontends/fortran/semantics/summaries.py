@@ -1,0 +1,67 @@
+"""A module's symbols as bytes, with all that they refer to, so that a user needs no other module's summary."""
+
+from __future__ import annotations
+
+import pickle
+from dataclasses import fields
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from loopwright.frontends.fortran.semantics import datatypes, symbols, typed
+from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
+from loopwright.frontends.fortran.syntax import nodes
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+_CLASSES = {
+    (each.__module__, each.__name__): each
+    for namespace in (datatypes, symbols, typed, nodes)
+    for each in vars(namespace).values()
+    if isinstance(each, type) and each.__module__.startswith(namespace.__name__)
+} | {("builtins", "complex"): complex}
+"""All that a summary may name. They are plain data, so reading one runs no code of its choosing."""
+
+
+class _Writer(pickle.Pickler):
+    """Leaves out positions, so that an edit to a procedure's statements leaves the summary as it was."""
+
+    def reducer_override(self, given: Any) -> Any:
+        if isinstance(given, symbols.Symbol):
+            given.settle()
+        elif isinstance(given, typed.Constant) and type(given.node) is not nodes.Node:
+            return typed.Constant, (nodes.Node(), given.type, given.shape, given.elements, given.lowers)
+        elif isinstance(given, nodes.Node):
+            named = {each.name: getattr(given, each.name) for each in fields(given)}
+            blank = {"start": 0, "end": 0, "label": None, "tile": (0, 0)}
+            return object.__reduce_ex__(given, 4)[:2] + (
+                (None, named | {k: v for k, v in blank.items() if k in named}),
+            )
+        return NotImplemented
+
+
+class _Reader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return _CLASSES[module, name]
+
+
+def encode(scope: Scope, reached: list[str]) -> bytes:
+    """`reached` names the modules that this one may depend on."""
+    parts = [(each.module, each.names, each.access, each.is_incomplete, each.has_gaps) for each in scope.chain()]
+    stream = BytesIO()
+    _Writer(stream, 4).dump((parts, reached))
+    return stream.getvalue()
+
+
+def decode(lifter: Lifter, content: bytes, mention: nodes.Node) -> tuple[Scope, list[str]]:
+    scope = None
+    try:
+        parts, reached = _Reader(BytesIO(content)).load()
+        for part in reversed(parts):
+            scope = Scope(Kind.MODULE, scope)
+            scope.module, scope.names, scope.access, scope.is_incomplete, scope.has_gaps = part
+    except Exception:  # Damaged bytes can make the reader raise anything.
+        scope = None
+    if scope is None:
+        lifter.refuse(mention, "stale-summary", "this module's summary is damaged", "rebuild the file that defines it")
+    return scope, reached

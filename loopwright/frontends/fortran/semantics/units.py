@@ -1,0 +1,230 @@
+"""Program units: the main program, modules and procedures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.semantics import (
+    declarations,
+    frames,
+    labels,
+    procedures,
+    representation,
+    statement_functions,
+    statements,
+    storage,
+    variables,
+)
+from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
+from loopwright.frontends.fortran.semantics.symbols import Interface, Procedure, Variable
+from loopwright.frontends.fortran.syntax import nodes, spans
+from loopwright.support.diagnostics import Refusal
+
+if TYPE_CHECKING:
+    from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+MAIN = "MAIN__"
+
+
+def lift_file(lifter: Lifter) -> None:
+    defined: set[str] = set()
+    for item in lifter.parsed.items:
+        lifter.builder.location = lifter.location(item)
+        if isinstance(item, nodes.Unit):
+            key = "the main program" if isinstance(item, nodes.Program) else f"'{item.name.name}'"
+            if key in defined and not lifter.has_gaps and not isinstance(item, nodes.Submodule):
+                lifter.refuse(item, "declaration", f"{key} is already defined in this file")
+            defined.add(key)
+        match item:
+            case nodes.Module() | nodes.Submodule():
+                _module(lifter, item)
+            case nodes.Unit() if not _is_wanted(lifter, item):
+                statements.keep(lifter, item)
+            case nodes.Subprogram():
+                _procedure(lifter, item, procedures.declare(lifter, item))
+            case nodes.Program():
+                _program(lifter, item)
+            case nodes.BlockData():
+                _block_data(lifter, item)
+            case _:
+                _between_units(lifter, item)
+
+
+def _between_units(lifter: Lifter, item: nodes.Item) -> None:
+    if statements.is_claw(item):
+        lifter.refuse(item, "directive", "this directive must be inside a procedure")
+    statements.keep(lifter, item)
+
+
+def _is_wanted(lifter: Lifter, unit: nodes.Unit) -> bool:
+    """Source output lifts only what a pass may change or look at."""
+    if not lifter.is_source:
+        return True
+    if isinstance(unit, nodes.BlockData):
+        return False
+    if lifter.lifts_all or lifter.modules.imported_columns:
+        return True
+    items = labels.nested_items([*unit.specification, *unit.body])
+    return any(statements.asks_for_change(item) for item, _ in items) or any(
+        _is_wanted(lifter, each) for each in unit.procedures if isinstance(each, nodes.Unit)
+    )
+
+
+def _settle(lifter: Lifter) -> None:
+    scope = lifter.scope
+    for symbol in scope.declared:  # The list grows as bounds name implicit variables.
+        symbol.settle()
+    for check in scope.checks:
+        try:
+            check()
+        except Refusal as refusal:
+            if not lifter.tolerates(refusal):
+                raise
+    scope.checks.clear()
+
+
+def _module(lifter: Lifter, unit: nodes.Module | nodes.Submodule) -> None:
+    name = unit.name.name
+    if isinstance(unit, nodes.Submodule):
+        ancestor = unit.ancestor.name
+        scope = Scope(Kind.MODULE, lifter.modules.parent_of(unit), f"__{ancestor}.{name}_MOD_")
+        scope.module, name = ancestor, f"{ancestor}@{name}"
+    else:
+        scope = Scope(Kind.MODULE, None, f"__{name}_MOD_")
+        scope.module = name
+    op = lifter.builder.add(prog.NamespaceOp(unit.name.spelling))
+    with lifter.within(scope), lifter.builder.inside(op.body):
+        declarations.gather(lifter, unit.specification, unit.body, unit)
+        if lifter.is_source:
+            spans.mark_unit(op, unit, imported=scope.imported)
+        _settle(lifter)
+        storage.arrange(lifter, unit.specification, ())
+        lifter.modules.publish(name, scope)
+        for item in (*unit.specification, *unit.body):
+            if isinstance(item, nodes.Executable):
+                lifter.refuse(item, "syntax", "a module cannot have executable statements")
+            _between_units(lifter, item)
+        _contained(lifter, unit)
+
+
+def _block_data(lifter: Lifter, unit: nodes.BlockData) -> None:
+    with lifter.within(Scope(Kind.PROCEDURE, None, f"{unit.name.name}.data.")):
+        declarations.gather(lifter, unit.specification, unit.body, unit)
+        _settle(lifter)
+        storage.arrange(lifter, unit.specification, unit.body)
+
+
+def _contained(lifter: Lifter, unit: nodes.Unit) -> None:
+    statements.keep(lifter, unit.contains)
+    for item in unit.procedures:
+        if isinstance(item, nodes.Subprogram) and (lifter.scope.kind is not Kind.MODULE or _is_wanted(lifter, item)):
+            _procedure(lifter, item, lifter.scope.bodies[item])
+        else:
+            _between_units(lifter, item)
+
+
+@contextmanager
+def frame_of(lifter: Lifter, op: prog.ProcedureOp, scope: Scope) -> Iterator[None]:
+    outside, lifter.frame = lifter.frame, frames.Frame(op)
+    try:
+        with lifter.within(scope), lifter.builder.inside(op.body):
+            yield
+    finally:
+        lifter.frame = outside
+
+
+def _program(lifter: Lifter, unit: nodes.Program) -> None:
+    op = lifter.builder.add(prog.ProcedureOp(MAIN, unit.name.spelling, ["program"]))
+    with frame_of(lifter, op, Scope(Kind.PROGRAM, None, f"{MAIN}.")):
+        declarations.gather(lifter, unit.specification, unit.body, unit)
+        _body(lifter, unit, None)
+
+
+def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> None:
+    if procedure.settle().uncovered and not lifter.is_source:
+        lifter.not_covered(unit, procedure.uncovered or "")
+    interface = procedure.interface
+    if procedure.scope is None or interface.dummies is None:
+        statements.keep(lifter, unit)
+        return
+    if procedure.is_internal and lifter.frame.op.has("pure") and not interface.has("pure"):
+        lifter.refuse(unit, "purity", "a procedure inside a pure one must be pure")
+    if interface.has("bind_c") and any(dummy.interface for dummy in interface.dummies) and not lifter.is_source:
+        lifter.not_covered(unit, "a dummy procedure in a procedure that is bound to C")
+    flags = [*interface.attributes, *["private"] * procedure.is_internal]
+    lifter.builder.location = lifter.location(unit)
+    op = lifter.builder.add(prog.ProcedureOp(procedure.symbol, unit.name.spelling, flags))
+    with frame_of(lifter, op, procedure.scope):
+        _body(lifter, unit, interface)
+
+
+def _body(lifter: Lifter, unit: nodes.Unit, interface: Interface | None) -> None:
+    if lifter.is_source:
+        spans.mark_unit(lifter.frame.op, unit, imported=lifter.scope.imported)
+    lifter.frame.labels.collect(lifter, unit)
+    lift_parts(lifter, unit.specification, unit.body, interface)
+    lifter.frame.labels.place(lifter, unit.closing)
+    if unit.procedures:
+        _declare_variables(lifter)  # Those that are typed implicitly, and so far were only asked about.
+    _contained(lifter, unit)
+
+
+def lift_parts(
+    lifter: Lifter, specification: Sequence[nodes.Item], body: Sequence[nodes.Item], interface: Interface | None = None
+) -> None:
+    """Declares the variables of the lifter's scope, which has been gathered, and lifts its statements."""
+    _settle(lifter)
+    definitions = _define_statement_functions(lifter, specification, body)
+    storage.arrange(lifter, specification, body)
+    if interface:
+        declare_arguments(lifter, interface)
+    _declare_variables(lifter)
+    # Directives may stand among the declarations, and then belong to the statements that follow.
+    statements.lift_all(lifter, [definitions.get(item, item) for item in (*specification, *body)])
+
+
+def _define_statement_functions(
+    lifter: Lifter, specification: Sequence[nodes.Item], body: Sequence[nodes.Item]
+) -> dict[nodes.Item, nodes.Item]:
+    """Gives a declaration to stand for each assignment that defines one."""
+    definitions: dict[nodes.Item, nodes.Item] = {}
+    for item in (*specification, *body):
+        if isinstance(item, nodes.Assignment) and statement_functions.define(lifter, item):
+            definitions[item] = nodes.Specification(start=item.start, end=item.end, tile=item.tile)
+        elif isinstance(item, nodes.Executable):
+            if item in specification and not lifter.has_gaps:
+                lifter.refuse(item, "syntax", "this statement comes before the last declaration")
+            break
+    return definitions
+
+
+def declare_arguments(lifter: Lifter, interface: Interface) -> None:
+    def op_of(variable: Variable) -> prog.VariableOp:
+        op = variables.place_of(lifter, variable, variable.node).owner
+        assert isinstance(op, prog.VariableOp)
+        return op
+
+    for variable in (*(interface.dummies or ()), interface.result):
+        if variable is not None and variable not in lifter.places:
+            variables.declare(lifter, variable)
+    for position, dummy in enumerate(interface.dummies or ()):
+        passing = representation.passing_of(dummy, interface.has("bind_c"))
+        op_of(dummy).set(storage=prog.Storage.ARGUMENT, position=position, passing=passing)
+    if interface.result:
+        op_of(interface.result).set(storage=prog.Storage.RESULT)
+
+
+def _declare_variables(lifter: Lifter) -> None:
+    is_pure = lifter.frame.op.has("pure")
+    for variable in lifter.scope.variables:
+        if variable.has("parameter") or variable in lifter.places:
+            continue
+        if is_pure and variable.static and not variable.has("common") and not variable.has("equivalenced"):
+            lifter.refuse(variable.node, "purity", f"'{variable.spelling}' is saved, which a pure procedure forbids")
+        if variable.static is None:
+            variables.declare(lifter, variable)
+        elif lifter.is_source:
+            variables.place_of(lifter, variable, variable.node)
