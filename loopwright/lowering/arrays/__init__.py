@@ -1,3 +1,9 @@
-"""Array expressions, intrinsics and Fortran's calling rules to loops around scalar statements."""
+"""Array expressions, intrinsics and Fortran's calling rules to loops around scalar statements.
 
-PASSES: dict[str, str] = {}
+A statement is read into `terms` (scalars) and `elements` (arrays, as functions from an index to a term) by the
+`evaluator`, and written out again by the `writer`. An array is stored only where `overlap`, or a call, demands it.
+"""
+
+PASSES: dict[str, str] = {
+    "lower-arrays": "statements:LowerArrays",
+}

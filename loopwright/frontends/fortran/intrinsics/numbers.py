@@ -25,7 +25,7 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.bits import from_boz
 from loopwright.frontends.fortran.intrinsics.calls import Call
-from loopwright.frontends.fortran.intrinsics.signatures import DEFINED, checked, function, lifted_for_presence
+from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, checked, function, lifted_for_presence
 
 # Conversions
 
@@ -221,4 +221,4 @@ def _lift_extreme(invocation: Invocation) -> Expression | None:
     return lifted_for_presence(checked(invocation, signature), _extreme)
 
 
-DEFINED.update(dict.fromkeys(("max", "min"), Intrinsic(_lift_extreme)))
+FUNCTIONS.update(dict.fromkeys(("max", "min"), Intrinsic(_lift_extreme)))

@@ -1,9 +1,9 @@
 """The notation in which intrinsic procedures are declared, and the checks that it stands for.
 
 A signature lists dummies as `name[?][:types[rank]]`, as in `array:irz+ dim?:i0 mask?:l`. A `?` makes one optional.
-Types are `i`nteger, `r`eal, complex (`z`), `l`ogical, `s`tring, `b`oz, `d`erived, `p`rocedure, `n`ull or `*` for any data;
-`=other` is the type and kind of another dummy. A rank is a digit, `+` for any array, or `.` to allow an assumed rank.
-`|` parts alternative signatures.
+Types are `i`nteger, `r`eal, complex (`z`), `l`ogical, `s`tring, `b`oz, `d`erived, `p`rocedure, `n`ull or `*` for
+any data; `=other` is the type and kind of another dummy. A rank is a digit, `+` for any array, or `.` to allow an
+assumed rank. `|` parts alternative signatures.
 """
 
 from __future__ import annotations
@@ -25,8 +25,9 @@ from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
 Handler = Callable[[Call], Expression | None]
 AnyHandler = TypeVar("AnyHandler", bound=Handler)
 
-DEFINED: dict[str, Intrinsic] = {}
-"""Filled as the modules of this package are imported."""
+FUNCTIONS: dict[str, Intrinsic] = {}
+SUBROUTINES: dict[str, Intrinsic] = {}
+"""Both are filled as the modules of this package are imported."""
 
 _LETTERS = {
     "i": (Category.INTEGER,),
@@ -147,7 +148,7 @@ def function(names: str, signature: str) -> Callable[[AnyHandler], AnyHandler]:
     """Declares the intrinsic functions of these names."""
 
     def declare(handler: AnyHandler) -> AnyHandler:
-        DEFINED.update(dict.fromkeys(names.split(), Intrinsic(_Function(signature, handler))))
+        FUNCTIONS.update(dict.fromkeys(names.split(), Intrinsic(_Function(signature, handler))))
         return handler
 
     return declare
@@ -165,7 +166,7 @@ def subroutine(names: str, signature: str, is_pure: bool = True) -> Callable[[An
             else:
                 handler(call)
 
-        DEFINED.update(dict.fromkeys(names.split(), Intrinsic(lift, is_subroutine=True, is_pure=is_pure)))
+        SUBROUTINES.update(dict.fromkeys(names.split(), Intrinsic(lift, is_subroutine=True, is_pure=is_pure)))
         return handler
 
     return declare

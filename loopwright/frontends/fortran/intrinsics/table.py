@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
 from loopwright.frontends.fortran.semantics.datatypes import DOUBLE, INTEGER, REAL, Category, Type, complex_
 from loopwright.frontends.fortran.semantics.typed import Expression
 
-from loopwright.frontends.fortran.intrinsics.signatures import DEFINED
+from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, SUBROUTINES
 
-_STANDARD = ("numbers", "mathematics", "kinds", "inquiries", "reductions", "rearrangements", "characters", "bits")
-_MODULES = {"iso_c_binding": "c_binding", "ieee_arithmetic": "ieee", "ieee_exceptions": "ieee"}
-_PREFIXES = {"iso_c_binding": "c_", "ieee_arithmetic": "ieee_", "ieee_exceptions": "ieee_"}
+_STANDARD = (
+    "numbers",
+    "mathematics",
+    "kinds",
+    "inquiries",
+    "reductions",
+    "rearrangements",
+    "characters",
+    "bits",
+    "system",
+)
+_MODULES = {
+    "iso_c_binding": ("c_binding", "c_"),
+    "ieee_arithmetic": ("ieee", "ieee_"),
+    "ieee_exceptions": ("ieee", "ieee_"),
+}
+"""Where each intrinsic module's procedures are, and how their names begin."""
 
 
 def _specifics(argument: Type, names: str, result: Type | None = None) -> dict[str, tuple[str, Type, Type | None]]:
@@ -61,7 +75,7 @@ _SYNONYMS = {
 
 
 def _lift_as(generic: str, invocation: Invocation) -> Expression | None:
-    return DEFINED[generic].lift(replace(invocation, name=generic))
+    return FUNCTIONS[generic].lift(replace(invocation, name=generic))
 
 
 def _lift_specific(invocation: Invocation) -> Expression | None:
@@ -73,18 +87,24 @@ def _lift_specific(invocation: Invocation) -> Expression | None:
     return invocation.lifter.convert(result, converted) if result and converted else result
 
 
-def lookup(name: str, module: str | None = None) -> Intrinsic | None:
-    """The procedure of the language itself, or of an intrinsic module."""
-    if module is not None:
-        if module not in _MODULES or not name.startswith(_PREFIXES[module]):
-            return None
-        import_module(f"{__package__}.{_MODULES[module]}")
-        return DEFINED.get(name)
-    if name.startswith(tuple(_PREFIXES.values())):
+@cache
+def _load(*families: str) -> None:
+    for family in families:
+        import_module(f"{__package__}.{family}")
+
+
+def lookup(name: str, module: str | None = None, is_subroutine: bool = False) -> Intrinsic | None:
+    """The procedure of the language itself, or of an intrinsic module. Some names are both function and subroutine."""
+    family, prefix = _MODULES.get(module or "", ("", ""))
+    if module is None and not name.startswith(tuple(prefix for _, prefix in _MODULES.values())):
+        _load(*_STANDARD)
+    elif family and name.startswith(prefix):
+        _load(*_STANDARD, family)
+    else:
         return None
-    if name not in DEFINED:
-        for family in _STANDARD:
-            import_module(f"{__package__}.{family}")
     if name in SPECIFICS:
         return Intrinsic(_lift_specific)
-    return Intrinsic(partial(_lift_as, _SYNONYMS[name])) if name in _SYNONYMS else DEFINED.get(name)
+    if name in _SYNONYMS:
+        return Intrinsic(partial(_lift_as, _SYNONYMS[name]))
+    preferred, other = (SUBROUTINES, FUNCTIONS) if is_subroutine else (FUNCTIONS, SUBROUTINES)
+    return preferred.get(name) or other.get(name)

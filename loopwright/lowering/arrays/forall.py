@@ -1,0 +1,229 @@
+"""`forall`: plain loops where no iteration reads what another writes, and otherwise loops for each statement.
+
+A statement that does read such elements has its scalar right side computed for all iterations first, or reads them
+from a copy. A mask or bound that the construct changes also reads a copy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Operation, Region, SSAValue
+
+from loopwright.analysis.effects import Access, effects_of, effects_of_value
+from loopwright.analysis.linear import linear_form, structure_of
+from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, path_of
+from loopwright.dialects import prog
+from loopwright.lowering.arrays import overlap, terms
+from loopwright.lowering.arrays.elements import Filled, Guard, unguarded
+from loopwright.lowering.arrays.evaluator import Evaluator
+from loopwright.lowering.arrays.places import is_array, trip_count
+from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
+from loopwright.lowering.arrays.where import lower_masked, mask_of, narrowed
+from loopwright.lowering.arrays.writer import Writer
+from loopwright.support.diagnostics import NotCovered
+
+Lower = Callable[[Evaluator, Operation], None]
+"""Lowers any statement."""
+
+
+@dataclass
+class _Forall:
+    """The constructs around a statement, outermost first: each a `forall`, or a `where` with the branch taken."""
+
+    writer: Writer
+    lower: Lower
+    replaced: dict[SSAValue, Term]
+    levels: list[tuple[prog.ForallOp | prog.WhereOp, bool]] = field(default_factory=list)
+
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.writer, self.replaced)
+
+    def within(self, op: prog.ForallOp | prog.WhereOp, holds: bool = True) -> _Forall:
+        return replace(self, levels=[*self.levels, (op, holds)])
+
+    @property
+    def foralls(self) -> list[prog.ForallOp]:
+        return [op for op, _ in self.levels if isinstance(op, prog.ForallOp)]
+
+    @contextmanager
+    def iterations(self) -> Iterator[Guard]:
+        writer, guard = self.writer, unguarded
+        with ExitStack() as stack:
+            for op, holds in self.levels:
+                if isinstance(op, prog.WhereOp):
+                    guard = narrowed(guard, writer.materialised(mask_of(self.evaluator(), op), guard=guard), holds)
+                    continue
+                evaluator = self.evaluator()
+                bounds = [evaluator.scalar(bound) for bound in prog.yielded(op)]
+                for number, counter in reversed(list(enumerate(op.counters))):
+                    first, last, step = bounds[3 * number : 3 * number + 3]
+                    stack.enter_context(writer.loop(Variable(counter), first, last, step))
+                stack.enter_context(writer.guarded([self.evaluator().term(mask) for mask in prog.yielded(op, 1)]))
+            yield guard
+
+    def run(self, ops: Iterable[Operation]) -> None:
+        with self.iterations() as guard:
+            for op in ops:
+                self.writer.builder.location = op.location
+                last = op.body.block.last_op if isinstance(op, prog.StatementOp) else None
+                if guard is not unguarded and isinstance(last, prog.AssignOp | prog.CallOp):
+                    lower_masked(self.evaluator(), last, guard)
+                else:
+                    self.lower(self.evaluator(), op)
+
+    def distribute(self, region: Region) -> None:
+        for op in region.block.ops:
+            self.writer.builder.location = op.location
+            if isinstance(op, prog.ForallOp | prog.WhereOp):
+                self.construct(op)
+            elif isinstance(op, prog.BlockOp):
+                self.distribute(op.body)
+            elif isinstance(op, prog.StatementOp):
+                self.statement(op)
+
+    def construct(self, op: prog.ForallOp | prog.WhereOp) -> None:
+        heads = op.regions[:1] if isinstance(op, prog.WhereOp) else op.regions[:2]
+        writes = effects_of(op, self.writer.unit.callees).writes
+        reads = effects_of([inner for head in heads for inner in head.block.ops], self.writer.unit.callees).reads
+        self.read_from_copies([read for read in reads if any(map(read.overlaps, writes))], op)
+        for region, holds in zip(op.regions[len(heads) :], (True, False), strict=False):
+            self.within(op, holds).distribute(region)
+
+    def statement(self, op: prog.StatementOp) -> None:
+        last, effects = op.body.block.last_op, effects_of(op, self.writer.unit.callees)
+        conflicts = _conflicts(effects.writes, effects.reads, self.foralls)
+        if effects.reads_exposed and any(is_exposed(write.place) for write in effects.writes):
+            conflicts += effects.writes
+        scope = self
+        if conflicts and isinstance(last, prog.StoreOp | prog.AssignOp) and self.can_buffer(last):
+            scope = self.buffering(last.value)
+            in_place = {each.op for each in effects_of_value(last.place).accesses}
+            conflicts = [each for each in conflicts if each.op in in_place]
+        self.read_from_copies(conflicts, op)
+        scope.run([op])
+
+    def can_buffer(self, op: prog.StoreOp | prog.AssignOp) -> bool:
+        is_scalar = not is_array(op.value) and prog.size_of(op.value.type) is not None
+        return is_scalar and len(self.levels) == 1
+
+    def buffering(self, value: SSAValue) -> _Forall:
+        """Evaluates a scalar for every iteration."""
+        (op,), evaluator = self.foralls, self.evaluator()
+        bounds = [evaluator.index(bound) for bound in prog.yielded(op)]
+        shape, position = [], []
+        for counter, first, last, step in zip(op.counters, bounds[::3], bounds[1::3], bounds[2::3], strict=True):
+            distance = terms.index_in(Variable(counter)) - first
+            shape.append(trip_count(evaluator, first, last, step))
+            position.append(distance * step if step in (ONE, -ONE) else Index.of(terms.apply("div", distance, step)))
+        slot = self.writer.array("values", Filled(shape, value.type, lambda _: None)).at(position)
+        with self.iterations():
+            self.writer.assign(slot, self.evaluator().term(value))
+        return replace(self, replaced=self.replaced | {value: terms.convert(terms.load(slot), value.type)})
+
+    def read_from_copies(self, reads: Sequence[Access], owner: Operation) -> None:
+        """Copies the arrays that these reads are parts of, and changes the reads to use the copies."""
+        inner = [op for op in (owner, *prog.walk(owner)) if isinstance(op, prog.ForallOp)]
+        counters = {counter for op in (*self.foralls, *inner) for counter in op.counters}
+        copies: dict[Hashable, SSAValue] = {}
+        for user, array in {self.enclosing_array(read, counters): None for read in reads}:
+            if (key := structure_of(array)) not in copies:
+                places = self.evaluator().places(array)
+                copy = self.writer.materialised(places.loaded(), places.lowers).home
+                assert isinstance(copy, Variable)
+                copies[key] = copy.place
+            user.operands = [copies[key] if operand is array else operand for operand in user.operands]
+
+    def enclosing_array(self, read: Access, counters: set[SSAValue]) -> tuple[Operation, SSAValue]:
+        """The smallest whole array around a place that is the same in all iterations, and the op that uses it."""
+        user, place = read.op, read.place
+        while place in user.operands and not read.writes and not has_flag(place, "assumed_size"):
+            op = place.owner
+            is_fixed = not any(each.place in counters for each in effects_of_value(place).accesses)
+            if is_array(place) and is_fixed and not isinstance(op, prog.SectionOp):
+                return user, place
+            if not isinstance(op, prog.PartOp) or is_pointer_step(op):
+                break
+            user, place = op, op.operands[0]
+        raise NotCovered(prog.position_of(read.op), "a `forall` that reads what it writes in this way")
+
+
+def _subscripts(place: SSAValue) -> Iterator[tuple[Hashable, Sequence[SSAValue | prog.Range]]]:
+    """Each step from the variable, or from the last pointer on the way, with its subscripts."""
+    root, steps = path_of(place)
+    start = max((number for number, step in enumerate(steps, 1) if is_pointer_step(step)), default=0)
+    yield structure_of(steps[start - 1].results[0] if start else root), ()
+    for step in steps[start:]:
+        if isinstance(step, prog.ElementOp | prog.SectionOp):
+            yield "subscripts", step.subscripts
+        else:
+            yield (step.name, step.properties.get("field")) if isinstance(step, prog.PartOp) else step, ()
+        if isinstance(step, prog.SectionOp):
+            return
+
+
+def _conflicts(writes: Sequence[Access], others: Sequence[Access], foralls: Sequence[prog.ForallOp]) -> list[Access]:
+    """The accesses that may touch what another iteration writes."""
+    counters = [counter for op in foralls for counter in op.counters]
+    inner = [each for op in prog.walk(foralls[0]) if isinstance(op, prog.ForallOp) for each in op.counters]
+    everywhere = effects_of(foralls[0])
+
+    def index_of(value: SSAValue | prog.Range, varying: Sequence[SSAValue]) -> Index | None:
+        """None unless the value is a sum of counters that may vary and of terms that stay the same."""
+        if isinstance(value, prog.Range) or is_array(value):
+            return None
+        form = linear_form(value)
+        index = Index(form.constant)
+        for term, factor in form.terms.items():
+            if term.variable is not None and term.variable in varying:
+                index += terms.index_in(Variable(term.variable)) * factor
+            elif everywhere.may_change(effects_of_value(term.value)) or term.variable in inner:
+                return None
+            else:
+                index += Index(0, {Term(i64, term.key): factor})
+        return index
+
+    ranges = {}
+    for op in foralls:
+        bounds = [index_of(bound, ()) for bound in prog.yielded(op)]
+        for counter, first, last, step in zip(op.counters, bounds[::3], bounds[1::3], bounds[2::3], strict=True):
+            unknown = (Index(0, {Term(i64, object()): 1}), Index(0, {Term(i64, object()): 1}))
+            is_known = first and last and step and (step.number or 0) > 0
+            ranges[terms.load(Variable(counter))] = (first, last) if is_known and first and last else unknown
+
+    def may_meet(write: Access, other: Access) -> bool:
+        if isinstance(other.op.parent_op(), prog.StatementOp) and structure_of(write.place) == structure_of(
+            other.place
+        ):
+            return False
+        pairs: overlap.Pairs = []
+        for (step, ours), (other_step, theirs) in zip(_subscripts(write.place), _subscripts(other.place), strict=False):
+            if step != other_step:
+                break
+            both = [
+                (index_of(one, counters), index_of(another, counters))
+                for one, another in zip(ours, theirs, strict=True)
+            ]
+            pairs += [(one, another) for one, another in both if one and another]
+        found = overlap.distance(pairs, ranges)
+        return found is not None and any(found.get(counter) != 0 for counter in ranges)
+
+    data = [write for write in writes if write.place not in (*counters, *inner)]
+    return [other for other in others if any(other.overlaps(write) and may_meet(write, other) for write in data)]
+
+
+def lower_forall(evaluator: Evaluator, op: prog.ForallOp, lower: Lower) -> None:
+    scope, effects = _Forall(evaluator.writer, lower, evaluator.replaced), effects_of(op, evaluator.callees)
+    bounds = {each.op for each in effects_of(op.bounds.block.ops, evaluator.callees).reads}
+    is_seen_by_calls = effects.reads_exposed and any(is_exposed(write.place) for write in effects.writes)
+    others = [each for each in effects.accesses if each.op not in bounds]
+    rereads_bounds = len(op.counters) > 1 and any(
+        each.overlaps(write) for each in effects.reads if each.op in bounds for write in effects.writes
+    )
+    if is_seen_by_calls or rereads_bounds or _conflicts(effects.writes, others, [op]):
+        scope.construct(op)
+    else:
+        scope.within(op).run(op.body.block.ops)

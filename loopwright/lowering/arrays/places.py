@@ -1,0 +1,174 @@
+"""The elements of an array place, as elements of the variable that it is a part of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.ir import SSAValue
+
+from loopwright.analysis.places import path_of
+from loopwright.dialects import prog
+from loopwright.lowering.arrays import overlap, terms
+from loopwright.lowering.arrays.elements import Position, Stored, described, stored
+from loopwright.lowering.arrays.terms import ONE, Index, Term
+
+if TYPE_CHECKING:
+    from loopwright.lowering.arrays.evaluator import Evaluator
+
+
+class _Axis(NamedTuple):
+    """A dimension of a section."""
+
+    extent: Index
+    subscript: Callable[[Index], Index]
+    start: Index = ONE
+
+
+def is_array(value: SSAValue) -> bool:
+    return isinstance(prog.content_of(value), prog.ArrayType)
+
+
+def has_vector_subscript(place: SSAValue) -> bool:
+    return any(isinstance(value.type, prog.ArrayType) for step in path_of(place).steps for value in step.operands)
+
+
+def elements_of(evaluator: Evaluator, place: SSAValue) -> Stored:
+    op = place.owner
+    if isinstance(op, prog.NameOp):
+        return evaluator.places(op.base)
+    if isinstance(op, prog.SectionOp):
+        return _section(evaluator, op)
+    if isinstance(op, prog.ComponentOp | prog.SubstringOp | prog.CastOp) and is_array(op.base):
+        return _parts(evaluator, op)
+    whole = evaluator.settled(evaluator.term(place))
+    asked = described(whole)
+    lowers, shape = list(asked.lowers), list(asked.shape)
+    if isinstance(op, prog.ComponentOp):
+        lowers = [Index(lower) for lower in op.numbers_of("lowers")] or [ONE] * len(shape)
+    elif isinstance(op, prog.VariableOp) and place not in evaluator.replaced:
+        _use_declared_bounds(evaluator, op, lowers, shape)
+    elif isinstance(op, prog.AssociateOp) and isinstance(op.selected.owner, prog.SectionOp) and not op.lowers.block.ops:
+        lowers = [ONE] * len(shape)
+    return stored(whole, lowers, shape)
+
+
+def _use_declared_bounds(
+    evaluator: Evaluator, variable: prog.VariableOp, lowers: list[Index], shape: list[Index]
+) -> None:
+    """Bounds that cannot have changed say more than inquiries: they show that two arrays have the same."""
+    bounds = [Index.of(evaluator.term(each)) if _is_constant_here(each) else None for each in variable.bound_values]
+    has_uppers = variable.passing is None or variable.passing.data == prog.Passing.REFERENCE
+    for dimension in range(len(shape)):
+        lower, upper, *_ = (
+            [*bounds[2 * dimension :], None, None] if has_uppers else [*bounds[dimension:][:1], None, None]
+        )
+        lowers[dimension] = lower or lowers[dimension]
+        is_open = variable.has("assumed_size") and dimension == len(shape) - 1
+        if lower and upper and not is_open and shape[dimension].number is None:
+            shape[dimension] = upper - lower + 1
+
+
+def _is_constant_here(value: SSAValue) -> bool:
+    op = value.owner
+    if isinstance(op, prog.LoadOp):
+        variable = op.place.owner
+        is_input = isinstance(variable, prog.VariableOp) and variable.has("intent_in")
+        return is_input and isinstance(variable, prog.VariableOp) and not variable.has("target")
+    return isinstance(op, prog.ConstantOp | prog.ApplyOp) and all(map(_is_constant_here, op.operands))
+
+
+def _with_origin(place: Term, origin: SSAValue, base: Term) -> Term:
+    place.origin = base.origin and origin
+    return place
+
+
+def _section(evaluator: Evaluator, op: prog.SectionOp) -> Stored:
+    base = evaluator.places(op.base)
+    subscripts: list[Index | _Axis] = []
+    for given, lower, extent in zip(op.subscripts, base.lowers, base.shape, strict=True):
+        if isinstance(given, prog.Range):
+            subscripts.append(_range(evaluator, given, lower, lower + extent - 1))
+        else:
+            subscripts.append(_vector(evaluator, given) if is_array(given) else evaluator.index(given))
+    axes = [each for each in subscripts if isinstance(each, _Axis)]
+
+    def at(position: Position) -> Term:
+        indices = iter(position)
+        chosen = [each.subscript(next(indices)) if isinstance(each, _Axis) else each for each in subscripts]
+        found = base.at([subscript - lower for subscript, lower in zip(chosen, base.lowers, strict=True)])
+        return _with_origin(found, op.place, found)
+
+    return Stored([axis.extent for axis in axes], at, [axis.start for axis in axes], lowers=[ONE] * len(axes))
+
+
+def trip_count(evaluator: Evaluator, first: Index, last: Index, step: Index) -> Index:
+    """It is negative, or zero, if there are none."""
+    if step.number:
+        return (last - first + step) * (1 if step.number > 0 else -1) // abs(step.number)
+    return evaluator.writer.fixed("count", Index.of(terms.apply("div", last - first + step, step)))
+
+
+def _range(evaluator: Evaluator, given: prog.Range, lower: Index, upper: Index) -> _Axis:
+    first, last, step = (
+        default if value is None else evaluator.index(value)
+        for value, default in zip(given, (lower, upper, ONE), strict=True)
+    )
+    return _Axis(trip_count(evaluator, first, last, step), lambda k: first + k * step, first if step == ONE else ONE)
+
+
+def _vector(evaluator: Evaluator, given: SSAValue) -> _Axis:
+    vector = evaluator.operand(given)
+    if any(overlap.reads_from(place, [vector.sample], evaluator.callees) for place in evaluator.written):
+        vector = evaluator.writer.materialised(vector)
+    return _Axis(vector.shape[0], lambda k: Index.of(vector.at([k])))
+
+
+def _parts(evaluator: Evaluator, op: prog.ComponentOp | prog.SubstringOp | prog.CastOp) -> Stored:
+    """The same part of each element of an array."""
+    base = evaluator.places(op.base)
+    others = [evaluator.index(operand) for operand in op.operands[1:]]
+    kind = prog.ref(prog.element_of(prog.content_of(op.place)))
+
+    def at(position: Position) -> Term:
+        whole = base.at(position)
+        if not isinstance(op, prog.ComponentOp) or op.field_type is None:
+            return _with_origin(terms.like(op, [whole, *others], kind), op.place, whole)
+        properties = {name: value for name, value in op.properties.items() if name != "field_type"}
+        field = terms.Node(
+            prog.ComponentOp, [whole], prog.ref(op.field_type), properties, (op.field.data, op.offset.data)
+        )
+        return terms.element(_with_origin(field, op.place, whole), others)
+
+    return Stored(
+        base.shape, at, base.starts, lowers=base.lowers if isinstance(op, prog.CastOp) else [ONE] * len(base.shape)
+    )
+
+
+def is_contiguous(place: SSAValue) -> bool | None:
+    """None if only the running program can tell. False is a guess: such a section may have a single element."""
+    op = place.owner
+    if isinstance(op, prog.VariableOp):
+        return True if op.passing is None or op.passing.data == prog.Passing.REFERENCE or op.has("contiguous") else None
+    if isinstance(op, prog.AssociateOp | prog.NameOp):
+        return is_contiguous(op.selected if isinstance(op, prog.AssociateOp) else op.base)
+    if isinstance(op, prog.DerefOp):
+        box = op.base.owner
+        is_owned = isinstance(prog.content_of(op.base), prog.AllocatableType)
+        return True if is_owned or (isinstance(box, prog.VariableOp) and box.has("contiguous")) else None
+    if isinstance(op, prog.SectionOp):
+        return _is_contiguous_section(op)
+    if isinstance(op, prog.ComponentOp):
+        return not is_array(op.base)
+    return None if isinstance(op, prog.CastOp | prog.SubstringOp) else True
+
+
+def _is_contiguous_section(op: prog.SectionOp) -> bool | None:
+    subscripts = op.subscripts
+    ranges = [each for each in subscripts if isinstance(each, prog.Range)]
+    steps = [1 if each.step is None else prog.integer_value(each.step) for each in ranges]
+    if has_vector_subscript(op.place) or any(step not in (1, None) for step in steps):
+        return False
+    is_leading = all(isinstance(each, prog.Range) for each in subscripts[: len(ranges)])
+    is_dense = is_leading and None not in steps and all(each.first is each.last is None for each in ranges[:-1])
+    return True if is_dense and is_contiguous(op.base) else None

@@ -1,0 +1,57 @@
+"""`matmul`, as a plain nest that the scheduler tiles like any other contraction."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import i1
+
+from loopwright.dialects import prog
+from loopwright.lowering.arrays import terms
+from loopwright.lowering.arrays.elements import Elements, Filled, broadcast, common_shape
+from loopwright.lowering.arrays.reductions import reordering
+from loopwright.lowering.arrays.terms import ZERO, Index, Literal, apply
+
+if TYPE_CHECKING:
+    from xdsl.ir import SSAValue
+
+    from loopwright.lowering.arrays.evaluator import Evaluator
+
+
+def _factor(evaluator: Evaluator, value: SSAValue, is_reused: bool) -> Elements:
+    factor = evaluator.operand(value)
+    return evaluator.keep(value) if is_reused and not factor.sample.is_a(prog.LoadOp) else factor
+
+
+def _runs_along_rows(matrix: Elements) -> bool:
+    """Whether neighbours in memory differ in the second index, as those of a transposed matrix do."""
+    here, there = matrix.at([ZERO, ZERO]), matrix.at([ZERO, Index(1)])
+    if not here.is_a(prog.LoadOp) or not here.operands[0].is_a(prog.ElementOp):
+        return False
+    return here.operands[0].operands[1] != there.operands[0].operands[1]
+
+
+def _matmul(evaluator: Evaluator, op: prog.IntrinsicOp) -> Filled:
+    writer, kind = evaluator.writer, prog.element_of(op.results[0].type)
+    rows, columns = (prog.rank_of(operand.type) - 1 for operand in op.operands)
+    left, right = _factor(evaluator, op.operands[0], columns > 0), _factor(evaluator, op.operands[1], rows > 0)
+    writer.check_conformance(left.shape[-1:], right.shape[:1])
+    depth, shape = common_shape([left.shape[-1:], right.shape[:1]])[0], [*left.shape[:-1], *right.shape[1:]]
+    # The loop over the sum goes where it leaves the innermost one running through memory in order.
+    inner = 0 if not rows or _runs_along_rows(left) else 1
+
+    def fill(destination: Elements) -> None:
+        writer.copy(destination, broadcast(Literal(0, kind), shape))
+        starts = list(destination.starts)
+        nest = writer.nest([*shape[:inner], depth, *shape[inner:]], [*starts[:inner], right.starts[0], *starts[inner:]])
+        position = nest.position
+        k = position.pop(inner)
+        total = destination.at(position)
+        product = apply("and" if kind == i1 else "mul", left.at([*position[:rows], k]), right.at([k, *position[rows:]]))
+        value = apply("or" if kind == i1 else "add", terms.convert(terms.load(total), kind), product)
+        writer.sweep(nest, total, value, flags=reordering(writer, [depth]))
+
+    return Filled(shape, kind, fill)
+
+
+FUNCTIONS = {"matmul": _matmul}

@@ -1,0 +1,351 @@
+"""Writes terms out as statements, loops and temporaries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+
+from xdsl.dialects.builtin import ModuleOp, i1, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from loopwright.analysis.effects import Callees
+from loopwright.dialects import prog
+from loopwright.lowering.arrays import terms
+from loopwright.lowering.arrays.elements import (
+    Elements,
+    Filled,
+    Guard,
+    Position,
+    Shape,
+    Source,
+    Stored,
+    stored,
+    unguarded,
+)
+from loopwright.lowering.arrays.terms import ONE, Choice, Edge, Index, Literal, Node, Term, Variable
+from loopwright.support.diagnostics import NotCovered
+from loopwright.support.settings import Settings
+
+_COUNTERS = "ijklmn"
+
+
+@dataclass
+class Unit:
+    """What the statements of one module share."""
+
+    module: ModuleOp
+    settings: Settings
+    callees: Callees = field(default_factory=Callees)
+    constants: dict[bytes, str] = field(default_factory=dict)
+    serial: Iterator[int] = field(default_factory=lambda: count(1))
+
+
+@dataclass
+class Nest:
+    """The counters of loops over a shape. Each runs `up`, or down."""
+
+    counters: Sequence[Term]
+    starts: Position
+    shape: Shape
+    up: list[bool]
+
+    @property
+    def position(self) -> list[Index]:
+        return [terms.index_in(counter) - start for counter, start in zip(self.counters, self.starts, strict=True)]
+
+    @property
+    def ranges(self) -> dict[Term, tuple[Index, Index]]:
+        """The least and greatest value of each counter, innermost first."""
+        triples = zip(self.counters, self.starts, self.shape, strict=True)
+        return {terms.load(counter): (start, start + extent - 1) for counter, start, extent in triples}
+
+
+def is_copied_by_bits(kind: Attribute) -> bool:
+    return not isinstance(kind, prog.CharacterType | prog.RecordType | prog.ClassType | prog.BoxType | prog.ArrayType)
+
+
+class Writer:
+    """Writes just before the op that is being replaced."""
+
+    def __init__(self, unit: Unit, replaced: Operation) -> None:
+        self.unit = unit
+        self.replaced = replaced
+        self.builder = prog.Builder.before(replaced)
+        self.unfinished: dict[Operation, None] = {}
+        """What has been written with calls in it that do not keep the calling rules yet."""
+        self._owner = replaced
+        self._built: dict[Term, SSAValue] = {}
+
+    def not_covered(self, construct: str) -> NotCovered:
+        return NotCovered(prog.position_of(self.replaced), construct)
+
+    def label(self, stem: str) -> str:
+        return f"{stem}.{next(self.unit.serial)}"
+
+    # Expressions
+
+    def build(self, term: Term) -> SSAValue:
+        if isinstance(term, Variable):
+            return term.place
+        if term not in self._built:
+            self._built[term] = self._build(term)
+        return self._built[term]
+
+    def _build(self, term: Term) -> SSAValue:
+        builder = self.builder
+        if isinstance(term, Node):
+            if isinstance(term.detail, prog.CallOp):
+                self.unfinished[self._owner] = None
+            operands = [self.build(operand) for operand in term.operands]
+            op = term.op_class.create(operands=operands, result_types=[term.type], properties=dict(term.properties))
+            return builder.value(op)
+        if isinstance(term, Literal):
+            return builder.constant(term.number, term.type)
+        if isinstance(term, Index):
+            return self._sum(term)
+        if isinstance(term, Edge):
+            make = terms.select if isinstance(term.operands[1], Index) else Choice
+            return self.build(make(terms.compare("ge", term.margin, 0), *term.operands[1:]))
+        condition, *branches = term.operands
+        choice = builder.add(prog.ConditionalOp(self.build(condition), term.type))
+        for region, branch in zip(choice.regions, branches, strict=True):
+            outside, self._built = self._built, dict(self._built)
+            with builder.inside(region):
+                builder.add(prog.YieldOp(self.build(branch)))
+            self._built = outside
+        return choice.result
+
+    def _sum(self, index: Index) -> SSAValue:
+        builder, total = self.builder, None
+        for atom, factor in sorted(index.parts.items(), key=lambda part: part[1] < 0):
+            value = self.build(terms.convert(atom, i64))
+            by = factor if total is None else abs(factor)
+            value = value if by == 1 else builder.apply("mul", value, self.build(Index(by)))
+            total = value if total is None else builder.apply("add" if factor > 0 else "sub", total, value)
+        if total is None:
+            return builder.constant(index.offset)
+        return builder.apply("add", total, self.build(Index(index.offset))) if index.offset else total
+
+    def yield_in(self, owner: Operation, region: int, values: Sequence[Term]) -> None:
+        self._owner, self._built = owner, {}
+        with self.builder.inside(owner.regions[region]):
+            self.builder.add(prog.YieldOp(*map(self.build, values)))
+
+    # Statements
+
+    @contextmanager
+    def statement(self) -> Iterator[None]:
+        with self.builder.statement() as self._owner:
+            self._built = {}
+            yield
+
+    def perform(self, model: Operation, operands: Sequence[Term]) -> Operation:
+        """A statement that does what an op does, with other operands."""
+        with self.statement():
+            values = [self.build(operand) for operand in operands]
+            self.builder.add(
+                model.create(operands=values, result_types=model.result_types, properties=dict(model.properties))
+            )
+        return self._owner
+
+    def assign(self, place: Term, value: Term) -> None:
+        """Converts a number or a logical to the place's type."""
+        with self.statement():
+            if is_copied_by_bits(place.content) or (
+                isinstance(place.content, prog.RecordType) and _is_raw(place, value)
+            ):
+                self.builder.store(self.build(terms.convert(value, place.content)), self.build(place))
+            else:
+                self.builder.add(prog.AssignOp(self.build(value), self.build(place)))
+
+    def act(
+        self,
+        action: type[prog.AllocateOp | prog.DeallocateOp | prog.PointOp],
+        box: Term,
+        bounds: Sequence[Term] = (),
+        options: Mapping[str, Term] | None = None,
+        flags: Sequence[str] = (),
+    ) -> None:
+        with self.statement():
+            named = {name: self.build(value) for name, value in (options or {}).items()}
+            self.builder.add(action(self.build(box), [self.build(bound) for bound in bounds], named, flags))
+
+    def allocate(self, box: Term, lowers: Position, shape: Shape, length: Index | None = None) -> Stored:
+        flags = ["raw"] if _is_raw(box, box) else []
+        self.act(prog.AllocateOp, box, bounds_of(lowers, shape), {"element_size": length} if length else {}, flags)
+        return stored(terms.target(box), lowers, shape)
+
+    def move(self, origin: Term, goal: Term, lowers: Position = ()) -> None:
+        """Hands what one allocatable holds to another."""
+        self.act(prog.DeallocateOp, goal, flags=["if_allocated"])
+        self.act(prog.PointOp, goal, lowers, {"target": terms.target(origin)})
+        self.act(prog.PointOp, origin)
+
+    def check(self, problem: Term, message: str, *values: Index) -> None:
+        """A run-time error, under `-fcheck=bounds`."""
+        if self.unit.settings.check_bounds and problem != terms.FALSE:
+            with self.when(problem, ["unlikely"]), self.statement():
+                self.builder.add(prog.FailOp(message, [self.build(value) for value in values]))
+
+    def check_conformance(self, one: Shape, other: Shape) -> None:
+        if self.unit.settings.check_bounds:
+            for dimension, extents in enumerate(zip(one, other, strict=True), 1):
+                sizes = [extent.at_least(0) for extent in extents]
+                message = f"the extents {{}} and {{}} differ in dimension {dimension}"
+                self.check(terms.compare("ne", *sizes), message, *sizes)
+
+    @contextmanager
+    def when(self, condition: Term, flags: Sequence[str] = ()) -> Iterator[prog.IfOp]:
+        op = self.builder.add(prog.IfOp(flags=flags))
+        self.yield_in(op, 0, [terms.convert(condition, i1)])
+        with self.builder.inside(op.then):
+            yield op
+
+    @contextmanager
+    def guarded(self, conditions: Sequence[Term]) -> Iterator[None]:
+        """Tests each condition only if those before it hold."""
+        with ExitStack() as stack:
+            for condition in conditions:
+                if condition != terms.TRUE:
+                    stack.enter_context(self.when(condition))
+            yield
+
+    def leave(self, label: str) -> None:
+        self.builder.add(prog.JumpOp(prog.Jump.EXIT, label))
+
+    # Loops
+
+    @contextmanager
+    def loop(
+        self, counter: Term, first: Term, last: Term, step: Term = ONE, flags: Sequence[str] = ()
+    ) -> Iterator[prog.LoopOp]:
+        op = self.builder.add(prog.LoopOp(self.build(counter), flags=flags))
+        self.yield_in(op, 0, [terms.convert(bound, counter.content) for bound in (first, last, step)])
+        with self.builder.inside(op.body):
+            yield op
+
+    def nest(self, shape: Shape, starts: Position = ()) -> Nest:
+        counters = [self.variable(_COUNTERS[dimension % len(_COUNTERS)], i64) for dimension in range(len(shape))]
+        return Nest(counters, starts or [ONE] * len(shape), shape, [True] * len(shape))
+
+    @contextmanager
+    def loops(self, nest: Nest, flags: Sequence[str] = (), skipped: int = 0) -> Iterator[list[Index]]:
+        """The loops of a nest, but for the `skipped` innermost."""
+        with ExitStack() as stack:
+            for counter, up, (low, high) in [*zip(nest.counters, nest.up, nest.ranges.values(), strict=True)][skipped:][
+                ::-1
+            ]:
+                bounds = (low, high, ONE) if up else (high, low, Index(-1))
+                stack.enter_context(self.loop(counter, *bounds, flags=flags))
+            yield nest.position
+
+    def over(self, array: Source) -> Nest:
+        return self.nest(array.shape, array.starts if isinstance(array, Elements) else ())
+
+    def sweep(
+        self, nest: Nest, place: Term, value: Term, guards: Sequence[Term] = (), flags: Sequence[str] = ()
+    ) -> None:
+        """Loops around one assignment. The innermost is split so that most of its iterations meet no edge."""
+        with self.loops(nest, flags, skipped=1):
+            for (first, last), parts in _pieces(nest, [place, value, *guards]):
+                bounds = (first, last, ONE) if nest.up[0] else (last, first, Index(-1))
+                with self.loop(nest.counters[0], *bounds, flags=flags), self.guarded(parts[2:]):
+                    self.assign(parts[0], parts[1])
+
+    def copy(self, destination: Elements, source: Source, guard: Guard = unguarded) -> None:
+        """For arrays that do not overlap."""
+        if isinstance(source, Filled):
+            source.fill(destination)
+        else:
+            nest = self.nest(source.shape, destination.starts)
+            self.sweep(nest, destination.at(nest.position), source.at(nest.position), guard(nest.position))
+
+    # Temporaries
+
+    def variable(
+        self, name: str, content: Attribute, bounds: Sequence[Term] = (), flags: Sequence[str] = ()
+    ) -> Variable:
+        """Records in a variable that is `raw` are copies of the bits of others, and own nothing."""
+        flags = flags if is_copied_by_bits(content) else ["temporary", *flags]
+        op = self.builder.add(prog.VariableOp(name, content, flags=flags))
+        if bounds:
+            self.yield_in(op, 0, bounds)
+        return Variable(op.place)
+
+    def hold(self, name: str, value: Term) -> Term:
+        """Evaluates a scalar now, and gives the place that has it."""
+        is_sized = prog.size_of(value.type) is not None
+        variable = self.variable(name, value.type if is_sized else prog.AllocatableType(value.type))
+        self.assign(variable, value)
+        return variable if is_sized else terms.target(variable)
+
+    def fixed(self, name: str, index: Index) -> Index:
+        """The value that an index has now."""
+        return index if index.number is not None else terms.index_in(self.hold(name, index))
+
+    def array(self, name: str, model: Source, lowers: Position = (), flags: Sequence[str] = ()) -> Stored:
+        """A new array for the elements of another."""
+        lowers, element = lowers or [ONE] * len(model.shape), model.element
+        if isinstance(element, prog.ClassType):
+            raise self.not_covered("a temporary copy of a polymorphic array")
+        extents = [None if extent.number is None else max(extent.number, 0) for extent in model.shape]
+        content = prog.array(extents, prog.logical(1) if element == i1 else element)
+        bounds = [*bounds_of(lowers, model.shape), *([length] if (length := model.length) else [])]
+        return stored(self.variable(name, content, bounds, flags), lowers, model.shape)
+
+    def materialised(self, source: Source, lowers: Position = (), guard: Guard = unguarded) -> Elements:
+        """Evaluates an array now, unless it already has a place of its own."""
+        if isinstance(source, Elements) and source.home is not None:
+            return source
+        places = self.array("values", source, lowers)
+        self.copy(places, source, guard)
+        return values_in(places, source.element)
+
+
+def _is_raw(place: Term, value: Term) -> bool:
+    roots = map(terms.root_variable, [place, *value.operands[:1]])
+    return any(root is not None and root.has("raw") for root in roots)
+
+
+def values_in(places: Stored, kind: Attribute | None = None) -> Elements:
+    """What a temporary holds."""
+    values = places.loaded().converted(i1) if kind == i1 else places.loaded()
+    values.home = places.whole
+    return values
+
+
+def bounds_of(lowers: Position, shape: Shape) -> list[Index]:
+    return [bound for lower, extent in zip(lowers, shape, strict=True) for bound in (lower, lower + extent - 1)]
+
+
+def _pieces(nest: Nest, parts: list[Term]) -> list[tuple[tuple[Index, Index], list[Term]]]:
+    """The ranges into which the innermost loop is split, each with what the terms are there."""
+    counter, (low, high) = next(iter(nest.ranges.items()))
+    margins = [
+        term.margin
+        for term in terms.subterms(*parts)
+        if isinstance(term, Edge)
+        and term.margin.parts.get(counter) in (1, -1)
+        and counter not in terms.subterms(*(atom for atom in term.margin.parts if atom != counter))
+    ]
+    if not margins or not nest.up[0]:
+        return [((low, high), parts)]
+    first, last, here = low, high, Index.of(counter)
+    for margin in margins:
+        if margin.parts[counter] > 0:
+            first = first.at_least(here - margin)
+        else:
+            last = last.at_most(margin + here)
+
+    def resolved(operand: int) -> list[Term]:
+        def rule(term: Term) -> Term | None:
+            return term.operands[operand] if isinstance(term, Edge) and term.margin in margins else None
+
+        return [terms.rewritten(part, rule) for part in parts]
+
+    outside = resolved(2) if len(set(margins)) == 1 else parts
+    before = [] if first == low else [((low, (first - 1).at_most(high)), outside)]
+    after = [] if last == high else [(((last + 1).at_least(first), high), outside)]
+    return [*before, ((first, last), resolved(1)), *after]
