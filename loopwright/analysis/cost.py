@@ -9,6 +9,8 @@ from loopwright.dialects import prog
 
 USUAL_TRIPS = 64
 """What a loop with unknown bounds is taken to run."""
+SHORT_LOOP = 16
+"""Up to this constant length, a loop is better unrolled than vectorised."""
 _CALL = 40.0
 _FUNCTIONS = {
     **dict.fromkeys(prog.LIBRARY_MATHS | {"atan2", "hypot"}, 20.0),

@@ -36,7 +36,8 @@ def is_dense(array: SSAValue) -> bool:
         return False
     match op := array.owner:
         case prog.VariableOp():
-            return op.passing is None or op.passing.data != prog.Passing.DESCRIPTOR or op.has("contiguous")
+            is_described = op.passing is not None and op.passing.data == prog.Passing.DESCRIPTOR
+            return not is_described or op.has("contiguous") or op.has("dense")
         case prog.AssociateOp():
             return isinstance(op.selected.type, prog.RefType) and is_dense(op.selected)
         case prog.DerefOp():

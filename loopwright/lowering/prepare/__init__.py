@@ -1,5 +1,9 @@
 """Makes core IR easy to schedule."""
 
 PASSES = {
+    "inline-calls": "inline:InlineCallsPass",
+    "fold-associations": "associations:FoldAssociationsPass",
+    "forward-sizes": "scalars:ForwardSizesPass",
+    "infer-density": "density:InferDensityPass",
     "fuse-multiply-add": "multiply_add:FuseMultiplyAddPass",
 }

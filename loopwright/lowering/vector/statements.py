@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from loopwright.analysis.cost import cycles_of
+from loopwright.analysis.cost import SHORT_LOOP, cycles_of
+from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
 from loopwright.lowering.vector.expressions import Expressions, Lockstep, needs_an_active_lane
 
@@ -132,7 +133,9 @@ class Statements:
         builder = self.builder
         counter = self.context.counters[op] = builder.variable("index", prog.content_of(op.counter))
         with builder.loop(counter, self._uniform(op), op.label.data if op.label else None) as loop:
-            loop.set(width=1, unroll=op.unroll)
+            # Once a short loop is unrolled, the private arrays that it indexes can live in registers.
+            fewest, most = constant_trips(op)
+            loop.set(width=1, unroll=op.unroll or (most if 1 < fewest == most and fewest <= SHORT_LOOP else None))
             self._sequence(list(op.body.ops))
         if op.counter in self.shapes.contents:
             with builder.statement():

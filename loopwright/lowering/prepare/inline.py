@@ -1,0 +1,196 @@
+"""Copies procedures into the loops that call them, so that those loops can be analysed and vectorised."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
+from loopwright.analysis.linear import linear_form
+from loopwright.analysis.places import has_flag
+from loopwright.dialects import prog
+
+_SMALL = 400
+"""Ops in a procedure of scalars."""
+_LARGE = 4000
+"""Ops in one that is handed a row of an array, and so may run many times faster with its callers in lockstep."""
+_GROWTH = 8000
+"""Ops that one procedure may gain."""
+_OBSTACLES = (prog.ProcedureOp, prog.LabelOp, prog.CallOp, prog.DeferOp, prog.FailOp, prog.AllocateOp)
+
+
+@dataclass(frozen=True)
+class InlineCallsPass(ModulePass):
+    """Inlines the calls in counted loops, where that leaves a body without calls. LLVM inlines the rest later.
+
+    for i { b(i) = f(a(i)) }  ->  for i { result = <body of f on a(i)>; b(i) = result }
+    """
+
+    name = "inline-calls"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        inliner = _Inliner()
+        for loop in prog.statements_in(op) if prog.settings_of(op).level >= 2 else ():
+            if isinstance(loop, prog.LoopOp) and (loop.width is not None or prog.settings_of(op).auto):
+                inliner.inline_in(loop)
+
+
+class _Inliner:
+    def __init__(self) -> None:
+        self.callees = Callees()
+        self.sizes: dict[str, int | None] = {}
+        self.growth: dict[Operation | None, int] = {}
+        self.numbers = count(1)
+
+    def inline_in(self, loop: prog.LoopOp) -> None:
+        calls = [op for op in prog.walk(loop.body) if isinstance(op, prog.CallOp)]
+        if not calls or any(self._nearest_loop(call) is not loop and not loop.width for call in calls):
+            return
+        sizes = [self._size_if_worthwhile(call, loop) for call in calls]
+        host = prog.procedure_of(loop)
+        grown = self.growth.get(host, 0) + sum(size or 0 for size in sizes)
+        if None not in sizes and grown <= _GROWTH:
+            self.growth[host] = grown
+            for call in calls:
+                self._inline(call)
+
+    @staticmethod
+    def _nearest_loop(op: Operation | None) -> Operation | None:
+        while op is not None and not isinstance(op, prog.LoopOp):
+            op = op.parent_op()
+        return op
+
+    def _size_if_worthwhile(self, call: prog.CallOp, loop: prog.LoopOp) -> int | None:
+        callee = self.callees.body_of(call)
+        size = None if callee is None or callee.is_ancestor(call) else self._flattened_size(callee)
+        if size is None:
+            return None
+        arrays = [each for each in call.arguments if prog.rank_of(prog.content_of(each))]
+        return size if size <= (_LARGE if any(_is_row(each, loop) for each in arrays) else _SMALL) else None
+
+    def _flattened_size(self, procedure: prog.ProcedureOp) -> int | None:
+        """Inlines the procedure's own calls first. None if something remains that a loop could not vectorise."""
+        symbol = procedure.symbol.data
+        if symbol not in self.sizes:
+            self.sizes[symbol] = None
+            calls = [op for op in prog.walk(procedure) if isinstance(op, prog.CallOp)]
+            bodies = [self.callees.body_of(call) for call in calls]
+            sizes = [None if body is None else self._flattened_size(body) for body in bodies]
+            if all(size is not None and size <= _SMALL for size in sizes) and len(calls) * _SMALL <= _GROWTH:
+                for call in calls:
+                    self._inline(call)
+            ops = list(prog.walk(procedure))
+            self.sizes[symbol] = None if any(isinstance(op, _OBSTACLES) for op in ops) else len(ops)
+        return self.sizes[symbol]
+
+    def _inline(self, call: prog.CallOp) -> None:
+        callee, statement = self.callees.body_of(call), call.parent_op()
+        if callee is None or statement is None or not self._can_run_first(call, callee, statement):
+            return
+        builder = prog.Builder.before(statement)
+        mapping: dict[SSAValue, SSAValue] = {}
+        if (result := callee.result_variable) is not None:
+            mapping[result.place] = builder.variable(result.spelling.data, result.content)
+        actuals = dict(zip(callee.arguments, call.arguments, strict=True))
+        with builder.scope(label := f"inlined.{next(self.numbers)}") as scope:
+            for dummy, actual in actuals.items():
+                if not prog.rank_of(dummy.content):
+                    mapping[dummy.place] = _bind_scalar(builder, dummy, actual)
+            for op in callee.body.block.ops:
+                if isinstance(op, prog.VariableOp) and op in actuals and op.place not in mapping:
+                    mapping[op.place] = _bind_array(builder, op, actuals[op], mapping)
+                elif not (op.results and op.results[0] in mapping):
+                    builder.move(op.clone(mapping))
+        returns = [op for op in prog.walk(scope) if isinstance(op, prog.JumpOp) and op.kind.data == prog.Jump.RETURN]
+        for jump in returns:
+            if jump is scope.body.block.last_op:
+                prog.erase(jump)
+            else:
+                jump.set(kind=prog.Jump.EXIT, target=label)
+        if result is not None and call.result is not None:
+            call.result.replace_all_uses_with(prog.Builder.before(call).load(mapping[result.place]))
+        prog.erase(call)
+        prog.erase_unused(statement)
+        if isinstance(statement, prog.StatementOp) and statement.body.block.is_empty:
+            prog.erase(statement)
+
+    def _can_run_first(self, call: prog.CallOp, callee: prog.ProcedureOp, statement: Operation) -> bool:
+        """Whether the call may move to before its statement, with its arguments computed again at each use."""
+        is_plain = isinstance(statement, prog.StatementOp | prog.IfOp) and call.parent is statement.regions[0].block
+        dummies = callee.arguments
+        if not is_plain or len(dummies) != len(call.arguments) or not all(map(_fits, dummies, call.arguments)):
+            return False
+        result = callee.result_variable
+        if (result.content if result else None) != (call.result.type if call.result else None):
+            return False
+        if not _sees_only_what_the_call_sees(callee, statement):
+            return False
+        earlier: list[Operation] = []
+        while (op := (earlier[-1] if earlier else call).prev_op) is not None:
+            earlier.append(op)
+        before, own = effects_of(earlier, self.callees), effects_of(call, self.callees)
+        values = [each for each in call.arguments if not isinstance(each.type, prog.RefType)]
+        by_value = {op for each in values for op in expression_ops(each) if each.has_one_use()}
+        kept = effects_of([op for op in earlier if op not in by_value], self.callees)
+        places = [effects_of_value(each) for each in call.arguments if each not in values]
+        return before.is_pure and not any(own.may_change(each) for each in [kept, *places])
+
+
+def _is_row(array: SSAValue, loop: prog.LoopOp) -> bool:
+    first = array.owner.subscripts[0] if isinstance(array.owner, prog.SectionOp) else None
+    return isinstance(first, SSAValue) and linear_form(first).coefficient(loop.counter) == 1
+
+
+def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
+    wanted, given = dummy.content, prog.content_of(actual)
+    if dummy.has("optional") or isinstance(actual.owner, prog.AbsentOp) or has_flag(dummy.place, "volatile"):
+        return False
+    element = prog.element_of(wanted)
+    if isinstance(element, prog.CharacterType | prog.ClassType) or element != prog.element_of(given):
+        return False
+    if isinstance(wanted, prog.ArrayType):
+        is_described = dummy.passing is not None and dummy.passing.data == prog.Passing.DESCRIPTOR
+        return is_described and isinstance(actual.type, prog.RefType) and wanted.rank == prog.rank_of(given)
+    return wanted == given
+
+
+def _sees_only_what_the_call_sees(callee: prog.ProcedureOp, statement: Operation) -> bool:
+    """A nested procedure uses its host's variables, which must be declared before the call."""
+    outside = {each.owner for op in prog.walk(callee) for each in op.operands if not callee.is_ancestor(each.owner)}
+    for declaration in outside:
+        assert isinstance(declaration, Operation) and declaration.parent is not None
+        here = declaration.parent.find_ancestor_op_in_block(statement)
+        if here is None or not declaration.is_before_in_block(here):
+            return False
+    return True
+
+
+def _bind_scalar(builder: prog.Builder, dummy: prog.VariableOp, actual: SSAValue) -> SSAValue:
+    spelling, by_value = dummy.spelling.data, dummy.passing is not None and dummy.passing.data == prog.Passing.VALUE
+    if not isinstance(actual.type, prog.RefType):
+        return builder.temporary(spelling, partial(builder.copy, actual))
+    if by_value:
+        return builder.temporary(spelling, lambda: builder.load(builder.copy(actual)))
+    return (
+        actual
+        if isinstance(actual.owner, prog.Declaration)
+        else builder.associate(spelling, partial(builder.copy, actual))
+    )
+
+
+def _bind_array(
+    builder: prog.Builder, dummy: prog.VariableOp, actual: SSAValue, mapping: dict[SSAValue, SSAValue]
+) -> SSAValue:
+    place = builder.associate(dummy.spelling.data, partial(builder.copy, actual))
+    assert isinstance(place.owner, prog.AssociateOp)
+    if dummy.bound_values:
+        place.owner.lowers.block.add_ops([op.clone(mapping) for op in dummy.bounds.ops])
+    else:
+        builder.fill(place.owner.lowers, lambda: [1] * prog.rank_of(dummy.content))
+    return place
