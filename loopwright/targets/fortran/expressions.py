@@ -132,12 +132,14 @@ class Expressions:
         kind = _element(value) if is_integer(_element(value)) else None
         if isinstance(op, prog.Declaration):
             return Phrase(self.names.of(op), kind=kind)
-        if (edits := self.edits(op)) is not None:
+        if not _is_bare_conversion(op) and (edits := self.edits(op)) is not None:
             span = prog.span_of(op)
             assert span is not None
             if self.source.has_preprocessor_line(*span):
                 raise unprintable(op, "a copy of text that has preprocessor lines in it")
             text = edited(self.source, *span, edits, flat=True).strip()
+            if isinstance(op, prog.ConstantOp) and "_" not in text:  # A folded constant may have been converted.
+                return literal(op) if text.isdigit() else Phrase(text, level_of(text), kind and literal(op).kind)
             return Phrase(text, level_of(text), kind)
         phrase = self._printed(op)
         return phrase._replace(kind=phrase.kind or kind)
@@ -360,7 +362,11 @@ class Expressions:
 
 
 def _is_bare_conversion(op: object) -> TypeGuard[prog.ApplyOp]:
-    return isinstance(op, prog.ApplyOp) and op.function.data == "convert" and prog.span_of(op) is None
+    """Whether this is a conversion that the source does not spell out."""
+    if not isinstance(op, prog.ApplyOp) or op.function.data != "convert":
+        return False
+    operand = op.operands[0].owner
+    return prog.span_of(op) in (None, prog.place_in_text(operand) if isinstance(operand, Operation) else None)
 
 
 def _is_left_out(value: SSAValue) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
+OWN_MACROS = ("__LOOPWRIGHT__", "_CLAW")
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".f77", ".fpp")
 _PREPROCESSOR_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(?:if|define|include)", re.MULTILINE)
 _OPENMP_4_5 = 201511
@@ -36,6 +37,6 @@ def options_for(file: SourceFile, settings: Settings, reading: Reading) -> Optio
             preprocess = flag == "-cpp"
         elif found := re.fullmatch(r"-ffixed-line-length-(?:none|(\d{1,6}))", flag):
             width = int(found[1] or 0)
-    defines = ("__LOOPWRIGHT__", "_CLAW", *([f"_OPENMP={_OPENMP_4_5}"] if settings.openmp else []), *reading.defines)
+    defines = (*OWN_MACROS, *([f"_OPENMP={_OPENMP_4_5}"] if settings.openmp else []), *reading.defines)
     for_source = settings.output == "source"
     return Options(fixed_form, width or None, preprocess, for_source, settings.openmp, defines, reading.include_folders)

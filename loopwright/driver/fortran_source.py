@@ -1,0 +1,84 @@
+"""Fortran to Fortran, and the source route: that translation, then the system's compiler."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from loopwright.driver.compile import translated_source
+from loopwright.driver.fortran_files import ProgramFile, Summaries, by_products, in_build_order
+from loopwright.driver.host_tools import host_flags, run_host
+from loopwright.driver.request import Compiled, Request
+from loopwright.frontends.fortran.syntax.options import OWN_MACROS, options_for
+from loopwright.support.files import write_whole
+from loopwright.support.source import read_bytes
+
+_OPENMP = re.compile(rb"^(?:[ \t]*!|[c*])\$(?:omp|[ \t&\d])|^[ \t]*#.*\b_OPENMP\b", re.IGNORECASE | re.MULTILINE)
+_OPENACC = re.compile(rb"^(?:[ \t]*!|[c*])\$acc", re.IGNORECASE | re.MULTILINE)
+_LOOP_CONSTRUCT = re.compile(
+    rb"\$omp\s+(?:end\s*)?(?:tile|unroll|interchange|reverse|fuse|stripe|split)", re.IGNORECASE
+)
+
+
+def translations(files: Sequence[ProgramFile], summaries: Summaries) -> Iterator[tuple[ProgramFile, bytes]]:
+    for file in files:
+        module, made = summaries.lift(file)
+        text = translated_source(module, "fortran", summaries.request)
+        summaries.add(made)
+        yield file, text
+
+
+def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
+    request = replace(request, settings=replace(request.settings, output="source", auto=False))
+    files = in_build_order(paths, request)
+    request = _without_stray_openmp(files, request)
+    compiled, summaries, modules = Compiled(linker="FC"), Summaries(request, scratch), scratch / "modules"
+    modules.mkdir()
+    objects = {}
+    for index, (file, text) in enumerate(translations(files, summaries)):
+        compiled.dependencies += summaries.dependencies_of(file)
+        threading = _threading_flags(text, request)
+        compiled.link_flags += [flag for flag in threading if flag not in compiled.link_flags]
+        objects[file.path] = scratch / f"{index}.o"
+        translated = file.path
+        if text != file.source.content:
+            translated = scratch / str(index) / file.path.name
+            write_whole(translated, text, make_folder=True)
+        flags = [f"-J{modules}", f"-I{modules}", *_language_flags(file, request), *threading, *host_flags(request)]
+        if warnings := run_host("FC", [*flags, "-c", translated, "-o", objects[file.path]]):
+            request.report(warnings)
+    compiled.objects = [objects[path] for path in paths]
+    module_files = {path.name: read_bytes(path) for path in sorted(modules.iterdir())}
+    compiled.by_products = by_products(summaries.made | module_files, request)
+    return compiled
+
+
+def _without_stray_openmp(files: Sequence[ProgramFile], request: Request) -> Request:
+    """Generated directives need `-fopenmp`, which would also wake the program's own. Only the user may ask for that."""
+    settings = request.settings
+    sources = (each.content for file in files for each in (file.source, *file.included))
+    has_own = any(_OPENMP.search(_LOOP_CONSTRUCT.sub(b"", content)) for content in sources)
+    if settings.directive == "openmp" and has_own and not settings.openmp:
+        return replace(request, settings=replace(settings, directive="none"))
+    return request
+
+
+def _threading_flags(text: bytes, request: Request) -> list[str]:
+    settings = request.settings
+    openmp = settings.openmp or (settings.directive == "openmp" and _OPENMP.search(text) is not None)
+    openacc = settings.directive == "openacc" and _OPENACC.search(text) is not None
+    return [*["-fopenmp"] * openmp, *["-fopenacc"] * openacc]
+
+
+def _language_flags(file: ProgramFile, request: Request) -> list[str]:
+    """Has the system's compiler read the file as the frontend did."""
+    options, module_folder = options_for(file.source, request.settings, request.reading), request.reading.module_folder
+    return [
+        *(f"-I{folder.absolute()}" for folder in (file.path.parent, module_folder) if folder and folder.is_dir()),
+        *(["-cpp", *(f"-D{name}" for name in OWN_MACROS)] if options.preprocess else []),
+        *(["-ffixed-form"] if options.fixed_form else ["-ffree-form", "-ffree-line-length-none"]),
+        *(["-fcheck=bounds"] if request.settings.check_bounds else []),
+        "-fcoarray=single",
+    ]
