@@ -6,7 +6,7 @@ A request without a body is about the next statement, or about the block or proc
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from xdsl.dialects.builtin import IntAttr, StringAttr
@@ -55,6 +55,9 @@ def split(op: Op, key: str) -> list[tuple[str, ...]]:
 class Request(Op):
     """Any directive."""
 
+    def declared_effects(self) -> Iterator[tuple[str, SSAValue | None]]:
+        yield from ()
+
 
 class _Enclosing(Request):
     body = region_def("single_block")
@@ -67,7 +70,7 @@ class _Enclosing(Request):
 class Accelerated(Op):
     """Asks for directives around the generated code.
 
-    `flags` are `parallel`, `create`, `copy_in`, `copy_out`, `update_in` and `update_out`. `acc` is an OpenACC directive.
+    `flags` are `parallel`, `create`, `copy_in`, `copy_out`, `update_in` and `update_out`. `acc` is OpenACC text.
     """
 
     flags = opt_prop_def(WordsAttr)

@@ -1,3 +1,6 @@
-"""CLAW directives to plain loops."""
+"""CLAW directives to plain loops, in the order of the specification."""
 
-PASSES: dict[str, str] = {}
+TRIGGERS = ("claw.",)
+PASSES = {
+    "claw-parallelize": "columns.parallelize:ParallelizePass",
+}

@@ -1,0 +1,270 @@
+"""Turns the body of one column routine into one for all columns."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from xdsl.dialects.builtin import i32
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.columns import Divergence
+from loopwright.analysis.columns_usage import nested, target_of
+from loopwright.analysis.places import has_flag, root_of, variable_of
+from loopwright.dialects import claw, prog
+from loopwright.lowering.claw.columns import transfers, wrapper
+from loopwright.lowering.claw.columns.calls import Widening
+from loopwright.lowering.claw.columns.nests import Blocks, Space, block_size
+from loopwright.lowering.claw.columns.promotion import promote
+from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
+from loopwright.lowering.claw.columns.regions import Partition, Stretch, confined
+from loopwright.lowering.claw.columns.routines import Routine, promoted_calls
+from loopwright.lowering.claw.columns.signatures import Layout, Signature, callee_of
+from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of, unwrap
+from loopwright.lowering.claw.references import mentions_of, respell_constants
+
+_VECTORS_IN_FLIGHT = 2
+
+
+class Body:
+    def __init__(self, routine: Routine, signatures: Mapping[str, Signature]) -> None:
+        self.routine, self.signatures = routine, signatures
+        self.procedure = routine.procedure
+        self.signature = signatures[self.procedure.symbol.data]
+        self.settings = prog.settings_of(self.procedure)
+        self.texts = Texts(self.procedure)
+        self.is_blocked = self.settings.target == "cpu"
+        self.is_parallel = self.settings.target != "none" and not routine.is_ordered
+        self.privates: dict[prog.LoopOp, list[prog.VariableOp]] = {}
+        self.replacements: dict[prog.VariableOp, prog.VariableOp] = {}
+
+    def promote(self) -> list[prog.CallOp]:
+        """Gives the calls that now serve all columns."""
+        divergence = self._prepare()
+        partition = Partition(divergence, self.texts)
+        self.usages = divergence.usages
+        self.space = Space(self.procedure, self.routine.dimensions, self._bound_arguments())
+        varying = [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.VariableOp)]
+        varying = [op for op in varying if op.place in divergence.varying and op not in divergence.per_column]
+        whole = [op for op in varying if op.place in self.routine.promoted or op.place not in partition.confined]
+        whole = [op for op in whole if op.place in self.routine.promoted or op.place.first_use is not None]
+        for region in partition.regions:
+            self.texts.require_balanced(region, self.routine.origin)
+        self._transfer(partition.regions)
+        if self.is_blocked:
+            self._build_blocks(partition, [op for op in varying if op not in whole and op.place.first_use], whole)
+        else:
+            self._build_kernels(partition, whole)
+        collective = [each for each in self.routine.forwards if each not in divergence.per_column]
+        loops = {forward: self.space.over(list(forward.body.block.ops)) for forward in collective}
+        self.space.loops.update(nest[0] for nest in loops.values())
+        for variable in whole:
+            self.replacements[variable] = promote(
+                variable, self._layout(variable), self.space.sizes, self.space.subscripts
+            )
+        self._finish()
+        calls = [self._hand_on(forward, nest) for forward, nest in loops.items()]
+        for forward in self.routine.forwards:
+            unwrap(forward)
+        return calls
+
+    def _prepare(self) -> Divergence:
+        routine = self.routine
+        routine.forget_analysis()
+        for op in reversed(self.procedure.variables):
+            if not any(
+                inner.operands and isinstance(inner.operands[0].owner, prog.Declaration) for inner in prog.walk(op)
+            ):
+                prog.Builder.at_start(self.procedure.body).move(op)
+        divergence = routine.divergence(self.signatures)
+        if found := wrapper.obstacle(routine, divergence, self.texts):
+            manner = "one after another" if routine.is_ordered else "without vectors"
+            prog.remark(found[0], "note", f"the columns of `{self.signature.name}` run {manner}: {found[1]}")
+            copy = wrapper.wrap(routine, self.texts)
+            if self.is_parallel:
+                transfers.mark_device_routine(copy)
+            self.is_blocked = False
+        elif not self._separate_counters(divergence):
+            self._check_optionals(divergence)
+            return divergence
+        routine.forget_analysis()
+        divergence = routine.divergence(self.signatures)
+        self._check_optionals(divergence)
+        return divergence
+
+    def _separate_counters(self, divergence: Divergence) -> bool:
+        """A counter cannot be an element, so one whose last value matters hands that to the variable."""
+        counters = divergence.varying & divergence.usages.counters
+        counters &= divergence.usages.read_counters | set(self.routine.interface)
+        loops = [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.LoopOp)]
+        for loop in loops:
+            if root_of(loop.counter) in counters:
+                _give_own_counter(loop, self.procedure)
+        return bool(counters)
+
+    def _check_optionals(self, divergence: Divergence) -> None:
+        for variable in self.routine.promoted:
+            for mention in mentions_of(variable) if has_flag(variable, "optional") else ():
+                forward = mention.user.parent_op() and mention.user.parent_op().parent_op()  # type: ignore[union-attr]
+                is_collective = forward in divergence.collectives and forward not in divergence.per_column
+                if (
+                    isinstance(mention.user, prog.CallOp)
+                    and not is_collective
+                    and not _is_guarded(mention.user, variable)
+                ):
+                    text = f"`{spelling_of(variable)}` is optional, so one column of it cannot be passed on"
+                    help = "pass it under `if (present(...))`"
+                    raise refusal(
+                        "not-promotable", self.routine.origin, text, (mention.user, "it is passed here"), help=help
+                    )
+
+    def _bound_arguments(self) -> dict[str, SSAValue]:
+        arguments = self.procedure.arguments
+        bounds = {name_of(each): each for each in arguments if name_of(each) in self.signature.bound_names}
+        for position, name in enumerate(self.signature.added_names, len(arguments)):
+            how = {"position": position, "passing": prog.Passing.REFERENCE}
+            bounds[name] = prog.VariableOp(name, i32, prog.Storage.ARGUMENT, ["intent_in"], **how)  # type: ignore[arg-type]
+            bounds[name].location = self.routine.origin.location
+        builder = prog.Builder.at_start(self.procedure.body)
+        return {name: builder.move(op).place for name, op in bounds.items()}
+
+    def _layout(self, variable: prog.VariableOp) -> Layout:
+        if variable.place in self.routine.promoted:
+            return self.routine.layouts.get(variable.place) or self.routine.stated_layout(variable.place)
+        return self.routine.layouts.get(variable.place) or tuple(range(len(self.routine.dimensions)))
+
+    def _transfer(self, regions: list[Stretch]) -> None:
+        flags = self.routine.origin.words_of("flags") if isinstance(self.routine.origin, claw.ColumnsOp) else ()
+        for region in regions if flags else ():
+            usage = self.usages.total(region)
+            used = [
+                each for each in self.routine.interface if each in self.routine.promoted & (usage.reads | usage.writes)
+            ]
+            transfers.surround(region, flags, used, [each for each in used if each in usage.writes])
+
+    def _written_in(self, ops: Stretch, kept: Collection[prog.VariableOp]) -> list[prog.VariableOp]:
+        """The variables from outside that each thread or lane needs for itself."""
+        owners = [each.owner for each in self.usages.total(ops).writes if self.usages.is_local(each)]
+        inside = set(nested(ops))
+        found = [op for op in owners if isinstance(op, prog.VariableOp) and op not in kept and op not in inside]
+        return sorted(found, key=name_of)
+
+    def _build_kernels(self, partition: Partition, whole: list[prog.VariableOp]) -> None:
+        for region in partition.regions:
+            privates, calls = self._written_in(region, whole), self._calls_promoted(region)
+            is_grid = self.is_parallel and self.settings.target == "gpu" and not calls
+            for op in nested(region) if is_grid else ():
+                if isinstance(op, prog.LoopOp) and not op.has("independent") and not self.texts.directive(op.prev_op):
+                    op.add_flags("sequential")
+            loops = self.space.over(region)
+            self.space.loops.add(loops[0])
+            for loop in loops:
+                loop.add_flags(*["independent"] * self.is_parallel, *["grid"] * is_grid)
+            if self.is_parallel and self.settings.target == "cpu":
+                loops[-1].add_flags("parallel")
+            if self.is_parallel:
+                self.privates[loops[-1]] = privates
+
+    def _calls_promoted(self, ops: Stretch) -> bool:
+        return any(promoted_calls(op, self.signatures) for op in ops)
+
+    def _build_blocks(self, partition: Partition, varying: list[prog.VariableOp], whole: list[prog.VariableOp]) -> None:
+        runs = []
+        for index, region in enumerate(partition.regions):
+            ends = [
+                prog.Builder.before(region[0]).add(prog.BlockOp()),
+                prog.Builder.after(region[-1]).add(prog.BlockOp()),
+            ]
+            runs.append(list(partition.runs(region)))
+            partition.regions[index] = _between(*ends)
+        in_one_run = confined(self.usages, [run for each in runs for run in each], self.procedure.body.block.ops)
+        carried = [op for op in varying if op.place not in in_one_run]
+        blocks = Blocks(self.space, block_size(op.place for op in carried))
+        for region, own_runs in zip(partition.regions, runs, strict=True):
+            privates = self._written_in(region, whole)
+            used = self.usages.total(region).reads
+            privates += [
+                op for op in carried if op.place in used and op not in privates and op not in set(nested(region))
+            ]
+            for op in nested(region):
+                if isinstance(op, prog.LoopOp) and op not in partition.divergence.per_column:
+                    op.remove_flags("independent")
+            facts = [(self._written_in(run, [*whole, *carried]), self._can_vectorise(run)) for run in own_runs]
+            outer = blocks.over_blocks(region)
+            for run, (own, is_plain) in zip(own_runs, facts, strict=True):
+                self.texts.require_balanced(run, self.routine.origin)
+                self._mark_lanes(blocks.over_block(run), own, is_plain)
+            outer = [outer, *self.space.over([outer], skipped=1)][-1]
+            outer.add_flags("parallel", "independent")
+            self.privates[outer] = privates
+        for variable in carried:
+            self.replacements[variable] = promote(variable, (0,), blocks.sizes, blocks.subscripts)
+
+    def _can_vectorise(self, run: Stretch) -> bool:
+        return not self._calls_promoted(run) and (
+            self.settings.output == "native" or not self.usages.total(run).effects
+        )
+
+    def _mark_lanes(self, loop: prog.LoopOp, privates: list[prog.VariableOp], is_plain: bool) -> None:
+        loop.add_flags("independent")
+        has_arrays = any(prog.rank_of(each.content) for each in privates)
+        if is_plain and (self.settings.output == "native" or not has_arrays):
+            loop.set(width=self.settings.vector_bytes // 8 * _VECTORS_IN_FLIGHT)
+        self.privates[loop] = privates
+
+    def _finish(self) -> None:
+        for loop, variables in self.privates.items():
+            loop.share({self.replacements.get(each, each).place: prog.Sharing.PRIVATE for each in variables})
+        if self.settings.output == "source":
+            respell_constants(self.procedure, {name_of(each) for each in self.replacements.values()})
+            if self.settings.directive != "none" and self.is_parallel:
+                self.procedure.remove_flags("pure")
+
+    def _hand_on(self, forward: claw.ForwardOp, loops: list[prog.LoopOp]) -> prog.CallOp:
+        call = self.routine.forwards[forward]
+        signature, builder = self.signatures[callee_of(call)], prog.Builder.before(call)
+        pairs = [
+            pair
+            for theirs, ours in zip(signature.dimensions, self.routine.dimensions, strict=True)
+            for pair in zip(theirs.bounds, ours.bounds, strict=True)
+        ]
+        names = {theirs: ours for theirs, ours in pairs if theirs[0].isalpha()}
+        is_alike = all(names.get(theirs, theirs) == ours for theirs, ours in pairs)
+        inherited = {theirs: self.space.form(builder, ours) for theirs, ours in names.items()} if is_alike else None
+        ranges = Ranges(call, signature, [Sweep.of(loop) for loop in loops], forward, inherited)
+        widened = Widening(call, signature, ranges, forward).apply()
+        transfers.surround_call(forward, widened, signature)
+        return widened
+
+
+def _between(first: Operation, last: Operation) -> Stretch:
+    """Takes two markers away, and gives what was between them."""
+    ops = []
+    while (op := ops[-1].next_op if ops else first.next_op) is not last and op is not None:
+        ops.append(op)
+    prog.erase(first)
+    prog.erase(last)
+    return ops
+
+
+def _is_guarded(op: Operation | None, variable: SSAValue) -> bool:
+    """Whether the op is in an `if` that asks for the variable's presence."""
+    while op is not None:
+        asked: Iterable[Operation] = prog.walk(op.test) if isinstance(op, prog.IfOp) else ()
+        if any(isinstance(each, prog.InquireOp) and variable_of(each.base) is variable for each in asked):
+            return True
+        op = op.parent_op()
+    return False
+
+
+def _give_own_counter(loop: prog.LoopOp, procedure: prog.ProcedureOp) -> None:
+    variable = root_of(loop.counter)
+    counter = prog.Builder.at_start(procedure.body).variable(spelling_of(variable), prog.content_of(variable))
+    for use in list(variable.uses):
+        if loop.body.is_ancestor(use.operation):
+            use.operation.operands[use.index] = counter
+    loop.operands[0] = counter
+    jumps = [op for op in nested(loop.body.block.ops) if isinstance(op, prog.JumpOp)]
+    leaving = [prog.Builder.before(jump) for jump in jumps if not loop.is_ancestor(target_of(jump))]
+    for builder in (*leaving, prog.Builder.after(loop)):
+        with builder.statement():
+            builder.store(builder.load(counter), variable)

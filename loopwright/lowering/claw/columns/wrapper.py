@@ -1,0 +1,140 @@
+"""The way that suits any routine: keep a copy of it for one column, and call that for each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.columns import Divergence
+from loopwright.analysis.columns_usage import nested
+from loopwright.analysis.places import is_captured, root_of
+from loopwright.dialects import claw, prog
+from loopwright.lowering.claw.columns.promotion import loses_bounds
+from loopwright.lowering.claw.columns.routines import Routine, is_promotable, is_value_argument
+from loopwright.lowering.claw.editing import Texts, copy_procedure, name_of, requests, spelling_of, unwrap
+
+
+def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Operation, str] | None:
+    """What keeps the routine's own statements from being put in loops over columns."""
+    if routine.is_ordered:
+        return routine.first_ordered() or routine.origin, "input and output must keep their order"
+    for variable in routine.procedure.variables:
+        if reason := _variable_obstacle(routine, variable, divergence.varying):
+            return variable, f"`{spelling_of(variable)}` {reason}"
+    has_begun, names = False, {name_of(each) for each in divergence.varying}
+    for op in nested(routine.procedure.body.block.ops):
+        has_begun |= isinstance(op, prog.StatementOp | prog.LoopOp | prog.IfOp)
+        if _is_free_jump(routine, op):
+            return op, "it has a `go to`"
+        if isinstance(op, prog.VariableOp) and op.place in divergence.varying and not _is_plain(op):
+            return op, f"`{spelling_of(op)}` cannot be an element of an array"
+        if isinstance(op, prog.DeferOp) or _is_fixed_text(op, names, texts) or (has_begun and _includes(op, texts)):
+            return op, "this cannot be changed to suit several columns"
+        if isinstance(op, prog.StatementOp) and op.has("opaque") and _has_implied_loop(op):
+            return op, "this statement sets an integer that it reads"
+    return None
+
+
+def _variable_obstacle(routine: Routine, variable: prog.VariableOp, varying: set[SSAValue]) -> str | None:
+    is_changed = variable.place in varying or variable.place in routine.written
+    if is_changed and is_captured(variable):
+        return "is used by an internal procedure"
+    if variable.place in routine.written and is_value_argument(variable.place):
+        return "is passed by value, and changed"
+    if is_changed and not _is_plain(variable):
+        return "cannot be an element of an array"
+    if variable.place in varying and loses_bounds(variable):
+        return "would lose its lower bounds"
+    if not routine.usages.own(variable).reads.isdisjoint(varying | routine.written):
+        return "has bounds that differ between columns"
+    return None
+
+
+def _is_plain(variable: prog.VariableOp) -> bool:
+    """A local record may have default values and components to free, which belong to each call."""
+    if variable.storage.data != prog.Storage.LOCAL:
+        return True
+    is_record = isinstance(prog.element_of(variable.content), prog.RecordType | prog.OpaqueType)
+    return is_promotable(variable.place) and not is_record and not variable.has("may_overlap")
+
+
+def _is_free_jump(routine: Routine, op: Operation) -> bool:
+    is_goto = isinstance(op, prog.JumpOp) and op.kind.data == prog.Jump.GOTO
+    return is_goto or any(effect.kind == "jump" for effect in routine.usages.own(op).effects)
+
+
+def _is_fixed_text(op: Operation, names: Collection[str], texts: Texts) -> bool:
+    """A statement function, namelist or constant that names one of the variables."""
+    if not isinstance(op, prog.TextOp) or op.kind.data != "declaration":
+        return False
+    words = texts.words(op)
+    if "entities" in op.attributes:
+        return (
+            "parameter" in words and not words.isdisjoint(("size", "shape", "ubound")) and not words.isdisjoint(names)
+        )
+    return words.isdisjoint(("use", "interface", "type", "format", "implicit")) and not words.isdisjoint(names)
+
+
+def _includes(op: Operation, texts: Texts) -> bool:
+    return isinstance(op, prog.TextOp) and op.kind.data == "preprocessor" and "include" in texts.words(op)
+
+
+def _has_implied_loop(statement: prog.StatementOp) -> bool:
+    accesses = [op for op in statement.body.block.ops if isinstance(op, prog.AccessOp)]
+    read = {root_of(each.place) for each in accesses if each.mode.data in ("read", "update")}
+    return any(
+        each.mode.data != "read" and root_of(each.place) in read and _is_counter(each.place) for each in accesses
+    )
+
+
+def _is_counter(place: SSAValue) -> bool:
+    return hasattr(prog.content_of(root_of(place)), "signedness")
+
+
+def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
+    """Leaves the routine nothing but a call to its copy, which is given."""
+    procedure = routine.procedure
+    for forward in requests(procedure, claw.ForwardOp):
+        unwrap(forward)
+    copy = copy_procedure(procedure, "column")
+    _empty(procedure, {name_of(each) for each in routine.promoted}, texts)
+    ends = [op for op in procedure.body.block.ops if isinstance(op, prog.TextOp) and op.kind.data == "unit"]
+    builder = prog.Builder.before(ends[0]) if ends else prog.Builder.at_end(procedure.body)
+    builder.location = routine.origin.location
+    with builder.statement():
+        _call(builder, procedure, copy)
+    routine.forwards = {}
+    routine.forget_analysis()
+    return copy
+
+
+def _empty(procedure: prog.ProcedureOp, promoted: set[str], texts: Texts) -> None:
+    """Keeps the declarations, and every preprocessor line, since a conditional may span both parts."""
+    ops = list(procedure.body.block.ops)
+    declarations = [index for index, op in enumerate(ops) if "entities" in op.attributes]
+    for index, op in reversed(list(enumerate(ops))):
+        if isinstance(op, prog.VariableOp):
+            is_kept = op.storage.data in (prog.Storage.ARGUMENT, prog.Storage.RESULT) or "span" in op.attributes
+            is_kept = is_kept or op.place.first_use is not None
+        elif isinstance(op, prog.TextOp) and index <= max(declarations, default=-1):
+            is_kept = not _is_fixed_text(op, promoted, texts)
+        else:
+            is_use = isinstance(op, prog.TextOp) and op.kind.data == "declaration"
+            is_kept = texts.conditional(op) is not None or (
+                is_use and "=" not in texts.of(op) and not _is_fixed_text(op, promoted, texts)
+            )
+        if not is_kept:
+            prog.erase(op)
+
+
+def _call(builder: prog.Builder, procedure: prog.ProcedureOp, copy: prog.ProcedureOp) -> None:
+    values = [builder.value(prog.NameOp(each.place)) for each in procedure.arguments]
+    values = [builder.load(each) if is_value_argument(root_of(each)) else each for each in values]
+    passing = [prog.Passing(each.passing.data) for each in procedure.arguments if each.passing]
+    result = procedure.result_variable
+    call = builder.add(prog.CallOp(copy.symbol.data, values, result and result.content, passing))
+    call.set(spelling=copy.spelling)
+    call.add_flags(*(flag for flag in ("pure", "bind_c") if copy.has(flag)))
+    if result is not None:
+        builder.add(prog.AssignOp(call.results[0], builder.value(prog.NameOp(result.place))))
