@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from xdsl.ir import SSAValue
 
@@ -28,6 +28,8 @@ from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+_Guard = TypeVar("_Guard", bound=nodes.Branch)
 
 
 def block(lifter: Lifter, node: nodes.Block) -> None:
@@ -148,7 +150,7 @@ def select_type(lifter: Lifter, node: nodes.SelectType) -> None:
         choices = [
             branching.Choice(
                 guard,
-                guard.type and partial(test, guard),
+                partial(test, guard) if guard.type else None,
                 partial(_branch, lifter, guard, partial(narrowed, lifter, name, held, types[guard])),
             )
             for guard in sorted(node.branches, key=precedence)
@@ -156,7 +158,7 @@ def select_type(lifter: Lifter, node: nodes.SelectType) -> None:
         branching.chain(lifter, choices)
 
 
-def _refuse_repeats(lifter: Lifter, guards: dict[nodes.Branch, object]) -> None:
+def _refuse_repeats(lifter: Lifter, guards: Mapping[_Guard, object]) -> None:
     seen = set()
     for branch, guard in guards.items():
         if guard in seen:
@@ -171,8 +173,8 @@ def select_rank(lifter: Lifter, node: nodes.SelectRank) -> None:
     for guard in node.branches:
         if isinstance(guard.rank, nodes.Star) or lifter.is_source:
             lifter.not_covered(guard, "`rank (*)`")
-    ranks = {guard: guard.rank and lifter.integer_constant(guard.rank, "the rank") for guard in node.branches}
-    _refuse_repeats(lifter, {guard: rank for guard, rank in ranks.items()})
+    ranks = {guard: lifter.integer_constant(guard.rank, "the rank") if guard.rank else None for guard in node.branches}
+    _refuse_repeats(lifter, ranks)
     builder = lifter.builder
 
     def test(rank: int) -> SSAValue:

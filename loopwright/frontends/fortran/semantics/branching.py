@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -42,7 +43,9 @@ def chain(lifter: Lifter, choices: Iterable[Choice]) -> None:
 def if_(lifter: Lifter, node: nodes.If) -> None:
     builder = lifter.builder
     parts: list[nodes.If | nodes.Else] = [node, *node.branches]
-    tests = [each.condition and lifter.scalar(each.condition, Category.LOGICAL, "the condition") for each in parts]
+    tests = [
+        lifter.scalar(each.condition, Category.LOGICAL, "the condition") if each.condition else None for each in parts
+    ]
     with ExitStack() as otherwise:
         for index, (part, test) in enumerate(zip(parts, tests, strict=True)):
             if test is None:
@@ -102,19 +105,19 @@ def _case_range(lifter: Lifter, selector: Expression, node: nodes.Expression) ->
         return _CaseRange(node, (value := limit(node)), value)
     if selector.type.category is Category.LOGICAL or node.stride or not (node.lower or node.upper):
         lifter.refuse(node, "syntax", "this is not a range of cases")
-    return _CaseRange(node, node.lower and limit(node.lower), node.upper and limit(node.upper))
+    return _CaseRange(node, limit(node.lower) if node.lower else None, limit(node.upper) if node.upper else None)
 
 
 def _refuse_overlap(lifter: Lifter, ranges: list[_CaseRange]) -> None:
     width = max((limit.type.length or 0 for each in ranges for limit in (each.low, each.high) if limit), default=0)
 
-    def order(limit: Constant | None, missing: float) -> float:
+    def order(limit: Constant | None, missing: float) -> Any:
         value = missing if limit is None else limit.scalar
-        return int.from_bytes(value.ljust(width)) if isinstance(value, bytes) else value  # type: ignore[return-value]
+        return int.from_bytes(value.ljust(width)) if isinstance(value, bytes) else value
 
     spans = [(order(each.low, float("-inf")), order(each.high, float("inf")), each.node) for each in ranges]
     filled = sorted((each for each in spans if each[0] <= each[1]), key=lambda each: each[0])
-    for (_, high, one), (low, _, other) in zip(filled, filled[1:], strict=False):
+    for (_, high, one), (low, _, other) in pairwise(filled):
         if low <= high:
             lifter.refuse(max(one, other, key=lambda node: node.start), "declaration", "this case overlaps another")
 
@@ -147,7 +150,7 @@ def _jump_by(lifter: Lifter, node: nodes.Node, value: Expression, cases: Iterabl
         for symbol, number, label in cases:
             chain(
                 lifter,
-                [Choice(node, (symbol and partial(test, symbol, number)) or None, partial(lifter.goto, label, node))],
+                [Choice(node, partial(test, symbol, number) if symbol else None, partial(lifter.goto, label, node))],
             )
 
 

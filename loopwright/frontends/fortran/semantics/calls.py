@@ -112,15 +112,14 @@ def _held(lifter: Lifter, variable: Variable, node: nodes.Node, locate: Callable
 # Which procedure is meant
 
 
-def _intrinsic(symbol: Symbol | None, name: str) -> tuple[str, Intrinsic] | None:
+def _intrinsic(symbol: Symbol | None, name: str, is_subroutine: bool) -> tuple[str, Intrinsic] | None:
+    found = None
     if isinstance(symbol, IntrinsicName):
-        found = intrinsic_modules.procedure(symbol.name, symbol.origin)
-        return found and (symbol.name, found)
+        name, found = symbol.name, intrinsic_modules.procedure(symbol.name, symbol.origin, is_subroutine)
     # A type declaration alone does not take its meaning from an intrinsic's name, nor does a generic interface.
-    if symbol is None or isinstance(symbol, Generic) or _is_only_typed(symbol):
-        found = intrinsic_modules.procedure(name)
-        return found and (name, found)
-    return None
+    elif symbol is None or isinstance(symbol, Generic) or _is_only_typed(symbol):
+        found = intrinsic_modules.procedure(name, None, is_subroutine)
+    return (name, found) if found else None
 
 
 def _is_only_typed(symbol: Symbol) -> bool:
@@ -138,7 +137,7 @@ def _by_name(
     for generic in generics:
         if isinstance(generic.hidden, DerivedType) and not is_subroutine:
             return generic.hidden.settle()
-    intrinsic = _intrinsic(symbol, name.name)
+    intrinsic = _intrinsic(symbol, name.name, is_subroutine)
     if intrinsic and (intrinsic[1].is_subroutine == is_subroutine or isinstance(symbol, IntrinsicName)):
         return intrinsic
     if isinstance(symbol, IntrinsicName):
@@ -265,7 +264,7 @@ def defined(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expressio
 
 def defined_operation(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Expression | None:
     found = defined(lifter, node, generic, *operands)
-    return found and _result(lifter, found, node)
+    return _result(lifter, found, node) if found else None
 
 
 # Calls

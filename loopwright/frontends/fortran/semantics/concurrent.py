@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _counters(lifter: Lifter, header: nodes.ConcurrentHeader) -> dict[Variable, list[Expression]]:
-    kind = header.type and entities.specified_type(lifter, header.type)[0]
+    kind = entities.specified_type(lifter, header.type)[0] if header.type else None
     counters = [loops.fresh_counter(lifter, each.counter, kind) for each in header.ranges]
     names = [each.name for each in counters]
     for each in header.ranges:
@@ -58,8 +58,10 @@ def do_concurrent(lifter: Lifter, node: nodes.DoConcurrent) -> None:
     with builder.scope() as outermost, ExitStack() as nest:
         for counter, written in list(zip(counters, node.header.ranges, strict=True))[1:]:
             if _may_change(written, node):
-                held = [b if isinstance(b, Constant) else variables.hold(lifter, "bound", b) for b in counters[counter]]
-                counters[counter] = held
+                counters[counter] = [
+                    bound if isinstance(bound, Constant) else variables.hold(lifter, "bound", bound)
+                    for bound in counters[counter]
+                ]
         for counter in counters:
             _declare_unwritten(lifter, counter)
         for counter, bounds in counters.items():

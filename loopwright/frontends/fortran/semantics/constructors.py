@@ -20,7 +20,7 @@ from loopwright.frontends.fortran.semantics import (
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
-from loopwright.frontends.fortran.semantics.symbols import Alias, Component, DerivedType, Variable, made_name
+from loopwright.frontends.fortran.semantics.symbols import Alias, Component, DerivedType, Variable
 from loopwright.frontends.fortran.semantics.typed import Argument, Computed, Constant, Designator, Expression, Null
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -144,33 +144,18 @@ def _count(items: Sequence[_Item]) -> int | None:
 
 
 def _build_items(lifter: Lifter, items: Sequence[_Item], length: Expression | None) -> None:
-    builder = lifter.builder
     for item in items:
         if isinstance(item, _Repetition):
             with loops.counting(lifter, variables.declare(lifter, item.counter), item.bounds):
                 _build_items(lifter, item.items, length)
             continue
-        fitted = item if length is None else _with_length(lifter, item, length)
-        with builder.statement():
-            is_polymorphic = fitted.type.is_polymorphic
-            builder.add(
-                prog.ItemOp(designators.declared_value(lifter, fitted) if is_polymorphic else lifter.value(fitted))
-            )
-
-
-def _with_length(lifter: Lifter, item: Expression, length: Expression) -> Expression:
-    """Pads or cuts strings to a length that only the running program knows."""
-    name = made_name("item", item.node)
-    padded = variables.temporary(name, datatypes.character(0), item.shape)
-    padded.type, padded.length = datatypes.character(None), length
-    if not padded.is_box:
-        padded.bounds = tuple(
-            constants.constant(name, datatypes.INDEX, bound) for extent in item.shape for bound in (1, extent or 0)
-        )
-    variables.declare(lifter, padded)
-    with lifter.builder.statement():
-        lifter.assign(lifter.variable(padded, name), item)
-    return lifter.variable(padded, name)
+        with lifter.builder.statement():
+            value = designators.declared_value(lifter, item) if item.type.is_polymorphic else lifter.value(item)
+            if length is not None:
+                operands = {"string": value, "length": lifter.index(length)}
+                kind = lifter.ir_type(datatypes.character(None), item.shape)
+                value = lifter.builder.value(prog.IntrinsicOp("resized", operands, kind))
+            lifter.builder.add(prog.ItemOp(value))
 
 
 def structure(lifter: Lifter, definition: DerivedType, arguments: list[Argument], node: nodes.Node) -> Expression:

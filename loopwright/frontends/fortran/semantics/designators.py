@@ -13,7 +13,7 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import calls, constants, datatypes, representation, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Component, Form, Variable
-from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression, Shape
+from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression, Scalar, Shape
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def subscripts_of(lifter: Lifter, node: nodes.Apply, rank: int) -> list[Subscrip
 def _subscript(lifter: Lifter, node: nodes.Expression) -> Subscript:
     if isinstance(node, nodes.Range):
         parts = (node.lower, node.upper, node.stride)
-        triplet = Triplet(*(part and lifter.scalar(part, Category.INTEGER, "a subscript") for part in parts))
+        triplet = Triplet(*(lifter.scalar(part, Category.INTEGER, "a subscript") if part else None for part in parts))
         if triplet.step and known_integer(triplet.step) == 0:
             lifter.refuse(triplet.step.node, "constant", "a stride cannot be zero")
         return triplet
@@ -142,7 +142,7 @@ def indexed(lifter: Lifter, base: Designator, subscripts: Sequence[Subscript], n
 
 def _built(lifter: Lifter, subscript: Subscript) -> SSAValue | prog.Range:
     if isinstance(subscript, Triplet):
-        return prog.Range(*(part and lifter.value(part) for part in subscript))
+        return prog.Range(*(lifter.value(part) if part else None for part in subscript))
     return lifter.value(subscript)
 
 
@@ -210,7 +210,7 @@ def _substring(lifter: Lifter, base: Expression, node: nodes.Apply) -> Expressio
     if base.type.category is not Category.CHARACTER or not isinstance(bounds, nodes.Range) or bounds.stride:
         lifter.refuse(node, "rank", f"'{lifter.text(node.base)}' is not an array")
     first, last = (
-        part and lifter.scalar(part, Category.INTEGER, "a position") for part in (bounds.lower, bounds.upper)
+        lifter.scalar(part, Category.INTEGER, "a position") if part else None for part in (bounds.lower, bounds.upper)
     )
     start, end = known_integer(first, 1), known_integer(last, base.type.length)
     length = None if start is None or end is None else max(0, end - start + 1)
@@ -242,7 +242,7 @@ def selection(lifter: Lifter, node: nodes.Component, applied: nodes.Apply | None
     """`base%name`, with the parenthesised list that follows it."""
     base = lifter.expression(node.base)
     definition = base.type.derived
-    found = definition and definition.settle().component(node.name.name)
+    found = definition.settle().component(node.name.name) if definition else None
     if applied and definition and (found is None or found.interface):
         return calls.bound_function_reference(lifter, base, node, applied)
     if found is None:
@@ -295,7 +295,7 @@ def _element_of_each(lifter: Lifter, base: Designator, found: Component, node: n
 def _constant_component(base: Expression, found: Component, node: nodes.Node) -> Constant | None:
     if not isinstance(base, Constant) or base.type.derived is None:
         return None
-    elements = []
+    elements: list[Scalar] = []
     for structure in base.elements:
         for ancestor in base.type.derived.lineage():
             if found in ancestor.components or not isinstance(structure, dict) or ancestor.parent is None:

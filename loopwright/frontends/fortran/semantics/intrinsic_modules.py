@@ -18,8 +18,8 @@ _ADDRESSES = ("c_ptr", "c_funptr")
 
 
 @cache
-def procedure(name: str, module: str | None = None) -> Intrinsic | None:
-    found: Intrinsic | None = statements.hook("intrinsics.table:lookup")(name, module)
+def procedure(name: str, module: str | None = None, is_subroutine: bool = False) -> Intrinsic | None:
+    found: Intrinsic | None = statements.hook("intrinsics.table:lookup")(name, module, is_subroutine)
     return found
 
 

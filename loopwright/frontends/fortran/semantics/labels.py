@@ -17,14 +17,14 @@ _Path = tuple[nodes.Item, ...]
 
 
 def nested_items(items: Sequence[nodes.Item], path: _Path = ()) -> Iterator[tuple[nodes.Item, _Path]]:
-    """Every statement in these, closing statements too. A jump to `end do` stays in the loop; to any other, it leaves."""
+    """Every statement in these, and every closing one. Only that of a loop counts as inside its construct."""
     for item in items:
         yield item, path
         if not isinstance(item, nodes.Construct):
             continue
         if isinstance(item, nodes.Block):
             yield from nested_items(item.specification, (*path, item))
-        for part in (item, *statements.branches_of(item)):
+        for part in statements.parts_of(item):
             yield from nested_items(part.body, (*path, part))
         if item.closing:
             yield item.closing, (*path, item) if isinstance(item, nodes.Loop) else path

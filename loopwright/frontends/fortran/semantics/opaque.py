@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,6 @@ from loopwright.support.diagnostics import Refusal
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_READ_SPECIFIERS = frozenset(["unit", "fmt", "rec", "pos", "file", "advance", "err", "end", "eor", "nml"])
 _REPORTS = frozenset(["iostat", "iomsg", "size", "newunit", "id"])
 _KINDS = {nodes.SelectCase: "select", nodes.SelectType: "select", nodes.SelectRank: "select"}
 
@@ -181,7 +180,7 @@ def _input_output(lifter: Lifter, item: nodes.InputOutput) -> None:
 
 def construct(lifter: Lifter, node: nodes.Construct) -> None:
     """Keeps a construct's own lines, and lifts the statements between them."""
-    parts: Sequence[nodes.Construct | nodes.Branch] = [node, *statements.branches_of(node)]
+    parts = statements.parts_of(node)
     kind = _KINDS.get(type(node)) or type(node).__name__.lower()
     op = lifter.builder.add(prog.ConstructOp(kind, len(parts)))
     with statements.inside(lifter, node, op):

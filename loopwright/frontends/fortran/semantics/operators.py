@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import calls, constants, datatypes
+from loopwright.frontends.fortran.semantics import calls, constants, datatypes, intrinsic_modules
+from loopwright.frontends.fortran.semantics.builtin import Invocation
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
-from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Expression
+from loopwright.frontends.fortran.semantics.typed import Argument, Computed, Constant, Expression
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
@@ -109,7 +110,22 @@ def _intrinsic(lifter: Lifter, node: nodes.Node, symbol: str, left: Expression, 
         one, other = left.type.length, right.type.length
         kind = datatypes.character(None if one is None or other is None else one + other)
         return _applied(lifter, node, ("concat", operator.add), kind, left, right)
+    elif symbol in ("==", "/=") and left.type.same_as(right.type) and (definition := left.type.derived):
+        if definition.module == "ieee_arithmetic":
+            return operation(lifter, node, symbol, _ieee_code(lifter, left), _ieee_code(lifter, right))
     return None
+
+
+def _ieee_code(lifter: Lifter, given: Expression) -> Expression:
+    """The one integer in a class or rounding mode."""
+    if isinstance(given, Constant):
+        return constants.decode(given.node, datatypes.INTEGER, given.shape, constants.encode(given))
+    mold = constants.constant(given.node, datatypes.INTEGER, 0)
+    arguments = [Argument(None, given), Argument(None, constants.spread(mold, (1,)) if given.shape else mold)]
+    transfer = intrinsic_modules.procedure("transfer")
+    code = transfer.lift(Invocation(lifter, given.node, "transfer", arguments)) if transfer else None
+    assert code is not None
+    return code
 
 
 def _applied(lifter: Lifter, node: nodes.Node, applied: _Operation, kind: Type, *operands: Expression) -> Expression:

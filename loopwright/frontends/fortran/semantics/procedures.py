@@ -117,7 +117,7 @@ def _check_dummy(lifter: Lifter, interface: Interface, variable: Variable) -> No
 
 def binding_label(lifter: Lifter, binding: nodes.Attribute | None, name: nodes.Name) -> str | None:
     if binding is None or binding.binding is None:
-        return binding and name.name
+        return name.name if binding else None
     label = lifter.constant(binding.binding, "the binding name")
     lifter.expect(label, Category.CHARACTER, what="the binding name")
     assert isinstance(label.scalar, bytes)

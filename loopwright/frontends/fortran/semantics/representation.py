@@ -99,7 +99,7 @@ def define_record(lifter: Lifter, definition: DerivedType) -> None:
     bindings = definition.bindings.values()
     finalizers = [(each.symbol, each.interface) for each in definition.finalizers]
     op.set(
-        parent_symbol=definition.parent and definition.parent.symbol,
+        parent_symbol=definition.parent.symbol if definition.parent else None,
         initial=constants.default_bytes(kind) or None,
         bindings=prog.words("" if "deferred" in each.attributes else each.procedure.symbol for each in bindings),
         finalizers=prog.words(symbol for symbol, _ in finalizers),

@@ -69,7 +69,7 @@ def _variable(name: str, kind: Type, mention: nodes.Node, attribute: str) -> Var
 def _value(lifter: Lifter, name: str, dummies: list[Variable], mention: nodes.Node) -> Expression:
     intrinsic = intrinsic_modules.procedure(name)
     arguments = [Argument(None, lifter.variable(dummy, dummy.node)) for dummy in dummies]
-    value = intrinsic and intrinsic.lift(Invocation(lifter, mention, name, arguments))
+    value = intrinsic.lift(Invocation(lifter, mention, name, arguments)) if intrinsic else None
     assert value is not None
     return value
 

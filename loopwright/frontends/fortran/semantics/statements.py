@@ -64,8 +64,8 @@ def hook(name: str) -> Callable[..., Any]:
     return found
 
 
-def branches_of(construct: nodes.Construct) -> Sequence[nodes.Branch]:
-    return getattr(construct, "branches", ())
+def parts_of(construct: nodes.Construct) -> Sequence[nodes.Construct | nodes.Branch]:
+    return [construct, *getattr(construct, "branches", ())]
 
 
 def is_claw(item: nodes.Item) -> bool:

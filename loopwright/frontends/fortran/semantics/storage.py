@@ -136,7 +136,7 @@ def _part(lifter: Lifter, node: nodes.Expression) -> _Part:
         lifter.refuse(node, "syntax", "expected a variable, or a part of one")
     base = _part(lifter, node.base)
     if isinstance(node, nodes.Component):
-        found = base.type.derived and base.type.derived.component(node.name.name)
+        found = base.type.derived.component(node.name.name) if base.type.derived else None
         if found is None:
             lifter.refuse(node.name, "undeclared", f"{base.type} has no component '{node.name.spelling}'")
         offsets = [offset + found.offset for offset in base.elements()]

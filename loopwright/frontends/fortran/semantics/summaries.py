@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import pickle
 from dataclasses import fields
 from io import BytesIO
@@ -21,6 +22,7 @@ _CLASSES = {
     if isinstance(each, type) and each.__module__.startswith(namespace.__name__)
 } | {("builtins", "complex"): complex}
 """All that a summary may name. They are plain data, so reading one runs no code of its choosing."""
+_NOWHERE = {"start": 0, "end": 0, "label": None, "tile": (0, 0)}
 
 
 class _Writer(pickle.Pickler):
@@ -32,11 +34,8 @@ class _Writer(pickle.Pickler):
         elif isinstance(given, typed.Constant) and type(given.node) is not nodes.Node:
             return typed.Constant, (nodes.Node(), given.type, given.shape, given.elements, given.lowers)
         elif isinstance(given, nodes.Node):
-            named = {each.name: getattr(given, each.name) for each in fields(given)}
-            blank = {"start": 0, "end": 0, "label": None, "tile": (0, 0)}
-            return object.__reduce_ex__(given, 4)[:2] + (
-                (None, named | {k: v for k, v in blank.items() if k in named}),
-            )
+            state = {each.name: _NOWHERE.get(each.name, getattr(given, each.name)) for each in fields(given)}
+            return copyreg.__newobj__, (type(given),), (None, state)  # type: ignore[attr-defined]
         return NotImplemented
 
 
