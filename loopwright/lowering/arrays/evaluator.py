@@ -112,10 +112,7 @@ class Evaluator:
             case prog.CallOp() if not calls.is_elementwise(op):
                 return calls.lower_function(self, op)
             case prog.IntrinsicOp() if op.function.data in INTRINSICS:
-                name = op.function.data
-                lower: Callable[[Evaluator, prog.IntrinsicOp], Term | Source]
-                lower = resolve_name(f"{__package__}.{INTRINSICS[name]}:FUNCTIONS")[name]
-                return lower(self, op)
+                return _lowering_of(op.function.data)(self, op)
             case prog.ConditionalOp():
                 return self._conditional(op)
             case prog.InquireOp() if op.dimension is not None and is_array(op.base) and op.what.data != "stride":
@@ -173,7 +170,7 @@ class Evaluator:
         return Index.of(self.settled(Index.of(self.term(value))))
 
     def settled(self, term: Term) -> Term:
-        """The same scalar or place in a form that loops can use: it costs next to nothing, and they do not change it."""
+        """The same scalar or place in a form that loops can use: it costs little, and they do not change it."""
         if term not in self._settled:
             self._settled[term] = self._settle(term)
         return self._settled[term]
@@ -307,6 +304,12 @@ class Evaluator:
             symbol=unit.constants[content],
         )
         return values_in(stored(Variable(place), [ONE] * kind.rank, shape))
+
+
+def _lowering_of(name: str) -> Callable[[Evaluator, prog.IntrinsicOp], Term | Source]:
+    functions: dict[str, Callable[[Evaluator, prog.IntrinsicOp], Term | Source]]
+    functions = resolve_name(f"{__package__}.{INTRINSICS[name]}:FUNCTIONS")
+    return functions[name]
 
 
 def _is_optional(operand: SSAValue) -> bool:

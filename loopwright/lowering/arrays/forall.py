@@ -51,7 +51,8 @@ class _Forall:
 
     @contextmanager
     def iterations(self) -> Iterator[Guard]:
-        writer, guard = self.writer, unguarded
+        writer = self.writer
+        guard: Guard = unguarded
         with ExitStack() as stack:
             for op, holds in self.levels:
                 if isinstance(op, prog.WhereOp):

@@ -23,7 +23,7 @@ def result_argument(kind: Attribute, owner: prog.Op) -> Attribute | None:
 
 def pass_result_as_argument(procedure: prog.ProcedureOp) -> None:
     result = procedure.result_variable
-    content = result and result_argument(result.content, procedure)
+    content = None if result is None else result_argument(result.content, procedure)
     if result is None or content is None:
         return
     for position, argument in enumerate(procedure.arguments, 1):
@@ -44,7 +44,7 @@ def _allocate_on_entry(result: prog.VariableOp, content: Attribute) -> prog.Vari
     with builder.statement():
         for op in computed:
             builder.move(op)
-        builder.add(prog.AllocateOp(box.place, bounds[:count], {"element_size": each for each in bounds[count:]}))
+        builder.add(prog.AllocateOp(box.place, bounds[:count], {"element_size": bounds[-1]} if bounds[count:] else {}))
     for use in list(result.place.uses):
         use.operation.operands[use.index] = prog.Builder.before(use.operation).target(box.place)
     prog.erase(result)

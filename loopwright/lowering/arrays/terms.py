@@ -299,7 +299,7 @@ def select(condition: Term, then: Term, otherwise: Term) -> Term:
 
 
 def negation(condition: Term) -> Term:
-    return {TRUE: FALSE, FALSE: TRUE}.get(condition) or apply("not", condition)
+    return Literal(1 - condition.number, i1) if isinstance(condition, Literal) else apply("not", condition)
 
 
 def _joined(function: str, conditions: Iterable[Term], neutral: Term, decisive: Term) -> Term:
