@@ -20,10 +20,10 @@ WORD = 8
 HIGHEST_RANK = 15
 DESCRIPTOR_HEAD = ("address", "element_size", "type", "rank")
 DESCRIPTOR_DIMENSION = ("lower", "extent", "stride")
-TABLE_HEAD = ("size", "depth", "ancestors", "initial", "duplicate", "destroy")
+TABLE_HEAD = ("size", "depth", "ancestors", "initial", "duplicate", "destroy", "finalize")
 """`ancestors` lists the tables of the `depth` types that this one extends, oldest first. `initial` is the default
-value. `duplicate(address)` gives a copied value its own components, and `destroy(descriptor)` finalises and frees
-them. Each address is null if there is nothing to do."""
+value. `duplicate(address)` gives a copied value its own components, and `destroy(address, rank)` finalises and frees
+them. `finalize(descriptor)` calls the final subroutines of a whole array. Each is null if there is nothing to do."""
 
 
 def is_thin(target: Attribute) -> bool:

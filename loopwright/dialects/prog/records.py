@@ -1,4 +1,7 @@
-"""Derived types: their definitions, their values, and what depends on a dynamic type. None is left in core IR."""
+"""Derived types: their definitions, their values, and what depends on a dynamic type.
+
+Core IR keeps only the definitions and `type_table`.
+"""
 
 from __future__ import annotations
 

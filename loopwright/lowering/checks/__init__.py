@@ -1,3 +1,3 @@
 """Run-time checks that the user asks for."""
 
-PASSES: dict[str, str] = {}
+PASSES: dict[str, str] = {"check-bounds": "bounds:CheckBounds"}

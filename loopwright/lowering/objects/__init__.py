@@ -1,3 +1,3 @@
 """Derived types to bytes: defaults, deep copies, finalisation and dispatch."""
 
-PASSES: dict[str, str] = {}
+PASSES: dict[str, str] = {"lower-objects": "convert:LowerObjects"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import f32, f64, i8, i32, i64
+from xdsl.dialects.builtin import IntAttr, f32, f64, i8, i32, i64
 from xdsl.ir import Attribute
 
 from loopwright.dialects import prog
@@ -81,7 +81,7 @@ class Convention:
     def _joined(self, pieces: list[Attribute]) -> Attribute:
         if len(pieces) == 1:
             return pieces[0]
-        return struct_type(*pieces) if self.is_x86 else llvm.LLVMArrayType(len(pieces), pieces[0])
+        return struct_type(*pieces) if self.is_x86 else llvm.LLVMArrayType(IntAttr(len(pieces)), pieces[0])
 
     def _pieces(self, kind: Attribute) -> list[Attribute] | None:
         """What goes in each register; None if the value goes in memory."""

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xdsl.dialects.builtin import i1, i64
+from xdsl.dialects.builtin import StringAttr, i1, i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
@@ -107,6 +107,7 @@ def _element(state: Lowering, op: prog.ElementOp) -> Place:
     return Place(address, prog.content_of(result), base.element_size, owner=base.owner, table=base.table)
 
 
+_UNLIMITED = prog.ClassType(StringAttr(""))
 _REAL_ACCESSES = (prog.LoadOp, prog.StoreOp)
 
 
@@ -241,6 +242,8 @@ def _answer(state: Lowering, what: str, place: Place, dimension: int) -> Index:
         case prog.Inquiry.RANK:
             return len(place.strides) if place.descriptor is None else read_word(code, place.descriptor, "rank")
         case prog.Inquiry.TYPE:
+            if place.table and prog.element_of(place.content) == _UNLIMITED:
+                return place.table
             declared = state.table_of(replace(place, table=None))
             return code.select(code.is_null(place.table), declared, place.table) if place.table else declared
         case prog.Inquiry.UPPER:

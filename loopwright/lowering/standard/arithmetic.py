@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
@@ -17,7 +18,7 @@ from loopwright.lowering.standard.powers import power
 from loopwright.lowering.standard.state import Lowering, lowers
 
 _FAST_FLAGS = ("reassoc", "contract", "nsz", "arcp", "afn")
-_FAST = {"fastmath": arith.FastMathFlagsAttr([arith.FastMathFlag(flag) for flag in _FAST_FLAGS])}
+_FAST = {"fastmath": arith.FastMathFlagsAttr([FastMathFlag(flag) for flag in _FAST_FLAGS])}
 _ON_ANY_INTEGER = {
     **{"add": "arith.addi", "sub": "arith.subi", "mul": "arith.muli", "shl": "arith.shli"},
     **{"and": "arith.andi", "or": "arith.ori", "xor": "arith.xori"},

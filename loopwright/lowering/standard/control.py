@@ -109,7 +109,9 @@ def _conditional(state: Lowering, op: prog.ConditionalOp) -> Parts | Place:
         return chosen
     content = prog.content_of(op.result)
     address, element_size, table, *dimensions = chosen
-    place = Place(address, content, size_in(content) or element_size, *(dimensions[at::3] for at in range(3)))
+    place = Place(
+        address, content, size_in(content) or element_size, dimensions[::3], dimensions[1::3], dimensions[2::3]
+    )
     place.table = table if isinstance(prog.element_of(content), prog.ClassType) else None
     place.may_be_absent = True
     return place

@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     ComplexType,
     IndexType,
+    IntAttr,
     IntegerType,
     VectorType,
     f16,
@@ -79,7 +80,7 @@ def vector_type(lane: Attribute, lanes: int) -> Attribute:
 
 @cache
 def bytes_type(size: int) -> Attribute:
-    return llvm.LLVMArrayType(size, i8)
+    return llvm.LLVMArrayType(IntAttr(size), i8)
 
 
 @cache

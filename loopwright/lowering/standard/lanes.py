@@ -72,7 +72,7 @@ def _iota(code: Code, form: Form) -> Parts:
     assert isinstance(counted.part, VectorType)
     parts = []
     for start in range(0, form.count * form.lanes, form.lanes):
-        numbers = DenseIntOrFPElementsAttr.from_list(counted.part, range(start, start + form.lanes))  # type: ignore[call-overload]
+        numbers = DenseIntOrFPElementsAttr.from_list(counted.part, range(start, start + form.lanes))
         parts.append(convert(code, code.at_entry("arith.constant", counted.part, {"value": numbers}), counted, form))
     return tuple(parts)
 

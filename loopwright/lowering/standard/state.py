@@ -254,13 +254,13 @@ class Lowering:
 
 def _is_index_arithmetic(op: Any) -> bool:
     properties = op.properties
-    if properties["function"].data not in _INDEX_ARITHMETIC or "flags" in properties:
+    if properties["function"].data not in _INDEX_ARITHMETIC or ("flags" in properties and op.has("wraps")):
         return False
     form = form_of(op.results[0].type)
     if form.nature is not Nature.SIGNED or form.lanes:
         return False
     source = form_of(op.operands[0].type)
-    return source is form or (source.nature is Nature.SIGNED and source.bits <= form.bits)
+    return source is form or (source.nature is Nature.SIGNED and (source.bits <= form.bits or op.has("exact")))
 
 
 def _is_shared_arithmetic(op: prog.ApplyOp) -> bool:

@@ -167,7 +167,11 @@ class Survey:
         home = Home.HEAP
         if size is not None and not op.has("heap"):
             fits = size <= _LARGEST_ON_STACK and facts.stack_bytes + size <= _LARGEST_FRAME
-            if is_main and size > _LARGEST_ON_MAIN_STACK and facts.static_bytes + size <= _ALL_STATIC:
+            if (
+                is_main
+                and (size > _LARGEST_ON_MAIN_STACK or op.has("static"))
+                and facts.static_bytes + size <= _ALL_STATIC
+            ):
                 home = Home.STATIC
                 facts.static_bytes += size
             elif fits or size <= 64 or op.storage.data == prog.Storage.RESULT:

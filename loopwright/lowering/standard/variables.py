@@ -80,7 +80,8 @@ def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> 
     elif passing == prog.Passing.DESCRIPTOR and not isinstance(content, prog.BoxType):
         rank = prog.rank_of(content)
         descriptor = present_descriptor(state, incoming[0]) if op.has("optional") else incoming[0]
-        place = described_place(code, descriptor, content, bounds[:rank] or [1] * rank, op.has("contiguous"))
+        is_dense = op.has("contiguous") or op.has("dense")
+        place = described_place(code, descriptor, content, bounds[:rank] or [1] * rank, is_dense)
         if len(bounds) > rank:
             place.element_size = code.maximum(bounds[rank], 0)
     else:

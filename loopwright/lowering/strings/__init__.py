@@ -1,3 +1,3 @@
-"""Character operations to runtime calls."""
+"""Character operations to moves of bytes and runtime calls."""
 
-PASSES: dict[str, str] = {}
+PASSES: dict[str, str] = {"lower-strings": "convert:LowerStrings"}

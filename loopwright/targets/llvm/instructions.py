@@ -198,7 +198,7 @@ def _extract_value(out: Writer, op: llvm.ExtractValueOp) -> None:
 
 @writes("vector.broadcast")
 def _broadcast(out: Writer, op: vector.BroadcastOp) -> None:
-    kind, source = op.results[0].type, op.operands[0]
+    kind, source = op.vector.type, op.source
     if not out.names[source].startswith("%") and op.results[0] not in out.names:
         out.names[op.results[0]] = f"splat ({out.typed(source)})"
         return
