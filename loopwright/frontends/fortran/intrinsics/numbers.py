@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+from loopwright.frontends.fortran.intrinsics.bits import from_boz
+from loopwright.frontends.fortran.intrinsics.calls import Call
+from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, checked, function, lifted_for_presence
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
 from loopwright.frontends.fortran.semantics.datatypes import (
     DOUBLE,
@@ -20,12 +27,6 @@ from loopwright.frontends.fortran.semantics.datatypes import (
     real,
 )
 from loopwright.frontends.fortran.semantics.typed import Constant, Expression
-from xdsl.ir import SSAValue
-
-from loopwright.dialects import prog
-from loopwright.frontends.fortran.intrinsics.bits import from_boz
-from loopwright.frontends.fortran.intrinsics.calls import Call
-from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, checked, function, lifted_for_presence
 
 # Conversions
 
@@ -98,7 +99,7 @@ def _rounded(value: float) -> int:
     return whole + int(math.copysign(abs(value - whole) >= 0.5, value))
 
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, tuple[str, Callable[[float], int]]] = {
     "aint": ("trunc", math.trunc),
     "anint": ("round", _rounded),
     "nint": ("round", _rounded),

@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
-from loopwright.frontends.fortran.semantics.datatypes import Category, Type, common_type, logical
-from loopwright.frontends.fortran.semantics.typed import Expression, Shape
-
 from loopwright.frontends.fortran.intrinsics.calls import Call
 from loopwright.frontends.fortran.intrinsics.kinds import huge_of
 from loopwright.frontends.fortran.intrinsics.positions import Position, element_at, inserted, positions, without
 from loopwright.frontends.fortran.intrinsics.signatures import function
+from loopwright.frontends.fortran.semantics.datatypes import Category, Type, common_type, logical
+from loopwright.frontends.fortran.semantics.typed import Expression, Shape
 
 
 def _reduced_shape(call: Call) -> Shape:
@@ -47,7 +46,7 @@ def _reduction(call: Call, kind: Type, combine: Callable[[list[Any]], Any]) -> E
     return call.constant_array(kind, shape, map(combine, groups))
 
 
-def _accumulated(call: Call, kind: Type, step: Callable[[Any, Any], Any], values: Iterable[Any], start: int) -> Any:
+def _accumulated(call: Call, kind: Type, step: Callable[[Any, Any], Any], values: Iterable[Any], start: Any) -> Any:
     """Rounds after each step, as the running program would."""
     if kind.category is Category.INTEGER or kind.kind == 8:
         return reduce(step, values, start)

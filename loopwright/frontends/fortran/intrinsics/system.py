@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
-from loopwright.frontends.fortran.semantics.datatypes import INDEX, INTEGER, LOGICAL, REAL, Type
-from loopwright.frontends.fortran.semantics.typed import Computed, Expression
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call
-from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, SUBROUTINES, checked
+from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, SUBROUTINES, checked, function
+from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
+from loopwright.frontends.fortran.semantics.datatypes import INDEX, INTEGER, LOGICAL, REAL, Type, character
+from loopwright.frontends.fortran.semantics.typed import Computed, Expression
 
 _ASKED = "length?:i0! status?:i0!"
 _SUBROUTINES = {
@@ -66,6 +66,22 @@ _FUNCTIONS: dict[str, tuple[str, Type]] = {
 _PURE = ("command_argument_count", "iargc")
 
 
+@function("is_iostat_end is_iostat_eor", "i:i")
+def _is_iostat(call: Call) -> Expression:
+    code = -1 if call.name.endswith("end") else -2
+    return call.elemental(
+        LOGICAL, lambda status: status == code, lambda builder, status: builder.apply("eq", status, code)
+    )
+
+
+@function("compiler_version compiler_options", "")
+def _compiler(call: Call) -> Expression:
+    if call.lifter.is_source:
+        return call.as_written(character(None), ())
+    text = "Loopwright" if call.name == "compiler_version" else f"-O{call.lifter.settings.level}"
+    return call.constant(character(len(text)), text.encode())
+
+
 def _operands(call: Call, signature: str) -> dict[str, SSAValue]:
     lifter = call.lifter
     written = {word.split(":")[0].removesuffix("?") for word in signature.split() if word.endswith("!")}
@@ -79,7 +95,7 @@ def _lift(signature: str, kind: Type | None, invocation: Invocation) -> Expressi
     call = checked(invocation, signature.replace("!", ""))
 
     def build() -> prog.IntrinsicOp:
-        result = kind and call.lifter.value_type(kind)
+        result = None if kind is None else call.lifter.value_type(kind)
         return call.builder.add(prog.IntrinsicOp(call.name, _operands(call, signature), result, ["impure"]))
 
     if kind is None:

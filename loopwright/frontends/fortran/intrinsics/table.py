@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 
+from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, SUBROUTINES
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
 from loopwright.frontends.fortran.semantics.datatypes import DOUBLE, INTEGER, REAL, Category, Type, complex_
 from loopwright.frontends.fortran.semantics.typed import Expression
-
-from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, SUBROUTINES
 
 _STANDARD = (
     "numbers",
@@ -25,6 +24,7 @@ _STANDARD = (
 )
 _MODULES = {
     "iso_c_binding": ("c_binding", "c_"),
+    "iso_fortran_env": ("system", "compiler_"),
     "ieee_arithmetic": ("ieee", "ieee_"),
     "ieee_exceptions": ("ieee", "ieee_"),
 }
