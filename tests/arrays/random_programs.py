@@ -152,7 +152,7 @@ class Generator:
 
     def subscript(self, lower, upper, extent, vectors):
         if vectors and extent and self.chance(0.1):
-            return str(self.random.sample(range(lower, upper + 1), extent)).replace("[", "[k - 3 + ", 1)
+            return f"[{', '.join(map(self.number, self.random.sample(range(lower, upper + 1), extent)))}]"
         steps = [step for step in (1, 1, 1, 1, -1, 2, -2, 3) if abs(step) * (extent - 1) <= upper - lower]
         step = self.pick(*steps)
         reach = abs(step) * max(extent - 1, 0)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, Region, SSAValue
 
-from loopwright.analysis.effects import Access, effects_of, effects_of_value
+from loopwright.analysis.effects import Access, Effects, effects_of, effects_of_value
 from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, path_of
 from loopwright.dialects import prog
@@ -88,7 +88,7 @@ class _Forall:
 
     def construct(self, op: prog.ForallOp | prog.WhereOp) -> None:
         heads = op.regions[:1] if isinstance(op, prog.WhereOp) else op.regions[:2]
-        writes = effects_of(op, self.writer.unit.callees).writes
+        writes = _data_writes(effects_of(op, self.writer.unit.callees))
         reads = effects_of([inner for head in heads for inner in head.block.ops], self.writer.unit.callees).reads
         self.read_from_copies([read for read in reads if any(map(read.overlaps, writes))], op)
         for region, holds in zip(op.regions[len(heads) :], (True, False), strict=False):
@@ -96,7 +96,7 @@ class _Forall:
 
     def statement(self, op: prog.StatementOp) -> None:
         last, effects = op.body.block.last_op, effects_of(op, self.writer.unit.callees)
-        conflicts = _conflicts(effects.writes, effects.reads, self.foralls)
+        conflicts = _conflicts(_data_writes(effects), effects.reads, self.foralls)
         if effects.reads_exposed and any(is_exposed(write.place) for write in effects.writes):
             conflicts += effects.writes
         scope = self
@@ -150,6 +150,11 @@ class _Forall:
                 break
             user, place = op, op.operands[0]
         raise NotCovered(prog.position_of(read.op), "a `forall` that reads what it writes in this way")
+
+
+def _data_writes(effects: Effects) -> list[Access]:
+    """Leaves out those of the counters of `forall` and of implied loops."""
+    return [write for write in effects.writes if not isinstance(write.op, prog.ForallOp | prog.LoopOp)]
 
 
 def _subscripts(place: SSAValue) -> Iterator[tuple[Hashable, Sequence[SSAValue | prog.Range]]]:
@@ -212,8 +217,7 @@ def _conflicts(writes: Sequence[Access], others: Sequence[Access], foralls: Sequ
         found = overlap.distance(pairs, ranges)
         return found is not None and any(found.get(counter) != 0 for counter in ranges)
 
-    data = [write for write in writes if write.place not in (*counters, *inner)]
-    return [other for other in others if any(other.overlaps(write) and may_meet(write, other) for write in data)]
+    return [other for other in others if any(other.overlaps(write) and may_meet(write, other) for write in writes)]
 
 
 def lower_forall(evaluator: Evaluator, op: prog.ForallOp, lower: Lower) -> None:
@@ -224,7 +228,7 @@ def lower_forall(evaluator: Evaluator, op: prog.ForallOp, lower: Lower) -> None:
     rereads_bounds = len(op.counters) > 1 and any(
         each.overlaps(write) for each in effects.reads if each.op in bounds for write in effects.writes
     )
-    if is_seen_by_calls or rereads_bounds or _conflicts(effects.writes, others, [op]):
+    if is_seen_by_calls or rereads_bounds or _conflicts(_data_writes(effects), others, [op]):
         scope.construct(op)
     else:
         scope.within(op).run(op.body.block.ops)
