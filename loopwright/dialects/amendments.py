@@ -1,4 +1,4 @@
-"""What MLIR's standard dialects have and xDSL's lack: comparisons and casts of vectors, and atomic access."""
+"""What MLIR's standard dialects have and xDSL's lack: ops on vectors and addresses, and atomic access."""
 
 from __future__ import annotations
 
@@ -69,13 +69,24 @@ class FenceOp(IRDLOperation):
     ordering = prop_def(IntegerAttr)
 
 
-ADDED: tuple[type[Operation], ...] = (AtomicUpdateOp, CompareExchangeOp, FenceOp)
+@irdl_op_definition
+class CompareOp(IRDLOperation):
+    """Compares integers or addresses."""
+
+    name = "llvm.icmp"
+    predicate = prop_def(IntegerAttr)
+    left = operand_def()
+    right = operand_def()
+    result = result_def()
+
+
+ADDED: tuple[type[Operation], ...] = (AtomicUpdateOp, CompareExchangeOp, FenceOp, CompareOp)
 
 
 def _amended(dialect: Dialect) -> Dialect:
-    operations = [ON_VECTORS.get(op.name, op) for op in dialect.operations]
-    operations += [op for op in ADDED if op.name.startswith(f"{dialect.name}.")]
-    return Dialect(dialect.name, operations, list(dialect.attributes))
+    own = [op for op in (*ON_VECTORS.values(), *ADDED) if op.name.startswith(f"{dialect.name}.")]
+    operations = {op.name: op for op in (*dialect.operations, *own)}
+    return Dialect(dialect.name, list(operations.values()), list(dialect.attributes))
 
 
 DIALECTS: dict[str, Callable[[], Dialect]] = {each.name: partial(_amended, each) for each in (arith.Arith, llvm.LLVM)}

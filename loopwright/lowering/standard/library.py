@@ -5,7 +5,8 @@ from __future__ import annotations
 import ctypes
 from functools import cache
 
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.lowering.standard import linking
 from loopwright.lowering.standard.creation import CLASSES
@@ -52,9 +53,13 @@ def _on_scalars(state: Lowering, function: str, name: str, operands: Parts) -> S
 def call(state: Lowering, function: str, form: Form, operands: Parts) -> SSAValue:
     code, kind = state.code, operands[0].type
     name, width = function + ("f" if form.bits == 32 else ""), lanes_in(kind)
-    if not width:
-        return _on_scalars(state, function, name, operands)
     routine = _vector_routine(state.unit.settings, name, len(operands), form.bits)
+    if not width:
+        result = _on_scalars(state, function, name, operands)
+        # LLVM would call the scalar routine for a loop's remainder, which must not depend on how threads share it.
+        if routine and state.facts.stays_whole and not state.facts.is_closure and isinstance(result.owner, Operation):
+            result.owner.attributes["vector_routine"] = StringAttr(routine[0])
+        return result
     if routine is None:
         lanes = [tuple(extract(code, operand, lane) for operand in operands) for lane in range(width)]
         return from_lanes(code, [_on_scalars(state, function, name, each) for each in lanes])

@@ -9,11 +9,14 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
     ArrayAttr,
     BytesAttr,
+    DenseIntOrFPElementsAttr,
     DictionaryAttr,
     LocationAttr,
     ModuleOp,
     StringAttr,
     SymbolRefAttr,
+    TensorType,
+    i8,
     i32,
     i64,
 )
@@ -25,6 +28,10 @@ from loopwright.lowering.standard.forms import POINTER, bytes_type, struct_type
 from loopwright.lowering.standard.survey import Survey
 
 CACHE_LINE = 64
+
+
+def _bytes(content: bytes) -> Attribute:
+    return DenseIntOrFPElementsAttr(TensorType(i8, [len(content)]), BytesAttr(content))
 
 
 @dataclass
@@ -132,7 +139,7 @@ class Unit:
             is_blank = not targets and not any(initial) and "thread_local" not in flags
             linkage = "linkonce_odr" if "constant" in flags else "common" if is_blank else "weak"
         if len(initial) == size and not targets and any(initial):
-            properties["value"] = BytesAttr(initial)
+            properties["value"] = _bytes(initial)
             self._global(symbol, bytes_type(size), linkage, location, Region(), properties)
             return
         block = Block()
@@ -151,7 +158,7 @@ class Unit:
         for end in (*sorted(targets), size):
             content = initial[start:end].rstrip(b"\0")
             if content:
-                fields.append(make("llvm.mlir.constant", bytes_type(len(content)), value=BytesAttr(content)))
+                fields.append(make("llvm.mlir.constant", bytes_type(len(content)), value=_bytes(content)))
             if start + len(content) < end:
                 fields.append(make("llvm.mlir.zero", bytes_type(end - start - len(content))))
             if end in targets:

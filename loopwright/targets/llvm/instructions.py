@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from xdsl.dialects import arith, llvm, math, vector
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, f32, i1
 from xdsl.ir import Operation
@@ -29,6 +31,7 @@ _INTRINSICS = {
 _DEFINED_FOR_ALL = ("abs", "ctlz", "cttz")
 """These take a flag that would make one operand undefined."""
 _LIBRARY = [op.name for op in math.Math.operations if op.name[5:] in (*prog.LIBRARY_MATHS, "atan2", "powf")]
+_VECTOR_ROUTINE = re.compile(r"_ZGV.(?P<shape>N(?P<lanes>\d+)v+)_")
 _ORDERINGS = {code: name for name, code in amendments.ATOMIC_ORDERINGS.items()}
 _ACTIONS = {code: name for name, code in amendments.ATOMIC_ACTIONS.items()}
 _ALIGNED_OPERAND = {"llvm.masked.load": 0, "llvm.masked.gather": 0, "llvm.masked.store": 1, "llvm.masked.scatter": 1}
@@ -125,13 +128,26 @@ def _intrinsic(out: Writer, op: llvm.CallIntrinsicOp) -> None:
     out.define(op, f"call {_result_type(out, op)} @{name}({', '.join(operands)}){_owner(out, op)}")
 
 
+def _vector_variant(out: Writer, op: Operation, name: str) -> str:
+    """Offers LLVM's vectoriser the routine that the op names."""
+    routine = op.attributes.get("vector_routine")
+    if not isinstance(routine, StringAttr) or not (parsed := _VECTOR_ROUTINE.match(routine.data)):
+        return ""
+    kind = f"<{parsed['lanes']} x {_result_type(out, op)}>"
+    out.declarations[routine.data] = _pure_declaration(routine.data, kind, len(op.operands))
+    return f' "vector-function-abi-variant"="_ZGV_LLVM_{parsed["shape"]}_{name}({routine.data})"'
+
+
+def _pure_declaration(name: str, kind: str, arity: int) -> str:
+    return f"declare {kind} @{name}({', '.join([kind] * arity)}) nounwind willreturn nosync nofree memory(none)"
+
+
 @writes(*_LIBRARY)
 def _library(out: Writer, op: Operation) -> None:
     kind = _result_type(out, op)
     name = ("pow" if op.name == "math.powf" else op.name[5:]) + ("f" if op.results[0].type == f32 else "")
-    traits = "nounwind willreturn nosync nofree memory(none)"
-    out.declarations[name] = f"declare {kind} @{name}({', '.join([kind] * len(op.operands))}) {traits}"
-    out.define(op, f"call {kind} @{name}({', '.join(map(out.typed, op.operands))})")
+    out.declarations[name] = _pure_declaration(name, kind, len(op.operands))
+    out.define(op, f"call {kind} @{name}({', '.join(map(out.typed, op.operands))}){_vector_variant(out, op, name)}")
 
 
 @writes("llvm.call")
@@ -142,7 +158,8 @@ def _call(out: Writer, op: llvm.CallOp) -> None:
     notes = [*map(spelling.notes, listed.data)] if isinstance(listed, ArrayAttr) else [""] * len(values)
     operands = (f"{out.type(each.type)}{note} {out.names[each]}" for each, note in zip(values, notes, strict=True))
     kind = out.type(op.var_callee_type) if op.var_callee_type else _result_type(out, op)
-    out.define(op, f"call {kind} {callee}({', '.join(operands)})")
+    variant = _vector_variant(out, op, callee[1:])
+    out.define(op, f"call {kind} {callee}({', '.join(operands)}){variant}")
 
 
 @writes("llvm.inline_asm")

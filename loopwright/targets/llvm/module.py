@@ -40,6 +40,10 @@ class ModuleText:
             elif not isinstance(op, prog.SummaryOp | prog.RemarkOp):
                 raise NotCovered(prog.position_of(op), f"`{op.name}` in LLVM IR")
         lines += [text for symbol, text in self.declarations.items() if symbol not in symbols]
+        if offered := [f"ptr @{symbol}" for symbol in self.declarations if symbol.startswith("_ZGV")]:
+            # Nothing calls these before the vectoriser does, and LLVM would drop them.
+            listed = f"[{len(offered)} x ptr] [{', '.join(offered)}]"
+            lines.append(f'@llvm.compiler.used = appending global {listed}, section "llvm.metadata"')
         lines.append(f"attributes #0 = {{ {' '.join(self._machine_traits())} }}")
         return "\n".join([*lines, *self.metadata.text(), ""])
 

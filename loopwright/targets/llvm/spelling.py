@@ -8,14 +8,12 @@ import struct
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
-    BytesAttr,
     DenseIntOrFPElementsAttr,
     DictionaryAttr,
     FloatAttr,
     IndexType,
     IntegerAttr,
     IntegerType,
-    StringAttr,
     UnitAttr,
     VectorType,
 )
@@ -68,12 +66,11 @@ def _number(value: int | float, kind: Attribute) -> str:
 
 
 def constant(value: Attribute) -> str:
-    match value:
-        case IntegerAttr() | FloatAttr():
-            return _number(value.value.data, value.type)
-        case BytesAttr() | StringAttr():
-            return f"c{quoted(value.data)}"
+    if isinstance(value, IntegerAttr | FloatAttr):
+        return _number(value.value.data, value.type)
     assert isinstance(value, DenseIntOrFPElementsAttr), value
+    if not isinstance(value.type, VectorType):
+        return f"c{quoted(value.data.data)}"
     lane = value.get_element_type()
     return f"<{', '.join(f'{type_name(lane)} {_number(each, lane)}' for each in value.get_values())}>"
 
