@@ -30,6 +30,8 @@ class ProgramFile:
     defines: dict[str, Position] = field(default_factory=dict)
     uses: dict[str, Position] = field(default_factory=dict)
     """The modules and submodules of other files that it needs."""
+    reaches: set[str] = field(default_factory=set)
+    """Those, and the ones that they need in turn."""
 
 
 def in_build_order(paths: Sequence[Path], request: Request) -> list[ProgramFile]:
@@ -44,9 +46,12 @@ def in_build_order(paths: Sequence[Path], request: Request) -> list[ProgramFile]
                 raise Refusal("duplicate-module", position, f"module '{name}' is defined twice", notes)
     graph = {file: [providers[name] for name in file.uses if name in providers] for file in files}
     try:
-        return list(TopologicalSorter(graph).static_order())
+        ordered = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         raise _cycle(error.args[1]) from None
+    for file in ordered:
+        file.reaches = set(file.uses).union(*(used.reaches for used in graph[file]))
+    return ordered
 
 
 def _surveyed(path: Path, request: Request) -> ProgramFile:
@@ -119,7 +124,9 @@ class Summaries:
         self.made.update(summaries)
 
     def read_by(self, file: ProgramFile) -> list[Path]:
-        found = (module_files.locate(name, self.request.settings, self.request.reading) for name in file.uses)
+        found = (
+            module_files.locate(name, self.request.settings, self.request.reading) for name in sorted(file.reaches)
+        )
         return [path for path in found if path is not None]
 
     def dependencies_of(self, file: ProgramFile) -> list[Path]:

@@ -23,6 +23,8 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     has_claw = any(_CLAW.search(each.content) for each in parsed.files)
     if has_claw:
         statements.hook("claw.entry:prune")(parsed, settings, reading)
+    if settings.openmp and settings.output != "source":
+        statements.hook("loop_directives.worksharing:attach")(parsed)
     lifter = Lifter(parsed, settings, reading)
     lifter.lifts_all |= has_claw
     lifter.has_gaps = lifter.is_source and bool(reading.defines or _PREPROCESSED.search(file.content))

@@ -100,6 +100,8 @@ def do(lifter: Lifter, node: nodes.Do) -> None:
     with counted(lifter, node) as op:
         statements.mark(lifter, op, node)
         body(lifter, node, op)
+    if node.openmp:
+        statements.hook("loop_directives.sharing:share")(lifter, node, op)
 
 
 def do_while(lifter: Lifter, node: nodes.DoWhile) -> None:

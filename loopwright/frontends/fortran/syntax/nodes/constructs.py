@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import field
 
-from loopwright.frontends.fortran.syntax.nodes.base import End, Item, Node, node
+from loopwright.frontends.fortran.syntax.nodes.base import Directive, End, Item, Node, node
 from loopwright.frontends.fortran.syntax.nodes.expressions import Expression, Keyword, Name, TypeSpec
 from loopwright.frontends.fortran.syntax.nodes.statements import Executable
 
@@ -61,6 +62,8 @@ class Do(Loop):
     first: Expression
     last: Expression
     step: Expression | None
+    openmp: Sequence[Directive] = field(default=(), kw_only=True)
+    """Under `-fopenmp`, the directives that share out this loop."""
 
 
 @node
