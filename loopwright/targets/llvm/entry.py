@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding
@@ -26,20 +28,22 @@ def emit(module: ModuleOp) -> bytes:
     return ModuleText(module).text(str(_machine(prog.settings_of(module)).target_data)).encode()
 
 
-def optimised(module: ModuleOp) -> tuple[Any, Any]:
+@contextmanager
+def optimised(module: ModuleOp) -> Iterator[tuple[Any, Any]]:
     """LLVM's module after its passes, and the machine that it is for."""
     settings = prog.settings_of(module)
     machine = _machine(settings)
-    code = binding.parse_assembly(ModuleText(module).text(str(machine.target_data)), binding.create_context())
-    code.verify()
-    tuning = binding.create_pipeline_tuning_options(speed_level=settings.level)
-    tuning.loop_vectorization = tuning.slp_vectorization = settings.level >= 2
-    passes = binding.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(code, passes)
-    return code, machine
+    text = ModuleText(module).text(str(machine.target_data))
+    # Left to the garbage collector, the context could be freed before the module in it.
+    with binding.create_context() as context, binding.parse_assembly(text, context) as code:
+        code.verify()
+        tuning = binding.create_pipeline_tuning_options(speed_level=settings.level)
+        tuning.loop_vectorization = tuning.slp_vectorization = settings.level >= 2
+        with binding.create_pass_builder(machine, tuning) as builder, builder.getModulePassManager() as passes:
+            passes.run(code, builder)
+        yield code, machine
 
 
 def compile_object(module: ModuleOp) -> bytes:
-    code, machine = optimised(module)
-    content: bytes = machine.emit_object(code)
-    return content
+    with optimised(module) as (code, machine):
+        return bytes(machine.emit_object(code))
