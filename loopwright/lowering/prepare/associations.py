@@ -61,7 +61,11 @@ def _fold(association: prog.AssociateOp) -> None:
             user.operands[use.index] = view.builder.copy(selected)
         elif isinstance(user, prog.ElementOp):
             _replace(user, view.element(list(user.subscripts)))
-        elif isinstance(user, prog.InquireOp) and user.what.data in ("lower", "upper", "extent") and user.dimension:
+        elif (
+            isinstance(user, prog.InquireOp)
+            and user.what.data in ("lower", "upper", "extent")
+            and user.dimension is not None
+        ):
             _replace(user, getattr(view, user.what.data)(user.dimension.data))
     if association.place.first_use is None:
         prog.erase(association)

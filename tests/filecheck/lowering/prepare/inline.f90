@@ -1,0 +1,59 @@
+! RUN: xopt %s -p to-core,inline-calls,fold-associations | filecheck %s
+
+module m
+contains
+  real function clipped(x)
+    clipped = 0
+    if (x < 0) return
+    clipped = x
+  end
+  subroutine column(q)
+    real :: q(0:)
+    q(0) = q(ubound(q, 1))
+  end
+  integer function next(i)
+    i = i + 1
+    next = i
+  end
+
+  ! CHECK-LABEL: "__m_MOD_an_early_return_leaves_a_block"
+  ! CHECK:       prog.block <label = "[[LABEL:.*]]">
+  ! CHECK:       prog.element(%a
+  ! CHECK:       prog.jump "exit" <target = "[[LABEL]]">
+  ! CHECK-NOT:   prog.call
+  subroutine an_early_return_leaves_a_block(a)
+    real :: a(9)
+    do i = 1, 9
+      a(i) = clipped(a(i))
+    end do
+  end
+
+  ! CHECK-LABEL: "__m_MOD_a_row_becomes_subscripts"
+  ! CHECK-NOT:   {{prog.call|prog.section|prog.associate}}
+  ! CHECK:       prog.element(%a
+  subroutine a_row_becomes_subscripts(a)
+    real :: a(9, 5)
+    do i = 1, 9
+      call column(a(i, :))
+    end do
+  end
+
+  ! CHECK-LABEL: "__m_MOD_the_callee_changes_its_subscript"
+  ! CHECK:       prog.call "__m_MOD_next"
+  subroutine the_callee_changes_its_subscript(k)
+    integer :: k(9)
+    do i = 1, 9
+      j = next(k(k(1)))
+    end do
+  end
+
+  ! CHECK-LABEL: "__m_MOD_an_association_outlives_its_subscript"
+  ! CHECK:       prog.associate "t"
+  subroutine an_association_outlives_its_subscript(a, j)
+    real :: a(9)
+    associate (t => a(j))
+      j = j + 1
+      t = 0
+    end associate
+  end
+end

@@ -1,0 +1,37 @@
+! RUN: xopt %s -p to-core,forward-sizes,infer-density -s whole-program | filecheck %s
+
+module m
+contains
+  ! CHECK-LABEL: "__m_MOD_set_once"
+  ! CHECK:       %a = prog.variable {{.*}}dense
+  ! CHECK:       prog.loop
+  ! CHECK-NOT:   prog.load(%n)
+  ! CHECK:       prog.inquire "extent"(%a)
+  subroutine set_once(a)
+    real :: a(:)
+    n = size(a)
+    do i = 2, n
+      a(i) = 0
+    end do
+  end
+
+  ! CHECK-LABEL: "__m_MOD_its_source_changes"
+  ! CHECK-NOT:   dense
+  ! CHECK:       prog.loop
+  ! CHECK:       prog.load(%n)
+  subroutine its_source_changes(a, m)
+    real :: a(:)
+    n = m
+    m = 0
+    do i = 2, n
+      a(i) = 0
+    end do
+  end
+end
+
+use m
+real :: a(9, 9)
+call set_once(a(:, 2))
+call its_source_changes(a(:, 2), k)
+call its_source_changes(a(2, :), k)
+end

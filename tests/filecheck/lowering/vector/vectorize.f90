@@ -1,0 +1,88 @@
+! RUN: xopt %s -s openmp -p to-core,vectorize --split-input-file --verify-diagnostics | filecheck %s
+
+! CHECK-LABEL: "whole_vectors_then_a_masked_remainder_"
+! CHECK:       prog.loop(%lane)
+! CHECK:       prog.load_lanes(%{{[0-9]+}}) : vector<4xf64>
+! CHECK:       prog.store_lanes(%{{[0-9]+}}, %{{[0-9]+}}){{$}}
+! CHECK:       prog.if
+! CHECK:       prog.load_lanes({{.*}}) <options = [mask]>
+! CHECK:       prog.store_lanes({{.*}}) <options = [mask]>
+subroutine whole_vectors_then_a_masked_remainder(n, a, b)
+  real(8) :: a(n), b(n)
+  !$omp simd simdlen(4)
+  do i = 1, n
+    a(i) = 2*b(i)
+  end do
+end
+
+! CHECK-LABEL: "one_whole_vector_needs_no_loop_"
+! CHECK-NOT:   prog.loop
+! CHECK-NOT:   mask
+subroutine one_whole_vector_needs_no_loop(j, a)
+  real :: a(*)
+  !$omp simd simdlen(8)
+  do i = j, j + 7
+    a(i) = 0
+  end do
+end
+
+! CHECK-LABEL: "unknown_strides_get_a_scalar_version_"
+! CHECK:       prog.inquire "stride"(%a)
+! CHECK:       prog.store_lanes
+! CHECK:       prog.loop(%i) <{{.*}}width = 1
+subroutine unknown_strides_get_a_scalar_version(a)
+  real :: a(:)
+  !$omp simd
+  do i = 1, size(a)
+    a(i) = 0
+  end do
+end
+
+! CHECK-LABEL: "masked_lanes_do_not_divide_by_zero_"
+! CHECK:       %[[SAFE:.*]] = prog.apply "select"
+! CHECK-NEXT:  prog.apply "div"(%{{.*}}, %[[SAFE]])
+subroutine masked_lanes_do_not_divide_by_zero(k)
+  integer :: k(8)
+  !$omp simd simdlen(8)
+  do i = 1, 8
+    if (k(i) /= 0) k(i) = 100/k(i)
+  end do
+end
+
+! CHECK-LABEL: "rows_are_gathered_and_backwards_is_shuffled_"
+! CHECK:       prog.load_lanes({{.*}}) <options = [offsets]>
+! CHECK:       prog.lanes "shuffle"({{.*}}) <order = [3, 2, 1, 0]>
+subroutine rows_are_gathered_and_backwards_is_shuffled(a, b)
+  real :: a(4), b(9, 4)
+  !$omp simd simdlen(4)
+  do i = 1, 4
+    a(5 - i) = b(2, i)
+  end do
+end
+
+! CHECK-LABEL: "an_uneven_inner_loop_keeps_a_scalar_counter_"
+! CHECK:       prog.lanes "reduce_max"
+! CHECK-NOT:   offsets
+! CHECK:       prog.store_lanes({{.*}}) <options = [mask]>
+subroutine an_uneven_inner_loop_keeps_a_scalar_counter(a, top)
+  real :: a(8, 50)
+  integer :: top(8)
+  !$omp simd simdlen(8)
+  do i = 1, 8
+    do k = 1, top(i)
+      a(i, k) = k
+    end do
+  end do
+end
+
+! -----
+
+! CHECK-LABEL: "a_call_keeps_the_loop_scalar_"
+! CHECK-NOT:   vector<
+subroutine a_call_keeps_the_loop_scalar(a)
+  real :: a(8)
+  !$omp simd
+  do i = 1, 8  ! expected-decision {{stays scalar after all: it calls `other`}}
+    call other(a(i))
+  end do
+end
