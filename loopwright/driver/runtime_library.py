@@ -15,7 +15,7 @@ from loopwright.support.cache import cache_folder, compiler_version, digest
 from loopwright.support.files import write_whole
 
 _SOURCES = Path(__file__).parent.parent / "runtime"
-_MADE_BY = ("runtime", "frontends/python", "dialects", "lowering/standard", "targets/llvm")
+_MADE_BY = ("runtime", "frontends/python", "frontends/fortran/io", "dialects", "lowering/standard", "targets/llvm")
 
 
 def objects_for(objects: Iterable[bytes]) -> list[Path]:

@@ -46,8 +46,8 @@ arguments: Pointer[str] = NULL
 
 abandon_statements: Callable[[], None] | None = None
 """Input and output set these. This one gives up the calling thread's unfinished statements."""
-flush_units: Callable[[], bool] | None = None
-"""Reports what could not be written, and tells whether all was."""
+flush_units: Callable[[bool], bool] | None = None
+"""Is told whether the program is ending. Reports what could not be written, and tells whether all was."""
 
 
 def start(count: I32, values: Pointer[str]) -> None:
@@ -57,7 +57,14 @@ def start(count: I32, values: Pointer[str]) -> None:
 
 def finish() -> I32:
     """Writes out what is buffered, and gives the exit status."""
-    return 0 if flush_units is None or flush_units() else ERROR_EXIT
+    return 0 if flush_units is None or flush_units(True) else ERROR_EXIT
+
+
+def flush_output() -> None:
+    """Before another process writes."""
+    if flush_units is not None:
+        flush_units(False)
+    libc.fflush(NULL)
 
 
 def catch_endings() -> None:
@@ -91,9 +98,9 @@ def end(exit_status: int, heading: str, message: bytes) -> None:
         libc.snprintf(ending.message, LONGEST_MESSAGE + 1, "%s%.*s", heading, len(message), start_of(message))
 
 
-def error(where: str, message: bytes) -> None:
+def error(where: bytes, message: bytes) -> None:
     heading = buffer(U8, LONGEST_MESSAGE)
-    libc.snprintf(heading, LONGEST_MESSAGE, "%s: error: ", where)
+    libc.snprintf(heading, LONGEST_MESSAGE, "%.*s: error: ", len(where), start_of(where))
     end(ERROR_EXIT, c_string(heading), message)
 
 
@@ -110,15 +117,15 @@ def fail(where: str, message: str, values: Pointer[int]) -> None:
             text[length] = rest[0]
             length += 1
             rest += 1
-    error(where, text.view(length))
+    error(where.encode(), text.view(length))
 
 
-def stop(is_error: bool, is_quiet: bool, has_code: bool, message: bytes) -> None:
-    heading = "ERROR STOP " if is_error else "STOP " if has_code else ""
-    end(int(is_error), "" if is_quiet else heading, b"" if is_quiet else message)
+def stop(is_error: int, is_quiet: int, message: bytes) -> None:
+    heading = "ERROR STOP " if is_error else "STOP " if start_of(message) else ""
+    end(is_error, "" if is_quiet else heading, b"" if is_quiet else message)
 
 
-def stop_with_number(is_error: bool, is_quiet: bool, code: int) -> None:
+def stop_with_number(is_error: int, is_quiet: int, code: int) -> None:
     text = buffer(U8, NUMBER_ROOM)
     libc.snprintf(text, NUMBER_ROOM, "%s %ld", "ERROR STOP" if is_error else "STOP", code)
     end(code, "" if is_quiet else c_string(text), b"")

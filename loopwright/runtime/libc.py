@@ -3,14 +3,33 @@
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Callable
 
-from loopwright.frontends.python.native import I32, U8, Address, Pointer, Record, buffer, external, inline
+from loopwright.frontends.python.native import (
+    F32,
+    I32,
+    U8,
+    U16,
+    U32,
+    Address,
+    Pointer,
+    Record,
+    buffer,
+    external,
+    inline,
+)
 
 EINTR, EACCES, EEXIST, EISDIR, EROFS, EPERM, ENOENT, ENOMEM = 4, 13, 17, 21, 30, 1, 2, 12
 O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_CLOEXEC = 0, 1, 2, 0o100, 0o200, 0o1000, 0o2000000
 SEEK_SET, SEEK_CUR, SEEK_END = 0, 1, 2
 F_OK, W_OK, R_OK = 0, 2, 4
+AT_FDCWD, AT_EMPTY_PATH, STATX_BASIC_STATS = -100, 0x1000, 0x7FF
+S_IFMT, S_IFREG, S_IFDIR = 0o170000, 0o100000, 0o040000
+FE_TONEAREST = 0
+FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO = (
+    (0x800000, 0x400000, 0xC00000) if platform.machine() == "aarch64" else (0x400, 0x800, 0xC00)
+)
 MADV_HUGEPAGE = 14
 SC_PAGESIZE, SC_PHYS_PAGES = 30, 85
 CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID = 0, 1, 2
@@ -33,6 +52,16 @@ class Mutex(Record):
 class Timespec(Record):
     seconds: int
     nanoseconds: int
+
+
+class Statx(Record):
+    head: Pointer[U32] = buffer(U32, 7)
+    mode: U16
+    inode: int
+    size: int
+    middle: Pointer[int] = buffer(int, 11)
+    device: int
+    tail: Pointer[int] = buffer(int, 14)
 
 
 @inline
@@ -59,11 +88,11 @@ def madvise(start: Address, size: int, advice: I32) -> I32: ...
 @external
 def sysconf(name: I32) -> int: ...
 @external
-def memcpy(target: Address, source: Address, size: int) -> Address: ...
+def memcpy(target: Address, source: Address, size: int) -> None: ...
 @external
-def memmove(target: Address, source: Address, size: int) -> Address: ...
+def memmove(target: Address, source: Address, size: int) -> None: ...
 @external
-def memset(target: Address, byte: I32, size: int) -> Address: ...
+def memset(target: Address, byte: I32, size: int) -> None: ...
 @external
 def memcmp(left: Address, right: Address, size: int) -> I32: ...
 @external
@@ -92,3 +121,43 @@ def pthread_key_create(key: Pointer[I32], destructor: Callable[[Address], None])
 def pthread_setspecific(key: I32, value: Address) -> I32: ...
 @external
 def clock_gettime(clock: I32, time: Timespec) -> I32: ...
+@external
+def open(path: str, flags: I32, *mode: object) -> I32: ...
+@external
+def close(descriptor: I32) -> I32: ...
+@external
+def read(descriptor: I32, target: Address, size: int) -> int: ...
+@external
+def write(descriptor: I32, source: Address, size: int) -> int: ...
+@external
+def lseek(descriptor: I32, offset: int, origin: I32) -> int: ...
+@external
+def ftruncate(descriptor: I32, size: int) -> I32: ...
+@external
+def statx(folder: I32, path: str, flags: I32, mask: U32, facts: Statx) -> I32: ...
+@external
+def access(path: str, mode: I32) -> I32: ...
+@external
+def unlink(path: str) -> I32: ...
+@external
+def mkostemp(template: Pointer[U8], flags: I32) -> I32: ...
+@external
+def isatty(descriptor: I32) -> I32: ...
+@external
+def ttyname(descriptor: I32) -> Pointer[U8]: ...
+@external
+def strndup(start: Pointer[U8], length: int) -> Pointer[U8]: ...
+@external
+def strncasecmp(left: Pointer[U8], right: Pointer[U8], length: int) -> I32: ...
+@external
+def strtod(text: Pointer[U8], end: Pointer[Pointer[U8]]) -> float: ...
+@external
+def strtof(text: Pointer[U8], end: Pointer[Pointer[U8]]) -> F32: ...
+@external
+def fegetround() -> I32: ...
+@external
+def fesetround(mode: I32) -> I32: ...
+@external
+def usleep(microseconds: U32) -> I32: ...
+@external
+def pthread_mutex_trylock(mutex: Mutex) -> I32: ...

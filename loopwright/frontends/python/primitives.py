@@ -35,7 +35,7 @@ def construct(frame: Frame, wanted: type, *arguments: Value) -> Value:
     """A call of a type: a new record, or a conversion."""
     if kinds.is_record(wanted) and not arguments:
         place = frame.local(wanted.__name__.lower(), kinds.Struct(wanted))
-        frame.call_c("memset", frame.address(place), frame.scalar(Static(0), kinds.I32), place.kind.size)
+        frame.overwrite("memset", place, frame.scalar(Static(0), kinds.I32))
         return frame.load(place)
     kind = kinds.kind_of(wanted)
     if not isinstance(kind, kinds.Number) or len(arguments) != 1:

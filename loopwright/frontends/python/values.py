@@ -120,15 +120,19 @@ class Frame:
     def store(self, value: Value, place: Place) -> None:
         if isinstance(place.kind, kinds.Struct):
             source = self.scalar(value, kinds.Reference(place.kind.record))
-            self.call_c("memmove", self.address(place), source, place.kind.size)
+            self.overwrite("memmove", place, source)
         elif isinstance(converted := self.convert(value, place.kind), Grouped):
             for item, target in zip(converted.items, self.item_places(place), strict=True):
                 self.store(item, target)
         else:
             self.builder.store(converted.ssa, place.ssa)
 
-    def call_c(self, symbol: str, *arguments: prog.Operand, result: Kind = ADDRESS) -> SSAValue:
+    def call_c(self, symbol: str, *arguments: prog.Operand, result: Kind) -> SSAValue:
         return self.builder.call(symbol, *arguments, result=result.stored, flags=["infallible"]).results[0]
+
+    def overwrite(self, function: str, place: Place, source: SSAValue) -> None:
+        """By `memmove` or `memset`."""
+        self.builder.call(function, self.address(place), source, place.kind.size, flags=["infallible"])
 
     def natural_kind(self, value: Value) -> Kind:
         if not isinstance(value, Static):

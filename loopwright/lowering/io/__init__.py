@@ -1,3 +1,3 @@
-"""Input and output statements to runtime calls."""
+"""Input and output statements, and the intrinsics that ask the system, to runtime calls."""
 
-PASSES: dict[str, str] = {}
+PASSES = {"lower-io": "lower:LowerIo"}

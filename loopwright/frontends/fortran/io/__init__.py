@@ -1,0 +1,1 @@
+"""Input and output statements, and `stop`, to the `io` dialect."""
