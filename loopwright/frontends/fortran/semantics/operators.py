@@ -112,20 +112,17 @@ def _intrinsic(lifter: Lifter, node: nodes.Node, symbol: str, left: Expression, 
         return _applied(lifter, node, ("concat", operator.add), kind, left, right)
     elif symbol in ("==", "/=") and left.type.same_as(right.type) and (definition := left.type.derived):
         if definition.module == "ieee_arithmetic":
-            return operation(lifter, node, symbol, _ieee_code(lifter, left), _ieee_code(lifter, right))
+            return _same_ieee_code(lifter, node, symbol, left, right)
     return None
 
 
-def _ieee_code(lifter: Lifter, given: Expression) -> Expression:
-    """The one integer in a class or rounding mode."""
-    if isinstance(given, Constant):
-        return constants.decode(given.node, datatypes.INTEGER, given.shape, constants.encode(given))
-    mold = constants.constant(given.node, datatypes.INTEGER, 0)
-    arguments = [Argument(None, given), Argument(None, constants.spread(mold, (1,)) if given.shape else mold)]
-    transfer = intrinsic_modules.procedure("transfer")
-    code = transfer.lift(Invocation(lifter, given.node, "transfer", arguments)) if transfer else None
-    assert code is not None
-    return code
+def _same_ieee_code(lifter: Lifter, node: nodes.Node, symbol: str, *operands: Expression) -> Expression:
+    """Compares two classes or rounding modes."""
+    intrinsic = intrinsic_modules.procedure("ieee_same", "ieee_arithmetic")
+    arguments = [Argument(None, operand) for operand in operands]
+    same = intrinsic.lift(Invocation(lifter, node, "ieee_same", arguments)) if intrinsic else None
+    assert same is not None
+    return same if symbol == "==" else _applied(lifter, node, ("not", operator.not_), same.type, same)
 
 
 def _applied(lifter: Lifter, node: nodes.Node, applied: _Operation, kind: Type, *operands: Expression) -> Expression:
