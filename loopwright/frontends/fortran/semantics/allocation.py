@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import constants, datatypes, designators, entities, variables
+from loopwright.frontends.fortran.semantics import constants, datatypes, designators, type_specs, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
@@ -96,9 +96,11 @@ def _allocate(lifter: Lifter, node: nodes.Allocate, written: nodes.Expression, o
     if model is not None:
         named[key] = _model(lifter, box, model)
     elif node.type is not None:
-        named = _chosen_type(lifter, box, *entities.specified_type(lifter, node.type), node.type)
+        named = _chosen_type(lifter, box, *type_specs.specified_type(lifter, node.type), node.type)
     else:
         _require_complete_type(lifter, box)
+    if box.length:
+        named["element_size"] = lifter.value(box.length)
     return prog.AllocateOp(lifter.box(box), bounds, named | _reports(lifter, options))
 
 

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import assignment, builtin, definability, designators, representation
+from loopwright.frontends.fortran.semantics import (
+    assignment,
+    builtin,
+    constants,
+    definability,
+    designators,
+    representation,
+)
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.symbols import Form, Interface, Variable
 from loopwright.frontends.fortran.semantics.typed import (
@@ -81,7 +88,9 @@ def _results_differ(wanted: Interface, given: Interface) -> bool:
 
 def interface_mismatch(wanted: Interface, given: Interface, ignored: tuple[Variable | None, ...] = ()) -> str | None:
     """How a procedure differs from the interface that it must have."""
-    if _results_differ(wanted, given):
+    if _results_differ(wanted, given) or (
+        wanted.result and given.result and wanted.result.is_box != given.result.is_box
+    ):
         return "its result differs"
     if wanted.has("pure") and not given.has("pure"):
         return "it is not pure"
@@ -98,7 +107,9 @@ def _dummy_mismatch(wanted: Variable, given: Variable) -> str | None:
     if not one.type.same_as(other.type) or one.rank != other.rank:
         return f"its argument '{other.spelling}' has another type or rank"
     ways = {representation.passing_of(each, is_bound_to_c=False) for each in (one, other)}
-    if len(ways) > 1 or one.is_box != other.is_box:
+    if one.intent != other.intent:
+        return f"its argument '{other.spelling}' has another intent"
+    if len(ways) > 1 or any(one.has(each) != other.has(each) for each in ("allocatable", "pointer", "optional")):
         return f"its argument '{other.spelling}' has other attributes"
     return None
 
@@ -122,7 +133,9 @@ def pair_up(
         if actual is None and not dummy.has("optional"):
             lifter.refuse(node, "argument", f"'{name}' needs its argument '{dummy.spelling}'")
         if actual is not None:
-            _Check(lifter, name, dummy, actual).run(shape if is_elemental else None)
+            _Check(lifter, name, dummy, actual).run(
+                (shape if interface.is_subroutine else ()) if is_elemental else None
+            )
         is_read_only = dummy.has("value") or (interface.has("pure") and interface.result is not None)
         pairs.append(Pair(dummy, actual, "in" if is_read_only else dummy.intent or _possible_intent(lifter, actual)))
     return pairs, shape
@@ -184,10 +197,24 @@ class _Check(NamedTuple):
             starts_sequence = _has(actual, "element") or actual.type.category is Category.CHARACTER
             if not (actual.shape or starts_sequence or dummy.type.category is Category.ASSUMED):
                 self.refuse("is an array, but is given a scalar")
+            self._sequence()
         elif dummy.rank != actual.rank:
             self.refuse(f"has rank {dummy.rank}, but is given rank {actual.rank}")
         elif _has(actual, "assumed_size"):
             self.refuse("takes its shape from the caller, which an assumed-size array does not have")
+
+    def _sequence(self) -> None:
+        dummy, actual = self.dummy, self.actual
+        if actual.type.category in (Category.CHARACTER, Category.ASSUMED) or dummy.type.category is Category.ASSUMED:
+            return
+        root = actual.root if isinstance(actual, Designator) and isinstance(actual.node, nodes.Apply) else None
+        is_direct = isinstance(actual.node, nodes.Apply) and isinstance(actual.node.base, nodes.Name)
+        if not actual.shape and root and is_direct and not _has(actual, "contiguous") and root.selector is None:
+            self.refuse("is an array, and cannot start at an element of one that may not be contiguous")
+        if actual.shape and None not in (*actual.shape, *dummy.shape):
+            wanted, given = constants.element_count(dummy.shape), constants.element_count(actual.shape)
+            if given < wanted:
+                self.refuse(f"has {wanted} elements, but is given only {given}")
 
     def _attributes(self) -> None:
         dummy, actual = self.dummy, self.actual
@@ -201,14 +228,37 @@ class _Check(NamedTuple):
             self.refuse("must be given a pointer")
         if dummy.is_box and dummy.intent != "in" and not _is_same_box(dummy, actual):
             self.refuse(f"is {dummy.type}, and must be given exactly that type, not {actual.type}")
+        if dummy.is_box and isinstance(actual, Designator) and actual.is_box:
+            self._box(actual)
         if dummy.intent in ("out", "inout"):
             self.lifter.definable(actual, association=dummy.has("pointer"))
             if _has(actual, "vector_subscript") and dummy.shape:
                 self.refuse("is changed, and cannot be given a section with a vector subscript")
 
+    def _box(self, actual: Designator) -> None:
+        dummy = self.dummy
+        if dummy.has("deferred_length") != actual.has("deferred_length") and dummy.type.same_as(actual.type):
+            self.refuse("must have a deferred length if, and only if, what it is given has one")
+        if None not in (dummy.type.length, actual.type.length) and dummy.type.length != actual.type.length:
+            self.refuse(f"has length {dummy.type.length}, but is given length {actual.type.length}")
+        wanted = prog.size_of(representation.content_type(dummy))
+        given = prog.size_of(prog.PointerType(self.lifter.ir_type(actual.type, actual.shape)))
+        # A scalar of a fixed size is held by a bare address, which cannot serve as a descriptor.
+        if (wanted == prog.WORD) != (given == prog.WORD) and (dummy.has("allocatable") or dummy.intent != "in"):
+            self.lifter.not_covered(actual.node, "this scalar as an allocatable or pointer of another length or rank")
+
 
 def _is_same_box(dummy: Variable, actual: Expression) -> bool:
     return dummy.type.same_as(actual.type) and dummy.type.is_polymorphic == actual.type.is_polymorphic
+
+
+def length_of(lifter: Lifter, actual: Expression | None) -> SSAValue:
+    """Of a string that may be absent, unallocated or null."""
+    if isinstance(actual, Designator) and actual.length:
+        return lifter.value(actual.length)
+    if isinstance(actual, Designator) and actual.type.length is None:
+        return lifter.builder.inquire(prog.Inquiry.ELEMENT_SIZE, lifter.place(actual))
+    return lifter.builder.constant((actual.type.length or 0) if actual else 0)
 
 
 def passing(pair: Pair, is_bound_to_c: bool) -> prog.Passing:
@@ -232,7 +282,7 @@ def operand(lifter: Lifter, pair: Pair, is_bound_to_c: bool) -> SSAValue:
         return lifter.builder.value(prog.AbsentOp(prog.ref(representation.content_type(dummy))))
     if dummy.has("pointer") or dummy.has("allocatable"):
         return _box(lifter, dummy, actual)
-    if dummy.has("value"):
+    if dummy.has("value") and not representation.is_copied_on_entry(dummy):
         return _copy(lifter, dummy, actual, is_bound_to_c)
     return _data(lifter, actual, keeps_class=dummy.type.is_polymorphic or dummy.type.category is Category.ASSUMED)
 
@@ -257,10 +307,11 @@ def _copy(lifter: Lifter, dummy: Variable, actual: Expression, is_bound_to_c: bo
 def _box(lifter: Lifter, dummy: Variable, actual: Expression) -> SSAValue:
     if isinstance(actual, ProcedureDesignator) and actual.is_pointer and actual.locate:
         return lifter.mark(actual.locate(), actual.node)
-    if _has(actual, "pointer" if dummy.has("pointer") else "allocatable") and (
-        _is_same_box(dummy, actual) or dummy.has("allocatable")
-    ):
-        return lifter.box(actual)
+    if _has(actual, "pointer" if dummy.has("pointer") else "allocatable"):
+        given = prog.PointerType(lifter.ir_type(actual.type, actual.shape))
+        is_alike = _is_same_box(dummy, actual) and prog.size_of(given) == representation.size_of(dummy)
+        if is_alike or dummy.has("allocatable") or dummy.intent != "in":
+            return lifter.box(actual)
     # A target, or nothing, for a pointer that the procedure only reads.
     if lifter.is_source:
         lifter.not_covered(actual.node, "this argument")

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import arguments, calls, conversions, datatypes, designators, representation
+from loopwright.frontends.fortran.semantics import arguments, calls,
+    component_assignment,
+    specific_intrinsics,
+    variables, conversions, datatypes, designators, representation
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
-from loopwright.frontends.fortran.semantics.symbols import DerivedType, Interface
-from loopwright.frontends.fortran.semantics.typed import Designator, Expression, Null, ProcedureDesignator
+from loopwright.frontends.fortran.semantics.symbols import Interface, IntrinsicName
+from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression, Null, ProcedureDesignator
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_ASSIGNMENT = "assignment(=)"
 
 
 def assignment_statement(lifter: Lifter, node: nodes.Assignment) -> None:
@@ -27,7 +29,12 @@ def assignment_statement(lifter: Lifter, node: nodes.Assignment) -> None:
         lifter.conform(node, target, lifter.frame.masks[-1])
     with lifter.statement(node):
         if found := _defined(lifter, node, target, value):
+            if is_masked and not found.interface.has("elemental"):
+                lifter.refuse(node, "type", "a defined assignment under `where` must be elemental")
             calls.call(lifter, found, node)
+        elif target.type.derived and component_assignment.is_needed(target.type.derived):
+            _check(lifter, lifter.definable(target), value)
+            component_assignment.assign(lifter, lifter.definable(target), _apart(lifter, target, value), node)
         else:
             assign(lifter, lifter.definable(target), value, reallocates=not is_masked)
 
@@ -36,20 +43,19 @@ def _defined(lifter: Lifter, node: nodes.Node, target: Expression, value: Expres
     is_intrinsic = conversions.is_assignable(target.type, value.type) and value.rank in (0, target.rank)
     if is_intrinsic and target.type.category in datatypes.KINDS:
         return None
-    found = calls.defined(lifter, node, _ASSIGNMENT, target, value)
-    if (
-        found
-        and isinstance(value, Designator)
-        and not value.type.is_polymorphic
-        and value.root is getattr(target, "root", None)
-    ):
-        # The procedure is given `(value)`, which matters only if it may be part of the variable.
-        copy = lifter.expression(nodes.Parenthesised(value.node, start=value.node.start, end=value.node.start))  # type: ignore[arg-type]
-        return found if lifter.is_source else calls.defined(lifter, node, _ASSIGNMENT, target, copy)
-    return found
+    return calls.defined(lifter, node, calls.ASSIGNMENT, target, _apart(lifter, target, value))
 
 
-def assign(lifter: Lifter, target: Designator, value: Expression, reallocates: bool = True) -> None:
+def _apart(lifter: Lifter, target: Expression, value: Expression) -> Expression:
+    """A procedure that assigns is given `(value)`, which matters only if that may be part of the variable."""
+    if lifter.is_source or not isinstance(value, Designator) or not isinstance(target, Designator):
+        return value
+    if value.root is not target.root:
+        return value
+    return variables.evaluated(lifter, Computed(value.node, value.type, value.shape, lambda: lifter.value(value)))
+
+
+def _check(lifter: Lifter, target: Designator, value: Expression) -> None:
     kind = target.type
     if not conversions.is_assignable(kind, value.type):
         lifter.refuse(value.node, "type", f"cannot assign {value.type} to {kind}")
@@ -59,11 +65,16 @@ def assign(lifter: Lifter, target: Designator, value: Expression, reallocates: b
         lifter.refuse(target.node, "rank", "an array whose shape is not known cannot be assigned whole")
     if kind.is_polymorphic and not target.has("allocatable"):
         lifter.refuse(target.node, "type", "only an allocatable may be polymorphic on the left of an assignment")
-    if kind.derived and _has_assigned_component(kind.derived):
-        lifter.not_covered(target.node, "intrinsic assignment of a type whose component has defined assignment")
     lifter.conform(value.node, target, value)
+
+
+def assign(lifter: Lifter, target: Designator, value: Expression, reallocates: bool = True) -> None:
+    _check(lifter, target, value)
+    kind = target.type
     value = lifter.convert(value, kind)
     built = lifter.stored(value) if kind.is_polymorphic else designators.declared_value(lifter, value)
+    if target.length and target.has("allocatable"):
+        built = resized(lifter, built, target.length)
     is_plain = not target.shape and not kind.is_polymorphic and kind.category is not Category.CHARACTER
     if reallocates and target.has("allocatable") and (value.shape or not target.shape or not _has_fixed_type(kind)):
         lifter.builder.add(prog.AssignOp(built, lifter.box(target)))
@@ -77,26 +88,19 @@ def _has_fixed_type(kind: Type) -> bool:
     return not kind.is_polymorphic and (kind.category is not Category.CHARACTER or kind.length is not None)
 
 
-def _has_assigned_component(definition: DerivedType, seen: frozenset[str] = frozenset()) -> bool:
-    inner = [each.type.derived for each in definition.flat_components if each.type.derived and not each.has("pointer")]
-    return any(
-        _assigns_itself(each) or _has_assigned_component(each, seen | {definition.symbol})
-        for each in inner
-        if each.symbol not in seen
-    )
+def resized(lifter: Lifter, strings: SSAValue, length: Expression) -> SSAValue:
+    """Pads or cuts a string, or each of an array, to a length that the running program computes."""
+    kind = prog.shaped_like(strings.type, prog.character(None))
+    return lifter.builder.value(prog.IntrinsicOp("resized", {"string": strings, "length": lifter.index(length)}, kind))
 
 
-def _assigns_itself(definition: DerivedType) -> bool:
-    kind = datatypes.derived(definition)
-    interfaces = [definition.bindings[name].procedure.interface for name in definition.generics.get(_ASSIGNMENT, ())]
-    return any(all(dummy.type.accepts(kind) for dummy in each.dummies or ()) for each in interfaces)
 
 
 def pointer_assignment(lifter: Lifter, node: nodes.PointerAssignment) -> None:
     written = node.target
     ranges = written.arguments if isinstance(written, nodes.Apply) else []
     pointer = lifter.expression(written.base if isinstance(written, nodes.Apply) else written)
-    value = lifter.expression(node.value)
+    value = pointed_at(lifter, node.value, isinstance(pointer, ProcedureDesignator))
     if isinstance(pointer, ProcedureDesignator) and not ranges:
         check_procedure_target(lifter, pointer.interface, value)
         with lifter.statement(node):
@@ -107,10 +111,19 @@ def pointer_assignment(lifter: Lifter, node: nodes.PointerAssignment) -> None:
     remaps = len(bounds) > pointer.rank
     if not isinstance(value, Null):
         check_target(lifter, pointer.type, None if remaps else pointer.rank, value)
+    if pointer.has("contiguous") and isinstance(value, Designator) and value.has("strided"):
+        lifter.refuse(value.node, "type", "a contiguous pointer cannot point at a section with a stride")
     with lifter.statement(node):
         options = {} if isinstance(value, Null) else {"target": target_place(lifter, pointer.type, value)}
         built = [lifter.index(bound) for bound in bounds]
         lifter.builder.add(prog.PointOp(lifter.box(pointer), built, options, ["remap"] * remaps))
+
+
+def pointed_at(lifter: Lifter, node: nodes.Expression, is_procedure: bool) -> Expression:
+    """As in gfortran, a procedure pointer's target may be an intrinsic that is not declared as one."""
+    if is_procedure and isinstance(node, nodes.Name) and not lifter.scope.find(node.name) and specific_intrinsics.exists(node.name):
+        return calls.procedure_designator(lifter, IntrinsicName(node), node)
+    return lifter.expression(node)
 
 
 def nullify(lifter: Lifter, node: nodes.Nullify) -> None:

@@ -13,16 +13,16 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     branching,
     declarations,
-    entities,
     opaque,
     representation,
     statements,
+    type_specs,
     units,
     variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
-from loopwright.frontends.fortran.semantics.symbols import Form, Variable, made_name
+from loopwright.frontends.fortran.semantics.symbols import UNSEEN, Form, Variable, made_name
 from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -68,7 +68,7 @@ def _named(lifter: Lifter, name: nodes.Name, selector: Expression, locate: Calla
         variable.attributes += ("contiguous",) * selector.has("contiguous")
         variable.form = Form.ASSUMED_RANK if selector.has("assumed_rank") else Form.ASSUMED_SHAPE
     if selector.type.category is Category.UNKNOWN:
-        variable.uncovered = entities.UNSEEN
+        variable.uncovered = UNSEEN
     place = lifter.places[variable] = lifter.builder.associate(name.spelling, locate)
     if lifter.is_source and isinstance(place.owner, prog.AssociateOp):
         prog.set_span(place.owner, (name.start, name.end))
@@ -106,7 +106,7 @@ def _branch(lifter: Lifter, branch: nodes.Branch, declare: Callable[[], Variable
 def guarded_type(lifter: Lifter, selector: Expression, guard: nodes.TypeGuard) -> Type:
     if guard.type is None:
         return selector.type
-    kind = replace(entities.specified_type(lifter, guard.type)[0], is_polymorphic=not guard.exact)
+    kind = replace(type_specs.specified_type(lifter, guard.type)[0], is_polymorphic=not guard.exact)
     if not selector.type.accepts(kind) or (kind.is_polymorphic and kind.derived is None):
         lifter.refuse(guard.type, "type", f"{selector.type} can never be {kind}")
     return kind

@@ -19,6 +19,7 @@ from loopwright.frontends.fortran.semantics import (
     designators,
     entities,
     expressions,
+    externals,
     intrinsic_modules,
     representation,
     specific_intrinsics,
@@ -48,6 +49,8 @@ from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+ASSIGNMENT = "assignment(=)"
 
 
 @dataclass
@@ -132,7 +135,9 @@ def _by_name(
 ) -> Reference | tuple[str, Intrinsic] | DerivedType:
     generics = lifter.scope.generics(name.name) if isinstance(symbol, Generic) else []
     for generic in generics:
-        if found := _choose((_direct(lifter, each, name, given) for each in generic.specifics), is_subroutine):
+        if found := _choose(
+            lifter, name, [_direct(lifter, each, name, given) for each in generic.specifics], is_subroutine
+        ):
             return found
     for generic in generics:
         if isinstance(generic.hidden, DerivedType) and not is_subroutine:
@@ -142,6 +147,10 @@ def _by_name(
         return intrinsic
     if isinstance(symbol, IntrinsicName):
         lifter.not_covered(name, f"the intrinsic procedure '{symbol.name}'")
+    if symbol is None and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name.name):
+        lifter.not_covered(name, "coarrays")
+    if symbol is None and lifter.uses_openmp_library and name.name.startswith("omp_"):
+        lifter.not_covered(name, f"'{name.spelling}' of the module omp_lib")
     if generics:
         _refuse_generic(lifter, name, given)
     if symbol is None or (not is_subroutine and _is_only_typed(symbol)):
@@ -160,13 +169,17 @@ def _direct(lifter: Lifter, symbol: Symbol, name: nodes.Name, given: list[Argume
     return Reference(name.spelling, held.interface, given, address=lambda _: lifter.value(held))
 
 
-def _choose(candidates: Iterable[Reference | None], is_subroutine: bool) -> Reference | None:
-    """A procedure whose ranks agree comes before an elemental one."""
-    listed = [each for each in candidates if each and each.interface.is_subroutine == is_subroutine]
+def _choose(
+    lifter: Lifter, name: nodes.Name, candidates: Iterable[Reference], is_subroutine: bool, is_ordered: bool = False
+) -> Reference | None:
+    """A procedure whose ranks agree comes before an elemental one. Among `is_ordered` ones the first wins."""
+    listed = [each for each in candidates if each.interface.is_subroutine == is_subroutine]
     for elementally in (False, True):
-        for each in listed:
-            if matching.fits(each.interface, each.arguments, elementally):
-                return each
+        fitting = [each for each in listed if matching.fits(each.interface, each.arguments, elementally)]
+        if not is_ordered and len({each.symbol for each in fitting}) > 1:
+            lifter.refuse(name, "ambiguous", f"several specific procedures of '{name.spelling}' take these arguments")
+        if fitting:
+            return fitting[0]
     return None
 
 
@@ -198,7 +211,7 @@ def _through_object(
     candidates = (
         _bound(lifter, base, each, spelling, lambda passed: _with_object(*passed, given)) for each in bindings
     )
-    chosen = _choose(candidates, is_subroutine)
+    chosen = _choose(lifter, name, candidates, is_subroutine)
     if chosen is None:
         _refuse_generic(lifter, name, given)
     assert chosen is not None
@@ -245,13 +258,14 @@ def _bound(
     return reference
 
 
-def defined(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Reference | None:
+def defined(
+    lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression, only_bound: bool = False
+) -> Reference | None:
     """The procedure that defines an operator, or `assignment(=)`, for these operands."""
     given = [Argument(None, operand) for operand in operands]
     name = nodes.Name(generic, generic, start=node.start, end=node.start)
-    candidates = [
-        _direct(lifter, specific, name, given) for each in lifter.scope.generics(generic) for specific in each.specifics
-    ]
+    generics = [] if only_bound else lifter.scope.generics(generic)
+    candidates = [_direct(lifter, specific, name, given) for each in generics for specific in each.specifics]
     for position, operand in enumerate(operands):
         definition = operand.type.derived
         for each in definition.settle().generics.get(generic, ()) if definition else ():
@@ -259,7 +273,7 @@ def defined(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expressio
             binding = definition.bindings[each]
             if _passed_position(binding.procedure.settle().interface, binding.passed) == position:
                 candidates.append(_bound(lifter, operand, binding, generic, lambda _: given))
-    return _choose(candidates, generic == "assignment(=)")
+    return _choose(lifter, name, candidates, generic == ASSIGNMENT, is_ordered=True)
 
 
 def defined_operation(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Expression | None:
@@ -316,10 +330,14 @@ def _invoke(
 def call(lifter: Lifter, reference: Reference, node: nodes.Node) -> None:
     if reference.interface.result is not None:
         lifter.refuse(node, "type", f"'{reference.spelling}' is a function, and cannot be called as a subroutine")
-    _build(lifter, reference, *_checked(lifter, reference, node), None)
+    _build(lifter, reference, *_checked(lifter, reference, None, node), None)
 
 
-def _checked(lifter: Lifter, reference: Reference, node: nodes.Node) -> tuple[list[matching.Pair], Shape]:
+def _checked(
+    lifter: Lifter, reference: Reference, result: Variable | None, node: nodes.Node
+) -> tuple[list[matching.Pair], Shape]:
+    if reference.interface.dummies is None and reference.symbol and not reference.address:
+        lifter.implicit_calls.append(externals.ImplicitCall(node, reference.symbol, reference.arguments, result))
     if not reference.interface.has("pure"):
         _require_no_purity(lifter, node, reference.spelling)
     return matching.pair_up(lifter, reference.spelling, reference.interface, reference.arguments, node)
@@ -339,7 +357,7 @@ def _result(lifter: Lifter, reference: Reference, node: nodes.Node) -> Expressio
         lifter.refuse(node, "type", f"'{reference.spelling}' is a subroutine, and has no value")
     if result.settle().uncovered:
         lifter.not_covered(node, result.uncovered or "")
-    pairs, elemental_shape = _checked(lifter, reference, node)
+    pairs, elemental_shape = _checked(lifter, reference, result, node)
     kind, shape, is_box = result.type, elemental_shape or result.shape, result.is_box
 
     def build() -> SSAValue:
@@ -363,25 +381,27 @@ def _build(
     interface = reference.interface
     is_bound_to_c = interface.has("bind_c")
     values = [matching.operand(lifter, pair, is_bound_to_c) for pair in pairs]
+    passing = [matching.passing(pair, is_bound_to_c) for pair in pairs]
+    intents = [pair.intent for pair in pairs]
+    for pair in pairs:
+        if pair.dummy in interface.assumed_lengths:
+            values.append(matching.length_of(lifter, pair.actual))
+            passing.append(prog.Passing.VALUE)
+            intents.append("in")
     flags = [flag for flag in ("pure", "bind_c") if interface.has(flag)] + ["elemental"] * bool(elemental_shape)
     if reference.address:
-        operands = {pair.actual: value for pair, value in zip(pairs, values, strict=True) if pair.actual}
+        operands = {pair.actual: value for pair, value in zip(pairs, values, strict=False) if pair.actual}
         values.append(reference.address(operands))
         flags.append("indirect")
-    passing = [matching.passing(pair, is_bound_to_c) for pair in pairs]
     op = prog.CallOp("" if reference.address else reference.symbol, values, result, passing, flags)
-    op.set(spelling=prog.ascii_text(reference.spelling), intents=prog.words(pair.intent for pair in pairs))
+    op.set(spelling=prog.ascii_text(reference.spelling), intents=prog.words(intents))
     if reference.address and reference.symbol:
         op.attributes["declared"] = StringAttr(reference.symbol)
     if lifter.is_source:
         named = {argument.value for argument in reference.arguments if argument.keyword}
-        keywords = [
-            "%"
-            if pair.actual is reference.passed is not None
-            else pair.dummy.name * (pair.actual in named)
-            if pair.dummy
-            else ""
-            for pair in pairs
-        ]
+        keywords = [dummy.name if dummy and actual in named else "" for dummy, actual, _ in pairs]
+        for index, pair in enumerate(pairs):
+            if reference.passed is not None and pair.actual is reference.passed:
+                keywords[index] = "%"
         op.set(keywords=prog.words(keywords) if any(keywords) else None)
     return lifter.builder.add(op)

@@ -8,7 +8,7 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import datatypes, entities, loops, statements, variables
+from loopwright.frontends.fortran.semantics import datatypes, entities, loops, statements, type_specs, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Form, Variable
@@ -20,12 +20,15 @@ if TYPE_CHECKING:
 
 
 def _counters(lifter: Lifter, header: nodes.ConcurrentHeader) -> dict[Variable, list[Expression]]:
-    kind = entities.specified_type(lifter, header.type)[0] if header.type else None
+    kind = type_specs.specified_type(lifter, header.type)[0] if header.type else None
     counters = [loops.fresh_counter(lifter, each.counter, kind) for each in header.ranges]
     names = [each.name for each in counters]
     for each in header.ranges:
         if names.count(each.counter.name) > 1:
             lifter.refuse(each.counter, "declaration", f"'{each.counter.spelling}' counts twice")
+        for name in (name for part in (each.first, each.last, each.step) if part for name in _values_read(part)):
+            if name.name in names:
+                lifter.refuse(name, "declaration", f"the bounds cannot use '{name.spelling}', a counter of this header")
     return {
         counter: loops.bounds_of(lifter, each, counter.type)
         for counter, each in zip(counters, header.ranges, strict=True)
@@ -79,23 +82,23 @@ def do_concurrent(lifter: Lifter, node: nodes.DoConcurrent) -> None:
         prog.seal(outermost, spans.extent(node))
 
 
+def _values_read(node: nodes.Node) -> Iterator[nodes.Name]:
+    """The names in an expression, but for components and arrays that are only asked for their bounds."""
+    parts = list(nodes.children(node))
+    match node:
+        case nodes.Name():
+            yield node
+        case nodes.Component():
+            parts = [node.base]
+        case nodes.Apply(nodes.Name("size" | "lbound" | "ubound"), [nodes.Name(), *others]):
+            parts = list(others)
+    for part in parts:
+        yield from _values_read(part)
+
+
 def _may_change(bounds: nodes.IndexRange, loop: nodes.DoConcurrent) -> bool:
     """Inner bounds are computed again for each outer iteration, which is right only if the body leaves them alone."""
-    parts = [part for part in (bounds.first, bounds.last, bounds.step) if part]
-    inquired = {
-        id(each.arguments[0])
-        for part in parts
-        for each in nodes.walk(part)
-        if isinstance(each, nodes.Apply)
-        and each.arguments
-        and getattr(each.base, "name", "") in ("size", "lbound", "ubound")
-    }
-    read = {
-        each.name
-        for part in parts
-        for each in nodes.walk(part)
-        if isinstance(each, nodes.Name) and id(each) not in inquired
-    }
+    read = {name.name for part in (bounds.first, bounds.last, bounds.step) if part for name in _values_read(part)}
     for statement in (each for item in loop.body for each in nodes.walk(item)):
         changed = [statement.target] if isinstance(statement, nodes.Assignment) else []
         changed += statement.arguments if isinstance(statement, nodes.Call) else []

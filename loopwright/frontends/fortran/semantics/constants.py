@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 LARGEST_CONSTANT = 1 << 20
 """Elements in an array constant."""
+_LONGEST_TEXT = 1 << 28
 _REAL_FORMATS = {4: "f", 8: "d"}
 
 
@@ -34,6 +35,8 @@ def fold(lifter: Lifter, node: Node, kind: Type, function: Callable[..., Any], *
     if not kind.is_covered:
         lifter.not_covered(node, f"values of type {kind}")
     shape = lifter.conform(node, *operands)
+    if (kind.length or 0) * element_count(shape) > _LONGEST_TEXT:
+        lifter.refuse(node, "limit", f"a constant may have at most {_LONGEST_TEXT} characters")
     columns = [each.elements if each.shape else each.elements * element_count(shape) for each in operands]
     try:
         elements = tuple(rounded(function(*row), kind) for row in zip(*columns, strict=True))

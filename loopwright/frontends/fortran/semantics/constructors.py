@@ -14,8 +14,8 @@ from loopwright.frontends.fortran.semantics import (
     constants,
     datatypes,
     designators,
-    entities,
     loops,
+    type_specs,
     variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
@@ -40,7 +40,7 @@ _Item = Expression | _Repetition
 def array(lifter: Lifter, node: nodes.ArrayConstructor) -> Expression:
     items = _items(lifter, node.items)
     leaves = list(_leaves(items))
-    kind, length = entities.specified_type(lifter, node.type) if node.type else (_type_of(lifter, node, leaves), None)
+    kind, length = type_specs.specified_type(lifter, node.type) if node.type else (_type_of(lifter, node, leaves), None)
     items = _converted(lifter, items, kind)
     known = [item for item in items if isinstance(item, Constant)]
     if len(known) == len(items) and length is None:
@@ -151,11 +151,7 @@ def _build_items(lifter: Lifter, items: Sequence[_Item], length: Expression | No
             continue
         with lifter.builder.statement():
             value = designators.declared_value(lifter, item) if item.type.is_polymorphic else lifter.value(item)
-            if length is not None:
-                operands = {"string": value, "length": lifter.index(length)}
-                kind = lifter.ir_type(datatypes.character(None), item.shape)
-                value = lifter.builder.value(prog.IntrinsicOp("resized", operands, kind))
-            lifter.builder.add(prog.ItemOp(value))
+            lifter.builder.add(prog.ItemOp(assignment.resized(lifter, value, length) if length else value))
 
 
 def structure(lifter: Lifter, definition: DerivedType, arguments: list[Argument], node: nodes.Node) -> Expression:
@@ -167,19 +163,20 @@ def structure(lifter: Lifter, definition: DerivedType, arguments: list[Argument]
     if len(arguments) > len(names) and arguments[-1].keyword is None:
         lifter.refuse(node, "argument", f"the type {definition.spelling} has only {len(names)} components")
     names += [ancestor.components[0].name for ancestor in definition.lineage() if ancestor.parent]
-    if arguments and arguments[0].keyword is None and _gives_parent(definition, arguments[0].value):
-        names = [each.name for each in definition.components]
+    if arguments and arguments[0].keyword is None and (whole := _ancestor_given(definition, arguments[0].value)):
+        names = [whole.name, *(each.name for each in definition.flat_components[len(whole.flat_components) :])]
     given = builtin.match_arguments(names, arguments)
     if isinstance(given, str):
         lifter.refuse(node, "argument", f"the constructor of {definition.spelling} {given}")
     return _assembled(lifter, definition, given, node)
 
 
-def _gives_parent(definition: DerivedType, first: Expression) -> bool:
-    """As gfortran does, takes a first argument of the parent's type for the whole parent."""
-    if definition.parent is None or not first.type.same_as(datatypes.derived(definition.parent)):
-        return False
-    return not any(each.type.accepts(first.type) for each in definition.flat_components[:1])
+def _ancestor_given(definition: DerivedType, first: Expression) -> DerivedType | None:
+    """As gfortran does, takes a first argument of an ancestor's type for all that is inherited from it."""
+    given = first.type.derived
+    if given is None or any(each.type.accepts(first.type) for each in definition.flat_components[:1]):
+        return None
+    return next((each for each in definition.lineage() if each is not definition and each.same_as(given)), None)
 
 
 def _assembled(lifter: Lifter, definition: DerivedType, given: dict[str, Expression], node: nodes.Node) -> Expression:

@@ -8,6 +8,7 @@ from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 from loopwright.frontends.fortran.semantics import derived_types, entities, labels, procedures
+from loopwright.frontends.fortran.semantics.declared import Declared
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import DerivedType, Generic, Namelist, Procedure, Symbol, Variable
 from loopwright.frontends.fortran.syntax import nodes
@@ -44,14 +45,23 @@ def _data_names(objects: Sequence[nodes.Expression]) -> Iterator[nodes.Name]:
             yield name
 
 
+def _refuse_entries(lifter: Lifter, unit: nodes.Subprogram) -> None:
+    """Before the names that they declare are missed."""
+    for item in (*unit.specification, *unit.body):
+        if isinstance(item, nodes.Entry) and not lifter.is_source:
+            lifter.not_covered(item, "`entry`")
+        lifter.has_gaps |= isinstance(item, nodes.Entry)
+
+
 class _Gatherer:
     def __init__(self, lifter: Lifter) -> None:
         self.lifter = lifter
         self.scope = lifter.scope
-        self.said: dict[str, entities.Declared] = {}
+        self.said: dict[str, Declared] = {}
 
     def run(self, specification: Sequence[nodes.Item], body: Sequence[nodes.Item], unit: nodes.Unit | None) -> None:
         if isinstance(unit, nodes.Subprogram):
+            _refuse_entries(self.lifter, unit)
             self._heading(unit)
         for item in specification:
             if isinstance(item, nodes.Use):
@@ -77,9 +87,9 @@ class _Gatherer:
         for item in unit.procedures if unit else ():
             self._contained(item)
 
-    def _about(self, name: nodes.Name) -> entities.Declared:
+    def _about(self, name: nodes.Name) -> Declared:
         if name.name not in self.said:
-            self.said[name.name] = entities.Declared(name)
+            self.said[name.name] = Declared(name)
         return self.said[name.name]
 
     def _add(self, symbol: Symbol) -> None:
@@ -142,8 +152,6 @@ class _Gatherer:
                     self._namelist(group)
             case nodes.CrayPointer():
                 self.lifter.not_covered(item, "Cray pointers")
-            case nodes.Entry():
-                self.lifter.not_covered(item, "`entry`")
             case _:
                 self._note_unseen_text(item)
 
@@ -165,8 +173,7 @@ class _Gatherer:
             if word in _ACCESS:
                 self._note_access(name, [item.attribute])
             elif name.name.startswith("/"):
-                if word == "bind":
-                    self.lifter.not_covered(name, "common blocks that are bound to C")
+                continue  # Every common block is saved, and `storage.py` reads their binding names.
             elif word in _SHAREABLE and name.name not in self.said and self.scope.find(name.name):
                 self.lifter.not_covered(name, f"`{word}` for a variable of another scope")
             else:
@@ -278,7 +285,12 @@ class _Gatherer:
         if not isinstance(item, nodes.Subprogram):
             self._note_unseen_text(item)
             return
+        _refuse_entries(self.lifter, item)
         procedure = procedures.declare(self.lifter, item)
         self.scope.bodies[item] = procedure
-        if not procedures.is_separate(item):
+        declared = self.scope.find(procedure.name)
+        declared = declared.hidden if isinstance(declared, Generic) else declared
+        if not procedures.is_separate(item) or not isinstance(declared, Procedure):
             self._add(procedure)
+        elif item.kind != "procedure":
+            self.scope.checks.append(partial(procedures.check_separate, self.lifter, declared, procedure))

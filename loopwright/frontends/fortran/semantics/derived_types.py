@@ -6,8 +6,25 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import arguments, constants, datatypes, entities, procedures, representation
-from loopwright.frontends.fortran.semantics.symbols import Binding, Component, DerivedType, Form, Procedure, Variable
+from loopwright.frontends.fortran.semantics import (
+    arguments,
+    constants,
+    datatypes,
+    entities,
+    procedures,
+    representation,
+    type_specs,
+)
+from loopwright.frontends.fortran.semantics.declared import Declared
+from loopwright.frontends.fortran.semantics.symbols import (
+    UNSEEN,
+    Binding,
+    Component,
+    DerivedType,
+    Form,
+    Procedure,
+    Variable,
+)
 from loopwright.frontends.fortran.semantics.typed import Constant
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.cache import digest
@@ -53,7 +70,7 @@ def _define(lifter: Lifter, definition: DerivedType, node: nodes.DerivedType) ->
 
 
 def _inherit(lifter: Lifter, definition: DerivedType, name: nodes.Name) -> None:
-    parent = entities.find_type(lifter, name).settle()
+    parent = type_specs.find_type(lifter, name).settle()
     if parent.uncovered:
         lifter.not_covered(name, parent.uncovered)
     if not parent.is_defined or {"sequence", "bind", "address"} & set(parent.attributes):
@@ -75,7 +92,7 @@ def _add_component(
 ) -> None:
     if definition.component(entity.name.name) and not lifter.has_gaps:
         lifter.refuse(entity.name, "declaration", f"there is already a component '{entity.name.spelling}'")
-    declared = entities.Declared(entity.name)
+    declared = Declared(entity.name)
     declared.declare(lifter, item, entity)
     if is_private and "public" not in declared.attributes:
         declared.imply("private")
@@ -88,7 +105,7 @@ def _add_component(
     except Refusal as refusal:
         if not lifter.tolerates(refusal):
             raise
-        component.uncovered = entities.UNSEEN
+        component.uncovered = UNSEEN
     if isinstance(component.initial, Constant):
         component.constant = constants.spread(component.initial, component.shape)
     _lay_out(definition, component)
@@ -159,8 +176,14 @@ def _check_binding(
     lifter: Lifter, definition: DerivedType, name: nodes.Name, binding: Binding, overridden: Binding | None
 ) -> None:
     passed = _passed_dummy(binding)
-    if "nopass" not in binding.attributes and (passed is None or passed.type != datatypes.derived(definition, True)):
-        lifter.refuse(name, "declaration", f"the passed object of '{name.spelling}' must be class({definition.name})")
+    if definition.uncovered or binding.procedure.uncovered or (passed and passed.uncovered):
+        return
+    is_plain = passed is not None and passed.is_scalar and not passed.is_box
+    if "nopass" not in binding.attributes and not (
+        passed and is_plain and passed.type == datatypes.derived(definition, True)
+    ):
+        text = f"the passed object of '{name.spelling}' must be a plain scalar of class({definition.name})"
+        lifter.refuse(name, "declaration", text)
     if overridden is None:
         return
     if "non_overridable" in overridden.attributes:

@@ -48,7 +48,10 @@ def whole(lifter: Lifter, variable: Variable, node: nodes.Node) -> Designator:
     def locate() -> SSAValue:
         return variables.place_of(lifter, variable, node)
 
-    return Designator(node, variable.type, variable.shape, locate, variable, _attributes_of(variable), variable.lowers)
+    found = Designator(node, variable.type, variable.shape, locate, variable, _attributes_of(variable), variable.lowers)
+    if variable.held_length:
+        found.length = whole(lifter, variable.held_length, nodes.Node())
+    return found
 
 
 def _part(
@@ -66,11 +69,13 @@ def _part(
 
 
 def in_memory(lifter: Lifter, base: Expression) -> Designator:
-    """A variable as it is, or the read-only place of a constant."""
+    """A variable as it is, or a read-only place that holds a value."""
     if isinstance(base, Designator):
         return base
+    if isinstance(base, Computed):
+        return variables.evaluated(lifter, base)
     if not isinstance(base, Constant):
-        lifter.refuse(base.node, "syntax", "only a variable or constant has parts")
+        lifter.refuse(base.node, "type", f"{base.type} has no parts")
     attributes = frozenset(["read_only", "contiguous", *(["whole"] if base.lowers else [])])
     return Designator(base.node, base.type, base.shape, lambda: lifter.place(base), None, attributes, base.lowers)
 
@@ -87,9 +92,7 @@ def declared_place(lifter: Lifter, given: Expression) -> SSAValue:
 def declared_value(lifter: Lifter, given: Expression) -> SSAValue:
     if not given.type.is_polymorphic:
         return lifter.stored(given)
-    if not isinstance(given, Designator):
-        lifter.not_covered(given.node, "this use of a polymorphic value")
-    return lifter.mark(lifter.builder.load(declared_place(lifter, given)), given.node)
+    return lifter.mark(lifter.builder.load(declared_place(lifter, in_memory(lifter, given))), given.node)
 
 
 # Subscripts
@@ -137,7 +140,9 @@ def indexed(lifter: Lifter, base: Designator, subscripts: Sequence[Subscript], n
 
     own = ["vector_subscript"] if any(isinstance(each, Expression) and each.shape for each in subscripts) else []
     own += ["contiguous"] if base.has("contiguous") and _keeps_contiguity(subscripts) else []
-    return _part(base, node, base.type, shape, locate, own if shape else ["element"])
+    steps = [known_integer(each.step, 1) for each in subscripts if isinstance(each, Triplet)]
+    own += ["strided"] if any(step not in (None, 1) for step in steps) and 1 not in shape else []
+    return _part(base, node, base.type, shape, locate, own if shape else ["element", *own])
 
 
 def _built(lifter: Lifter, subscript: Subscript) -> SSAValue | prog.Range:

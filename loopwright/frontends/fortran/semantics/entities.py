@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from loopwright.frontends.fortran.semantics import assignment, constants, datatypes, designators, procedures
-from loopwright.frontends.fortran.semantics.datatypes import Category, Type
+from loopwright.frontends.fortran.semantics import (
+    assignment,
+    constants,
+    datatypes,
+    procedures,
+    type_specs,
+)
+from loopwright.frontends.fortran.semantics.datatypes import Category
+from loopwright.frontends.fortran.semantics.declared import Declared
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import (
+    UNSEEN,
     Component,
-    DerivedType,
     Form,
     Generic,
     Interface,
@@ -21,7 +28,6 @@ from loopwright.frontends.fortran.semantics.symbols import (
     Static,
     Symbol,
     Variable,
-    is_unknown,
 )
 from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression, Null
 from loopwright.frontends.fortran.syntax import nodes
@@ -31,7 +37,6 @@ if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
 Work = Callable[[], None]
-UNSEEN = "a name whose declaration is not known"
 LARGEST_VARIABLE = 1 << 46
 """In bytes, which is about what a process can address."""
 
@@ -44,80 +49,6 @@ _EXCLUDES = {
     "allocatable": "common equivalenced initialised external",
 }
 _DUMMY_ONLY = ("optional", "value")
-
-
-@dataclass
-class Declared:
-    """All that the statements of a specification part say about one name."""
-
-    name: nodes.Name
-    attributes: list[str] = field(default_factory=list)
-    type: nodes.TypeSpec | None = None
-    intent: str | None = None
-    dimensions: list[nodes.Bounds] | None = None
-    length: nodes.Expression | None = None
-    initial: nodes.Expression | None = None
-    points: bool = False
-    binding: nodes.Attribute | None = None
-    passed: str | None = None
-    interface: nodes.Name | None = None
-    body: Procedure | None = None
-    is_contradictory: bool = False
-    """Branches of the preprocessor declare it in different ways."""
-
-    @property
-    def is_plain(self) -> bool:
-        return not (self.dimensions or self.intent or self.body)
-
-    def imply(self, *attributes: str) -> None:
-        self.attributes += [each for each in attributes if each not in self.attributes]
-
-    def declare(
-        self, lifter: Lifter, item: nodes.TypeDeclaration | nodes.ProcedureDeclaration, entity: nodes.Entity
-    ) -> None:
-        if self.type or self.interface or self.body:
-            self._repeated(lifter, entity.name, "is already declared")
-        self.name = entity.name
-        kind = item.type if isinstance(item, nodes.TypeDeclaration) else item.interface
-        if isinstance(kind, nodes.Name):
-            self.interface = kind
-        else:
-            self.type = kind
-        if isinstance(item, nodes.ProcedureDeclaration):
-            self.imply("external")
-        self.add(lifter, item.attributes, entity)
-
-    def give_body(self, lifter: Lifter, procedure: Procedure) -> None:
-        if self.type or self.interface or self.body:
-            self._repeated(lifter, procedure.node, "is already declared")
-        self.body = procedure
-        self.imply("external")
-
-    def add(self, lifter: Lifter, attributes: Sequence[nodes.Attribute], entity: nodes.Entity) -> None:
-        dimensions = entity.dimensions
-        for attribute in attributes:
-            if attribute.name == "intent":
-                self.intent = attribute.word
-            elif attribute.name == "pass":
-                self.passed = attribute.word
-            elif attribute.name == "dimension":
-                dimensions = dimensions or attribute.dimensions
-            else:
-                self.imply(attribute.name)
-                self.binding = attribute if attribute.name == "bind" else self.binding
-        if dimensions and self.dimensions:
-            self._repeated(lifter, entity.name, "already has dimensions")
-        if entity.initial and self.initial:
-            self._repeated(lifter, entity.name, "already has a value")
-        self.dimensions, self.length = dimensions or self.dimensions, entity.length or self.length
-        self.initial, self.points = entity.initial or self.initial, entity.points or self.points
-        self.imply(*["codimension"] * bool(entity.codimensions))
-        self.imply(*["initialised"] * bool((entity.initial or entity.values) and "parameter" not in self.attributes))
-
-    def _repeated(self, lifter: Lifter, mention: nodes.Node, problem: str) -> None:
-        if not lifter.has_gaps:
-            lifter.refuse(mention, "declaration", f"'{self.name.spelling}' {problem}")
-        self.is_contradictory = True
 
 
 def root_of(node: nodes.Expression) -> nodes.Name | None:
@@ -147,87 +78,6 @@ def postpone(lifter: Lifter, symbol: Symbol, work: Work) -> None:
     symbol.pending = settle
 
 
-# Types
-
-
-def kind_of(lifter: Lifter, category: Category, node: nodes.Expression) -> int:
-    try:
-        kind = lifter.integer_constant(node, "a kind")
-    except Refusal as refusal:
-        if not lifter.tolerates(refusal):
-            raise
-        # The kind is copied as it is written, and only has to be the same wherever it is named.
-        return {Category.REAL: 8, Category.COMPLEX: 8, Category.CHARACTER: 1}.get(category, 4)
-    if kind not in datatypes.KINDS[category]:
-        lifter.refuse(node, "type", f"there is no {category} of kind {kind}")
-    return kind
-
-
-def specified_type(
-    lifter: Lifter, spec: nodes.TypeSpec, length: nodes.Expression | None = None
-) -> tuple[Type, Expression | None]:
-    """The type; and the length of a string, if it is computed. An entity's own `length` overrides the type's."""
-    if spec.name in ("type", "class"):
-        return _derived_type(lifter, spec), None
-    if spec.name.startswith("double"):
-        return Type(Category.COMPLEX if "complex" in spec.name else Category.REAL, 8), None
-    category = Category(spec.name)
-    kind = kind_of(lifter, category, spec.kind) if spec.kind else 1 if category is Category.CHARACTER else 4
-    if category is not Category.CHARACTER:
-        size = lifter.integer_constant(length) if length else spec.size
-        kind = kind if size is None else size // 2 if category is Category.COMPLEX else size
-        if kind not in datatypes.KINDS[category]:
-            lifter.refuse(spec, "type", f"there is no {category} of {size} bytes")
-        return Type(category, kind), None
-    length = length or spec.length
-    if length is None:
-        return Type(category, kind, 1 if spec.size is None else spec.size), None
-    if isinstance(length, nodes.Star | nodes.Range):
-        return Type(category, kind), None
-    computed = lifter.scalar(length, Category.INTEGER, "a length")
-    known = designators.known_integer(computed)
-    return (Type(category, kind), computed) if known is None else (Type(category, kind, max(known, 0)), None)
-
-
-def _derived_type(lifter: Lifter, spec: nodes.TypeSpec) -> Type:
-    if spec.derived is None:
-        return datatypes.UNLIMITED if spec.name == "class" else datatypes.ASSUMED
-    return datatypes.derived(find_type(lifter, spec.derived), spec.name == "class")
-
-
-def find_type(lifter: Lifter, name: nodes.Name) -> DerivedType:
-    """Perhaps not yet settled, since a pointer component may name a type that is defined later."""
-    for scope in lifter.scope.chain():
-        found = scope.find(name.name)
-        if isinstance(found, Generic) and found.hidden is None:
-            continue
-        found = found.hidden if isinstance(found, Generic) else found
-        if not isinstance(found, DerivedType):
-            break
-        if found.uncovered:
-            lifter.not_covered(name, found.uncovered)
-        return found
-    if is_unknown(lifter.scope.find(name.name)):
-        lifter.not_covered(name, UNSEEN)
-    lifter.refuse(name, "undeclared", f"there is no type '{name.spelling}'")
-
-
-def _implicit_spec(lifter: Lifter, name: nodes.Name) -> nodes.TypeSpec:
-    spec = lifter.scope.implicit_rule(name.name)
-    if spec is None:
-        from difflib import get_close_matches
-
-        known = [each for scope in lifter.scope.chain() for each in scope.names if each != name.name]
-        alike = get_close_matches(name.name, known, 1, 0.8)
-        advice = f"did you mean '{alike[0]}'?" if alike else None
-        lifter.refuse(name, "undeclared", f"'{name.spelling}' is not declared", advice)
-    return spec
-
-
-def implicit_type(lifter: Lifter, name: nodes.Name) -> Type:
-    return specified_type(lifter, _implicit_spec(lifter, name))[0]
-
-
 # Names that no statement declares
 
 
@@ -250,7 +100,7 @@ def imply(lifter: Lifter, name: nodes.Name) -> Variable:
         unit.names[name.name] = variable = unknown(name)
         return variable
     variable = Variable(name)
-    _implicit_spec(lifter, name)
+    type_specs.implicit_spec(lifter, name)
     with lifter.within(unit):
         describe(lifter, variable, Declared(name))
     unit.add(variable)
@@ -278,7 +128,7 @@ def implicit_result(lifter: Lifter, name: nodes.Expression) -> Variable | None:
     if not isinstance(name, nodes.Name):
         return None
     result = Variable(name)
-    result.type = implicit_type(lifter, name)
+    result.type = type_specs.implicit_type(lifter, name)
     return result
 
 
@@ -317,7 +167,7 @@ def _interface_of(lifter: Lifter, declared: Declared, settles: bool = True) -> I
     interface = Interface()
     if declared.type:
         interface.result = Variable(declared.name)
-        interface.result.type = specified_type(lifter, declared.type, declared.length)[0]
+        interface.result.type = type_specs.specified_type(lifter, declared.type, declared.length)[0]
     return interface
 
 
@@ -327,12 +177,16 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
     if variable.has("external"):
         variable.type = datatypes.PROCEDURE
         variable.interface = _interface_of(lifter, declared, settles=not isinstance(variable, Component))
-    else:
-        _set_shape(lifter, variable, declared.dimensions or [])
-    if not isinstance(variable, Component):
-        _set_storage(lifter, variable, declared)
-    if variable.interface is None:
-        _set_type(lifter, variable, declared)
+    try:
+        if variable.interface is None:
+            _set_type(lifter, variable, declared)
+    finally:  # A variable of a type that is not known can still be named in text that is kept.
+        type_specs.set_shape(lifter, variable, declared.dimensions or [])
+        if not isinstance(variable, Component):
+            _set_storage(lifter, variable, declared)
+    for computed in (*variable.bounds, variable.length):
+        if computed is not None and not isinstance(computed, Constant):
+            _check_specification(lifter, computed.node)
     if variable.has("codimension"):
         lifter.not_covered(variable.node, "coarrays")
     if variable.has("parameter"):
@@ -341,6 +195,26 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
     _check_size(lifter, variable)
     if declared.initial:
         variable.initial = _initial(lifter, variable, declared.initial, declared.points)
+
+
+def _check_specification(lifter: Lifter, node: nodes.Node) -> None:
+    """Refuses a bound or length that reads a variable which has no value on entry."""
+    if isinstance(node, nodes.Apply) and isinstance(node.base, nodes.Name):
+        function = lifter.scope.find(node.base.name)
+        if isinstance(function, Procedure) and not function.interface.has("pure"):
+            lifter.refuse(node, "purity", f"'{function.spelling}' is not pure, and cannot be used in a declaration")
+        if function is None or isinstance(function, IntrinsicName):
+            return  # It may be an inquiry, which reads no value.
+    if isinstance(node, nodes.Name) and lifter.scope.kind is Kind.PROCEDURE:
+        found = lifter.scope.names.get(node.name)
+        if isinstance(found, Variable) and found.module is None and not found.uncovered:
+            is_local = not any(map(found.has, ("dummy", "common", "parameter", "equivalenced", "external")))
+            if is_local or found.intent == "out" or found.has("optional"):
+                what = "local" if is_local else "optional" if found.has("optional") else "intent(out)"
+                lifter.refuse(node, "declaration", f"'{found.spelling}' is {what}, and cannot give a bound or length")
+    if not isinstance(node, nodes.Component) or node.name.name not in ("len", "kind"):
+        for child in [node.base] if isinstance(node, nodes.Component) else nodes.children(node):
+            _check_specification(lifter, child)
 
 
 def _check_attributes(lifter: Lifter, variable: Variable) -> None:
@@ -364,10 +238,10 @@ def _check_attributes(lifter: Lifter, variable: Variable) -> None:
 def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
     if declared.is_contradictory or (declared.type is None and _may_be_unseen(lifter, declared.name)):
         lifter.not_covered(variable.node, UNSEEN)
-    spec = declared.type or _implicit_spec(lifter, declared.name)
+    spec = declared.type or type_specs.implicit_spec(lifter, declared.name)
     if lifter.is_source and spec.end > spec.start and declared.length is None:
         variable.type_spelling = lifter.text(spec)
-    variable.type, variable.length = specified_type(lifter, spec, declared.length)
+    variable.type, variable.length = type_specs.specified_type(lifter, spec, declared.length)
     kind, length = variable.type, declared.length or spec.length
     if not kind.is_covered:
         lifter.not_covered(spec, f"values of type {kind}")
@@ -375,12 +249,15 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         lifter.not_covered(spec, "derived types with parameters")
     if isinstance(length, nodes.Range):
         variable.attributes += ("deferred_length",)
-        _require(lifter, variable, variable.is_box, "has a deferred length, and must be allocatable or a pointer")
+        type_specs.require(
+            lifter, variable, variable.is_box, "has a deferred length, and must be allocatable or a pointer"
+        )
     elif isinstance(length, nodes.Star):
+        variable.attributes += ("assumed_length",)
         if variable.has("result"):
             lifter.not_covered(length, "functions whose length is assumed")
         is_allowed = variable.has("dummy") or variable.has("parameter")
-        _require(lifter, variable, is_allowed, "has an assumed length, and must be an argument or a constant")
+        type_specs.require(lifter, variable, is_allowed, "has an assumed length, and must be an argument or a constant")
     if (
         variable.is_box
         and kind.category is Category.CHARACTER
@@ -390,71 +267,14 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         lifter.not_covered(variable.node, "an allocatable or pointer whose length is neither constant nor deferred")
     if kind.is_polymorphic or kind.category is Category.ASSUMED:
         is_allowed = variable.has("dummy") or (variable.is_box and kind.is_polymorphic)
-        _require(lifter, variable, is_allowed, f"is {kind}, and must be an argument, an allocatable or a pointer")
+        type_specs.require(
+            lifter, variable, is_allowed, f"is {kind}, and must be an argument, an allocatable or a pointer"
+        )
     elif kind.derived and not variable.is_box and not variable.has("dummy"):
-        _require(lifter, variable, "abstract" not in kind.derived.attributes, "cannot have an abstract type")
-        _require(lifter, variable, kind.derived.settle().is_defined, f"has {kind}, which is not yet defined")
+        type_specs.require(lifter, variable, "abstract" not in kind.derived.attributes, "cannot have an abstract type")
+        type_specs.require(lifter, variable, kind.derived.settle().is_defined, f"has {kind}, which is not yet defined")
         if kind.derived.uncovered:
             lifter.not_covered(spec, kind.derived.uncovered)
-
-
-def _require(lifter: Lifter, variable: Variable, condition: object, problem: str) -> None:
-    if not condition:
-        lifter.refuse(variable.node, "declaration", f"'{variable.spelling}' {problem}")
-
-
-def _form_of(lifter: Lifter, variable: Variable, dimensions: list[nodes.Bounds]) -> Form:
-    if len(dimensions) > 15:
-        lifter.refuse(variable.node, "rank", "an array has at most 15 dimensions")
-    if isinstance(dimensions[0].upper, nodes.AssumedRank):
-        _require(
-            lifter,
-            variable,
-            variable.has("dummy") and len(dimensions) == 1,
-            "has an assumed rank, and must be an argument",
-        )
-        return Form.ASSUMED_RANK
-    if variable.is_box:
-        is_deferred = not any(each.lower or each.upper for each in dimensions)
-        _require(
-            lifter, variable, is_deferred, "is allocatable or a pointer, and must have a deferred shape such as (:)"
-        )
-        return Form.DEFERRED
-    if all(each.upper is None for each in dimensions):
-        _require(
-            lifter, variable, variable.has("dummy"), "has no bounds, and must be an argument, allocatable or a pointer"
-        )
-        return Form.ASSUMED_SHAPE
-    _require(lifter, variable, all(each.upper for each in dimensions), "has bounds in some dimensions only")
-    starred = [each for each in dimensions if isinstance(each.upper, nodes.Star)]
-    if not starred or (variable.has("parameter") and starred == dimensions):
-        return Form.EXPLICIT
-    is_allowed = variable.has("dummy") and starred == dimensions[-1:]
-    _require(lifter, variable, is_allowed, "can have `*` only as the last bound of an argument")
-    return Form.ASSUMED_SIZE
-
-
-def _set_shape(lifter: Lifter, variable: Variable, dimensions: list[nodes.Bounds]) -> None:
-    if not dimensions:
-        return
-    variable.form = _form_of(lifter, variable, dimensions)
-    if variable.form is Form.ASSUMED_RANK:
-        return
-    variable.shape = variable.lowers = (None,) * len(dimensions)
-    if variable.form is Form.DEFERRED:
-        return
-    one = constants.constant(nodes.Node(), datatypes.INDEX, 1)
-    bounds: list[Expression] = []
-    lowers, shape = [], []
-    for written in dimensions:
-        lower = lifter.scalar(written.lower, Category.INTEGER, "a bound") if written.lower else one
-        is_given = written.upper is not None and not isinstance(written.upper, nodes.Star)
-        upper = lifter.scalar(written.upper, Category.INTEGER, "a bound") if written.upper and is_given else None
-        bounds += [lower, upper] if upper else [lower]
-        low, high = designators.known_integer(lower), designators.known_integer(upper)
-        lowers.append(low)
-        shape.append(None if low is None or high is None else max(0, high - low + 1))
-    variable.bounds, variable.lowers, variable.shape = tuple(bounds), tuple(lowers), tuple(shape)
 
 
 def _is_automatic(variable: Variable) -> bool:
@@ -476,8 +296,12 @@ def _check_size(lifter: Lifter, variable: Variable) -> None:
     if _is_automatic(variable) and not lifter.has_gaps:
         if variable.static and lifter.scope.saves_all and not variable.has("save") and not variable.has("initialised"):
             variable.static = None
-        is_fixed = variable.static or variable.has("common") or isinstance(variable, Component)
-        _require(lifter, variable, not is_fixed and lifter.scope.kind is not Kind.PROGRAM, "must have a constant size")
+        is_fixed = (
+            variable.static or variable.has("common") or variable.has("equivalenced") or isinstance(variable, Component)
+        )
+        type_specs.require(
+            lifter, variable, not is_fixed and lifter.scope.kind is not Kind.PROGRAM, "must have a constant size"
+        )
     if constants.element_count(variable.shape) * max(1, constants.element_size(variable.type)) > LARGEST_VARIABLE:
         lifter.refuse(variable.node, "limit", f"'{variable.spelling}' is larger than any machine's memory")
 
@@ -487,7 +311,7 @@ def _set_value(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         lifter.refuse(variable.node, "declaration", f"the constant '{variable.spelling}' needs a value")
     value = _initial_constant(lifter, variable, declared.initial)
     variable.type, variable.shape = value.type, value.shape or variable.shape
-    _require(lifter, variable, None not in (*variable.shape, *variable.lowers), "must have a constant size")
+    type_specs.require(lifter, variable, None not in (*variable.shape, *variable.lowers), "must have a constant size")
     if constants.element_count(variable.shape) > constants.LARGEST_CONSTANT:
         lifter.refuse(variable.node, "limit", f"a constant may have at most {constants.LARGEST_CONSTANT} elements")
     lowers = tuple(lower or 0 for lower in variable.lowers)
@@ -506,10 +330,10 @@ def _initial_constant(lifter: Lifter, variable: Variable, node: nodes.Expression
 
 def _initial(lifter: Lifter, variable: Variable, node: nodes.Expression, points: bool) -> Expression:
     problem = "is a pointer, and needs `=>`" if variable.has("pointer") else "is not a pointer, and needs `=`"
-    _require(lifter, variable, points == variable.has("pointer"), problem)
+    type_specs.require(lifter, variable, points == variable.has("pointer"), problem)
     if not points:
         return _initial_constant(lifter, variable, node)
-    target = lifter.expression(node)
+    target = assignment.pointed_at(lifter, node, is_procedure=variable.interface is not None)
     if variable.interface:
         assignment.check_procedure_target(lifter, None, target)
     elif not isinstance(target, Null):

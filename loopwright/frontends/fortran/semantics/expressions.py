@@ -16,6 +16,7 @@ from loopwright.frontends.fortran.semantics import (
     entities,
     operators,
     statement_functions,
+    type_specs,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import (
@@ -81,7 +82,7 @@ def _apply(lifter: Lifter, node: nodes.Apply) -> Expression:
 
 
 def _literal_type(lifter: Lifter, category: Category, kind: nodes.Expression | None, default: int) -> Type:
-    found = Type(category, default if kind is None else entities.kind_of(lifter, category, kind))
+    found = Type(category, default if kind is None else type_specs.kind_of(lifter, category, kind))
     if not found.is_covered:
         lifter.not_covered(kind or nodes.Node(), f"values of type {found}")
     return found

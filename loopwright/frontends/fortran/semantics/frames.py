@@ -29,6 +29,8 @@ class Frame:
     constants: list[Constant] = field(default_factory=list)
     """Keeps alive those whose identity is a key of `statics`."""
     own: set[Variable] = field(default_factory=set)
+    declaring: set[Variable] = field(default_factory=set)
+    """Those whose bounds are being built."""
     counters: list[Variable] = field(default_factory=list)
     """Of the loops around the current statement."""
     constructs: list[Around] = field(default_factory=list)

@@ -18,6 +18,7 @@ from loopwright.frontends.fortran.semantics import (
     definability,
     designators,
     expressions,
+    externals,
     frames,
     intrinsic_modules,
     loops,
@@ -68,6 +69,8 @@ class Lifter:
         self.marks_spans = self.is_source
         self.lifts_all = settings.auto
         """For source output: passes may need procedures that have no directives."""
+        self.uses_openmp_library = False
+        self.implicit_calls: list[externals.ImplicitCall] = []
         self.has_failed = False
         """A refusal has left its statement, so no construct around that may catch it."""
         self.accepts_unknown = False

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import constants, datatypes, designators, entities, expressions, statements
+from loopwright.frontends.fortran.semantics import (
+    constants,
+    datatypes,
+    designators,
+    expressions,
+    statements,
+    type_specs,
+)
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Variable, is_unknown
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression
@@ -38,7 +45,7 @@ def fresh_counter(lifter: Lifter, name: nodes.Name, kind: Type | None = None) ->
     elif hidden is not None:
         expressions.resolve(lifter, name)
         kind = hidden.type if isinstance(hidden, Variable) else lifter.expression(name).type
-    variable.type = kind or entities.implicit_type(lifter, name)
+    variable.type = kind or type_specs.implicit_type(lifter, name)
     if variable.type.category is not Category.INTEGER:
         lifter.refuse(name, "type", f"a counter must be integer, not {variable.type}")
     return variable

@@ -13,7 +13,7 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_LIBRARIES = ("omp_lib", "omp_lib_kinds", "openacc", "mpi", "mpi_f08", "netcdf", "hdf5", "cudafor")
+_LIBRARIES = ("omp_lib_kinds", "openacc", "mpi", "mpi_f08", "netcdf", "hdf5", "cudafor")
 """Modules that come with the system's compiler, or are built for it."""
 
 
@@ -76,7 +76,10 @@ class Modules:
         if module is None and item.nature != "non_intrinsic":
             module = intrinsic_modules.scope_of(name)
         module = module or self._missing(name, item.module)
+        if lifter.is_source and any(each.original.name not in module.names for each in item.names):
+            lifter.has_gaps |= module is intrinsic_modules.scope_of(name)
         lifter.has_gaps |= module.is_incomplete or module.has_gaps
+        lifter.uses_openmp_library |= name == "omp_lib"
         if module not in self._exports:
             self._exports[module] = module.exported()
         exported = self._exports[module]
@@ -87,7 +90,7 @@ class Modules:
         for each in item.names:
             symbol = exported.get(each.original.name)
             if symbol is None and not lifter.has_gaps and "(" not in each.original.name:
-                if name in intrinsic_modules.NAMES:
+                if module is intrinsic_modules.scope_of(name):
                     lifter.not_covered(each.original, f"'{each.original.spelling}' of the module {name}")
                 lifter.refuse(each.original, "module", f"the module {name} has no public '{each.original.spelling}'")
             if symbol is not None or lifter.has_gaps:

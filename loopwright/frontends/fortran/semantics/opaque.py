@@ -12,7 +12,7 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import datatypes, entities, labels, statements
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
-from loopwright.frontends.fortran.semantics.symbols import Namelist, Variable, made_name
+from loopwright.frontends.fortran.semantics.symbols import UNSEEN, Namelist, Variable, made_name
 from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes, spans
 from loopwright.support.diagnostics import Refusal
@@ -133,6 +133,9 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
     with _line(lifter, item):
         match item:
             case nodes.Assignment():
+                target = _understood(lifter, item.target)
+                if target is not None and target.type.derived:
+                    _effect(lifter, "unknown", "this assignment may call a procedure")
                 mention(lifter, item.value)
                 mention(lifter, item.target, "may_write" if lifter.frame.masks else "write")
             case nodes.InputOutput():
@@ -261,7 +264,7 @@ def _introduce_names(lifter: Lifter, node: nodes.Construct, part: nodes.Construc
         except Refusal as refusal:
             if not lifter.tolerates(refusal):
                 raise
-            variable.uncovered, variable.type = entities.UNSEEN, datatypes.UNKNOWN
+            variable.uncovered, variable.type = UNSEEN, datatypes.UNKNOWN
         lifter.scope.add(variable)
 
 

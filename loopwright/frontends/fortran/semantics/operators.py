@@ -63,6 +63,7 @@ _CONNECTIVES: dict[str, _Operation] = {
     ".or.": ("or", operator.or_),
     ".eqv.": ("eq", operator.eq),
     ".neqv.": ("ne", operator.ne),
+    ".xor.": ("ne", operator.ne),
 }
 
 
@@ -83,7 +84,10 @@ def binary(lifter: Lifter, node: nodes.Binary) -> Expression:
 
 def operation(lifter: Lifter, node: nodes.Node, symbol: str, left: Expression, right: Expression) -> Expression:
     conforms = not left.shape or not right.shape or left.rank == right.rank
-    if not conforms and (found := calls.defined_operation(lifter, node, f"operator({symbol})", left, right)):
+    # `.xor.` is only GNU's, so a program may define it.
+    if (not conforms or symbol == ".xor.") and (
+        found := calls.defined_operation(lifter, node, f"operator({symbol})", left, right)
+    ):
         return found
     return _intrinsic(lifter, node, symbol, left, right) or _defined(lifter, node, symbol, left, right)
 

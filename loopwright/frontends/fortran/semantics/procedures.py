@@ -8,10 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import declarations, entities, representation, specific_intrinsics
+from loopwright.frontends.fortran.semantics import (
+    arguments,
+    declarations,
+    entities,
+    representation,
+    specific_intrinsics,
+)
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import (
+    UNSEEN,
     DerivedType,
     Generic,
     Interface,
@@ -135,9 +142,14 @@ def named(lifter: Lifter, name: nodes.Name, settles: bool = True) -> Procedure:
         found = Procedure(name)
         found.interface = interface
     if is_unknown(found):
-        lifter.not_covered(name, entities.UNSEEN)
+        lifter.not_covered(name, UNSEEN)
     if isinstance(found, IntrinsicName) or (found is None and specific_intrinsics.exists(name.name)):
         return specific_intrinsics.signature(lifter, name.name, name)
     if not isinstance(found, Procedure):
         lifter.refuse(name, "undeclared", f"there is no procedure or interface '{name.spelling}'")
     return found.settle() if settles else found
+
+
+def check_separate(lifter: Lifter, declared: Procedure, defined: Procedure) -> None:
+    if difference := arguments.interface_mismatch(declared.settle().interface, defined.settle().interface):
+        lifter.refuse(defined.node, "declaration", f"'{defined.spelling}' does not match its interface: {difference}")

@@ -118,3 +118,9 @@ def size_of(variable: Variable) -> int | None:
 
 def alignment_of(variable: Variable) -> int:
     return prog.alignment_of(content_type(variable))
+
+
+def is_copied_on_entry(dummy: Variable) -> bool:
+    """Whether the procedure makes the copy that `value` asks for. Its caller could not, of what may be absent."""
+    is_plain = dummy.is_scalar and size_of(dummy) is not None and not dummy.type.is_polymorphic
+    return dummy.has("value") and dummy.has("optional") and is_plain

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import entities
-from loopwright.frontends.fortran.semantics.datatypes import Category
+from loopwright.frontends.fortran.semantics import assignment, constants, datatypes, type_specs
+from loopwright.frontends.fortran.semantics.datatypes import Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Alias, StatementFunction, Variable, is_unknown
 from loopwright.frontends.fortran.semantics.typed import Computed, Expression
@@ -42,7 +43,7 @@ def define(lifter: Lifter, item: nodes.Assignment) -> bool:
 def _typed(lifter: Lifter, name: nodes.Name) -> Variable:
     symbol = lifter.scope.lookup(name.name)
     variable = Variable(name)
-    variable.type = symbol.type if isinstance(symbol, Variable) else entities.implicit_type(lifter, name)
+    variable.type = symbol.type if isinstance(symbol, Variable) else type_specs.implicit_type(lifter, name)
     return variable
 
 
@@ -54,22 +55,22 @@ def expand(lifter: Lifter, function: StatementFunction, node: nodes.Apply) -> Ex
     arguments = [lifter.expect(lifter.expression(each), what="this argument") for each in node.arguments]
     values: dict[Variable, SSAValue] = {}
     scope = Scope(Kind.CONSTRUCT, function.scope)
-    for dummy, argument in zip(function.dummies, arguments, strict=True):
+    for index, dummy in enumerate(function.dummies):
+        argument = arguments[index]
         if not dummy.type.accepts(argument.type):
             lifter.refuse(
                 argument.node, "argument", f"'{dummy.spelling}' is {dummy.type}, but is given {argument.type}"
             )
-        _require_length(lifter, dummy.type.length, argument)
         name = nodes.Name(dummy.name, dummy.spelling, start=argument.node.start, end=argument.node.start)
-        scope.add(Alias(name, Computed(name, dummy.type, (), lambda dummy=dummy: values[dummy])))  # type: ignore[misc]
+        arguments[index] = _fitted(lifter, argument, dummy.type)
+        scope.add(Alias(name, Computed(name, arguments[index].type, (), partial(values.__getitem__, dummy))))
     function.is_expanding = True
     try:
         with lifter.within(scope):
             body = lifter.expect(lifter.expression(function.body), what="the value of a statement function")
     finally:
         function.is_expanding = False
-    body = lifter.convert(body, function.result)
-    _require_length(lifter, function.result.length, body)
+    body = _fitted(lifter, body, function.result)
 
     def build() -> SSAValue:
         values.update(zip(function.dummies, map(lifter.value, arguments), strict=True))
@@ -81,9 +82,14 @@ def expand(lifter: Lifter, function: StatementFunction, node: nodes.Apply) -> Ex
             lifter.marks_spans = outside
         return lifter.builder.value(prog.ApplyOp("paren", [value], value.type))
 
-    return Computed(node, function.result, (), build)
+    return Computed(node, body.type, (), build)
 
 
-def _require_length(lifter: Lifter, length: int | None, given: Expression) -> None:
-    if given.type.category is Category.CHARACTER and given.type.length != length:
-        lifter.not_covered(given.node, "a statement function that pads or cuts a string")
+def _fitted(lifter: Lifter, given: Expression, kind: Type) -> Expression:
+    given = lifter.convert(given, kind)
+    if kind.length is None or given.type.length == kind.length:
+        return given
+    length = constants.constant(nodes.Node(), datatypes.INDEX, kind.length)
+    return Computed(
+        given.node, datatypes.character(None), (), lambda: assignment.resized(lifter, lifter.value(given), length)
+    )

@@ -32,12 +32,15 @@ class Statics:
         image = self._images.setdefault(at.symbol, _Image(location, flags))
         image.size = max(image.size, at.offset + size)
 
-    def write(self, at: Static, content: bytes) -> None:
+    def write(self, at: Static, element: bytes, count: int = 1) -> None:
         image = self._images[at.symbol]
         image.is_initialised = True
-        if at.offset < len(image.content) or content.count(0) < len(content):
+        if element.count(0) == len(element):  # Zeros at the end need not be spelled out.
+            content = bytes(max(0, min(len(element) * count, len(image.content) - at.offset)))
+        else:
+            content = element * count
             image.content += bytes(max(0, at.offset - len(image.content)))
-            image.content[at.offset : at.offset + len(content)] = content
+        image.content[at.offset : at.offset + len(content)] = content
 
     def write_address(self, at: Static, symbol: str) -> None:
         self._images[at.symbol].addresses[at.offset] = symbol

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import constants, constructors, declarations, designators, representation
+from loopwright.frontends.fortran.semantics import (
+    constants,
+    constructors,
+    declarations,
+    designators,
+    procedures,
+    representation,
+)
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type, character
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import Static, Variable
-from loopwright.frontends.fortran.semantics.typed import Constant, Null, ProcedureDesignator
+from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Null, ProcedureDesignator
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_LARGEST_IMAGE = 1 << 29
+
 
 def arrange(lifter: Lifter, specification: Sequence[nodes.Item], body: Sequence[nodes.Item]) -> None:
     """Places and fills the static variables of the lifter's scope, whose symbols are settled."""
-    _place_common(lifter, [group for item in specification if isinstance(item, nodes.Common) for group in item.groups])
+    _place_common(lifter, specification)
     sets = [each for item in specification if isinstance(item, nodes.Equivalence) for each in item.sets]
     _place_equivalences(lifter, sets)
     if lifter.is_source:
@@ -46,10 +54,21 @@ def _own_variable(lifter: Lifter, name: nodes.Name) -> Variable:
     return found
 
 
-def _place_common(lifter: Lifter, groups: list[nodes.Group]) -> None:
+def _common_symbol(lifter: Lifter, name: nodes.Name | None, specification: Sequence[nodes.Item]) -> str:
+    if name is None:
+        return "__BLNK__"
+    for item in specification:
+        if not isinstance(item, nodes.AttributeStatement) or item.attribute.name != "bind":
+            continue
+        if any(each.name.name == f"/{name.name}/" for each in item.entities):
+            return procedures.binding_label(lifter, item.attribute, name) or f"{name.name}_"
+    return f"{name.name}_"
+
+
+def _place_common(lifter: Lifter, specification: Sequence[nodes.Item]) -> None:
     ends: dict[str, int] = {}
-    for group in groups:
-        symbol = f"{group.name.name.strip('/')}_" if group.name else "__BLNK__"
+    for group in (group for item in specification if isinstance(item, nodes.Common) for group in item.groups):
+        symbol = _common_symbol(lifter, group.name, specification)
         for entity in group.entities:
             variable = _own_variable(lifter, entity.name)
             if variable.static is not None and not lifter.has_gaps:
@@ -98,18 +117,19 @@ def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
     lifter.statics.reserve(at, representation.size_of(variable) or 0, lifter.location(variable.node), flags)
     count, initial = constants.element_count(variable.shape), variable.initial
     if isinstance(initial, Constant):
-        _write(lifter, at, constants.encode(initial), 1 if initial.shape else count)
+        _write(lifter, at, constants.encode(initial), 1 if initial.shape else count, variable.node)
     elif isinstance(initial, ProcedureDesignator):
         if initial.procedure is None or initial.procedure.is_internal:
             lifter.refuse(initial.node, "constant", "a pointer can start out only at an external or module procedure")
         lifter.statics.write_address(at, initial.procedure.symbol)
     elif not variable.is_box and (default := constants.default_bytes(variable.type)):
-        _write(lifter, at, default, count)
+        _write(lifter, at, default, count, variable.node)
 
 
-def _write(lifter: Lifter, at: Static, element: bytes, count: int) -> None:
-    # A large array of zeros need not be spelled out.
-    lifter.statics.write(at, element * count if any(element) else element)
+def _write(lifter: Lifter, at: Static, element: bytes, count: int, mention: nodes.Node) -> None:
+    if len(element) * count > _LARGEST_IMAGE and any(element):
+        lifter.refuse(mention, "limit", f"initial values may take at most {_LARGEST_IMAGE >> 20} MiB for each variable")
+    lifter.statics.write(at, element, count)
 
 
 class _Part(NamedTuple):
@@ -125,6 +145,8 @@ class _Part(NamedTuple):
         if self.array is None:
             return self.offsets
         size, count = constants.element_size(self.type), constants.element_count(self.array.shape)
+        if len(self.offsets) == 1 and size:
+            return range(self.offsets[0], self.offsets[0] + count * size, size)
         return [offset + index * size for offset in self.offsets for index in range(count)]
 
 
@@ -139,6 +161,8 @@ def _part(lifter: Lifter, node: nodes.Expression) -> _Part:
         found = base.type.derived.component(node.name.name) if base.type.derived else None
         if found is None:
             lifter.refuse(node.name, "undeclared", f"{base.type} has no component '{node.name.spelling}'")
+        if found.is_box or found.interface:
+            lifter.not_covered(node, "a pointer component in `data` or `equivalence`")
         offsets = [offset + found.offset for offset in base.elements()]
         return _Part(base.variable, found.type, offsets, found if found.shape else None)
     if base.array is None:
@@ -172,39 +196,56 @@ def _objects(lifter: Lifter, written: Sequence[nodes.Expression]) -> Iterator[_P
             yield _part(lifter, node)
 
 
-def _values(lifter: Lifter, written: Sequence[nodes.DataValue]) -> Iterator[Constant | Null]:
+def _values(lifter: Lifter, written: Sequence[nodes.DataValue]) -> Iterator[tuple[Constant | Null, int]]:
+    """Each with its repeat count."""
     for each in written:
         value = lifter.expression(each.value)
-        if not isinstance(value, Null):
+        if isinstance(value, Designator) and value.has("target"):
+            lifter.not_covered(each.value, "an initial target")
+        if not isinstance(value, Constant | Null):
             value = lifter.constant(each.value, "a value in `data`")
-            lifter.expect(value, what="a value in `data`")
-        yield from repeat(value, lifter.integer_constant(each.repeat, "a repeat count") if each.repeat else 1)
+        count = lifter.integer_constant(each.repeat, "a repeat count") if each.repeat else 1
+        if count > 0:
+            yield value, count
 
 
 def _fill(lifter: Lifter, data: nodes.DataSet) -> None:
     parts, values = list(_objects(lifter, data.objects)), _values(lifter, data.values)
-    encoded: dict[tuple[Constant, Type], bytes] = {}
+    value: Constant | Null | None = None
+    left = 0
     for part in parts:
-        static = part.variable.static
-        assert static is not None
-        for offset in [0] if part.variable.has("pointer") else part.elements():
-            value = next(values, None)
+        offsets = [0] if part.variable.has("pointer") else part.elements()
+        while offsets:
+            if not left:
+                value, left = next(values, (None, 0))
             if value is None:  # As in gfortran, the rest of an array stays zero.
                 if part is not parts[-1] or part.array is None:
                     lifter.refuse(data, "shape", "there are more variables than values")
                 return
-            if isinstance(value, Null):
-                continue
-            if (value, part.type) not in encoded:
-                encoded[value, part.type] = _encoded(lifter, value, part.type)
-            lifter.statics.write(Static(static.symbol, static.offset + offset), encoded[value, part.type])
-    if next(values, None) is not None:
+            filled, offsets = offsets[:left], offsets[left:]
+            left -= len(filled)
+            _set(lifter, part, filled, value)
+    if left or next(values, None) is not None:
         lifter.refuse(data, "shape", "there are more values than variables")
+
+
+def _set(lifter: Lifter, part: _Part, offsets: Sequence[int], value: Constant | Null) -> None:
+    if isinstance(value, Null) != part.variable.has("pointer"):
+        lifter.refuse(value.node, "type", "null() is the value of a pointer, and of nothing else")
+    if isinstance(value, Null):
+        return
+    static, content = part.variable.static, _encoded(lifter, value, part.type)
+    assert static is not None
+    if isinstance(offsets, range):
+        _write(lifter, Static(static.symbol, static.offset + offsets[0]), content, len(offsets), value.node)
+        return
+    for offset in offsets:
+        lifter.statics.write(Static(static.symbol, static.offset + offset), content)
 
 
 def _encoded(lifter: Lifter, value: Constant, kind: Type) -> bytes:
     if value.type.category is Category.CHARACTER and kind.is_numeric:
         lifter.not_covered(value.node, "text as the value of a number")
-    converted = lifter.convert(value, kind)
+    converted = lifter.convert(lifter.expect(value, what="a value in `data`"), kind)
     assert isinstance(converted, Constant)
     return constants.encode(converted)

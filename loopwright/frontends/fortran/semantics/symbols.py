@@ -18,6 +18,8 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.scopes import Scope
 
+UNSEEN = "a name whose declaration is not known"
+
 
 class Symbol:
     TRANSIENT: ClassVar[tuple[str, ...]] = ("node", "pending")
@@ -69,7 +71,7 @@ class Variable(Symbol):
     Beside Fortran's own, `attributes` has `dummy`, `result`, `assumed_length`, `deferred_length` and `equivalenced`.
     """
 
-    TRANSIENT = (*Symbol.TRANSIENT, "bounds", "length", "selector", "initial")
+    TRANSIENT = (*Symbol.TRANSIENT, "bounds", "length", "selector", "initial", "held_length")
 
     type: Type = datatypes.UNKNOWN
     type_spelling: str | None = None
@@ -86,6 +88,8 @@ class Variable(Symbol):
     """What the variable's op must yield, in order."""
     length: Expression | None = None
     """Of a string, if it is computed."""
+    held_length: Variable | None = None
+    """Holds the length of an allocatable or pointer string that is neither constant nor deferred."""
     initial: Expression | None = None
     """The initial value or target in its declaration."""
     selector: Expression | None = None
@@ -126,6 +130,11 @@ class Interface:
 
     def has(self, attribute: str) -> bool:
         return attribute in self.attributes
+
+    @property
+    def assumed_lengths(self) -> list[Variable]:
+        """The dummies whose lengths follow the other arguments, since they may be unallocated and yet have one."""
+        return [dummy for dummy in self.dummies or () if dummy.is_box and dummy.has("assumed_length")]
 
 
 class Procedure(Symbol):

@@ -63,10 +63,13 @@ class Designator(Expression):
     attributes: frozenset[str] = frozenset()
     """Of this very part: `allocatable`, `pointer`, `optional`, `assumed_size`, `assumed_rank` (its shape is then
     empty), `contiguous` (known to be), `target`, `whole` (an array with its own bounds), `vector_subscript`,
-    `read_only` (part of a constant or of a function's result), and
+    `element`, `strided`, `deferred_length`, `read_only` (part of a constant or of a function's result), and
     `through_pointer` (it is part of a pointer's target, and so no part of `root`)."""
     lowers: Shape = ()
     """The lower bounds of a `whole` array, where they are constants."""
+
+    length: Expression | None = None
+    """Of an allocatable or pointer string, if that is neither constant nor deferred."""
 
     def has(self, attribute: str) -> bool:
         return attribute in self.attributes

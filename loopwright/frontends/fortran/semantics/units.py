@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from xdsl.ir import SSAValue
+
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     declarations,
+    externals,
     frames,
     labels,
     procedures,
@@ -19,7 +22,7 @@ from loopwright.frontends.fortran.semantics import (
     variables,
 )
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
-from loopwright.frontends.fortran.semantics.symbols import Interface, Procedure, Variable
+from loopwright.frontends.fortran.semantics.symbols import Interface, Procedure, Variable, made_name
 from loopwright.frontends.fortran.syntax import nodes, spans
 from loopwright.support.diagnostics import Refusal
 
@@ -31,11 +34,12 @@ MAIN = "MAIN__"
 
 def lift_file(lifter: Lifter) -> None:
     defined: set[str] = set()
+    subprograms: list[Procedure] = []
     for item in lifter.parsed.items:
         lifter.builder.location = lifter.location(item)
-        if isinstance(item, nodes.Unit):
+        if isinstance(item, nodes.Unit) and not isinstance(item, nodes.Submodule) and not getattr(item, "bind", None):
             key = "the main program" if isinstance(item, nodes.Program) else f"'{item.name.name}'"
-            if key in defined and not lifter.has_gaps and not isinstance(item, nodes.Submodule):
+            if key in defined and not lifter.has_gaps:
                 lifter.refuse(item, "declaration", f"{key} is already defined in this file")
             defined.add(key)
         match item:
@@ -44,13 +48,18 @@ def lift_file(lifter: Lifter) -> None:
             case nodes.Unit() if not _is_wanted(lifter, item):
                 statements.keep(lifter, item)
             case nodes.Subprogram():
-                _procedure(lifter, item, procedures.declare(lifter, item))
+                subprograms.append(procedures.declare(lifter, item))
+                _procedure(lifter, item, subprograms[-1])
             case nodes.Program():
                 _program(lifter, item)
             case nodes.BlockData():
                 _block_data(lifter, item)
             case _:
                 _between_units(lifter, item)
+    if not lifter.has_gaps:
+        externals.check_calls(lifter, subprograms)
+    if not lifter.is_source:
+        externals.check_symbols(lifter)
 
 
 def _between_units(lifter: Lifter, item: nodes.Item) -> None:
@@ -97,11 +106,16 @@ def _module(lifter: Lifter, unit: nodes.Module | nodes.Submodule) -> None:
         scope.module = name
     op = lifter.builder.add(prog.NamespaceOp(unit.name.spelling))
     with lifter.within(scope), lifter.builder.inside(op.body):
-        declarations.gather(lifter, unit.specification, unit.body, unit)
+        try:
+            _specify(lifter, unit)
+        except Refusal as refusal:
+            # A module that is only copied is the system compiler's to judge.
+            if _is_wanted(lifter, unit) or refusal.code == "stale-summary":
+                raise
+            scope.names.clear()
+            scope.is_incomplete = True
         if lifter.is_source:
             spans.mark_unit(op, unit, imported=scope.imported)
-        _settle(lifter)
-        storage.arrange(lifter, unit.specification, ())
         lifter.modules.publish(name, scope)
         for item in (*unit.specification, *unit.body):
             if isinstance(item, nodes.Executable):
@@ -110,11 +124,16 @@ def _module(lifter: Lifter, unit: nodes.Module | nodes.Submodule) -> None:
         _contained(lifter, unit)
 
 
+def _specify(lifter: Lifter, unit: nodes.Unit) -> None:
+    """All there is to a unit that does not run."""
+    declarations.gather(lifter, unit.specification, unit.body, unit)
+    _settle(lifter)
+    storage.arrange(lifter, unit.specification, unit.body)
+
+
 def _block_data(lifter: Lifter, unit: nodes.BlockData) -> None:
     with lifter.within(Scope(Kind.PROCEDURE, None, f"{unit.name.name}.data.")):
-        declarations.gather(lifter, unit.specification, unit.body, unit)
-        _settle(lifter)
-        storage.arrange(lifter, unit.specification, unit.body)
+        _specify(lifter, unit)
 
 
 def _contained(lifter: Lifter, unit: nodes.Unit) -> None:
@@ -213,8 +232,31 @@ def declare_arguments(lifter: Lifter, interface: Interface) -> None:
     for position, dummy in enumerate(interface.dummies or ()):
         passing = representation.passing_of(dummy, interface.has("bind_c"))
         op_of(dummy).set(storage=prog.Storage.ARGUMENT, position=position, passing=passing)
+    for position, dummy in enumerate(interface.assumed_lengths, len(interface.dummies or ())):
+        if dummy.held_length:
+            op_of(dummy.held_length).set(storage=prog.Storage.ARGUMENT, position=position, passing=prog.Passing.VALUE)
     if interface.result:
         op_of(interface.result).set(storage=prog.Storage.RESULT)
+    for dummy in interface.dummies or ():
+        if representation.is_copied_on_entry(dummy) and not lifter.is_source:
+            _copy_if_present(lifter, dummy)
+
+
+def _copy_if_present(lifter: Lifter, dummy: Variable) -> None:
+    """Has the dummy's name stand for a copy, which is absent if the argument is."""
+    builder, given = lifter.builder, lifter.places[dummy]
+    copy = variables.temporary(made_name(dummy.name, dummy.node), dummy.type)
+    place = variables.declare(lifter, copy)
+    with builder.if_(lambda: builder.inquire(prog.Inquiry.PRESENT, given)), builder.statement():
+        lifter.assign(lifter.variable(copy, copy.node), lifter.variable(dummy, dummy.node))
+
+    def chosen() -> SSAValue:
+        op = builder.add(prog.ConditionalOp(builder.inquire(prog.Inquiry.PRESENT, given), given.type))
+        builder.fill(op.then, lambda: [place])
+        builder.fill(op.otherwise, lambda: [given])
+        return op.result
+
+    lifter.places[dummy] = builder.associate(dummy.spelling, chosen)
 
 
 def _declare_variables(lifter: Lifter) -> None:

@@ -60,9 +60,15 @@ def _note(lifter: Lifter, variable: Variable, place: SSAValue) -> SSAValue:
 
 def declare(lifter: Lifter, variable: Variable) -> SSAValue:
     """Declares a variable that is not static, at the builder's position."""
+    if variable in lifter.frame.declaring:
+        lifter.refuse(variable.node, "declaration", f"the declaration of '{variable.spelling}' depends on itself")
+    lifter.frame.declaring.add(variable)
     op = lifter.builder.move(_variable_op(lifter, variable, variable.node))
-    _note(lifter, variable, op.place)
-    return op.place
+    lifter.frame.declaring.remove(variable)
+    if variable.held_length and (length := variable.length):
+        held = place_of(lifter, variable.held_length, variable.node)
+        lifter.builder.set(held, lambda: lifter.builder.apply("max", lifter.index(length), 0))
+    return _note(lifter, variable, op.place)
 
 
 def declare_at_start(lifter: Lifter, variable: Variable, region: Region) -> SSAValue:
@@ -84,7 +90,9 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
         op.set(storage=prog.Storage.GLOBAL, symbol=variable.static.symbol, offset=variable.static.offset or None)
     outside, lifter.builder.location = lifter.builder.location, lifter.location(mention)
     op.location = lifter.builder.location
-    if variable.bounds or variable.length or (variable.shape and variable.form is Form.EXPLICIT):
+    if not variable.is_box and (
+        variable.bounds or variable.length or (variable.shape and variable.form is Form.EXPLICIT)
+    ):
         lifter.builder.fill(op.bounds, lambda: _bounds(lifter, variable, mention is variable.node))
     lifter.builder.location = outside
     if lifter.is_source:
@@ -154,3 +162,17 @@ def hold(lifter: Lifter, spelling: str, given: Expression) -> Designator:
     with lifter.builder.statement():
         lifter.assign(held, given)
     return held
+
+
+def evaluated(lifter: Lifter, given: Computed) -> Designator:
+    """A place that is given the value wherever the place is built."""
+    if lifter.is_source:
+        lifter.not_covered(given.node, "a part of a value")
+
+    def locate() -> SSAValue:
+        variable = temporary(made_name("value", given.node), given.type, given.shape)
+        place = declare(lifter, variable)
+        lifter.assign(lifter.variable(variable, variable.node), given)
+        return lifter.builder.target(place)
+
+    return Designator(given.node, given.type, given.shape, locate, None, frozenset(["read_only", "contiguous"]))
