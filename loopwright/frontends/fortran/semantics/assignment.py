@@ -7,10 +7,17 @@ from typing import TYPE_CHECKING
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import arguments, calls,
+from loopwright.frontends.fortran.semantics import (
+    arguments,
+    calls,
     component_assignment,
+    conversions,
+    datatypes,
+    designators,
+    representation,
     specific_intrinsics,
-    variables, conversions, datatypes, designators, representation
+    variables,
+)
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Interface, IntrinsicName
 from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression, Null, ProcedureDesignator
@@ -18,7 +25,6 @@ from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
-
 
 
 def assignment_statement(lifter: Lifter, node: nodes.Assignment) -> None:
@@ -94,8 +100,6 @@ def resized(lifter: Lifter, strings: SSAValue, length: Expression) -> SSAValue:
     return lifter.builder.value(prog.IntrinsicOp("resized", {"string": strings, "length": lifter.index(length)}, kind))
 
 
-
-
 def pointer_assignment(lifter: Lifter, node: nodes.PointerAssignment) -> None:
     written = node.target
     ranges = written.arguments if isinstance(written, nodes.Apply) else []
@@ -121,7 +125,12 @@ def pointer_assignment(lifter: Lifter, node: nodes.PointerAssignment) -> None:
 
 def pointed_at(lifter: Lifter, node: nodes.Expression, is_procedure: bool) -> Expression:
     """As in gfortran, a procedure pointer's target may be an intrinsic that is not declared as one."""
-    if is_procedure and isinstance(node, nodes.Name) and not lifter.scope.find(node.name) and specific_intrinsics.exists(node.name):
+    if (
+        is_procedure
+        and isinstance(node, nodes.Name)
+        and not lifter.scope.find(node.name)
+        and specific_intrinsics.exists(node.name)
+    ):
         return calls.procedure_designator(lifter, IntrinsicName(node), node)
     return lifter.expression(node)
 

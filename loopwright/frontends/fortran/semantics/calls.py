@@ -368,7 +368,8 @@ def _result(lifter: Lifter, reference: Reference, node: nodes.Node) -> Expressio
     if result.interface:
         return ProcedureDesignator(node, kind, (), result.interface, build)
     if result.has("pointer"):
-        return Designator(node, kind, shape, build, None, frozenset(["pointer"]), (None,) * len(shape))
+        attributes = frozenset(filter(result.has, ("pointer", "deferred_length", "contiguous")))
+        return Designator(node, kind, shape, build, None, attributes, (None,) * len(shape))
     if not is_box:
         return Computed(node, kind, shape, build)
     held = Designator(node, kind, shape, lambda: lifter.builder.target(build()), None, frozenset(["read_only"]))

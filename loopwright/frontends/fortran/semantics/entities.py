@@ -13,6 +13,7 @@ from loopwright.frontends.fortran.semantics import (
     datatypes,
     procedures,
     type_specs,
+    variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.declared import Declared
@@ -28,6 +29,7 @@ from loopwright.frontends.fortran.semantics.symbols import (
     Static,
     Symbol,
     Variable,
+    made_name,
 )
 from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression, Null
 from loopwright.frontends.fortran.syntax import nodes
@@ -199,6 +201,8 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
 
 def _check_specification(lifter: Lifter, node: nodes.Node) -> None:
     """Refuses a bound or length that reads a variable which has no value on entry."""
+    if isinstance(node, nodes.ImpliedDo):
+        return
     if isinstance(node, nodes.Apply) and isinstance(node.base, nodes.Name):
         function = lifter.scope.find(node.base.name)
         if isinstance(function, Procedure) and not function.interface.has("pure"):
@@ -258,13 +262,10 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
             lifter.not_covered(length, "functions whose length is assumed")
         is_allowed = variable.has("dummy") or variable.has("parameter")
         type_specs.require(lifter, variable, is_allowed, "has an assumed length, and must be an argument or a constant")
-    if (
-        variable.is_box
-        and kind.category is Category.CHARACTER
-        and kind.length is None
-        and not isinstance(length, nodes.Range)
-    ):
-        lifter.not_covered(variable.node, "an allocatable or pointer whose length is neither constant nor deferred")
+    if variable.is_box and (variable.length or variable.has("assumed_length")):
+        if lifter.is_source:
+            lifter.not_covered(variable.node, "an allocatable or pointer whose length is computed")
+        variable.held_length = variables.temporary(made_name("length", variable.node), datatypes.INDEX)
     if kind.is_polymorphic or kind.category is Category.ASSUMED:
         is_allowed = variable.has("dummy") or (variable.is_box and kind.is_polymorphic)
         type_specs.require(
