@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from loopwright.dialects import prog
 from loopwright.targets.fortran.expressions import Expressions
 from loopwright.targets.fortran.names import is_new
+from loopwright.targets.fortran.own_directives import is_in_own_region
 from loopwright.targets.fortran.phrases import type_text, unprintable
 from loopwright.targets.fortran.source_text import NAME, STRING, from_property
 from loopwright.targets.fortran.writer import Edit
@@ -26,8 +27,13 @@ def is_executable(op: Operation) -> bool:
 
 
 def is_declared_in_place(variable: prog.VariableOp) -> bool:
-    """Whether a new variable needs a `block`, because its bounds are not known when the procedure is entered."""
-    if variable.storage.data != prog.Storage.LOCAL or not variable.bound_values:
+    """Whether a new variable needs a `block`: its bounds are not known when the procedure is entered, or each of the
+    program's own threads must have one."""
+    if variable.storage.data != prog.Storage.LOCAL:
+        return False
+    if _would_be_shared(variable):
+        return True
+    if not variable.bound_values:
         return False
     if variable.has("heap"):
         return True
@@ -36,6 +42,17 @@ def is_declared_in_place(variable: prog.VariableOp) -> bool:
         earlier = earlier.prev_op
     is_first = isinstance(procedure, prog.ProcedureOp) and earlier is None and not procedure.has("program")
     return not all(_is_fixed(op, is_first=is_first) for op in prog.walk(variable))
+
+
+def _would_be_shared(variable: prog.VariableOp) -> bool:
+    """The counter of a loop is private by itself, and a pass that names a variable in a directive has seen to it."""
+    users = [use.operation for use in variable.place.uses]
+    if any(
+        isinstance(op, prog.DirectiveOp) or (isinstance(op, prog.LoopOp) and op.counter is variable.place)
+        for op in users
+    ):
+        return False
+    return is_in_own_region(variable)
 
 
 def _is_fixed(op: Operation, *, is_first: bool) -> bool:
@@ -137,7 +154,7 @@ def _restated(variable: prog.VariableOp) -> list[str]:
         f"intent({flag.removeprefix('intent_')})" for flag in variable.words_of("flags") if flag.startswith("intent_")
     ]
     is_value = variable.passing is not None and variable.passing.data == prog.Passing.VALUE
-    return [*intents, *["value"] * is_value]
+    return [*intents, *["value"] * (is_value and variable.content != prog.PROCEDURE)]
 
 
 class _Planner:

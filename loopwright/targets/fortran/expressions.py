@@ -138,7 +138,9 @@ class Expressions:
             if self.source.has_preprocessor_line(*span):
                 raise unprintable(op, "a copy of text that has preprocessor lines in it")
             text = edited(self.source, *span, edits, flat=True).strip()
-            if isinstance(op, prog.ConstantOp) and "_" not in text:  # A folded constant may have been converted.
+            if (
+                isinstance(op, prog.ConstantOp) and op.number is not None and "_" not in text
+            ):  # A folded constant may have been converted.
                 return literal(op) if text.isdigit() else Phrase(text, level_of(text), kind and literal(op).kind)
             return Phrase(text, level_of(text), kind)
         phrase = self._printed(op)
@@ -300,7 +302,8 @@ class Expressions:
     def _intrinsic(self, op: prog.IntrinsicOp) -> Phrase:
         named = [(name, self.exact(value).text) for name, value in op.arguments.items()]
         is_listed = op.function.data in ("min", "max")
-        texts = [text if index == 0 or is_listed else f"{name}={text}" for index, (name, text) in enumerate(named)]
+        unnamed = len(named) if is_listed else 0 if op.has("impure") else 1
+        texts = [text if index < unnamed else f"{name}={text}" for index, (name, text) in enumerate(named)]
         return self._call(op, op.function.data, texts)
 
     def _reference(self, op: prog.CallOp) -> Phrase:

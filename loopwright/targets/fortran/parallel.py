@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
@@ -12,12 +11,11 @@ from loopwright.dialects import prog
 from loopwright.targets.fortran.declarations import is_declared_in_place
 from loopwright.targets.fortran.expressions import Expressions
 from loopwright.targets.fortran.names import is_new, own_statements
+from loopwright.targets.fortran.own_directives import has_own_directive
 from loopwright.targets.fortran.phrases import is_logical
-from loopwright.targets.fortran.source_text import from_property
 
 _REDUCERS = {"add": "+", "mul": "*", "min": "min", "max": "max", "and": "iand", "or": "ior", "xor": "ieor"}
 _LOGICAL_REDUCERS = {"and": ".and.", "or": ".or.", "xor": ".neqv."}
-_LOOP_DIRECTIVE = re.compile(r"\s*[!c*]\$(?:omp|acc)\s+(?!end)[a-z\s]*?\b(?:do|loop|simd|distribute|taskloop)\b", re.I)
 
 
 class LoopDirectives:
@@ -31,22 +29,10 @@ class LoopDirectives:
         """The loops whose iterations a directive shares out."""
 
     def directive(self, loop: prog.LoopOp) -> str | None:
-        if self.dialect == "none" or loop in self.collapsed or self._has_own_directive(loop):
+        if self.dialect == "none" or loop in self.collapsed or has_own_directive(loop):
             return None
         text = self._openacc(loop) if self.dialect == "openacc" else self._openmp(loop)
         return text or (f"!GCC$ unroll {loop.unroll.data}" if loop.unroll else None)
-
-    def _has_own_directive(self, loop: prog.LoopOp) -> bool:
-        before = loop.prev_op
-        while isinstance(before, prog.Declaration) or (
-            isinstance(before, prog.TextOp) and before.kind.data == "comment"
-        ):
-            before = before.prev_op
-        if not isinstance(before, prog.TextOp | prog.DirectiveOp):
-            return False
-        span, source = prog.span_of(before), self.expressions.source
-        text = from_property(before.text.data) if before.text else source.text[span.start : span.end] if span else ""
-        return _LOOP_DIRECTIVE.match(text) is not None
 
     def _may_spread(self, loop: prog.LoopOp) -> bool:
         procedure = prog.procedure_of(loop)

@@ -228,6 +228,8 @@ class Printer:
         kind = jump.kind.data
         if kind == prog.Jump.RETURN:
             return kind
+        if kind == prog.Jump.GOTO and jump.target is not None and (label := re.search(r"\d+$", jump.target.data)):
+            return f"go to {label[0]}"
         name = self.names.constructs.get(target) if (target := jump_target(jump)) else None
         if kind == prog.Jump.GOTO or (name is None and needs_name(jump)):
             raise unprintable(jump, "this jump")

@@ -114,9 +114,10 @@ class Writer:
         """Text that was moved out of its construct, or into a new one, takes the indentation of its surroundings."""
         source, level = self.source, self.level
         if source.fixed_form:
-            level.indentation = source.indentation_at(span.start) if is_code else level.indentation
+            is_whole = is_code and span.start == source.line_start(span.start)
+            level.indentation = source.indentation_at(span.start) if is_whole else level.indentation
             return
-        if span.start == self.copied_to and not is_code:
+        if (span.start == self.copied_to and not is_code) or span.start != source.line_start(span.start):
             return
         own = source.indentation_at(span.start)
         if not self._stays(span.start, own):

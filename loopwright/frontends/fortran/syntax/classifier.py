@@ -6,7 +6,7 @@ import re
 
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.grammar.build_tokens import Action
-from loopwright.frontends.fortran.syntax.grammar.machine import Machine
+from loopwright.frontends.fortran.syntax.grammar.machine import Machine, Unexpected
 from loopwright.frontends.fortran.syntax.malformed import Malformed
 from loopwright.support.limits import DEEPEST_EXPRESSION
 
@@ -64,7 +64,7 @@ def _parse(machine: Machine, source: nodes.Joined, *, expects_unit: bool = False
             return item
     if not errors:
         raise Malformed(source.offset(0), "this is not a Fortran statement")
-    raise max(errors, key=lambda error: (error.code != "syntax", error.offset))
+    raise max(errors, key=lambda error: (not isinstance(error, Unexpected), error.offset))
 
 
 def _parse_action(machine: Machine, source: nodes.Joined, item: nodes.Item) -> None:

@@ -20,6 +20,10 @@ _MOST_SUGGESTIONS = 3
 _DESCRIPTIONS = {"NAME": "a name", "DIGITS": "a number", "ACTION": "a statement", END_OF_TEXT: "nothing more"}
 
 
+class Unexpected(Malformed):
+    """The grammar does not allow a token, as opposed to a builder's refusal of what the grammar read."""
+
+
 @cache
 def _builder(alias: str) -> Callable[..., Any]:
     for module in (build_expressions, build_declarations, build_statements):
@@ -109,7 +113,7 @@ class Machine:
         ]
         if 0 < len(named) <= _MOST_SUGGESTIONS:
             problem += f"; expected {' or '.join(sorted(named))}"
-        return Malformed(offset, problem)
+        return Unexpected(offset, problem)
 
 
 @cache

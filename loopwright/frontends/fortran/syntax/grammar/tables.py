@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lark import Lark
     from lark.grammar import Rule
 
-_GRAMMAR = Path(__file__).with_name("fortran.lark")
+GRAMMAR = Path(__file__).with_name("fortran.lark")
 _STARTS = ["assignment", "expression", "header", "statement"]
 END_OF_TEXT = "$END"
 
@@ -36,7 +36,7 @@ class Tables(NamedTuple):
 
 
 def load_tables() -> Tables:
-    grammar = _GRAMMAR.read_text()
+    grammar = GRAMMAR.read_text()
     try:
         entry = cache_folder("grammars") / digest(grammar, Path(__file__).read_bytes(), sys.version)
     except Refusal:  # Translating source needs no cache, so a home that cannot be written only makes it slower.
