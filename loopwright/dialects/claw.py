@@ -133,7 +133,7 @@ class ImportedOp(Request):
 
 
 @irdl_op_definition
-class ExpandOp(_Enclosing, Accelerated):
+class ExpandOp(_Enclosing):
     """The array assignments in `body` are to be loops over `counters`."""
 
     name = "claw.expand"
@@ -141,7 +141,7 @@ class ExpandOp(_Enclosing, Accelerated):
 
 
 @irdl_op_definition
-class ExtractOp(_Enclosing, Accelerated):
+class ExtractOp(_Enclosing):
     """The callee's loop over `counter` is to surround the call in `body`.
 
     `range` has the names or numbers that its bounds should have. Each of `mapped` is an actual argument, its dummy, and
@@ -155,27 +155,12 @@ class ExtractOp(_Enclosing, Accelerated):
 
 
 @irdl_op_definition
-class HoistOp(Request):
-    """The nests over `counters` in `body` are to be one nest around all of it.
-
-    `reshaped[k]` keeps only the dimensions `kept[k]`, counted from 1. Directives of the languages in `cleanup` go.
-    """
+class HoistOp(_Enclosing):
+    """The nests over `counters` in `body` are to be one around all of it. Directives of the `cleanup` languages go."""
 
     name = "claw.hoist"
-    HEADLINE: ClassVar = "counters"
     counters = prop_def(WordsAttr)
-    kept = opt_prop_def(WordsAttr)
     cleanup = opt_prop_def(WordsAttr)
-    reshaped = var_operand_def(RefType)
-    body = region_def("single_block")
-    traits = traits_def(NoTerminator())
-
-    def __init__(
-        self, counters: Iterable[str], reshaped: dict[SSAValue, Sequence[int]], cleanup: Iterable[str]
-    ) -> None:
-        self.build_from(
-            list(reshaped), None, 1, counters=words(counters), kept=joined(reshaped.values()), cleanup=words(cleanup)
-        )
 
 
 @irdl_op_definition
@@ -196,7 +181,7 @@ class FusionOp(Request):
 
 
 @irdl_op_definition
-class InterchangeOp(Request, Accelerated):
+class InterchangeOp(Request):
     """The loops of the next nest are to have the counters in `order`. Without one, the outer two swap."""
 
     name = "claw.interchange"
@@ -204,6 +189,28 @@ class InterchangeOp(Request, Accelerated):
 
     def __init__(self, order: Iterable[str]) -> None:
         self.build_from(order=words(order))
+
+
+@irdl_op_definition
+class ReshapeOp(Request):
+    """Once the next nest has its final order, `array` is to keep only the dimensions `kept`, counted from 1."""
+
+    name = "claw.reshape"
+    array = operand_def(RefType)
+    kept = opt_prop_def(NumbersAttr)
+
+    def __init__(self, array: SSAValue, kept: Iterable[int]) -> None:
+        self.build_from((array,), kept=numbers(kept))
+
+
+@irdl_op_definition
+class AccelerateOp(Request, Accelerated):
+    """The directives are for the next nest, once it has its final form."""
+
+    name = "claw.accelerate"
+
+    def __init__(self) -> None:
+        self.build_from()
 
 
 @irdl_op_definition

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from xdsl.dialects.builtin import i64
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from loopwright.analysis.linear import Linear
 from loopwright.dialects import claw, prog
 from loopwright.support.diagnostics import Note, Refusal
 
 Kind = TypeVar("Kind", bound=Operation)
 _LONGEST_NAME = 63
+_LOOP_MARKERS = (claw.FusionOp, claw.InterchangeOp, claw.IfExtractOp, claw.ReshapeOp, claw.AccelerateOp)
+_LOOP_WORDS = r"(?:(?:target|teams|parallel|kernels|serial)\s*)*(?:do|loop|simd|distribute|taskloop)\b"
 
 
 def requests(root: Operation, kind: type[Kind]) -> list[Kind]:
@@ -57,11 +58,63 @@ def next_statement(op: Operation) -> Operation | None:
     return next((later for later in following(op) if not is_filler(later)), None)
 
 
+def markers_of(op: Operation) -> list[Operation]:
+    """The requests and loop directives just before a statement, which are about it, and the comments among them."""
+    texts, found, earlier = Texts(op), [], op.prev_op
+    while isinstance(earlier, (*_LOOP_MARKERS, prog.TextOp, prog.DirectiveOp)):
+        is_comment = isinstance(earlier, prog.TextOp) and earlier.kind.data == "comment"
+        if not (is_comment or isinstance(earlier, _LOOP_MARKERS) or texts.loop_directive(earlier)):
+            break
+        found.append(earlier)
+        earlier = earlier.prev_op
+    while found and isinstance(found[-1], prog.TextOp) and found[-1].kind.data == "comment":
+        found.pop()
+    return found[::-1]
+
+
+def closers_of(loop: Operation) -> list[Operation]:
+    """The line just after a loop that ends its directive."""
+    texts = Texts(loop)
+    after = next((op for op in following(loop) if not isinstance(op, prog.TextOp) or op.kind.data != "comment"), None)
+    line = texts.directive(after)
+    return [after] if after and line and re.match(rf"end\s*{_LOOP_WORDS}", line[1]) else []
+
+
+def ahead_of(op: Operation) -> prog.Builder:
+    """Builds before a statement, and before the directives that are about it."""
+    builder = prog.Builder.before([*markers_of(op), op][0])
+    builder.location = op.location
+    return builder
+
+
+def loop_after(request: Operation, directive: str) -> prog.LoopOp:
+    loop = next_statement(request)
+    if not isinstance(loop, prog.LoopOp):
+        raise refusal(
+            "no-loop", request, f"`{directive}` is not followed by a loop once the other directives are applied"
+        )
+    return loop
+
+
+def inner_loop(loop: prog.LoopOp) -> prog.LoopOp | None:
+    """The loop that is all of this one's body."""
+    inside = executable(loop.body.block.ops)
+    return inside[0] if len(inside) == 1 and isinstance(inside[0], prog.LoopOp) else None
+
+
+def nest_of(loop: prog.LoopOp) -> list[prog.LoopOp]:
+    inner = inner_loop(loop)
+    return [loop, *(nest_of(inner) if inner else ())]
+
+
+def move_all(builder: prog.Builder, ops: Iterable[Operation]) -> None:
+    for op in list(ops):
+        builder.move(op)
+
+
 def unwrap(op: Operation) -> None:
     """Puts what is in an op's last region in its place."""
-    builder = prog.Builder.before(op)
-    for inner in list(op.regions[-1].block.ops):
-        builder.move(inner)
+    move_all(prog.Builder.before(op), op.regions[-1].block.ops)
     prog.erase(op)
 
 
@@ -80,13 +133,16 @@ class Texts:
 
     def __init__(self, op: Operation) -> None:
         sources = prog.sources_of(op)
-        self.content = sources[0].content.data.decode("latin-1").lower() if sources else ""
+        self.content = sources[0].content.data if sources else b""
 
     def of(self, op: Operation) -> str:
+        return self.as_written(op).lower()
+
+    def as_written(self, op: Operation) -> str:
         if isinstance(op, prog.TextOp | prog.DirectiveOp) and op.text is not None:
-            return op.text.data.lower()
+            return prog.plain_text(op.text.data)
         span = prog.span_of(op)
-        return self.content[span.start : span.end] if span else ""
+        return self.content[span.start : span.end].decode(errors="replace") if span else ""
 
     def words(self, op: Operation) -> set[str]:
         return set(re.findall(r"[a-z]\w*", re.sub(r"!.*", "", self.of(op))))
@@ -96,6 +152,10 @@ class Texts:
         is_line = isinstance(op, prog.DirectiveOp) or (isinstance(op, prog.TextOp) and op.kind.data == "directive")
         found = re.match(r"\s*[!c*]\$(acc|omp)\s*(.*)", self.of(op), re.DOTALL) if op and is_line else None
         return (found[1], found[2]) if found else None
+
+    def loop_directive(self, op: Operation) -> bool:
+        line = self.directive(op)
+        return line is not None and re.match(_LOOP_WORDS, line[1]) is not None
 
     def conditional(self, op: Operation) -> str | None:
         """`if`, `el` or `endif`, for such a preprocessor line."""
@@ -124,7 +184,7 @@ class Texts:
 
 def copy_procedure(procedure: prog.ProcedureOp, suffix: str) -> prog.ProcedureOp:
     """A copy under a name that the file does not have, after the original."""
-    taken = set(re.findall(r"\w+", Texts(procedure).content))
+    taken = set(re.findall(r"\w+", Texts(procedure).content.decode(errors="replace").lower()))
     taken.update(name_of(each) for each in prog.procedures_in(prog.module_of(procedure)))
     stem = (spelling_of(procedure) or procedure.symbol.data)[: _LONGEST_NAME - len(suffix) - 4]
     endings = (f"_{suffix}{number if number > 1 else ''}" for number in range(1, len(taken) + 2))
@@ -139,18 +199,16 @@ def copy_procedure(procedure: prog.ProcedureOp, suffix: str) -> prog.ProcedureOp
     return copy
 
 
-def build_linear(builder: prog.Builder, form: Linear, kind: Attribute = i64) -> SSAValue:
-    """Builds a sum as a person would write it. Its terms are copied."""
-    terms = sorted(form.terms.items(), key=lambda item: item[1] < 0)
-    inner = terms[0][0].value.type if len({term.value.type for term, _ in terms}) == 1 else kind
-    total, constant = None, form.constant
-    if not terms or terms[0][1] < 0:
-        total, constant = builder.constant(constant, inner), 0
-    for term, factor in terms:
-        value = builder.convert(builder.copy(term.value), inner)
-        value = value if abs(factor) == 1 else builder.apply("mul", abs(factor), value)
-        total = value if total is None else builder.apply("add" if factor > 0 else "sub", total, value)
-    assert total is not None
-    if constant:
-        total = builder.apply("add" if constant > 0 else "sub", total, abs(constant))
-    return builder.convert(total, kind)
+def erase_dead(statement: Operation) -> None:
+    """Erases whatever in a statement gives a value that is not used, calls too."""
+    for op in reversed(list(statement.regions[0].block.ops)):
+        if op.results and op.results[0].first_use is None:
+            prog.erase(op)
+
+
+@contextmanager
+def scratch(near: Operation) -> Iterator[prog.Builder]:
+    """Builds values that are needed only while a pass works."""
+    holder = prog.Builder.at_end(procedure_around(near).body).add(prog.StatementOp())
+    yield prog.Builder.at_end(holder.body)
+    prog.erase(holder)

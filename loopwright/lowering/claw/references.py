@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.linear import difference
 from loopwright.dialects import prog
-from loopwright.lowering.claw.editing import Texts
+from loopwright.lowering.claw.editing import Texts, name_of, procedure_around
 
+Item = TypeVar("Item")
 Dimensions = Sequence[tuple[SSAValue, SSAValue | None]]
 """Each lower bound, and the upper one unless it is assumed."""
 
 
 class Mention(NamedTuple):
-    """Operand `index` of `user` is `place`, which is a variable or a `prog.name` of it."""
+    """That `operand` of `user` is `place`, which is a variable or a `prog.name` of it."""
 
     user: Operation
-    index: int
+    operand: int
     place: SSAValue
 
     def discard(self) -> None:
@@ -43,10 +45,28 @@ def mentions_of(variable: SSAValue) -> list[Mention]:
     return found
 
 
+def mentions(value: SSAValue, variables: set[SSAValue]) -> bool:
+    operands = (each for op in expression_ops(value) for inner in op.walk() for each in inner.operands)
+    return value in variables or not variables.isdisjoint(operands)
+
+
+def part(
+    builder: prog.Builder, base: SSAValue, subscripts: Sequence[SSAValue | prog.Range], kind: Attribute | None = None
+) -> SSAValue:
+    """An element or a section. `kind` may tell the extents."""
+    scalars = [each for each in subscripts if isinstance(each, SSAValue) and not prog.rank_of(each.type)]
+    if len(scalars) == len(subscripts):
+        return builder.value(prog.ElementOp(base, scalars))
+    content = kind.content if isinstance(kind, prog.RefType) else None
+    return builder.value(
+        prog.SectionOp(base, subscripts, content.shape if isinstance(content, prog.ArrayType) else None)
+    )
+
+
 def replace_place(mention: Mention, new: SSAValue) -> None:
     """`new` is the result of a new op before the user."""
     assert isinstance(mention.place.owner, Operation) and isinstance(new.owner, Operation)
-    mention.user.operands[mention.index] = new
+    mention.user.operands[mention.operand] = new
     span = prog.place_in_text(mention.place.owner) if isinstance(mention.place.owner, prog.NameOp) else None
     if span is None:
         prog.forget_spelling(mention.user)
@@ -96,6 +116,35 @@ def redeclare(variable: prog.VariableOp, dimensions: Callable[[prog.Builder], Di
     prog.erase(scratch)
     prog.forget_spelling(new)
     return new
+
+
+def demote(variable: prog.VariableOp, dropped: Collection[int]) -> prog.VariableOp:
+    """Takes dimensions away. Every mention must be an element, or a section with single subscripts in them."""
+
+    def kept(items: Sequence[Item]) -> list[Item]:
+        return [item for dimension, item in enumerate(items) if dimension not in dropped]
+
+    demoted = redeclare(variable, lambda builder: kept(declared_bounds(variable, builder)))
+    if prog.rank_of(variable.content) - 1 in dropped:
+        demoted.remove_flags("assumed_size")
+    if not prog.rank_of(demoted.content) and demoted.passing is not None:
+        demoted.set(passing=prog.Passing.REFERENCE)
+        demoted.remove_flags("contiguous")
+    for mention in mentions_of(variable.place):
+        op, builder = mention.user, prog.Builder.before(mention.user)
+        assert isinstance(op, prog.ElementOp | prog.SectionOp)
+        holder, subscripts = op.parent_op(), kept(op.subscripts)
+        new = (
+            part(builder, demoted.place, subscripts, op.place.type)
+            if subscripts
+            else builder.value(prog.NameOp(demoted.place))
+        )
+        prog.replace_value(op.place, new)
+        assert holder is not None
+        prog.erase_unused(holder)
+    prog.erase(variable)
+    respell_constants(procedure_around(demoted), [name_of(demoted)])
+    return demoted
 
 
 def respell_constants(procedure: prog.ProcedureOp, names: Collection[str]) -> None:

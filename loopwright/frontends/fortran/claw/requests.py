@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from loopwright.frontends.fortran.semantics.typed import Designator
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import claw, prog
 from loopwright.frontends.fortran.claw.grammar import Clause, Request
 from loopwright.frontends.fortran.claw.selection import Items, Line
+from loopwright.frontends.fortran.semantics.typed import Designator
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.parser import parse_expression
 from loopwright.support.diagnostics import Refusal
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 _LOOP = ((nodes.Do,), "a counted `do` loop")
 _SUBJECTS: dict[str, tuple[tuple[type[nodes.Item], ...], str]] = {
     **dict.fromkeys(["loop-fusion", "loop-interchange", "if-extract", "nodep"], _LOOP),
-    "expand": ((nodes.Assignment, nodes.Where), "an array assignment"),
-    "loop-extract": ((nodes.Call, nodes.Assignment), "a call"),
+    "expand": ((nodes.Assignment,), "an array assignment"),
+    "loop-extract": ((nodes.Call,), "a `call` statement"),
     "sca forward": ((nodes.Call, nodes.Assignment, nodes.Do, nodes.If), "a call, or the loops around one"),
 }
 _MAKE_LOOPS = ("expand", "loop-extract", "loop-hoist")
@@ -57,6 +57,8 @@ class _Directive:
             builder.add(self.fusion())
         if interchange := self.request.clause("interchange"):
             builder.add(claw.InterchangeOp(interchange.items))
+        if kind in (*_MAKE_LOOPS, "loop-interchange"):
+            self.lift_final_clauses()
         op = self.op()
         builder.location = self.lifter.location(self.line)
         builder.add(op)
@@ -69,6 +71,18 @@ class _Directive:
         with builder.inside(op.regions[0]):
             lift_items(self.lifter, items[start : last + (end is None)])
         return last + 1
+
+    def lift_final_clauses(self) -> None:
+        """Those that wait until fusion and interchange are over."""
+        if any(map(self.request.clause, ("parallel", "acc", "update", "savepoint"))):
+            self.accelerate(self.lifter.builder.add(claw.AccelerateOp()))
+        if clause := self.request.clause("reshape"):
+            for name, listed in re.findall(r"(\w+)\(([\d,]+)\)", clause.compact):
+                rank, *kept = map(int, listed.split(","))
+                if kept and len(set(kept)) != rank:
+                    raise self.request.refusal(f"`{name}` is to have rank {rank}, but keeps {len(set(kept))}")
+                array = self.variable(name, clause)
+                self.lifter.builder.add(claw.ReshapeOp(array, sorted(kept) or range(1, rank + 1)))
 
     def subject(self, items: Items, start: int) -> int:
         kinds, what = _SUBJECTS[self.request.kind]
@@ -164,17 +178,9 @@ class _Directive:
         return claw.ExtractOp(counter=counter, range=stated, mapped=claw.joined(mapped))
 
     def hoist(self) -> claw.HoistOp:
-        reshaped = {}
-        if clause := self.request.clause("reshape"):
-            for name, listed in re.findall(r"(\w+)\(([\d,]+)\)", clause.compact):
-                rank, *kept = map(int, listed.split(","))
-                if kept and len(set(kept)) != rank:
-                    raise self.request.refusal(
-                        f"`{name}` is to have rank {rank}, but keeps {len(set(kept))} dimensions"
-                    )
-                reshaped[self.variable(name, clause)] = sorted(set(kept)) or range(1, rank + 1)
         cleanup = self.request.clause("cleanup")
-        return claw.HoistOp(self.request.head.items, reshaped, (cleanup.items or ("acc", "omp")) if cleanup else ())
+        languages = (cleanup.items or ("acc", "omp")) if cleanup else ()
+        return claw.HoistOp(counters=prog.words(self.request.head.items), cleanup=prog.words(languages))
 
     def on_the_fly(self) -> claw.OnTheFlyOp:
         lifter, head = self.lifter, self.request.head

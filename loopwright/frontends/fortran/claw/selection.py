@@ -108,7 +108,7 @@ class Selection:
 
 
 def _parts(item: nodes.Item) -> list[nodes.Item]:
-    if isinstance(item, nodes.Executable) and not isinstance(item, nodes.Construct):
+    if not isinstance(item, nodes.Construct | nodes.Unit | nodes.Interface | nodes.DerivedType):
         return []
     return [item, *getattr(item, "branches", ())]
 

@@ -11,7 +11,8 @@ from loopwright.analysis.columns import Divergence
 from loopwright.analysis.columns_usage import nested, target_of
 from loopwright.analysis.places import has_flag, root_of, variable_of
 from loopwright.dialects import claw, prog
-from loopwright.lowering.claw.columns import transfers, wrapper
+from loopwright.lowering.claw import transfers
+from loopwright.lowering.claw.columns import wrapper
 from loopwright.lowering.claw.columns.calls import Widening
 from loopwright.lowering.claw.columns.nests import Blocks, Space, block_size
 from loopwright.lowering.claw.columns.promotion import promote
@@ -238,7 +239,7 @@ class Body:
 
 def _between(first: Operation, last: Operation) -> Stretch:
     """Takes two markers away, and gives what was between them."""
-    ops = []
+    ops: Stretch = []
     while (op := ops[-1].next_op if ops else first.next_op) is not last and op is not None:
         ops.append(op)
     prog.erase(first)

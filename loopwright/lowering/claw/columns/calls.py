@@ -11,11 +11,12 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.linear import Linear, linear_form
 from loopwright.analysis.places import has_flag, path_of, variable_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.columns.planning import assigned_place, mentions
-from loopwright.lowering.claw.columns.promotion import part
-from loopwright.lowering.claw.columns.ranges import ONE, Ranges, Sweep
+from loopwright.lowering.claw.columns.planning import assigned_place
+from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.signatures import Argument, Layout, Signature, merged
-from loopwright.lowering.claw.editing import build_linear, refusal, unwrap
+from loopwright.lowering.claw.editing import erase_dead, refusal, unwrap
+from loopwright.lowering.claw.references import mentions, part
+from loopwright.lowering.claw.sums import ONE, build_linear, spelled_form
 
 
 def column_positions(actual: SSAValue, sweeps: Sequence[Sweep]) -> Layout | None:
@@ -160,7 +161,7 @@ class Widening:
     def _range(self, builder: prog.Builder, subscript: SSAValue | prog.Range) -> SSAValue | prog.Range:
         if isinstance(subscript, prog.Range):
             return prog.Range(*(each and builder.copy(each) for each in subscript))
-        form = linear_form(subscript)
+        form = spelled_form(subscript)
         for sweep in self.sweeps:
             if form.coefficient(sweep.counter):
                 shift = Linear({t: f for t, f in form.terms.items() if t.variable is not sweep.counter}, form.constant)
@@ -283,7 +284,7 @@ class Widening:
             builder.add(prog.AssignOp(call.result, self._section(builder, target, self.signature.result)))
             prog.erase(store)
         prog.erase(old)
-        _erase_unused_calls(self.statement, call)
+        erase_dead(self.statement)
         prog.forget_spelling(self.statement)
         return call
 
@@ -305,10 +306,3 @@ class Widening:
 def _depth(op: Operation) -> int:
     parent = op.parent_op()
     return 0 if parent is None else 1 + _depth(parent)
-
-
-def _erase_unused_calls(statement: prog.StatementOp, kept: prog.CallOp) -> None:
-    """Arguments that now come from a buffer are not computed again."""
-    for op in reversed(list(statement.body.block.ops)):
-        if op is not kept and op.results and op.results[0].first_use is None:
-            prog.erase(op)

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import claw, prog
-from loopwright.lowering.claw.columns import transfers
+from loopwright.lowering.claw import transfers
 from loopwright.lowering.claw.columns.bodies import Body
 from loopwright.lowering.claw.columns.calls import Widening
 from loopwright.lowering.claw.columns.planning import Plan
@@ -49,8 +49,8 @@ class ParallelizePass(ModulePass):
             unwrap(forward)
         for routine in plan.routines.values():
             widened.update(Body(routine, plan.signatures).promote())
-        for request in requests(op, claw.ColumnsOp):
-            prog.erase(request)
+        for columns in requests(op, claw.ColumnsOp):
+            prog.erase(columns)
         _call_for_one_column(op, plan.signatures, widened)
         export(op, plan.signatures)
 

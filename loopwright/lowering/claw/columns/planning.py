@@ -1,7 +1,7 @@
 """Decides which arguments of which procedures are promoted, before anything changes.
 
-An argument is promoted if a directive lists it, if columns write it, if it is handed on to one that is promoted, or if a
-call in this file passes something that differs between columns. A procedure that this file does not call has only its
+An argument is promoted if a directive lists it, if columns write it, if it is handed on to one that is promoted, or if
+a call in this file passes something that differs between columns. A procedure that this file does not call has only its
 declarations to go by: there every array with an intent is promoted too.
 """
 
@@ -13,18 +13,14 @@ from xdsl.dialects.builtin import IntegerType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns_usage import nested
-from loopwright.analysis.effects import Callees, expression_ops
+from loopwright.analysis.effects import Callees
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.routines import Routine, is_value_argument, promoted_calls, root_variable
 from loopwright.lowering.claw.columns.signatures import Argument, Layout, callee_of, leads, take_imported
 from loopwright.lowering.claw.editing import name_of, procedure_around, refusal, requests, spelling_of
+from loopwright.lowering.claw.references import mentions
 from loopwright.support.diagnostics import Refusal
-
-
-def mentions(value: SSAValue, variables: set[SSAValue]) -> bool:
-    operands = (each for op in expression_ops(value) for inner in op.walk() for each in inner.operands)
-    return value in variables or not variables.isdisjoint(operands)
 
 
 def loops_around(call: prog.CallOp, forward: claw.ForwardOp) -> list[prog.LoopOp]:
@@ -69,7 +65,8 @@ class Plan:
 
     def _claim_forwards(self) -> bool:
         before = len(self.unclaimed)
-        known = {symbol: each.dimensions for symbol, each in (*self.signatures.items(), *self.routines.items())}
+        known = {symbol: each.dimensions for symbol, each in self.signatures.items()}
+        known.update((symbol, each.dimensions) for symbol, each in self.routines.items())
         for forward in list(self.unclaimed):
             calls = promoted_calls(forward, known)
             if not calls:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.lowering.claw.columns.signatures import Layout, leads, merged
-from loopwright.lowering.claw.references import Mention, declared_bounds, mentions_of, redeclare, replace_place
+from loopwright.lowering.claw.references import Mention, declared_bounds, mentions_of, part, redeclare, replace_place
 
 Subscripts = Callable[[prog.Builder, Operation], Sequence[SSAValue]]
 """Builds the column's subscripts for a mention."""
@@ -53,25 +53,12 @@ def _subscript(
         mention.discard()
         return
     column = subscripts(builder, op)
-    if isinstance(op, prog.ElementOp | prog.SectionOp) and mention.index == 0:
+    if isinstance(op, prog.ElementOp | prog.SectionOp) and mention.operand == 0:
         prog.replace_value(op.place, part(builder, promoted, merged(layout, column, op.subscripts), op.place.type))
         mention.discard()
     else:
-        whole = merged(layout, column, [prog.Range() for _ in shape])
+        whole: list[SSAValue | prog.Range] = merged(layout, column, [prog.Range() for _ in shape])
         replace_place(mention, part(builder, promoted, whole, mention.place.type))
-
-
-def part(
-    builder: prog.Builder, base: SSAValue, subscripts: Sequence[SSAValue | prog.Range], kind: Attribute | None = None
-) -> SSAValue:
-    """An element or a section. `kind` may tell the extents."""
-    scalars = [each for each in subscripts if isinstance(each, SSAValue) and not prog.rank_of(each.type)]
-    if len(scalars) == len(subscripts):
-        return builder.value(prog.ElementOp(base, scalars))
-    content = kind.content if isinstance(kind, prog.RefType) else None
-    return builder.value(
-        prog.SectionOp(base, subscripts, content.shape if isinstance(content, prog.ArrayType) else None)
-    )
 
 
 def _spell_out_bounds(variable: prog.VariableOp) -> None:
@@ -88,7 +75,7 @@ def _spell_out_bounds(variable: prog.VariableOp) -> None:
                 )
                 mention.discard()
             continue
-        is_section = isinstance(op, prog.SectionOp) and mention.index == 0
+        is_section = isinstance(op, prog.SectionOp) and mention.operand == 0
         given = (
             op.subscripts
             if isinstance(op, prog.SectionOp) and is_section

@@ -12,9 +12,8 @@ from loopwright.analysis.liveness import is_read_after
 from loopwright.analysis.places import root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.signatures import Signature
-from loopwright.lowering.claw.editing import build_linear, refusal
-
-ONE = Linear({}, 1)
+from loopwright.lowering.claw.editing import refusal
+from loopwright.lowering.claw.sums import ONE, build_linear, numeric, spelled_form
 
 
 class Sweep(NamedTuple):
@@ -22,7 +21,7 @@ class Sweep(NamedTuple):
 
     loop: prog.LoopOp
     counter: SSAValue
-    index: Linear
+    current: Linear
     first: Linear
     last: Linear
     step: Linear
@@ -30,13 +29,15 @@ class Sweep(NamedTuple):
     """How many iterations come before the one at hand."""
     trips: Linear
     """Negative if there are none."""
+    is_counter_read: bool
 
     @classmethod
     def of(cls, loop: prog.LoopOp) -> Sweep:
         """The terms are computed among the loop's bounds, so they last as long as the loop."""
         assert loop.bounds.block.last_op is not None
+        is_read = is_read_after(root_of(loop.counter), loop)
         builder = prog.Builder.before(loop.bounds.block.last_op)
-        first, last, step = map(linear_form, loop.range)
+        first, last, step = map(spelled_form, loop.range)
         index, kind = linear_form(builder.load(root_of(loop.counter))), loop.range[0].type
 
         def divided(form: Linear) -> Linear:
@@ -47,7 +48,15 @@ class Sweep(NamedTuple):
             )
 
         return cls(
-            loop, root_of(loop.counter), index, first, last, step, divided(index - first), divided(last - first + step)
+            loop,
+            root_of(loop.counter),
+            index,
+            first,
+            last,
+            step,
+            divided(index - first),
+            divided(last - first + step),
+            is_read,
         )
 
 
@@ -74,7 +83,7 @@ class Ranges:
         for actual, argument in zip(call.arguments, signature.arguments, strict=True):
             if argument.is_used and argument.name in signature.bound_names:
                 value = prog.Builder.before(call).load(actual) if isinstance(actual.type, prog.RefType) else actual
-                self._given[argument.name] = linear_form(value)
+                self._given[argument.name] = spelled_form(value)
                 if argument.name in self.set_values:
                     self._settle(argument.name, self.set_values.pop(argument.name))
         for index, dimension in enumerate(signature.dimensions):
@@ -88,9 +97,9 @@ class Ranges:
 
     def _settle(self, bound: str, needed: Linear) -> Linear:
         gap = self._choose(bound, needed) - needed
-        if gap.number is None:
+        if numeric(gap).number is None:
             self._checks.append((bound, gap))
-        elif gap.number:
+        elif numeric(gap).number:
             text = f"the callee's columns end at `{bound}`, which is not the number of columns here"
             raise refusal("bad-forward", self.origin, text, help="name a new argument in `define dimension`")
         return needed
@@ -117,7 +126,7 @@ class Ranges:
 
     def build_final_values(self, builder: prog.Builder, loops: Sequence[prog.LoopOp]) -> None:
         """Leaves in the counters what the loops would have, where that matters."""
-        wanted = [loop for loop in loops if is_read_after(root_of(loop.counter), loops[0])]
+        wanted = [loop for loop in loops if any(each.loop is loop and each.is_counter_read for each in self.sweeps)]
         if not wanted or self.is_inherited:
             return
         sweep = next(each for each in self.sweeps if each.loop is loops[0])

@@ -131,11 +131,17 @@ class Partition:
         return (is_later and returns) or not written.isdisjoint(usage.writes | (usage.reads if is_later else set()))
 
     def _with_own_lines(self, ops: Stretch, start: int, end: int) -> Stretch:
-        """Takes along the directives and comments that belong to the first and last statement."""
+        """Takes along the directives that belong to the first and last statement."""
         while start > 0 and isinstance(ops[start - 1], prog.TextOp) and self._leads(ops[start - 1]):
             start -= 1
         while end < len(ops) and (line := self.texts.directive(ops[end])) and line[1].startswith("end"):
             end += 1
+        while (
+            isinstance(ops[start], prog.TextOp)
+            and ops[start].kind.data == "comment"
+            and "$" not in self.texts.of(ops[start])
+        ):
+            start += 1
         return ops[start:end]
 
     def _leads(self, op: Operation) -> bool:
@@ -162,21 +168,14 @@ class Partition:
                     ops.insert(start, ops.pop(index))
                     start, end = start + 1, end + 1
                     continue
-                yield self._run(ops, start, end)
+                yield self._with_own_lines(ops, start, end)
                 start = end = None
             if op in self._mixed:
                 for body in bodies_of(op):
                     yield from self.runs(list(body.block.ops))
         if start is not None and end is not None:
             lines = [index for index, op in enumerate(ops) if index >= end and self.texts.conditional(op)]
-            yield self._run(ops, start, lines[-1] + 1 if lines and is_glued else end)
-
-    def _run(self, ops: Stretch, start: int, end: int) -> Stretch:
-        """A comment stays before the new loop, unless a directive is among the lines."""
-        run = self._with_own_lines(ops, start, end)
-        while isinstance(run[0], prog.TextOp) and run[0].kind.data == "comment" and "$" not in self.texts.of(run[0]):
-            run.pop(0)
-        return run
+            yield self._with_own_lines(ops, start, lines[-1] + 1 if lines and is_glued else end)
 
     def _can_pass(self, op: Operation, run: Stretch) -> bool:
         if not isinstance(op, prog.StatementOp) or op.has("opaque") or self.texts.directive(op.prev_op):

@@ -12,11 +12,13 @@ from loopwright.analysis.linear import Linear, linear_form
 from loopwright.analysis.places import may_overlap, path_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.calls import Widening, column_positions
-from loopwright.lowering.claw.columns.planning import loops_around, mentions
-from loopwright.lowering.claw.columns.ranges import ONE, Ranges, Sweep
+from loopwright.lowering.claw.columns.planning import loops_around
+from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.routines import root_variable
 from loopwright.lowering.claw.columns.signatures import Argument, Signature, merged, shared_key
 from loopwright.lowering.claw.editing import executable, refusal, spelling_of
+from loopwright.lowering.claw.references import mentions
+from loopwright.lowering.claw.sums import ONE, numeric
 from loopwright.support.diagnostics import Refusal
 
 
@@ -89,9 +91,11 @@ def _check_independence(forward: claw.ForwardOp, call: prog.CallOp, signature: S
     passed = [each for each, _ in pairs if root_variable(each) is not None]
     written = [each for each, argument in pairs if argument.is_written and each in passed]
     rest = effects_of(op for op in statement.regions[0].block.ops if op is not call)
-    operands = [access.place for each in call.arguments for access in effects_of_value(each).reads]
+    operands = [
+        access.place for each in call.arguments for access in effects_of_value(each).reads if not access.descriptor
+    ]
     conflicts = [(one, other) for one, other in permutations(passed, 2) if one in written]
-    conflicts += [(one, access.place) for one in written for access in rest.accesses]
+    conflicts += [(one, access.place) for one in written for access in rest.accesses if not access.descriptor]
     conflicts += [(access.place, other) for access in rest.writes for other in (*passed, *operands)]
     for one, other in conflicts:
         if root_variable(one) is root_variable(other) and may_overlap(one, other) and not _apart(one, other, sweeps):
@@ -125,5 +129,5 @@ def _outside(moving: Linear, fixed: Linear, sweep: Sweep) -> bool:
     """Whether a subscript never reaches another as the loop runs."""
     if moving.coefficient(sweep.counter) != 1 or sweep.step != ONE:
         return False
-    shift = moving - sweep.index
-    return ((sweep.first + shift - fixed).number or 0) > 0 or ((fixed - sweep.last - shift).number or 0) > 0
+    shift = moving - sweep.current
+    return any((numeric(gap).number or 0) > 0 for gap in (sweep.first + shift - fixed, fixed - sweep.last - shift))

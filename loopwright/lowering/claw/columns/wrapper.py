@@ -133,7 +133,7 @@ def _call(builder: prog.Builder, procedure: prog.ProcedureOp, copy: prog.Procedu
     values = [builder.load(each) if is_value_argument(root_of(each)) else each for each in values]
     passing = [prog.Passing(each.passing.data) for each in procedure.arguments if each.passing]
     result = procedure.result_variable
-    call = builder.add(prog.CallOp(copy.symbol.data, values, result and result.content, passing))
+    call = builder.add(prog.CallOp(copy.symbol.data, values, result.content if result else None, passing))
     call.set(spelling=copy.spelling)
     call.add_flags(*(flag for flag in ("pure", "bind_c") if copy.has(flag)))
     if result is not None:
