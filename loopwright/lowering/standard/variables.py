@@ -58,7 +58,7 @@ def _local(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Pla
     if home is Home.HEAP:
         place.address = _from_heap(state, op, place)
     elif home is Home.STATIC:
-        symbol = state.unit.fresh(op.spelling.data if op.spelling.data.isascii() else "lw.static")
+        symbol = state.unit.fresh(op.place.name_hint or "static")
         state.unit.data(symbol, form.size or 0, op.location, ("private",))
         place.address = code.address_of(symbol)
     else:
@@ -106,7 +106,7 @@ def _give_owner(state: Lowering, op: prog.VariableOp, place: Place) -> None:
     elif is_exposed(op) or op.place in state.survey.pointed_at:
         place.owner = SHARED
     else:
-        name = op.symbol.data if op.symbol else state.unit.fresh(prog.ascii_text(op.spelling.data))
+        name = op.symbol.data if op.symbol else state.unit.fresh(op.place.name_hint or "variable")
         place.owner = f"{DATA}/{name}"
         if isinstance(op.content, prog.AllocatableType):
             place.target_owner = f"{SHARED}/{name}+{op.offset.data}" if op.offset else f"{SHARED}/{name}"
