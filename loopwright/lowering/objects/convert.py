@@ -49,8 +49,7 @@ def _rewrite(b: ObjectBuilder, op: Operation) -> None:
             allocation.deallocate(b, op)
         case prog.StructureOp():
             variable = assignment.construct(b, op)
-            if not b.catalogue.has_finalizer(variable.content) or b.catalogue.owns_memory(variable.content):
-                scopes.end_later(b, variable)
+            scopes.end_later(b, variable)
             result = b.load(variable.place)
         case prog.ExtendsOp():
             result = tables.extends(b, op)

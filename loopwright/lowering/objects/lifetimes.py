@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import i8, i64
+from xdsl.dialects.builtin import i1, i8, i64
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 from loopwright.dialects.prog import Inquiry
 from loopwright.lowering.objects.building import ObjectBuilder, is_class, rank_of
 from loopwright.lowering.objects.catalogue import finalizers_of, helper_symbol
+
+UNSEEN = -2
+"""In place of a rank: the value is freed, but not finalised."""
 
 
 def begin(b: ObjectBuilder, place: SSAValue) -> None:
@@ -96,32 +100,42 @@ def finalize_array(b: ObjectBuilder, place: SSAValue, record: prog.RecordOp) -> 
             b.invoke(symbol, b.cast(place, ancestor.kind), by_descriptor=True)
 
 
-def end(b: ObjectBuilder, place: SSAValue) -> None:
-    """Finalises a value and frees all that it owns."""
+def end(b: ObjectBuilder, place: SSAValue, is_seen: SSAValue | None = None) -> None:
+    """Frees all that a value owns. It is finalised first, unless it is part of a copy that the program never saw."""
     content, rank = prog.content_of(place), rank_of(place)
     if not b.catalogue.needs_ending(content):
         return
+    is_seen = is_seen or b.constant(not is_hidden(place), i1)
     if isinstance(content, prog.AllocatableType):
-        end_target(b, place)
+        end_target(b, place, is_seen)
         b.add(prog.DeallocateOp(place, flags=["if_allocated", "raw"]))
-    elif is_class(place):
+        return
+    occasion = b.apply("select", is_seen, rank, UNSEEN)
+    if is_class(place):
         table = b.inquire(Inquiry.TYPE, place)
         if rank:
-            with b.when(b.is_set(code := b.entry(table, "finalize"))):
+            with b.when(b.apply("and", is_seen, b.is_set(code := b.entry(table, "finalize")))):
                 b.invoke(code, place, by_descriptor=True)
         with b.when(b.is_set(code := b.entry(table, "destroy"))), b.elements(place) as (element,):
-            b.invoke(code, element, rank)
+            b.invoke(code, element, occasion)
     elif record := b.catalogue.record_of(content):
-        if rank:
-            finalize_array(b, place, record)
+        if rank and b.catalogue.has_finalizer(content):
+            with b.when(is_seen):
+                finalize_array(b, place, record)
         with b.elements(place) as (element,):
-            b.invoke(helper_symbol("destroy", record), element, rank)
+            b.invoke(helper_symbol("destroy", record), element, occasion)
 
 
-def end_target(b: ObjectBuilder, box: SSAValue) -> None:
+def end_target(b: ObjectBuilder, box: SSAValue, is_seen: SSAValue | None = None) -> None:
     """Ends what an allocatable or pointer holds, if anything, but keeps its memory."""
     content = prog.content_of(box)
     assert isinstance(content, prog.BoxType)
     if b.catalogue.needs_ending(content.target):
         with b.when(b.inquire(Inquiry.ALLOCATED, box)):
-            end(b, b.target(box))
+            end(b, b.target(box), is_seen)
+
+
+def is_hidden(place: SSAValue) -> bool:
+    """Of the compiler's temporaries, only a function's result is an object of the program's."""
+    variable = root_of(place).owner
+    return isinstance(variable, prog.VariableOp) and variable.has("temporary") and variable.spelling.data != "result"

@@ -41,18 +41,19 @@ def _define_destroy(b: ObjectBuilder, record: prog.RecordOp) -> str:
     """It ends a scalar, or an element of an array whose rank it is told, since that selects the final subroutine."""
     symbol, finalizers = helper_symbol("destroy", record), finalizers_of(record)
     with _helper(b, symbol, (record.kind, prog.Passing.REFERENCE), (i64, prog.Passing.VALUE)) as (value, rank):
+        is_seen = b.apply("ne", b.load(rank), lifetimes.UNSEEN)
         if 0 in finalizers:
             with b.when(b.apply("eq", b.load(rank), 0)):
                 b.invoke(finalizers[0], value)
         if ELEMENTAL in finalizers:
-            has_no_other = b.constant(1, i1)
+            has_no_other = is_seen
             for each in finalizers:
                 has_no_other = b.apply("and", has_no_other, b.apply("ne", b.load(rank), each))
             with b.when(has_no_other):
                 b.invoke(finalizers[ELEMENTAL], value)
         for field in own_fields(record):
             if b.catalogue.needs_ending(field.content):
-                lifetimes.end(b, b.field(value, field))
+                lifetimes.end(b, b.field(value, field), is_seen)
         for parent in list(b.catalogue.lineage(record))[1:2]:
             if b.catalogue.needs_ending(parent.kind):
                 b.invoke(helper_symbol("destroy", parent), b.cast(value, parent.kind), b.load(rank))

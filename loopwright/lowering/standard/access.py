@@ -31,7 +31,8 @@ def _constant(state: Lowering, op: prog.ConstantOp) -> Parts:
     kind, content = op.result.type, op.content
     form = form_of(kind)
     if content is None:
-        return (state.code.constant(op.number or 0, form.part),) * form.count
+        assert op.number is not None
+        return (state.code.constant(op.number, form.part),) * form.count
     if form.nature is Nature.COMPLEX:
         halves = struct.unpack("<2f" if form.bits == 32 else "<2d", content)
         return tuple(state.code.constant(half, form.part) for half in halves)
@@ -234,7 +235,7 @@ def _answer(state: Lowering, what: str, place: Place, dimension: int) -> Index:
         case prog.Inquiry.ELEMENT_SIZE:
             return place.element_size
         case prog.Inquiry.PRESENT:
-            return code.is_set(place.address)
+            return code.is_set(state.read(place)[0] if place.is_null_if_absent else place.address)
         case prog.Inquiry.ALLOCATED:
             return code.is_set(read_word(code, place.address, "address"))
         case prog.Inquiry.CONTIGUOUS:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 
 from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import (
@@ -39,7 +39,7 @@ _REAL_TESTS = {name: {"predicate": number(code)} for code, name in enumerate(ari
 _ADDRESS_TESTS = {"eq": "eq", "ne": "ne", "lt": "ult", "le": "ule", "gt": "ugt", "ge": "uge"}
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _text(text: str) -> StringAttr:
     return StringAttr(text)
 
@@ -56,8 +56,9 @@ class Code:
         self.loaded: dict[Hashable, SSAValue] = {}
         """What has been read since memory last changed."""
         self.constants: dict[Hashable, SSAValue] = {}
-        self.symbols: dict[SSAValue, str] = {}
-        self.tells_variables_apart = False
+        self.symbols: dict[SSAValue, tuple[str, int]] = {}
+        self.own_tree: str | None = None
+        """The first step in the paths of a function that tells its variables apart."""
 
     def finish(self) -> Region:
         self.block = self.entry
@@ -127,12 +128,17 @@ class Code:
     def null(self) -> SSAValue:
         return self.constant(0, POINTER)
 
-    def address_of(self, symbol: str) -> SSAValue:
-        found = self.constants.get(symbol)
-        if found is None:
+    def address_of(self, symbol: str, offset: int = 0) -> SSAValue:
+        found = self.constants.get((symbol, offset))
+        if found is not None:
+            return found
+        if offset:
+            operands = self.address_of(symbol), self.constant(offset)
+            found = self.at_entry("llvm.getelementptr", POINTER, _BYTE_OFFSET, *operands)
+        else:
             found = self.at_entry("llvm.mlir.addressof", POINTER, {"global_name": SymbolRefAttr(symbol)})
-            self.constants[symbol] = found
-            self.symbols[found] = symbol
+        self.constants[symbol, offset] = found
+        self.symbols[found] = (symbol, offset)
         return found
 
     def word(self, index: Index) -> SSAValue:
@@ -258,11 +264,12 @@ class Code:
         self.loaded.clear()
 
     def mark_owner(self, access: Operation, owner: str | None) -> None:
-        """Owners are paths. Two accesses may overlap only if the path of one begins with that of the other."""
+        """Owners are paths. Accesses whose paths start alike overlap only if one path begins with the other."""
         if owner == VOLATILE:
             access.attributes["volatile"] = UNIT
         elif owner is not None:
-            access.attributes["owner"] = _text(owner if self.tells_variables_apart else owner.partition("/")[0])
+            path = f"{self.own_tree}/{owner}" if self.own_tree else f"any/{owner.partition('/')[0]}"
+            access.attributes["owner"] = _text(path)
 
     # Control
 

@@ -24,7 +24,7 @@ from loopwright.lowering.standard.survey import Facts
 class Frame:
     """Its places and keys are values of the host's code, which guests only look up."""
 
-    symbols: dict[SSAValue, str]
+    symbols: dict[SSAValue, tuple[str, int]]
     static_symbol: str | None = None
     """Where the frame is, if guests cannot be sure to be told."""
     size: int = prog.WORD
@@ -103,7 +103,7 @@ def _borrow(state: Lowering, variable: SSAValue, frame: Frame, address: SSAValue
 
     def read(value: SSAValue) -> SSAValue:
         if value in frame.symbols:
-            return code.address_of(frame.symbols[value])
+            return code.address_of(*frame.symbols[value])
         return code.load(code.offset(address, offsets[value]), value.type, prog.WORD, DESCRIPTORS)
 
     return _mapped(frame.places[variable], read)

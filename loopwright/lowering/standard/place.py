@@ -34,6 +34,8 @@ class Place:
     descriptor: SSAValue | None = None
     """Holds the rank and the dimensions, if the rank is assumed."""
     may_be_absent: bool = False
+    is_null_if_absent: bool = False
+    """It holds null then, whereas other places are at null."""
     target_owner: str = SHARED
     """For an allocatable or pointer: the owner of what it holds."""
     target_is_contiguous: bool = False

@@ -118,7 +118,9 @@ def _linkage(unit: Unit, facts: Facts) -> str:
 def lower_procedure(unit: Unit, facts: Facts, plan: Plan, frames: dict[Facts, Frame]) -> None:
     procedure = facts.procedure
     code = Code(plan.signature.parameters, procedure.location)
-    code.tells_variables_apart = facts.stays_whole
+    if facts.stays_whole and not facts.is_in_cycle:
+        # LLVM may move a load into the caller, where it must mean nothing: hence a tree for each, and no recursion.
+        code.own_tree = unit.fresh("call")
     state, parameters = Lowering(unit, facts, code), code.entry.args
     for argument, positions in plan.positions.items():
         parts = tuple(parameters[position] for position in positions)
@@ -133,9 +135,6 @@ def lower_procedure(unit: Unit, facts: Facts, plan: Plan, frames: dict[Facts, Fr
     if facts.guests:
         close_frame(state, frames[facts])
     traits = ["noinline"] if facts.stays_whole else ["alwaysinline"] if procedure.has("inline") else []
-    if facts.stays_whole and any(call.symbol == procedure.symbol for call in facts.calls):
-        # A tail call that became a loop would be a second call inside the first.
-        traits.append("disable-tail-calls")
     unit.function(symbol_of(procedure), procedure.location, code.finish(), _linkage(unit, facts), traits)
     if procedure.has("program"):
         _add_main(unit, procedure)

@@ -37,10 +37,13 @@ class Facts:
     has_bare_address: bool = False
     """Its code may be called without a frame."""
     may_fail: bool = False
+    is_in_cycle: bool = True
+    """It may come to call itself."""
     stack_bytes: int = 0
     static_bytes: int = 0
     guests: list[Facts] = field(default_factory=list)
     calls: list[prog.CallOp] = field(default_factory=list)
+    values: list[prog.ProcedureValueOp] = field(default_factory=list)
     borrowed: dict[SSAValue, None] = field(default_factory=dict)
     """The variables of hosts that it names."""
 
@@ -79,13 +82,13 @@ class Survey:
         self.with_jumps: set[Operation] = set()
         """Constructs that cannot stay structured."""
         self.with_vectors: set[Operation] = set()
-        self._values: list[prog.ProcedureValueOp] = []
         self._visit_scope(module.body.block)
-        for op in self._values:
+        for op in [op for facts in self.procedures.values() for op in facts.values]:
             if (facts := self.procedures.get(op.symbol.data)) and facts.host:
                 facts.is_closure = True
                 facts.has_bare_address |= op.result.type == prog.ADDRESS
         self._spread_failure()
+        self._find_cycles()
 
     def may_fail(self, call: prog.CallOp) -> bool:
         if call.has("infallible") or not self.failure_returns:
@@ -156,7 +159,7 @@ class Survey:
             case prog.LoadLanesOp() | prog.StoreLanesOp() | prog.LanesOp():
                 _mark(op, self.with_vectors)
             case prog.ProcedureValueOp():
-                self._values.append(op)
+                facts.values.append(op)
 
     def _note_variable(self, op: prog.VariableOp, facts: Facts) -> None:
         if op.symbol is not None and op.symbol.data == STATUS:
@@ -185,6 +188,24 @@ class Survey:
         if self.failure_returns:
             facts.may_fail = True
             _mark(op, self.with_jumps)
+
+    def _find_cycles(self) -> None:
+        """Peels the call graph from its leaves and from its roots. What is left lies on a cycle, or between two."""
+        callees: dict[Facts, set[Facts]] = {facts: set() for facts in self.procedures.values()}
+        callers: dict[Facts, set[Facts]] = {facts: set() for facts in callees}
+        for facts in callees:
+            mentions: list[prog.CallOp | prog.ProcedureValueOp] = [*facts.calls, *facts.values]
+            for callee in filter(None, (self.procedures.get(op.symbol.data) for op in mentions)):
+                callees[facts].add(callee)
+                callers[callee].add(facts)
+        for forward, backward in ((callees, callers), (callers, callees)):
+            waiting = {facts: len(others) for facts, others in forward.items()}
+            peeled = [facts for facts, count in waiting.items() if not count]
+            for facts in peeled:
+                facts.is_in_cycle = False
+                for other in backward[facts]:
+                    waiting[other] -= 1
+                    peeled += [other] * (not waiting[other])
 
     def _spread_failure(self) -> None:
         callers: dict[str, list[Facts]] = {}

@@ -75,8 +75,7 @@ def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> 
     if passing == prog.Passing.VALUE:
         place = state.temporary(content)
         state.write(incoming, place)
-        if op.has("optional") and isinstance(content, prog.ProcedureType):
-            place.address = code.select(code.is_null(incoming[0]), code.null, place.address)
+        place.is_null_if_absent = isinstance(content, prog.ProcedureType)
     elif passing == prog.Passing.DESCRIPTOR and not isinstance(content, prog.BoxType):
         rank = prog.rank_of(content)
         descriptor = present_descriptor(state, incoming[0]) if op.has("optional") else incoming[0]
@@ -94,8 +93,8 @@ def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> 
 def _global(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
     assert op.symbol is not None
     code = state.code
-    start = code.address_of(state.unit.want(op.symbol.data, op.location, op.has("thread_local")))
-    address = code.offset(start, op.offset.data if op.offset else 0)
+    symbol = state.unit.want(op.symbol.data, op.location, op.has("thread_local"))
+    address = code.address_of(symbol, op.offset.data if op.offset else 0)
     return contiguous_place(code, address, op.content, bounds, 0, op.has("assumed_size"))
 
 

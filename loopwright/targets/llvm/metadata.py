@@ -36,8 +36,9 @@ class Metadata:
         """Paths become a tree of types for type-based alias analysis, whose cost does not grow with their number."""
         found = self._owners.get(path)
         if found is None:
-            kind = self.node('!{!"memory"}')
-            for step in path.split("/"):
+            root, *steps = path.split("/")
+            kind = self.node(f"!{{!{quoted(root)}}}")
+            for step in steps:
                 kind = self.node(f"!{{!{quoted(step)}, {kind}, i64 0}}")
             found = self._owners[path] = ", !tbaa " + self.node(f"!{{{kind}, {kind}, i64 0}}")
         return found
