@@ -12,23 +12,29 @@ USUAL_TRIPS = 64
 SHORT_LOOP = 16
 """Up to this constant length, a loop is better unrolled than vectorised."""
 _CALL = 40.0
+_LIBRARY_FUNCTION = 20.0
 _FUNCTIONS = {
-    **dict.fromkeys(prog.LIBRARY_MATHS | {"atan2", "hypot"}, 20.0),
     **dict.fromkeys(["div", "rem", "mod", "floordiv"], 5.0),
     **dict.fromkeys(["paren", "convert", "bitcast"], 0.1),
     "sqrt": 9.0,
-    "pow": 40.0,
+    "pow": 1.0,
 }
+
+
+def calls_the_maths_library(op: Operation) -> bool:
+    if not isinstance(op, prog.ApplyOp):
+        return False
+    is_real_power = op.function.data == "pow" and not isinstance(op.operands[1].type, IntegerType)
+    return is_real_power or op.function.data in prog.LIBRARY_MATHS or op.function.data in ("atan2", "hypot")
 
 
 def cycles_of_op(op: Operation) -> float:
     """Without what is inside it."""
     if isinstance(op, prog.ApplyOp):
-        function = op.function.data
-        if function == "pow" and prog.integer_value(op.operands[1]) is not None:
-            return 1.0
+        if calls_the_maths_library(op):
+            return _LIBRARY_FUNCTION
         # Most integer arithmetic is on subscripts, and leaves the loop.
-        return _FUNCTIONS.get(function, 0.1 if isinstance(op.result.type, IntegerType) else 0.5)
+        return _FUNCTIONS.get(op.function.data, 0.1 if isinstance(op.result.type, IntegerType) else 0.5)
     if isinstance(op, prog.LoadOp | prog.StoreOp):
         return 0.0 if isinstance(op.place.owner, prog.Declaration) else 0.5 if isinstance(op, prog.LoadOp) else 1.0
     return _CALL if isinstance(op, prog.CallOp) else 0.0

@@ -8,7 +8,12 @@ import pytest
 from programs import assert_agree, loopwright, reference_output, run
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "column_model.f90"
-GREETING = "#include \"count.h\"\ncharacter(9) :: name\ncall get_command_argument(1, name)\nprint '(i0,a)', COUNT, trim(name)\nend\n"
+GREETING = """#include "count.h"
+character(9) :: name
+call get_command_argument(1, name)
+print '(i0,a)', COUNT, trim(name)
+end
+"""
 
 
 @pytest.fixture

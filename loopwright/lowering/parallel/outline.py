@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, f64, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.effects import Callees, effects_of
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
@@ -62,6 +63,9 @@ class _Outliner:
         if self.effects.has("jump") or any(prog.rank_of(prog.content_of(variable)) for variable in lasting):
             prog.remark(loop, "decision", "this loop stays on one thread: it jumps out, or its threads share an array")
             return
+        if loop.width is None and not inner and any(map(calls_the_maths_library, prog.walk(loop.body))):
+            # LLVM would take the vector routine or the scalar one by where a thread's range ends, and they round apart.
+            loop.set(width=1)
         counter = loop.counter
         with builder.scope():
             self.held = HeldRange.of(loop, builder)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import IntegerType, VectorType, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.dialects import prog
 from loopwright.lowering.vector.shapes import Shapes
 
 _DIVISIONS = ("div", "rem", "floordiv", "mod")
-_SLOW_ON_ODD_INPUT = prog.LIBRARY_MATHS | {"pow", "atan2", "hypot"}
 
 
 @dataclass
@@ -161,7 +161,8 @@ class Expressions:
             divides = function in _DIVISIONS and isinstance(op.result.type, IntegerType)
             if divides and prog.integer_value(op.operands[1]) in (None, 0, -1):
                 operands[1] = builder.apply("select", self.mask, operands[1], 1)
-            elif function in _SLOW_ON_ODD_INPUT and not isinstance(op.operands[-1].type, IntegerType):
+            elif calls_the_maths_library(op):
+                # Its routines take a slow path if any lane holds an odd value.
                 operands[0] = builder.apply("select", self.mask, operands[0], 1)
         applied = builder.add(prog.ApplyOp(function, operands, kind))
         applied.add_flags(*op.words_of("flags"))
