@@ -21,10 +21,10 @@ def lower(module: ModuleOp, pipeline: str, request: Request) -> None:
         request.report(remark)
 
 
-def native_object(module: ModuleOp, request: Request) -> bytes:
+def native_object(module: ModuleOp, request: Request, pipeline: str = "to-native") -> bytes:
     from loopwright.targets.llvm.entry import compile_object
 
-    lower(module, "to-native", request)
+    lower(module, pipeline, request)
     return compile_object(module)
 
 
