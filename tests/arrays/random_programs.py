@@ -196,7 +196,8 @@ class Generator:
         return self.pick(*forms)(shape, depth - 1) or self.value(shape, depth - 1)
 
     def arithmetic(self, shape, depth):
-        return f"({self.value(shape, depth)} {self.pick('+', '-', '+', '*')} {self.operand(shape, self.pick(0, depth) // 2)})"
+        one, other = self.value(shape, depth), self.operand(shape, self.pick(0, depth) // 2)
+        return f"({one} {self.pick('+', '-', '+', '*')} {other})"
 
     def elemental(self, shape, depth):
         one, other = self.value(shape, depth), self.operand(shape, 0)
@@ -229,8 +230,9 @@ class Generator:
             return None
         whole, dim = self.reduced(shape, least=1)
         name, value = self.pick(("maxloc", ""), ("minloc", ""), ("findloc", f", {self.typed('1')}"))
-        options = self.pick("", f", mask={self.mask(whole, 0)}") + self.pick("", "", ", back=.true.", ", back=k > 3")
-        found = f"{name}({self.value(whole, depth)}{value}{dim}{options})"
+        # gfortran gets `back` wrong together with a mask or a stride.
+        options = self.pick("", f", mask={self.mask(whole, 0)}", ", back=.true.", ", back=k > 3")
+        found = f"{name}({self.value(whole, depth)} + 1{value}{dim}{options})"
         return self.typed(found if dim else f"sum({found}*[(i, i=1, {len(whole)})])")
 
     def product(self, shape, depth):

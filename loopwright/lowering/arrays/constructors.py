@@ -25,7 +25,7 @@ from loopwright.lowering.arrays.elements import (
     size_of,
     stored,
 )
-from loopwright.lowering.arrays.places import is_array, trip_count
+from loopwright.lowering.arrays.places import is_array, needs_statement, trip_count
 from loopwright.lowering.arrays.terms import ONE, ZERO, Index, Term
 from loopwright.lowering.arrays.writer import Writer, values_in
 
@@ -130,15 +130,11 @@ def _size(evaluator: Evaluator, entry: prog.ItemOp | prog.LoopOp) -> Index:
     return size_of([Index(extent or 0) for extent in kind.shape]) if isinstance(kind, prog.ArrayType) else ONE
 
 
-def _is_expression(entry: Operation) -> bool:
+def _is_expression(entry: prog.ItemOp) -> bool:
     """Whether an item is a scalar that needs no statement of its own."""
     parent = entry.parent_op()
     assert parent is not None
-    return isinstance(entry, prog.ItemOp) and not any(
-        isinstance(op, prog.CallOp | prog.ConditionalOp)
-        or any(isinstance(kind, prog.ArrayType) for kind in op.result_types)
-        for op in prog.walk(parent)
-    )
+    return not any(map(needs_statement, prog.walk(parent)))
 
 
 def _implied_do(evaluator: Evaluator, loop: prog.LoopOp, element: Attribute) -> Source:

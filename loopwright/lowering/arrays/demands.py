@@ -7,9 +7,8 @@ from xdsl.ir import Operation, Region
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import calls
 from loopwright.lowering.arrays.assignment import holds_array, takes_elements
+from loopwright.lowering.arrays.places import ALSO_OF_SCALARS
 from loopwright.lowering.arrays.results import result_argument
-
-_ALSO_OF_SCALARS = ("size", "shape", "lbound", "ubound", "transfer", "resized")
 
 
 def _needs_lowering(op: Operation) -> bool:
@@ -23,7 +22,7 @@ def _needs_lowering(op: Operation) -> bool:
         case prog.AllocateOp():
             return takes_elements(op)
         case prog.IntrinsicOp():
-            return op.function.data in _ALSO_OF_SCALARS
+            return op.function.data in ALSO_OF_SCALARS
     return isinstance(op, prog.WhereOp | prog.ForallOp)
 
 

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.lowering.arrays import calls, constructors, overlap, places, terms
+from loopwright.lowering.arrays import assignment, calls, constructors, overlap, places, terms
 from loopwright.lowering.arrays.elements import (
     Elements,
     Filled,
@@ -75,6 +75,7 @@ class Evaluator:
         """Evaluates a value, or the subscripts of a place, before something else changes what they read."""
         op = value.owner
         if isinstance(op, prog.Declaration | prog.ConstantOp):
+            self.evaluate(value)
             return
         if isinstance(value.type, prog.RefType):
             for operand in op.operands if isinstance(op, prog.PartOp | prog.ViewOp) else ():
@@ -103,6 +104,8 @@ class Evaluator:
 
     def _evaluate(self, op: Operation, value: SSAValue) -> Term | Source:
         match op:
+            case prog.VariableOp() if initialiser := places.initialiser_of(op):
+                return self._initialised(op, initialiser)
             case prog.VariableOp() | prog.AssociateOp():
                 return Variable(value, value)
             case prog.NameOp():
@@ -128,6 +131,17 @@ class Evaluator:
             term.origin = value
         return term
 
+    def _initialised(self, op: prog.VariableOp, initialiser: prog.AssignOp) -> Term:
+        variable = self.writer.variable(op.spelling.data, op.content, [self.term(bound) for bound in op.bound_values])
+        self._values[op.place] = self.replaced[op.place] = variable
+        if assignment.holds_array(op.place):
+            outside = self.written
+            assignment.lower_assignment(self, initialiser)
+            self.prepare_to_write(outside)
+        else:
+            self.writer.assign(variable, self.term(initialiser.value))
+        return variable
+
     def _field_value(self, value: SSAValue) -> Term:
         if not isinstance(value.type, prog.ArrayType):
             return self.term(value)
@@ -139,10 +153,8 @@ class Evaluator:
     def _conditional(self, op: prog.ConditionalOp) -> Term | Source:
         writer, kind, condition = self.writer, op.result.type, self.term(op.condition)
         results = [prog.yielded(op, region)[0] for region in (0, 1)]
-        if not any(isinstance(inner, prog.CallOp) or any(map(is_array, inner.results)) for inner in prog.walk(op)):
+        if not any(map(places.needs_statement, prog.walk(op))):
             return Choice(condition, *map(self.term, results))
-        from loopwright.lowering.arrays.assignment import assign_to_temporary
-
         is_sized = prog.size_of(kind) is not None and not isinstance(kind, prog.ArrayType)
         held = prog.shaped_like(kind, prog.logical(1)) if prog.element_of(kind) == i1 and not is_sized else kind
         if isinstance(held, prog.ArrayType):
@@ -152,7 +164,7 @@ class Evaluator:
             pass
         for region, result in zip(choice.regions[1:], results, strict=True):
             with writer.builder.inside(region), self.conditionally():
-                assign_to_temporary(self, variable, result)
+                assignment.assign_to_temporary(self, variable, result)
         return calls.held_value(variable, kind)
 
     # Scalars

@@ -20,7 +20,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
 from loopwright.lowering.arrays.elements import Filled, Guard, unguarded
 from loopwright.lowering.arrays.evaluator import Evaluator
-from loopwright.lowering.arrays.places import is_array, trip_count
+from loopwright.lowering.arrays.places import initialiser_of, is_array, trip_count
 from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
 from loopwright.lowering.arrays.where import lower_masked, mask_of, narrowed
 from loopwright.lowering.arrays.writer import Writer
@@ -153,8 +153,13 @@ class _Forall:
 
 
 def _data_writes(effects: Effects) -> list[Access]:
-    """Leaves out those of the counters of `forall` and of implied loops."""
-    return [write for write in effects.writes if not isinstance(write.op, prog.ForallOp | prog.LoopOp)]
+    """Leaves out those of the counters of `forall` and of implied loops, and of variables inside expressions."""
+    return [
+        write
+        for write in effects.writes
+        if not isinstance(write.op, prog.ForallOp | prog.LoopOp)
+        and not (isinstance(write.place.owner, prog.VariableOp) and initialiser_of(write.place.owner))
+    ]
 
 
 def _subscripts(place: SSAValue) -> Iterator[tuple[Hashable, Sequence[SSAValue | prog.Range]]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
@@ -15,6 +15,10 @@ from loopwright.lowering.arrays.terms import ONE, Index, Term
 
 if TYPE_CHECKING:
     from loopwright.lowering.arrays.evaluator import Evaluator
+
+
+ALSO_OF_SCALARS = ("size", "shape", "lbound", "ubound", "transfer", "resized")
+"""The intrinsics that this stage lowers even if they have no array value for an operand."""
 
 
 class _Axis(NamedTuple):
@@ -31,6 +35,25 @@ def is_array(value: SSAValue) -> bool:
 
 def has_vector_subscript(place: SSAValue) -> bool:
     return any(isinstance(value.type, prog.ArrayType) for step in path_of(place).steps for value in step.operands)
+
+
+def initialiser_of(variable: prog.VariableOp) -> prog.AssignOp | None:
+    """The assignment, in the middle of an expression, that gives a value a place for the rest of that expression."""
+    block = variable.parent
+    if block is None or not (
+        isinstance(block.parent_op(), prog.StatementOp) or isinstance(block.last_op, prog.YieldOp)
+    ):
+        return None
+    users = [use.operation for use in variable.place.uses]
+    assignments = [op for op in users if isinstance(op, prog.AssignOp) and op.place is variable.place]
+    return assignments[0] if len(assignments) == 1 and all(op.parent is block for op in users) else None
+
+
+def needs_statement(op: Operation) -> bool:
+    """Whether an op in a scalar expression may have to be done in a statement of its own, before the rest."""
+    is_intrinsic = isinstance(op, prog.IntrinsicOp) and op.function.data in ALSO_OF_SCALARS
+    has_array_value = any(isinstance(kind, prog.ArrayType) for kind in op.result_types)
+    return isinstance(op, prog.CallOp | prog.VariableOp) or is_intrinsic or has_array_value
 
 
 def elements_of(evaluator: Evaluator, place: SSAValue) -> Stored:
@@ -57,7 +80,9 @@ def _use_declared_bounds(
     evaluator: Evaluator, variable: prog.VariableOp, lowers: list[Index], shape: list[Index]
 ) -> None:
     """Bounds that cannot have changed say more than inquiries: they show that two arrays have the same."""
-    bounds = [Index.of(evaluator.term(each)) if _is_constant_here(each) else None for each in variable.bound_values]
+    bounds = [
+        Index.of(evaluator.term(each)) if _is_constant_here(evaluator, each) else None for each in variable.bound_values
+    ]
     has_uppers = variable.passing is None or variable.passing.data == prog.Passing.REFERENCE
     for dimension in range(len(shape)):
         lower, upper, *_ = (
@@ -69,13 +94,13 @@ def _use_declared_bounds(
             shape[dimension] = upper - lower + 1
 
 
-def _is_constant_here(value: SSAValue) -> bool:
+def _is_constant_here(evaluator: Evaluator, value: SSAValue) -> bool:
     op = value.owner
     if isinstance(op, prog.LoadOp):
-        variable = op.place.owner
-        is_input = isinstance(variable, prog.VariableOp) and variable.has("intent_in")
-        return is_input and isinstance(variable, prog.VariableOp) and not variable.has("target")
-    return isinstance(op, prog.ConstantOp | prog.ApplyOp) and all(map(_is_constant_here, op.operands))
+        return isinstance(op.place.owner, prog.VariableOp) and evaluator.writer.unit.is_only_read(op.place.owner)
+    return isinstance(op, prog.ConstantOp | prog.ApplyOp) and all(
+        _is_constant_here(evaluator, each) for each in op.operands
+    )
 
 
 def _with_origin(place: Term, origin: SSAValue, base: Term) -> Term:

@@ -16,7 +16,7 @@ from loopwright.lowering.arrays import assignment, calls, terms
 from loopwright.lowering.arrays.demands import needs_lowering
 from loopwright.lowering.arrays.evaluator import Evaluator
 from loopwright.lowering.arrays.forall import lower_forall
-from loopwright.lowering.arrays.places import has_vector_subscript, is_array
+from loopwright.lowering.arrays.places import has_vector_subscript, initialiser_of, is_array
 from loopwright.lowering.arrays.results import pass_result_as_argument
 from loopwright.lowering.arrays.terms import Literal, Term, Variable
 from loopwright.lowering.arrays.where import lower_where
@@ -106,7 +106,9 @@ def _lower_steps(evaluator: Evaluator, ops: Sequence[Operation]) -> None:
     """Each op that does something becomes a statement of its own."""
     live: dict[SSAValue, None] = {}
     order = {op: number for number, op in enumerate(ops)}
-    for op in ops:
+    initialisers = {op: initialiser_of(op) for op in ops if isinstance(op, prog.VariableOp)}
+    on_demand = {each for pair in initialisers.items() if pair[1] is not None for each in pair}
+    for op in (op for op in ops if op not in on_demand):
         if isinstance(op, prog.Declaration):
             evaluator.writer.builder.move(op)
             _lower_own_expressions(evaluator.writer.unit, op)

@@ -219,7 +219,7 @@ def like(op: Operation, operands: Sequence[Term], kind: Attribute) -> Term:
     if isinstance(op, prog.ApplyOp) and op.flags is None:
         label = op.function.data
     elif isinstance(op, prog.InquireOp):
-        label = (op.what.data, op.dimension and op.dimension.data)
+        label = (op.what.data, None if op.dimension is None else op.dimension.data)
     elif isinstance(op, prog.ComponentOp):
         label = (op.field.data, op.offset.data)
     elif isinstance(op, prog.SectionOp):

@@ -74,6 +74,8 @@ def _is_elementwise(op: prog.WhereOp, written: list[SSAValue], callees: Callees)
                 structure_of(access.place) == structure_of(place) and _stays_in_place(access.op)
             ):
                 return False
+    if any(isinstance(inner, prog.VariableOp) for inner in prog.walk(op)):
+        return False
     found = [inner for inner in prog.walk(op) if isinstance(inner, prog.CallOp)]
     return all(is_array(place) and not has_vector_subscript(place) for place in written) and all(
         call.has("pure") and not any(overlap.callee_touches(call, place, callees) for place in written)

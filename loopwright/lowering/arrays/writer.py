@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.analysis.effects import Callees
+from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import terms
 from loopwright.lowering.arrays.elements import (
@@ -40,6 +41,18 @@ class Unit:
     callees: Callees = field(default_factory=Callees)
     constants: dict[bytes, str] = field(default_factory=dict)
     serial: Iterator[int] = field(default_factory=lambda: count(1))
+    _only_read: dict[prog.VariableOp, bool] = field(default_factory=dict)
+
+    def is_only_read(self, variable: prog.VariableOp) -> bool:
+        """Whether it is an argument that keeps its value throughout the call."""
+        if variable not in self._only_read:
+            is_own = variable.storage.data == prog.Storage.ARGUMENT and not has_flag(
+                variable.place, "target", "volatile"
+            )
+            self._only_read[variable] = is_own and (
+                variable.has("intent_in") or all(isinstance(use.operation, prog.LoadOp) for use in variable.place.uses)
+            )
+        return self._only_read[variable]
 
 
 @dataclass

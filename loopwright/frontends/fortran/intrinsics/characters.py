@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import operator
 
-from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Category, character
-from loopwright.frontends.fortran.semantics.typed import Designator, Expression
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import LARGEST_FOLDED_ARRAY, Call
 from loopwright.frontends.fortran.intrinsics.signatures import function
+from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Category, character
+from loopwright.frontends.fortran.semantics.typed import Designator, Expression
 
 
 def length_of(call: Call, string: Expression) -> SSAValue:
+    if isinstance(string, Designator) and string.length:
+        return call.lifter.index(string.length)
     if isinstance(string, Designator):
         return call.builder.inquire(prog.Inquiry.ELEMENT_SIZE, call.lifter.place(string))
     return call.builder.value(prog.IntrinsicOp("len", {"string": call.lifter.value(string)}, i64))

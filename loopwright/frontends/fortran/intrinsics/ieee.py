@@ -59,6 +59,14 @@ def _check_type(call: Call, name: str, type_name: str) -> None:
         call.refuse(name, f"be of type {type_name}, not {call[name].type}")
 
 
+@function("ieee_same", "a:d b:=a")
+def _same(call: Call) -> Expression:
+    """`==` on classes and rounding modes."""
+    if call.lifter.is_source:
+        call.lifter.not_covered(call.node, "a comparison of IEEE classes")
+    return _with_codes(call, "a", "b").apply("eq", LOGICAL, lambda one, other: one == other)
+
+
 # Classes of numbers
 
 function("ieee_is_nan", "x:r")(is_nan)

@@ -14,13 +14,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation, match_arguments
-from loopwright.frontends.fortran.semantics.datatypes import UNKNOWN, Category
-from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
+from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation, match_arguments
+from loopwright.frontends.fortran.semantics.datatypes import UNKNOWN, Category
+from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression
 
 Handler = Callable[[Call], Expression | None]
 AnyHandler = TypeVar("AnyHandler", bound=Handler)
@@ -94,15 +94,14 @@ def _fits(signature: str, invocation: Invocation) -> bool:
 def checked(invocation: Invocation, signatures: str) -> Call:
     """Binds the arguments to the first signature that they fit, or says why they do not fit the first."""
     choices = signatures.split("|")
-    signature = next((each for each in choices[1:] if _fits(each, invocation)), None) or choices[0]
-    dummies = _dummies(choices[0] if signature != choices[0] and _fits(choices[0], invocation) else signature)
+    dummies = _dummies(next((each for each in choices if len(choices) > 1 and _fits(each, invocation)), choices[0]))
     bound = invocation.bind(" ".join(dummy.name + "?" * dummy.is_optional for dummy in dummies))
     for dummy in dummies:
         if dummy.name in bound and (objection := dummy.objection(bound[dummy.name], bound)):
             invocation.refuse(
                 f"the argument '{dummy.name}' of '{invocation.name}' must be {objection}", bound[dummy.name]
             )
-    return Call(invocation, bound, frozenset(dummy.name for dummy in dummies if dummy.is_optional))
+    return Call(invocation, bound, frozenset(dummy.name for dummy in _dummies(choices[0]) if dummy.is_optional))
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class _Function:
 def lifted_for_presence(call: Call, handler: Handler) -> Expression | None:
     """An optional argument that is itself an optional dummy counts only if it is there when the program runs."""
     result = handler(call)
-    doubtful = next((name for name in call.optional if has_attribute(call.get(name), "optional")), None)
+    doubtful = next((name for name in sorted(call.optional) if has_attribute(call.get(name), "optional")), None)
     if doubtful is None or result is None or call.lifter.is_source:
         return result
     argument = call[doubtful]
