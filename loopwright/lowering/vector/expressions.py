@@ -12,6 +12,7 @@ from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.dialects import prog
 from loopwright.lowering.vector.shapes import Shapes
 
+_CACHE_LINE = 64
 _DIVISIONS = ("div", "rem", "floordiv", "mod")
 
 
@@ -98,8 +99,8 @@ class Expressions:
                 self._conditional(op)
             elif isinstance(op, prog.LoadOp):
                 self._load(op)
-            elif isinstance(op, prog.PrefetchOp) and self.shapes.stride(op.place) is not None:
-                self.builder.add(prog.PrefetchOp(self.scalar(op.place)))
+            elif isinstance(op, prog.PrefetchOp) and isinstance(op.place.owner, prog.ElementOp):
+                self._prefetch(op.place.owner)
 
     def scalar(self, value: SSAValue) -> SSAValue:
         """A uniform value, or the place that the first lane names."""
@@ -233,6 +234,15 @@ class Expressions:
             if backwards:
                 value, mask = self._reversed(value), mask and self._reversed(mask)
             builder.add(prog.StoreLanesOp(value, place, mask, offsets))
+
+    def _prefetch(self, element: prog.ElementOp) -> None:
+        stride, builder = self.shapes.stride(element.place), self.builder
+        if stride is not None:
+            lead, *others = map(self._first_lane, element.subscripts)
+            in_a_line = max(1, _CACHE_LINE // (prog.size_of(prog.content_of(element.place)) or 1))
+            for lane in range(0, self.context.width if stride else 1, in_a_line):
+                along = builder.apply("add", lead, lane * stride)
+                builder.add(prog.PrefetchOp(builder.element(self.scalar(element.base), along, *others)))
 
     def assign(self, variable: SSAValue, place: SSAValue, value: SSAValue) -> None:
         """Sets the active lanes of a private variable, or of its element `place`."""
