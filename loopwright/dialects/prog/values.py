@@ -151,9 +151,11 @@ class AssignOp(Op):
     """Fortran's intrinsic assignment: the whole value is read first, strings are padded, and records copied deeply.
 
     A place that is an allocatable, not its `deref`, is allocated to fit. Numbers already have the place's type.
+    `rank` says that this is one element of the assignment of an array, which decides how the old value is finalised.
     """
 
     name = "prog.assign"
+    rank = opt_prop_def(IntAttr)
     value = operand_def()
     place = operand_def(RefType)
 

@@ -73,13 +73,13 @@ def allocate_with(b: ObjectBuilder, box: SSAValue, source: SSAValue) -> None:
     fill(b, b.target(box), source)
 
 
-def _assign_record(b: ObjectBuilder, place: SSAValue, source: SSAValue) -> None:
+def _assign_record(b: ObjectBuilder, place: SSAValue, source: SSAValue, rank: int = 0) -> None:
     """The new value is complete before the old one ends, since it may be a part of the old one."""
     content = prog.content_of(place)
     if b.catalogue.needs_ending(content):
         new = b.variable("new", content, flags=["temporary", "raw"])
         fill(b, new, source)
-        lifetimes.end(b, place)
+        lifetimes.end_element(b, place, rank)
         source = new
     b.store(_value_of(b, source), place)
 
@@ -138,7 +138,7 @@ def is_ours(op: prog.AssignOp) -> bool:
     return not isinstance(content.target if isinstance(content, prog.BoxType) else content, prog.CharacterType)
 
 
-def assign(b: ObjectBuilder, place: SSAValue, value: SSAValue) -> None:
+def assign(b: ObjectBuilder, place: SSAValue, value: SSAValue, rank: int = 0) -> None:
     content = prog.content_of(place)
     held = prog.element_of(content.target if isinstance(content, prog.BoxType) else content)
     source = source_of(value) if isinstance(held, prog.RecordType | prog.ClassType) else value
@@ -156,7 +156,7 @@ def assign(b: ObjectBuilder, place: SSAValue, value: SSAValue) -> None:
         with b.elements(place, source) as (element, each):
             _overwrite(b, element, _polymorphic_copy(b, prog.AllocatableType(held), each))
     else:
-        _assign_record(b, place, b.cast(source, held) if is_class(source) else source)
+        _assign_record(b, place, b.cast(source, held) if is_class(source) else source, rank)
 
 
 def _set_field(b: ObjectBuilder, field: SSAValue, value: SSAValue) -> None:

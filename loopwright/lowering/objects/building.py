@@ -65,7 +65,9 @@ class ObjectBuilder(prog.Builder):
         """Runs through the elements of the first place, and with it of each other that is an array too."""
         first = places[0]
         if isinstance(prog.content_of(first), prog.AssumedRankType):
-            raise self.not_covered("giving default values to, or finalising, an array of assumed rank")
+            with self._elements_of_any_rank(first) as element:
+                yield [element, *places[1:]]
+            return
         if not rank_of(first):
             yield list(places)
             return
@@ -75,6 +77,29 @@ class ObjectBuilder(prog.Builder):
                 loops.enter_context(self.loop(counters[dimension], partial(self._positions, first, dimension)))
             loops.enter_context(self.statement())
             yield [self._element(place, counters) if rank_of(place) else place for place in places]
+
+    @contextmanager
+    def _elements_of_any_rank(self, array: SSAValue) -> Iterator[SSAValue]:
+        """Counts through the elements, and takes each number apart into subscripts."""
+
+        def dimensions() -> Iterator[tuple[SSAValue, SSAValue]]:
+            for dimension in range(prog.HIGHEST_RANK):
+                with self.when(self.apply("gt", self.inquire(Inquiry.RANK, array), dimension)):
+                    yield self.inquire(Inquiry.EXTENT, array, dimension), self.inquire(Inquiry.STRIDE, array, dimension)
+
+        count, position, rest, offset = (self.variable(name, i64) for name in ("count", "position", "rest", "offset"))
+        self.store(1, count)
+        for extent, _ in dimensions():
+            self.store(self.apply("mul", self.load(count), extent), count)
+        with self.loop(position, lambda: [0, self.apply("sub", self.load(count), 1), 1]), self.statement():
+            self.store(self.load(position), rest)
+            self.store(0, offset)
+            for extent, stride in dimensions():
+                step = self.apply("mul", self.apply("rem", self.load(rest), extent), stride)
+                self.store(self.apply("add", self.load(offset), step), offset)
+                self.store(self.apply("div", self.load(rest), extent), rest)
+            address = self.apply("offset", self.inquire(Inquiry.ADDRESS, array), self.load(offset))
+            yield self.value(prog.ViewOp(address, prog.element_of(prog.content_of(array))))
 
     def _positions(self, place: SSAValue, dimension: int) -> list[prog.Operand]:
         return [0, self.apply("sub", self.inquire(Inquiry.EXTENT, place, dimension), 1), 1]

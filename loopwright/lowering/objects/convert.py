@@ -42,7 +42,7 @@ def _rewrite(b: ObjectBuilder, op: Operation) -> None:
     result: SSAValue | None = None
     match op:
         case prog.AssignOp() if assignment.is_ours(op):
-            assignment.assign(b, op.place, op.value)
+            assignment.assign(b, op.place, op.value, 0 if op.rank is None else op.rank.data)
         case prog.AllocateOp() if not allocation.is_plain(b, op):
             allocation.allocate(b, op)
         case prog.DeallocateOp() if not allocation.is_plain(b, op):

@@ -110,10 +110,11 @@ def end(b: ObjectBuilder, place: SSAValue, is_seen: SSAValue | None = None) -> N
         end_target(b, place, is_seen)
         b.add(prog.DeallocateOp(place, flags=["if_allocated", "raw"]))
         return
-    occasion = b.apply("select", is_seen, rank, UNSEEN)
-    if is_class(place):
+    occasion = b.apply("select", is_seen, b.inquire(Inquiry.RANK, place), UNSEEN)
+    has_any_rank = isinstance(content, prog.AssumedRankType)
+    if is_class(place) or has_any_rank:
         table = b.inquire(Inquiry.TYPE, place)
-        if rank:
+        if rank or has_any_rank:
             with b.when(b.apply("and", is_seen, b.is_set(code := b.entry(table, "finalize")))):
                 b.invoke(code, place, by_descriptor=True)
         with b.when(b.is_set(code := b.entry(table, "destroy"))), b.elements(place) as (element,):
@@ -124,6 +125,17 @@ def end(b: ObjectBuilder, place: SSAValue, is_seen: SSAValue | None = None) -> N
                 finalize_array(b, place, record)
         with b.elements(place) as (element,):
             b.invoke(helper_symbol("destroy", record), element, occasion)
+
+
+def end_element(b: ObjectBuilder, place: SSAValue, rank: int) -> None:
+    """Ends a record as one of the elements of an array of this rank."""
+    record = b.catalogue.record_of(prog.content_of(place))
+    if not rank or record is None or is_hidden(place):
+        end(b, place)
+    elif any(rank in finalizers_of(ancestor) for ancestor in b.catalogue.lineage(record)):
+        raise b.not_covered("assignment to an array that has a final subroutine for its rank")
+    else:
+        b.invoke(helper_symbol("destroy", record), place, rank)
 
 
 def end_target(b: ObjectBuilder, box: SSAValue, is_seen: SSAValue | None = None) -> None:
@@ -138,4 +150,6 @@ def end_target(b: ObjectBuilder, box: SSAValue, is_seen: SSAValue | None = None)
 def is_hidden(place: SSAValue) -> bool:
     """Of the compiler's temporaries, only a function's result is an object of the program's."""
     variable = root_of(place).owner
-    return isinstance(variable, prog.VariableOp) and variable.has("temporary") and variable.spelling.data != "result"
+    if not isinstance(variable, prog.VariableOp):
+        return False
+    return variable.has("unseen") or (variable.has("temporary") and variable.spelling.data != "result")

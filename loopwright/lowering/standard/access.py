@@ -22,6 +22,7 @@ from loopwright.lowering.standard.place import (
     is_contiguous,
     read_word,
     size_in,
+    write_word,
 )
 from loopwright.lowering.standard.state import Lowering, lowers
 
@@ -183,10 +184,22 @@ def _deref(state: Lowering, op: prog.DerefOp) -> Place:
     return target_of(state, state.place(op.operands[0]), with_extents=not only_elements)
 
 
+def _show_rank(state: Lowering, op: prog.CastOp, box: Place, seen_as: prog.BoxType) -> None:
+    """An empty descriptor has no rank in it, until it is seen as one of assumed rank."""
+    assert isinstance(box.content, prog.BoxType)
+    code, target = state.code, box.content.target
+    if isinstance(seen_as.target, prog.AssumedRankType) and not isinstance(target, prog.AssumedRankType):
+        if prog.is_thin(target):
+            raise state.not_covered(op, "a scalar allocatable or pointer as one of assumed rank")
+        code.choose(code.is_set(box.address), lambda: write_word(code, prog.rank_of(target), box.address, "rank"))
+
+
 @lowers(prog.CastOp)
 def _cast(state: Lowering, op: prog.CastOp) -> Place:
     base, content = state.place(op.base), prog.content_of(op.place)
     size = size_in(content)
+    if isinstance(content, prog.BoxType) and isinstance(base.content, prog.BoxType):
+        _show_rank(state, op, base, content)
     place = replace(base, content=content, element_size=base.element_size if size is None else size)
     place.table = state.table_of(base) if isinstance(prog.element_of(content), prog.ClassType) else None
     if base.descriptor is not None and not isinstance(content, prog.AssumedRankType):

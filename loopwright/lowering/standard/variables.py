@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.lowering.standard.access import present_descriptor
 from loopwright.lowering.standard.allocation import NO_MEMORY, byte_count
-from loopwright.lowering.standard.code import VOLATILE, Index
+from loopwright.lowering.standard.code import VOLATILE, Code, Index
 from loopwright.lowering.standard.forms import form_of
 from loopwright.lowering.standard.leaving import fail_if
 from loopwright.lowering.standard.linking import call_runtime
@@ -69,6 +69,20 @@ def _local(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Pla
     return place
 
 
+def _described_argument(code: Code, op: prog.VariableOp, descriptor: SSAValue, bounds: Sequence[Index]) -> Place:
+    content, rank, is_assumed_size = op.content, prog.rank_of(op.content), op.has("assumed_size")
+    if isinstance(prog.element_of(content), prog.ClassType) and (len(bounds) > rank or is_assumed_size):
+        # A polymorphic array of explicit shape takes only its address and type from the descriptor.
+        first = described_place(code, descriptor, prog.element_of(content))
+        place = contiguous_place(code, first.address, content, bounds, first.element_size, is_assumed_size)
+        return replace(place, table=first.table)
+    is_dense = op.has("contiguous") or op.has("dense")
+    place = described_place(code, descriptor, content, bounds[:rank] or [1] * rank, is_dense)
+    if len(bounds) > rank:
+        place.element_size = code.maximum(bounds[rank], 0)
+    return place
+
+
 def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
     code, content, incoming = state.code, op.content, state.incoming[op]
     passing = op.passing.data if op.passing else None
@@ -77,12 +91,8 @@ def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> 
         state.write(incoming, place)
         place.is_null_if_absent = isinstance(content, prog.ProcedureType)
     elif passing == prog.Passing.DESCRIPTOR and not isinstance(content, prog.BoxType):
-        rank = prog.rank_of(content)
         descriptor = present_descriptor(state, incoming[0]) if op.has("optional") else incoming[0]
-        is_dense = op.has("contiguous") or op.has("dense")
-        place = described_place(code, descriptor, content, bounds[:rank] or [1] * rank, is_dense)
-        if len(bounds) > rank:
-            place.element_size = code.maximum(bounds[rank], 0)
+        place = _described_argument(code, op, descriptor, bounds)
     else:
         length = incoming[1] if len(incoming) > 1 else 1
         place = contiguous_place(code, incoming[0], content, bounds, length, op.has("assumed_size"))

@@ -131,7 +131,7 @@ program control
   if (i < 6) goto 20
   print '(z9)', bits
   do i = -3, 5, 4
-    call numbers(-2.5d0 + 0.7d0*i, cmplx(i, 0.5d0, 8), i)
+    call numbers(-2.5d0 + 0.75d0*i, cmplx(i, 0.5d0, 8), i)
   end do
 contains
   integer function doubled(x)
