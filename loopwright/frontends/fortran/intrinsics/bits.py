@@ -6,15 +6,15 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 
-from loopwright.frontends.fortran.semantics import constants
-from loopwright.frontends.fortran.semantics.datatypes import INTEGER, LOGICAL, Category, Type, integer
-from loopwright.frontends.fortran.semantics.typed import Constant, Expression
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call
 from loopwright.frontends.fortran.intrinsics.signatures import function, subroutine
+from loopwright.frontends.fortran.semantics import constants
+from loopwright.frontends.fortran.semantics.datatypes import INTEGER, LOGICAL, Category, Type, integer
+from loopwright.frontends.fortran.semantics.typed import Constant, Expression
 
 Number = SSAValue | int
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Type
-from loopwright.frontends.fortran.semantics.typed import Expression, ProcedureDesignator
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
@@ -11,6 +9,8 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
 from loopwright.frontends.fortran.intrinsics.inquiries import address_of, is_set
 from loopwright.frontends.fortran.intrinsics.signatures import function, subroutine
+from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Type
+from loopwright.frontends.fortran.semantics.typed import Expression, ProcedureDesignator
 
 
 def _c_type(call: Call, name: str) -> Type:

@@ -7,6 +7,10 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from xdsl.dialects.builtin import f32
+from xdsl.ir import Attribute, SSAValue
+
+from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import constants
 from loopwright.frontends.fortran.semantics.builtin import Invocation
 from loopwright.frontends.fortran.semantics.datatypes import KINDS, Category, Type
@@ -19,10 +23,6 @@ from loopwright.frontends.fortran.semantics.typed import (
     Scalar,
     Shape,
 )
-from xdsl.dialects.builtin import f32
-from xdsl.ir import Attribute, SSAValue
-
-from loopwright.dialects import prog
 from loopwright.frontends.fortran.syntax.nodes import Node
 
 if TYPE_CHECKING:

@@ -5,14 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from loopwright.frontends.fortran.semantics.datatypes import INDEX, INTEGER, LOGICAL, NULL, Category, Type
-from loopwright.frontends.fortran.semantics.typed import (
-    Constant,
-    Designator,
-    Expression,
-    Null,
-    ProcedureDesignator,
-)
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
@@ -21,6 +13,14 @@ from loopwright.dialects.prog import Inquiry
 from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute, size_of
 from loopwright.frontends.fortran.intrinsics.characters import length_of
 from loopwright.frontends.fortran.intrinsics.signatures import function, subroutine
+from loopwright.frontends.fortran.semantics.datatypes import INDEX, INTEGER, LOGICAL, NULL, Category, Type
+from loopwright.frontends.fortran.semantics.typed import (
+    Constant,
+    Designator,
+    Expression,
+    Null,
+    ProcedureDesignator,
+)
 
 # Bounds
 

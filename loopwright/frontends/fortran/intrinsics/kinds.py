@@ -6,14 +6,14 @@ import math
 import sys
 from typing import NamedTuple
 
-from loopwright.frontends.fortran.semantics.datatypes import INTEGER, KINDS, Category, Type
-from loopwright.frontends.fortran.semantics.typed import Expression
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, call_library, scalar_type
 from loopwright.frontends.fortran.intrinsics.signatures import function
+from loopwright.frontends.fortran.semantics.datatypes import INTEGER, KINDS, Category, Type
+from loopwright.frontends.fortran.semantics.typed import Expression
 
 
 class RealModel(NamedTuple):

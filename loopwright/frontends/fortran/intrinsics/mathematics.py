@@ -6,14 +6,14 @@ import cmath
 import math
 from dataclasses import replace
 
-from loopwright.frontends.fortran.semantics.datatypes import INTEGER, Category
-from loopwright.frontends.fortran.semantics.typed import Computed, Expression
 from xdsl.dialects.builtin import f64, i32
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, call_library, scalar_type
 from loopwright.frontends.fortran.intrinsics.signatures import function
+from loopwright.frontends.fortran.semantics.datatypes import INTEGER, Category
+from loopwright.frontends.fortran.semantics.typed import Computed, Expression
 
 
 @function("sqrt exp log sin cos tan asin acos sinh cosh tanh asinh acosh atanh", "x:rz")

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from loopwright.dialects.io import CHOICES, Specifier, Word
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.typed import Constant, Expression
-
-from loopwright.dialects.io import CHOICES, Specifier, Word
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:

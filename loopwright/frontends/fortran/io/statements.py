@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from loopwright.frontends.fortran.semantics import symbols
-from loopwright.frontends.fortran.semantics.datatypes import KINDS, Category, Type
-from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import io, prog
 from loopwright.frontends.fortran.io import formats, specifiers
+from loopwright.frontends.fortran.semantics import symbols
+from loopwright.frontends.fortran.semantics.datatypes import KINDS, Category, Type
+from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.diagnostics import Note, Refusal
 

@@ -1,0 +1,129 @@
+"""C and C++ files to objects or to source."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from loopwright.dialects import cxx, prog
+from loopwright.driver import languages
+from loopwright.driver.compile import lower, native_object, translated_source
+from loopwright.driver.cxx_database import files_in as files_in
+from loopwright.driver.cxx_database import request_for
+from loopwright.driver.host_tools import host_flags, run_host
+from loopwright.driver.request import Compiled, Request
+from loopwright.support.source import SourceFile
+from loopwright.targets.cxx.calls import Calls, calls_of
+from loopwright.targets.cxx.edits import line_mark
+from loopwright.targets.cxx.nests import OWN_OPENMP, Rewriting, by_span
+
+_USERS_OPENMP = re.compile(rb'(^[ \t]*#[ \t]*pragma[ \t]+|\b_Pragma\s*\(\s*"\s*)omp\b', re.MULTILINE)
+
+
+def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
+    if len(paths) == 1:
+        return [translate_file(paths[0], request)]
+    from loopwright.driver.cxx_tree import translate_in_parallel
+
+    return translate_in_parallel(translate_file, paths, request)
+
+
+def translate_file(path: Path, request: Request) -> bytes:
+    request = request_for(path, request)
+    return translated_source(languages.read(SourceFile.read(path), request.settings, request.reading), "cxx", request)
+
+
+def compile_files(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
+    compiled = Compiled()
+    # The system's compiler works on the rest of a file while its nests are scheduled.
+    with ThreadPoolExecutor() as pool:
+        files = []
+        for index, path in enumerate(paths):
+            (scratch / str(index)).mkdir()
+            files.append(_FileBuild(path, request_for(path, request), scratch / str(index), pool))
+        for file in files:
+            file.finish(compiled)
+    return compiled
+
+
+class _FileBuild:
+    def __init__(self, path: Path, request: Request, folder: Path, pool: ThreadPoolExecutor) -> None:
+        self.path, self.request, self.folder = path, request, folder
+        file = SourceFile.read(path)
+        settings = replace(request.settings, output="source") if request.route == "source" else request.settings
+        module = languages.read(file, settings, request.reading)
+        self.compiler = "CXX" if prog.sources_of(module)[0].has(cxx.CPLUSPLUS) else "CC"
+        rewriting = Rewriting(module, keeps_lines=True)
+        nests = [] if request.route == "source" else _native_nests(module)
+        calls = calls_of(rewriting, nests)
+        native = _moved_out(nests, module)
+        self.host = pool.submit(self._compile_rest, *self._rest(rewriting, calls))
+        self.objects = [folder / "rest.o"]
+        if nests:
+            self.objects.append(folder / "nests.o")
+            self.objects[-1].write_bytes(native_object(native, request))
+
+    def _rest(self, rewriting: Rewriting, calls: Calls) -> tuple[Path, list[str]]:
+        """The file that the system's compiler is given, and the flags that it needs for that."""
+        module, file = rewriting.module, rewriting.file
+        settings = prog.settings_of(module)
+        prog.store_settings(
+            module, replace(settings, output="source", auto=settings.auto and settings.output == "source")
+        )
+        lower(module, "to-source", self.request)
+        text = rewriting.text(calls.edits)
+        flags = ["-fopenmp"] * settings.openmp
+        if text == file.content:
+            return self.path, flags
+        if not settings.openmp and OWN_OPENMP.encode() in text:
+            # The user's own OpenMP lines must stay as idle as they were.
+            text = _USERS_OPENMP.sub(rb"\1idle_omp", text)
+            flags += ["-fopenmp", "-U_OPENMP", "-Wno-unknown-pragmas"]
+        (self.folder / "source").mkdir()
+        copy = self.folder / "source" / self.path.name
+        head = "".join(f"{line}\n" for line in (*calls.declarations, line_mark(file, 0)))
+        copy.write_bytes(head.encode() + text.removeprefix(BOM_UTF8))
+        return copy, [*flags, "-iquote", str(self.path.absolute().parent)]
+
+    def _compile_rest(self, source: Path, flags: list[str]) -> str:
+        rules = ["-MMD", "-MT", "rest", "-MF", self.folder / "rest.d"]
+        arguments = [*flags, *host_flags(self.request), *rules, "-c", source, "-o", self.folder / "rest.o"]
+        return run_host(self.compiler, arguments)  # type: ignore[arg-type]
+
+    def finish(self, compiled: Compiled) -> None:
+        if warnings := self.host.result():
+            self.request.report(warnings)
+        if self.request.product == "object" and len(self.objects) > 1:
+            run_host(self.compiler, ["-r", "-nostdlib", *self.objects, "-o", self.folder / "whole.o"])
+            self.objects = [self.folder / "whole.o"]
+        compiled.objects += self.objects
+        compiled.dependencies += [self.path, *_prerequisites(self.folder / "rest.d")[1:]]
+        if self.compiler == "CXX":
+            compiled.linker = "CXX"
+
+
+def _native_nests(module: ModuleOp) -> list[prog.ProcedureOp]:
+    groups = by_span(prog.procedures_in(module)).values()
+    return [each for group in groups if not any(op.has(cxx.SOURCE_ONLY) for op in group) for each in group]
+
+
+def _moved_out(nests: Sequence[prog.ProcedureOp], module: ModuleOp) -> ModuleOp:
+    """A module of their own, without the preconditions, which the callers test."""
+    native = ModuleOp([source.clone() for source in prog.sources_of(module)], dict(module.attributes))
+    for nest in nests:
+        nest.detach()
+        native.body.block.add_op(nest)
+        if (statement := cxx.precondition_of(nest)) is not None:
+            prog.erase(statement)
+    return native
+
+
+def _prerequisites(rule: Path) -> list[Path]:
+    listed = rule.read_text(errors="surrogateescape").replace("\\\n", " ").partition(":")[2] if rule.exists() else ""
+    return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", name)) for name in re.findall(r"(?:\\ |\S)+", listed)]

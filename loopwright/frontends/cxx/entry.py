@@ -1,0 +1,30 @@
+"""Reads a C or C++ file into a module with one procedure for each nest that is lifted."""
+
+from __future__ import annotations
+
+import re
+
+from xdsl.dialects.builtin import ModuleOp
+
+from loopwright.dialects import cxx, prog
+from loopwright.frontends.cxx.flags import is_cplusplus
+from loopwright.frontends.cxx.pragmas import Role, pragmas_in
+from loopwright.frontends.cxx.text import Text
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+
+def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
+    module = ModuleOp([])
+    builder = prog.Builder(module.body.block, prog.location(file.path, 1, 1))
+    text = Text(file)
+    builder.add(prog.SourceOp("cxx", file, [cxx.CPLUSPLUS] * is_cplusplus(text, reading)))
+    prog.store_settings(module, settings)
+    pragmas = pragmas_in(text)
+    may_loop = re.search(rb"\bfor\b", file.content) is not None
+    if (settings.auto and may_loop) or any(each.role is Role.DIRECTIVE for each in pragmas):
+        # Loading libclang takes longer than all else that most files need.
+        from loopwright.frontends.cxx.reader import Reader
+
+        Reader(builder, text, pragmas, settings, reading).read()
+    return module

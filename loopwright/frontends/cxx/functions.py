@@ -1,0 +1,189 @@
+"""The functions of a file that have loops, with one entry for each instantiation of a template."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from loopwright.frontends.cxx import libclang
+from loopwright.frontends.cxx.kinds import CType
+from loopwright.frontends.cxx.libclang import clang
+from loopwright.frontends.cxx.pragmas import Pragma
+from loopwright.frontends.cxx.tree import FUNCTIONS, RECORDS, Kind, Node
+from loopwright.frontends.cxx.unit import Unit
+
+_FOR = re.compile(rb"\b(?:for|[A-Z_]{3,}|rep)\b")
+_CONSTANT = re.compile(rb"\bconst(?:expr|eval)\b")
+_SCOPES = (Kind.NAMESPACE, Kind.LINKAGE, Kind.OTHER_DECLARATION, Kind.FRIEND, *RECORDS)
+_PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
+_TYPE_ARGUMENT, _INTEGER_ARGUMENT = 1, 4
+
+
+class Function:
+    def __init__(self, node: Node, written: Node, pragmas: Sequence[Pragma], follows_parallel: bool) -> None:
+        self.node = node
+        self.written = written
+        """The template that it instantiates, or else the node itself."""
+        self.unit = node.unit
+        self.follows_parallel = follows_parallel
+        """Whether the system's compiler may follow OpenMP and OpenACC lines."""
+        extent = written.extent
+        self.pragmas = [each for each in pragmas if extent and extent.start < each.span.start < extent.end]
+        self._before: dict[int, list[Pragma]] = defaultdict(list)
+        for pragma in self.pragmas:
+            self._before[self.unit.next_code(pragma.span.end)].append(pragma)
+
+    @cached_property
+    def statements(self) -> list[Node]:
+        """In the order of the text, with those of its lambdas."""
+        found, pending = [], [self.node]
+        while pending:
+            node = pending.pop()
+            parent = node.parent
+            if parent is not None and not parent.is_expression and parent.kind >= Kind.ATTRIBUTED:
+                found.append(node)
+            pending += [each for each in reversed(node.children) if each.kind not in RECORDS]
+        return found
+
+    @cached_property
+    def probes(self) -> dict[int, list[Node]]:
+        return {offset: nodes for statement in self.statements for offset, nodes in statement.probes.items()}
+
+    @cached_property
+    def _starting_at(self) -> dict[int, Node]:
+        is_real = (each for each in reversed(self.statements) if each.extent and each.extent.start < each.extent.end)
+        return {each.offset: each for each in is_real}
+
+    def statement_after(self, pragma: Pragma) -> Node | None:
+        return self._starting_at.get(self.unit.next_code(pragma.span.end))
+
+    def pragmas_before(self, statement: Node) -> list[Pragma]:
+        found = self._before.get(statement.offset, []) if self._before else []
+        return found if found and self._starting_at.get(statement.offset) is statement else []
+
+    @property
+    def may_run_at_compile_time(self) -> bool:
+        extent, body = self.written.extent, self.written.body
+        return bool(extent and body and _CONSTANT.search(self.unit.text.code, extent.start, body.offset))
+
+    @cached_property
+    def instance(self) -> tuple[list[str], bool]:
+        """Tests of its template's parameters that it passes, and whether no other instantiation does."""
+        tests, is_complete = [], True
+        names = [each.spelling for each in self.written.children if each.kind in _PARAMETERS]
+        for owner in _templated(self.node):
+            count = clang.Cursor_getNumTemplateArguments(_as_function(owner))
+            template = owner.template
+            if template is None or count < 0 or template.kind == Kind.PARTIAL_SPECIALIZATION:
+                return tests, False
+            own = [each.spelling for each in template.children if each.kind in _PARAMETERS]
+            # A member that is defined outside its class names the parameters of the class again.
+            spelled, names = (names[-count:], names[:-count]) if count and names else (own, names)
+            if len(spelled) != count:
+                return tests, False
+            found = [self._test(owner, index, name) for index, name in enumerate(spelled)]
+            tests, is_complete = [*filter(None, found), *tests], is_complete and all(found)
+        return tests, is_complete
+
+    def _test(self, owner: Node, index: int, name: str) -> str | None:
+        cursor = _as_function(owner)
+        form = clang.Cursor_getTemplateArgumentKind(cursor, index) if name else None
+        if form == _INTEGER_ARGUMENT:
+            value = clang.Cursor_getTemplateArgumentValue(cursor, index)
+            return f"(long){name} == {value}" if abs(value) < 1 << 31 else None
+        kind = CType(clang.Cursor_getTemplateArgumentType(cursor, index)) if form == _TYPE_ARGUMENT else None
+        return f"__is_same({name}, {kind.qualified_spelling})" if kind and self._may_name(kind) else None
+
+    def _may_name(self, kind: CType) -> bool:
+        if kind.is_pointer or kind.is_reference or kind.is_array:
+            return self._may_name(kind.inner)
+        if not kind.is_record:
+            return kind.is_builtin
+        record = self.unit.record_of(kind)
+        declared = (record.template or record).canonical
+        is_later = declared.extent is not None and declared.offset > self.written.offset
+        if (
+            is_later
+            or "(" in kind.spelling
+            or not record.is_public
+            or (record.scope and record.scope.kind in FUNCTIONS)
+        ):
+            return False
+        arguments = map(kind.template_argument, range(clang.Type_getNumTemplateArguments(kind.handle)))
+        return all(self._may_name(each) for each in arguments if each.key)
+
+
+def _as_function(node: Node) -> libclang.Cursor:
+    """libclang gives the template arguments of a method only if it is told that this is a function."""
+    cursor = libclang.Cursor.from_buffer_copy(node.cursor)
+    cursor.kind = Kind.FUNCTION if node.kind in FUNCTIONS else node.kind
+    return cursor
+
+
+def _templated(node: Node | None) -> Iterator[Node]:
+    """The function and the classes around it that have template arguments, innermost first."""
+    while node is not None and node.kind != Kind.FILE:
+        if node.template is not None and node.template.kind in (Kind.FUNCTION_TEMPLATE, *RECORDS[3:]):
+            yield node
+        node = node.scope
+
+
+def _is_template(node: Node | None) -> bool:
+    while node is not None and node.kind != Kind.FILE:
+        if node.kind in (Kind.FUNCTION_TEMPLATE, Kind.CLASS_TEMPLATE, Kind.PARTIAL_SPECIALIZATION):
+            return True
+        node = node.scope
+    return False
+
+
+def _definitions(declarations: Iterable[Node]) -> Iterator[Node]:
+    for declaration in declarations:
+        if declaration.kind in _SCOPES:
+            yield from _definitions(each.declared for each in declaration.children if not each.is_expression)
+        elif declaration.kind in (*FUNCTIONS, Kind.VARIABLE, Kind.FIELD) and declaration.extent is not None:
+            yield declaration
+
+
+def bodies_in(unit: Unit) -> list[Node]:
+    return [each.body for each in _definitions(unit.declarations) if each.body is not None]
+
+
+def functions_in(unit: Unit, pragmas: Sequence[Pragma], follows_parallel: bool) -> tuple[list[Function], list[Node]]:
+    """Those that may have loops, and the templates among them that the file does not instantiate."""
+    definitions = list(dict.fromkeys(_definitions(unit.declarations)))
+    looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas)]
+    templates = [each for each in looping if _is_template(each)]
+    pairs = [(each, each) for each in looping if each not in templates]
+    if templates:
+        pairs += _instantiations([each for each in definitions if not _is_template(each)], templates)
+    pairs.sort(key=lambda pair: pair[1].offset)
+    unused = [each for each in templates if all(written is not each for _, written in pairs)]
+    return [Function(node, written, pragmas, follows_parallel) for node, written in pairs], unused
+
+
+def _may_loop(function: Node, pragmas: Sequence[Pragma]) -> bool:
+    extent = function.extent
+    assert extent is not None
+    has_pragma = any(extent.start < each.span.start < extent.end for each in pragmas)
+    return bool(has_pragma or _FOR.search(function.unit.text.code, *extent)) and function.body is not None
+
+
+def _instantiations(roots: list[Node], templates: list[Node]) -> list[tuple[Node, Node]]:
+    """Follows calls from the code that is not a template."""
+    by_body = {each.body.offset: each for each in templates if each.body is not None}
+    found, seen, pending = [], set(roots), list(roots)
+    while pending:
+        for node in pending.pop().walk():
+            callee = node.referenced if node.kind in (Kind.CALL, Kind.NAME, Kind.MEMBER) else None
+            if callee is None or callee.kind not in FUNCTIONS or callee.is_from_system:
+                continue
+            function = callee.definition
+            if function is None or function in seen or function.body is None or _is_template(function):
+                continue
+            seen.add(function)
+            pending.append(function)
+            if function.body.extent is not None and function.body.offset in by_body:
+                found.append((function, by_body[function.body.offset]))
+    return found

@@ -1,0 +1,294 @@
+"""The fifth layer of the lifter: loops that count, whatever the type of their counter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+from xdsl.dialects.builtin import i32, i64
+from xdsl.ir import Attribute, SSAValue
+
+from loopwright.dialects import cxx, prog
+from loopwright.frontends.cxx.expressions import WideCounter
+from loopwright.frontends.cxx.headers import Counting, Header, Limit, counting_of, header_of
+from loopwright.frontends.cxx.kinds import is_integer, value_range
+from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.objects import Cell, Lessons, Meaning, Outside, Pointer, Unliftable
+from loopwright.frontends.cxx.ranges import Polynomial
+from loopwright.frontends.cxx.statements import StatementLifter, continues_in
+from loopwright.frontends.cxx.tree import Kind, Node
+
+_LARGEST = value_range(i64)[1]
+
+
+class Uncounted(Exception):
+    """A loop looked as if it counted, but does not."""
+
+
+class LoopLifter(StatementLifter):
+    def __init__(
+        self, procedure: prog.ProcedureOp, function: Node, statements: Sequence[Node], rules: Rules, lessons: Lessons
+    ) -> None:
+        super().__init__(procedure, function, statements, rules, lessons)
+        self.loops: dict[prog.LoopOp, Node] = {}
+        self.uncounted: dict[Node, str] = {}
+        """The `for` loops that became `while` loops, each with the reason."""
+
+    def for_loop(self, node: Node) -> None:
+        if node.kind == Kind.RANGE_FOR:
+            self._range_loop(node)
+            return
+        header = header_of(node)
+        counting = counting_of(header)
+        if counting is None or (counting.other_advances and continues_in(header.body)):
+            self.uncounted[node] = "its header does not step an integer towards a bound"
+        elif node in self.lessons.unstable:
+            self.uncounted[node] = self.lessons.unstable[node]
+        else:
+            try:
+                with self.attempt(Uncounted), self.builder.scope() if counting.other_starts else nullcontext():
+                    self._counted_loop(node, header, counting)
+                return
+            except Uncounted as reason:
+                self.uncounted[node] = str(reason)
+        with self.builder.scope() if header.start else nullcontext():
+            if header.start is not None:
+                self.statement(header.start)
+            self.while_loop(header)
+
+    @contextmanager
+    def attempt(self, failure: type[Exception]) -> Iterator[None]:
+        """Takes back what was built, if it fails so."""
+        block, last = self.builder.block, self.builder.block.last_op
+        counts, required = (len(self.mentions), len(self.aliases)), dict(self.ranges.required)
+        try:
+            yield
+        except failure:
+            while (op := block.last_op) is not None and op is not last and not self.interface.is_at_top(op):
+                op.detach()
+                op.erase(safe_erase=False)
+            del self.mentions[counts[0] :], self.aliases[counts[1] :]
+            self.ranges.required = required
+            raise
+
+    def _counted_loop(self, node: Node, header: Header, counting: Counting) -> None:
+        for start in counting.other_starts:
+            self.declare(start)
+        declaration, kind = counting.counter, counting.counter.type
+        compared = {limit.side.type.content for limit in counting.limits}
+        is_wide = kind.content not in (i32, i64) or compared != {kind.content}
+        own = self._own_place(node, counting)
+        if is_wide or own is None:
+            counter = self._new_counter(declaration, i64 if is_wide else kind.content)
+        else:
+            counter = self.place_of(own, declaration)
+        loop = self.builder.add(prog.LoopOp(counter))
+        outer = self.frame.bindings.get(declaration)
+        bounds = _Bounds(self, counting, is_wide)
+        self.builder.fill(loop.bounds, lambda: bounds.build(own), prog.content_of(counter))
+        loop.add_flags(*[cxx.ASCENDS] * (prog.integer_value(loop.range[2]) is None))
+        self.loops[loop] = node
+        if is_wide or own is None:
+            self.frame.bindings[declaration] = (WideCounter if is_wide else Cell)(counter, kind)
+        try:
+            with self.builder.inside(loop.body), self.looping(loop):
+                self.body(header.body)
+                for advance in counting.other_advances:
+                    self.declare(advance)
+        finally:
+            self.frame.bindings.pop(declaration, None)
+            if outer is not None:
+                self.frame.bindings[declaration] = outer
+        if is_wide and own is not None and self._outlives(node, counting):
+            self.builder.location = loop.location
+            with self.builder.statement():
+                self.write(own, self.builder.load(counter), declaration)
+
+    def _outlives(self, loop: Node, counting: Counting) -> bool:
+        usage = self.frame.usage
+        return not usage.is_private(counting.counter) or usage.is_read_after(counting.counter, [loop])
+
+    def _own_place(self, loop: Node, counting: Counting) -> Meaning | None:
+        """The user's variable, unless the loop may as well have one of its own."""
+        declaration, start = counting.counter, loop.children[0]
+        is_declared = start.kind == Kind.DECLARATIONS and any(each.declared is declaration for each in start.children)
+        if counting.first is not None and (is_declared or not self._outlives(loop, counting)):
+            return None
+        test = counting.limits[0].side
+        own = self.evaluate_unspelled(next(each for each in test.walk() if each.kind == Kind.NAME))
+        if not isinstance(own, Outside | Cell) or isinstance(own, WideCounter):
+            raise Uncounted("its counter is that of another loop")
+        if not isinstance(self.place_of(own, declaration).owner, prog.VariableOp):
+            raise Uncounted("its counter is a reference")
+        if own.kind.content not in (i32, i64) and not self.frame.usage.is_private(declaration):
+            raise Uncounted("other code may see its counter")
+        return own
+
+    def evaluate_unspelled(self, node: Node) -> Meaning:
+        count = len(self.mentions)
+        meaning = self.evaluate(node)
+        del self.mentions[count:]
+        return meaning
+
+    def _new_counter(self, declaration: Node, content: Attribute, suffix: str = "") -> SSAValue:
+        variable = prog.VariableOp(prog.ascii_text(declaration.spelling + suffix), content)
+        if (
+            self.is_spelling
+            and content == declaration.type.content
+            and not suffix
+            and declaration.name_span is not None
+        ):
+            prog.set_span(variable, declaration.name_span)
+        return self.interface.declare(variable)
+
+    def _range_loop(self, node: Node) -> None:
+        if len(node.children) != 3 or node.children[0].kind != Kind.VARIABLE:
+            raise Unliftable(node, "this form of `for`")
+        variable, over, body = node.children
+        declaration, kind = variable.declared, over.type
+        if not (self.is_container(kind) or (kind.is_array and kind.count)) or node in self.lessons.unstable:
+            raise Unliftable(node, f"a loop over a `{kind.spelling}`")
+        counter, stores = self._new_counter(variable, i64, "_index"), self.stores
+
+        def last() -> prog.Operand:
+            length = (
+                self.builder.constant(kind.count or 0) if kind.is_array else self.length_of(self.evaluate(over), over)
+            )
+            return self.numbers.apply("sub", length, 1)
+
+        def element() -> Meaning:
+            container = self.evaluate(over)
+            elements = self.read(container, over) if kind.is_array else self.elements_of(container, over)
+            assert isinstance(elements, Pointer)
+            return self.dereference(self.advanced(elements, self.builder.load(counter), over), over)
+
+        with self.builder.loop(counter, lambda: [0, last(), 1]) as loop, self.looping(loop):
+            loop.set(names=prog.words([prog.ascii_text(variable.spelling)]))
+            self.loops[loop] = node
+            self._bind_element(declaration, element)
+            if self.stores != stores + (not declaration.type.is_reference):
+                raise Unliftable(node, "a range with side effects")
+            self.body(body)
+
+    def _bind_element(self, declaration: Node, element: Callable[[], Meaning]) -> None:
+        kind = declaration.type
+        if kind.is_reference:
+            if declaration in self.lessons.unstable:
+                raise Unliftable(declaration, f"the reference `{declaration.spelling}`")
+            self.alias(declaration, lambda: _of_type(element(), declaration), self.frame)
+            return
+        self.frame.bindings[declaration] = place = self.local(declaration, kind)
+        with self.builder.statement():
+            self.write(place, self.read(element(), declaration), declaration)
+
+
+def _of_type(element: Meaning, reference: Node) -> Meaning:
+    if isinstance(element, SSAValue) or getattr(element, "kind").key != reference.type.inner.key:  # noqa: B009
+        raise Unliftable(reference, "a reference to a converted element")
+    return element
+
+
+class _Bounds:
+    """Works out the first value, the last and the step of a loop that counts."""
+
+    def __init__(self, lifter: LoopLifter, counting: Counting, is_wide: bool) -> None:
+        self.lifter = lifter
+        self.numbers, self.ranges = lifter.numbers, lifter.ranges
+        self.counting = counting
+        self.is_wide = is_wide
+        self.declared = counting.counter.type.content
+        self.kind = i64 if is_wide else self.declared
+
+    def build(self, own: Meaning | None) -> list[SSAValue]:
+        lifter, counting, stores = self.lifter, self.counting, self.lifter.stores
+        if counting.first is not None:
+            start = self._exact(lifter.scalar(counting.first, self.declared))
+        else:
+            assert own is not None
+            start = self._exact(lifter.number(lifter.read(own, counting.counter), self.declared, counting.counter))
+        step, sign = self._step()
+        first = self._plus(start, -1) if counting.steps_in_test else start
+        last, *others = [self._last(limit, start, step, sign) for limit in counting.limits]
+        for other in others:
+            last = self.numbers.apply("min" if sign > 0 else "max", last, other)
+        if lifter.stores != stores:
+            raise Uncounted("its header has side effects")
+        self._forbid_wrapping(start, last, step, sign)
+        return [first, last, step]
+
+    def _exact(self, value: SSAValue) -> SSAValue:
+        if not self.is_wide:
+            return self.numbers.convert(self.lifter.widening.subscript(value, is_guarded=False), self.kind)
+        wide = self.lifter.widening.exact(value)
+        # No loop that ends could count from or to 2^63.
+        return wide or self.numbers.convert(self.numbers.apply("min", value, _LARGEST - (1 << 32)), i64)
+
+    def _plus(self, value: SSAValue, number: int) -> SSAValue:
+        return self.lifter.widening.plus(value, number)
+
+    def _step(self) -> tuple[SSAValue, int]:
+        written, sign = self.counting.step, self.counting.sign
+        if written is None:
+            return self.lifter.builder.constant(sign, self.kind), sign
+        amount = self.lifter.scalar(written)
+        if not is_integer(amount.type) or (
+            not self.is_wide and amount.type != self.kind and prog.integer_value(amount) is None
+        ):
+            raise Uncounted("its step has another type than its counter")
+        step = self._exact(amount)
+        if (number := prog.integer_value(step)) is not None:
+            if not 0 < abs(number) < 1 << 30:
+                raise Uncounted("its step is zero or huge")
+            return (step if sign > 0 else self.numbers.apply("neg", step)), sign if number > 0 else -sign
+        if sign < 0 or not self.ranges.require(self._polynomial(step) - 1):
+            raise Uncounted("the sign of its step is not known")
+        return step, sign
+
+    def _last(self, limit: Limit, start: SSAValue, step: SSAValue, sign: int) -> SSAValue:
+        lifter = self.lifter
+        bound = self._exact(lifter.scalar(limit.bound)) if limit.bound else lifter.builder.constant(0, self.kind)
+        side = limit.side.bare
+        if side.is_binary("+", "-"):
+            shift = self._exact(lifter.scalar(side.children[1]))
+            self._keep_side_in_range(limit, start, bound, step, shift, sign)
+            bound = self.numbers.apply("sub" if side.operator == "+" else "add", bound, shift)
+        if limit.relation == "!=":
+            is_reached = self.ranges.require((self._polynomial(bound) - self._polynomial(start)) * sign)
+            if prog.integer_value(step) != sign or not is_reached:
+                raise Uncounted("its counter might step over its bound")
+        elif (limit.relation[0] == "<") != (sign > 0):
+            raise Uncounted("its counter moves away from its bound")
+        is_included = limit.relation in ("<=", ">=") or self.counting.steps_in_test
+        return bound if is_included else self._plus(bound, -sign)
+
+    def _keep_side_in_range(
+        self, limit: Limit, start: SSAValue, bound: SSAValue, step: SSAValue, shift: SSAValue, sign: int
+    ) -> None:
+        """In `i + 1 < n` the sum must not wrap either."""
+        side = limit.side.bare
+        if not any(prog.is_unsigned(each.type.content) for each in (side, limit.side)):
+            return
+        begun = self._polynomial(start) + self._polynomial(shift) * (1 if side.operator == "+" else -1)
+        ended = self._polynomial(bound) + self._polynomial(step) - (0 if limit.relation[-1] == "=" else sign)
+        self._require_within(
+            [begun, ended][:: 1 if sign > 0 else -1], [side.type.content, limit.side.type.content], begun
+        )
+
+    def _forbid_wrapping(self, start: SSAValue, last: SSAValue, step: SSAValue, sign: int) -> None:
+        if not self.is_wide:
+            return
+        kinds = [self.declared, *(limit.side.type.content for limit in self.counting.limits)]
+        begun = self._polynomial(start)
+        ended = self._polynomial(last) + (0 if self.counting.steps_in_test else self._polynomial(step))
+        self._require_within([begun, ended] if sign > 0 else [ended, begun], kinds, begun)
+
+    def _require_within(self, ends: list[Polynomial], kinds: list[Attribute], start: Polynomial) -> None:
+        least = max(value_range(kind)[0] for kind in kinds)
+        greatest = min(value_range(kind)[1] for kind in kinds)
+        tests = [each - least for each in (ends[0], start) if least > -_LARGEST]
+        tests += [-each + greatest for each in (ends[1], start) if greatest < _LARGEST]
+        if not self.ranges.require(*tests):
+            raise Uncounted("its counter might wrap around")
+
+    def _polynomial(self, value: SSAValue) -> Polynomial:
+        return self.ranges.polynomial(value)

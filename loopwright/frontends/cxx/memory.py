@@ -1,0 +1,338 @@
+"""The first layer of the lifter: places, pointers, and how they are read and written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Attribute, Block, SSAValue
+
+from loopwright.dialects import prog
+from loopwright.frontends.cxx.interface import Interface, member_text, unbounded_array
+from loopwright.frontends.cxx.kinds import CType
+from loopwright.frontends.cxx.libclang import clang
+from loopwright.frontends.cxx.numbers import Numbers
+from loopwright.frontends.cxx.objects import (
+    AddressOf,
+    Alias,
+    Cell,
+    Lessons,
+    Meaning,
+    Outside,
+    Place,
+    Pointer,
+    Register,
+    Row,
+    Unliftable,
+    Value,
+)
+from loopwright.frontends.cxx.ranges import Ranges, copy_unspelled
+from loopwright.frontends.cxx.tree import CASTS, Kind, Node
+from loopwright.frontends.cxx.usage import Usage
+from loopwright.frontends.cxx.widening import Widening
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the flags and the directives make of the language."""
+
+    keeps_text: bool = False
+    """The nest will be written back as source, so it has spans and may have opaque statements."""
+    signed_wraps: bool = False
+    strict_aliasing: bool = True
+    may_reassociate: bool = False
+    may_compile: bool = True
+    """No flag asks for what only the system's compiler does."""
+    is_trusted: bool = False
+    """The user vouches that unknown code does not change the bounds."""
+
+
+@dataclass
+class Frame:
+    """The nest's own function, or one that is being inlined."""
+
+    function: Node
+    depth: int = 0
+    this: Meaning | None = None
+    bindings: dict[Node, Meaning | Alias] = field(default_factory=dict)
+
+    @property
+    def usage(self) -> Usage:
+        return self.function.unit.usage_in(self.function)
+
+
+class MemoryLifter:
+    def __init__(
+        self, procedure: prog.ProcedureOp, function: Node, statements: Sequence[Node], rules: Rules, lessons: Lessons
+    ) -> None:
+        self.unit = function.unit
+        self.rules = rules
+        self.lessons = lessons
+        self.frame = Frame(function)
+        self.builder = prog.Builder.at_end(procedure.body)
+        self.interface = Interface(procedure, self.frame.usage, statements, lessons)
+        self.numbers = Numbers(self.builder, rules.signed_wraps)
+        self.ranges = Ranges(self.interface)
+        self.widening = Widening(self.numbers, self.ranges, self.interface, rules.keeps_text)
+        self.stores = 0
+        """How many have been built."""
+        self.conditions = 0
+        """How many enclose what is being built."""
+        self.addressed: set[SSAValue] = set()
+        """The places whose address was computed."""
+        self.extents: dict[int, Callable[[prog.Builder], SSAValue]] = {}
+        """For each type of variable-length array, what builds its extent."""
+
+    @contextmanager
+    def conditionally(self) -> Iterator[None]:
+        self.conditions += 1
+        try:
+            yield
+        finally:
+            self.conditions -= 1
+
+    # Reading and writing
+
+    def place_of(self, meaning: Meaning, node: Node) -> SSAValue:
+        """Of a scalar or record."""
+        if isinstance(meaning, Outside | Cell) and (meaning.kind.is_volatile or node.type.is_volatile):
+            raise Unliftable(node, "a volatile object")
+        if isinstance(meaning, Cell):
+            return meaning.place
+        if isinstance(meaning, Outside) and not meaning.kind.is_array:
+            return self.interface.scalar(meaning)
+        raise Unliftable(node, "this use of a value as an object")
+
+    def read(self, meaning: Meaning, node: Node) -> Value:
+        """What a place holds, or a pointer to an array's first element; a value as it is."""
+        if isinstance(meaning, Register):
+            if meaning.value is None:
+                raise Unliftable(node, "a variable without a value")
+            return meaning.value
+        if not isinstance(meaning, Outside | Cell | Row):
+            return meaning
+        kind = meaning.kind
+        if kind.is_array:
+            return Pointer(self.row_of(meaning, node), kind.inner)
+        if kind.scalar is None and not (kind.is_record and kind.is_plain_data):
+            raise Unliftable(node, f"a value of type `{kind.spelling}`")
+        if not kind.is_pointer:
+            return self.builder.load(self.place_of(meaning, node))
+        if isinstance(meaning, Outside) and not kind.is_volatile and self.interface.assume_fixed(meaning):
+            return Pointer(meaning, kind.inner)
+        return Pointer(self.builder.load(self.place_of(meaning, node)), kind.inner)
+
+    def write(self, meaning: Meaning, value: Value, node: Node) -> Value:
+        """Gives what the place then holds."""
+        self.stores += 1
+        if isinstance(meaning, Register):
+            if meaning.block is not self.builder.block:
+                raise Unliftable(node, "a conditional assignment in an inlined function")
+            meaning.value = self.as_type(value, meaning.kind, node)
+            return meaning.value
+        place = self.place_of(meaning, node)
+        stored = self.number(value, prog.content_of(place), node)
+        self.builder.store(stored, place)
+        return stored if isinstance(value, SSAValue) else value
+
+    def number(self, value: Value, kind: Attribute, node: Node) -> SSAValue:
+        """A value as one of the IR, of this type."""
+        plain = value if isinstance(value, SSAValue) else self.address(value, node)
+        if plain.type != kind and any(
+            isinstance(each, prog.RecordType | prog.OpaqueType) for each in (kind, plain.type)
+        ):
+            raise Unliftable(node, f"a value of type `{node.type.spelling}`")
+        return self.numbers.convert(plain, kind)
+
+    def as_type(self, value: Value, kind: CType, node: Node) -> Value:
+        if not kind.is_pointer:
+            return self.number(value, kind.content, node)
+        if isinstance(value, AddressOf) and value.target.kind.key == kind.inner.key:
+            return value
+        # Without a cast, C requires the extents of variable-length arrays to agree.
+        may_differ = node.kind in CASTS and any(level.is_variable_array for level in kind.inner.levels)
+        if isinstance(value, Pointer) and _are_alike(value.pointee, kind.inner) and not may_differ:
+            return value
+        return Pointer(self.number(value, prog.ADDRESS, node), kind.inner)
+
+    # Pointers
+
+    def address_of(self, meaning: Meaning, node: Node) -> Value:
+        if isinstance(meaning, Cell | Row) and meaning.via is not None:
+            return meaning.via
+        if not isinstance(meaning, Place):
+            raise Unliftable(node, "the address of a temporary")
+        return AddressOf(meaning)
+
+    def address(self, pointer: Pointer | AddressOf, node: Node) -> SSAValue:
+        """The pointer as a machine address."""
+        if isinstance(pointer, Pointer) and not isinstance(pointer.start, Row):
+            start = pointer.start
+            base = self.builder.load(self.interface.scalar(start)) if isinstance(start, Outside) else start
+            if pointer.offset is None:
+                return base
+            steps = self.numbers.convert(pointer.offset, i64)
+            return self.builder.apply(
+                "offset", base, self.numbers.apply("mul", steps, self.size_of(pointer.pointee, node))
+            )
+        target = self.dereference(pointer, node)
+        while not isinstance(target, Register) and target.kind.is_array:
+            target = self.dereference(self.read(target, node), node)
+        place = self.place_of(target, node)
+        self.addressed.add(place)
+        return self.builder.inquire(prog.Inquiry.ADDRESS, place)
+
+    def size_of(self, kind: CType, node: Node) -> SSAValue:
+        if kind.is_array and kind.size is None:
+            return self.numbers.apply("mul", self.extent(kind, self.builder, node), self.size_of(kind.inner, node))
+        if kind.size is None and not kind.is_void:
+            raise Unliftable(node, f"the size of `{kind.spelling}`")
+        return self.builder.constant(kind.size or 1)
+
+    def advanced(self, pointer: Value, steps: SSAValue, node: Node, backwards: bool = False) -> Pointer:
+        if isinstance(pointer, AddressOf):
+            pointer = Pointer(self.address(pointer, node), pointer.target.kind)
+        if not isinstance(pointer, Pointer):
+            raise Unliftable(node, f"a subscript of a value of type `{node.children[0].type.spelling}`")
+        steps = self.widening.subscript(steps, is_guarded=self.conditions > 0)
+        if pointer.offset is None and not backwards:
+            return replace(pointer, offset=steps)
+        before = self.builder.constant(0) if pointer.offset is None else self.numbers.convert(pointer.offset, i64)
+        offset = self.numbers.apply("sub" if backwards else "add", before, self.numbers.convert(steps, i64))
+        return replace(pointer, offset=offset)
+
+    def dereference(self, pointer: Value, node: Node) -> Place:
+        if isinstance(pointer, AddressOf):
+            return pointer.target
+        if not isinstance(pointer, Pointer) or pointer.pointee.levels[-1].size is None:
+            raise Unliftable(node, "a pointer to what has no size")
+        start, kind = pointer.start, pointer.pointee
+        is_limit = (
+            isinstance(loop := self.builder.block.parent_op(), prog.LoopOp) and loop.bounds.block is self.builder.block
+        )
+        if isinstance(start, Outside) and pointer.offset is None and (kind.is_record or (is_limit and kind.is_number)):
+            return self.interface.pointee(start)
+        if kind.is_volatile:
+            raise Unliftable(node, "a volatile object")
+        row = self.row_behind(pointer, node)
+        subscripts = (*row.subscripts, self.builder.constant(0) if pointer.offset is None else pointer.offset)
+        if kind.is_array:
+            return Row(row.base, subscripts, kind, pointer)
+        return Cell(self.builder.element(row.base, *reversed(subscripts)), kind, pointer)
+
+    def row_behind(self, pointer: Pointer, node: Node) -> Row:
+        start, kind = pointer.start, pointer.pointee
+        if isinstance(start, Row):
+            return start
+        if isinstance(start, Outside):
+            return Row(self.interface.behind(start, lambda builder: self._bounds(kind, builder, node)), (), kind)
+        bounds = [self.builder.operand(each, i64) for each in self._bounds(kind, self.builder, node)]
+        flags = ["assumed_size", "typed"] if self.rules.strict_aliasing else ["assumed_size"]
+        return Row(self.builder.value(prog.ViewOp(start, unbounded_array(kind), bounds, flags)), (), kind)
+
+    def row_of(self, array: Outside | Cell | Row, node: Node) -> Row:
+        if array.kind.is_volatile:
+            raise Unliftable(node, "a volatile object")
+        if isinstance(array, Outside):
+            place = self.interface.array(array, lambda builder: self._bounds(array.kind.inner, builder, node))
+            return Row(place, (), array.kind)
+        return array if isinstance(array, Row) else Row(array.place, (), array.kind)
+
+    def _bounds(self, row: CType, builder: prog.Builder, node: Node) -> list[prog.Operand]:
+        """Of an array of any number of such rows."""
+        numbers = Numbers(builder, signed_wraps=False)
+        lasts = [numbers.apply("sub", self.extent(level, builder, node), 1) for level in reversed(row.levels[:-1])]
+        return [*(bound for last in lasts for bound in (0, last)), 0]
+
+    def extent(self, array: CType, builder: prog.Builder, node: Node) -> SSAValue:
+        if array.count is not None:
+            return builder.constant(array.count)
+        if array.key not in self.extents:
+            raise Unliftable(node, f"an array of type `{array.spelling}`")
+        return self.extents[array.key](builder)
+
+    # Members
+
+    def member(self, record: Meaning, declaration: Node, node: Node) -> Place:
+        owner, offset = declaration.scope, declaration.field_offset
+        if owner is None or owner.kind == Kind.UNION or clang.Cursor_isAnonymousRecordDecl(owner.cursor):
+            raise Unliftable(node, "a member of a union or of an unnamed structure")
+        if clang.Cursor_isBitField(declaration.cursor) or offset < 0:
+            raise Unliftable(node, "a bit-field")
+        if not isinstance(record, Outside | Cell) or record.kind.is_volatile or record.kind.key != owner.type.key:
+            raise Unliftable(node, "a member of a temporary or volatile object")
+        kind, name = declaration.type, declaration.spelling
+        if kind.is_reference:
+            raise Unliftable(node, "a member that is a reference")
+        alignment = prog.alignment_of(kind.content)
+        if offset % alignment or prog.alignment_of(record.kind.content) < alignment:
+            raise Unliftable(node, "a member of a packed structure")
+        may_name = declaration.is_public or owner is self.interface.usage.function.scope
+        if isinstance(record, Cell):
+            return self.component(record, name if may_name else "", offset, kind)
+        text = member_text(record.text, name) if record.text and may_name and name not in record.hiding else None
+        return Outside(record.root, text, kind, record.offset + offset, declaration)
+
+    def component(self, record: Cell, name: str, offset: int, kind: CType) -> Cell | Row:
+        """An empty name stands for a member that cannot be named."""
+        content = kind.content
+        if kind.is_array and kind.count is None:
+            content = prog.array([*(level.count for level in reversed(kind.levels[1:-1])), 1], kind.levels[-1].content)
+        lowers = [0] * prog.rank_of(content)
+        place = self.builder.value(prog.ComponentOp(record.place, prog.ascii_text(name), offset, content, lowers))
+        return Row(place, (), kind) if kind.is_array else Cell(place, kind)
+
+    def base_class(self, record: Meaning, wanted: CType, node: Node) -> Outside | Cell | Row:
+        if not isinstance(record, Outside | Cell):
+            raise Unliftable(node, "a temporary object")
+        if record.kind.key == wanted.key:
+            return record
+        bases = [base for base in self.unit.bases_of(record.kind) if self._derives(base.type, wanted)]
+        if len(bases) != 1 or clang.isVirtualBase(bases[0].cursor):
+            raise Unliftable(node, "this conversion between classes")
+        offset = clang.getOffsetOfBase(self.unit.record_of(record.kind).cursor, bases[0].cursor) // 8
+        if isinstance(record, Cell):
+            return self.base_class(self.component(record, "", offset, bases[0].type), wanted, node)
+        members = [*self.unit.fields_of(record.kind), *self.unit.methods_of(record.kind)]
+        is_plain = bases[0].is_public and len(self.unit.bases_of(record.kind)) == 1
+        hiding = record.hiding | {each.spelling for each in members}
+        text = record.text if is_plain and not hiding & {"data", "size", "operator[]"} else None
+        return self.base_class(
+            Outside(record.root, text, bases[0].type, record.offset + offset, None, hiding), wanted, node
+        )
+
+    def _derives(self, kind: CType, wanted: CType) -> bool:
+        return kind.key == wanted.key or any(self._derives(base.type, wanted) for base in self.unit.bases_of(kind))
+
+    # Aliases
+
+    def copied(self, meaning: Meaning) -> Meaning:
+        """The same meaning, computed again in the statement at hand."""
+        copies: dict[SSAValue, SSAValue] = {}
+
+        def again(part: object) -> object:
+            if isinstance(part, SSAValue):
+                return copy_unspelled(self.builder, part, copies)
+            if isinstance(part, tuple):
+                return tuple(map(again, part))
+            if isinstance(part, Row | Cell | Pointer | AddressOf):
+                return replace(part, **{name: again(value) for name, value in vars(part).items()})  # type: ignore[arg-type]
+            return part
+
+        return again(meaning)  # type: ignore[return-value]
+
+    @property
+    def expression_block(self) -> Block:
+        """The statement, bounds or test that is being built."""
+        block = self.builder.block
+        while isinstance(op := block.parent_op(), prog.ConditionalOp) and op.parent is not None:
+            block = op.parent
+        return block
+
+
+def _are_alike(one: CType, other: CType) -> bool:
+    if one.is_array and other.is_array:
+        return one.count == other.count and _are_alike(one.inner, other.inner)
+    return one.key == other.key or (one.is_pointer and other.is_pointer and _are_alike(one.inner, other.inner))

@@ -1,0 +1,141 @@
+"""What an expression may stand for, besides a number in the IR."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from xdsl.ir import SSAValue
+
+from loopwright.frontends.cxx.kinds import CType
+from loopwright.frontends.cxx.tree import Node
+
+
+class Unliftable(Exception):
+    """The IR cannot say what this node does."""
+
+    def __init__(self, node: Node, construct: str) -> None:
+        super().__init__(construct)
+        self.node = node
+        self.construct = construct
+
+
+class Origin(Enum):
+    """How the function came by some memory, which limits what else it can be."""
+
+    LOCAL = auto()
+    GLOBAL = auto()
+    PARAMETER = auto()
+    """Through a pointer or reference that the function was given."""
+    UNIQUE = auto()
+    """Through a `restrict` pointer, or one fresh from the allocator, that other pointers may be derived from."""
+    SOLE = auto()
+    """The same, when none is."""
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    """An object that lives outside the nest, and that `text` names there."""
+
+    text: str
+    kind: CType
+    origin: Origin
+    declaration: Node | None = None
+    is_private: bool = False
+    pointer: Outside | None = None
+    """What it is reached through, if that might be null."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outside:
+    """A root, or a member of one."""
+
+    root: Root
+    text: str | None
+    """None if the nest's function may not name it."""
+    kind: CType
+    offset: int = 0
+    member: Node | None = None
+    hiding: frozenset[str] = frozenset()
+    """For a base class: the names that its derived classes declare."""
+
+    @property
+    def key(self) -> tuple[str, int, int]:
+        return self.root.text, self.offset, self.kind.key
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return self.text or f"{self.root.text}.{self.member.spelling if self.member else ''}".replace("(*this).", "")
+
+
+@dataclass(frozen=True)
+class Row:
+    """An array, or what is left of one after its first subscripts."""
+
+    base: SSAValue
+    subscripts: tuple[SSAValue, ...]
+    kind: CType
+    via: Pointer | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A scalar or a record."""
+
+    place: SSAValue
+    kind: CType
+    via: Pointer | None = None
+    """The pointer to it, if it is an array's element."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Points `offset` elements into a row, past an outside pointer that the nest does not change, or past an address."""
+
+    start: Row | Outside | SSAValue
+    pointee: CType
+    offset: SSAValue | None = None
+
+
+@dataclass(frozen=True)
+class AddressOf:
+    """Points at an object that is not in an array."""
+
+    target: Outside | Cell | Row | Register
+
+
+@dataclass(eq=False)
+class Register:
+    """A scalar of an inlined function, which needs no memory."""
+
+    kind: CType
+    value: Value | None
+    block: object = field(repr=False)
+    """Where it was declared, which is the only block that may set it."""
+
+
+Value = SSAValue | Pointer | AddressOf
+Place = Outside | Cell | Row | Register
+Meaning = Value | Place
+
+
+@dataclass(frozen=True)
+class Alias:
+    """A pointer or reference that is declared in the nest. Each use computes what it was declared as."""
+
+    meaning: Meaning
+
+
+@dataclass
+class Lessons:
+    """What earlier attempts to lift a nest assumed wrongly."""
+
+    varying: set[tuple[str, int, int]] = field(default_factory=set)
+    """The keys of outside scalars that may change in the nest."""
+    unstable: dict[Node, str] = field(default_factory=dict)
+    """Loops that cannot be counted and declarations that cannot be aliases, each with the reason."""
+
+    def __len__(self) -> int:
+        return len(self.varying) + len(self.unstable)

@@ -1,0 +1,157 @@
+"""Parses a file once, and lifts the nests of each of its functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from loopwright.dialects import cxx, prog
+from loopwright.frontends.cxx import flags
+from loopwright.frontends.cxx.functions import Function, bodies_in, functions_in
+from loopwright.frontends.cxx.lifter import Lifted
+from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.pragmas import Pragma, Role, pragmas_in
+from loopwright.frontends.cxx.selection import Selection
+from loopwright.frontends.cxx.text import Text
+from loopwright.frontends.cxx.tree import Node
+from loopwright.frontends.cxx.unit import Error, Hidden, Unit
+from loopwright.support.cache import digest
+from loopwright.support.diagnostics import Note, Refusal
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+
+class Reader:
+    def __init__(
+        self, builder: prog.Builder, text: Text, pragmas: Sequence[Pragma], settings: Settings, reading: Reading
+    ) -> None:
+        self.builder, self.file, self.settings, self.reading = builder, text.file, settings, reading
+        # clang would wrap a loop with a hint in another node, and refuse some of gcc's.
+        hidden = [Hidden(p.span, [each.text for each in p.expressions]) for p in pragmas if p.role is not Role.PARALLEL]
+        arguments = flags.parser_flags(text, settings, reading)
+        self.unit = Unit(text, hidden, arguments, flags.is_cplusplus(text, reading))
+        self.pragmas = [each for each in pragmas if not self.unit.is_skipped(each.span.start)]
+        self.directives = [each for each in self.pragmas if each.role is Role.DIRECTIVE]
+        self.rules = Rules(
+            keeps_text=settings.output == "source",
+            signed_wraps=flags.is_on(reading, "wrapv", False) or not flags.is_on(reading, "strict-overflow", True),
+            strict_aliasing=flags.is_on(reading, "strict-aliasing", True),
+            may_reassociate=settings.fp_model == "fast",
+            is_trusted=settings.assume_safety,
+            may_compile=flags.unfollowed_flag(reading) is None,
+        )
+        self._prefix = (
+            f"loopwright_nest_{digest(str(Path(self.file.path).absolute()), self.file.content, *arguments)[:12]}"
+        )
+        self._consumed = {each.span for each in self.directives}
+        self._count = 0
+
+    def read(self) -> None:
+        for pragma in self.directives:
+            if pragma.problem is not None:
+                raise pragma.problem
+        is_openmp = self.settings.openmp or any(
+            f.startswith(("-fopenmp", "-fopenacc")) for f in self.reading.host_flags
+        )
+        functions, unused = functions_in(self.unit, self.pragmas, is_openmp or self.rules.keeps_text)
+        self._check_homes([*(each.written for each in functions), *unused], unused)
+        # An error outside any function may have changed what every one of them means.
+        bodies = [range(*each.extent) for each in bodies_in(self.unit) if each.extent] if self.unit.errors else []
+        is_sound = all(not each.is_fatal and any(each.offset in body for body in bodies) for each in self.unit.errors)
+        for function in functions:
+            self._read_function(function, is_sound)
+        for span in sorted(self._consumed):
+            self._at(span.start).add(cxx.ConsumedOp(span))
+        self._warn_of_headers()
+
+    def _at(self, offset: int) -> prog.Builder:
+        self.builder.location = prog.location_at(self.file, offset)
+        return self.builder
+
+    def _check_homes(self, functions: Sequence[Node], unused: Sequence[Node]) -> None:
+        for pragma in self.directives:
+            start = pragma.span.start
+            home = next(
+                (each for each in functions if each.extent and each.extent.start < start < each.extent.end), None
+            )
+            if home is None:
+                self._refuse_for_errors(pragma, self.unit.errors)
+                raise Refusal("no-loop", self.file.position(start), "this directive is in no function")
+            if home in unused:
+                text = (
+                    "nothing in this file instantiates the template, so the directive cannot be checked; it is dropped"
+                )
+                self._at(start).add(prog.RemarkOp("warning", text))
+
+    def _refuse_for_errors(self, pragma: Pragma, errors: Sequence[Error]) -> None:
+        if not errors:
+            return
+        error = errors[0]
+        position = None if error.offset is None else self.file.position(error.offset)
+        culprit = next((each for each in self.directives if each.span.start == error.offset), None)
+        if culprit is not None:
+            raise Refusal("bad-directive", position, error.text)
+        help = (
+            "give the build's -I and -D flags, or -p with the folder of compile_commands.json"
+            if error.is_fatal
+            else None
+        )
+        text = "cannot transform a nest in a function that does not compile"
+        raise Refusal(
+            "does-not-compile", self.file.position(pragma.span.start), text, [Note(position, error.text)], help
+        )
+
+    def _read_function(self, function: Function, is_sound: bool) -> None:
+        extent = function.written.extent
+        assert extent is not None
+        errors = [
+            each for each in self.unit.errors if each.offset is not None and extent.start <= each.offset <= extent.end
+        ]
+        if not is_sound:
+            errors = [each for each in self.unit.errors if each.is_fatal] or errors or self.unit.errors
+        for pragma in (each for each in function.pragmas if each.role is Role.DIRECTIVE):
+            self._refuse_for_errors(pragma, errors)
+        if errors:
+            if self.settings.auto:
+                self._decide(extent.start, f"left to the system's compiler: clang reports: {errors[0].text}")
+            return
+        selection = Selection(function, self.rules)
+        selection.lift_directed()
+        if self.settings.auto:
+            selection.lift_automatic()
+        for lifted in sorted(selection.lifted, key=lambda each: each.lifter.nest.span):
+            self._add(lifted)
+        for offset, text in selection.decisions:
+            self._decide(offset, text)
+
+    def _decide(self, offset: int, text: str) -> None:
+        self._at(offset).add(prog.RemarkOp("decision", text))
+
+    def _add(self, lifted: Lifted) -> None:
+        procedure, nest = lifted.procedure, lifted.lifter.nest
+        lifted.completion.finish()
+        self._count += 1
+        procedure.set(symbol=f"{self._prefix}_{self._count}")
+        prog.set_span(procedure, nest.span)
+        if nest.function.node is not nest.function.written:
+            cxx.set_text(procedure, instance=" && ".join(nest.function.instance[0]) or "true")
+        leading = [each for each in nest.function.pragmas_before(nest.statements[0]) if each.role is Role.HINT]
+        leading += nest.worksharing if lifted.lifter.rules.keeps_text else []
+        if leading:
+            prog.set_span(procedure, *sorted(each.span for each in leading), key="leading")
+        self.builder.move(procedure)
+        if nest.is_automatic and self.rules.keeps_text:
+            prog.seal(procedure, nest.span)
+
+    def _warn_of_headers(self) -> None:
+        for path in self.unit.headers:
+            header = SourceFile.read(path)
+            found = (
+                [each for each in pragmas_in(Text(header)) if each.role is Role.DIRECTIVE]
+                if b"ragma" in header.content
+                else []
+            )
+            if found:
+                self.builder.location = prog.location_at(header, found[0].span.start)
+                text = "directives in an included file are not followed; translate that file itself"
+                self.builder.add(prog.RemarkOp("warning", text))

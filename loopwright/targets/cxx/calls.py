@@ -1,0 +1,76 @@
+"""For native code: the file with a call in front of each nest that is compiled apart.
+
+The nest's own text stays, on its own lines, for when the precondition fails. Where there is none the system's
+compiler drops it, but has still seen that the variables are used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from loopwright.dialects import cxx, prog
+from loopwright.targets.cxx.code import Code, call, cast
+from loopwright.targets.cxx.edits import Edit
+from loopwright.targets.cxx.nests import Rewriting, by_span, precondition
+from loopwright.targets.cxx.statements import StatementPrinter
+
+_DONE = "loopwright_done"
+
+
+@dataclass
+class Calls:
+    declarations: list[str] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+
+
+def calls_of(rewriting: Rewriting, procedures: Sequence[prog.ProcedureOp]) -> Calls:
+    calls = Calls()
+    linkage = 'extern "C" ' if rewriting.source.has(cxx.CPLUSPLUS) else ""
+    for span, versions in by_span(procedures).items():
+        texts = []
+        for procedure in versions:
+            printer = rewriting.printer(procedure)
+            for variable in procedure.variables:
+                if "host" in variable.attributes:
+                    printer.variable(variable)
+            texts.append(_guarded_call(printer))
+            parameters = ", ".join(_parameter_type(printer, each) for each in procedure.arguments) or "void"
+            attributes = '__attribute__((__nothrow__, __visibility__("hidden")))'
+            calls.declarations.append(f"{linkage}{attributes} void {procedure.symbol.data}({parameters});")
+        done = f"{_DONE}_{span.start}"
+        opening = f"{{ int {done} = 0; {' '.join(texts).replace(_DONE, done)} if (!{done}) {{ "
+        calls.edits += rewriting.leading_removals(versions[0])
+        calls.edits += [Edit(prog.Span(span.start, span.start), opening), Edit(prog.Span(span.end, span.end), " } }")]
+    return calls
+
+
+def _is_by_value(argument: prog.VariableOp) -> bool:
+    return argument.passing is not None and argument.passing.data == prog.Passing.VALUE
+
+
+def _parameter_type(printer: StatementPrinter, argument: prog.VariableOp) -> str:
+    is_number = _is_by_value(argument) and argument.content != prog.ADDRESS
+    return printer.type_of(argument.content, argument) if is_number else "const volatile void *"
+
+
+def _guarded_call(printer: StatementPrinter) -> str:
+    procedure = printer.procedure
+    before, after, arguments = [], [], []
+    for number, argument in enumerate(procedure.arguments):
+        if _is_by_value(argument):
+            accessor = cxx.text_of(argument, "host_value")
+            value = Code(accessor) if accessor else printer.code(argument.place)
+        elif argument.has(cxx.UNSHARED):
+            # The variable itself can then stay in a register.
+            host, copy = printer.code(argument.place).text, f"loopwright_copy_{number}"
+            before.append(f"__typeof__({host}) {copy} = {host};")
+            after.append(f"{host} = {copy};")
+            value = Code(f"&{copy}")
+        else:
+            value = printer.address(argument.place)
+        arguments.append(cast(_parameter_type(printer, argument), value))
+    test, instance = precondition(printer), cxx.text_of(procedure, "instance")
+    steps = " ".join([*before, f"{call(procedure.symbol.data, *arguments).text};", *after, f"{_DONE} = 1;"])
+    text = f"{f'if ({test.text}) ' if test else ''}{{ {steps} }}"
+    return f"if constexpr ({instance}) {{ {text} }}" if instance else text

@@ -1,0 +1,103 @@
+"""The pragmas before a loop: OpenMP for threads and vectors, and the user's own parallel constructs."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.dialects import prog
+from loopwright.support.diagnostics import Refusal
+from loopwright.support.settings import Settings
+from loopwright.targets.cxx.names import IDENTIFIER
+
+_CLAUSES = {
+    prog.Sharing.PRIVATE: "private(",
+    prog.Sharing.LAST: "lastprivate(",
+    **{
+        prog.Sharing(name): f"reduction({operator}: " for name, operator in (("add", "+"), ("mul", "*"), ("min", "min"))
+    },
+    **{
+        prog.Sharing(name): f"reduction({sign}: "
+        for name, sign in (("max", "max"), ("and", "&"), ("or", "|"), ("xor", "^"))
+    },
+}
+_RUNS_ONCE = re.compile(r"\b(?:parallel|taskloop|kernels|teams)\b|omp\s+simd")
+Namer = Callable[[SSAValue], str | None]
+
+
+def before_loop(loop: prog.LoopOp, settings: Settings, worksharing: Sequence[str], name_of: Namer) -> list[str]:
+    """A loop whose variables no clause can name stays sequential, which is always right."""
+    sharings = _sharings(loop)
+    if worksharing:
+        return [*worksharing[:-1], _with_private(worksharing[-1], sharings, name_of)]
+    width = loop.width.data if loop.width else 1
+    clauses = _clauses(sharings, name_of)
+    is_parallel = loop.has("parallel") or loop.has("grid")
+    is_possible = clauses is not None and prog.integer_value(loop.range[2]) is not None and not _is_in_vector_loop(loop)
+    if is_possible and clauses is not None and settings.directive == "openmp" and (is_parallel or width > 1):
+        constructs = ["parallel for"] * is_parallel + ["simd"] * (width > 1)
+        lengths = [f"simdlen({width})", *[f"safelen({width})"] * (not loop.has("independent") and not is_parallel)]
+        return [" ".join(["#pragma omp", *constructs, *(lengths if width > 1 else ()), *clauses])]
+    if is_possible and clauses is not None and settings.directive == "openacc" and is_parallel:
+        if not any(each.startswith("last") for each in clauses):
+            return [" ".join(["#pragma acc parallel loop", *clauses])]
+    return [f"#pragma GCC unroll {loop.unroll.data}"] if loop.unroll else []
+
+
+def _is_in_vector_loop(loop: prog.LoopOp) -> bool:
+    """OpenMP allows no threads there."""
+    outer = loop.parent_op()
+    while outer is not None and not (isinstance(outer, prog.LoopOp) and outer.width and outer.width.data > 1):
+        outer = outer.parent_op()
+    return outer is not None and loop.has("parallel")
+
+
+def _sharings(loop: prog.LoopOp) -> dict[SSAValue, prog.Sharing]:
+    loops = [op for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp)]
+    counters = [each.counter for each in loops if not loop.is_ancestor(each.counter.owner)]
+    own = loop.counter.owner
+    is_kept = isinstance(own, prog.VariableOp) and own.has("live_out")
+    return {
+        **dict.fromkeys(counters, prog.Sharing.PRIVATE),
+        **({loop.counter: prog.Sharing.LAST} if is_kept else {}),
+        **loop.sharings,
+    }
+
+
+def _clauses(sharings: dict[SSAValue, prog.Sharing], name_of: Namer) -> list[str] | None:
+    listed: dict[str, list[str]] = defaultdict(list)
+    for variable, sharing in sharings.items():
+        name = name_of(variable)
+        if name is None:
+            return None
+        if name:
+            listed[_CLAUSES[sharing]].append(name)
+    return [f"{opening}{', '.join(names)})" for opening, names in listed.items()]
+
+
+def _with_private(line: str, sharings: dict[SSAValue, prog.Sharing], name_of: Namer) -> str:
+    """The counters of the loops that the construct took were private without a clause."""
+    named = set(IDENTIFIER.findall(line))
+    rest = {variable: sharing for variable, sharing in sharings.items() if (name_of(variable) or "") not in named}
+    clauses = _clauses({variable: sharing for variable, sharing in rest.items() if name_of(variable)}, name_of)
+    if not clauses:
+        return line
+    if line.startswith("_Pragma"):
+        return re.sub(r'"\s*\)$', lambda end: " ".join(["", *clauses]) + end[0], line)
+    return " ".join([re.sub(r"\s*//.*$", "", line), *clauses])
+
+
+def check_outside_loop(op: Operation, worksharing: Sequence[str]) -> None:
+    """Under `omp for`, every thread would run what a transformation has moved out of the loop."""
+    if not worksharing or any(_RUNS_ONCE.search(each) for each in worksharing):
+        return
+    if isinstance(op, prog.StatementOp) and (op.has("opaque") or any(_is_shared_store(each) for each in prog.walk(op))):
+        text = "the transformation leaves this statement outside the loop that the threads share"
+        raise Refusal("parallel-construct", prog.position_of(op), text, help="use `parallel for`")
+
+
+def _is_shared_store(op: Operation) -> bool:
+    return isinstance(op, prog.StoreOp) and not isinstance(op.place.owner, prog.VariableOp)
