@@ -199,8 +199,15 @@ class Op(IRDLOperation):
             parser.parse_punctuation("=")
             return read(key)
 
+        def read_operand() -> SSAValue:
+            operand = parser.parse_unresolved_operand()
+            defined = parser.ssa_values.get(operand.operand_name, ())
+            if operand.index >= len(defined):
+                parser.raise_error(f"%{operand.operand_name} is not defined", operand.span)
+            return defined[operand.index]
+
         properties = dict([read(cls.HEADLINE)] if cls.HEADLINE else [])
-        operands = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand) or []
+        operands = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, read_operand) or []
         properties.update(parser.parse_optional_comma_separated_list(parser.Delimiter.ANGLE, read_named) or [])
         attributes = parser.parse_optional_attr_dict_with_keyword()
         own_type = _own_type(properties.get(cls.HEADLINE or ""))

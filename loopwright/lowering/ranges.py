@@ -11,6 +11,9 @@ from loopwright.dialects import prog
 
 
 def trip_count(builder: prog.Builder, first: SSAValue, last: SSAValue, step: SSAValue) -> SSAValue:
+    numbers = [number for number in map(prog.integer_value, (first, last, step)) if number is not None]
+    if len(numbers) == 3 and numbers[2]:
+        return builder.constant(max(0, (numbers[1] - numbers[0]) // numbers[2] + 1))
     first, last, step = (builder.convert(each, i64) for each in (first, last, step))
     past = builder.apply("add", builder.apply("sub", last, first), step)
     return builder.apply("max", past if prog.integer_value(step) == 1 else builder.apply("div", past, step), 0)

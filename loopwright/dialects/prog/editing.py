@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation, Region, SSAValue
 
 from loopwright.dialects.prog.lanes import LanesOp, LoadLanesOp
 from loopwright.dialects.prog.places import InquireOp, PartOp, ViewOp
@@ -45,6 +45,12 @@ def statements_in(root: Operation | Region) -> Iterator[Operation]:
 def erase(op: Operation) -> None:
     op.detach()
     op.erase()
+
+
+def replace_op(op: Operation, value: SSAValue) -> None:
+    """Where the text matters, use `replace_value`."""
+    op.results[0].replace_all_uses_with(value)
+    erase(op)
 
 
 def erase_unused(root: Operation) -> None:

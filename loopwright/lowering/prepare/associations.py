@@ -60,20 +60,15 @@ def _fold(association: prog.AssociateOp) -> None:
         if not is_array or is_renaming:
             user.operands[use.index] = view.builder.copy(selected)
         elif isinstance(user, prog.ElementOp):
-            _replace(user, view.element(list(user.subscripts)))
+            prog.replace_op(user, view.element(list(user.subscripts)))
         elif (
             isinstance(user, prog.InquireOp)
             and user.what.data in ("lower", "upper", "extent")
             and user.dimension is not None
         ):
-            _replace(user, getattr(view, user.what.data)(user.dimension.data))
+            prog.replace_op(user, getattr(view, user.what.data)(user.dimension.data))
     if association.place.first_use is None:
         prog.erase(association)
-
-
-def _replace(op: Operation, value: SSAValue) -> None:
-    op.results[0].replace_all_uses_with(value)
-    prog.erase(op)
 
 
 class _View:

@@ -48,6 +48,5 @@ def _fuse(total: prog.ApplyOp) -> None:
         factor = builder.apply("neg", factor)
     elif total.function.data == "sub":
         addend = builder.apply("neg", addend)
-    total.result.replace_all_uses_with(builder.apply("fma", factor, other, addend))
-    prog.erase(total)
+    prog.replace_op(total, builder.apply("fma", factor, other, addend))
     prog.erase(product)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerType, ModuleOp
+from xdsl.dialects.builtin import IntegerType, ModuleOp, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, storage_of
 from loopwright.dialects import prog
+from loopwright.lowering.ranges import trip_count
 
 _LONGEST_EXPRESSION = 12
+_BOUNDS = (prog.Inquiry.LOWER, prog.Inquiry.UPPER, prog.Inquiry.EXTENT)
 _CHEAP = ("add", "sub", "mul", "neg", "min", "max", "convert", "paren")
 
 
@@ -22,6 +26,8 @@ class ForwardSizesPass(ModulePass):
     """Replaces an integer that is set once, to something that the procedure never changes, by that expression.
 
     n = size(a); for i in 2..n  ->  for i in 2..size(a)
+
+    The bounds of a local array that is declared or allocated once are such integers too.
     """
 
     name = "forward-sizes"
@@ -30,8 +36,14 @@ class ForwardSizesPass(ModulePass):
         for procedure in prog.procedures_in(op) if prog.settings_of(op).level >= 2 else ():
             forwarder = _Forwarder(procedure)
             for statement in prog.statements_in(procedure):
-                if isinstance(statement, prog.StatementOp) and isinstance(statement.body.block.last_op, prog.StoreOp):
-                    forwarder.forward(statement.body.block.last_op)
+                last = statement.body.block.last_op if isinstance(statement, prog.StatementOp) else None
+                if isinstance(last, prog.StoreOp):
+                    forwarder.forward_store(last)
+                elif isinstance(last, prog.AllocateOp):
+                    forwarder.forward_allocation(last)
+                elif isinstance(statement, prog.VariableOp):
+                    forwarder.forward_bounds([statement.place], statement.bound_values)
+            prog.erase_unused(procedure)
 
 
 def _only_reads(user: Operation, index: int) -> bool:
@@ -40,26 +52,68 @@ def _only_reads(user: Operation, index: int) -> bool:
     return isinstance(user, prog.LoadOp)
 
 
+def _is_extent(value: SSAValue) -> bool:
+    return isinstance(value.owner, prog.InquireOp) and value.owner.what.data == prog.Inquiry.EXTENT
+
+
+def _bound(inquiry: prog.InquireOp, lower: SSAValue, upper: SSAValue) -> SSAValue:
+    builder = prog.Builder.before(inquiry)
+    first = builder.convert(builder.copy(lower), i64)
+    if inquiry.what.data == prog.Inquiry.LOWER:
+        return first
+    last, length = builder.convert(builder.copy(upper), i64), linear_form(upper) - linear_form(lower)
+    if length.constant >= -1 and all(factor > 0 and _is_extent(term.value) for term, factor in length.terms.items()):
+        if inquiry.what.data == prog.Inquiry.UPPER:
+            return last
+        return builder.apply("add", builder.apply("sub", last, first), 1)
+    extent = trip_count(builder, first, last, builder.constant(1))
+    return (
+        extent
+        if inquiry.what.data == prog.Inquiry.EXTENT
+        else builder.apply("add", builder.apply("sub", first, 1), extent)
+    )
+
+
 class _Forwarder:
     def __init__(self, procedure: prog.ProcedureOp) -> None:
         self.procedure = procedure
         self.constant_arguments: dict[SSAValue, bool] = {}
 
-    def forward(self, store: prog.StoreOp) -> None:
+    def forward_store(self, store: prog.StoreOp) -> None:
         variable = store.place
         if not isinstance(store.value.type, IntegerType) or not self._is_plain(variable, prog.Storage.LOCAL):
             return
-        ops = expression_ops(store.value)
-        if len(ops) > _LONGEST_EXPRESSION or not all(map(self._is_invariant, ops)):
+        needed = self._declarations_if_invariant([store.value])
+        if needed is not None and all(
+            use.operation is store or _only_reads(use.operation, use.index) for use in variable.uses
+        ):
+            # Whatever reads the variable before the store reads an undefined value, for which this one will do.
+            for load in [use.operation for use in variable.uses]:
+                if isinstance(load, prog.LoadOp) and all(self._is_declared_before(each, load) for each in needed):
+                    prog.replace_op(load, prog.Builder.before(load).copy(store.value))
+
+    def forward_allocation(self, allocation: prog.AllocateOp) -> None:
+        others = [use.operation for use in allocation.box.uses if use.operation is not allocation]
+        is_the_only_one = all(isinstance(op, prog.DerefOp | prog.DeallocateOp | prog.InquireOp) for op in others)
+        if is_the_only_one and self._is_plain(allocation.box, prog.Storage.LOCAL):
+            self.forward_bounds([op.place for op in others if isinstance(op, prog.DerefOp)], allocation.bounds)
+
+    def forward_bounds(self, arrays: Sequence[SSAValue], bounds: Sequence[SSAValue]) -> None:
+        if not arrays or not bounds or len(bounds) != 2 * prog.rank_of(prog.content_of(arrays[0])):
             return
-        if not all(use.operation is store or _only_reads(use.operation, use.index) for use in variable.uses):
+        if has_flag(arrays[0], "assumed_size") or (needed := self._declarations_if_invariant(bounds)) is None:
             return
-        # Whatever reads the variable before the store reads an undefined value, for which this one will do.
-        needed = [each.owner for op in ops for each in op.operands if isinstance(each.owner, prog.VariableOp)]
-        for load in [use.operation for use in variable.uses]:
-            if isinstance(load, prog.LoadOp) and all(self._is_declared_before(each, load) for each in needed):
-                load.result.replace_all_uses_with(prog.Builder.before(load).copy(store.value))
-                prog.erase(load)
+        for inquiry in [use.operation for array in arrays for use in array.uses]:
+            if isinstance(inquiry, prog.InquireOp) and inquiry.what.data in _BOUNDS and inquiry.dimension is not None:
+                if all(self._is_declared_before(each, inquiry) for each in needed):
+                    prog.replace_op(inquiry, _bound(inquiry, *bounds[2 * inquiry.dimension.data :][:2]))
+
+    def _declarations_if_invariant(self, values: Sequence[SSAValue]) -> list[Operation] | None:
+        """The variables that some short expressions use, if the procedure never changes their values."""
+        ops = [op for value in values for op in expression_ops(value)]
+        if len(ops) > _LONGEST_EXPRESSION * len(values) or not all(map(self._is_invariant, ops)):
+            return None
+        return [each.owner for op in ops for each in op.operands if isinstance(each.owner, prog.VariableOp)]
 
     def _is_declared_before(self, declaration: Operation, op: Operation) -> bool:
         if declaration.parent is None or (here := declaration.parent.find_ancestor_op_in_block(op)) is None:

@@ -35,7 +35,8 @@ class PrefetchRowsPass(ModulePass):
         cache_bytes = prog.settings_of(op).l2_bytes
         for loop in prog.statements_in(op):
             if isinstance(loop, prog.LoopOp) and loop.width is not None and loop.width.data > 1:
-                _prefetch_for(loop, loop.width.data, cache_bytes)
+                if not any(isinstance(each, prog.PrefetchOp) for each in prog.walk(loop)):
+                    _prefetch_for(loop, loop.width.data, cache_bytes)
 
 
 def _loops_around(op: Operation | None) -> Iterator[prog.LoopOp]:

@@ -18,7 +18,7 @@ contains
   ! CHECK-LABEL: "__m_MOD_its_source_changes"
   ! CHECK-NOT:   dense
   ! CHECK:       prog.loop
-  ! CHECK:       prog.load(%n)
+  ! CHECK:       prog.load(%n{{.*}})
   subroutine its_source_changes(a, m)
     real :: a(:)
     n = m
