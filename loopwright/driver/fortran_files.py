@@ -21,6 +21,9 @@ from loopwright.support.diagnostics import Note, Position, Refusal
 from loopwright.support.files import write_whole
 from loopwright.support.source import SourceFile, read_bytes
 
+Parts = dict[str, dict[str, bytes]]
+"""The parts of each module's summary."""
+
 
 @dataclass(eq=False)
 class ProgramFile:
@@ -103,25 +106,29 @@ class Summaries:
         self.made: dict[str, bytes] = {}
         """By file name."""
 
-    def lift(self, file: ProgramFile) -> tuple[ModuleOp, dict[str, bytes]]:
+    def lift(self, file: ProgramFile) -> tuple[ModuleOp, Parts]:
         """A file's IR and its summaries, which CLAW's directives have a part in."""
-        settings = self.request.settings
-        module = languages.read(file.source, settings, self.request.reading)
+        module = languages.read(file.source, self.request.settings, self.request.reading)
         run_passes(passes_of(["claw"], module), module)
-        parts: dict[str, dict[str, bytes]] = {}
+        parts: Parts = {}
         for op in list(module.body.block.ops):
             if isinstance(op, prog.SummaryOp):
                 name, _, part = op.module.data.partition(":")
                 parts.setdefault(name, {})[part] = op.content.data
                 prog.erase(op)
-        return module, {
-            module_files.file_name(name, settings): module_files.encode(each) for name, each in parts.items()
-        }
+        return module, parts
 
-    def add(self, summaries: dict[str, bytes]) -> None:
-        for name, content in summaries.items():
-            write_whole(self.folder / name, content)
-        self.made.update(summaries)
+    def add(self, parts: Parts) -> None:
+        for module, own in parts.items():
+            name = module_files.file_name(module, self.request.settings)
+            self.made[name] = module_files.encode(own)
+            write_whole(self.folder / name, self.made[name])
+
+    def parts_for(self, file: ProgramFile, part: str) -> list[bytes]:
+        """That part of each summary that a file may need."""
+        settings, reading = self.request.settings, self.request.reading
+        found = (module_files.load(name, settings, reading, file.uses.get(name), part) for name in sorted(file.reaches))
+        return [each for each in found if each is not None]
 
     def read_by(self, file: ProgramFile) -> list[Path]:
         found = (

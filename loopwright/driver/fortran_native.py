@@ -11,14 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from loopwright.driver.compile import native_object
-from loopwright.driver.fortran_files import ProgramFile, Summaries, by_products, in_build_order
+from loopwright.driver.compile import lower, native_object
+from loopwright.driver.fortran_files import Parts, ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.cache import cache_folder, compiler_version, digest
 from loopwright.support.diagnostics import NotCovered
 from loopwright.support.files import write_whole
 from loopwright.support.source import read_bytes
 
+_INLINING_LEVEL = 2
 _HARMLESS_FLAG = re.compile(
     r"-W.*|-w|-U\w+|-pedantic.*|-pipe|-(no)?cpp|-std=.*|-mtune=.*|-m64|-f(free|fixed)-(form|line-length-.*)"
     r"|-f(no-)?(backtrace|diagnostics-.*|max-errors=.*|message-length=.*|implicit-none|recursive|stack-arrays"
@@ -31,7 +32,7 @@ _HARMLESS_FLAG = re.compile(
 
 class _Built(NamedTuple):
     code: bytes
-    summaries: dict[str, bytes]
+    summaries: Parts
     messages: list[str]
 
 
@@ -58,9 +59,16 @@ def compile_natively(paths: Sequence[Path], request: Request, scratch: Path) -> 
 
 def _build(file: ProgramFile, summaries: Summaries) -> _Built:
     messages: list[str] = []
-    module, made = summaries.lift(file)
-    code = native_object(module, replace(summaries.request, report=lambda message: messages.append(str(message))))
-    return _Built(code, made, messages)
+    request = replace(summaries.request, report=lambda message: messages.append(str(message)))
+    module, parts = summaries.lift(file)
+    lower(module, "to-core", request)
+    if request.settings.level >= _INLINING_LEVEL and not request.settings.whole_program:
+        from loopwright.driver.fortran_bodies import exported_bodies, import_bodies
+
+        import_bodies(module, summaries.parts_for(file, "bodies"))
+        for name, bodies in exported_bodies(module).items():
+            parts.get(name, {})["bodies"] = bodies
+    return _Built(native_object(module, request, "core-to-native"), parts, messages)
 
 
 def _remembered(file: ProgramFile, summaries: Summaries) -> _Built:

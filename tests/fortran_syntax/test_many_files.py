@@ -141,3 +141,39 @@ def test_a_flag_that_changes_meaning_is_not_ignored(folder):
     (folder / "main.f90").write_text("print *, kind(1.0)\nend\n")
     assert "does not cover the flag -fdefault-real-8" in make("main.f90", "-Wall", "-fdefault-real-8")[0]
     assert output(folder) == "8"
+
+
+def test_a_small_procedure_is_copied_to_its_callers_unless_it_has_state(folder):
+    (folder / "physics.f90").write_text("""
+module physics
+  real, parameter :: table(3) = [2, 3, 5]
+  real :: offset = 1
+contains
+  elemental real function scaled(x)
+    real, intent(in) :: x
+    scaled = looked_up(int(x)) + offset
+  end function
+  pure real function looked_up(k)
+    integer, intent(in) :: k
+    looked_up = table(k)
+  end function
+  integer function ticket()
+    integer, save :: last = 0
+    last = last + 1
+    ticket = last
+  end function
+end module
+""")
+    (folder / "main.f90").write_text("""
+use physics
+offset = 10
+k = ticket()
+print '(3f5.1, i2)', scaled([1., 2., 3.]), ticket()
+end
+""")
+    make("-c", "physics.f90", "main.f90")
+    needed = run(["nm", "--undefined-only", "main.o"], folder).stdout
+    assert "ticket" in needed
+    assert "scaled" not in needed
+    make("main.o", "physics.o")
+    assert output(folder) == "12.0 13.0 15.0 2"

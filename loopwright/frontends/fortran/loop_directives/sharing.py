@@ -5,30 +5,29 @@ One thread is a valid team, so a loop that threads cannot be trusted with runs i
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
+from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.dialects import looptransform, prog
-from loopwright.frontends.fortran.loop_directives.clauses import Clause, clauses_of, name_of
+from loopwright.frontends.directives.clauses import Clause, Fragment
+from loopwright.frontends.fortran.loop_directives.clauses import clauses_of, name_of, parse_fragment
 from loopwright.frontends.fortran.semantics import variables
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.typed import Designator
 from loopwright.frontends.fortran.syntax import nodes
-from loopwright.frontends.fortran.syntax.parser import parse_expression
+from loopwright.support.diagnostics import NotCovered
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_WITHOUT_EFFECT = frozenset(
-    ["default", "schedule", "collapse", "proc_bind", "order", "simdlen", "aligned", "nontemporal", "nowait"]
-)
-_IN_ORDER = frozenset(["safelen", "linear"])
-"""Clauses that describe a dependence, which running the iterations in order keeps."""
+_WITHOUT_EFFECT = frozenset(["schedule", "collapse", "proc_bind", "order", "aligned", "nontemporal", "nowait"])
+_LISTS = frozenset(["private", "firstprivate", "lastprivate", "shared", "reduction"])
+_BYTES_OF_A_LANE = 4
 _REDUCERS = {
     **dict.fromkeys(["+", "-"], prog.Sharing.ADD),
     **dict.fromkeys([".and.", "iand"], prog.Sharing.AND),
@@ -44,77 +43,79 @@ class _Request:
     first: dict[SSAValue, Designator] = field(default_factory=dict)
     shared: dict[SSAValue, prog.Sharing] = field(default_factory=dict)
     condition: nodes.Expression | None = None
+    lengths: dict[str, int] = field(default_factory=dict)
+    """`simdlen` and `safelen`."""
     obstacle: str | None = None
 
 
 def share(lifter: Lifter, node: nodes.Do, loop: prog.LoopOp) -> None:
-    request = _Request()
+    request, name = _Request(), name_of(node.openmp[-1])
     for directive in node.openmp:
         for clause in clauses_of(directive, lifter.parsed):
-            _read(lifter, clause, request)
+            _read(lifter, directive, clause, request)
     effects = effects_of(loop, Callees())
     _privatise(lifter, loop, request, effects)
     if any(way is not prog.Sharing.LAST for way in request.shared.values()):
         loop.add_flags("reassociate")
-    if name_of(node.openmp[-1]) == "simd":
-        if not request.shared and not request.obstacle and not _writes_shared_scalar(loop):
-            loop.add_flags("independent")
-        return
     if effects.has("input", "output"):
         request.obstacle = "it reads or writes a file"
     if request.obstacle:
-        prog.remark(loop, "decision", f"this OpenMP loop stays on one thread: {request.obstacle}")
+        prog.remark(loop, "decision", f"this OpenMP loop runs in order: {request.obstacle}")
+    elif isinstance(loop.prev_op, looptransform.RequestOp):
+        _after_transformations(loop, name)
     else:
-        _spread(lifter, loop, request)
+        _mark(lifter, loop, name, request)
 
 
-def _read(lifter: Lifter, clause: Clause, request: _Request) -> None:
-    at, argument = nodes.Node(start=clause.start), clause.argument
-    if clause.name in _IN_ORDER or (clause.name == "default" and argument and "private" in argument.text.lower()):
-        if clause.name == "default":
-            lifter.not_covered(at, "OpenMP's private default")
-        request.obstacle = f"it has a `{clause.name}` clause"
-    elif clause.name in _WITHOUT_EFFECT:
-        return
-    elif clause.name not in ("private", "firstprivate", "lastprivate", "shared", "reduction", "if"):
-        lifter.not_covered(at, f"the OpenMP clause `{clause.name}`")
-    elif argument is None:
-        lifter.refuse(at, "directive", f"`{clause.name}` needs a list in parentheses")
-    else:
-        _read_list(lifter, clause.name, argument, request)
+def _read(lifter: Lifter, directive: nodes.Directive, clause: Clause, request: _Request) -> None:
+    def expression(fragment: Fragment) -> nodes.Expression:
+        return parse_fragment(fragment, directive, lifter.parsed)
 
-
-def _read_list(lifter: Lifter, name: str, argument: nodes.Joined, request: _Request) -> None:
-    modifier = re.match(r"([^:()]*):|", argument.text)
-    assert modifier is not None
-    word, rest = (modifier[1] or "").strip().lower(), argument.part(modifier.end())
+    name = clause.name
     if name == "if":
-        request.condition = parse_expression(rest, lifter.parsed)
+        request.condition = expression(clause.item.split(":")[-1])
+    elif name in ("simdlen", "safelen"):
+        request.lengths[name] = max(1, lifter.integer_constant(expression(clause.item), f"`{name}`"))
+    elif name == "linear":
+        request.obstacle = "it has a `linear` clause"
+    elif name in _LISTS:
+        operator, items = _list_of(clause)
+        for item in items:
+            _note(lifter, name, operator, expression(item), request)
+    elif name not in _WITHOUT_EFFECT and not (name == "default" and clause.item.text in ("shared", "none")):
+        raise NotCovered(clause.word.locate(clause.word.offset), f"this OpenMP clause `{name}`")
+
+
+def _list_of(clause: Clause) -> tuple[str, list[Fragment]]:
+    """The operator, if it is a reduction, and the variables."""
+    assert clause.items and clause.argument is not None
+    *modifiers, listed = clause.argument.split(":")
+    operator = ":".join(each.text for each in modifiers)
+    if (operator not in _REDUCERS if clause.name == "reduction" else operator) or not {"/", "("}.isdisjoint(
+        listed.text
+    ):
+        raise NotCovered(clause.word.locate(clause.word.offset), f"this form of the OpenMP clause `{clause.name}`")
+    return operator, Clause(clause.word, listed).items
+
+
+def _note(lifter: Lifter, clause: str, operator: str, written: nodes.Expression, request: _Request) -> None:
+    if clause == "shared":
+        lifter.expression(written)
         return
-    if (word not in _REDUCERS) if name == "reduction" else word:
-        lifter.not_covered(nodes.Node(start=argument.offset(0)), f"this form of the OpenMP clause `{name}`")
-    if "/" in rest.text or "(" in rest.text:
-        lifter.not_covered(nodes.Node(start=rest.offset(0)), "a common block or an array section in an OpenMP clause")
-    for found in re.finditer(r"[^,]+", rest.text):
-        written = parse_expression(rest.part(*found.span()), lifter.parsed)
-        if name == "shared":
-            lifter.expression(written)
-            continue
-        designator = _variable(lifter, written)
-        variable = designator.locate()
-        if name in ("private", "firstprivate"):
-            (request.private if name == "private" else request.first)[variable] = designator
-            continue
-        request.shared[variable] = _REDUCERS[word] if name == "reduction" else prog.Sharing.LAST
-        content = prog.content_of(variable)
-        if isinstance(content, prog.ArrayType | prog.BoxType | prog.RecordType | prog.CharacterType):
-            request.obstacle = f"its `{name}` clause names more than a number"
+    designator = _variable(lifter, written)
+    variable = designator.locate()
+    if clause in ("private", "firstprivate"):
+        (request.private if clause == "private" else request.first)[variable] = designator
+        return
+    request.shared[variable] = _REDUCERS[operator] if clause == "reduction" else prog.Sharing.LAST
+    if not isinstance(prog.content_of(variable), IntegerType | AnyFloat | prog.LogicalType):
+        request.obstacle = f"its `{clause}` clause names more than a single integer, real or logical"
 
 
 def _variable(lifter: Lifter, written: nodes.Expression) -> Designator:
     found = lifter.expression(written) if isinstance(written, nodes.Name) else None
     if not isinstance(found, Designator):
-        lifter.refuse(written, "directive", "expected the name of a variable")
+        lifter.refuse(written, "bad-directive", "expected the name of a variable")
     is_plain = isinstance(found.locate().owner, prog.VariableOp) and not found.type.is_polymorphic
     if not is_plain or found.has("assumed_size") or found.has("optional"):
         lifter.not_covered(written, "a private copy of this kind of variable")
@@ -169,20 +170,29 @@ def _initialise(builder: prog.Builder, copy: SSAValue, variable: SSAValue) -> No
 
 def _writes_shared_scalar(loop: prog.LoopOp) -> bool:
     places = (op.place.owner for op in prog.walk(loop) if isinstance(op, prog.StoreOp | prog.AssignOp))
-    return any(isinstance(each, prog.Declaration) and not loop.is_ancestor(each) for each in places)
+    outer = (each for each in places if isinstance(each, prog.Declaration) and not loop.is_ancestor(each))
+    return any(each.place not in loop.shared for each in outer)
 
 
-def _spread(lifter: Lifter, loop: prog.LoopOp, request: _Request) -> None:
+def _after_transformations(loop: prog.LoopOp, name: str) -> None:
+    """The directive is for the loop that the transformations leave, which only a request can name."""
     first: Operation = loop
     while isinstance(first.prev_op, looptransform.RequestOp):
         first = first.prev_op
-    if first is not loop:  # The threads share the loop that the transformations leave.
-        prog.Builder.before(first).add(looptransform.ParallelizeOp(flags=["assume_safety"]))
-        return
+    kind = looptransform.VectorizeOp if name == "simd" else looptransform.ParallelizeOp
+    prog.Builder.before(first).add(kind(flags=["assume_safety", "hint"]))
+
+
+def _mark(lifter: Lifter, loop: prog.LoopOp, name: str, request: _Request) -> None:
     if request.condition is not None:
         condition = lifter.scalar(request.condition, Category.LOGICAL, "the condition")
         with lifter.builder.if_(lambda: lifter.value(condition)) as choice:
             lifter.builder.move(loop)
         prog.Builder.at_end(choice.otherwise).move(loop.clone())
     loop.share(request.shared)
-    loop.add_flags("parallel")
+    if name != "simd":
+        loop.add_flags("parallel")
+    if name.endswith("simd") and not _writes_shared_scalar(loop):
+        width = request.lengths.get("simdlen", lifter.settings.vector_bytes // _BYTES_OF_A_LANE)
+        width = min(width, request.lengths.get("safelen", width), lifter.settings.vector_bytes)
+        loop.set(width=1 << (width.bit_length() - 1))

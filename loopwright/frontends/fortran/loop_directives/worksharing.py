@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from loopwright.frontends.fortran.loop_directives.clauses import TRANSFORMATIONS, name_of
+from loopwright.frontends.directives import is_openmp_transformation
+from loopwright.frontends.fortran.loop_directives.clauses import name_of
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.diagnostics import NotCovered, Refusal
 
 THREADED = ("paralleldo", "paralleldosimd", "parallelloop")
 IN_REGION = ("do", "dosimd")
 _LOOPS = (*THREADED, *IN_REGION, "simd")
-_PASSED_OVER = frozenset(["declaresimd", *TRANSFORMATIONS, *(f"end{name}" for name in (*_LOOPS, *TRANSFORMATIONS))])
+
+
+def _is_passed_over(name: str) -> bool:
+    bare = name.removeprefix("end")
+    return name == "declaresimd" or is_openmp_transformation(bare) or (bare != name and bare in _LOOPS)
 
 
 def attach(parsed: nodes.ParsedFile) -> None:
@@ -40,7 +45,7 @@ def _attach_in(items: list[nodes.Item], parsed: nodes.ParsedFile) -> None:
                 waiting = [region, item] if region else [item]
             elif name == ("endparallel" if region else "parallel") and not waiting:
                 region = None if region else item
-            elif name not in _PASSED_OVER and not (region and name == "barrier"):
+            elif not _is_passed_over(name) and not (region and name == "barrier"):
                 raise NotCovered(
                     parsed.position(item.start), f"`!$omp {item.body.text.partition('(')[0][:40].strip()}` here"
                 )
@@ -48,9 +53,11 @@ def _attach_in(items: list[nodes.Item], parsed: nodes.ParsedFile) -> None:
             item.openmp, waiting = tuple(waiting), []
         elif waiting and not isinstance(item, nodes.Comment | nodes.Directive):
             break
-        elif region and not isinstance(item, nodes.Comment | nodes.Directive):
+        elif region and not isinstance(item, nodes.Comment | nodes.Directive | nodes.End):
             raise NotCovered(parsed.position(region.start), "an OpenMP region that holds more than `!$omp do` loops")
     if waiting:
-        raise Refusal("directive", parsed.position(waiting[-1].start), "a counted `do` loop must follow this directive")
+        raise Refusal(
+            "bad-directive", parsed.position(waiting[-1].start), "a counted `do` loop must follow this directive"
+        )
     if region:
-        raise Refusal("directive", parsed.position(region.start), "this has no `!$omp end parallel`")
+        raise Refusal("bad-directive", parsed.position(region.start), "this has no `!$omp end parallel`")

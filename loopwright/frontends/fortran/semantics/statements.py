@@ -89,6 +89,9 @@ def lift_all(lifter: Lifter, items: Sequence[nodes.Item]) -> None:
 
 
 def lift(lifter: Lifter, item: nodes.Item) -> None:
+    if isinstance(item, nodes.Directive) and item.sentinel in ("loop", "omp") and item.rewritten is None:
+        hook("loop_directives.transformations:lift")(lifter, item)
+        return
     if not isinstance(item, nodes.Executable | nodes.Unparsed | nodes.Entry):
         keep(lifter, item)
         return

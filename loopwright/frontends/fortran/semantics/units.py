@@ -63,7 +63,7 @@ def lift_file(lifter: Lifter) -> None:
 
 
 def _between_units(lifter: Lifter, item: nodes.Item) -> None:
-    if statements.is_claw(item):
+    if isinstance(item, nodes.Directive) and item.sentinel in ("claw", "loop"):
         lifter.refuse(item, "directive", "this directive must be inside a procedure")
     statements.keep(lifter, item)
 
