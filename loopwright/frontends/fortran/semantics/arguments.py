@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
+from xdsl.dialects.builtin import i8
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
@@ -265,7 +266,8 @@ def passing(pair: Pair, is_bound_to_c: bool) -> prog.Passing:
     if pair.dummy is None:
         return prog.Passing.VALUE if isinstance(pair.actual, ProcedureDesignator) else prog.Passing.REFERENCE
     way = representation.passing_of(pair.dummy, is_bound_to_c)
-    return prog.Passing.CONTIGUOUS if way is prog.Passing.DESCRIPTOR and pair.dummy.has("contiguous") else way
+    is_packed = pair.dummy.has("contiguous") or (pair.dummy.shape and pair.dummy.form is not Form.ASSUMED_SHAPE)
+    return prog.Passing.CONTIGUOUS if way is prog.Passing.DESCRIPTOR and is_packed else way
 
 
 def operand(lifter: Lifter, pair: Pair, is_bound_to_c: bool) -> SSAValue:
@@ -284,6 +286,12 @@ def operand(lifter: Lifter, pair: Pair, is_bound_to_c: bool) -> SSAValue:
         return _box(lifter, dummy, actual)
     if dummy.has("value") and not representation.is_copied_on_entry(dummy):
         return _copy(lifter, dummy, actual, is_bound_to_c)
+    is_typeless = dummy.type.category is Category.ASSUMED and passing(pair, is_bound_to_c) is prog.Passing.REFERENCE
+    if is_typeless and actual.type.category in (Category.CHARACTER, Category.ASSUMED) and not lifter.is_source:
+        string = designators.in_memory(lifter, actual)
+        if string.shape and not string.has("contiguous"):
+            lifter.not_covered(actual.node, "this array as a `type(*)` sequence")
+        return lifter.builder.value(prog.CastOp(lifter.place(string), i8))  # A string would bring its length along.
     return _data(lifter, actual, keeps_class=dummy.type.is_polymorphic or dummy.type.category is Category.ASSUMED)
 
 
@@ -311,7 +319,10 @@ def _box(lifter: Lifter, dummy: Variable, actual: Expression) -> SSAValue:
         given = prog.PointerType(lifter.ir_type(actual.type, actual.shape))
         is_alike = _is_same_box(dummy, actual) and prog.size_of(given) == representation.size_of(dummy)
         if is_alike or dummy.has("allocatable") or dummy.intent != "in":
-            return lifter.box(actual)
+            box = lifter.box(actual)
+            if dummy.form is Form.ASSUMED_RANK and not _has(actual, "assumed_rank") and not lifter.is_source:
+                return lifter.builder.value(prog.CastOp(box, representation.content_type(dummy)))
+            return box
     # A target, or nothing, for a pointer that the procedure only reads.
     if lifter.is_source:
         lifter.not_covered(actual.node, "this argument")

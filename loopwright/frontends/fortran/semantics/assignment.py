@@ -56,7 +56,11 @@ def _apart(lifter: Lifter, target: Expression, value: Expression) -> Expression:
     """A procedure that assigns is given `(value)`, which matters only if that may be part of the variable."""
     if lifter.is_source or not isinstance(value, Designator) or not isinstance(target, Designator):
         return value
-    if value.root is not target.root:
+    is_aliased = any(
+        each.has("pointer") or each.has("through_pointer") or (each.root and each.root.selector)
+        for each in (target, value)
+    )
+    if value.root is not target.root and not is_aliased:
         return value
     return variables.evaluated(lifter, Computed(value.node, value.type, value.shape, lambda: lifter.value(value)))
 

@@ -101,6 +101,8 @@ def _encode_scalar(value: Scalar, kind: Type) -> bytes:
     match value:
         case bytes():
             return value
+        case str():
+            return b""
         case int():
             return value.to_bytes(kind.kind, "little", signed=True)
         case float():
@@ -114,6 +116,23 @@ def _encode_scalar(value: Scalar, kind: Type) -> bytes:
             content = encode(value[component.name])
             image[component.offset : component.offset + len(content)] = content
     return bytes(image)
+
+
+def addresses(value: Constant) -> dict[int, str]:
+    """The symbols whose addresses the linker must put into the encoded value, by their offsets."""
+    definition, found = value.type.derived, {}
+    if definition is None or not _has_targets(definition):
+        return {0: value.scalar} if value.elements and isinstance(value.scalar, str) and value.scalar else {}
+    for index, structure in enumerate(value.elements):
+        for component in definition.components:
+            if isinstance(structure, dict) and component.name in structure:
+                start = index * definition.size + component.offset
+                found.update({start + at: symbol for at, symbol in addresses(structure[component.name]).items()})
+    return found
+
+
+def _has_targets(definition: DerivedType) -> bool:
+    return any(each.constant is not None and addresses(each.constant) for each in definition.components)
 
 
 def decode(node: Node, kind: Type, shape: Shape, content: bytes) -> Constant:
@@ -142,10 +161,10 @@ def default_value(definition: DerivedType) -> dict[str, Constant]:
     return {each.name: each.constant for each in definition.components if each.constant is not None}
 
 
-def default_bytes(kind: Type) -> bytes:
-    """One element's default initialisation, or nothing if its type has none."""
+def default_of(kind: Type) -> Constant | None:
+    """The default initialisation of a type that has some."""
     defaults = default_value(kind.derived) if kind.derived else None
-    return _encode_scalar(defaults, kind) if defaults else b""
+    return constant(Node(), kind, defaults) if defaults else None
 
 
 def spread(value: Constant, shape: Shape) -> Constant:

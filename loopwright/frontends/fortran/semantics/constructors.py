@@ -184,34 +184,41 @@ def _assembled(lifter: Lifter, definition: DerivedType, given: dict[str, Express
     for each in definition.components:
         if each.name in given:
             designators.check_access(lifter, each, given[each.name].node)
-            if not isinstance(value := _field_value(lifter, each, given[each.name]), Null):
-                fields[each] = value
+            fields[each] = _field_value(lifter, each, given[each.name])
         elif definition.parent and each.has("parent"):
             fields[each] = _assembled(lifter, definition.parent, given, nodes.Node(start=node.start, end=node.start))
         elif not each.has("initialised") and not each.has("allocatable"):
             lifter.refuse(node, "argument", f"the component '{each.spelling}' has no default, and needs a value")
     kind = datatypes.derived(definition)
-    known = {
-        each.name: constants.spread(value, each.shape)
-        for each, value in fields.items()
-        if isinstance(value, Constant) and not each.is_box
-    }
+    known = {each.name: value for each, given in fields.items() if (value := _known_field(each, given))}
     if len(known) == len(fields):
         return constants.constant(node, kind, constants.default_value(definition) | known)
 
     def build() -> SSAValue:
         record = lifter.ir_type(kind)
         assert isinstance(record, prog.RecordType)
-        values = {each.name: _built_field(lifter, each, value) for each, value in fields.items()}
+        values = {
+            each.name: _built_field(lifter, each, value)
+            for each, value in fields.items()
+            if each.interface or not isinstance(value, Null)
+        }
         return lifter.builder.value(prog.StructureOp(record, values))
 
     return Computed(node, kind, (), build)
+
+
+def _known_field(component: Component, value: Expression) -> Constant | None:
+    if isinstance(value, Null):
+        return constants.constant(value.node, datatypes.NULL, "")
+    return constants.spread(value, component.shape) if isinstance(value, Constant) and not component.is_box else None
 
 
 def _field_value(lifter: Lifter, component: Component, value: Expression) -> Expression:
     if isinstance(value, Null):
         if not component.has("pointer") and not component.has("allocatable"):
             lifter.refuse(value.node, "type", f"the component '{component.spelling}' is not a pointer or allocatable")
+        if component.is_box and component.constant and component.constant.scalar:
+            lifter.not_covered(value.node, "null() for a component that has a default target")
     elif component.interface:
         assignment.check_procedure_target(lifter, component.interface, value)
     elif component.has("pointer"):
@@ -226,7 +233,7 @@ def _field_value(lifter: Lifter, component: Component, value: Expression) -> Exp
 
 def _built_field(lifter: Lifter, component: Component, value: Expression) -> SSAValue:
     if component.interface:
-        return lifter.value(value)
+        return assignment.procedure_value(lifter, value)
     if component.has("pointer"):
         return assignment.target_place(lifter, component.type, value)
     if component.has("allocatable") and isinstance(value, Designator) and value.has("allocatable"):

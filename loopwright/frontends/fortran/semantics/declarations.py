@@ -63,9 +63,9 @@ class _Gatherer:
         if isinstance(unit, nodes.Subprogram):
             _refuse_entries(self.lifter, unit)
             self._heading(unit)
-        for item in specification:
-            if isinstance(item, nodes.Use):
-                self.lifter.modules.use(item)
+        uses = [item for item in specification if isinstance(item, nodes.Use)]
+        for use in uses:
+            self.lifter.modules.use(use, uses)
         for item in specification:
             try:
                 self._item(item)

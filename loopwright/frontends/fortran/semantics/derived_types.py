@@ -25,7 +25,6 @@ from loopwright.frontends.fortran.semantics.symbols import (
     Procedure,
     Variable,
 )
-from loopwright.frontends.fortran.semantics.typed import Constant
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Refusal
@@ -106,17 +105,14 @@ def _add_component(
         if not lifter.tolerates(refusal):
             raise
         component.uncovered = UNSEEN
-    if isinstance(component.initial, Constant):
-        component.constant = constants.spread(component.initial, component.shape)
+    if (initial := component.initial) is not None:
+        component.constant = initial if component.has("pointer") else constants.spread(initial, component.shape)
     _lay_out(definition, component)
 
 
 def _lay_out(definition: DerivedType, component: Component) -> None:
-    inner = component.type.derived
-    if inner and component.constant is None and not component.is_box and (defaults := constants.default_value(inner)):
-        component.constant = constants.spread(
-            constants.constant(component.node, component.type, defaults), component.shape
-        )
+    if component.constant is None and not component.is_box and (default := constants.default_of(component.type)):
+        component.constant = constants.spread(default, component.shape)
     alignment = representation.alignment_of(component)
     component.offset = prog.aligned(definition.size, alignment)
     definition.size = component.offset + (representation.size_of(component) or 0)

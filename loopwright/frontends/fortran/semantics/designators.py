@@ -298,7 +298,7 @@ def _element_of_each(lifter: Lifter, base: Designator, found: Component, node: n
 
 
 def _constant_component(base: Expression, found: Component, node: nodes.Node) -> Constant | None:
-    if not isinstance(base, Constant) or base.type.derived is None:
+    if not isinstance(base, Constant) or base.type.derived is None or found.is_box:
         return None
     elements: list[Scalar] = []
     for structure in base.elements:

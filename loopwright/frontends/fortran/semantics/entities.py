@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     assignment,
     constants,
     datatypes,
     procedures,
+    representation,
     type_specs,
     variables,
 )
@@ -31,7 +33,7 @@ from loopwright.frontends.fortran.semantics.symbols import (
     Variable,
     made_name,
 )
-from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression, Null
+from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression, Null, ProcedureDesignator
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.diagnostics import NotCovered, Refusal
 
@@ -271,7 +273,7 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         type_specs.require(
             lifter, variable, is_allowed, f"is {kind}, and must be an argument, an allocatable or a pointer"
         )
-    elif kind.derived and not variable.is_box and not variable.has("dummy"):
+    elif kind.derived and not variable.is_box and not variable.has("dummy") and not variable.has("result"):
         type_specs.require(lifter, variable, "abstract" not in kind.derived.attributes, "cannot have an abstract type")
         type_specs.require(lifter, variable, kind.derived.settle().is_defined, f"has {kind}, which is not yet defined")
         if kind.derived.uncovered:
@@ -286,7 +288,9 @@ def _set_storage(lifter: Lifter, variable: Variable, declared: Declared) -> None
     scope = lifter.scope
     if any(map(variable.has, ("dummy", "result", "parameter", "common"))):
         return
-    is_saved = variable.has("initialised") or (variable.has("save") and scope.kind is not Kind.PROGRAM)
+    is_saved = variable.has("initialised") or (
+        variable.has("save") and (scope.kind is not Kind.PROGRAM or variable.has("target"))
+    )
     is_saved |= scope.saves_all and scope.kind is not Kind.PROGRAM and not _is_automatic(variable)
     if is_saved or scope.kind is Kind.MODULE:
         label = procedures.binding_label(lifter, declared.binding, declared.name)
@@ -329,16 +333,26 @@ def _initial_constant(lifter: Lifter, variable: Variable, node: nodes.Expression
     return converted
 
 
-def _initial(lifter: Lifter, variable: Variable, node: nodes.Expression, points: bool) -> Expression:
+def _initial(lifter: Lifter, variable: Variable, node: nodes.Expression, points: bool) -> Constant:
     problem = "is a pointer, and needs `=>`" if variable.has("pointer") else "is not a pointer, and needs `=`"
     type_specs.require(lifter, variable, points == variable.has("pointer"), problem)
     if not points:
         return _initial_constant(lifter, variable, node)
-    target = assignment.pointed_at(lifter, node, is_procedure=variable.interface is not None)
-    if variable.interface:
-        assignment.check_procedure_target(lifter, None, target)
-    elif not isinstance(target, Null):
-        assignment.check_target(lifter, variable.type, variable.rank, target)
-    if isinstance(target, Designator) or (isinstance(variable, Component) and not isinstance(target, Null)):
-        lifter.not_covered(node, "an initial target")
-    return target
+    return constants.constant(node, datatypes.NULL, _initial_target(lifter, variable, node))
+
+
+def _initial_target(lifter: Lifter, pointer: Variable, node: nodes.Expression) -> str:
+    target = assignment.pointed_at(lifter, node, is_procedure=pointer.interface is not None)
+    if isinstance(target, Null):
+        return ""
+    if pointer.interface:
+        procedure = target.procedure if isinstance(target, ProcedureDesignator) else None
+        if procedure is None or procedure.is_internal:
+            lifter.refuse(node, "constant", "a pointer can start out only at an external or module procedure")
+        return procedure.symbol
+    assignment.check_target(lifter, pointer.type, pointer.rank, target)
+    root = target.root if isinstance(target, Designator) and isinstance(node, nodes.Name) else None
+    is_one_word = representation.size_of(pointer) == prog.WORD
+    if root is None or root.static is None or root.has("equivalenced") or root.is_box or not is_one_word:
+        lifter.not_covered(node, "an initial target that is not a whole saved scalar")
+    return root.static.symbol

@@ -241,7 +241,7 @@ class Lifter:
         return given
 
     def _constant_value(self, given: Constant) -> SSAValue:
-        if any(lower != 1 for lower in given.lowers):
+        if any(lower != 1 for lower in given.lowers) or (given.type.derived and constants.addresses(given)):
             return self.builder.load(self.place(given))
         if given.type.category is Category.BOZ:
             self.refuse(given.node, "type", "a BOZ constant needs a conversion here, such as int(...)")

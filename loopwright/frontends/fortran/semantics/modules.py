@@ -70,7 +70,7 @@ class Modules:
         self._lifter.has_gaps |= any(each.is_incomplete or each.has_gaps for each in scope.chain())
         return scope
 
-    def use(self, item: nodes.Use) -> None:
+    def use(self, item: nodes.Use, all_uses: list[nodes.Use]) -> None:
         lifter, name = self._lifter, item.module.name
         module = None if item.nature == "intrinsic" else self.find(name, item.module)
         if module is None and item.nature != "non_intrinsic":
@@ -85,7 +85,8 @@ class Modules:
         exported = self._exports[module]
         if not item.only:
             lifter.scope.is_incomplete |= module.is_incomplete and module.access.get("") != "private"
-            renamed = {each.original.name for each in item.names}
+            listed = [each for other in all_uses if other.module.name == name for each in other.names]
+            renamed = {each.original.name for each in listed if each.local.name != each.original.name}
             lifter.scope.use({key: exported[key] for key in exported if key not in renamed} if renamed else exported)
         for each in item.names:
             symbol = exported.get(each.original.name)

@@ -61,6 +61,8 @@ def element_type(kind: Type) -> Attribute:
 
 def content_type(variable: Variable) -> Attribute:
     element = element_type(variable.type)
+    if variable.type.category is Category.ASSUMED and variable.form in (Form.ASSUMED_SHAPE, Form.ASSUMED_RANK):
+        element = prog.character(None)  # Some bytes, as many as the descriptor says.
     content = prog.AssumedRankType(element) if variable.form is Form.ASSUMED_RANK else shaped(element, variable.shape)
     if not variable.is_box:
         return content
@@ -87,7 +89,8 @@ def define_record(lifter: Lifter, definition: DerivedType) -> None:
     if definition.symbol in lifter.defined or "address" in definition.attributes:
         return
     lifter.defined.add(definition.symbol)
-    kind = datatypes.derived(definition)
+    default = constants.default_of(datatypes.derived(definition))
+    addresses = constants.addresses(default) if default else {}
     op = prog.RecordOp(prog.record(definition.symbol, definition.size, definition.alignment))
     for component in definition.components:
         if component.type.derived:
@@ -100,7 +103,9 @@ def define_record(lifter: Lifter, definition: DerivedType) -> None:
     finalizers = [(each.symbol, each.interface) for each in definition.finalizers]
     op.set(
         parent_symbol=definition.parent.symbol if definition.parent else None,
-        initial=constants.default_bytes(kind) or None,
+        initial=constants.encode(default) if default else None,
+        targets=prog.words(addresses.values()),
+        target_offsets=prog.numbers(addresses),
         bindings=prog.words("" if "deferred" in each.attributes else each.procedure.symbol for each in bindings),
         finalizers=prog.words(symbol for symbol, _ in finalizers),
         finalizer_ranks=prog.numbers(

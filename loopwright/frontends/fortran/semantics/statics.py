@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from hashlib import blake2b
 
 from xdsl.dialects.builtin import LocationAttr
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics.symbols import Static
+from loopwright.support.cache import digest
 
 
 @dataclass
@@ -32,9 +32,11 @@ class Statics:
         image = self._images.setdefault(at.symbol, _Image(location, flags))
         image.size = max(image.size, at.offset + size)
 
-    def write(self, at: Static, element: bytes, count: int = 1) -> None:
+    def write(self, at: Static, element: bytes, addresses: dict[int, str], count: int = 1) -> None:
         image = self._images[at.symbol]
         image.is_initialised = True
+        for offset, symbol in addresses.items():
+            image.addresses.update({at.offset + index * len(element) + offset: symbol for index in range(count)})
         if element.count(0) == len(element):  # Zeros at the end need not be spelled out.
             content = bytes(max(0, min(len(element) * count, len(image.content) - at.offset)))
         else:
@@ -42,15 +44,12 @@ class Statics:
             image.content += bytes(max(0, at.offset - len(image.content)))
         image.content[at.offset : at.offset + len(content)] = content
 
-    def write_address(self, at: Static, symbol: str) -> None:
-        self._images[at.symbol].addresses[at.offset] = symbol
-
-    def constant(self, content: bytes, location: LocationAttr) -> Static:
+    def constant(self, content: bytes, addresses: dict[int, str], location: LocationAttr) -> Static:
         """Named after its bytes, so that equal constants are one."""
-        at = Static(f"constant.{blake2b(content, digest_size=12).hexdigest()}")
+        at = Static(f"constant.{digest(content, repr(addresses))}")
         if at.symbol not in self:
             self.reserve(at, len(content), location, ("constant", "private"))
-            self.write(at, content)
+            self.write(at, content, addresses)
         return at
 
     def ops(self) -> list[prog.GlobalOp]:

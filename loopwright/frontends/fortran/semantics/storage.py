@@ -17,7 +17,7 @@ from loopwright.frontends.fortran.semantics import (
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type, character
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import Static, Variable
-from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Null, ProcedureDesignator
+from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Null
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
@@ -115,21 +115,17 @@ def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
 def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
     flags = () if lifter.scope.kind is Kind.MODULE else ("private",)
     lifter.statics.reserve(at, representation.size_of(variable) or 0, lifter.location(variable.node), flags)
-    count, initial = constants.element_count(variable.shape), variable.initial
-    if isinstance(initial, Constant):
-        _write(lifter, at, constants.encode(initial), 1 if initial.shape else count, variable.node)
-    elif isinstance(initial, ProcedureDesignator):
-        if initial.procedure is None or initial.procedure.is_internal:
-            lifter.refuse(initial.node, "constant", "a pointer can start out only at an external or module procedure")
-        lifter.statics.write_address(at, initial.procedure.symbol)
-    elif not variable.is_box and (default := constants.default_bytes(variable.type)):
-        _write(lifter, at, default, count, variable.node)
+    initial = variable.initial or (None if variable.is_box else constants.default_of(variable.type))
+    if initial is not None:
+        is_whole = initial.shape or variable.is_box
+        _write(lifter, at, initial, 1 if is_whole else constants.element_count(variable.shape), variable.node)
 
 
-def _write(lifter: Lifter, at: Static, element: bytes, count: int, mention: nodes.Node) -> None:
-    if len(element) * count > _LARGEST_IMAGE and any(element):
+def _write(lifter: Lifter, at: Static, value: Constant, count: int, mention: nodes.Node) -> None:
+    content = constants.encode(value)
+    if len(content) * count > _LARGEST_IMAGE and any(content):
         lifter.refuse(mention, "limit", f"initial values may take at most {_LARGEST_IMAGE >> 20} MiB for each variable")
-    lifter.statics.write(at, element, count)
+    lifter.statics.write(at, content, constants.addresses(value), count)
 
 
 class _Part(NamedTuple):
@@ -234,18 +230,18 @@ def _set(lifter: Lifter, part: _Part, offsets: Sequence[int], value: Constant | 
         lifter.refuse(value.node, "type", "null() is the value of a pointer, and of nothing else")
     if isinstance(value, Null):
         return
-    static, content = part.variable.static, _encoded(lifter, value, part.type)
+    static, converted = part.variable.static, _converted(lifter, value, part.type)
     assert static is not None
     if isinstance(offsets, range):
-        _write(lifter, Static(static.symbol, static.offset + offsets[0]), content, len(offsets), value.node)
+        _write(lifter, Static(static.symbol, static.offset + offsets[0]), converted, len(offsets), value.node)
         return
     for offset in offsets:
-        lifter.statics.write(Static(static.symbol, static.offset + offset), content)
+        _write(lifter, Static(static.symbol, static.offset + offset), converted, 1, value.node)
 
 
-def _encoded(lifter: Lifter, value: Constant, kind: Type) -> bytes:
+def _converted(lifter: Lifter, value: Constant, kind: Type) -> Constant:
     if value.type.category is Category.CHARACTER and kind.is_numeric:
         lifter.not_covered(value.node, "text as the value of a number")
     converted = lifter.convert(lifter.expect(value, what="a value in `data`"), kind)
     assert isinstance(converted, Constant)
-    return constants.encode(converted)
+    return converted

@@ -68,7 +68,8 @@ class Static(NamedTuple):
 class Variable(Symbol):
     """A variable or named constant. A dummy procedure or procedure pointer is one too, with an `interface`.
 
-    Beside Fortran's own, `attributes` has `dummy`, `result`, `assumed_length`, `deferred_length` and `equivalenced`.
+    Beside Fortran's own, `attributes` has `dummy`, `result`, `assumed_length`, `deferred_length`, `equivalenced`,
+    and `unseen` for the compiler's own, which are never finalised.
     """
 
     TRANSIENT = (*Symbol.TRANSIENT, "bounds", "length", "selector", "initial", "held_length")
@@ -90,7 +91,7 @@ class Variable(Symbol):
     """Of a string, if it is computed."""
     held_length: Variable | None = None
     """Holds the length of an allocatable or pointer string that is neither constant nor deferred."""
-    initial: Expression | None = None
+    initial: Constant | None = None
     """The initial value or target in its declaration."""
     selector: Expression | None = None
     """What an associate name stands for."""

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 Shape = tuple[int | None, ...]
 """Each extent, if it is a constant. A scalar has none."""
-Scalar: TypeAlias = "int | float | complex | bool | bytes | dict[str, Constant]"
-"""A structure maps its own components' names, its parent's among them, to values; one that is left out is all zeros."""
+Scalar: TypeAlias = "int | float | complex | bool | bytes | str | dict[str, Constant]"
+"""A structure maps its own components' names, its parent's among them, to values; one that is left out is all zeros.
+A pointer's initial target is the `str` of its link symbol, which is empty for `null()`."""
 
 
 @dataclass(eq=False)

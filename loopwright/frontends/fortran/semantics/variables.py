@@ -24,6 +24,7 @@ _FLAGS = {
     "target": "target",
     "equivalenced": "may_overlap",
     "parameter": "constant",
+    "unseen": "unseen",
     "threadprivate": "thread_local",
 }
 
@@ -134,7 +135,9 @@ def constant_place(lifter: Lifter, given: Constant) -> SSAValue:
     # Analysis makes a new `Constant` for each mention of a name, but they share their elements.
     key = (id(given.elements), given.type, given.shape, given.lowers)
     if key not in lifter.frame.statics:
-        variable.static = lifter.statics.constant(constants.encode(given), lifter.builder.location)
+        variable.static = lifter.statics.constant(
+            constants.encode(given), constants.addresses(given), lifter.builder.location
+        )
         op = prog.Builder.at_start(lifter.frame.op.body).move(_variable_op(lifter, variable, name))
         lifter.frame.statics[key] = op.results[0]
         lifter.frame.constants.append(given)
@@ -145,11 +148,11 @@ def temporary(name: nodes.Name, kind: Type, shape: Shape = ()) -> Variable:
     """A variable that can be assigned any value of this type and shape. It is yet to be declared."""
     variable = Variable(name)
     variable.type, variable.shape = kind, shape
-    variable.lowers = (1,) * len(shape)
+    variable.lowers, variable.attributes = (1,) * len(shape), ("unseen",)
     if None in shape or kind.is_polymorphic or (kind.category is Category.CHARACTER and kind.length is None):
         variable.form = Form.DEFERRED
         variable.shape = variable.lowers = (None,) * len(shape)
-        variable.attributes = ("allocatable",)
+        variable.attributes += ("allocatable",)
     return variable
 
 
