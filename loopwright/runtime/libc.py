@@ -20,7 +20,7 @@ from loopwright.frontends.python.native import (
     inline,
 )
 
-EINTR, EACCES, EEXIST, EISDIR, EROFS, EPERM, ENOENT, ENOMEM = 4, 13, 17, 21, 30, 1, 2, 12
+EPERM, EINTR, ENOMEM, EACCES, EISDIR, EROFS = 1, 4, 12, 13, 21, 30
 O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_CLOEXEC = 0, 1, 2, 0o100, 0o200, 0o1000, 0o2000000
 SEEK_SET, SEEK_CUR, SEEK_END = 0, 1, 2
 F_OK, W_OK, R_OK = 0, 2, 4
@@ -52,6 +52,28 @@ class Mutex(Record):
 class Timespec(Record):
     seconds: int
     nanoseconds: int
+
+
+class BrokenTime(Record):
+    second: I32
+    minute: I32
+    hour: I32
+    day: I32
+    month: I32
+    year: I32
+    weekday: I32
+    yearday: I32
+    is_summer: I32
+    offset: int
+    zone: Address
+
+
+class Usage(Record):
+    user_seconds: int
+    user_microseconds: int
+    system_seconds: int
+    system_microseconds: int
+    counts: Pointer[int] = buffer(int, 14)
 
 
 class Statx(Record):
@@ -161,3 +183,27 @@ def fesetround(mode: I32) -> I32: ...
 def usleep(microseconds: U32) -> I32: ...
 @external
 def pthread_mutex_trylock(mutex: Mutex) -> I32: ...
+@external
+def localtime_r(seconds: Pointer[int], time: BrokenTime) -> Address: ...
+@external
+def strftime(target: Pointer[U8], size: int, template: str, time: BrokenTime) -> int: ...
+@external
+def getrusage(who: I32, usage: Usage) -> I32: ...
+@external
+def sleep(seconds: U32) -> U32: ...
+@external
+def getentropy(target: Address, size: int) -> I32: ...
+@external
+def system(command: str) -> I32: ...
+@external
+def abort() -> None: ...
+@external
+def getpid() -> I32: ...
+@external
+def getcwd(target: Pointer[U8], size: int) -> Pointer[U8]: ...
+@external
+def gethostname(target: Pointer[U8], size: int) -> I32: ...
+@external
+def chdir(path: str) -> I32: ...
+@external
+def rename(old: str, new: str) -> I32: ...

@@ -78,3 +78,10 @@ def is_digit(character: int) -> bool:
 @inline
 def upper(character: int) -> int:
     return character - 32 if ord("a") <= character <= ord("z") else character
+
+
+@inline
+def unindented(text: bytes) -> bytes:
+    while text and text[0] == BLANK:
+        text = text[1:]
+    return text

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
@@ -25,6 +26,7 @@ class LowerIo(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         descriptions = Descriptions(op)
+        result: SSAValue | None
         for each in prog.walk(op):
             if each.name.startswith("io."):
                 result = call_for(each, prog.Builder.before(each), descriptions).result

@@ -60,7 +60,7 @@ class Channel(Record):
 
     def write_slowly(self, data: bytes) -> None:
         if not self.is_held or not self.is_dirty:
-            self._move_window(self.position)
+            self.forget(self.position)
         if len(data) >= WINDOW and not self.is_held:
             self._put(data)
             self.start += len(data)
@@ -77,13 +77,26 @@ class Channel(Record):
         if self.start <= position <= self.start + self.length:
             self.cursor = position - self.start
         else:
-            self._move_window(position)
+            self.forget(position)
             self.next_read = 0
+
+    def forget(self, position: int) -> None:
+        """Empties the window, and puts it there."""
+        self.flush()
+        self.start, self.length, self.cursor = position, 0, 0
+
+    def skip(self, count: int) -> None:
+        while not self.is_regular and count > len(self.unread):
+            count -= len(self.unread)
+            self.cursor = self.length
+            if not self.fill():
+                return
+        self.seek(self.position + count)
 
     def truncate(self) -> None:
         """Ends the file here."""
         if self.position < self.end:
-            self._move_window(self.position)
+            self.forget(self.position)
             self.size = self.start
             if self.is_regular and libc.ftruncate(self.descriptor, self.size):
                 self._note(libc.errno())
@@ -111,7 +124,7 @@ class Channel(Record):
             self.cursor += count
             done += count
             while len(target) - done >= WINDOW:
-                self._move_window(self.position)
+                self.forget(self.position)
                 if not (count := self._get(target[done:], self.start)):
                     return done
                 self.start += count
@@ -128,10 +141,6 @@ class Channel(Record):
 
     def _note(self, error: int) -> None:
         self.error = self.error or error
-
-    def _move_window(self, position: int) -> None:
-        self.flush()
-        self.start, self.length, self.cursor = position, 0, 0
 
     def _make_room(self, size: int) -> bool:
         if size > self.capacity or not self.window:

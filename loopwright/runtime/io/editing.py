@@ -106,6 +106,11 @@ def _control(statement: Statement, edit: Edit) -> None:
 
 
 @inline
+def bits_per_digit(code: int) -> int:
+    return 1 if code == Code.B else 3 if code == Code.O else 4
+
+
+@inline
 def suits(statement: Statement, edit: Edit, category: int) -> bool:
     if edit.code == Code.I:
         return category == Category.INTEGER or mismatch(statement, edit, Category.INTEGER, category)

@@ -47,7 +47,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
         return
     code, width, least_digits = edit.code, edit.width, 1 if edit.digits == ABSENT else edit.digits
     if code in (Code.B, Code.O, Code.Z):
-        fields.write_bits(statement, data, 1 if code == Code.B else 3 if code == Code.O else 4, width, least_digits)
+        fields.write_bits(statement, data, editing.bits_per_digit(code), width, least_digits)
     elif code == Code.A or category == Category.CHARACTER:
         fields.write_string(statement, data, width if width > 0 else len(data))
     elif category == Category.REAL:

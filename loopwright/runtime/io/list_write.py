@@ -25,11 +25,6 @@ def real_width(size: int) -> int:
     return 25 if size == 8 else 16
 
 
-@inline
-def separator(statement: Statement) -> int:
-    return ord(";") if statement.words[Specifier.DECIMAL] == Word.COMMA else ord(",")
-
-
 def _transfer(statement: Statement, category: int, data: bytes) -> None:
     is_bare = category == Category.CHARACTER and statement.words[Specifier.DELIM] not in (Word.APOSTROPHE, Word.QUOTE)
     if not (is_bare and statement.is_after_string):
@@ -66,7 +61,7 @@ def write_complex(statement: Statement, data: bytes, width: int) -> None:
     real.blanks = imaginary.blanks = 0
     length = real.length + imaginary.length + 3
     if target := output.field(statement, width, length):
-        target[0], target[real.length + 1], target[length - 1] = ord("("), separator(statement), ord(")")
+        target[0], target[real.length + 1], target[length - 1] = ord("("), statement.separator, ord(")")
         real.emit(statement, target + 1)
         imaginary.emit(statement, target + real.length + 2)
 

@@ -18,6 +18,10 @@ def _entry(texts: bytes, index: int) -> bytes:
     return c_string(start_of(texts) + index * WIDTH).encode()
 
 
+def keyword(specifier: int) -> bytes:
+    return _entry(KEYWORDS, specifier)
+
+
 def give_number(specifier: int, number: int) -> None:
     current().set_number(specifier, number)
 
@@ -32,7 +36,7 @@ def give_text(specifier: int, text: bytes) -> None:
         if ALLOWED[specifier] >> word & 1 and scalars.same_word(text, _entry(SPELLINGS, word)):
             statement.set_word(specifier, word)
             return
-    statement.fail(Error.BAD_OPTION, "Bad $ parameter in I/O statement", text=_entry(KEYWORDS, specifier))
+    statement.fail(Error.BAD_OPTION, "Bad $ parameter in I/O statement", text=keyword(specifier))
 
 
 def answer(specifier: int, variable: bytes) -> None:

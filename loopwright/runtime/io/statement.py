@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import IntEnum
 
-from loopwright.dialects.io.codes import Handled, Specifier
+from loopwright.dialects.io.codes import Handled, Specifier, Word
 from loopwright.frontends.fortran.io.formats import DEEPEST_GROUP, Edit
 from loopwright.frontends.python.native import (
     I32,
@@ -34,7 +34,7 @@ SPECIFIERS = len(Specifier)
 class Error(IntEnum):
     END_OF_RECORD, END_OF_FILE = -2, -1
     OPTION_CONFLICT, BAD_OPTION, MISSING_OPTION, ALREADY_OPEN, BAD_UNIT, FORMAT, BAD_ACTION = range(5001, 5008)
-    READ_VALUE, READ_OVERFLOW, INTERNAL = range(5010, 5013)
+    BAD_MARKER, READ_VALUE, READ_OVERFLOW = range(5009, 5012)
     DIRECT_END_OF_RECORD, SHORT_RECORD, CORRUPT_FILE, INQUIRE_INTERNAL_UNIT = range(5015, 5019)
 
 
@@ -63,7 +63,6 @@ class State(Record):
     is_internal: bool
     is_reading: bool
     is_advancing: bool
-    is_utf8: bool
     transfer: Callable[[Statement, int, bytes], None] | None
     """Is given each item's category and bytes."""
     transfer_run: Callable[[Statement, int, bytes, int], None] | None
@@ -117,6 +116,11 @@ class Statement(State):
     @inline
     def has(self, specifier: int) -> bool:
         return self.given >> specifier & 1 == 1
+
+    @property
+    @inline
+    def separator(self) -> int:
+        return ord(";") if self.words[Specifier.DECIMAL] == Word.COMMA else ord(",")
 
     @inline
     def set_number(self, specifier: int, number: int) -> None:
@@ -174,14 +178,18 @@ class Statement(State):
         if target := self.extend(scratch, len(text)):
             libc.memcpy(target, start_of(text), len(text))
 
+    def is_within(self, number: int) -> bool:
+        """Whether an unfinished statement of this thread has the unit."""
+        outer = self.outer
+        while outer is not None and (outer.unit is None or outer.unit.number != number):
+            outer = outer.outer
+        return outer is not None
+
     def lock(self, number: int) -> Unit | None:
         """Takes a unit, connected or not, until the statement ends."""
-        outer = self.outer
-        while outer is not None:
-            if outer.unit is not None and outer.unit.number == number:
-                self.fail(Error.BAD_UNIT, "Recursive I/O not allowed on unit #", number)
-                return None
-            outer = outer.outer
+        if self.is_within(number):
+            self.fail(Error.BAD_UNIT, "Recursive I/O not allowed on unit #", number)
+            return None
         if (unit := units.obtain(number)) is None:
             self.fail_system(libc.ENOMEM)
         else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loopwright.dialects.io.codes import Specifier, Word
-from loopwright.frontends.python.native import Address, external_variable
+from loopwright.frontends.python.native import U8, Address, Pointer, external_variable, inline
 from loopwright.runtime import libc
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.io import files, units
@@ -21,7 +21,6 @@ def prepare(statement: Statement, is_reading: bool, form: int) -> bool:
             return False
         _position(statement, unit)
         settings = unit.settings
-        statement.is_utf8 = unit.has(Specifier.ENCODING, Word.UTF_8)
     for mode in range(MODES):
         statement.words[mode] = statement.words[mode] or settings[mode]
     return not statement.status
@@ -68,7 +67,7 @@ def _permits(statement: Statement, unit: Unit, form: int) -> bool:
 
 
 def _position(statement: Statement, unit: Unit) -> None:
-    channel = unit.channel
+    channel, unit.settings[Specifier.POSITION] = unit.channel, Word.UNSPECIFIED
     if statement.has(Specifier.REC):
         record = unit.next_record = statement.numbers[Specifier.REC]
         if record <= 0:
@@ -99,25 +98,30 @@ def deliver(statement: Statement) -> None:
         unit.channel.flush()
 
 
-def scalar(category: int, data: bytes) -> None:
-    statement = current()
+@inline
+def item(statement: Statement, category: int, data: bytes) -> None:
     if not statement.status and (transfer := statement.transfer) is not None:
         statement.item_count += 1
         transfer(statement, category, data)
-        statement.survives()
+
+
+def scalar(category: int, data: bytes) -> None:
+    statement = current()
+    item(statement, category, data)
+    statement.survives()
 
 
 def array(category: int, items: Descriptor) -> None:
     statement = current()
-    elements(statement, category, items)
+    elements(statement, category, items, items.address)
     statement.survives()
 
 
-def elements(statement: Statement, category: int, items: Descriptor) -> None:
+def elements(statement: Statement, category: int, items: Descriptor, address: Pointer[U8]) -> None:
     count, size, first = items.count(), items.element_size, 0
     length, stride = items.run()
     while first < count and not statement.status and (transfer := statement.transfer) is not None:
-        start = items.address + items.offset_of(first)
+        start = address + items.offset_of(first)
         first += length
         if stride == size and (transfer_run := statement.transfer_run) is not None:
             transfer_run(statement, category, start.view(length * size), size)

@@ -137,7 +137,7 @@ class _Statement:
                 if action.startswith("formatted"):
                     self._format(self.given["fmt"].value)
                 self._members()
-                builder.add(io.PerformOp(action, self.group and self.group.name))
+                builder.add(io.PerformOp(action, self.group.name if self.group else None))
             self._items(self.node.items)
             with lifter.statement(self.node):
                 # Any other answer may still fail, so the status comes last.
