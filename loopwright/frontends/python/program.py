@@ -22,6 +22,7 @@ from loopwright.frontends.python.kinds import Bindings, Kind, SubsetError
 from loopwright.support.source import SourceFile
 
 Namespace = dict[str, Any]
+_RUNTIME = "loopwright.runtime."
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,7 @@ class Module:
 
     @property
     def name(self) -> str:
-        return (
-            str(self.namespace["__name__"])
-            .removeprefix("loopwright.runtime.")
-            .removeprefix("subset.")
-            .replace(".", "_")
-        )
+        return str(self.namespace["__name__"]).removeprefix(_RUNTIME).removeprefix("subset.").replace(".", "_")
 
     @cached_property
     def functions(self) -> dict[str, ast.FunctionDef]:
@@ -122,7 +118,9 @@ def _is_generic(annotation: object) -> bool:
 def is_template(function: FunctionType) -> bool:
     """Whether each object that uses the function has its own copy."""
     is_hidden = function.__name__.startswith("_") and not function.__name__.endswith("__")
-    return is_hidden or hasattr(function, "is_inline") or any(map(_is_generic, annotations_of(function).values()))
+    has_no_object = function.__module__.startswith("loopwright.") and not function.__module__.startswith(_RUNTIME)
+    is_generic = any(map(_is_generic, annotations_of(function).values()))
+    return is_hidden or has_no_object or is_generic or hasattr(function, "is_inline")
 
 
 class Program:
