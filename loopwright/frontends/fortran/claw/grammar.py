@@ -184,7 +184,9 @@ class _Parser:
         if kind not in _CLAUSES:
             raise self.refusal(heads[0].offset, f"unknown CLAW directive `{kind}`", _suggestion(kind, list(_CLAUSES)))
         del clauses[:count]
-        return kind, [self.well_formed(head) for head in heads][-1]
+        if count == 2 and any(head.text for head in heads):
+            raise self.refusal(heads[0].offset, f"`{kind}` takes nothing in parentheses")
+        return kind, heads[-1] if count == 2 else self.well_formed(heads[0])
 
     def checked(self, kind: str, clauses: list[Clause]) -> list[Clause]:
         allowed, seen = _CLAUSES[kind].split(), set()

@@ -13,14 +13,17 @@ from loopwright.analysis.places import has_flag, root_of, variable_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import transfers
 from loopwright.lowering.claw.columns import wrapper
+from loopwright.lowering.claw.columns.branches import take_out_of_branches
 from loopwright.lowering.claw.columns.calls import Widening
 from loopwright.lowering.claw.columns.nests import Blocks, Space, block_size
+from loopwright.lowering.claw.columns.prefetch import add_prefetches
 from loopwright.lowering.claw.columns.promotion import promote
 from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.regions import Partition, Stretch, confined
 from loopwright.lowering.claw.columns.routines import Routine, promoted_calls
 from loopwright.lowering.claw.columns.signatures import Layout, Signature, callee_of
 from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of, unwrap
+from loopwright.lowering.claw.expand import Expansion, array_assignment
 from loopwright.lowering.claw.references import mentions_of, respell_constants
 
 _VECTORS_IN_FLIGHT = 2
@@ -35,13 +38,15 @@ class Body:
         self.texts = Texts(self.procedure)
         self.is_blocked = self.settings.target == "cpu"
         self.is_parallel = self.settings.target != "none" and not routine.is_ordered
+        self.blocks: Blocks | None = None
+        self.breaks: set[Operation] = set()
         self.privates: dict[prog.LoopOp, list[prog.VariableOp]] = {}
         self.replacements: dict[prog.VariableOp, prog.VariableOp] = {}
 
     def promote(self) -> list[prog.CallOp]:
         """Gives the calls that now serve all columns."""
         divergence = self._prepare()
-        partition = Partition(divergence, self.texts)
+        partition = Partition(divergence, self.texts, self.breaks)
         self.usages = divergence.usages
         self.space = Space(self.procedure, self.routine.dimensions, self._bound_arguments())
         varying = [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.VariableOp)]
@@ -63,34 +68,54 @@ class Body:
                 variable, self._layout(variable), self.space.sizes, self.space.subscripts
             )
         self._finish()
+        if self.settings.output == "native" and self.blocks:
+            lanes = [loop for loop in self.privates if loop.width is not None]
+            add_prefetches(lanes, {self.replacements[each].place for each in whole}, self.blocks.size)
         calls = [self._hand_on(forward, nest) for forward, nest in loops.items()]
         for forward in self.routine.forwards:
             unwrap(forward)
         return calls
 
     def _prepare(self) -> Divergence:
-        routine = self.routine
-        routine.forget_analysis()
         for op in reversed(self.procedure.variables):
-            if not any(
-                inner.operands and isinstance(inner.operands[0].owner, prog.Declaration) for inner in prog.walk(op)
-            ):
+            if not any(isinstance(each.owner, prog.Declaration) for inner in prog.walk(op) for each in inner.operands):
                 prog.Builder.at_start(self.procedure.body).move(op)
-        divergence = routine.divergence(self.signatures)
-        if found := wrapper.obstacle(routine, divergence, self.texts):
-            manner = "one after another" if routine.is_ordered else "without vectors"
-            prog.remark(found[0], "note", f"the columns of `{self.signature.name}` run {manner}: {found[1]}")
-            copy = wrapper.wrap(routine, self.texts)
-            if self.is_parallel:
-                transfers.mark_device_routine(copy)
-            self.is_blocked = False
-        elif not self._separate_counters(divergence):
-            self._check_optionals(divergence)
-            return divergence
-        routine.forget_analysis()
-        divergence = routine.divergence(self.signatures)
+        divergence = self._analyse()
+        if found := wrapper.obstacle(self.routine, divergence, self.texts):
+            self._wrap(*found)
+            divergence = self._analyse()
+        if self._separate_counters(divergence):
+            divergence = self._analyse()
+        if self.is_blocked and self._expand_arrays(divergence):
+            divergence = self._analyse()
+        if self.is_blocked and self.settings.output == "source":
+            self.breaks = take_out_of_branches(divergence)
+            divergence = self._analyse() if self.breaks else divergence
         self._check_optionals(divergence)
         return divergence
+
+    def _analyse(self) -> Divergence:
+        self.routine.forget_analysis()
+        return self.routine.divergence(self.signatures)
+
+    def _wrap(self, obstacle: Operation, reason: str) -> None:
+        manner = "one after another" if self.routine.is_ordered else "without vectors"
+        prog.remark(obstacle, "note", f"the columns of `{self.signature.name}` run {manner}: {reason}")
+        copy = wrapper.wrap(self.routine, self.texts)
+        if self.is_parallel:
+            transfers.mark_device_routine(copy)
+        self.is_blocked = False
+
+    def _expand_arrays(self, divergence: Divergence) -> bool:
+        """An array assignment becomes loops over levels, so that the loop over columns can be inside them."""
+        statements = [op for op in nested(self.procedure.body.block.ops) if array_assignment(op)]
+        statements = [
+            op for op in statements if op in divergence.per_column and op.parent_op() not in divergence.per_column
+        ]
+        plain = [each for op in statements if (each := Expansion(op, self.routine.callees)).is_plain()]
+        for each in plain:
+            each.apply()
+        return bool(plain)
 
     def _separate_counters(self, divergence: Divergence) -> bool:
         """A counter cannot be an element, so one whose last value matters hands that to the variable."""
@@ -179,7 +204,7 @@ class Body:
             partition.regions[index] = _between(*ends)
         in_one_run = confined(self.usages, [run for each in runs for run in each], self.procedure.body.block.ops)
         carried = [op for op in varying if op.place not in in_one_run]
-        blocks = Blocks(self.space, block_size(op.place for op in carried))
+        self.blocks = blocks = Blocks(self.space, block_size((op.place for op in carried), self.settings.output))
         for region, own_runs in zip(partition.regions, runs, strict=True):
             privates = self._written_in(region, whole)
             used = self.usages.total(region).reads

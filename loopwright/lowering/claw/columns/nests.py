@@ -2,9 +2,9 @@
 
 On the CPU, threads share blocks of columns, and the loops over a block are the innermost that the control flow allows:
 
-    do offset = 0, n - 1, 128             ! threads
+    do offset = 0, n - 1, 64             ! threads
       do k = 1, levels
-        do column = offset + 1, min(offset + 128, n)      ! vector lanes
+        do column = offset + 1, min(offset + 64, n)      ! vector lanes
           work(column - offset, k) = q(column, k)
 
 Otherwise one nest over all columns is around each region.
@@ -28,20 +28,22 @@ from loopwright.lowering.claw.columns.regions import Stretch
 from loopwright.lowering.claw.editing import executable
 
 Bounds = Sequence[SSAValue | int]
-_LARGEST_BLOCK, _SMALLEST_BLOCK = 128, 16
+_LARGEST_BLOCK = {"native": 64, "source": 32}
+"""Source text cannot prefetch. With short blocks the processor reaches the next level's loads early by itself."""
+_SMALLEST_BLOCK = 16
 _USUAL_EXTENT = 100
 """Stands for the number of levels, where it is not known."""
 _LOCAL_BYTES = 1 << 20
 """What the arrays of one block should stay below, to fit a cache and any thread's stack."""
 
 
-def block_size(variables: Iterable[SSAValue]) -> int:
+def block_size(variables: Iterable[SSAValue], output: str) -> int:
     contents = [prog.content_of(each) for each in variables]
     column_bytes = sum(
         (prog.size_of(prog.element_of(each)) or 8) * prod(n or _USUAL_EXTENT for n in getattr(each, "shape", ()))
         for each in contents
     )
-    size = _LARGEST_BLOCK
+    size = _LARGEST_BLOCK[output]
     while size > _SMALLEST_BLOCK and size * column_bytes > _LOCAL_BYTES:
         size //= 2
     return size

@@ -7,7 +7,7 @@ columns. A *run* is a stretch of statements in a region that are all per column,
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -47,7 +47,9 @@ def _repeats(op: Operation, variable: SSAValue) -> bool:
 
 
 class Partition:
-    def __init__(self, divergence: Divergence, texts: Texts) -> None:
+    def __init__(self, divergence: Divergence, texts: Texts, breaks: Collection[Operation]) -> None:
+        """Each of the `breaks` begins a run."""
+        self.breaks = breaks
         self.divergence, self.usages, self.texts = divergence, divergence.usages, texts
         self.body = self.usages.procedure.body.block
         while True:
@@ -155,6 +157,9 @@ class Partition:
         start = end = None
         is_glued = False
         for index, op in enumerate(ops):
+            if op in self.breaks and start is not None and end is not None:
+                yield self._with_own_lines(ops, start, end)
+                start = None
             if op in self.divergence.per_column:
                 start, end = index if start is None else start, index + 1
                 is_glued = is_glued or op in self.divergence.leaving
