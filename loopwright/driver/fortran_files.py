@@ -59,7 +59,12 @@ def in_build_order(paths: Sequence[Path], request: Request) -> list[ProgramFile]
 
 def _surveyed(path: Path, request: Request) -> ProgramFile:
     source = SourceFile.read(path)
-    parsed = parse_file(source, request.settings, request.reading)
+    try:  # What the macros select is what the program uses, whichever the output.
+        parsed = parse_file(source, replace(request.settings, output="native"), request.reading)
+    except Refusal:
+        if request.settings.output != "source":
+            raise
+        parsed = parse_file(source, request.settings, request.reading)
     file = ProgramFile(path, source, parsed.files[1:])
     for item in _items(parsed.items):
         position = parsed.position(item.start) if isinstance(item, nodes.Use | nodes.Module | nodes.Submodule) else None

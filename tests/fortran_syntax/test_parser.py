@@ -178,6 +178,13 @@ end
     ]
 
 
+def test_a_procedure_whose_header_cannot_be_read_is_kept_whole():
+    text = 'module m\ncontains\nsubroutine f(a, &\n#include "more.h"\n)\n{}\nend subroutine f\nend\n'
+    (module,) = parse(text.format("a = 1"), output="source").items
+    assert [type(item) for item in module.procedures] == [nodes.Unparsed]
+    assert refusal(text.format("!$loop reverse"), output="source").startswith("5:1: unexpected ')'")
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -142,7 +142,8 @@ class Expressions:
                 isinstance(op, prog.ConstantOp) and op.number is not None and "_" not in text
             ):  # A folded constant may have been converted.
                 return literal(op) if text.isdigit() else Phrase(text, level_of(text), kind and literal(op).kind)
-            return Phrase(text, level_of(text), kind)
+            # What was not understood may be a macro, which has no parentheses of its own.
+            return Phrase(text, Level.DEFINED if isinstance(op, prog.UnknownOp) else level_of(text), kind)
         phrase = self._printed(op)
         return phrase._replace(kind=phrase.kind or kind)
 

@@ -94,9 +94,9 @@ class _Splitter:
         if not sources:
             yield from map(aside, self.lines)
         edges = [first.start, *(each.origins[0] for each in sources[1:]), last.end]
-        interrupted = any(line.keyword for line in self.lines)
+        interruptions = [line.keyword for line in self.lines if line.keyword]
         for number, source in enumerate(sources):
-            yield Statement(source, (edges[number], edges[number + 1]), first.live, interrupted)
+            yield Statement(source, (edges[number], edges[number + 1]), first.live, interruptions)
 
     def _read(self, line: Line) -> None:
         label, continues, column = _fields(line.text)

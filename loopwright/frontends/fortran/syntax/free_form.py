@@ -43,14 +43,15 @@ def _read_statements(lines: list[Line], index: int) -> Generator[Statement, None
     """Reads to the end of a line that is not continued, and returns the index after it."""
     line = lines[index]
     text, tile_start, live = Joiner(), line.start, line.live
-    column, quote, interrupted = len(line.text) - len(line.text.lstrip(BLANKS + ";")), "", False
+    column, quote = len(line.text) - len(line.text.lstrip(BLANKS + ";")), ""
+    interruptions: list[str] = []
     while True:
         stop, quote = _end_of_code(line.text, column, quote)
         code = line.text[:stop].rstrip(BLANKS)
         if code.endswith("&") and len(code) > column and not line.text.startswith(";", stop):
             text.add(line, column, len(code) - 1)
             following = _continuation(lines, index, offset_in(line, len(code) - 1))
-            interrupted = interrupted or any(each.keyword for each in lines[index + 1 : following])
+            interruptions += [each.keyword for each in lines[index + 1 : following] if each.keyword]
             index, line = following, lines[following]
             column = _first_column(line.text)
             if not quote and not line.text.startswith("&", max(column - 1, 0)):
@@ -60,10 +61,10 @@ def _read_statements(lines: list[Line], index: int) -> Generator[Statement, None
         rest = line.text[stop:].lstrip(BLANKS + ";")
         column = len(line.text) - len(rest)
         tile_end = line.end if rest[:1] in ("", "!") else offset_in(line, column)
-        yield Statement(text.joined(tile_start), (tile_start, tile_end), live, interrupted)
+        yield Statement(text.joined(tile_start), (tile_start, tile_end), live, interruptions)
         if rest[:1] in ("", "!"):
             return index + 1
-        text, tile_start, interrupted = Joiner(), tile_end, False
+        text, tile_start, interruptions = Joiner(), tile_end, []
 
 
 def _end_of_code(text: str, column: int, quote: str) -> tuple[int, str]:

@@ -32,8 +32,8 @@ class Statement(NamedTuple):
     source: nodes.Joined
     tile: tuple[int, int]
     live: bool
-    interrupted: bool
-    """There are preprocessor lines between its own."""
+    interruptions: list[str]
+    """The keywords of the preprocessor lines between its own."""
 
 
 Piece = Statement | nodes.Item

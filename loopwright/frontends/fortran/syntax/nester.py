@@ -51,6 +51,8 @@ class _Open:
     """Where the next item goes."""
     runs: bool = False
     """A statement has come that cannot be a statement function, so no declaration may follow."""
+    unparsed: nodes.Unparsed | None = None
+    """What stands for all of this procedure, since its header could not be read."""
 
 
 class Nester:
@@ -70,6 +72,7 @@ class Nester:
     def add(self, item: nodes.Item) -> None:
         if isinstance(item, _ASIDES):
             self._set_aside(item)
+            self._close_labelled_loops(item)
             return
         if not self.stack and not isinstance(item, nodes.Unit):
             self._begin_main_program(item)
@@ -83,6 +86,11 @@ class Nester:
             self._close(nodes.End("do", start=item.start, end=item.end, label=item.label, tile=item.tile))
         else:
             self._place(self._as_separate_procedure(item))
+
+    def open_unparsed(self, header: nodes.Unparsed, kind: str) -> None:
+        self._set_aside(header)
+        procedure = nodes.Subprogram(nodes.Name("", ""), kind, [], [], start=header.start, end=header.end)
+        self.stack.append(_Open(procedure, procedure.body, unparsed=header))
 
     def finish(self) -> list[nodes.Item]:
         if self.stack:
@@ -186,6 +194,10 @@ class Nester:
         fits = end.kind == kind or (not end.kind and isinstance(node, nodes.Unit))
         if not fits or (isinstance(node, nodes.Loop) and node.terminal not in (None, end.label)):
             raise Malformed(end.start, f"expected {_ending(node)}", note=(node.start, "to close this"))
+        if (unparsed := self.stack[-1].unparsed) is not None:
+            unparsed.tile = unparsed.tile[0], end.tile[1]
+            self.stack.pop()
+            return
         name = _name(node)
         if end.name != name and (end.name is not None or isinstance(node, nodes.Construct)):
             expected = f"'end {kind} {name}'" if name else f"'end {kind}' without a name"

@@ -26,8 +26,10 @@ _EXTENSION = re.compile(
     re.IGNORECASE,
 )
 """Signs of the vendors' extensions, which source output keeps and native code does not cover."""
+_PROCEDURE_EDGE = re.compile(r"(?:^(end)\s*|(?<![\w$]))(subroutine|function)\s+[a-z_]", re.IGNORECASE)
 _OUR_DIRECTIVE = re.compile(
-    rb"\$(?:claw|loop|omp\s+(?:tile|unroll|interchange|reverse|fuse|stripe|split))\b(?![ \t]+nodep)", re.IGNORECASE
+    rb"^[ \t]*[!c*]\$(?:claw|loop|omp\s+(?:tile|unroll|interchange|reverse|fuse|stripe|split))\b(?![ \t]+nodep)",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -76,6 +78,14 @@ class _FileParser:
 
     def items(self) -> list[nodes.Item]:
         lines = list(self.preprocessor.lines())
+        items = self._read(lines)
+        content = self.parsed.files[0].content
+        for item in self.unparsed:  # It may stand for a whole procedure, whose directives nothing would follow.
+            if _OUR_DIRECTIVE.search(content, item.end, item.tile[1]):
+                raise item.error
+        return items
+
+    def _read(self, lines: list[Line]) -> list[nodes.Item]:
         if self.options.for_source and not all(line.live for line in lines):
             try:
                 return self._nest(lines, lenient=True)
@@ -94,7 +104,17 @@ class _FileParser:
     def _nest(self, lines: list[Line], *, lenient: bool) -> list[nodes.Item]:
         nester = Nester(lenient=lenient)
         for piece in read_fixed_form(lines, self.options.width) if self.options.fixed_form else read_free_form(lines):
-            nester.add(self._item(piece, nester.expects_unit) if isinstance(piece, Statement) else piece)
+            if not isinstance(piece, Statement):
+                nester.add(piece)
+                continue
+            item = self._item(piece, nester.expects_unit)
+            edge = _PROCEDURE_EDGE.search(piece.source.text) if isinstance(item, nodes.Unparsed) else None
+            if edge and edge[1]:
+                nester.add(nodes.End(edge[2].lower(), start=item.start, end=item.end, tile=item.tile))
+            elif edge and isinstance(item, nodes.Unparsed) and nester.expects_unit:
+                nester.open_unparsed(item, edge[2].lower())
+            else:
+                nester.add(item)
         return nester.finish()
 
     def _item(self, statement: Statement, expects_unit: bool) -> nodes.Item:
@@ -102,12 +122,16 @@ class _FileParser:
             item = classify(self.machine, statement.source, expects_unit=expects_unit)
         except Malformed as error:
             return self._excused(statement, error)
-        if self.options.for_source and _is_simple(item) and (statement.interrupted or self._has_macro(statement)):
+        if self.options.for_source and self._is_incomplete(item, statement):
             problem = Malformed(item.start, "what this statement does depends on the preprocessor", "preprocessor")
-            if item.label is None:
-                return self._unparsed(statement, problem)
+            return self._unparsed(statement, problem)
         _set_tiles(item, statement.tile)
         return item
+
+    def _is_incomplete(self, item: nodes.Item, statement: Statement) -> bool:
+        if isinstance(item, nodes.Subprogram):
+            return "include" in statement.interruptions or "skipped" in statement.interruptions
+        return _is_simple(item) and (bool(statement.interruptions) or self._has_macro(statement))
 
     def _has_macro(self, statement: Statement) -> bool:
         macros = self.preprocessor.code_macros
@@ -117,7 +141,7 @@ class _FileParser:
         """Source output keeps a statement that does not parse, if there is reason to think that it will compile."""
         if error.code == "syntax" and _EXTENSION.search(statement.source.text):
             error = Malformed(error.offset, "this extension of Fortran", "not-covered")
-        preprocessed = not statement.live or statement.interrupted or self.preprocessor.misses_header
+        preprocessed = not statement.live or bool(statement.interruptions) or self.preprocessor.misses_header
         macros = {*self.preprocessor.macros.defined, *self.preprocessor.code_macros, "__LINE__", "__FILE__"}
         excused = (
             error.code == "not-covered" or preprocessed or not macros.isdisjoint(NAME.findall(statement.source.text))
@@ -130,10 +154,11 @@ class _FileParser:
         source = statement.source
         names = list(dict.fromkeys(NAME.findall(source.text.lower())))
         start, end = source.offset(0), source.offset(len(source.text) - 1) + 1
-        self.unparsed.append(
-            nodes.Unparsed(error.refusal(self.parsed), names, start=start, end=end, tile=statement.tile)
-        )
-        return self.unparsed[-1]
+        item = nodes.Unparsed(error.refusal(self.parsed), names, start=start, end=end, tile=statement.tile)
+        label = re.match(r"(\d{1,5})\s", source.text)
+        item.label = int(label[1]) if label else None
+        self.unparsed.append(item)
+        return item
 
 
 def _is_simple(item: nodes.Item) -> bool:
