@@ -45,8 +45,9 @@ class FieldOp(Op):
 class RecordOp(Op):
     """Defines a record, in every module that uses it. An extension's first field is its `parent`.
 
-    `initial` is its default value. `bindings` are the symbols of its type-bound procedures by slot, inherited ones
-    first; a deferred one is empty. `finalizers[k]` takes rank `finalizer_ranks[k]`, or -1 if it is elemental.
+    `initial` is its default value, with `targets` as in a `prog.global`. `bindings` are the symbols of its type-bound
+    procedures by slot, inherited ones first; a deferred one is empty. `finalizers[k]` takes rank `finalizer_ranks[k]`,
+    or -1 if it is elemental.
     """
 
     name = "prog.record"
@@ -54,6 +55,8 @@ class RecordOp(Op):
     kind = prop_def(RecordType)
     parent_symbol = opt_prop_def(StringAttr)
     initial = opt_prop_def(BytesAttr)
+    targets = opt_prop_def(WordsAttr)
+    target_offsets = opt_prop_def(NumbersAttr)
     bindings = opt_prop_def(WordsAttr)
     finalizers = opt_prop_def(WordsAttr)
     finalizer_ranks = opt_prop_def(NumbersAttr)

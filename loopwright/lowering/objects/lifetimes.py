@@ -30,7 +30,7 @@ def begin(b: ObjectBuilder, place: SSAValue) -> None:
                 for field in record.fields:
                     if b.catalogue.owns_memory(field.content):
                         begin(b, b.field(element, field))
-            elif not any(record.initial.data):
+            elif not any(record.initial.data) and record.targets is None:
                 b.move_bytes("memset", element, b.constant(0, i8), record.kind.size.data)
             else:
                 symbol = helper_symbol("initial", record)

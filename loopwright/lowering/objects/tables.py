@@ -90,7 +90,8 @@ def define_table(b: ObjectBuilder, record: prog.RecordOp) -> None:
     initial = helper_symbol("initial", record) if catalogue.needs_beginning(kind) else ""
     if initial:
         content = record.initial.data if record.initial else None
-        b.add(prog.GlobalOp(initial, kind.size.data, content, ["constant", "merged"]))
+        value = b.add(prog.GlobalOp(initial, kind.size.data, content, ["constant", "merged"]))
+        value.set(targets=record.targets, target_offsets=record.target_offsets)
     head: dict[str, int | str] = {
         "size": kind.size.data,
         "depth": len(ancestors),

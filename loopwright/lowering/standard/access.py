@@ -246,7 +246,10 @@ def _answer(state: Lowering, what: str, place: Place, dimension: int) -> Index:
         case prog.Inquiry.ADDRESS:
             return place.address
         case prog.Inquiry.ELEMENT_SIZE:
-            return place.element_size
+            if place.table is None:
+                return place.element_size
+            declared_size = code.load(state.table_of(replace(place, table=None)), i64)
+            return code.select(code.is_null(place.table), declared_size, code.word(place.element_size))
         case prog.Inquiry.PRESENT:
             return code.is_set(state.read(place)[0] if place.is_null_if_absent else place.address)
         case prog.Inquiry.ALLOCATED:

@@ -51,6 +51,14 @@ def _from_heap(state: Lowering, op: prog.VariableOp, place: Place) -> SSAValue:
     return address
 
 
+def _is_worth_clearing(state: Lowering, op: prog.VariableOp) -> bool:
+    """Programs do read variables that they never set, and LLVM would drop all code that depends on such a value."""
+    procedure, form = state.facts.procedure, form_of(op.content)
+    if not state.unit.is_fortran or op.parent_op() is not procedure or op.has("temporary") or form.lanes:
+        return False
+    return procedure.has("program") or (form.size or 0) <= CACHE_LINE
+
+
 def _local(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
     code, content, home = state.code, op.content, state.survey.homes[op]
     form = form_of(content)
@@ -66,6 +74,8 @@ def _local(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Pla
         place.address = code.slot(form.size or 0, CACHE_LINE if is_wide else form.alignment)
     if isinstance(prog.element_of(content), prog.BoxType):
         code.clear(place.address, byte_count(code, place), DESCRIPTORS)
+    elif home is Home.STACK and _is_worth_clearing(state, op):
+        code.clear(place.address, form.size or 0)
     return place
 
 
