@@ -25,9 +25,6 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import control
 
 MOST_THREADS = 512
-CYCLES_FOR_A_THREAD = 12_000.0
-"""Less work than this does not pay for waking a thread and moving data to its cache."""
-CYCLES_FOR_A_CHUNK = 20_000.0
 CHUNKS_IN_A_SHARE = 16
 WORDS_IN_A_SHARE = 16
 """The next block and the end, padded so that no two shares meet in a pair of cache lines."""
@@ -51,23 +48,20 @@ class Team(Record):
     status: I32
 
 
-def run(body: Closure[[int, int], None], blocks: int, cycles_each: float) -> None:
-    """Calls `body(begin, end)` on ranges that together cover the blocks."""
-    affordable = blocks * cycles_each / CYCLES_FOR_A_THREAD
-    size = 1
-    if affordable >= 2.0 and not omp_in_parallel():
-        size = min(min(omp_get_max_threads(), blocks), int(min(affordable, float(MOST_THREADS))))
+def run(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
+    """Calls `body(begin, end)` on ranges that together cover the blocks. Their work is worth that many `pieces`."""
+    size = 1 if omp_in_parallel() else min(min(omp_get_max_threads(), MOST_THREADS), min(blocks, pieces))
     if size > 1:
-        _share_out(body, blocks, cycles_each, size)
-    elif blocks > 0:
+        _share_out(body, blocks, pieces, size)
+    else:
         body(0, blocks)
 
 
-def _share_out(body: Closure[[int, int], None], blocks: int, cycles_each: float, size: int) -> None:
+def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: int) -> None:
     team = Team()
     team.body, team.size = body, size
     team.shares = buffer(int, MOST_THREADS * WORDS_IN_A_SHARE)
-    team.chunk = max(blocks // (size * CHUNKS_IN_A_SHARE), int(CYCLES_FOR_A_CHUNK / cycles_each) + 1)
+    team.chunk = max(blocks // min(size * CHUNKS_IN_A_SHARE, pieces), 1)
     for thread in range(size):
         share = team.shares + thread * WORDS_IN_A_SHARE
         share[0] = blocks * thread // size

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, f64, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from loopwright.analysis.cost import calls_the_maths_library
+from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, calls_the_maths_library
 from loopwright.analysis.effects import Callees, effects_of
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
@@ -28,10 +28,10 @@ _CYCLES_FOR_A_PARTIAL_RESULT = 4000.0
 class OutlineParallelPass(ModulePass):
     """Moves each outermost parallel loop into a nested procedure, which threads call on ranges of blocks.
 
-    parallel for i in 1..n { S(i) }  ->  procedure p(begin, end) { for i in 1+begin..end { S(i) } }; run(p, n, cycles)
+    parallel for i in 1..n { S(i) }  ->  procedure p(begin, end) { for i in 1+begin..end { S(i) } }; run(p, n, pieces)
 
     A block is one vector's iterations; or, with a reduction, those of one partial result. Neither depends on the number
-    of threads, and so no result does. The runtime weighs the estimated cycles against the cost of waking threads.
+    of threads, and so no result does. `pieces` is how many threads the estimated work would pay for.
     """
 
     name = "outline-parallel"
@@ -80,16 +80,28 @@ class _Outliner:
                 partials = prog.array([_MOST_PARTIAL_RESULTS], prog.content_of(variable))
                 self.partials[variable] = builder.variable("partial", partials, lambda: [0, _MOST_PARTIAL_RESULTS - 1])
             self._procedure(symbol, [each.counter for each in inner])
-            with builder.statement():
-                body = builder.value(prog.ProcedureValueOp(symbol))
-                each_block = builder.apply("mul", builder.load(cycles), builder.convert(self._length(), f64))
-                builder.call("lw_threads_run", body, self._blocks(), each_block)
+            self._call(symbol, cycles)
             for variable, way in self.reductions.items():
                 index = builder.variable("block", i64)
                 with builder.loop(index, lambda: [0, builder.apply("sub", self._blocks(), 1), 1]), builder.statement():
                     part = builder.load(builder.element(self.partials[variable], builder.load(index)))
                     accumulate(builder, variable, way, part)
             self.held.finish(builder, counter)
+
+    def _call(self, symbol: str, cycles: SSAValue) -> None:
+        builder = self.builder
+
+        def affordable() -> SSAValue:
+            work = builder.apply("mul", builder.load(cycles), builder.convert(builder.load(self.held.trips), f64))
+            return builder.convert(builder.apply("min", builder.apply("mul", work, 1 / CYCLES_FOR_A_THREAD), 1e9), i64)
+
+        pieces = builder.temporary("pieces", affordable)
+        with builder.if_(lambda: builder.apply("gt", builder.load(pieces), 1)) as choice, builder.statement():
+            body = builder.value(prog.ProcedureValueOp(symbol))
+            builder.call("lw_threads_run", body, self._blocks(), builder.load(pieces))
+        with builder.inside(choice.otherwise):
+            with builder.if_(lambda: builder.apply("gt", builder.load(self.held.trips), 0)), builder.statement():
+                builder.add(prog.CallOp(symbol, [builder.constant(0), self._blocks()]))
 
     def _blocks(self) -> SSAValue:
         return self._divided_up(self.builder.load(self.held.trips), self._length())

@@ -3,9 +3,10 @@
 ! CHECK-LABEL: prog.procedure "scalars_are_copied_and_privates_made_anew_"
 ! CHECK:       prog.store(%{{.*}}, %captured)
 ! CHECK:       prog.procedure "[[BODY:.*parallel.*]]" <flags = [private]>
-! CHECK:       %[[T:t_[0-9]+]] = prog.variable "t"
-! CHECK:       prog.loop
-! CHECK:       prog.store(%{{.*}}, %[[T]])
+! CHECK:       %[[SCALE:.*]] = prog.variable "scale"
+! CHECK:       %[[I:.*]] = prog.variable "i"
+! CHECK:       prog.loop(%[[I]])
+! CHECK:       prog.load(%[[SCALE]])
 ! CHECK:       prog.procedure_value "[[BODY]]"
 ! CHECK:       prog.call "lw_threads_run"
 subroutine scalars_are_copied_and_privates_made_anew(n, scale, a)

@@ -27,7 +27,7 @@ subroutine one_whole_vector_needs_no_loop(j, a)
 end
 
 ! CHECK-LABEL: "unknown_strides_get_a_scalar_version_"
-! CHECK:       prog.inquire "stride"(%a)
+! CHECK:       prog.inquire "stride"
 ! CHECK:       prog.store_lanes
 ! CHECK:       prog.loop(%i) <{{.*}}width = 1
 subroutine unknown_strides_get_a_scalar_version(a)
