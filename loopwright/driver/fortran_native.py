@@ -5,14 +5,16 @@ from __future__ import annotations
 import marshal
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from loopwright.driver.compile import lower, native_object
 from loopwright.driver.fortran_files import Parts, ProgramFile, Summaries, by_products, in_build_order
+from loopwright.driver.fortran_workers import Workers
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.cache import cache_folder, compiler_version, digest
 from loopwright.support.diagnostics import NotCovered
@@ -41,23 +43,28 @@ def compile_natively(paths: Sequence[Path], request: Request, scratch: Path) -> 
         if not _HARMLESS_FLAG.fullmatch(flag):
             raise NotCovered(None, f"the flag {flag}")
     compiled, summaries = Compiled(), Summaries(request, scratch)
-    objects, messages = {}, []
-    for index, file in enumerate(in_build_order(paths, request)):
-        built = _remembered(file, summaries) if len(paths) > 1 else _build(file, summaries)
-        summaries.add(built.summaries)
-        messages += built.messages
-        compiled.dependencies += summaries.dependencies_of(file)
-        objects[file.path] = scratch / f"{index}.o"
-        write_whole(objects[file.path], built.code)
-    # Only now, since a later file may yet send the whole program by the source route.
-    for message in messages:
+    files, results = in_build_order(paths, request), dict[Path, _Built]()
+    with Workers[_Built]() as workers:
+        for file in files:
+            entry = _CacheEntry(file, summaries) if len(files) > 1 else None
+            if entry is not None and (built := entry.load()) is not None:
+                results[file.path] = built
+                summaries.add(built.summaries)
+            else:
+                workers.start(_begin(file, summaries), partial(_keep, results, file.path, entry))
+            compiled.dependencies += summaries.dependencies_of(file)
+    # Only now, since a later file might have sent the whole program by the source route.
+    for message in (message for file in files for message in results[file.path].messages):
         request.report(message)
-    compiled.objects = [objects[path] for path in paths]
+    for index, path in enumerate(paths):
+        compiled.objects.append(scratch / f"{index}.o")
+        write_whole(compiled.objects[-1], results[path].code)
     compiled.by_products = by_products(summaries.made, request)
     return compiled
 
 
-def _build(file: ProgramFile, summaries: Summaries) -> _Built:
+def _begin(file: ProgramFile, summaries: Summaries) -> Callable[[], _Built]:
+    """Compiles a file as far as other files depend on, and gives the rest of the work."""
     messages: list[str] = []
     request = replace(summaries.request, report=lambda message: messages.append(str(message)))
     module, parts = summaries.lift(file)
@@ -68,21 +75,32 @@ def _build(file: ProgramFile, summaries: Summaries) -> _Built:
         import_bodies(module, summaries.parts_for(file, "bodies"))
         for name, bodies in exported_bodies(module).items():
             parts.get(name, {})["bodies"] = bodies
-    return _Built(native_object(module, request, "core-to-native"), parts, messages)
+    summaries.add(parts)
+    return lambda: _Built(native_object(module, request, "core-to-native"), parts, messages)
 
 
-def _remembered(file: ProgramFile, summaries: Summaries) -> _Built:
-    """The cache has one entry for each file and set of flags: the newest build, with a digest of all that it read."""
-    request, reading = summaries.request, summaries.given
-    flags = repr((request.settings, reading, request.explain))
-    entry = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), flags, sys.version)
-    also_read = [*summaries.read_by(file), *filter(None, [reading.model_file])]
-    sources = (text for each in (file.source, *file.included) for text in (each.path, each.content))
-    key = digest(compiler_version(), *sources, *map(read_bytes, also_read))
-    with suppress(OSError, EOFError, ValueError, TypeError):
-        stored_key, *stored = marshal.loads(entry.read_bytes())
-        if stored_key == key:
-            return _Built(*stored)
-    built = _build(file, summaries)
-    write_whole(entry, marshal.dumps((key, *built)))
-    return built
+def _keep(results: dict[Path, _Built], path: Path, entry: _CacheEntry | None, built: _Built) -> None:
+    results[path] = built
+    if entry is not None:
+        entry.store(built)
+
+
+class _CacheEntry:
+    """There is one for each file and set of flags: the newest build, with a digest of all that it read."""
+
+    def __init__(self, file: ProgramFile, summaries: Summaries) -> None:
+        request, reading = summaries.request, summaries.given
+        flags = repr((request.settings, reading, request.explain))
+        self.path = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), flags, sys.version)
+        also_read = [*summaries.read_by(file), *filter(None, [reading.model_file])]
+        sources = (text for each in (file.source, *file.included) for text in (each.path, each.content))
+        self.key = digest(compiler_version(), *sources, *map(read_bytes, also_read))
+
+    def load(self) -> _Built | None:
+        with suppress(OSError, EOFError, ValueError, TypeError):
+            key, *stored = marshal.loads(self.path.read_bytes())
+            return _Built(*stored) if key == self.key else None
+        return None
+
+    def store(self, built: _Built) -> None:
+        write_whole(self.path, marshal.dumps((self.key, *built)))

@@ -8,6 +8,7 @@ from programs import run
 
 from loopwright.cli.options import parse
 from loopwright.driver import build, fortran_native
+from loopwright.driver.fortran_workers import Workers
 from loopwright.support.diagnostics import Refusal
 
 FILES = {
@@ -65,9 +66,9 @@ def output(folder):
 
 
 def test_any_order_and_only_what_changed_is_rebuilt(folder, monkeypatch):
-    compiled, real_build = [], fortran_native._build
+    compiled, real_build = [], fortran_native._begin
     monkeypatch.setattr(
-        fortran_native, "_build", lambda file, made: compiled.append(file.path.name) or real_build(file, made)
+        fortran_native, "_begin", lambda file, made: compiled.append(file.path.name) or real_build(file, made)
     )
 
     def rebuilt():
@@ -177,3 +178,17 @@ end
     assert "scaled" not in needed
     make("main.o", "physics.o")
     assert output(folder) == "12.0 13.0 15.0 2"
+
+
+def test_workers_hand_back_results_and_refusals():
+    def refuse():
+        raise Refusal("limit", None, "too much")
+
+    results = []
+    with Workers() as workers:
+        for number in range(5):
+            workers.start(lambda number=number: number * number, results.append)
+    assert sorted(results) == [0, 1, 4, 9, 16]
+    with pytest.raises(Refusal, match="too much"), Workers() as workers:
+        workers.start(int, results.append)
+        workers.start(refuse, results.append)
