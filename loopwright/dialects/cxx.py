@@ -8,6 +8,7 @@ it has a `host`: the C expression that names it there. The attributes, all optio
 | variable | `host` | a scalar as an lvalue, or an array as what may be subscripted |
 | variable | `host_value` | a plainer way to read the scalar, such as a call of its accessor |
 | variable | `host_address` | the address of an array's first element, if `host` does not decay to it |
+| variable | `widens` | the span of the counter that it stands for, whose type is another |
 | expression | `operator` | the outermost operator in its span: a binary one, `?` or `unary` |
 | statement | `comments`, `trailing` | the spans of the comments before it, and after it on its line |
 | loop | `hints` | the spans of the legacy hints before it |

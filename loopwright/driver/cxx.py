@@ -117,8 +117,7 @@ def _moved_out(nests: Sequence[prog.ProcedureOp], module: ModuleOp) -> ModuleOp:
     """A module of their own, without the preconditions, which the callers test."""
     native = ModuleOp([source.clone() for source in prog.sources_of(module)], dict(module.attributes))
     for nest in nests:
-        nest.detach()
-        native.body.block.add_op(nest)
+        prog.Builder(native.body.block, nest.location).move(nest)
         if (statement := cxx.precondition_of(nest)) is not None:
             prog.erase(statement)
     return native

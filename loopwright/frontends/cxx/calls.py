@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from xdsl.dialects.builtin import i32, i64
+from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
@@ -51,8 +51,11 @@ class CallLifter(ExpressionLifter):
         name, arguments = library.library_name(callee), node.arguments
         if name in ("move", "forward") and len(arguments) == 1:
             return self.evaluate(arguments[0])
-        if name in ("inf", "inff", "huge_val", "huge_valf", "nan", "nanf") and node.constant is not None:
-            return self.builder.constant(node.constant, node.type.content)
+        if name is not None and name.endswith("is_constant_evaluated"):
+            return self.builder.constant(0, i1)
+        is_closed = not callee.is_method and not any(each.variable for each in node.walk() if each.kind == Kind.NAME)
+        if is_closed and node.type.is_number and node.type.scalar is not None and node.constant is not None:
+            return self.builder.constant(node.constant, node.type.scalar)
         if name is None or not library.is_known(name) or not all(each.type.is_number for each in arguments):
             return None
         if node.type.scalar is None:
@@ -277,6 +280,8 @@ class CallLifter(ExpressionLifter):
                 self._step(each)
         elif statement.kind == Kind.IF:
             self._assign_conditionally(statement)
+        elif runs_once(statement):
+            self._step(statement.children[0])
         elif statement.kind != Kind.EMPTY:
             raise Unliftable(statement, f"a call of `{self.frame.function.spelling}`")
 
@@ -285,7 +290,12 @@ class CallLifter(ExpressionLifter):
         target = next((each.children[0].variable for each in choice.walk() if each.is_binary("=")), None)
         register = self.frame.bindings.get(target) if target else None
         if not isinstance(register, Register):
-            raise Unliftable(choice, f"a call of `{self.frame.function.spelling}`")
+            test, *branches = parts_of_if(choice)
+            if (known := prog.integer_value(self.condition(test))) is None:
+                raise Unliftable(choice, f"a call of `{self.frame.function.spelling}`")
+            if (branch := branches[not known]) is not None:
+                self._step(branch)
+            return
 
         def outcome(statement: Node | None) -> Value:
             while statement is not None and statement.kind == Kind.COMPOUND and len(statement.children) == 1:
@@ -323,6 +333,14 @@ def parts_of_if(choice: Node) -> tuple[Node, Node, Node | None]:
         if parts[0].extent is None or choice.unit.text.next_character(parts[0].extent.end) != b")":
             raise Unliftable(choice, "an `if` with an initialising statement")
     return parts[0], parts[1], parts[2] if len(parts) == 3 else None
+
+
+def runs_once(statement: Node) -> bool:
+    """Whether it is a `do ... while (0)` that nothing leaves early."""
+    if statement.kind != Kind.DO or statement.children[1].bare.kind not in (Kind.INTEGER, Kind.BOOLEAN):
+        return False
+    jumps = (Kind.BREAK, Kind.CONTINUE, Kind.RETURN)
+    return not statement.children[1].constant and not any(each.kind in jumps for each in statement.walk())
 
 
 def _returns(statement: Node) -> bool:

@@ -105,8 +105,7 @@ class Completion:
     def finish(self) -> None:
         self._build_precondition()
         for alias in self.lifter.aliases:
-            alias.definition.detach()
-            alias.definition.erase(safe_erase=False)
+            prog.erase(alias.definition)
         self._erase_unused()
         self._forget_stale_text()
         self._settle_arguments()

@@ -88,7 +88,8 @@ class ExpressionLifter(MemoryLifter):
         return self._as_declared(value, meaning.kind) if isinstance(meaning, WideCounter) else value
 
     def _as_declared(self, counter: Value, kind: CType) -> SSAValue:
-        assert isinstance(counter, SSAValue) and isinstance(load := counter.owner, Operation)
+        assert isinstance(counter, SSAValue) and isinstance(counter.owner, Operation)
+        load = counter.owner
         load.attributes["declared"] = kind.content
         narrow = self.numbers.convert(counter, kind.content)
         if isinstance(narrow.owner, prog.ApplyOp):

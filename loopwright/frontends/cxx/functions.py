@@ -71,14 +71,14 @@ class Function:
     @cached_property
     def instance(self) -> tuple[list[str], bool]:
         """Tests of its template's parameters that it passes, and whether no other instantiation does."""
-        tests, is_complete = [], True
-        names = [each.spelling for each in self.written.children if each.kind in _PARAMETERS]
+        tests, is_complete = list[str](), True
+        names = _parameter_names(self.written)
         for owner in _templated(self.node):
             count = clang.Cursor_getNumTemplateArguments(_as_function(owner))
             template = owner.template
             if template is None or count < 0 or template.kind == Kind.PARTIAL_SPECIALIZATION:
                 return tests, False
-            own = [each.spelling for each in template.children if each.kind in _PARAMETERS]
+            own = _parameter_names(template)
             # A member that is defined outside its class names the parameters of the class again.
             spelled, names = (names[-count:], names[:-count]) if count and names else (own, names)
             if len(spelled) != count:
@@ -113,6 +113,11 @@ class Function:
             return False
         arguments = map(kind.template_argument, range(clang.Type_getNumTemplateArguments(kind.handle)))
         return all(self._may_name(each) for each in arguments if each.key)
+
+
+def _parameter_names(template: Node) -> list[str]:
+    parameters = [each for each in template.children if each.kind in _PARAMETERS]
+    return [each.spelling for each in sorted(parameters, key=lambda each: each.offset)]
 
 
 def _as_function(node: Node) -> libclang.Cursor:

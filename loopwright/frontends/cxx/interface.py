@@ -15,6 +15,7 @@ from loopwright.frontends.cxx.objects import Lessons, Origin, Outside, Root, Unl
 from loopwright.frontends.cxx.tree import CASTS, Kind, Node
 from loopwright.frontends.cxx.usage import Usage
 
+_POINTEE = re.compile(r"\(\*([\w.]+(?:->[\w.]+)*)\)")
 _ALLOCATORS = frozenset(["malloc", "calloc", "aligned_alloc"])
 
 
@@ -98,8 +99,8 @@ class Interface:
         return f"(*({type_name} *)((char *){self.address_of(outside.root.text)} + {outside.offset + more}))"
 
     def address_of(self, lvalue: str) -> str:
-        if lvalue == "(*this)":
-            return "this"
+        if (pointer := _POINTEE.fullmatch(lvalue)) is not None:
+            return pointer[1]
         return f"__builtin_addressof({lvalue})" if self._is_cplusplus else f"&{lvalue}"
 
     def _layout_type(self, kind: CType) -> str:
@@ -222,7 +223,7 @@ def unbounded_array(row: CType) -> prog.ArrayType:
 
 
 def member_text(record: str, member: str) -> str:
-    pointer = re.fullmatch(r"\(\*([\w.]+(?:->[\w.]+)*)\)", record)
+    pointer = _POINTEE.fullmatch(record)
     return f"{pointer[1]}->{member}" if pointer else f"{record}.{member}"
 
 

@@ -65,8 +65,7 @@ class LoopLifter(StatementLifter):
             yield
         except failure:
             while (op := block.last_op) is not None and op is not last and not self.interface.is_at_top(op):
-                op.detach()
-                op.erase(safe_erase=False)
+                block.erase_op(op, safe_erase=False)
             del self.mentions[counts[0] :], self.aliases[counts[1] :]
             self.ranges.required = required
             raise

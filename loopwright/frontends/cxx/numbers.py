@@ -134,7 +134,7 @@ def _follows_closely(choice: Operation, tested: list[Operation]) -> bool:
     while waiting and op is not None:
         if any(isinstance(each, prog.StoreOp) for each in (op, *prog.walk(op))):
             return False
-        waiting.discard(op)  # type: ignore[arg-type]
+        waiting.discard(op)
         op = op.prev_op
     return True
 

@@ -92,7 +92,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Pointer:
-    """Points `offset` elements into a row, past an outside pointer that the nest does not change, or past an address."""
+    """Points `offset` elements into a row, or past an address or an outside pointer that does not change."""
 
     start: Row | Outside | SSAValue
     pointee: CType

@@ -171,8 +171,9 @@ class Overlap:
         """An argument, and the offsets from it between which all of these accesses fall."""
         place, outside = access.place, access.outside
         if outside is not None and not outside.kind.is_array and (place is None or _base_of(place) is place):
-            start = Polynomial.number(outside.offset)
-            return self._interface.bytes_of(outside.root), start, start + (outside.kind.size or 0)
+            # One test then serves all the members of an object.
+            size = outside.root.kind.size or outside.offset + (outside.kind.size or 0)
+            return self._interface.bytes_of(outside.root), Polynomial(), Polynomial.number(size)
         while place is not None and isinstance(part := place.owner, prog.PartOp) and part.base is not _base_of(place):
             place = part.base
         element = place.owner if place is not None else None
@@ -225,4 +226,4 @@ def _touched(op: Operation, writes: bool) -> SSAValue | None:
         return op.place if (op.mode.data != "read") == writes else None
     if writes and isinstance(op, prog.LoopOp):
         return op.counter
-    return op.place if isinstance(op, prog.StoreOp if writes else prog.LoadOp) else None  # type: ignore[attr-defined]
+    return op.place if isinstance(op, prog.StoreOp if writes else prog.LoadOp) else None

@@ -213,7 +213,9 @@ class Ranges:
         tests = [each for each in needs if self.interval(each)[0] < 0 and not self._is_implied(each)]
         if tests and not (at_run_time and all(self._is_plausible(each) for each in tests)):
             return False
-        self.required.update(dict.fromkeys(tests))
+        for test in tests:
+            self.required = {each: None for each in self.required if self.interval(each - test)[0] < 0}
+            self.required.update({} if self._is_implied(test) else {test: None})
         return True
 
     def _is_implied(self, test: Polynomial) -> bool:

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.cxx.calls import CallLifter, parts_of_if
+from loopwright.frontends.cxx.calls import CallLifter, parts_of_if, runs_once
 from loopwright.frontends.cxx.headers import Header
 from loopwright.frontends.cxx.kinds import CType, is_integer
 from loopwright.frontends.cxx.memory import Frame, Rules
@@ -180,7 +180,7 @@ class StatementLifter(CallLifter):
 
     def _do(self, node: Node) -> None:
         body, test = node.children
-        if test.bare.kind == Kind.INTEGER and test.constant == 0 and not any(jumps_out(body)):
+        if runs_once(node):
             self.statement(body)
             return
         with self.builder.while_(lambda: self.builder.constant(1, i1)) as loop, self.looping(loop):
@@ -276,7 +276,7 @@ class StatementLifter(CallLifter):
         *rows, element = kind.levels
         is_plain = element.scalar is not None or (element.is_record and element.is_plain_data)
         if not is_plain or kind.is_volatile or any(row.count is None for row in rows[1:]):
-            raise Unliftable(declaration, f"a variable of type `{kind.spelling}`")
+            raise Unliftable(declaration, f"a variable of type `{kind.qualified_spelling}`")
         if kind.is_pointer and any(level.is_variable_array for level in kind.inner.levels) and declaration.initializer:
             self._inherit_extents(kind.inner, declaration.initializer)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from loopwright.dialects.prog import Span
@@ -168,9 +169,9 @@ class Node:
     def operator(self) -> str:
         """Postfix operators are `x++` and `x--`."""
         if self.kind == Kind.UNARY:
-            return _UNARY.split()[clang.getCursorUnaryOperatorKind(self.cursor)]
+            return _UNARY.split()[int(clang.getCursorUnaryOperatorKind(self.cursor))]
         if self.kind in (Kind.BINARY, Kind.UPDATE):
-            return _BINARY.split()[clang.getCursorBinaryOperatorKind(self.cursor)]
+            return _BINARY.split()[int(clang.getCursorBinaryOperatorKind(self.cursor))]
         return ""
 
     def is_binary(self, *operators: str) -> bool:
@@ -392,7 +393,7 @@ class Node:
         if index is None:
             return False
         row = [each.extent for each in parent.children[max(index - 1, 0) : index + 2]]
-        for before, after in zip(row, row[1:], strict=False):
+        for before, after in pairwise(row):
             if before is None or after is None or before.end > after.start:
                 return False
             if parent.is_expression and self.unit.text.next_token(before.end) >= after.start:

@@ -51,7 +51,7 @@ class Unit:
         self._usages: dict[Node, Usage] = {}
         content = self._hide(hidden)
         path = os.fsencode(Path(text.file.path).absolute())
-        flags = [os.fsencode(each) for each in (*arguments, "-resource-dir", libclang.RESOURCE_FOLDER)]
+        flags = [os.fsencode(each) for each in (*arguments, "-resource-dir", str(libclang.RESOURCE_FOLDER))]
         index = clang.createIndex(0, 0)
         self._handle = clang.parseTranslationUnit(
             index,

@@ -31,9 +31,9 @@ def parse_loop(text: Fragment) -> list[Request]:
     if text.text.startswith("("):
         closing = text.closing(0)
         loops, text = _loop_names(text.part(1, closing)), text.part(closing + 1)
-    verb, *given = clauses_in(text) or [None]
-    if verb is None:
+    if not (listed := clauses_in(text)):
         raise text.malformed("expected a transformation")
+    verb, *given = listed
     if verb.name == "id":
         if given or len(loops) > 1:
             raise verb.word.malformed("`id` names one loop, and takes no clause")
@@ -41,7 +41,7 @@ def parse_loop(text: Fragment) -> list[Request]:
     if verb.name not in _TRANSFORMATIONS:
         raise unknown(verb.word, "a transformation", ["id", *_TRANSFORMATIONS])
     kind, fill, known, bare = _TRANSFORMATIONS[verb.name]
-    clauses = Clauses(verb, list(filter(None, given)), known.split(), [*bare.split(), "assume_safety"])
+    clauses = Clauses(verb, given, known.split(), [*bare.split(), "assume_safety"])
     request = Request(kind, verb.word, loops, flags=["assume_safety"] if "assume_safety" in clauses else [])
     fill(request, clauses)
     return [request]

@@ -135,6 +135,8 @@ def _on_reals(function: str, operands: Sequence[Code], kind: Attribute, result: 
         return binary(operands[0], OPERATORS[function], operands[1])
     if function in ("neg", "real", "imag"):
         return unary("-" if function == "neg" else f"__{function}__ ", operands[0])
+    if function == "pow" and operands[1].number == 2:
+        return binary(operands[0], "*", operands[0])
     if function == "complex":
         return call("__builtin_complex", *operands)
     suffix = "f" * (f32 in (kind, getattr(kind, "element_type", None)))

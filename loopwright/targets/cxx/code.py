@@ -58,6 +58,10 @@ def integer(number: int) -> Code:
     return Code(str(number), Binds.UNARY if number < 0 else Binds.PRIMARY)
 
 
+def string(content: bytes) -> Code:
+    return Code('"{}"'.format("".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in content)))
+
+
 def binary(left: Code, operator: str, right: Code) -> Code:
     """With the parentheses that compilers warn of too."""
     binds = _OPERATORS[operator]
@@ -138,7 +142,7 @@ class Lines:
 
     @contextmanager
     def braces(self, opening: str = "") -> Iterator[None]:
-        self.add(f"{opening} {{".lstrip())
+        self.add(f"{opening} {{" if opening else "{")
         with self.indented():
             yield
         self.add("}")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from loopwright.dialects.prog import Span
 from loopwright.support.source import SourceFile
+from loopwright.targets.cxx.code import string
 
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:\r?\n|\Z)")
 
@@ -47,5 +48,4 @@ def removal(file: SourceFile, span: Span, keeps_lines: bool) -> Edit:
 
 
 def line_mark(file: SourceFile, offset: int) -> str:
-    name = "".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in os.fsencode(file.path))
-    return f'#line {file.line_and_column(offset)[0]} "{name}"'
+    return f"#line {file.line_and_column(offset)[0]} {string(os.fsencode(file.path)).text}"

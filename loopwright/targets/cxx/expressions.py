@@ -24,6 +24,7 @@ from loopwright.targets.cxx.code import (
     integer,
     minus,
     plus,
+    string,
 )
 from loopwright.targets.cxx.copying import Copier
 from loopwright.targets.cxx.names import Names, Types, declarable, declaration
@@ -77,7 +78,7 @@ class ExpressionPrinter:
         if isinstance(op, prog.StoreOp):
             self.lines.add(f"{self.assignment(op)};")
         elif isinstance(op, prog.CallOp) and (op.result is None or op.result.first_use is None):
-            self.lines.add(f"{self._call(op).text};")
+            self.lines.add(f"{self.call(op).text};")
         elif isinstance(op, prog.CallOp | prog.ConditionalOp):
             self.keep(op.results[0])
         elif isinstance(op, prog.PrefetchOp):
@@ -190,7 +191,7 @@ class ExpressionPrinter:
             case prog.InquireOp():
                 return self.inquiry(op)
             case prog.CallOp():
-                return self._call(op)
+                return self.call(op)
             case prog.UnknownOp() if op.text is not None:
                 return Code(prog.plain_text(op.text.data).format(*(self.code(each).text for each in op.operands)))
         return self.other(op)
@@ -202,11 +203,7 @@ class ExpressionPrinter:
         if op.number is not None:
             return arithmetic.constant(op.number, op.result.type)
         assert op.content is not None
-        return Code(
-            '"{}"'.format(
-                "".join(chr(b) if (chr(b).isalnum() and b < 128) or b == 32 else f"\\{b:03o}" for b in op.content)
-            )
-        )
+        return string(op.content)
 
     def index(self, value: SSAValue) -> Code:
         """An integer, where its type does not matter."""
@@ -263,18 +260,12 @@ class ExpressionPrinter:
         self._kept.add(op.result)
         return Code(name)
 
-    def _call(self, op: prog.CallOp) -> Code:
-        arguments = [self.argument(*each) for each in zip(op.arguments, op.words_of("passing"), strict=True)]
-        if op.has("indirect"):
+    def call(self, op: prog.CallOp) -> Code:
+        """A nest calls only the C library, whose headers may not have been included."""
+        if op.has("indirect") or not op.has("bind_c"):
             return self.other(op)
-        return call(self.function_name(op), *arguments)
-
-    def argument(self, value: SSAValue, passing: str) -> Code:
-        return cast("void *", self.address(value)) if isinstance(value.type, prog.RefType) else self.code(value)
-
-    def function_name(self, op: prog.CallOp) -> str:
-        """In a nest, only functions of the C library are called, whose headers may not have been included."""
-        return f"__builtin_{op.symbol.data}"
+        arguments = [self.address(a) if isinstance(a.type, prog.RefType) else self.code(a) for a in op.arguments]
+        return call(f"__builtin_{op.symbol.data}", *arguments)
 
     def _component(self, op: prog.ComponentOp) -> Code:
         name = prog.plain_text(op.field.data)
@@ -293,6 +284,8 @@ class ExpressionPrinter:
         return "(char *)" not in host if host else self.types.is_nameable(prog.element_of(prog.content_of(place)))
 
     def address(self, place: SSAValue) -> Code:
+        if isinstance(place.owner, prog.ConstantOp):
+            return self.code(place)
         if isinstance(prog.content_of(place), prog.ArrayType):
             return self.array(place).address
         return address_of(self.code(place))
@@ -334,7 +327,7 @@ class ExpressionPrinter:
         return ArrayText(base, name, prog.size_of(element) or 0, lowers, extents, is_nested)
 
     def inquiry(self, op: prog.InquireOp) -> Code:
-        what, dimension = op.what.data, op.dimension.data if op.dimension else 0
+        what, dimension = op.what.data, 0 if op.dimension is None else op.dimension.data
         if what == prog.Inquiry.ADDRESS:
             return self.address(op.base)
         if what == prog.Inquiry.ELEMENT_SIZE:

@@ -49,7 +49,7 @@ class Names:
 
     def fresh_everywhere(self, wanted: str) -> str:
         """For what is declared before all else."""
-        name = self.fresh(f"{wanted}_t")
+        name = self.fresh(wanted)
         self._in_text |= {name}
         return name
 
@@ -106,20 +106,24 @@ class Types:
         return self._has_user_records and (is_named or isinstance(kind, prog.OpaqueType))
 
     def _define(self, kind: Attribute, user: Operation) -> str:
-        size = prog.size_of(kind)
         if isinstance(kind, VectorType):
-            lane = i32 if kind.element_type == i1 else kind.element_type
-            element, lanes, lane_size = self.name(lane, user), kind.element_count(), prog.size_of(lane) or 0
-            stem = f"{'mask' if kind.element_type == i1 else element.replace('unsigned ', 'u').removeprefix('signed ')}x{lanes}"
-            definition = f"{element} {{}} __attribute__((vector_size({lane_size << (lanes - 1).bit_length()}), aligned({lane_size}), may_alias))"
-        elif size is not None:
-            stem = f"bytes{size}"
-            attributes = f"aligned({prog.alignment_of(kind)}), may_alias"
-            definition = f"struct __attribute__(({attributes})) {{{{ char bytes[{size}]; }}}} {{}}"
-        else:
+            return self._define_vector(kind, user)
+        if (size := prog.size_of(kind)) is None:
             raise NotCovered(prog.position_of(user), f"the type {kind} in C")
-        name = self._names.fresh_everywhere(stem)
-        self.definitions.append(f"typedef {definition.format(name)};")
+        name, attributes = (
+            self._names.fresh_everywhere(f"bytes{size}"),
+            f"aligned({prog.alignment_of(kind)}), may_alias",
+        )
+        self.definitions.append(f"typedef struct __attribute__(({attributes})) {{ char bytes[{size}]; }} {name};")
+        return name
+
+    def _define_vector(self, kind: VectorType, user: Operation) -> str:
+        lane, count = i32 if kind.element_type == i1 else kind.element_type, kind.element_count()
+        element, size = self.name(lane, user), prog.size_of(lane) or 0
+        stem = "mask" if kind.element_type == i1 else element.replace("unsigned ", "u").removeprefix("signed ")
+        name = self._names.fresh_everywhere(f"{stem}_x{count}")
+        attributes = f"vector_size({size << (count - 1).bit_length()}), aligned({size}), may_alias"
+        self.definitions.append(f"typedef {element} {name} __attribute__(({attributes}));")
         return name
 
 

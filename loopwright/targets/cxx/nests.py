@@ -149,7 +149,8 @@ def precondition(printer: StatementPrinter) -> Code | None:
     statement = cxx.precondition_of(printer.procedure)
     if statement is None:
         return None
-    assert isinstance(store := statement.body.block.last_op, prog.StoreOp)
+    store = statement.body.block.last_op
+    assert isinstance(store, prog.StoreOp)
     with printer.in_one_expression():
         return printer.code(store.value)
 

@@ -28,6 +28,8 @@ class _Scope:
     """A block that is being printed."""
 
     op: Operation | None
+    may_continue: bool
+    """Whether `continue` would skip nothing that has to run."""
     cleanups: list[Callable[[], None]] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     """Those that jumps have asked for, by the kind of jump."""
@@ -55,7 +57,7 @@ class StatementPrinter(VectorPrinter):
         self._written = {
             prog.plain_text(op.spelling.data)
             for op in ops
-            if isinstance(op, prog.VariableOp) and "span" in op.attributes
+            if isinstance(op, prog.VariableOp) and {"span", "widens"} & op.attributes.keys()
         }
         self._counters = {op.counter for op in ops if isinstance(op, prog.LoopOp)}
         self._counters = {each for each in self._counters if _only_counts(each)}
@@ -64,8 +66,8 @@ class StatementPrinter(VectorPrinter):
 
     # Blocks
 
-    def block(self, block: Block, owner: Operation | None = None) -> _Scope:
-        scope = _Scope(owner)
+    def block(self, block: Block, owner: Operation | None = None, may_continue: bool = True) -> _Scope:
+        scope = _Scope(owner, may_continue)
         self._scopes.append(scope)
         ops = [op for op in block.ops if not (isinstance(op, prog.StatementOp) and op.has(cxx.PRECONDITION))]
         merged = None
@@ -343,11 +345,14 @@ class StatementPrinter(VectorPrinter):
         """Empty if it is declared in the loop; None if no clause can name it."""
         if variable in self._counters:
             return ""
-        text = self.arrays[variable].base.text if variable in self.arrays else self.known.get(variable, Code("")).text
-        is_pointer = variable in self.arrays and (
-            not self.arrays[variable].is_nested or "host" in variable.owner.attributes
-        )  # type: ignore[union-attr]
-        return None if is_pointer or (text and not text.isidentifier()) else text
+        if variable in self.arrays:
+            array = self.arrays[variable]
+            is_own = (
+                array.is_nested and isinstance(variable.owner, Operation) and "host" not in variable.owner.attributes
+            )
+            return array.base.text if is_own else None
+        text = self.known.get(variable, Code("")).text
+        return text if not text or text.isidentifier() else None
 
     def _limit(self, op: prog.LoopOp, last: SSAValue, step: Code) -> tuple[str | None, Code]:
         """`i <= n - 1` reads better as `i < n`, which cannot overflow either."""
@@ -373,7 +378,7 @@ class StatementPrinter(VectorPrinter):
 
     def _turn(self, op: prog.LoopOp | prog.WhileOp, is_last: bool = True) -> _Scope:
         with self.lines.aside() as inner, self.names.scope():
-            scope = self.block(op.body.block, op)
+            scope = self.block(op.body.block, op, may_continue=is_last)
         with self.lines.braces() if prog.Jump.CYCLE in scope.labels or not is_last else nullcontext():
             self.lines.extend(inner)
         self._place_label(scope, prog.Jump.CYCLE)
@@ -382,20 +387,38 @@ class StatementPrinter(VectorPrinter):
     def _while(self, op: prog.WhileOp) -> None:
         with self.lines.aside() as before:
             test = self.code(self.run(op.test.block)[0])
+        advance = self._advance_in_header(op)
         scopes: list[_Scope] = []
 
         def fill() -> None:
             if before:
                 self.lines.extend(before)
                 self.lines.add(f"if ({unary('!', test).text}) break;")
-            scopes.append(self._turn(op, is_last=op.advance.block.is_empty))
-            self._scopes.append(scopes[0])
-            self.block(op.advance.block)
-            self._scopes.pop()
+            scopes.append(self._turn(op, is_last=advance is not None))
+            if advance is None:
+                self._scopes.append(scopes[0])
+                self.block(op.advance.block)
+                self._scopes.pop()
 
         self._hints(op)
-        self._body("for (;;)" if before or test.text == "1" else f"while ({test.text})", fill)
+        condition = "" if before or test.text == "1" else test.text
+        opening = f"for (; {condition}; {advance})" if advance else f"while ({condition})" if condition else "for (;;)"
+        self._body(opening, fill)
         self._place_label(scopes[0], prog.Jump.EXIT)
+
+    def _advance_in_header(self, op: prog.WhileOp) -> str | None:
+        """None unless it is a list of plain assignments."""
+        steps = [
+            each
+            for statement in op.advance.block.ops
+            for each in (statement, *prog.walk(statement))
+            if has_effect(each)
+        ]
+        stores = [each for each in steps if isinstance(each, prog.StoreOp)]
+        if len(steps) != 2 * len(stores) or len(stores) != len(op.advance.block.ops):
+            return None
+        with self.in_one_expression():
+            return ", ".join(map(self.assignment, stores))
 
     def _jump(self, op: prog.JumpOp) -> None:
         kind = op.kind.data
@@ -408,8 +431,7 @@ class StatementPrinter(VectorPrinter):
             [each.op for each in self._scopes if isinstance(each.op, prog.LoopOp | prog.WhileOp)],
         )
         self._clean_up([each for each in self._scopes[depth:] if each.op is not scope.op or _is_in_body(op, scope.op)])
-        has_advance = isinstance(scope.op, prog.WhileOp) and not scope.op.advance.block.is_empty
-        if loops and loops[-1] is scope.op and not (kind == prog.Jump.CYCLE and has_advance):
+        if loops and loops[-1] is scope.op and (kind == prog.Jump.EXIT or scope.may_continue):
             self.lines.add("break;" if kind == prog.Jump.EXIT else "continue;")
             return
         if kind not in scope.labels:
