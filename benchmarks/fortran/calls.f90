@@ -80,9 +80,9 @@ program calls
   print '(i0)', placements(columns, 1)
   do i = 1, size(terms)
     if (mod(i, 3) == 0) then
-      terms(i)%held = line(1d0/i)
+      allocate (terms(i)%held, source=line(1d0/i))
     else
-      terms(i)%held = parabola(1d0/i)
+      allocate (terms(i)%held, source=parabola(1d0/i))
     end if
   end do
   total = 0

@@ -36,7 +36,7 @@ def _is_expiring(b: ObjectBuilder, place: SSAValue) -> bool:
     variable = place.owner.base.owner if isinstance(place.owner, prog.DerefOp) else place.owner
     if not isinstance(variable, prog.VariableOp) or not variable.has("temporary") or variable.has("raw"):
         return False
-    is_finalised_later = b.catalogue.has_finalizer(prog.content_of(place)) and not lifetimes.is_hidden(place)
+    is_finalised_later = b.catalogue.has_any_finalizer and not lifetimes.is_hidden(place)
     if isinstance(variable.content, prog.PointerType) or is_finalised_later:
         return False
     block = b.block

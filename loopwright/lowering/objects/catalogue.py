@@ -35,6 +35,7 @@ class Catalogue:
 
     def __init__(self, module: ModuleOp) -> None:
         self.records = {op.kind.symbol.data: op for op in module.body.block.ops if isinstance(op, prog.RecordOp)}
+        self.has_any_finalizer = any(map(finalizers_of, self.records.values()))
         self.owns_memory = cache(self._owns_memory)
         self.has_default = cache(self._has_default)
         self.has_finalizer = cache(self._has_finalizer)

@@ -110,6 +110,8 @@ def _element(state: Lowering, op: prog.ElementOp) -> Place:
 
 
 _UNLIMITED = prog.ClassType(StringAttr(""))
+_ABOUT_A_BOX = (prog.Inquiry.ALLOCATED, prog.Inquiry.PRESENT, prog.Inquiry.ADDRESS)
+"""Any other question is about what it holds."""
 _REAL_ACCESSES = (prog.LoadOp, prog.StoreOp)
 
 
@@ -271,7 +273,10 @@ def _answer(state: Lowering, what: str, place: Place, dimension: int) -> Index:
 
 @lowers(prog.InquireOp)
 def _inquire(state: Lowering, op: prog.InquireOp) -> Parts | None:
-    answer = _answer(state, op.what.data, state.place(op.base), op.dimension.data if op.dimension else 0)
+    place, what = state.place(op.base), op.what.data
+    if isinstance(place.content, prog.BoxType) and what not in _ABOUT_A_BOX:
+        place = target_of(state, place)
+    answer = _answer(state, what, place, 0 if op.dimension is None else op.dimension.data)
     if isinstance(answer, int):
         state.indices[op.result] = answer
         return None

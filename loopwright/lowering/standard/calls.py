@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xdsl.dialects.builtin import i8
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.lowering.standard.abi import Convention, Route, Transfer
@@ -172,8 +172,15 @@ def _procedure_value(state: Lowering, op: prog.ProcedureValueOp) -> Parts:
     code, facts = state.code, state.survey.procedures.get(op.symbol.data)
     address = code.address_of(state.unit.want(op.symbol.data, op.location))
     host = facts.host if facts else None
-    if op.result.type != prog.ADDRESS:
-        return address, state.frames[host] if host else code.null
-    if host and not host.procedure.has("program") and any(guest.borrowed for guest in host.guests):
+    is_bare = op.result.type == prog.ADDRESS
+    loses_frame = is_bare or any(_is_code_of(use.operation) for use in op.result.uses)
+    if loses_frame and host and not host.procedure.has("program") and any(guest.borrowed for guest in host.guests):
         raise state.not_covered(op, "the C address of an internal procedure whose host is not the main program")
-    return (address,)
+    return (address,) if is_bare else (address, state.frames[host] if host else code.null)
+
+
+def _is_code_of(user: Operation) -> bool:
+    """Whether an op takes a procedure's code for more than a comparison."""
+    if not isinstance(user, prog.ApplyOp) or user.function.data != "convert":
+        return False
+    return not all(isinstance(use.operation, prog.ApplyOp) for use in user.result.uses)

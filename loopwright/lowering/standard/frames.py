@@ -26,7 +26,7 @@ class Frame:
 
     symbols: dict[SSAValue, tuple[str, int]]
     static_symbol: str | None = None
-    """Where the frame is, if guests cannot be sure to be told."""
+    """The main program's frame is static if a guest's code may reach C, which would call it without one."""
     size: int = prog.WORD
     places: dict[SSAValue, Place] = field(default_factory=dict)
     offsets: dict[SSAValue, dict[SSAValue, int]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ def open_frame(state: Lowering) -> Frame:
     """Makes the frame of a procedure that has guests."""
     code, facts = state.code, state.facts
     frame = Frame(code.symbols)
-    if facts.procedure.has("program") and any(guest.has_bare_address for guest in facts.guests):
+    if facts.procedure.has("program") and any(guest.is_closure for guest in facts.guests):
         frame.static_symbol = state.unit.fresh("lw.frame")
     address = state.frames[facts] = code.address_of(frame.static_symbol) if frame.static_symbol else code.slot(0)
     if facts.host:

@@ -34,8 +34,6 @@ class Facts:
     has_loop: bool = False
     is_closure: bool = False
     """It is nested, and its value is taken."""
-    has_bare_address: bool = False
-    """Its code may be called without a frame."""
     may_fail: bool = False
     is_in_cycle: bool = True
     """It may come to call itself."""
@@ -86,7 +84,6 @@ class Survey:
         for op in [op for facts in self.procedures.values() for op in facts.values]:
             if (facts := self.procedures.get(op.symbol.data)) and facts.host:
                 facts.is_closure = True
-                facts.has_bare_address |= op.result.type == prog.ADDRESS
         self._spread_failure()
         self._find_cycles()
 

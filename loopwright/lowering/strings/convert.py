@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.strings import functions
-from loopwright.lowering.strings.pieces import Stored, Text, TextBuilder, reads
+from loopwright.lowering.strings.pieces import Stored, Text, TextBuilder, is_string, reads
 from loopwright.support.diagnostics import NotCovered
 
 
@@ -44,6 +44,26 @@ def _assign(b: TextBuilder, text: Text, place: SSAValue) -> None:
         _assign_to_box(b, text, place)
     else:
         b.write([b.copied(text)] if reads(text[1:], place) else text, b.whole(place))
+
+
+def _spell_out_choice(op: prog.ConditionalOp) -> None:
+    """Has each branch assign to one variable, whose length need not be known before."""
+    b, kind = prog.Builder.before(op), op.result.type
+    is_deferred = prog.size_of(kind) is None
+    variable = b.variable("chosen", prog.AllocatableType(kind) if is_deferred else kind, flags=["temporary"])
+    if is_deferred:
+        with b.inside(b.add(prog.DeferOp()).body), b.statement():
+            b.add(prog.DeallocateOp(variable, flags=["if_allocated", "raw"]))
+    with b.if_(lambda: op.condition) as choice:
+        pass
+    for old, new in ((op.then, choice.then), (op.otherwise, choice.otherwise)):
+        *computed, final = old.block.ops
+        with b.inside(new), b.statement():
+            for each in computed:
+                b.move(each)
+            b.add(prog.AssignOp(final.operands[0], variable))
+    op.result.replace_all_uses_with(b.load(b.target(variable)))
+    prog.erase(op)
 
 
 def _is_safe_to_share(piece: Stored, user: Operation) -> bool:
@@ -127,6 +147,11 @@ class LowerStrings(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         strings = _Strings()
-        for each in list(prog.walk(op)):
+        ops = list(prog.walk(op))
+        if choices := [each for each in ops if type(each) is prog.ConditionalOp and is_string(each.result.type)]:
+            for choice in choices:
+                _spell_out_choice(choice)
+            ops = list(prog.walk(op))
+        for each in ops:
             strings.visit(each)
         strings.erase_values()
