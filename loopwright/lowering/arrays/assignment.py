@@ -47,7 +47,8 @@ def lower_assignment(evaluator: Evaluator, op: prog.AssignOp, guard: Guard = ung
     held = described(terms.target(box))
     has_own_length = has_computed_length(held.element) and not _has_declared_length(op.place)
     if isinstance(held.element, prog.ClassType):
-        _assign_polymorphic(evaluator, box, op.value)
+        source = whole_source(evaluator, op.value)
+        evaluator.writer.assign(box, terms.load(source) if source.is_place else source)
     elif guard is not unguarded or (not has_own_length and _keeps_shape(op.value, op.place)):
         _assign(evaluator, held, op, guard)
     else:
@@ -102,14 +103,14 @@ def _is_plain_copy(source: Filled, destination: Elements) -> bool:
     )
 
 
-def _lowers_of(evaluator: Evaluator, value: SSAValue) -> Position:
-    """What `lbound` gives."""
-    op, rank = value.owner, prog.rank_of(value.type)
-    if not isinstance(op, prog.LoadOp) or (
-        isinstance(path_of(op.place).root.owner, prog.CallOp) and _is_result(op.place)
-    ):
-        return [ONE] * rank
-    return evaluator.places(op.place).lowers
+def lowers_of(evaluator: Evaluator, value: SSAValue) -> Position:
+    """What `lbound` gives. The conversion that an assignment implies keeps the bounds."""
+    op = value.owner
+    if isinstance(op, prog.ApplyOp) and op.function.data == "convert":
+        return lowers_of(evaluator, op.operands[0])
+    if isinstance(op, prog.LoadOp) and not _is_result(op.place):
+        return evaluator.places(op.place).lowers
+    return [ONE] * prog.rank_of(value.type)
 
 
 def _is_result(place: SSAValue) -> bool:
@@ -122,7 +123,7 @@ def _is_result(place: SSAValue) -> bool:
 def _assign_reallocating(evaluator: Evaluator, box: Term, op: prog.AssignOp, has_own_length: bool) -> None:
     writer, held = evaluator.writer, described(terms.target(box))
     source = _right_side(evaluator, op.value, held)
-    lowers = _lowers_of(evaluator, op.value) if is_array(op.value) else held.lowers
+    lowers = lowers_of(evaluator, op.value) if is_array(op.value) else held.lowers
     has_shape = terms.all_of(
         [
             terms.inquire(prog.Inquiry.ALLOCATED, box),
@@ -213,22 +214,12 @@ def whole_source(evaluator: Evaluator, value: SSAValue) -> Term:
     return evaluator.home(value) if is_array(value) else evaluator.term(value)
 
 
-def _assign_polymorphic(evaluator: Evaluator, box: Term, value: SSAValue) -> None:
-    writer, held = evaluator.writer, described(terms.target(box))
-    source = whole_source(evaluator, value)
-    shape = described(source).shape if is_array(value) else held.shape
-    lowers = _lowers_of(evaluator, value) if is_array(value) else held.lowers
-    fresh = writer.variable("fresh", box.content)
-    writer.act(prog.AllocateOp, fresh, bounds_of(lowers, shape), {"source": source})
-    writer.move(fresh, box)
-
-
 def assign_to_temporary(evaluator: Evaluator, variable: Term, value: SSAValue) -> None:
     """Sets a scalar, or an allocatable that holds nothing yet."""
     writer = evaluator.writer
     if is_array(value):
         source = evaluator.source(value)
-        writer.copy(writer.allocate(variable, [ONE] * len(source.shape), source.shape, source.length), source)
+        writer.copy(writer.allocate_like(variable, source), source)
     else:
         writer.assign(variable, evaluator.term(value))
 
@@ -254,7 +245,7 @@ def lower_allocation(evaluator: Evaluator, op: prog.AllocateOp) -> None:
         values = evaluator.places(model).loaded() if is_place else evaluator.source(model)
     if not bounds:
         assert values is not None
-        bounds += bounds_of(evaluator.places(model).lowers if is_place else _lowers_of(evaluator, model), values.shape)
+        bounds += bounds_of(evaluator.places(model).lowers if is_place else lowers_of(evaluator, model), values.shape)
     if key in options or key == "mold":
         writer.act(prog.AllocateOp, box, bounds, options, op.words_of("flags"))
         return

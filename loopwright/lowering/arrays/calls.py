@@ -86,7 +86,7 @@ class _Passed:
             actual = _pinned(writer, evaluator.term(place))
             if is_contiguous(place) is None:
                 return self.copied_if_scattered(actual, comes_back)
-        copy = writer.array("copy", actual, flags=["raw"])
+        copy = writer.array_like("copy", actual, flags=["raw"])
         writer.copy(copy, actual.loaded())
         if comes_back:
             self.afterwards.append(lambda: writer.copy(actual, copy.loaded()))
@@ -99,15 +99,12 @@ class _Passed:
         assert whole is not None
         content = prog.array([None] * len(actual.shape), actual.element)
         passed = writer.variable("passed", prog.PointerType(content))
-        box = writer.variable("copy", prog.AllocatableType(content), flags=["raw"])
+        flags = [] if isinstance(actual.element, prog.ClassType) else ["raw"]
+        box = writer.variable("copy", prog.AllocatableType(content), flags=flags)
         writer.act(prog.PointOp, passed, options={"target": whole})
         is_there = terms.inquire(prog.Inquiry.ALLOCATED, passed)
         with writer.when(terms.all_of([is_there, terms.negation(terms.inquire(prog.Inquiry.CONTIGUOUS, whole))])):
-            if isinstance(actual.element, prog.ClassType):
-                with writer.statement():
-                    writer.builder.add(prog.FailOp("a polymorphic array that is not contiguous cannot be passed here"))
-                return terms.target(passed)
-            copy = writer.allocate(box, [ONE] * len(actual.shape), actual.shape, actual.length)
+            copy = writer.allocate_like(box, actual)
             writer.copy(copy, actual.loaded())
             writer.act(prog.PointOp, passed, options={"target": terms.target(box)})
 
@@ -115,7 +112,8 @@ class _Passed:
             with writer.when(terms.inquire(prog.Inquiry.ALLOCATED, box)):
                 if comes_back:
                     writer.copy(actual, copy.loaded())
-                writer.act(prog.DeallocateOp, box, flags=["raw"])
+                if flags:
+                    writer.act(prog.DeallocateOp, box, flags=flags)
 
         self.afterwards.append(release)
         self.hides_arguments = True

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import IntegerType, i1, i64
+from xdsl.dialects.builtin import IntegerType, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.analysis.effects import effects_of
@@ -27,7 +27,7 @@ from loopwright.lowering.arrays.elements import (
 )
 from loopwright.lowering.arrays.places import is_array, needs_statement, trip_count
 from loopwright.lowering.arrays.terms import ONE, ZERO, Index, Term
-from loopwright.lowering.arrays.writer import Writer, values_in
+from loopwright.lowering.arrays.writer import Writer, storage_type, values_in
 
 if TYPE_CHECKING:
     from loopwright.lowering.arrays.evaluator import Evaluator
@@ -178,7 +178,7 @@ class _Buffer:
     @classmethod
     def of(cls, evaluator: Evaluator, op: prog.ConstructorOp, element: Attribute) -> Elements:
         writer = evaluator.writer
-        content = prog.AllocatableType(prog.array([None], prog.logical(1) if element == i1 else element))
+        content = prog.AllocatableType(prog.array([None], storage_type(element)))
         buffer = cls(writer, writer.variable("buffer", content), writer.hold("used", ZERO))
         cls._each_item(evaluator, op.items.block, buffer.append)
         with writer.when(terms.negation(terms.inquire(prog.Inquiry.ALLOCATED, buffer.box))):

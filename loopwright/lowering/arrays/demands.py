@@ -7,7 +7,7 @@ from xdsl.ir import Operation, Region
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import calls
 from loopwright.lowering.arrays.assignment import holds_array, takes_elements
-from loopwright.lowering.arrays.places import ALSO_OF_SCALARS
+from loopwright.lowering.arrays.places import ALSO_OF_SCALARS, is_unsized_choice
 from loopwright.lowering.arrays.results import result_argument
 
 
@@ -23,7 +23,7 @@ def _needs_lowering(op: Operation) -> bool:
             return takes_elements(op)
         case prog.IntrinsicOp():
             return op.function.data in ALSO_OF_SCALARS
-    return isinstance(op, prog.WhereOp | prog.ForallOp)
+    return isinstance(op, prog.WhereOp | prog.ForallOp) or is_unsized_choice(op)
 
 
 def _breaks_calling_rules(call: prog.CallOp) -> bool:

@@ -40,4 +40,4 @@ def along(evaluator: Evaluator, op: prog.IntrinsicOp, rank: int, make: Callable[
             with writer.when(terms.compare("eq", dim, number)):
                 writer.copy(destination, result)
 
-    return Filled(shape, results[0].element, fill, results[0].length)
+    return Filled(shape, results[0].element, fill, results[0].length, results[0].mold)

@@ -52,6 +52,14 @@ class Elements:
         is_filled = terms.all_of(terms.compare("gt", extent, 0) for extent in self.shape)
         return length_of(self.at([terms.ZERO] * len(self.shape)), is_filled)
 
+    @property
+    def mold(self) -> Term | None:
+        """Of a polymorphic array: a place that has its dynamic type."""
+        if not isinstance(self.element, prog.ClassType):
+            return None
+        found = terms.subterms(self.at([terms.ZERO] * len(self.shape)))
+        return next((term for term in found if term.is_place and term.content == self.element), None)
+
     def map(self, function: Callable[[Term], Term]) -> Elements:
         return Elements(self.shape, lambda position: function(self.at(position)), self.starts)
 
@@ -91,6 +99,7 @@ class Filled:
     element: Attribute
     fill: Callable[[Elements], None]
     length: Index | None = None
+    mold: Term | None = None
 
 
 Source = Elements | Filled

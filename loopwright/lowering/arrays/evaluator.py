@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pkgutil import resolve_name
+from importlib import import_module
 
 from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import assignment, calls, constructors, overlap, places, terms
 from loopwright.lowering.arrays.elements import (
@@ -24,7 +25,7 @@ from loopwright.lowering.arrays.elements import (
 )
 from loopwright.lowering.arrays.places import is_array
 from loopwright.lowering.arrays.terms import ONE, Choice, Index, Literal, Term, Variable
-from loopwright.lowering.arrays.writer import Writer, values_in
+from loopwright.lowering.arrays.writer import Writer, storage_type, values_in
 from loopwright.support.cache import digest
 
 _FAMILIES = {
@@ -64,6 +65,8 @@ class Evaluator:
         """Values and places for which something else stands."""
         self.written: Sequence[SSAValue] = ()
         """What the loops that are being prepared will change."""
+        self.is_masked = False
+        """Under `where`, a scalar that may trap is left for the elements that are selected."""
         self._values: dict[SSAValue, Term | Source] = dict(self.replaced)
         self._places: dict[SSAValue, Stored] = {}
         self._settled: dict[Term, Term] = {}
@@ -148,17 +151,17 @@ class Evaluator:
         op = value.owner
         if isinstance(op, prog.LoadOp) and not places.has_vector_subscript(op.place):
             return terms.load(self.term(op.place))
-        return terms.load(self.home(value))
+        home = self.writer.materialised(self.source(value), assignment.lowers_of(self, value)).home
+        assert home is not None
+        return terms.load(home)
 
     def _conditional(self, op: prog.ConditionalOp) -> Term | Source:
         writer, kind, condition = self.writer, op.result.type, self.term(op.condition)
         results = [prog.yielded(op, region)[0] for region in (0, 1)]
-        if not any(map(places.needs_statement, prog.walk(op))):
+        if not any(map(places.needs_statement, (op, *prog.walk(op)))):
             return Choice(condition, *map(self.term, results))
         is_sized = prog.size_of(kind) is not None and not isinstance(kind, prog.ArrayType)
-        held = prog.shaped_like(kind, prog.logical(1)) if prog.element_of(kind) == i1 and not is_sized else kind
-        if isinstance(held, prog.ArrayType):
-            held = prog.array([None] * held.rank, held.element)
+        held = prog.array([None] * kind.rank, storage_type(kind.element)) if isinstance(kind, prog.ArrayType) else kind
         variable = writer.variable("chosen", held if is_sized else prog.AllocatableType(held))
         with writer.when(condition) as choice:
             pass
@@ -202,6 +205,8 @@ class Evaluator:
                 return terms.load(self.settled(term.operands[0]))
         if terms.function_of(term) == "convert" and isinstance(term.operands[0], Literal):
             return term
+        if self.is_masked and term.is_a(prog.ApplyOp) and any(map(_may_trap, terms.subterms(term))):
+            return term.with_operands([self.settled(operand) for operand in term.operands])
         return terms.load(self.writer.hold("invariant", term))
 
     # Arrays
@@ -281,13 +286,14 @@ class Evaluator:
                 arrays[operand] = (
                     self.places(operand) if isinstance(operand.type, prog.RefType) else self.elements(operand)
                 )
-        certain = [array for operand, array in arrays.items() if not _is_optional(operand)] or list(arrays.values())
+        doubtful = _may_be_absent(op)
+        certain = [array for operand, array in arrays.items() if operand not in doubtful] or list(arrays.values())
         for other in certain[1:]:
             self.writer.check_conformance(certain[0].shape, other.shape)
 
         def operand_at(operand: SSAValue, position: Position) -> Term:
             term = scalars.get(operand) or arrays[operand].at(position)
-            if operand in scalars or not _is_optional(operand):
+            if operand in scalars or operand not in doubtful:
                 return term
             is_present = terms.inquire(prog.Inquiry.PRESENT, self.term(operand))
             return Choice(is_present, term, terms.Node(prog.AbsentOp, (), term.type))
@@ -319,13 +325,17 @@ class Evaluator:
 
 
 def _lowering_of(name: str) -> Callable[[Evaluator, prog.IntrinsicOp], Term | Source]:
-    functions: dict[str, Callable[[Evaluator, prog.IntrinsicOp], Term | Source]]
-    functions = resolve_name(f"{__package__}.{INTRINSICS[name]}:FUNCTIONS")
-    return functions[name]
+    lowering: Callable[[Evaluator, prog.IntrinsicOp], Term | Source]
+    lowering = import_module(f"{__package__}.{INTRINSICS[name]}").FUNCTIONS[name]
+    return lowering
 
 
-def _is_optional(operand: SSAValue) -> bool:
-    return isinstance(operand.owner, prog.VariableOp) and operand.owner.has("optional")
+def _may_be_absent(op: Operation) -> list[SSAValue]:
+    """Optional dummies, and the allocatables and pointers that an elemental call passes to optional dummies."""
+    positions = op.attributes.get("optional")
+    given = [op.operands[position] for position in positions.data] if isinstance(positions, prog.NumbersAttr) else []
+    boxes = [each for each in given if isinstance(each.owner, prog.DerefOp)]
+    return boxes + [each for each in op.operands if has_flag(each, "optional")]
 
 
 def is_private_load(term: Term) -> bool:

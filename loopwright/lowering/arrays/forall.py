@@ -18,7 +18,7 @@ from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, path_of
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
-from loopwright.lowering.arrays.elements import Filled, Guard, unguarded
+from loopwright.lowering.arrays.elements import Guard, has_computed_length, length_of, unguarded
 from loopwright.lowering.arrays.evaluator import Evaluator
 from loopwright.lowering.arrays.places import initialiser_of, is_array, trip_count
 from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
@@ -120,7 +120,7 @@ class _Forall:
             distance = terms.index_in(Variable(counter)) - first
             shape.append(trip_count(evaluator, first, last, step))
             position.append(distance * step if step in (ONE, -ONE) else Index.of(terms.apply("div", distance, step)))
-        slot = self.writer.array("values", Filled(shape, value.type, lambda _: None)).at(position)
+        slot = self.writer.array("values", shape, value.type).at(position)
         with self.iterations():
             self.writer.assign(slot, self.evaluator().term(value))
         return replace(self, replaced=self.replaced | {value: terms.convert(terms.load(slot), value.type)})
@@ -132,19 +132,30 @@ class _Forall:
         copies: dict[Hashable, SSAValue] = {}
         for user, array in {self.enclosing_array(read, counters): None for read in reads}:
             if (key := structure_of(array)) not in copies:
-                places = self.evaluator().places(array)
-                copy = self.writer.materialised(places.loaded(), places.lowers).home
-                assert isinstance(copy, Variable)
-                copies[key] = copy.place
+                copies[key] = self.copy_of(array)
             user.operands = [copies[key] if operand is array else operand for operand in user.operands]
 
+    def copy_of(self, place: SSAValue) -> SSAValue:
+        writer, evaluator = self.writer, self.evaluator()
+        if is_array(place):
+            places = evaluator.places(place)
+            copy = writer.materialised(places.loaded(), places.lowers).home
+        else:
+            string = evaluator.term(place)
+            copy = writer.variable("copy", string.content, [length_of(string)] * has_computed_length(string.content))
+            writer.assign(copy, terms.load(string))
+        if not isinstance(copy, Variable):
+            raise NotCovered(prog.position_of(writer.replaced), "a `forall` that rearranges a polymorphic array")
+        return copy.place
+
     def enclosing_array(self, read: Access, counters: set[SSAValue]) -> tuple[Operation, SSAValue]:
-        """The smallest whole array around a place that is the same in all iterations, and the op that uses it."""
+        """The smallest whole array or string around a place that is the same in all iterations, and its user."""
         user, place = read.op, read.place
         while place in user.operands and not read.writes and not has_flag(place, "assumed_size"):
             op = place.owner
             is_fixed = not any(each.place in counters for each in effects_of_value(place).accesses)
-            if is_array(place) and is_fixed and not isinstance(op, prog.SectionOp):
+            is_whole = is_array(place) or isinstance(user, prog.SubstringOp)
+            if is_whole and is_fixed and not isinstance(op, prog.SectionOp):
                 return user, place
             if not isinstance(op, prog.PartOp) or is_pointer_step(op):
                 break

@@ -85,7 +85,7 @@ def _locate(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
 
         def fill(destination: Elements) -> None:
             with writer.loops(writer.nest(shape, without(array.values.starts, dimension))) as position:
-                writer.assign(destination.at(position), *search.locate(array.line(dimension, position)))
+                writer.assign(destination.at(position), search.locate(array.line(dimension, position))[0])
 
         return Filled(shape, kind, fill)
 

@@ -53,7 +53,12 @@ def needs_statement(op: Operation) -> bool:
     """Whether an op in a scalar expression may have to be done in a statement of its own, before the rest."""
     is_intrinsic = isinstance(op, prog.IntrinsicOp) and op.function.data in ALSO_OF_SCALARS
     has_array_value = any(isinstance(kind, prog.ArrayType) for kind in op.result_types)
-    return isinstance(op, prog.CallOp | prog.VariableOp) or is_intrinsic or has_array_value
+    return isinstance(op, prog.CallOp | prog.VariableOp) or is_intrinsic or has_array_value or is_unsized_choice(op)
+
+
+def is_unsized_choice(op: Operation) -> bool:
+    """Later stages choose only between places, and between values that fit in registers."""
+    return isinstance(op, prog.ConditionalOp) and isinstance(op.result.type, prog.CharacterType | prog.ClassType)
 
 
 def elements_of(evaluator: Evaluator, place: SSAValue) -> Stored:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import i1
@@ -50,9 +51,8 @@ def _spread(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
 def _as_vector(writer: Writer, array: Source) -> Source:
     if len(array.shape) == 1:
         return array
-    return Filled(
-        [size_of(array.shape)], array.element, lambda places: flatten(writer, array, places, ZERO), array.length
-    )
+    fill = partial(flatten, writer, array, offset=ZERO)
+    return Filled([size_of(array.shape)], array.element, fill, array.length, array.mold)
 
 
 def _vector(evaluator: Evaluator, value: SSAValue) -> Elements:
@@ -142,7 +142,7 @@ def _pack(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
     array, mask = evaluator.operand(arguments["array"]), evaluator.spread_over(arguments["mask"])
     rest = evaluator.operand(arguments["vector"]) if "vector" in arguments else None
     room = size_of(array.shape).at_least(rest.shape[0]) if rest else size_of(array.shape)
-    packed = writer.array("packed", Filled([room], array.element, lambda _: None, array.length))
+    packed = writer.array_like("packed", array, [room])
     counter = writer.hold("count", ZERO)
     count = terms.index_in(counter)
     with writer.loops(writer.over(array), ["sequential"]) as position:
@@ -173,7 +173,7 @@ def _unpack(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
             with writer.builder.inside(choice.otherwise):
                 writer.assign(destination.at(position), field(position))
 
-    return Filled(mask.shape, vector.element, fill, vector.length)
+    return Filled(mask.shape, vector.element, fill, vector.length, vector.mold)
 
 
 def _bytes_of(evaluator: Evaluator, value: SSAValue) -> tuple[Term, Index]:
@@ -204,7 +204,7 @@ def _transfer(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
                 if each.number
                 else Index.of(apply("div", given + each - 1, each.at_least(1)))
             )
-        result = values_in(writer.array("result", Filled([count], element, lambda _: None, length)))
+        result = values_in(writer.array("result", [count], element, length))
         place, wanted = result.home, count.at_least(0) * each
     else:
         place, wanted = writer.variable("result", kind, [length] if length else []), each

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, Region, SSAValue
@@ -16,6 +17,7 @@ from loopwright.lowering.arrays.assignment import lower_assignment
 from loopwright.lowering.arrays.elements import Elements, Guard, Position, unguarded
 from loopwright.lowering.arrays.evaluator import Evaluator
 from loopwright.lowering.arrays.places import has_vector_subscript, is_array
+from loopwright.lowering.arrays.writer import Writer
 
 Step = Callable[[Position], None]
 """Writes what happens to one element."""
@@ -44,6 +46,7 @@ def lower_masked(evaluator: Evaluator, op: prog.AssignOp | prog.CallOp, guard: G
 
 
 def lower_where(evaluator: Evaluator, op: prog.WhereOp) -> None:
+    evaluator.is_masked = True
     written = [each.place for each in effects_of(op, evaluator.callees).writes]
     if _is_elementwise(op, written, evaluator.callees):
         evaluator.prepare_to_write(written)
@@ -93,13 +96,18 @@ def _stays_in_place(op: Operation) -> bool:
     )
 
 
+def _assign_at(writer: Writer, operands: Elements, position: Position) -> None:
+    value, place = operands.at(position).operands
+    writer.assign(place, value, len(position))
+
+
 def _step(evaluator: Evaluator, op: prog.WhereOp | prog.AssignOp | prog.CallOp) -> Step:
     writer = evaluator.writer
     if not isinstance(op, prog.WhereOp):
         operands = evaluator.elementwise(op)
         if isinstance(op, prog.CallOp):
             return lambda position: calls.call_at(writer, op, operands, position)
-        return lambda position: writer.assign(*operands.at(position).operands[::-1])
+        return partial(_assign_at, writer, operands)
     mask = mask_of(evaluator, op)
     branches = [[_step(evaluator, inner) for inner in _contents(region)] for region in (op.then, op.otherwise)]
 

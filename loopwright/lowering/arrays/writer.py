@@ -25,6 +25,7 @@ from loopwright.lowering.arrays.elements import (
     stored,
     unguarded,
 )
+from loopwright.lowering.arrays.places import is_unsized_choice
 from loopwright.lowering.arrays.terms import ONE, Choice, Edge, Index, Literal, Node, Term, Variable
 from loopwright.support.diagnostics import NotCovered
 from loopwright.support.settings import Settings
@@ -87,12 +88,9 @@ class Writer:
         self.replaced = replaced
         self.builder = prog.Builder.before(replaced)
         self.unfinished: dict[Operation, None] = {}
-        """What has been written with calls in it that do not keep the calling rules yet."""
+        """What has been written with calls or choices in it that are yet to be lowered."""
         self._owner = replaced
         self._built: dict[Term, SSAValue] = {}
-
-    def not_covered(self, construct: str) -> NotCovered:
-        return NotCovered(prog.position_of(self.replaced), construct)
 
     def label(self, stem: str) -> str:
         return f"{stem}.{next(self.unit.serial)}"
@@ -128,6 +126,8 @@ class Writer:
             with builder.inside(region):
                 builder.add(prog.YieldOp(self.build(branch)))
             self._built = outside
+        if is_unsized_choice(choice):
+            self.unfinished[self._owner] = None
         return choice.result
 
     def _sum(self, index: Index) -> SSAValue:
@@ -163,15 +163,15 @@ class Writer:
             )
         return self._owner
 
-    def assign(self, place: Term, value: Term) -> None:
-        """Converts a number or a logical to the place's type."""
+    def assign(self, place: Term, value: Term, rank: int = 0) -> None:
+        """Converts a number or a logical to the place's type. `rank` is that of the array that the place is in."""
+        is_record = isinstance(place.content, prog.RecordType)
         with self.statement():
-            if is_copied_by_bits(place.content) or (
-                isinstance(place.content, prog.RecordType) and _is_raw(place, value)
-            ):
+            if is_copied_by_bits(place.content) or (is_record and (_is_raw(place) or _is_raw(value))):
                 self.builder.store(self.build(terms.convert(value, place.content)), self.build(place))
             else:
-                self.builder.add(prog.AssignOp(self.build(value), self.build(place)))
+                op = self.builder.add(prog.AssignOp(self.build(value), self.build(place)))
+                op.set(rank=rank if is_record and rank else None)
 
     def act(
         self,
@@ -186,7 +186,7 @@ class Writer:
             self.builder.add(action(self.build(box), [self.build(bound) for bound in bounds], named, flags))
 
     def allocate(self, box: Term, lowers: Position, shape: Shape, length: Index | None = None) -> Stored:
-        flags = ["raw"] if _is_raw(box, box) else []
+        flags = ["raw"] if _is_raw(box) else []
         self.act(prog.AllocateOp, box, bounds_of(lowers, shape), {"element_size": length} if length else {}, flags)
         return stored(terms.target(box), lowers, shape)
 
@@ -247,11 +247,10 @@ class Writer:
     def loops(self, nest: Nest, flags: Sequence[str] = (), skipped: int = 0) -> Iterator[list[Index]]:
         """The loops of a nest, but for the `skipped` innermost."""
         with ExitStack() as stack:
-            for counter, up, (low, high) in [*zip(nest.counters, nest.up, nest.ranges.values(), strict=True)][skipped:][
-                ::-1
-            ]:
-                bounds = (low, high, ONE) if up else (high, low, Index(-1))
-                stack.enter_context(self.loop(counter, *bounds, flags=flags))
+            for dimension in reversed(range(skipped, len(nest.counters))):
+                start, up = nest.starts[dimension], nest.up[dimension]
+                bounds = _bounds(start, start + nest.shape[dimension] - 1, up)
+                stack.enter_context(self.loop(nest.counters[dimension], *bounds, flags=flags))
             yield nest.position
 
     def over(self, array: Source) -> Nest:
@@ -263,9 +262,9 @@ class Writer:
         """Loops around one assignment. The innermost is split so that most of its iterations meet no edge."""
         with self.loops(nest, flags, skipped=1):
             for (first, last), parts in _pieces(nest, [place, value, *guards]):
-                bounds = (first, last, ONE) if nest.up[0] else (last, first, Index(-1))
+                bounds = _bounds(first, last, nest.up[0])
                 with self.loop(nest.counters[0], *bounds, flags=flags), self.guarded(parts[2:]):
-                    self.assign(parts[0], parts[1])
+                    self.assign(parts[0], parts[1], len(nest.counters))
 
     def copy(self, destination: Elements, source: Source, guard: Guard = unguarded) -> None:
         """For arrays that do not overlap."""
@@ -298,28 +297,60 @@ class Writer:
         """The value that an index has now."""
         return index if index.number is not None else terms.index_in(self.hold(name, index))
 
-    def array(self, name: str, model: Source, lowers: Position = (), flags: Sequence[str] = ()) -> Stored:
-        """A new array for the elements of another."""
-        lowers, element = lowers or [ONE] * len(model.shape), model.element
-        if isinstance(element, prog.ClassType):
-            raise self.not_covered("a temporary copy of a polymorphic array")
-        extents = [None if extent.number is None else max(extent.number, 0) for extent in model.shape]
-        content = prog.array(extents, prog.logical(1) if element == i1 else element)
-        bounds = [*bounds_of(lowers, model.shape), *([length] if (length := model.length) else [])]
-        return stored(self.variable(name, content, bounds, flags), lowers, model.shape)
+    def array(
+        self,
+        name: str,
+        shape: Shape,
+        element: Attribute,
+        length: Index | None = None,
+        lowers: Position = (),
+        flags: Sequence[str] = (),
+    ) -> Stored:
+        lowers = lowers or [ONE] * len(shape)
+        extents = [None if extent.number is None else max(extent.number, 0) for extent in shape]
+        bounds = [*bounds_of(lowers, shape), *([length] if length else [])]
+        return stored(self.variable(name, prog.array(extents, storage_type(element)), bounds, flags), lowers, shape)
+
+    def array_like(
+        self, name: str, model: Source, shape: Shape = (), lowers: Position = (), flags: Sequence[str] = ()
+    ) -> Stored:
+        """A new array for elements like those of another."""
+        shape = shape or model.shape
+        if not isinstance(model.element, prog.ClassType):
+            return self.array(name, shape, model.element, model.length, lowers, flags)
+        box = self.variable(name, prog.AllocatableType(prog.array([None] * len(shape), model.element)))
+        return self.allocate_like(box, model, shape, lowers)
+
+    def allocate_like(self, box: Term, model: Source, shape: Shape = (), lowers: Position = ()) -> Stored:
+        shape = shape or model.shape
+        lowers = lowers or [ONE] * len(shape)
+        if not isinstance(model.element, prog.ClassType):
+            return self.allocate(box, lowers, shape, model.length)
+        if (mold := model.mold) is None:
+            raise NotCovered(prog.position_of(self.replaced), "this polymorphic array expression")
+        self.act(prog.AllocateOp, box, bounds_of(lowers, shape), {"mold": mold})
+        return stored(terms.target(box), lowers, shape)
 
     def materialised(self, source: Source, lowers: Position = (), guard: Guard = unguarded) -> Elements:
         """Evaluates an array now, unless it already has a place of its own."""
         if isinstance(source, Elements) and source.home is not None:
             return source
-        places = self.array("values", source, lowers)
+        places = self.array_like("values", source, lowers=lowers)
         self.copy(places, source, guard)
         return values_in(places, source.element)
 
 
-def _is_raw(place: Term, value: Term) -> bool:
-    roots = map(terms.root_variable, [place, *value.operands[:1]])
-    return any(root is not None and root.has("raw") for root in roots)
+def _bounds(low: Index, high: Index, up: bool) -> tuple[Index, Index, Index]:
+    return (low, high, ONE) if up else (high, low, -ONE)
+
+
+def _is_raw(term: Term) -> bool:
+    root = terms.root_variable(term.operands[0] if term.is_a(prog.LoadOp) else term)
+    return root is not None and root.has("raw")
+
+
+def storage_type(element: Attribute) -> Attribute:
+    return prog.logical(1) if element == i1 else element
 
 
 def values_in(places: Stored, kind: Attribute | None = None) -> Elements:

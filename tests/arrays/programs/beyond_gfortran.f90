@@ -20,7 +20,8 @@ program beyond_gfortran
   print '(2i3,*(a8))', len(words), size(words), words
 
   some = [named(1, 'one'), named(2, 'two'), named(3, 'three')]
-  more = some(2:)
+  more = pack(some([3, 1, 2]), [.true., .false., .true.])
+  more = cshift(more, 1)
   some = [base(7)]
   call move_alloc(more, some)
   select type (some)

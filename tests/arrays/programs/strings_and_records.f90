@@ -11,6 +11,7 @@ program strings_and_records
     integer, allocatable :: scores(:)
   end type
   character(4) :: short(3) = ['a   ', ' bb ', 'ccc ']
+  character(8) :: title
   character(:), allocatable :: words(:)
   type(base) :: points(3)
   type(named), allocatable :: people(:)
@@ -20,6 +21,7 @@ program strings_and_records
   integer, pointer :: sheet(:, :), line(:)
   integer, allocatable, target :: kept(:)
   integer, allocatable :: copy(:), other(:)
+  real, allocatable :: reals(:)
   logical, allocatable :: truths(:)
   integer :: i, n = 2
 
@@ -33,6 +35,11 @@ program strings_and_records
   print *, len(words), size(words), len_trim(short), index(short, 'b', back=.true.), scan(short, 'c'), verify(short, 'b')
   words = [(achar(96 + i)//repeat('-', n), i=1, 20)]
   print *, words(20), iachar(words(:2)(1:1)), len(words//short(1)), lge(words(:2), 'b'), size([(words(:i), i=1, 6)])
+
+  forall (i=1:4) short(1)(i:i) = short(1)(5 - i:5 - i)
+  title = 'reversed'
+  forall (i=1:8) title(i:i) = title(9 - i:9 - i)
+  print *, short(1), title, eoshift(short, -n, 'none')
 
   points%id = [1, 2, 3]
   points%at(1) = points(3:1:-1)%id
@@ -61,6 +68,12 @@ program strings_and_records
   kept = [0]
   call move_alloc(other, kept)
   other = kept
+  reals = other
+  print *, lbound(reals)
+  deallocate (reals)
+  reals = real(other)
+  where (copy > 99) copy = 1/(n - 2)
+  print *, lbound(reals)
   kept = grid
   line => kept
   kept = kept(6:1:-1) + line

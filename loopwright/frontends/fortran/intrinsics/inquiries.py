@@ -149,13 +149,18 @@ def _is_contiguous(call: Call) -> Expression:
 
 def element_size(call: Call, value: Expression) -> int | Callable[[], SSAValue]:
     """In bytes: the number if it is a constant, or how to build it."""
-    if (known := prog.size_of(call.lifter.ir_type(value.type))) is not None:
+    known = prog.size_of(call.lifter.ir_type(value.type))
+    if known is not None and value.type.category is not Category.ASSUMED:
         return known
     if value.type.category is Category.CHARACTER:
         return lambda: length_of(call, value)
     if not isinstance(value, Designator) and not call.lifter.is_source:
         call.lifter.not_covered(value.node, "the size of a polymorphic expression")
-    return lambda: call.builder.inquire(Inquiry.ELEMENT_SIZE, call.lifter.place(value))
+    # What is not allocated has its declared type.
+    least = value.type.derived.size if value.type.derived else 0
+    return lambda: call.builder.apply(
+        "max", call.builder.inquire(Inquiry.ELEMENT_SIZE, call.lifter.place(value)), least
+    )
 
 
 @function("storage_size", "a:*. kind?:i")
