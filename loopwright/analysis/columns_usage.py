@@ -116,7 +116,9 @@ class Usages:
             path = path_of(access.place)
             if not isinstance(path.root.owner, prog.VariableOp) or self._is_bound(access, path.root):
                 continue
-            if not access.writes:
+            if isinstance(access.op, prog.IntrinsicOp) and access.op.has("inquiry") and not path.steps:
+                usage.reads.update([path.root] * isinstance(prog.content_of(path.root), prog.BoxType))
+            elif not access.writes:
                 usage.reads.add(path.root)
             elif is_indirect(path) or not has_flag(path.root, "intent_in", "constant"):
                 usage.writes.add(path.root)

@@ -221,7 +221,7 @@ class Expansion:
         spelled = variables.type_spelling(element, self.assignment.place)
         content = prog.array([None] * len(axes), element)
         bounds = lambda: [build_linear(builder, each) for pair in ends for each in pair]  # noqa: E731
-        held = builder.variable("claw_values", content, bounds, type_spelling=spelled)
+        held = builder.variable("claw_values", content, bounds, flags=["heap"], type_spelling=spelled)
         with builder.statement() as filler:
             builder.add(
                 prog.AssignOp(builder.convert(builder.copy(mention.place), element), builder.value(prog.NameOp(held)))

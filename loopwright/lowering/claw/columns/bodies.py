@@ -17,7 +17,7 @@ from loopwright.lowering.claw.columns.branches import take_out_of_branches
 from loopwright.lowering.claw.columns.calls import Widening
 from loopwright.lowering.claw.columns.nests import Blocks, Space, block_size
 from loopwright.lowering.claw.columns.prefetch import add_prefetches
-from loopwright.lowering.claw.columns.promotion import promote
+from loopwright.lowering.claw.columns.promotion import asks_presence, promote
 from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.regions import Partition, Stretch, confined
 from loopwright.lowering.claw.columns.routines import Routine, promoted_calls
@@ -276,7 +276,7 @@ def _is_guarded(op: Operation | None, variable: SSAValue) -> bool:
     """Whether the op is in an `if` that asks for the variable's presence."""
     while op is not None:
         asked: Iterable[Operation] = prog.walk(op.test) if isinstance(op, prog.IfOp) else ()
-        if any(isinstance(each, prog.InquireOp) and variable_of(each.base) is variable for each in asked):
+        if any(asks_presence(each) and variable_of(each.operands[0]) is variable for each in asked):
             return True
         op = op.parent_op()
     return False

@@ -17,6 +17,7 @@ from loopwright.lowering.claw.columns.signatures import Argument, Layout, Signat
 from loopwright.lowering.claw.editing import erase_dead, refusal, unwrap
 from loopwright.lowering.claw.references import mentions, part
 from loopwright.lowering.claw.sums import ONE, build_linear, spelled_form
+from loopwright.lowering.claw.variables import type_spelling
 
 
 def column_positions(actual: SSAValue, sweeps: Sequence[Sweep]) -> Layout | None:
@@ -189,10 +190,11 @@ class Widening:
             return [*(bound for pair in listed for bound in pair), *length]
 
         shape = merged(argument.layout, [None] * len(argument.layout), own)
-        spelled = getattr(getattr(path_of(model).root.owner, "type_spelling", None), "data", None)
-        is_alike = prog.element_of(prog.content_of(path_of(model).root)) == element and not is_string
+        spelled = type_spelling(element, model if isinstance(model.type, prog.RefType) else None)
         kind = prog.array(shape, element)
-        return builder.variable(f"{argument.name}_columns", kind, bounds, type_spelling=spelled if is_alike else None)
+        return builder.variable(
+            f"{argument.name}_columns", kind, bounds, flags=["heap"] * bool(self.loops), type_spelling=spelled
+        )
 
     def _for_first_column(self, place: SSAValue) -> SSAValue:
         builder = self.before

@@ -41,6 +41,12 @@ def promote(variable: prog.VariableOp, layout: Layout, bounds: Bounds, subscript
     return promoted
 
 
+def asks_presence(op: Operation) -> bool:
+    if isinstance(op, prog.InquireOp):
+        return op.what.data == prog.Inquiry.PRESENT
+    return isinstance(op, prog.IntrinsicOp) and op.function.data == "present"
+
+
 def _subscript(
     mention: Mention, promoted: SSAValue, layout: Layout, subscripts: Subscripts, shape: Sequence[int | None]
 ) -> None:
@@ -50,6 +56,10 @@ def _subscript(
         positions = [each for each in range(len(shape) + len(layout)) if each not in layout]
         dimension = None if op.dimension is None else positions[op.dimension.data]
         prog.replace_value(op.result, builder.inquire(prog.Inquiry(op.what.data), promoted, dimension))
+        mention.discard()
+        return
+    if asks_presence(op):
+        op.operands[mention.operand] = promoted
         mention.discard()
         return
     column = subscripts(builder, op)
@@ -66,7 +76,7 @@ def _spell_out_bounds(variable: prog.VariableOp) -> None:
     for mention in mentions_of(variable.place):
         op = mention.user
         builder = prog.Builder.before(op)
-        if isinstance(op, prog.ElementOp) or not prog.rank_of(variable.content):
+        if isinstance(op, prog.ElementOp) or not prog.rank_of(variable.content) or asks_presence(op):
             continue
         if isinstance(op, prog.InquireOp):
             if op.dimension is not None and op.what.data in (prog.Inquiry.UPPER, prog.Inquiry.EXTENT):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -132,13 +133,21 @@ class Ranges:
         sweep = next(each for each in self.sweeps if each.loop is loops[0])
         kind = prog.content_of(sweep.counter)
 
+        is_entered = (numeric(sweep.trips).number or 0) > 0
+
         def final() -> SSAValue:
+            if is_entered and sweep.step == ONE:
+                return build_linear(builder, sweep.last + ONE, kind)
             trips = builder.apply("max", build_linear(builder, sweep.trips, kind), 0)
             moved = trips if sweep.step == ONE else builder.apply("mul", trips, build_linear(builder, sweep.step, kind))
             return builder.apply("add", build_linear(builder, sweep.first, kind), moved)
 
         if wanted[-1] is not loops[0]:
-            with builder.if_(lambda: builder.apply("gt", build_linear(builder, sweep.trips, kind), 0)):
+            with (
+                nullcontext()
+                if is_entered
+                else builder.if_(lambda: builder.apply("gt", build_linear(builder, sweep.trips, kind), 0))
+            ):
                 self.build_final_values(builder, loops[1:])
         if wanted[0] is loops[0]:
             builder.set(sweep.counter, final)
