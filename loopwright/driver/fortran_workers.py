@@ -23,7 +23,7 @@ class Workers(Generic[Result]):
         self._running: dict[Connection, tuple[BaseProcess, Callable[[Result], None]]] = {}
 
     def start(self, work: Callable[[], Result], then: Callable[[Result], None]) -> None:
-        """Calls `then` in this process, now or later. The first work is done here, so that what it imports is shared."""
+        """Calls `then` in this process, now or later. The first work is done here, so that its imports are shared."""
         self._started += 1
         if self._started == 1 or self._most == 1:
             then(work())

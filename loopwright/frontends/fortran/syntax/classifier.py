@@ -6,7 +6,7 @@ import re
 
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.grammar.build_tokens import Action
-from loopwright.frontends.fortran.syntax.grammar.machine import Machine, Unexpected
+from loopwright.frontends.fortran.syntax.grammar.machine import STRAY_CHARACTER, Machine, Unexpected
 from loopwright.frontends.fortran.syntax.malformed import Malformed
 from loopwright.support.limits import DEEPEST_EXPRESSION
 
@@ -63,7 +63,9 @@ def _parse(machine: Machine, source: nodes.Joined, *, expects_unit: bool = False
         else:
             return item
     if not errors:
-        raise Malformed(source.offset(0), "this is not a Fortran statement")
+        stray = re.match(r"[\w$]*[^\s -~]", source.text, re.ASCII)
+        offset, problem = (stray.end() - 1, STRAY_CHARACTER) if stray else (0, "this is not a Fortran statement")
+        raise Malformed(source.offset(offset), problem)
     raise max(errors, key=lambda error: (not isinstance(error, Unexpected), error.offset))
 
 

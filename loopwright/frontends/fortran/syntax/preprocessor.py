@@ -219,6 +219,8 @@ class Preprocessor:
 def _split(file: SourceFile, base: int) -> Iterator[Line]:
     start = len(BOM_UTF8) if file.content.startswith(BOM_UTF8) else 0
     size = len(file.content)
+    if b"\n" not in file.content and b"\r" in file.content.rstrip():
+        raise Malformed(base + start, "the lines end with a carriage return alone; save the file with LF or CRLF")
     for text in file.content[start:].decode("latin-1").split("\n"):
         if start < size:
             yield Line(text.rstrip("\r"), base + start, base + min(size, start + len(text) + 1))

@@ -16,6 +16,7 @@ from loopwright.frontends.fortran.syntax.grammar.scanner import Scanner, general
 from loopwright.frontends.fortran.syntax.grammar.tables import END_OF_TEXT, load_tables
 from loopwright.frontends.fortran.syntax.malformed import Malformed
 
+STRAY_CHARACTER = "outside strings and comments, Fortran allows only printable ASCII characters"
 _MOST_SUGGESTIONS = 3
 _DESCRIPTIONS = {"NAME": "a name", "DIGITS": "a number", "ACTION": "a statement", END_OF_TEXT: "nothing more"}
 
@@ -105,8 +106,9 @@ class Machine:
     def _unexpected(self, state: int, token: str, offset: int) -> Malformed:
         if token in ("'", '"'):
             return Malformed(offset, "this string has no closing quote")
-        shown = token[:40].encode("ascii", "backslashreplace").decode()
-        problem = f"unexpected '{shown}'" if token else "the statement ends too early"
+        if not (token.isascii() and token.isprintable()):
+            return Malformed(offset, STRAY_CHARACTER)
+        problem = f"unexpected '{token[:40]}'" if token else "the statement ends too early"
         allowed = [symbol for symbol in self.tables.actions[state] if symbol[0] != "<" or symbol[-1] != ">"]
         named = [
             _DESCRIPTIONS.get(each) or f"'{each}'" for each in allowed if each in _DESCRIPTIONS or not each.isupper()

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from functools import cache
 from typing import TypeVar, dataclass_transform
 
 from loopwright.support.diagnostics import Refusal
@@ -27,7 +26,7 @@ class Node:
     end: int = field(default=0, kw_only=True)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(repr(getattr(self, name)) for name in _fields(type(self)))})"
+        return f"{type(self).__name__}({', '.join(repr(getattr(self, name)) for name in _fields(self))})"
 
 
 @node
@@ -103,15 +102,19 @@ class End(Item):
     name: str | None = None
 
 
-@cache
-def _fields(cls: type) -> tuple[str, ...]:
+_FIELDS: dict[type[Node], list[str]] = {}
+
+
+def _fields(parent: Node) -> list[str]:
     """The fields that say what a node is, with what it holds last."""
-    own = sorted(fields(cls), key=lambda each: each.name in ("branches", "closing"))
-    return tuple(each.name for each in own if each.name not in ("start", "end", "label", "tile"))
+    if type(parent) not in _FIELDS:
+        names = [each.name for each in fields(parent) if each.name not in ("start", "end", "label", "tile")]
+        _FIELDS[type(parent)] = sorted(names, key=lambda name: name in ("branches", "closing"))
+    return _FIELDS[type(parent)]
 
 
 def children(parent: Node) -> Iterator[Node]:
-    for name in _fields(type(parent)):
+    for name in _fields(parent):
         value = getattr(parent, name)
         if isinstance(value, Node):
             yield value
