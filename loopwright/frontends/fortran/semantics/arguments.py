@@ -325,7 +325,12 @@ def _box(lifter: Lifter, dummy: Variable, actual: Expression) -> SSAValue:
             return box
     # A target, or nothing, for a pointer that the procedure only reads.
     if lifter.is_source:
-        lifter.not_covered(actual.node, "this argument")
+        absent = prog.AbsentOp(prog.ref(representation.content_type(dummy)))
+        return (
+            lifter.mark(lifter.builder.value(absent), actual.node)
+            if isinstance(actual, Null)
+            else lifter.operand(actual)
+        )
     box = lifter.builder.variable("pointer", representation.content_type(dummy))
     if dummy.interface:
         lifter.builder.store(assignment.procedure_value(lifter, actual), box)

@@ -396,6 +396,9 @@ def _build(
         flags.append("indirect")
     op = prog.CallOp("" if reference.address else reference.symbol, values, result, passing, flags)
     op.set(spelling=prog.ascii_text(reference.spelling), intents=prog.words(intents))
+    optional = [position for position, pair in enumerate(pairs) if pair.dummy and pair.dummy.has("optional")]
+    if elemental_shape and optional:
+        op.attributes["optional"] = prog.NumbersAttr(tuple(optional))
     if reference.address and reference.symbol:
         op.attributes["declared"] = StringAttr(reference.symbol)
     if lifter.is_source:

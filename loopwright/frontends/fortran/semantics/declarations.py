@@ -72,7 +72,7 @@ class _Gatherer:
             except Refusal as refusal:
                 if not self.lifter.tolerates(refusal):
                     raise
-                self.scope.is_incomplete = True
+                self.scope.is_incomplete = self.lifter.has_gaps = True
         for item in body:
             if isinstance(item, nodes.Executable):
                 break

@@ -123,6 +123,8 @@ def _subscript(lifter: Lifter, node: nodes.Expression) -> Subscript:
             lifter.refuse(triplet.step.node, "constant", "a stride cannot be zero")
         return triplet
     found = lifter.expression_or_unknown(node, datatypes.INTEGER)
+    if found.type.category is Category.REAL and lifter.parsed.fixed_form:  # Old programs do this.
+        found = lifter.convert(found, datatypes.INTEGER)
     return lifter.expect(found, Category.INTEGER, rank=min(found.rank, 1), what="a subscript")
 
 

@@ -92,7 +92,7 @@ def unknown(name: nodes.Name, symbol: str | None = None) -> Variable:
     return variable
 
 
-def _may_be_unseen(lifter: Lifter, name: nodes.Name) -> bool:
+def may_be_unseen(lifter: Lifter, name: nodes.Name) -> bool:
     is_incomplete = any(scope.is_incomplete for scope in lifter.scope.chain())
     return is_incomplete or (lifter.has_gaps and lifter.scope.implicit_rule(name.name) is None)
 
@@ -100,7 +100,7 @@ def _may_be_unseen(lifter: Lifter, name: nodes.Name) -> bool:
 def imply(lifter: Lifter, name: nodes.Name) -> Variable:
     """Declares a variable by its first letter."""
     unit = lifter.scope.unit
-    if _may_be_unseen(lifter, name):
+    if may_be_unseen(lifter, name):
         unit.names[name.name] = variable = unknown(name)
         return variable
     variable = Variable(name)
@@ -117,7 +117,7 @@ def imply(lifter: Lifter, name: nodes.Name) -> Variable:
 
 def external(lifter: Lifter, name: nodes.Name, typed: Symbol | None, is_subroutine: bool) -> Procedure:
     """A procedure that is called without being declared as one."""
-    if typed is None and not is_subroutine and _may_be_unseen(lifter, name):
+    if typed is None and not is_subroutine and may_be_unseen(lifter, name):
         lifter.not_covered(name, UNSEEN)
     if lifter.scope.forbids_implicit_externals:
         lifter.refuse(name, "undeclared", f"the procedure '{name.spelling}' is not declared")
@@ -203,7 +203,7 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
 
 def _check_specification(lifter: Lifter, node: nodes.Node) -> None:
     """Refuses a bound or length that reads a variable which has no value on entry."""
-    if isinstance(node, nodes.ImpliedDo):
+    if isinstance(node, nodes.ImpliedDo | nodes.Component):
         return
     if isinstance(node, nodes.Apply) and isinstance(node.base, nodes.Name):
         function = lifter.scope.find(node.base.name)
@@ -218,9 +218,8 @@ def _check_specification(lifter: Lifter, node: nodes.Node) -> None:
             if is_local or found.intent == "out" or found.has("optional"):
                 what = "local" if is_local else "optional" if found.has("optional") else "intent(out)"
                 lifter.refuse(node, "declaration", f"'{found.spelling}' is {what}, and cannot give a bound or length")
-    if not isinstance(node, nodes.Component) or node.name.name not in ("len", "kind"):
-        for child in [node.base] if isinstance(node, nodes.Component) else nodes.children(node):
-            _check_specification(lifter, child)
+    for child in nodes.children(node):
+        _check_specification(lifter, child)
 
 
 def _check_attributes(lifter: Lifter, variable: Variable) -> None:
@@ -242,7 +241,7 @@ def _check_attributes(lifter: Lifter, variable: Variable) -> None:
 
 
 def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
-    if declared.is_contradictory or (declared.type is None and _may_be_unseen(lifter, declared.name)):
+    if declared.is_contradictory or (declared.type is None and may_be_unseen(lifter, declared.name)):
         lifter.not_covered(variable.node, UNSEEN)
     spec = declared.type or type_specs.implicit_spec(lifter, declared.name)
     if lifter.is_source and spec.end > spec.start and declared.length is None:

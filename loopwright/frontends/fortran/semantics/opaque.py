@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import datatypes, entities, labels, statements
+from loopwright.frontends.fortran.semantics import (
+    association,
+    datatypes,
+    entities,
+    intrinsic_modules,
+    labels,
+    statements,
+)
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import UNSEEN, Namelist, Variable, made_name
@@ -20,6 +27,7 @@ from loopwright.support.diagnostics import Refusal
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_CONNECTIVES = (".not.", ".and.", ".or.", ".eqv.", ".neqv.")
 _REPORTS = frozenset(["iostat", "iomsg", "size", "newunit", "id"])
 _KINDS = {nodes.SelectCase: "select", nodes.SelectType: "select", nodes.SelectRank: "select"}
 
@@ -30,20 +38,19 @@ def _effect(lifter: Lifter, kind: str, reason: str | None = None) -> None:
 
 def _understood(lifter: Lifter, node: nodes.Expression) -> Expression | None:
     """What a designator or function reference means; a variable's place is enough."""
-    outside = lifter.accepts_unknown
     try:
-        for lifter.accepts_unknown in (False, True):
-            try:
-                found = lifter.expression(node)
-            except Refusal as refusal:
-                if not lifter.tolerates(refusal):
-                    raise
-            else:
-                if not lifter.accepts_unknown or isinstance(found, Designator):
-                    return found
+        return lifter.expression(node)
+    except Refusal as refusal:
+        if not lifter.tolerates(refusal):
+            raise
+    outside, lifter.accepts_unknown = lifter.accepts_unknown, True
+    try:
+        found = lifter.expression(node)
+    except Refusal:
         return None
     finally:
         lifter.accepts_unknown = outside
+    return found if isinstance(found, Designator) else None
 
 
 def mention(lifter: Lifter, node: nodes.Node, mode: str = "read") -> list[SSAValue]:
@@ -51,33 +58,48 @@ def mention(lifter: Lifter, node: nodes.Node, mode: str = "read") -> list[SSAVal
     if not isinstance(node, nodes.Name | nodes.Apply | nodes.Component):
         return _mention_parts(lifter, node, mode)
     found = _understood(lifter, node)
-    if isinstance(found, Designator):
-        place = lifter.box(found) if found.is_box and mode != "read" else lifter.place(found)
-        lifter.builder.add(prog.AccessOp(mode, place))
-        if found.is_box and mode != "read":
-            lifter.builder.add(prog.AccessOp(mode, lifter.builder.target(place)))
-        return [place]
+    try:
+        if found is not None:
+            return _accessed(lifter, found, mode)
+    except Refusal as refusal:
+        if not lifter.tolerates(refusal):
+            raise
+    if isinstance(node, nodes.Name):
+        return []
+    # Some part of the base is meant.
+    places = (
+        [] if _is_function(lifter, node.base) else mention(lifter, node.base, "read" if mode == "read" else "update")
+    )
+    if isinstance(node, nodes.Component):
+        return places
+    is_section = any(isinstance(each, nodes.Range) for each in node.arguments)
+    is_call = mode == "read" and not is_section and not _is_intrinsic(lifter, node.base)
+    if is_call:
+        _effect(lifter, "unknown", f"'{lifter.text(node.base)}' may be a function whose definition is not known")
+    return [*places, *(value for each in node.arguments for value in mention(lifter, each))]
+
+
+def _accessed(lifter: Lifter, found: Expression, mode: str) -> list[SSAValue]:
     if isinstance(found, Computed):
         return [lifter.builder.value(prog.UnknownOp([value := lifter.value(found)], value.type))]
-    if found is not None or isinstance(node, nodes.Name):
+    if not isinstance(found, Designator):
         return []
-    partial = "read" if mode == "read" else "update"
-    if isinstance(node, nodes.Component):
-        return mention(lifter, node.base, partial)
-    if (
-        mode == "read"
-        and not any(isinstance(each, nodes.Range) for each in node.arguments)
-        and not _is_intrinsic(lifter, node.base)
-    ):
-        _effect(lifter, "unknown", f"'{lifter.text(node.base)}' may be a function whose definition is not known")
-    is_variable = not isinstance(node.base, nodes.Name) or not _is_intrinsic(lifter, node.base)
-    found_in_base = mention(lifter, node.base, partial) if is_variable else []
-    return [*found_in_base, *(value for each in node.arguments for value in mention(lifter, each))]
+    place = lifter.box(found) if found.is_box and mode != "read" else lifter.place(found)
+    for each in dict.fromkeys([place, lifter.builder.target(place)]):
+        lifter.builder.add(prog.AccessOp(mode, each))
+    return [place]
+
+
+def _is_function(lifter: Lifter, base: nodes.Expression) -> bool:
+    if not isinstance(base, nodes.Name):
+        return False
+    symbol = lifter.scope.find(base.name)
+    if symbol is not None:
+        return not isinstance(symbol, Variable)
+    return _is_intrinsic(lifter, base) or not entities.may_be_unseen(lifter, base)
 
 
 def _is_intrinsic(lifter: Lifter, name: nodes.Expression) -> bool:
-    from loopwright.frontends.fortran.semantics import intrinsic_modules
-
     if not isinstance(name, nodes.Name) or lifter.scope.find(name.name) is not None:
         return False
     found = intrinsic_modules.procedure(name.name)
@@ -102,9 +124,6 @@ def _mention_parts(lifter: Lifter, node: nodes.Node, mode: str) -> list[SSAValue
         _effect(lifter, "unknown", "it reaches another image")
     children = [each for each in nodes.children(node) if isinstance(each, nodes.Expression | nodes.IndexRange)]
     return [value for each in children for value in mention(lifter, each)]
-
-
-_CONNECTIVES = (".not.", ".and.", ".or.", ".eqv.", ".neqv.")
 
 
 def _is_variable(lifter: Lifter, name: nodes.Name) -> bool:
@@ -151,7 +170,8 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
             case _:
                 _effect(lifter, "unknown", "what this statement does is not known")
                 for each in nodes.children(item):
-                    if not (isinstance(item, nodes.Call) and each is item.procedure and isinstance(each, nodes.Name)):
+                    is_called = isinstance(item, nodes.Call) and each is item.procedure and isinstance(each, nodes.Name)
+                    if not is_called and not isinstance(each, nodes.TypeSpec):
                         mention(lifter, each, "update")
         if isinstance(item, nodes.InputOutput | nodes.Call) and labels.targets_of(item):
             _effect(lifter, "jump")
@@ -235,8 +255,6 @@ def _body(lifter: Lifter, node: nodes.Construct, part: nodes.Construct | nodes.B
 
 
 def _introduce_names(lifter: Lifter, node: nodes.Construct, part: nodes.Construct | nodes.Branch) -> None:
-    from loopwright.frontends.fortran.semantics import association
-
     if isinstance(node, nodes.Associate):
         pairs = [(each.name, each.selector) for each in node.associations]
     elif isinstance(node, nodes.SelectType | nodes.SelectRank) and part is not node:
@@ -264,7 +282,7 @@ def _introduce_names(lifter: Lifter, node: nodes.Construct, part: nodes.Construc
         except Refusal as refusal:
             if not lifter.tolerates(refusal):
                 raise
-            variable.uncovered, variable.type = UNSEEN, datatypes.UNKNOWN
+            variable.uncovered, variable.type, lifter.has_gaps = UNSEEN, datatypes.UNKNOWN, True
         lifter.scope.add(variable)
 
 
@@ -277,4 +295,5 @@ def _selector(lifter: Lifter, node: nodes.Expression) -> Expression:
     whole = root and _understood(lifter, made_name(root.name, root))
     if isinstance(whole, Designator):
         return Designator(nodes.Node(), datatypes.UNKNOWN, (), whole.locate, whole.root, frozenset(["through_pointer"]))
+    lifter.has_gaps = True
     return unknown_value(lifter, node, datatypes.UNKNOWN)

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum, auto
 
-from loopwright.frontends.fortran.semantics.symbols import Ambiguous, Generic, Procedure, Symbol, Variable, made_name
+from loopwright.frontends.fortran.semantics.symbols import (
+    Ambiguous,
+    Generic,
+    IntrinsicName,
+    Procedure,
+    Symbol,
+    Variable,
+    made_name,
+)
 from loopwright.frontends.fortran.syntax import nodes
 
 
@@ -115,6 +123,8 @@ class Scope:
 
 def _merged(one: Symbol, other: Symbol) -> Symbol:
     if one is other or (one.is_same(other) and type(one) is type(other)):
+        return one
+    if isinstance(one, IntrinsicName) and isinstance(other, IntrinsicName) and one.name == other.name:
         return one
     if isinstance(one, Generic) and isinstance(other, Generic):
         both = Generic(made_name(one.name))
