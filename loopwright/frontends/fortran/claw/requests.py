@@ -102,7 +102,8 @@ class _Directive:
     def lift_independent(self, items: Items, start: int, subject: int) -> int:
         if isinstance(items[subject], Line):
             raise self.request.refusal(f"`nodep` must be followed by {_LOOP[1]}")
-        after = subject + 1
+        after, line = subject + 1, self.line
+        self.lifter.lift(nodes.Comment(start=line.start, end=line.end, tile=line.tile))  # It stays true, so it stays.
         lift_items(self.lifter, items[start:after])
         loop = self.lifter.builder.block.last_op
         while loop is not None and not isinstance(loop, prog.LoopOp):

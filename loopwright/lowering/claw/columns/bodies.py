@@ -180,7 +180,7 @@ class Body:
             is_grid = self.is_parallel and self.settings.target == "gpu" and not calls
             for op in nested(region) if is_grid else ():
                 if isinstance(op, prog.LoopOp) and not op.has("independent") and not self.texts.directive(op.prev_op):
-                    op.add_flags("sequential")
+                    op.add_flags(*["sequential"] * _is_structured(op))
             loops = self.space.over(region)
             self.space.loops.add(loops[0])
             for loop in loops:
@@ -260,6 +260,15 @@ class Body:
         widened = Widening(call, signature, ranges, forward).apply()
         transfers.surround_call(forward, widened, signature)
         return widened
+
+
+def _is_structured(loop: prog.LoopOp) -> bool:
+    """OpenACC allows no jump out of a loop that has a directive."""
+    jumps = [op for op in nested([loop]) if isinstance(op, prog.JumpOp)]
+    return all(
+        loop.body.is_ancestor(target_of(op)) or (target_of(op) is loop and op.kind.data == prog.Jump.CYCLE)
+        for op in jumps
+    )
 
 
 def _between(first: Operation, last: Operation) -> Stretch:

@@ -182,8 +182,11 @@ class Widening:
             raise refusal("bad-forward", self.origin, text, help="assign it to a variable first")
 
         def bounds() -> list[prog.Operand]:
-            place = self._for_first_column(model) if None in own or is_string else model
-            extents = [builder.inquire(prog.Inquiry.EXTENT, place, k) if n is None else n for k, n in enumerate(own)]
+            is_asked = isinstance(model.type, prog.RefType) and (bool(own) or is_string)
+            place = self._for_first_column(model) if is_asked else model
+            extents = [
+                builder.inquire(prog.Inquiry.EXTENT, place, k) if is_asked else n or 0 for k, n in enumerate(own)
+            ]
             columns = [[build_linear(builder, each) for each in pair] for pair in self.ranges.buffer_bounds]
             listed: list[Sequence[prog.Operand]] = merged(argument.layout, columns, [[1, each] for each in extents])
             length = [builder.inquire(prog.Inquiry.ELEMENT_SIZE, place)] if is_string else []
