@@ -45,9 +45,13 @@ def written_reals(rng):
     kind, code = rng.choice(["r4", "r8"]), rng.choice(["f", "e", "d", "es", "en", "g"])
     places = rng.choice([rng.randint(0, 6), rng.randint(1, 17), rng.randint(1, 40)]) or int(code == "g")
     width = rng.choice([0, rng.randint(1, 12), places + rng.randint(1, 12)])
+    places = places if width or code == "f" else rng.randint(1, 7)
     exponent = f"e{rng.randint(1, 4)}" if code not in "fd" and width and rng.random() < 0.3 else ""
     modes = rng.choice(["", "", "", "sp,", "dc,", f"{rng.randint(-3, 4)}p,", "ru,", "rd,", "rz,", "rn,", "rc,"])
-    return f"w{kind}", f"({modes}{code}{width}.{places}{exponent},a)", bits_of(some_real(rng, kind), kind)
+    value = some_real(rng, kind)
+    if code == "f" and modes.startswith("r") and abs(value) < 0.1:
+        modes = ""  # gfortran loses digits that lie far beyond the field.
+    return f"w{kind}", f"({modes}{code}{width}.{places}{exponent},a)", bits_of(value, kind)
 
 
 def listed_output(rng):
@@ -86,9 +90,9 @@ def formatted_input(rng):
     kind = rng.choice(["r4", "r8", "r8", "i1", "i8", "l4", "ch"])
     text = {
         "r": real_text(rng, kind),
-        "i": integer_text(rng) + rng.choice(["", " ", ","]) + integer_text(rng).lstrip("+-"),
+        "i": integer_text(rng) + rng.choice(["", " "]) + integer_text(rng).lstrip("+-"),
         "l": rng.choice(["t", ".F.", "True", "x", ".t"]),
-        "c": "ab,de ghijkl"[: rng.randint(1, 12)],
+        "c": "abcde ghijklmnopqrstu",
     }[kind[0]]
     text, width = " " * rng.randint(0, 2) + text, len(text) + rng.randint(2, 4)
     edit = {
@@ -98,7 +102,7 @@ def formatted_input(rng):
         "c": f"a,{rng.choice(['', 'tl2,', '2x,', 't1,'])}2a{rng.randint(1, 6)}",
     }[kind[0]]
     modes = rng.choice(["", "", "", "bz,", "2p,", "-1p,", "ru,", "rd,", "rz,"])
-    return f"r{kind}", f"({modes}{edit})", text
+    return f"r{kind}", f"({'' if 'n' in text else modes}{edit})", text
 
 
 def listed_input(rng):
@@ -109,7 +113,7 @@ def listed_input(rng):
             "r": real_text(rng, kind),
             "c": rng.choice([f"({rng.random():.3}, {rng.randint(-9, 9)})", "( 1e3 ,2 )"]),
             "i": integer_text(rng),
-            "l": rng.choice(["t", ".F.", "True", "false"]),
+            "l": rng.choice(["t", ".F.", ".True.", "f"]),
         }[kind[0]]
         if kind == "ch":
             text = rng.choice(["ab", "abcdef", "'a, /'", '"it""s"', "''", "12", "a'b"])

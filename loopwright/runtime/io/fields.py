@@ -49,5 +49,5 @@ def write_logical(statement: Statement, is_true: bool, width: int) -> None:
 
 def write_string(statement: Statement, text: bytes, width: int) -> None:
     length = min(len(text), width)
-    if width and (target := output.field(statement, width, length)):
+    if target := output.field(statement, width, length):
         libc.memmove(target, start_of(text), length)

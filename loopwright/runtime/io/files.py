@@ -5,8 +5,7 @@ from __future__ import annotations
 from loopwright.dialects.io.codes import Specifier, Word
 from loopwright.frontends.python.native import U8, buffer, c_string
 from loopwright.runtime import libc
-from loopwright.runtime.io import units
-from loopwright.runtime.io.statement import Error, Statement
+from loopwright.runtime.io.statement import Statement
 from loopwright.runtime.io.units import Unit
 
 LONGEST_PATH = 4096
@@ -29,7 +28,8 @@ def connect(statement: Statement, unit: Unit, status: int, action: int) -> None:
             libc.unlink(path)
     else:
         libc.snprintf(made_name, LONGEST_PATH, "fort.%ld", unit.number)
-        if not _is_available(statement, path, action):
+        if look_up(path, facts := libc.Statx()) and facts.mode & libc.S_IFMT == libc.S_IFDIR:
+            _cannot_open(statement, path, libc.EISDIR)
             return
         descriptor, action = _open(path, status, action)
     if descriptor < 0:
@@ -41,19 +41,6 @@ def connect(statement: Statement, unit: Unit, status: int, action: int) -> None:
 
 def _cannot_open(statement: Statement, path: str, error: int) -> None:
     statement.fail(error, "Cannot open file '$': %", 0, path.encode(), libc.strerror(error).encode())
-
-
-def _is_available(statement: Statement, path: str, action: int) -> bool:
-    facts = libc.Statx()
-    if not look_up(path, facts):
-        return True
-    if facts.mode & libc.S_IFMT == libc.S_IFDIR:
-        _cannot_open(statement, path, libc.EISDIR)
-    other = units.connected_to(facts)
-    is_taken = other is not None and other.channel.is_regular and other.channel.descriptor > 2
-    if other is not None and is_taken and not (action == Word.READ and other.has(Specifier.ACTION, Word.READ)):
-        statement.fail(Error.ALREADY_OPEN, "File already opened in another unit")
-    return not statement.status
 
 
 def _open(path: str, status: int, action: int) -> tuple[int, int]:

@@ -7,7 +7,6 @@ from loopwright.frontends.python.native import c_string, inline
 from loopwright.runtime import libc
 from loopwright.runtime.io import files, units
 from loopwright.runtime.io.statement import Error, Statement, current
-from loopwright.runtime.io.transfer import MODES
 from loopwright.runtime.io.units import Progress, Unit
 
 INTERNAL_UNITS = (-1, -2)
@@ -53,8 +52,7 @@ def _describe_no_connection(statement: Statement) -> None:
     for specifier in range(units.SETTINGS):
         statement.set_word(specifier, Word.UNDEFINED)
     for specifier in range(Specifier.SEQUENTIAL, Specifier.READWRITE + 1):
-        statement.set_word(specifier, Word.UNKNOWN)
-    statement.set_word(Specifier.ENCODING, Word.UNKNOWN)
+        statement.set_word(specifier, Word.UNKNOWN if specifier < Specifier.READ else Word.NO)
     statement.set_word(Specifier.CONVERT, Word.UNKNOWN)
     statement.set_number(Specifier.OPENED, False)
     statement.set_number(Specifier.NAMED, False)
@@ -81,7 +79,7 @@ def _describe_file(statement: Statement) -> Unit | None:
 def _describe_connection(statement: Statement, unit: Unit) -> None:
     access, action, channel = unit.settings[Specifier.ACCESS], unit.settings[Specifier.ACTION], unit.channel
     is_formatted, is_named = unit.has(Specifier.FORM, Word.FORMATTED), not unit.has(Specifier.STATUS, Word.SCRATCH)
-    for specifier in range(0 if is_formatted else MODES, units.SETTINGS):
+    for specifier in range(0 if is_formatted else Specifier.ROUND, units.SETTINGS):
         statement.set_word(specifier, unit.settings[specifier])
     if is_formatted and unit.has(Specifier.DELIM, Word.UNSPECIFIED):
         statement.set_word(Specifier.DELIM, Word.NONE)

@@ -56,8 +56,8 @@ def write_real(statement: Statement, data: bytes, width: int) -> None:
 def write_complex(statement: Statement, data: bytes, width: int) -> None:
     size, real, imaginary = len(data) // 2, reals.Figure(), reals.Figure()
     real.digits, imaginary.digits = buffer(U8, digits.ROOM), buffer(U8, digits.ROOM)
-    reals.lay_out_listed(statement, real, scalars.real_in(data[:size]), size, extra_digits=1)
-    reals.lay_out_listed(statement, imaginary, scalars.real_in(data[size:]), size, extra_digits=1)
+    reals.lay_out_listed(statement, real, scalars.real_in(data[:size]), size, is_part=True)
+    reals.lay_out_listed(statement, imaginary, scalars.real_in(data[size:]), size, is_part=True)
     real.blanks = imaginary.blanks = 0
     length = real.length + imaginary.length + 3
     if target := output.field(statement, width, length):

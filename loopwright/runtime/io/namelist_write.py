@@ -12,6 +12,7 @@ from loopwright.runtime.io.structures import Field
 from loopwright.runtime.scalars import BLANK
 
 VALUES_IN_A_LINE = 6
+"""The name counts as one, and a complex number as two."""
 
 
 def start(group: bytes) -> None:
@@ -69,7 +70,7 @@ def _append_subscripts(statement: Statement, shape: Descriptor, index: int) -> N
 
 
 def _values(statement: Statement, category: int, shape: Descriptor, address: Pointer[U8]) -> None:
-    count, size, index, in_line = shape.count(), shape.element_size, 0, 0
+    count, size, index, in_line = shape.count(), shape.element_size, 0, 1
     while index < count and not statement.status:
         data, repeats = (address + shape.offset_of(index)).view(size), 1
         while index + repeats < count and (address + shape.offset_of(index + repeats)).view(size) == data:
@@ -80,10 +81,11 @@ def _values(statement: Statement, category: int, shape: Descriptor, address: Poi
             output.put(statement, b"*")
         _value(statement, category, data, repeats > 1)
         is_bare = category == Category.CHARACTER and statement.words[Specifier.DELIM] == Word.NONE
-        output.put_character(statement, BLANK if is_bare else statement.separator)
         index += repeats
-        in_line += 1
-        if in_line == VALUES_IN_A_LINE:
+        if index < count or not is_bare:
+            output.put_character(statement, BLANK if is_bare else statement.separator)
+        in_line += 2 if category == Category.COMPLEX else 1
+        if in_line >= VALUES_IN_A_LINE:
             in_line = 0
             _new_line(statement)
 
@@ -95,7 +97,8 @@ def _value(statement: Statement, category: int, data: bytes, is_repeated: bool) 
             width = list_write.INTEGER_WIDTHS[len(data)]
             fields.write_integer(statement, scalars.integer_in(data), 0, 1)
         case Category.REAL:
-            list_write.write_real(statement, data, 0 if is_repeated else list_write.real_width(len(data)))
+            width = list_write.real_width(len(data))
+            list_write.write_real(statement, data, 0 if is_repeated else width)
         case Category.COMPLEX:
             list_write.write_complex(statement, data, 0)
         case Category.LOGICAL:

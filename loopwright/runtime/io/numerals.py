@@ -56,7 +56,10 @@ def read_integer(text: bytes, variable: bytes, blanks_are_zeros: bool) -> int:
 
 def read_bits(text: bytes, variable: bytes, bits: int, blanks_are_zeros: bool) -> int:
     """Under B, O or Z, with so many bits to a digit."""
+    is_signed = len(text) > 0 and text[0] in b"+-"
     is_negative, text = _signed(text)
+    if is_signed and not text:
+        return Error.READ_VALUE
     value, size = U64(0), min(len(variable), 8)
     for character in text:
         if character == BLANK and not blanks_are_zeros:

@@ -127,9 +127,8 @@ def next_record(statement: Statement) -> None:
 def conclude(statement: Statement) -> None:
     unit = statement.unit
     if statement.status:
-        if unit is not None and statement.length and not unit.has(Specifier.ACCESS, Word.DIRECT):
-            send(statement, unit)
-    elif statement.is_advancing or unit is None:
+        return
+    if statement.is_advancing or unit is None:
         end_record(statement)
         if unit is not None and unit.has(Specifier.ACCESS, Word.STREAM):
             unit.channel.truncate()

@@ -97,7 +97,7 @@ def endfile() -> None:
 def flush() -> None:
     statement = current()
     if (unit := _open_unit(statement)) is None:
-        statement.fail(Error.BAD_OPTION, "Specified UNIT in FLUSH is not connected")
+        statement.fail(-Error.BAD_UNIT, "Specified UNIT in FLUSH is not connected")
     else:
         _synchronise(unit)
     statement.survives()

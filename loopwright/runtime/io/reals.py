@@ -110,9 +110,7 @@ def write(statement: Statement, edit: Edit, value: float, size: int) -> None:
             _hexadecimal(statement, figure, value, edit)
         else:
             _exponential(statement, figure, value, edit.code, edit.digits, edit)
-    if not figure.before and (
-        figure.length < edit.width or not figure.after or (not edit.width and edit.code != Code.F)
-    ):
+    if figure.length < edit.width or not figure.after or (not edit.width and edit.code != Code.F):
         figure.show_leading_zero()
     length = figure.length
     if figure.blanks and length > edit.width:
@@ -146,7 +144,7 @@ def _exponential(statement: Statement, figure: Figure, value: float, code: int, 
     else:
         figure.round_to_significant(value, places + min(before, 1), mode)
         places -= max(before - 1, 0)
-        before = before if figure.count else min(before, 1)
+        before = before if figure.count or not edit.width else min(before, 1)
         figure.letter = ord("D") if code == Code.D else ord("E")
     figure.lay_out_exponent(before, places, edit.exponent, edit.width == 0)
 
@@ -182,9 +180,12 @@ def _hexadecimal(statement: Statement, figure: Figure, value: float, edit: Edit)
     figure.word = figure.digits.view(TOO_LONG if is_too_long else length)
 
 
-def lay_out_listed(statement: Statement, figure: Figure, value: float, size: int, extra_digits: int = 0) -> None:
-    """As list-directed output has it, with blanks in place of an exponent that is not needed."""
-    if not figure.begin(statement, value, len(b"+Infinity")):
+def lay_out_listed(statement: Statement, figure: Figure, value: float, size: int, is_part: bool = False) -> None:
+    """As list-directed output has it, with blanks in place of an exponent that is not needed.
+
+    The parts of a complex number differ a little.
+    """
+    if not figure.begin(statement, value, 0 if is_part else len(b"+Infinity")):
         return
     wanted, mode = significant_digits(size), statement.words[Specifier.ROUND]
     exponent_digits = 3 if size == 8 else 2
@@ -194,6 +195,6 @@ def lay_out_listed(statement: Statement, figure: Figure, value: float, size: int
         figure.show_leading_zero()
         figure.blanks = exponent_digits + 2
         return
-    if extra_digits:
-        figure.round_to_significant(value, wanted + extra_digits, mode)
-    figure.lay_out_exponent(1, wanted + extra_digits - 1, exponent_digits, False)
+    if is_part:
+        figure.round_to_significant(value, wanted + is_part, mode)
+    figure.lay_out_exponent(1, wanted + is_part - 1, exponent_digits, False)

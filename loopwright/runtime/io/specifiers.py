@@ -36,7 +36,8 @@ def give_text(specifier: int, text: bytes) -> None:
         if ALLOWED[specifier] >> word & 1 and scalars.same_word(text, _entry(SPELLINGS, word)):
             statement.set_word(specifier, word)
             return
-    statement.fail(Error.BAD_OPTION, "Bad $ parameter in I/O statement", text=keyword(specifier))
+    kind = b"data transfer" if specifier == Specifier.ADVANCE or specifier < Specifier.ACCESS else b"OPEN"
+    statement.fail(Error.BAD_OPTION, "Bad $ parameter in % statement", 0, keyword(specifier), kind)
 
 
 def answer(specifier: int, variable: bytes) -> None:

@@ -216,7 +216,8 @@ class Statement(State):
         return not self.status or self.handles_failure()
 
     def handles_failure(self) -> bool:
-        needed = Handled.ERR if self.status > 0 else Handled.END if self.status == Error.END_OF_FILE else Handled.EOR
+        needed = Handled.END if self.status == Error.END_OF_FILE else Handled.ERR
+        needed = Handled.EOR if self.status == Error.END_OF_RECORD else needed
         if self.handled & needed:
             return True
         text = buffer(U8, control.LONGEST_MESSAGE)

@@ -99,7 +99,7 @@ class Unit(Connection):
             self.channel.seek(self.record_end)
         elif self.progress != Progress.WRITING_RECORD:
             return
-        elif self.channel.descriptor > 2 and not self.has(Specifier.ACCESS, Word.STREAM):
+        elif self.channel.descriptor > 2:
             self.channel.write(b"\n")
         self.progress, self.column = Progress.BETWEEN_RECORDS, 0
 
