@@ -93,7 +93,7 @@ def _assign(evaluator: Evaluator, destination: Elements, op: prog.AssignOp, guar
         source = Elements(nest.shape, source.at)
         value = writer.materialised(source, nest.starts, guard).at(nest.position)
     nest.up = upwards or nest.up
-    writer.sweep(nest, place, value, guards)
+    writer.store_each(nest, place, value, guards)
 
 
 def _is_plain_copy(source: Filled, destination: Elements) -> bool:

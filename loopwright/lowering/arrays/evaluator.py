@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import cast
 
 from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -28,6 +29,8 @@ from loopwright.lowering.arrays.terms import ONE, Choice, Index, Literal, Term, 
 from loopwright.lowering.arrays.writer import Writer, storage_type, values_in
 from loopwright.support.cache import digest
 
+Lowering = Callable[["Evaluator", prog.IntrinsicOp], Term | Source]
+
 _FAMILIES = {
     "reductions": "sum product maxval minval iall iany iparity all any parity count norm2 dot_product",
     "locations": "maxloc minloc findloc",
@@ -37,22 +40,6 @@ _FAMILIES = {
 }
 INTRINSICS = {name: family for family, names in _FAMILIES.items() for name in names.split()}
 """For each intrinsic that is not elemental, the module whose `FUNCTIONS` has it."""
-
-_CHEAP = {
-    "convert",
-    "narrow",
-    "paren",
-    "add",
-    "sub",
-    "mul",
-    "neg",
-    "abs",
-    "not",
-    "and",
-    "or",
-    "select",
-    *prog.COMPARISONS,
-}
 
 
 class Evaluator:
@@ -233,14 +220,8 @@ class Evaluator:
     def operand(self, value: SSAValue, reused: bool = False) -> Elements:
         """Elements that may be taken in any order, or not at all; and, if they are `reused`, many times."""
         array = self.elements(value)
-        sample = array.sample
-        is_costly = reused and any(
-            each.is_a((prog.CallOp, prog.IntrinsicOp)) or terms.function_of(each) not in (None, *_CHEAP)
-            for each in terms.subterms(sample)
-        )
-        return (
-            self.keep(value) if is_costly or not all(call.has("pure") for call in overlap.calls_in(sample)) else array
-        )
+        is_pure = all(call.has("pure") for call in overlap.calls_in(array.sample))
+        return array if is_pure and (not reused or terms.is_cheap(array.sample)) else self.keep(value)
 
     def spread_over(self, value: SSAValue) -> Callable[[Position], Term]:
         """The elements of an array, or a scalar at every position."""
@@ -324,10 +305,8 @@ class Evaluator:
         return values_in(stored(Variable(place), [ONE] * kind.rank, shape))
 
 
-def _lowering_of(name: str) -> Callable[[Evaluator, prog.IntrinsicOp], Term | Source]:
-    lowering: Callable[[Evaluator, prog.IntrinsicOp], Term | Source]
-    lowering = import_module(f"{__package__}.{INTRINSICS[name]}").FUNCTIONS[name]
-    return lowering
+def _lowering_of(name: str) -> Lowering:
+    return cast("Lowering", import_module(f"{__package__}.{INTRINSICS[name]}").FUNCTIONS[name])
 
 
 def _may_be_absent(op: Operation) -> list[SSAValue]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
@@ -15,7 +14,7 @@ from loopwright.lowering.arrays.places import is_array
 from loopwright.lowering.arrays.terms import ONE, Choice, Index, Term
 
 if TYPE_CHECKING:
-    from loopwright.lowering.arrays.evaluator import Evaluator
+    from loopwright.lowering.arrays.evaluator import Evaluator, Lowering
 
 
 def _bound_of_any_rank(what: str, array: Term, dimension: int) -> Index:
@@ -65,7 +64,7 @@ def _range(evaluator: Evaluator, op: prog.IntrinsicOp) -> Elements:
     return Elements([last - first + 1], lambda position: first + position[0])
 
 
-FUNCTIONS: dict[str, Callable[[Evaluator, prog.IntrinsicOp], Term | Source]] = {
+FUNCTIONS: dict[str, Lowering] = {
     **dict.fromkeys(["size", "shape", "lbound", "ubound"], _bounds),
     "len": _len,
     "list": _list,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import AnyFloat, i1
@@ -11,8 +12,9 @@ from loopwright.dialects import prog
 from loopwright.lowering.arrays import terms
 from loopwright.lowering.arrays.constructors import joined
 from loopwright.lowering.arrays.dimensions import along
-from loopwright.lowering.arrays.elements import Elements, Filled, Source, without
-from loopwright.lowering.arrays.reductions import Masked, extreme_start
+from loopwright.lowering.arrays.elements import Elements, Filled, Position, Source, without
+from loopwright.lowering.arrays.reductions import Masked, extreme_start, fold_by, total_of
+from loopwright.lowering.arrays.searches import gains_from_vectors, search
 from loopwright.lowering.arrays.terms import FALSE, TRUE, ZERO, Index, Literal, Term, apply
 from loopwright.lowering.arrays.writer import Writer
 
@@ -31,28 +33,35 @@ class _Search:
         """The subscripts, counted from 1, of the element that is found; zeros if there is none."""
         writer = self.writer
         found = [writer.hold("found", ZERO) for _ in array.values.shape]
-        search = self._extreme if self.wanted is None else self._equal
         if isinstance(self.back, Literal):
-            search(array, found, self.back == TRUE)
+            self._find(array, found, self.back == TRUE)
         else:
             with writer.when(self.back) as choice:
-                search(array, found, True)
+                self._find(array, found, True)
             with writer.builder.inside(choice.otherwise):
-                search(array, found, False)
+                self._find(array, found, False)
         return [terms.index_in(each) for each in found]
 
-    def _note(self, found: list[Term], position: list[Index]) -> None:
+    def _note(self, found: list[Term], position: Position) -> None:
         for variable, index in zip(found, position, strict=True):
             self.writer.assign(variable, index + 1)
 
-    def _equal(self, array: Masked, found: list[Term], is_backwards: bool) -> None:
-        assert self.wanted is not None
-        writer, nest = self.writer, self.writer.over(array.values)
-        nest.up = [not is_backwards] * len(found)
-        with writer.builder.scope(label := writer.label("search")), writer.loops(nest) as position:
-            with writer.guarded([*array.guards(position), apply("eq", array.values.at(position), self.wanted)]):
-                self._note(found, position)
-                writer.leave(label)
+    def _first(self, tests: Elements, found: list[Term], is_backwards: bool) -> None:
+        search(self.writer, tests, partial(self._note, found), up=not is_backwards)
+
+    def _find(self, array: Masked, found: list[Term], is_backwards: bool) -> None:
+        """An extreme is found fastest by reducing first, and then looking for the result."""
+        writer, values, goal = self.writer, array.values, self.wanted
+        if goal is None and gains_from_vectors(array.where(lambda value: apply("eq", value, value))):
+            start = extreme_start(self.name == "maxloc", values.element, None)
+            goal = total_of(writer, fold_by(self.name[:3], start), array)
+        if goal is None:
+            self._extreme(array, found, is_backwards)
+            return
+        self._first(array.where(lambda value: apply("eq", value, goal)), found, is_backwards)
+        if self.wanted is None and isinstance(goal.type, AnyFloat):
+            with writer.when(terms.compare("eq", terms.index_in(found[0]), 0), ["unlikely"]):
+                self._extreme(array, found, is_backwards)
 
     def _extreme(self, array: Masked, found: list[Term], is_backwards: bool) -> None:
         """A NaN is taken only as the first element, and gives way to any number."""
@@ -75,9 +84,9 @@ def _locate(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
     writer, array, arguments = evaluator.writer, Masked.of(evaluator, op), op.arguments
     wanted = evaluator.scalar(arguments["value"]) if "value" in arguments else None
     back = terms.convert(evaluator.scalar(arguments["back"]), i1) if "back" in arguments else FALSE
-    search, kind = _Search(writer, op.function.data, wanted, back), prog.element_of(op.results[0].type)
+    finder, kind = _Search(writer, op.function.data, wanted, back), prog.element_of(op.results[0].type)
     if "dim" not in arguments or len(array.values.shape) == 1:
-        subscripts: list[Term | Source] = [terms.narrowed(each, kind) for each in search.locate(array)]
+        subscripts: list[Term | Source] = [terms.narrowed(each, kind) for each in finder.locate(array)]
         return subscripts[0] if "dim" in arguments else joined(writer, subscripts, kind)
 
     def lines(dimension: int) -> Filled:
@@ -85,7 +94,7 @@ def _locate(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
 
         def fill(destination: Elements) -> None:
             with writer.loops(writer.nest(shape, without(array.values.starts, dimension))) as position:
-                writer.assign(destination.at(position), search.locate(array.line(dimension, position))[0])
+                writer.assign(destination.at(position), finder.locate(array.line(dimension, position))[0])
 
         return Filled(shape, kind, fill)
 

@@ -75,6 +75,13 @@ def directions(written: Term, computed: Sequence[Term], ranges: Ranges, callees:
     return upwards[::-1] if all(upwards) or all(call.has("pure") for call in calls) else None
 
 
+def is_free(written: Term, computed: Sequence[Term]) -> bool:
+    """Given that a direction exists: whether any order would do. Programs do give vector subscripts twice."""
+    has_vector = any(place.is_a(prog.ElementOp) for place in places_read(written))
+    is_alone = not any(overlaps(read, written.origin) and read != written for read in places_read(*computed))
+    return is_alone and not has_vector and all(call.has("pure") for call in calls_in(*computed))
+
+
 def _steps(place: Term) -> list[Term]:
     """From the variable, or from the last pointer on the way, to the place."""
     steps = [place]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,7 +28,7 @@ from loopwright.lowering.arrays.terms import ONE, ZERO, Choice, Edge, Index, Lit
 from loopwright.lowering.arrays.writer import Writer, is_copied_by_bits, values_in
 
 if TYPE_CHECKING:
-    from loopwright.lowering.arrays.evaluator import Evaluator
+    from loopwright.lowering.arrays.evaluator import Evaluator, Lowering
 
 
 def _transpose(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
@@ -228,7 +227,7 @@ def _resized(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
     return writer.materialised(Filled(given.shape, kind, lambda places: writer.copy(places, given), length))
 
 
-FUNCTIONS: dict[str, Callable[[Evaluator, prog.IntrinsicOp], Term | Source]] = {
+FUNCTIONS: dict[str, Lowering] = {
     "transpose": _transpose,
     "spread": _spread,
     "reshape": _reshape,

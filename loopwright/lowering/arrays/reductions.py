@@ -24,14 +24,13 @@ from loopwright.lowering.arrays.elements import (
     size_of,
     without,
 )
+from loopwright.lowering.arrays.searches import SHORT, search
 from loopwright.lowering.arrays.terms import Index, Literal, Term, apply
 from loopwright.lowering.arrays.writer import Writer
 
 if TYPE_CHECKING:
-    from loopwright.lowering.arrays.evaluator import Evaluator
+    from loopwright.lowering.arrays.evaluator import Evaluator, Lowering
 
-_SHORT = 8
-"""So few elements gain nothing from another order, or from an early exit."""
 _LARGEST_SINGLE = math.ldexp(2 - 2**-23, 127)
 
 
@@ -64,11 +63,16 @@ class Masked:
     def guards(self, position: Position) -> list[Term]:
         return [terms.convert(self.mask.at(position), i1)] if self.mask else []
 
+    def where(self, test: Callable[[Term], Term]) -> Elements:
+        """Which elements the mask lets through and pass a test."""
+        values = self.values
+        return Elements(values.shape, lambda at: terms.all_of([*self.guards(at), test(values.at(at))]), values.starts)
+
     def line(self, dimension: int, others: Position) -> Masked:
         return Masked(self.values.line(dimension, others), self.mask and self.mask.line(dimension, others))
 
 
-def _by(function: str, start: Term) -> Fold:
+def fold_by(function: str, start: Term) -> Fold:
     return Fold(start, lambda total, value: apply(function, total, terms.convert(value, total.type)))
 
 
@@ -84,7 +88,7 @@ def extreme_start(is_max: bool, kind: Attribute, length: Index | None) -> Term:
 
 def _extreme(name: str, kind: Attribute, length: Index | None) -> Fold:
     """Reals skip NaNs. With nothing else the result is NaN, and with no elements at all the largest finite number."""
-    fold = _by(name[:3], start := extreme_start(name == "maxval", kind, length))
+    fold = fold_by(name[:3], start := extreme_start(name == "maxval", kind, length))
     if isinstance(start, Literal) and isinstance(kind, AnyFloat):
         largest = Literal(math.copysign(_LARGEST_SINGLE if kind == f32 else sys.float_info.max, start.number), kind)
 
@@ -104,7 +108,7 @@ def _norm(kind: Attribute) -> Fold:
         lambda total, value: apply("add", total, apply("mul", value, value)),
         finish=lambda total: apply("sqrt", total),
         doubt=lambda norm: terms.any_of([apply("lt", norm, small), apply("eq", norm, Literal(math.inf, kind))]),
-        careful=_by("hypot", zero),
+        careful=fold_by("hypot", zero),
     )
 
 
@@ -127,7 +131,7 @@ def _fold_for(name: str, kind: Attribute, length: Index | None) -> Fold:
         "iparity": ("xor", 0),
         "parity": ("xor", 0),
     }.get(name, ("add", 0))
-    fold = _by(function, Literal(start, kind))
+    fold = fold_by(function, Literal(start, kind))
     if name in ("all", "any"):
         fold.decided = terms.negation if name == "all" else lambda value: value
     return fold
@@ -136,24 +140,21 @@ def _fold_for(name: str, kind: Attribute, length: Index | None) -> Fold:
 def reordering(writer: Writer, shape: list[Index]) -> list[str]:
     """The flags of loops whose sums the language lets us take in any order."""
     size = size_of(shape).number
-    return [] if writer.unit.settings.fp_model == "strict" or (size is not None and size <= _SHORT) else ["reassociate"]
+    return [] if writer.unit.settings.fp_model == "strict" or (size is not None and size <= SHORT) else ["reassociate"]
 
 
 def _fold_into(writer: Writer, total: Term, fold: Fold, array: Masked) -> None:
     """Reduces all of an array."""
-    nest, size = writer.over(array.values), size_of(array.values.shape).number
-    value, guards = array.values.at(nest.position), array.guards(nest.position)
+    size = size_of(array.values.shape).number
     writer.assign(total, fold.start)
-    if fold.decided and (size is None or size > _SHORT):
-        with (
-            writer.builder.scope(label := writer.label("search")),
-            writer.loops(nest),
-            writer.when(fold.decided(value)),
-        ):
-            writer.assign(total, terms.negation(fold.start))
-            writer.leave(label)
+    if fold.decided and (size is None or size > SHORT):
+        search(
+            writer, array.values.map(fold.decided), lambda _: writer.assign(total, terms.negation(fold.start)), False
+        )
         return
-    writer.sweep(nest, total, fold.step(terms.load(total), value), guards, reordering(writer, list(nest.shape)))
+    nest = writer.over(array.values)
+    step = fold.step(terms.load(total), array.values.at(nest.position))
+    writer.sweep(nest, total, step, array.guards(nest.position), reordering(writer, list(nest.shape)))
     _finish(writer, total, fold, array)
 
 
@@ -168,7 +169,7 @@ def _finish(writer: Writer, total: Term, fold: Fold, array: Masked) -> None:
                 writer.assign(total, fold.careful.step(terms.load(total), array.values.at(position)))
 
 
-def _total(writer: Writer, fold: Fold, array: Masked) -> Term:
+def total_of(writer: Writer, fold: Fold, array: Masked) -> Term:
     is_string = isinstance(fold.start.type, prog.CharacterType)
     total = writer.variable("total", fold.start.type, [length] if is_string and (length := array.values.length) else [])
     _fold_into(writer, total, fold, array)
@@ -182,7 +183,7 @@ def _along(writer: Writer, fold: Fold, array: Masked, dimension: int) -> Filled:
     def fill(destination: Elements) -> None:
         if dimension == 0:
             with writer.loops(writer.nest(shape, starts)) as position:
-                writer.assign(destination.at(position), _total(writer, fold, array.line(0, position)))
+                writer.assign(destination.at(position), total_of(writer, fold, array.line(0, position)))
             return
         writer.copy(destination, broadcast(fold.start, shape))
         nest = writer.over(array.values)
@@ -206,7 +207,7 @@ def _reduce(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
         array.values = array.values.converted(i1)
     fold = _fold_for(op.function.data, kind, array.values.length)
     if not isinstance(op.results[0].type, prog.ArrayType):
-        return _total(writer, fold, array)
+        return total_of(writer, fold, array)
     return along(evaluator, op, len(array.values.shape), lambda dimension: _along(writer, fold, array, dimension))
 
 
@@ -221,10 +222,10 @@ def _dot_product(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term:
         lambda position: apply("and" if kind == i1 else "mul", left.at(position), right.at(position)),
         left.starts,
     )
-    return _total(evaluator.writer, _fold_for("any" if kind == i1 else "sum", kind, None), Masked(products, None))
+    return total_of(evaluator.writer, _fold_for("any" if kind == i1 else "sum", kind, None), Masked(products, None))
 
 
-FUNCTIONS: dict[str, Callable[[Evaluator, prog.IntrinsicOp], Term | Source]] = {
+FUNCTIONS: dict[str, Lowering] = {
     **dict.fromkeys(["sum", "product", "maxval", "minval", "iall", "iany", "iparity"], _reduce),
     **dict.fromkeys(["all", "any", "parity", "count", "norm2"], _reduce),
     "dot_product": _dot_product,

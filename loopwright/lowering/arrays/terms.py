@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
-from xdsl.dialects.builtin import IntAttr, IntegerType, StringAttr, i1, i64
+from xdsl.dialects.builtin import ComplexType, IntAttr, IntegerType, StringAttr, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
@@ -203,6 +203,7 @@ def _is_natural(atom: Term) -> bool:
 
 ZERO, ONE = Index(0), Index(1)
 TRUE, FALSE = Literal(1, i1), Literal(0, i1)
+_COSTLY = {"div", "rem", "mod", "floordiv", "pow", "sqrt", "hypot", "atan2", *prog.LIBRARY_MATHS}
 _EXTENT = StringAttr(prog.Inquiry.EXTENT.value)
 _ANSWERS = dict.fromkeys((prog.Inquiry.ALLOCATED, prog.Inquiry.PRESENT, prog.Inquiry.CONTIGUOUS), i1)
 
@@ -326,6 +327,16 @@ def subterms(*roots: Term) -> Iterator[Term]:
             seen.add(term)
             yield term
             pending += reversed(term.operands)
+
+
+def is_cheap(root: Term) -> bool:
+    """Whether it is a few instructions on numbers, all of which have vector forms."""
+    return not any(
+        term.is_a((prog.CallOp, prog.IntrinsicOp))
+        or function_of(term) in _COSTLY
+        or isinstance(term.type, prog.CharacterType | ComplexType)
+        for term in subterms(root)
+    )
 
 
 def rewritten(root: Term, rule: Callable[[Term], Term | None]) -> Term:

@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
-from loopwright.lowering.arrays import terms
+from loopwright.lowering.arrays import overlap, terms
 from loopwright.lowering.arrays.elements import (
     Elements,
     Filled,
@@ -239,9 +239,9 @@ class Writer:
         with self.builder.inside(op.body):
             yield op
 
-    def nest(self, shape: Shape, starts: Position = ()) -> Nest:
+    def nest(self, shape: Shape, starts: Position = (), up: bool = True) -> Nest:
         counters = [self.variable(_COUNTERS[dimension % len(_COUNTERS)], i64) for dimension in range(len(shape))]
-        return Nest(counters, starts or [ONE] * len(shape), shape, [True] * len(shape))
+        return Nest(counters, starts or [ONE] * len(shape), shape, [up] * len(shape))
 
     @contextmanager
     def loops(self, nest: Nest, flags: Sequence[str] = (), skipped: int = 0) -> Iterator[list[Index]]:
@@ -272,7 +272,12 @@ class Writer:
             source.fill(destination)
         else:
             nest = self.nest(source.shape, destination.starts)
-            self.sweep(nest, destination.at(nest.position), source.at(nest.position), guard(nest.position))
+            self.store_each(nest, destination.at(nest.position), source.at(nest.position), guard(nest.position))
+
+    def store_each(self, nest: Nest, place: Term, value: Term, guards: Sequence[Term]) -> None:
+        """Says that the loops are independent where they are, since not all subscripts let an analysis see it."""
+        is_free = is_copied_by_bits(place.content) and overlap.is_free(place, [value, *guards])
+        self.sweep(nest, place, value, guards, ["independent"] * is_free)
 
     # Temporaries
 

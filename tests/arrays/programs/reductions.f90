@@ -8,7 +8,7 @@ program reductions
   real(dp) :: nan, inf, x(40), m(3, 20)
   real :: single(3) = [3e30, 4e30, 0.0]
   complex :: z(3) = [(1, 2), (3, -1), (0, 2)], zm(2, 3)
-  integer :: t(2, 3) = tc, none = 0, two = 2, i
+  integer :: t(2, 3) = tc, long(1200, 3), none = 0, two = 2, i
   logical :: flags(3, 12), square(2, 2) = reshape([.true., .false., .true., .true.], [2, 2])
   character(3) :: names(4) = ['ann', 'zed', 'bo ', 'zed']
 
@@ -37,6 +37,10 @@ program reductions
   print n, 'strings', maxloc(names), findloc(names, 'bo'), maxloc(names, back=.true.)
   print n, 'mixed', findloc(t, 9.0), findloc(z, (3, -1)), findloc(t, -2, dim=two), sum(t, .false.)
 
+  long = reshape([(mod(37*i, 1000), i=1, size(long))], shape(long))
+  print n, 'long', maxloc(long), minloc(long(:, 2)), findloc(long, 999), findloc(long(:, 3), 5), findloc(long, 1000), &
+    maxloc(long, 1, long < 900), maxloc(long(:, 1), back=.true.), minloc(real(long)), maxloc(long + nan)
+  print l, 'search', any(long == 999), any(long(:, 1) > 999), all(long(:300, :) >= 0), all(long < 999, 1)
   print n, 'folded', sum(tc, 1), product(tc, tc > 0), maxval(tc, 2), minloc(tc), findloc(tc, 9, 2), &
     matmul(tc, transpose(tc)), dot_product(tc(1, :), tc(2, :)), cshift(tc, [1, -1], 2), eoshift(tc, 1, 7), &
     pack(tc, tc > 0), unpack([1, 2], tc < 0, tc), spread(tc(:, 1), 1, 2), reshape(tc, [2, 4], [0], [2, 1])
