@@ -23,19 +23,22 @@ class AcceleratePass(ModulePass):
     name = "claw-accelerate"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        settings = prog.settings_of(op)
         for request in editing.requests(op, claw.AccelerateOp):
-            loop = editing.loop_after(request, "parallel")
-            request.detach()
-            own = prog.plain_text(request.acc.data) if request.acc else None
-            own = own if (settings.output, settings.directive) == ("source", "openacc") else None
-            is_sequential = request.acc is not None and re.search(r"\bseq\b", request.acc.data, re.IGNORECASE)
-            if (request.has("parallel") or own) and not is_sequential and settings.target != "none":
-                loop = _make_parallel(loop, request)
-            lines = _write_directives(loop, own, request.has("parallel")) if own else [loop]
-            arrays = [each for each in effects_of(loop).accesses if _is_whole_array(each.place, loop)]
-            written = [root_of(each.place) for each in arrays if each.writes]
-            transfers.surround(lines, request.words_of("flags"), (root_of(each.place) for each in arrays), written)
+            accelerate(request)
+
+
+def accelerate(request: claw.AccelerateOp) -> None:
+    settings, loop = prog.settings_of(request), editing.loop_after(request, "parallel")
+    request.detach()
+    own = prog.plain_text(request.acc.data) if request.acc is not None else ""
+    is_sequential = re.search(r"\bseq\b", own, re.IGNORECASE)
+    own = own if (settings.output, settings.directive) == ("source", "openacc") else ""
+    if (request.has("parallel") or own) and not is_sequential and settings.target != "none":
+        loop = _make_parallel(loop, request)
+    lines = _write_directives(loop, own, request.has("parallel")) if own else [loop]
+    arrays = [each for each in effects_of(loop).accesses if _is_whole_array(each.place, loop)]
+    written = [root_of(each.place) for each in arrays if each.writes]
+    transfers.surround(lines, request.words_of("flags"), (root_of(each.place) for each in arrays), written)
 
 
 def _is_whole_array(place: SSAValue, loop: prog.LoopOp) -> bool:
@@ -46,7 +49,7 @@ def _is_whole_array(place: SSAValue, loop: prog.LoopOp) -> bool:
 
 def _make_parallel(loop: prog.LoopOp, request: claw.AccelerateOp) -> prog.LoopOp:
     if effects_of(loop).has("output"):
-        prog.remark(request, "note", "the loop stays sequential, since it writes output")
+        prog.remark(loop, "note", "the loop stays sequential, since it writes output")
         return loop
     loop = loop_core.transform(looptransform.ParallelizeOp(loop_core.named([loop])), [loop], request)
     if prog.settings_of(loop).target == "gpu":

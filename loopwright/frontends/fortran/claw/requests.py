@@ -48,7 +48,10 @@ class _Directive:
     def lift(self, items: Items, start: int) -> int:
         """Gives the index of the first item that is left to lift."""
         kind, builder = self.request.kind, self.lifter.builder
-        end = items.index(self.line.closer, start) if self.line.closer and kind != "sca" else None
+        closer = self.line.closer if kind != "sca" else None
+        if closer and closer not in items:
+            raise self.request.refusal(f"this `{kind}` block overlaps that of another directive")
+        end = items.index(closer, start) if closer else None
         subject = self.subject(items, start) if kind in _SUBJECTS and end is None else None
         builder.location = self.lifter.location(self.line)
         if kind == "nodep":

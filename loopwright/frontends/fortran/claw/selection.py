@@ -81,7 +81,7 @@ class Selection:
         """The lists follow each other in the file, so a block may begin in one and end in the next."""
         items = [item for each in lists for item in each]
         _match_ends(items)
-        dropped = set(self.unwanted(items))
+        dropped = set(self.unwanted(items, owner))
         items = [item for item in items if item not in dropped]
         dropped.update(_attach_model_data(items))
         for each in lists:
@@ -92,7 +92,7 @@ class Selection:
             for part in _parts(item):
                 self.select(_lists(part), part)
 
-    def unwanted(self, items: Items) -> Iterator[nodes.Item]:
+    def unwanted(self, items: Items, owner: nodes.Item | None) -> Iterator[nodes.Item]:
         removed_until = None
         for index, item in enumerate(items):
             if removed_until is not None:
@@ -104,7 +104,7 @@ class Selection:
                     yield from filter(None, (item, item.closer))
                 elif item.request.kind == "remove":
                     yield item
-                    removed_until = item.closer or _removed_construct(item, items[index + 1 :])
+                    removed_until = item.closer or _last_removed(item, items[index + 1 :], owner)
 
 
 def _parts(item: nodes.Item) -> list[nodes.Item]:
@@ -138,8 +138,12 @@ def next_statement(items: Items) -> nodes.Item | None:
     return next((item for item in items if not isinstance(item, nodes.Comment | nodes.Directive)), None)
 
 
-def _removed_construct(line: Line, following: Items) -> nodes.Item:
+def _last_removed(line: Line, following: Items, owner: nodes.Item | None) -> nodes.Item:
+    """Without an end, `remove` takes a construct, or a unit's `contains` and all that follows it."""
     construct = next_statement(following)
+    if isinstance(owner, nodes.Unit) and construct in owner.procedures and line not in owner.procedures:
+        owner.contains = None
+        return following[-1]
     if not isinstance(construct, nodes.If | nodes.Loop):
         raise line.request.refusal("`remove` needs an `end remove` in this block, unless an `if` or `do` follows it")
     return construct

@@ -14,11 +14,12 @@ from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import transfers
 from loopwright.lowering.claw.columns.bodies import Body
 from loopwright.lowering.claw.columns.calls import Widening
+from loopwright.lowering.claw.columns.elemental import apply_elementals
 from loopwright.lowering.claw.columns.planning import Plan
 from loopwright.lowering.claw.columns.ranges import Ranges
 from loopwright.lowering.claw.columns.roots import widen_root
 from loopwright.lowering.claw.columns.routines import promoted_calls
-from loopwright.lowering.claw.columns.signatures import Signature, callee_of, export
+from loopwright.lowering.claw.columns.signatures import Signature, callee_of, export, take_imported
 from loopwright.lowering.claw.editing import Texts, procedure_around, refusal, requests, unwrap
 
 
@@ -36,7 +37,9 @@ class ParallelizePass(ModulePass):
         for request in requests(op, claw.RoutineOp):
             transfers.mark_device_routine(procedure_around(request))
             prog.erase(request)
-        plan = Plan(op)
+        imported = take_imported(op)
+        elementals = apply_elementals(op, imported)
+        plan = Plan(op, {symbol: each for symbol, each in imported.items() if symbol not in elementals})
         for forward in plan.unclaimed:
             help = "give it a `parallelize` directive, and translate its file first"
             raise refusal("bad-forward", forward, "`forward` is not followed by a call to a column routine", help=help)
@@ -52,7 +55,7 @@ class ParallelizePass(ModulePass):
         for columns in requests(op, claw.ColumnsOp):
             prog.erase(columns)
         _call_for_one_column(op, plan.signatures, widened)
-        export(op, plan.signatures)
+        export(op, plan.signatures | elementals)
 
 
 def _call_for_one_column(module: ModuleOp, signatures: Mapping[str, Signature], widened: Collection[Operation]) -> None:

@@ -17,7 +17,7 @@ from loopwright.analysis.effects import Callees
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.routines import Routine, is_value_argument, promoted_calls, root_variable
-from loopwright.lowering.claw.columns.signatures import Argument, Layout, callee_of, leads, take_imported
+from loopwright.lowering.claw.columns.signatures import Argument, Layout, Signature, callee_of, leads
 from loopwright.lowering.claw.editing import name_of, procedure_around, refusal, requests, spelling_of
 from loopwright.lowering.claw.references import mentions
 from loopwright.support.diagnostics import Refusal
@@ -33,9 +33,9 @@ def loops_around(call: prog.CallOp, forward: claw.ForwardOp) -> list[prog.LoopOp
 
 
 class Plan:
-    def __init__(self, module: ModuleOp) -> None:
+    def __init__(self, module: ModuleOp, imported: dict[str, Signature]) -> None:
         self.callees = Callees()
-        self.signatures = take_imported(module)
+        self.signatures = imported
         self.routines: dict[str, Routine] = {}
         self.roots: dict[claw.ForwardOp, prog.CallOp] = {}
         """The directives on loops over columns."""
