@@ -19,13 +19,13 @@ from loopwright.frontends.fortran.semantics.typed import Constant, Expression
 Number = SSAValue | int
 
 
-def from_boz(call: Call, given: Expression, kind: Type) -> Expression:
+def from_boz(given: Expression, kind: Type) -> Expression:
     """The number of this type with a BOZ constant's bits; any other expression itself."""
     if given.type.category is not Category.BOZ:
         return given
     assert isinstance(given, Constant) and isinstance(given.scalar, int)
     bits = given.scalar % (1 << 8 * kind.kind)
-    return constants.decode(call.node, kind, (), bits.to_bytes(kind.kind, "little"))
+    return constants.decode(given.node, kind, (), bits.to_bytes(kind.kind, "little"))
 
 
 class Bits:
@@ -151,7 +151,7 @@ def _same_kind(call: Call, *names: str) -> tuple[Call, Type]:
     for name in names:
         if call[name].type.category is not Category.BOZ and not call[name].type.same_as(kinds[0]):
             call.refuse(name, f"be {kinds[0]}, not {call[name].type}")
-    changed = {name: from_boz(call, call[name], kinds[0]) for name in names}
+    changed = {name: from_boz(call[name], kinds[0]) for name in names}
     return replace(call, arguments=call.arguments | changed), kinds[0]
 
 
@@ -201,7 +201,7 @@ def _mask(call: Call) -> Expression:
 @function("bge bgt ble blt", "i:ib j:ib")
 def _compared(call: Call) -> Expression:
     widths = [8 * (argument.type.kind or 8) for argument in call.data]
-    call = replace(call, arguments={name: from_boz(call, each, integer(8)) for name, each in call.arguments.items()})
+    call = replace(call, arguments={name: from_boz(each, integer(8)) for name, each in call.arguments.items()})
 
     def rule(bits: Bits, *words: Number) -> Number:
         one, other = (bits.apply("and", word, (1 << width) - 1) for word, width in zip(words, widths, strict=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import i32
@@ -12,8 +13,10 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, call_library, scalar_type
 from loopwright.frontends.fortran.intrinsics.signatures import function
+from loopwright.frontends.fortran.semantics.constants import constant
 from loopwright.frontends.fortran.semantics.datatypes import INTEGER, KINDS, Category, Type
 from loopwright.frontends.fortran.semantics.typed import Expression
+from loopwright.frontends.fortran.syntax.nodes import Node
 
 
 class RealModel(NamedTuple):
@@ -113,9 +116,11 @@ def _selected_int_kind(call: Call) -> Expression:
 
 @function("selected_real_kind ieee_selected_real_kind", "p?:i0 r?:i0 radix?:i0")
 def _selected_real_kind(call: Call) -> Expression:
-    widest, names = REAL_MODELS[16], list(call.arguments)
-    if not names:
+    if not call.arguments:
         call.invocation.refuse(f"'{call.name}' needs one of its arguments 'p' and 'r'")
+    # Source output writes the first argument without its keyword.
+    call = replace(call, arguments={"p": constant(Node(), INTEGER, 0)} | call.arguments)
+    widest, names = REAL_MODELS[16], list(call.arguments)
 
     def fold(*given: int) -> int:
         p, r, radix = ({"p": 0, "r": 0, "radix": 2} | dict(zip(names, given, strict=True))).values()

@@ -34,7 +34,7 @@ from loopwright.frontends.fortran.semantics.typed import Constant, Expression
 def _conversion(call: Call, kind: Type) -> Expression:
     given = call.first
     if given.type.category is Category.BOZ:
-        return from_boz(call, given, kind)
+        return replace(from_boz(given, kind), node=call.node)
     if isinstance(given, Constant):
         return replace(call.lifter.convert(replace(given, node=call.node, lowers=()), kind), node=call.node)
     if given.type.category is Category.COMPLEX and kind.category is not Category.COMPLEX:
@@ -82,7 +82,7 @@ def _dble(call: Call) -> Expression:
 def _cmplx(call: Call) -> Expression:
     widest = max([4, *(each.type.kind for each in call.data if each.type.category is Category.REAL)])
     kind = call.kind(Category.COMPLEX, {"cmplx": 4, "dcmplx": 8, "complex": widest}[call.name])
-    parts = {name: from_boz(call, given, real(kind.kind)) for name, given in call.arguments.items()}
+    parts = {name: from_boz(given, real(kind.kind)) for name, given in call.arguments.items()}
     call = replace(call, arguments=parts)
     if not call.get("y"):
         return _conversion(call, kind)
