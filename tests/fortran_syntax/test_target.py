@@ -253,3 +253,20 @@ def test_a_hidden_intrinsic_is_refused():
     total.set(function="min")
     with pytest.raises(Refusal, match="needs the intrinsic 'min'"):
         emit(module)
+
+
+def test_the_first_argument_may_be_new():
+    module = lift("subroutine s\nend\n")
+    builder = prog.Builder.at_start(every(module, prog.ProcedureOp)[0].body)
+    builder.variable("n", i32, None, prog.Storage.ARGUMENT, position=0, passing="reference")
+    assert emit(module) == b"subroutine s(n)\n  integer :: n\nend\n"
+
+
+def test_statements_after_a_dissolved_loop_stay_where_they_are():
+    module = lift(
+        "program p\n  do i = 1, 1\n    x = 1\n  end do\n  y = 2\n  do i = 1, 1\n    z = 3\n  end do\ncontains\nend\n"
+    )
+    for loop in every(module, prog.LoopOp):
+        prog.Builder.before(loop).move(loop.body.block.first_op)
+        prog.erase(loop)
+    assert emit(module) == b"program p\n  x = 1\n  y = 2\n  z = 3\ncontains\nend\n"

@@ -44,7 +44,7 @@ def header_edits(procedure: prog.ProcedureOp, place: prog.Span, source: SourceTe
     name, *written = heading
     edits = _prefix_edits(procedure, source, prog.Span(place.start, name.start))
     old = [source.flat(*each).replace(" ", "") for each in written]
-    placed = {each.position.data: names.of(each) for each in procedure.arguments if each.position}
+    placed = {each.position.data: names.of(each) for each in procedure.arguments if each.position is not None}
     new = [
         placed.get(index) or old[index]
         for index in range(max(len(old), max(placed, default=-1) + 1))

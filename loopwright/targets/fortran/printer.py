@@ -66,6 +66,8 @@ class Printer:
         if not self.has_contains and self.unit.parent is not None:
             self.has_contains = True
             self.writer.statement("contains")
+        if (place := prog.place_in_text(op)) is not None:
+            self.writer.leave_in_place(place)
         Printer(op, self.writer, self.directives.dialect, self.names).write_unit()
 
     # Lists of statements
@@ -160,7 +162,9 @@ class Printer:
             for line in from_property(op.text.data).split("\n"):
                 self._line(line.strip())
         elif (span := prog.span_of(op)) is not None:
-            self.has_contains |= op.kind.data == "unit"
+            if op.kind.data == "unit":
+                self.has_contains = True
+                self.writer.leave_in_place(span)
             self.writer.copy(span)
 
     def _line(self, text: str) -> None:

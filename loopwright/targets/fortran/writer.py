@@ -120,17 +120,20 @@ class Writer:
         if (span.start == self.copied_to and not is_code) or span.start != source.line_start(span.start):
             return
         own = source.indentation_at(span.start)
-        if not self._stays(span.start, own):
+        if not self._follows_last_copy(span.start):
             level.shift = len(level.indentation) - len(own)
         if is_code:
             level.indentation = _moved(own, level.shift)
 
-    def _stays(self, start: int, own: str) -> bool:
-        """Whether only comments, or whole statements at this depth, were left out before an offset."""
-        if start < self.copied_to or self.copied_to < 0:
-            return False
-        skipped = (line for _, line in self.source.lines(self.copied_to, start) if self.source.has_code(line))
-        return all(len(self.source.indentation(line)) == len(own) for line in skipped)
+    def _follows_last_copy(self, start: int) -> bool:
+        """Whether only comments and directives were left out before an offset."""
+        skipped = self.source.lines(self.copied_to, start)
+        return 0 <= self.copied_to <= start and not any(self.source.has_code(line) for _, line in skipped)
+
+    def leave_in_place(self, span: prog.Span) -> None:
+        """Has the next copy keep its own indentation, whatever became of the statements before it."""
+        self.is_in_sequence = self.is_in_sequence and self.copied_to == span.start
+        self.copied_to, self.level.shift = span.start, 0
 
     def forget_position(self) -> None:
         """After a construct's new opening or closing line, the text that follows is not where it was."""
