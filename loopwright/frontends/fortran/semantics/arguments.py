@@ -15,11 +15,13 @@ from loopwright.frontends.fortran.semantics import (
     definability,
     designators,
     representation,
+    variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.symbols import Form, Interface, Variable
 from loopwright.frontends.fortran.semantics.typed import (
     Argument,
+    Computed,
     Constant,
     Designator,
     Expression,
@@ -306,10 +308,14 @@ def _data(lifter: Lifter, actual: Expression, keeps_class: bool) -> SSAValue:
 def _copy(lifter: Lifter, dummy: Variable, actual: Expression, is_bound_to_c: bool) -> SSAValue:
     if dummy.has("optional") and any(_has(actual, each) for each in ("optional", "allocatable", "pointer")):
         lifter.not_covered(actual.node, "an argument that may be absent, given to an optional `value` dummy")
-    value = lifter.stored(actual) if dummy.type.is_polymorphic else designators.declared_value(lifter, actual)
-    if representation.passing_of(dummy, is_bound_to_c) is prog.Passing.VALUE:
-        return value
-    return lifter.mark(lifter.builder.value(prog.ApplyOp("paren", [value], value.type)), actual.node)
+
+    def build() -> SSAValue:
+        return lifter.stored(actual) if dummy.type.is_polymorphic else designators.declared_value(lifter, actual)
+
+    if representation.passing_of(dummy, is_bound_to_c) is prog.Passing.VALUE or lifter.is_source:
+        return build()
+    kind = actual.type if dummy.type.is_polymorphic else actual.type.declared
+    return lifter.place(variables.evaluated(lifter, Computed(actual.node, kind, actual.shape, build)))
 
 
 def _box(lifter: Lifter, dummy: Variable, actual: Expression) -> SSAValue:

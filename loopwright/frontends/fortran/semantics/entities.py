@@ -75,6 +75,7 @@ def postpone(lifter: Lifter, symbol: Symbol, work: Work) -> None:
         except Refusal as refusal:
             if not isinstance(refusal, NotCovered) and not lifter.tolerates(refusal):
                 raise
+            symbol.obstacle = refusal
             symbol.uncovered = refusal.construct if isinstance(refusal, NotCovered) else UNSEEN
         finally:
             lifter.wants_constant, lifter.accepts_unknown = outside

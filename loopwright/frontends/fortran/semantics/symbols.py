@@ -14,6 +14,7 @@ from loopwright.frontends.fortran.semantics import datatypes
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.typed import Constant, Expression, Shape
 from loopwright.frontends.fortran.syntax import nodes
+from loopwright.support.diagnostics import Refusal
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.scopes import Scope
@@ -22,7 +23,7 @@ UNSEEN = "a name whose declaration is not known"
 
 
 class Symbol:
-    TRANSIENT: ClassVar[tuple[str, ...]] = ("node", "pending")
+    TRANSIENT: ClassVar[tuple[str, ...]] = ("node", "pending", "obstacle")
     """Fields that mean nothing outside their file. A module summary leaves them at the class's defaults."""
 
     node: nodes.Node = nodes.Node()
@@ -31,6 +32,8 @@ class Symbol:
     """The module whose specification declares it."""
     uncovered: str | None = None
     """The construct in its declaration that native code does not cover. Only a use of the symbol is refused."""
+    obstacle: Refusal | None = None
+    """Where that construct is."""
 
     def __init__(self, name: nodes.Name) -> None:
         self.name = name.name

@@ -163,8 +163,8 @@ def _program(lifter: Lifter, unit: nodes.Program) -> None:
 
 
 def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> None:
-    if procedure.settle().uncovered and not lifter.is_source:
-        lifter.not_covered(unit, procedure.uncovered or "")
+    if (obstacle := procedure.settle().obstacle) and not lifter.is_source:
+        raise obstacle
     interface = procedure.interface
     if procedure.scope is None or interface.dummies is None:
         statements.keep(lifter, unit)

@@ -1,0 +1,26 @@
+"""Whole programs, built natively."""
+
+from pathlib import Path
+
+import pytest
+from programs import assert_agree, native_output, reference_output
+
+from loopwright.driver import languages
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.f*"))
+
+
+@pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
+def test_native_code_prints_what_the_reference_does(source, tmp_path):
+    recorded = source.with_suffix(".expected")
+    expected = recorded.read_text() if recorded.exists() else reference_output(source, tmp_path)
+    assert_agree(native_output(source, tmp_path), expected, 1e-6)
+
+
+@pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
+def test_a_lifted_file_comes_back_byte_for_byte(source):
+    module = languages.read(SourceFile.read(source), Settings(output="source", auto=True), Reading())
+    module.verify()
+    assert languages.emit("fortran", module) == source.read_bytes()
