@@ -22,7 +22,7 @@ contains
     p%b = 0
     if (present(maybe)) maybe = -maybe
     print *, i, p, present(maybe)
-    call relay(maybe)
+    if (present(maybe)) call relay(maybe)
   end subroutine
   subroutine relay(maybe)
     real, optional :: maybe

@@ -44,5 +44,5 @@ end module
 ! CHECK-LABEL: prog.procedure "__fields_MOD_drive"
 ! CHECK-NEXT:    prog.variable "counts" <storage = "global", symbol = "__fields_MOD_counts">
 ! CHECK:         %[[ABSENT:.*]] = prog.absent
-! CHECK-NEXT:    prog.call "__fields_MOD_warm"(%a, %c, %{{.*}}, %[[ABSENT]])
+! CHECK-NEXT:    prog.call "__fields_MOD_warm"(%a_1, %c_1, %{{.*}}, %[[ABSENT]])
 ! CHECK-SAME:      intents = [inout, in, in, in], flags = [pure]>
