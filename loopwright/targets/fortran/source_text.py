@@ -74,10 +74,14 @@ class SourceText:
         label = _LABEL.match(line)
         return " " * label.end() if label else line[: len(line) - len(line.lstrip())]
 
+    def code_line_at(self, offset: int) -> str:
+        """The first line with code that ends after an offset."""
+        return next(
+            (line for _, line in self.lines(self.line_start(offset), len(self.text)) if self.has_code(line)), ""
+        )
+
     def indentation_at(self, offset: int) -> str:
-        """Of the first line with code that ends after an offset."""
-        lines = self.lines(self.line_start(offset), len(self.text))
-        return next((self.indentation(line) for _, line in lines if self.has_code(line)), "")
+        return self.indentation(self.code_line_at(offset))
 
     def _statement_field(self, line: str) -> int:
         found = _FIXED_FIELDS.match(line)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from loopwright.targets.fortran.source_text import FIXED_MARGIN, SourceText, end
 from loopwright.targets.fortran.wrapping import wrap_directive, wrap_fixed, wrap_free
 
 _STEP = "  "
+_EMPTY_BODY = re.compile(r"\s*(?:end|else|contains)", re.IGNORECASE)
 
 
 class Edit(NamedTuple):
@@ -65,7 +67,7 @@ class Writer:
         """Writes a construct's body, indented as the text after its heading was."""
         outer = self.level
         step = _STEP
-        if heading is not None:
+        if heading is not None and not _EMPTY_BODY.match(self.source.code_line_at(heading.end)):
             own, inner = self.source.indentation_at(heading.start), self.source.indentation_at(heading.end)
             step = inner[len(own) :] if inner.startswith(own) else _STEP
         self.level = _Level(outer.indentation + step, outer.shift)
