@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, Region, SSAValue
 
 from loopwright.analysis.effects import Access, Callees, Effect, effects_of, expression_ops
-from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of, variable_of
+from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of, storage_of, variable_of
 from loopwright.dialects import prog
 
 
 def bodies_of(op: Operation) -> tuple[Region, ...]:
-    """The regions that hold a construct's statements. `where` and `forall` count as single statements."""
+    """The regions that hold a construct's statements. `where`, `forall` and unknown constructs have none."""
     if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp):
         return op.regions[1:]
-    return op.regions if isinstance(op, prog.BlockOp | prog.ConstructOp) else ()
+    is_plain = isinstance(op, prog.ConstructOp) and op.kind.data in ("select", "associate")
+    return op.regions if is_plain or isinstance(op, prog.BlockOp) else ()
 
 
 def nested(ops: Iterable[Operation]) -> Iterator[Operation]:
@@ -111,7 +112,9 @@ class Usages:
 
     def _usage(self, ops: list[Operation]) -> Usage:
         effects = effects_of(ops, self.callees)
-        usage = Usage(effects=[each for each in effects.others if not isinstance(each.op, prog.JumpOp)])
+        usage = Usage(
+            effects=[each for each in effects.others if not isinstance(each.op, prog.JumpOp) or each.op not in ops]
+        )
         for access in effects.accesses:
             path = path_of(access.place)
             if not isinstance(path.root.owner, prog.VariableOp) or self._is_bound(access, path.root):
@@ -120,11 +123,20 @@ class Usages:
                 usage.reads.update([path.root] * isinstance(prog.content_of(path.root), prog.BoxType))
             elif not access.writes:
                 usage.reads.add(path.root)
+            elif storage_of(path.root) == prog.Storage.GLOBAL and self._is_presumed(access):
+                continue
             elif is_indirect(path) or not has_flag(path.root, "intent_in", "constant"):
                 usage.writes.add(path.root)
                 if _defines(access, ops):
                     usage.defines.add(path.root)
         return usage
+
+    def _is_presumed(self, write: Access) -> bool:
+        """Whether the only sign of a write is that something of which nothing is known is given the variable."""
+        op = write.op
+        if isinstance(op, prog.CallOp):
+            return self.callees.body_of(op) is None and not {"out", "inout"}.intersection(op.words_of("intents"))
+        return isinstance(op, prog.AccessOp) and op.mode.data == "update"
 
     def _is_bound(self, access: Access, variable: SSAValue) -> bool:
         if variable not in self.counters and not isinstance(access.op.parent_op(), prog.StatementOp | prog.LoopOp):

@@ -226,9 +226,8 @@ class Body:
             self.replacements[variable] = promote(variable, (0,), blocks.sizes, blocks.subscripts)
 
     def _can_vectorise(self, run: Stretch) -> bool:
-        return not self._calls_promoted(run) and (
-            self.settings.output == "native" or not self.usages.total(run).effects
-        )
+        is_plain = all(effect.kind == "unknown" for effect in self.usages.total(run).effects)
+        return not self._calls_promoted(run) and (self.settings.output == "native" or is_plain)
 
     def _mark_lanes(self, loop: prog.LoopOp, privates: list[prog.VariableOp], is_plain: bool) -> None:
         loop.add_flags("independent")

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Collective, Divergence
 from loopwright.analysis.columns_usage import Usages, nested
-from loopwright.analysis.effects import Callees
+from loopwright.analysis.effects import Callees, Effect
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.signatures import (
@@ -39,6 +39,11 @@ def root_variable(value: SSAValue) -> SSAValue | None:
     """The variable that a place is part of."""
     root = root_of(value) if isinstance(value.type, prog.RefType) else None
     return root if root is not None and isinstance(root.owner, prog.VariableOp) else None
+
+
+def _shows_order(effect: Effect) -> bool:
+    """The directive vouches for procedures that cannot be seen, but an impure intrinsic is known to keep a state."""
+    return effect.kind in ("input", "output") or (effect.kind == "unknown" and effect.reason.startswith("`"))
 
 
 def promoted_calls(root: Operation, symbols: Mapping[str, object]) -> list[prog.CallOp]:
@@ -131,8 +136,7 @@ class Routine:
         """A statement whose effects show the order of the columns. A message just before `stop` does not count."""
         for op in nested(self.procedure.body.block.ops):
             effects = [] if op in self.forwards else self.usages.own(op).effects
-            kinds = {"call" if each.reason.startswith("the call to") else each.kind for each in effects}
-            if not kinds.isdisjoint(("input", "output", "unknown")) and not self._ends_in_stop(op):
+            if any(map(_shows_order, effects)) and not self._ends_in_stop(op):
                 return op
         return None
 

@@ -31,8 +31,8 @@ def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Op
             return op, f"`{spelling_of(op)}` cannot be an element of an array"
         if isinstance(op, prog.DeferOp) or _is_fixed_text(op, names, texts) or (has_begun and _includes(op, texts)):
             return op, "this cannot be changed to suit several columns"
-        if isinstance(op, prog.StatementOp) and op.has("opaque") and _has_implied_loop(op):
-            return op, "this statement sets an integer that it reads"
+        if isinstance(op, prog.StatementOp) and op.has("opaque") and _is_sealed_off(op, divergence.varying):
+            return op, "this statement cannot be changed to suit several columns"
     return None
 
 
@@ -80,16 +80,20 @@ def _includes(op: Operation, texts: Texts) -> bool:
     return isinstance(op, prog.TextOp) and op.kind.data == "preprocessor" and "include" in texts.words(op)
 
 
-def _has_implied_loop(statement: prog.StatementOp) -> bool:
+def _is_sealed_off(statement: prog.StatementOp, varying: set[SSAValue]) -> bool:
+    """Whether text that is not understood names a varying variable in a way that cannot take subscripts."""
     accesses = [op for op in statement.body.block.ops if isinstance(op, prog.AccessOp)]
-    read = {root_of(each.place) for each in accesses if each.mode.data in ("read", "update")}
-    return any(
-        each.mode.data != "read" and root_of(each.place) in read and _is_counter(each.place) for each in accesses
-    )
-
-
-def _is_counter(place: SSAValue) -> bool:
-    return hasattr(prog.content_of(root_of(place)), "signedness")
+    places = [each.place for each in accesses if root_of(each.place) in varying]
+    if any(not isinstance(each.owner, prog.PartOp) or "span" not in each.owner.attributes for each in places):
+        return True
+    # The counter of an implied loop is written, and then read.
+    written: set[SSAValue] = set()
+    for op in statement.body.block.ops:
+        if isinstance(op, prog.AccessOp) and op.mode.data == "write":
+            written.add(root_of(op.place))
+        elif isinstance(op, prog.LoadOp) and root_of(op.place) in written:
+            return True
+    return False
 
 
 def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
