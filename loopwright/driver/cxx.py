@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
+import subprocess
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -16,8 +20,11 @@ from loopwright.driver import languages
 from loopwright.driver.compile import lower, native_object, translated_source
 from loopwright.driver.cxx_database import files_in as files_in
 from loopwright.driver.cxx_database import request_for
-from loopwright.driver.host_tools import host_flags, run_host
+from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.request import Compiled, Request
+from loopwright.support.diagnostics import NotCovered, render
+from loopwright.support.files import write_whole
+from loopwright.support.identity import identity_defines
 from loopwright.support.source import SourceFile
 from loopwright.targets.cxx.calls import Calls, calls_of
 from loopwright.targets.cxx.edits import line_mark
@@ -36,65 +43,84 @@ def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
 
 def translate_file(path: Path, request: Request) -> bytes:
     request = request_for(path, request)
-    return translated_source(languages.read(SourceFile.read(path), request.settings, request.reading), "cxx", request)
+    return translated_source(_read(SourceFile.read(path), request), "cxx", request)
+
+
+def _read(file: SourceFile, request: Request) -> ModuleOp:
+    reading = replace(request.reading, defines=(*request.reading.defines, *_identity()))
+    return languages.read(file, request.settings, reading)
+
+
+@cache
+def _identity() -> tuple[str, ...]:
+    """Nothing if there is no compiler, which `translate` can do without."""
+    command = [*host_compiler("CC"), "-dM", "-E", "-x", "c", os.devnull]
+    try:
+        return identity_defines(subprocess.run(command, capture_output=True, errors="replace", check=True).stdout)
+    except (OSError, subprocess.CalledProcessError):
+        return ()
 
 
 def compile_files(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
     compiled = Compiled()
     # The system's compiler works on the rest of a file while its nests are scheduled.
-    with ThreadPoolExecutor() as pool:
-        files = []
-        for index, path in enumerate(paths):
-            (scratch / str(index)).mkdir()
-            files.append(_FileBuild(path, request_for(path, request), scratch / str(index), pool))
-        for file in files:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for file in [_started(path, request_for(path, request), scratch, pool) for path in paths]:
             file.finish(compiled)
     return compiled
 
 
+def _started(path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor) -> _FileBuild:
+    if request.route != "source":
+        try:
+            return _FileBuild(path, request, scratch, pool)
+        except NotCovered as limit:
+            text = f"the nests of this file are translated in place: native code does not cover {limit.construct}"
+            request.report(render(limit.position, "note", text))
+    return _FileBuild(path, replace(request, settings=replace(request.settings, output="source")), scratch, pool)
+
+
 class _FileBuild:
-    def __init__(self, path: Path, request: Request, folder: Path, pool: ThreadPoolExecutor) -> None:
-        self.path, self.request, self.folder = path, request, folder
-        file = SourceFile.read(path)
-        settings = replace(request.settings, output="source") if request.route == "source" else request.settings
-        module = languages.read(file, settings, request.reading)
+    def __init__(self, path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor) -> None:
+        self.path, self.request, self.folder = path, request, Path(mkdtemp(dir=scratch))
+        module = _read(SourceFile.read(path), request)
         self.compiler = "CXX" if prog.sources_of(module)[0].has(cxx.CPLUSPLUS) else "CC"
         rewriting = Rewriting(module, keeps_lines=True)
-        nests = [] if request.route == "source" else _native_nests(module)
+        nests = [] if request.settings.output == "source" else _native_nests(module)
         calls = calls_of(rewriting, nests)
         native = _moved_out(nests, module)
         self.host = pool.submit(self._compile_rest, *self._rest(rewriting, calls))
-        self.objects = [folder / "rest.o"]
+        self.objects = [self.folder / "rest.o"]
         if nests:
-            self.objects.append(folder / "nests.o")
+            self.objects.append(self.folder / "nests.o")
             self.objects[-1].write_bytes(native_object(native, request))
 
-    def _rest(self, rewriting: Rewriting, calls: Calls) -> tuple[Path, list[str]]:
+    def _rest(self, rewriting: Rewriting, calls: Calls) -> tuple[Path, list[str | Path]]:
         """The file that the system's compiler is given, and the flags that it needs for that."""
-        module, file = rewriting.module, rewriting.file
-        settings = prog.settings_of(module)
+        module, file, settings = rewriting.module, rewriting.file, self.request.settings
         prog.store_settings(
             module, replace(settings, output="source", auto=settings.auto and settings.output == "source")
         )
         lower(module, "to-source", self.request)
         text = rewriting.text(calls.edits)
-        flags = ["-fopenmp"] * settings.openmp
+        flags: list[str | Path] = ["-fopenmp"] if settings.openmp else []
         if text == file.content:
             return self.path, flags
         if not settings.openmp and OWN_OPENMP.encode() in text:
             # The user's own OpenMP lines must stay as idle as they were.
             text = _USERS_OPENMP.sub(rb"\1idle_omp", text)
             flags += ["-fopenmp", "-U_OPENMP", "-Wno-unknown-pragmas"]
-        (self.folder / "source").mkdir()
-        copy = self.folder / "source" / self.path.name
-        head = "".join(f"{line}\n" for line in (*calls.declarations, line_mark(file, 0)))
-        copy.write_bytes(head.encode() + text.removeprefix(BOM_UTF8))
-        return copy, [*flags, "-iquote", str(self.path.absolute().parent)]
+        # Alone in its folder, so that it hides nothing that it includes.
+        copy, header = self.folder / "source" / self.path.name, self.folder / "calls.h"
+        write_whole(header, os.fsencode("".join(f"{line}\n" for line in calls.header)))
+        write_whole(copy, f"{line_mark(file, 0)}\n".encode() + text.removeprefix(BOM_UTF8), make_folder=True)
+        return copy, [*flags, "-include", header, "-iquote", self.path.parent]
 
-    def _compile_rest(self, source: Path, flags: list[str]) -> str:
-        rules = ["-MMD", "-MT", "rest", "-MF", self.folder / "rest.d"]
-        arguments = [*flags, *host_flags(self.request), *rules, "-c", source, "-o", self.folder / "rest.o"]
-        return run_host(self.compiler, arguments)  # type: ignore[arg-type]
+    def _compile_rest(self, source: Path, flags: list[str | Path]) -> str:
+        rules: list[str | Path] = ["-MMD", "-MT", "rest", "-MF", self.folder / "rest.d"]
+        return run_host(
+            self.compiler, [*flags, *host_flags(self.request), *rules, "-c", source, "-o", self.folder / "rest.o"]
+        )
 
     def finish(self, compiled: Compiled) -> None:
         if warnings := self.host.result():
@@ -103,7 +129,8 @@ class _FileBuild:
             run_host(self.compiler, ["-r", "-nostdlib", *self.objects, "-o", self.folder / "whole.o"])
             self.objects = [self.folder / "whole.o"]
         compiled.objects += self.objects
-        compiled.dependencies += [self.path, *_prerequisites(self.folder / "rest.d")[1:]]
+        read = _prerequisites(self.folder / "rest.d")
+        compiled.dependencies += [self.path, *(each for each in read if not each.is_relative_to(self.folder))]
         if self.compiler == "CXX":
             compiled.linker = "CXX"
 

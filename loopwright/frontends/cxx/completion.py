@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
+from math import prod
 
 from xdsl.dialects.builtin import DictionaryAttr, StringAttr, f64, i1, i64
 from xdsl.ir import Block, Operation, SSAValue
@@ -89,13 +90,17 @@ class Completion:
         self._check_assumed()
         known = [[cost, *(each.constant for each in trips)] for cost, trips in work.values()]
         if all(None not in factors for factors in known):
-            return sum(reduce(lambda total, factor: total * max(factor or 0, 0), factors, 1) for factors in known)
+            return sum(prod(max(factor or 0, 0) for factor in factors) for factors in known)
         self.work = [(cost, trips) for cost, trips in work.values() if trips]
         return None
 
     def _test_work(self, builder: prog.Builder) -> SSAValue:
         terms = []
         for cost, trips in self.work or ():
+            unknown = [each for each in trips if each.constant is None]
+            if len(self.work or ()) == len(unknown) == 1:
+                cost *= prod(each.constant or 1 for each in trips)
+                return self.ranges.build_test(builder, unknown[0] - int(LEAST_WORK // max(cost, 1)))
             factors = [self.ranges.build(builder, each, as_real=True) for each in trips]
             terms.append(reduce(partial(builder.apply, "mul"), factors, builder.constant(cost, f64)))
         return builder.apply("ge", reduce(partial(builder.apply, "add"), terms), LEAST_WORK)
@@ -117,6 +122,7 @@ class Completion:
 
     def _build_precondition(self) -> None:
         tests: list[Test] = [partial(self._test_required, each) for each in self.ranges.required]
+        tests += [partial(self._test_guess, *each) for each in self.lifter.guesses.values()]
         tests += [self._test_work] if self.work else []
         tests += self.overlap.tests.values()
         used = [each for each in self.interface.arguments.values() if each.variable.place.first_use is not None]
@@ -134,6 +140,9 @@ class Completion:
 
     def _test_required(self, polynomial: Polynomial, builder: prog.Builder) -> SSAValue:
         return self.ranges.build_test(builder, polynomial)
+
+    def _test_guess(self, variable: Outside, value: int, builder: prog.Builder) -> SSAValue:
+        return builder.apply("eq", builder.load(self.interface.scalar(variable)), value)
 
     def _test_not_null(self, pointer: Outside, builder: prog.Builder) -> SSAValue:
         """Members are read before the nest, even if it would never come to them."""

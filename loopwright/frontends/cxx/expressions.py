@@ -218,6 +218,8 @@ class ExpressionLifter(MemoryLifter):
         kind = declaration.type
         if kind.is_const and kind.is_number and not kind.is_volatile and node.constant is not None:
             return self._constant(node)
+        if self.rules.keeps_text and declaration.is_thread_local:
+            raise Unliftable(node, f"the thread-local variable `{declaration.spelling}`")
         if self.frame.depth:
             text = self.interface.require_nameable(declaration, node)
         else:
@@ -228,6 +230,9 @@ class ExpressionLifter(MemoryLifter):
             if node.kind == Kind.MEMBER and any(each.referenced in self.frame.bindings for each in node.walk()):
                 raise Unliftable(node, "a static member named through a variable of the nest")
         outside = self.interface.named(declaration, text)
+        if (likely := self.rules.likely_value(declaration, self.own_frame.function)) is not None:
+            self.guesses[declaration] = outside, likely
+            return self.builder.constant(likely, kind.content)
         self._note_extents(declaration, outside)
         if outside.root.is_private and declaration in self.frame.usage.changed:
             self._mention(node, self.interface.scalar(outside))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +15,8 @@ from loopwright.frontends.cxx.pragmas import Pragma
 from loopwright.frontends.cxx.tree import FUNCTIONS, RECORDS, Kind, Node
 from loopwright.frontends.cxx.unit import Unit
 
-_FOR = re.compile(rb"\b(?:for|[A-Z_]{3,}|rep)\b")
+_LOOP_WORDS = r"for|\w*(?:FOR|EACH|LOOP|_each|foreach)\w*"
+"""With the names that headers give to macros that loop."""
 _CONSTANT = re.compile(rb"\bconst(?:expr|eval)\b")
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE, Kind.OTHER_DECLARATION, Kind.FRIEND, *RECORDS)
 _PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
@@ -151,14 +153,20 @@ def _definitions(declarations: Iterable[Node]) -> Iterator[Node]:
             yield declaration
 
 
-def bodies_in(unit: Unit) -> list[Node]:
-    return [each.body for each in _definitions(unit.declarations) if each.body is not None]
+def definitions_in(unit: Unit) -> list[Node]:
+    """The file's own functions and variables."""
+    return list(dict.fromkeys(_definitions(unit.declarations)))
 
 
-def functions_in(unit: Unit, pragmas: Sequence[Pragma], follows_parallel: bool) -> tuple[list[Function], list[Node]]:
+def functions_in(
+    definitions: Sequence[Node], pragmas: Sequence[Pragma], follows_parallel: bool
+) -> tuple[list[Function], list[Node]]:
     """Those that may have loops, and the templates among them that the file does not instantiate."""
-    definitions = list(dict.fromkeys(_definitions(unit.declarations)))
-    looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas)]
+    lines = definitions[0].unit.text.lines if definitions else []
+    macros = [re.match(r"\s*(\w*)", line.text) for line in lines if line.keyword == "define" and "for" in line.text]
+    names = [_LOOP_WORDS, *(each[1] for each in macros if each and each[1])]
+    loop_word = re.compile(os.fsencode(rf"\b(?:{'|'.join(names)})\b"))
+    looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas, loop_word)]
     templates = [each for each in looping if _is_template(each)]
     pairs = [(each, each) for each in looping if each not in templates]
     if templates:
@@ -168,11 +176,11 @@ def functions_in(unit: Unit, pragmas: Sequence[Pragma], follows_parallel: bool) 
     return [Function(node, written, pragmas, follows_parallel) for node, written in pairs], unused
 
 
-def _may_loop(function: Node, pragmas: Sequence[Pragma]) -> bool:
+def _may_loop(function: Node, pragmas: Sequence[Pragma], loop_word: re.Pattern[bytes]) -> bool:
     extent = function.extent
     assert extent is not None
     has_pragma = any(extent.start < each.span.start < extent.end for each in pragmas)
-    return bool(has_pragma or _FOR.search(function.unit.text.code, *extent)) and function.body is not None
+    return bool(has_pragma or loop_word.search(function.unit.text.code, *extent)) and function.body is not None
 
 
 def _instantiations(roots: list[Node], templates: list[Node]) -> list[tuple[Node, Node]]:

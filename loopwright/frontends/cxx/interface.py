@@ -43,6 +43,7 @@ class Interface:
         """The outside objects that are taken not to change in the nest."""
         self.vectors: set[object] = set()
         """The keys of those of them that are vectors."""
+        self._named: dict[Node, Outside] = {}
         self._top: set[Operation] = set()
         self._made: dict[object, SSAValue] = {}
         self._last: prog.VariableOp | None = None
@@ -60,7 +61,9 @@ class Interface:
         else:
             origin = Origin.LOCAL if is_local else Origin.GLOBAL
         is_private = kind.scalar is not None and (self.usage.is_private(declaration) or kind.is_const)
-        return Outside(Root(text, kind.referent, origin, declaration, is_private), text, kind.referent)
+        root = Root(text, kind.referent, origin, declaration, is_private)
+        # One variable may be named in several ways.
+        return self._named.setdefault(declaration.canonical, Outside(root, text, kind.referent))
 
     def this(self, kind: CType) -> Outside:
         return Outside(

@@ -143,7 +143,12 @@ class NestLifter(LoopLifter):
         hints = [each for each in self.nest.function.pragmas_before(statement) if each.role is Role.HINT]
         if hints and self.rules.keeps_text:
             prog.set_span(op, *(each.span for each in hints), key="hints")
-        if isinstance(op, prog.LoopOp) and any(each.asserts_independence for each in hints):
+        # Such a hint speaks of vectors only, so the automatic scheduler must not take it as leave to use threads.
+        if (
+            isinstance(op, prog.LoopOp)
+            and statement in self.nest.targets
+            and any(each.asserts_independence for each in hints)
+        ):
             op.add_flags("independent")
         if isinstance(op, prog.LoopOp) and statement.kind in FOR_LOOPS:
             op.set(names=prog.words(map(prog.ascii_text, self.nest.names.get(statement, ()))))

@@ -76,7 +76,7 @@ class LoopLifter(StatementLifter):
         declaration, kind = counting.counter, counting.counter.type
         compared = {limit.side.type.content for limit in counting.limits}
         is_wide = kind.content not in (i32, i64) or compared != {kind.content}
-        own = self._own_place(node, counting)
+        own = self._own_place(node, counting, is_wide)
         if is_wide or own is None:
             counter = self._new_counter(declaration, i64 if is_wide else kind.content)
         else:
@@ -107,7 +107,7 @@ class LoopLifter(StatementLifter):
         usage = self.frame.usage
         return not usage.is_private(counting.counter) or usage.is_read_after(counting.counter, [loop])
 
-    def _own_place(self, loop: Node, counting: Counting) -> Meaning | None:
+    def _own_place(self, loop: Node, counting: Counting, is_wide: bool) -> Meaning | None:
         """The user's variable, unless the loop may as well have one of its own."""
         declaration, start = counting.counter, loop.children[0]
         is_declared = start.kind == Kind.DECLARATIONS and any(each.declared is declaration for each in start.children)
@@ -119,7 +119,7 @@ class LoopLifter(StatementLifter):
             raise Uncounted("its counter is that of another loop")
         if not isinstance(self.place_of(own, declaration).owner, prog.VariableOp):
             raise Uncounted("its counter is a reference")
-        if own.kind.content not in (i32, i64) and not self.frame.usage.is_private(declaration):
+        if is_wide and not self.frame.usage.is_private(declaration):
             raise Uncounted("other code may see its counter")
         return own
 
@@ -131,13 +131,8 @@ class LoopLifter(StatementLifter):
 
     def _new_counter(self, declaration: Node, content: Attribute, suffix: str = "") -> SSAValue:
         variable = prog.VariableOp(prog.ascii_text(declaration.spelling + suffix), content)
-        if (
-            self.is_spelling
-            and content == declaration.type.content
-            and not suffix
-            and declaration.name_span is not None
-        ):
-            prog.set_span(variable, declaration.name_span)
+        if self.is_spelling and not suffix and (name := declaration.name_span) is not None:
+            prog.set_span(variable, name, key="span" if content == declaration.type.content else "widens")
         return self.interface.declare(variable)
 
     def _range_loop(self, node: Node) -> None:
@@ -218,9 +213,13 @@ class _Bounds:
     def _exact(self, value: SSAValue) -> SSAValue:
         if not self.is_wide:
             return self.numbers.convert(self.lifter.widening.subscript(value, is_guarded=False), self.kind)
-        wide = self.lifter.widening.exact(value)
-        # No loop that ends could count from or to 2^63.
-        return wide or self.numbers.convert(self.numbers.apply("min", value, _LARGEST - (1 << 32)), i64)
+        if (wide := self.lifter.widening.exact(value)) is not None:
+            return wide
+        # A loop between two numbers from memory could not end if it counted as far as 2^63.
+        is_plain = all(each.relation[0] == "<" and each.side.variable for each in self.counting.limits)
+        if not is_plain or not isinstance(value.owner, prog.LoadOp):
+            raise Uncounted("its bound might wrap around")
+        return self.numbers.convert(self.numbers.apply("min", value, _LARGEST - (1 << 32)), i64)
 
     def _plus(self, value: SSAValue, number: int) -> SSAValue:
         return self.lifter.widening.plus(value, number)

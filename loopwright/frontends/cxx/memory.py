@@ -43,6 +43,8 @@ class Rules:
     signed_wraps: bool = False
     strict_aliasing: bool = True
     may_reassociate: bool = False
+    likely_value: Callable[[Node, Node], int | None] = lambda variable, function: None
+    """Of an integer variable of a function."""
     may_compile: bool = True
     """No flag asks for what only the system's compiler does."""
     is_trusted: bool = False
@@ -76,6 +78,11 @@ class MemoryLifter:
         self.numbers = Numbers(self.builder, rules.signed_wraps)
         self.ranges = Ranges(self.interface)
         self.widening = Widening(self.numbers, self.ranges, self.interface, rules.keeps_text)
+        self.guesses: dict[Node, tuple[Outside, int]] = {}
+        """The variables that are taken for constants."""
+        self.is_typed = rules.strict_aliasing
+        """Whether objects of different types are taken not to overlap. A cast of a pointer ends that trust."""
+        self._followed: set[object] = set()
         self.stores = 0
         """How many have been built."""
         self.conditions = 0
@@ -155,6 +162,11 @@ class MemoryLifter:
         may_differ = node.kind in CASTS and any(level.is_variable_array for level in kind.inner.levels)
         if isinstance(value, Pointer) and _are_alike(value.pointee, kind.inner) and not may_differ:
             return value
+        self.is_typed &= (
+            not isinstance(value, Pointer)
+            or value.pointee.is_void
+            or value.pointee.levels[-1].key == kind.inner.levels[-1].key
+        )
         return Pointer(self.number(value, prog.ADDRESS, node), kind.inner)
 
     # Pointers
@@ -209,10 +221,7 @@ class MemoryLifter:
         if not isinstance(pointer, Pointer) or pointer.pointee.levels[-1].size is None:
             raise Unliftable(node, "a pointer to what has no size")
         start, kind = pointer.start, pointer.pointee
-        is_limit = (
-            isinstance(loop := self.builder.block.parent_op(), prog.LoopOp) and loop.bounds.block is self.builder.block
-        )
-        if isinstance(start, Outside) and pointer.offset is None and (kind.is_record or (is_limit and kind.is_number)):
+        if isinstance(start, Outside) and pointer.offset is None and self._may_follow_early(start):
             return self.interface.pointee(start)
         if kind.is_volatile:
             raise Unliftable(node, "a volatile object")
@@ -222,6 +231,14 @@ class MemoryLifter:
             return Row(row.base, subscripts, kind, pointer)
         return Cell(self.builder.element(row.base, *reversed(subscripts)), kind, pointer)
 
+    def _may_follow_early(self, pointer: Outside) -> bool:
+        """Whether what it points at may be read before the nest. Under a condition it may be garbage."""
+        loop = self.builder.block.parent_op()
+        is_limit = isinstance(loop, prog.LoopOp) and loop.bounds.block is self.builder.block
+        if not self.conditions and (pointer.kind.inner.is_record or (is_limit and pointer.kind.inner.is_number)):
+            self._followed.add(pointer.key)
+        return pointer.key in self._followed and (is_limit or pointer.kind.inner.is_record)
+
     def row_behind(self, pointer: Pointer, node: Node) -> Row:
         start, kind = pointer.start, pointer.pointee
         if isinstance(start, Row):
@@ -229,7 +246,7 @@ class MemoryLifter:
         if isinstance(start, Outside):
             return Row(self.interface.behind(start, lambda builder: self._bounds(kind, builder, node)), (), kind)
         bounds = [self.builder.operand(each, i64) for each in self._bounds(kind, self.builder, node)]
-        flags = ["assumed_size", "typed"] if self.rules.strict_aliasing else ["assumed_size"]
+        flags = ["assumed_size", "typed"] if self.is_typed else ["assumed_size"]
         return Row(self.builder.value(prog.ViewOp(start, unbounded_array(kind), bounds, flags)), (), kind)
 
     def row_of(self, array: Outside | Cell | Row, node: Node) -> Row:

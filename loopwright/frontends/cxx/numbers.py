@@ -30,6 +30,11 @@ _FOLDED: dict[str, Callable[..., int]] = {
 }
 
 
+def folded(operator: str, left: int, right: int) -> int | None:
+    function = FUNCTIONS[operator]
+    return _FOLDED[function](left, right) if _is_defined(function, right) else None
+
+
 class Numbers:
     def __init__(self, builder: prog.Builder, signed_wraps: bool) -> None:
         self.builder = builder

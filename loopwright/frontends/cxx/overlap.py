@@ -54,7 +54,7 @@ class Access:
 class Overlap:
     def __init__(self, lifter: MemoryLifter) -> None:
         self._interface, self._ranges = lifter.interface, lifter.ranges
-        self._is_typed = lifter.rules.strict_aliasing
+        self._is_typed = lifter.is_typed
         self.addressed = {_base_of(place) for place in lifter.addressed if _is_live(place)}
         self.tests: dict[object, Test] = {}
 

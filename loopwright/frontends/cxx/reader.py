@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx import flags
-from loopwright.frontends.cxx.functions import Function, bodies_in, functions_in
+from loopwright.frontends.cxx.constants import Constants
+from loopwright.frontends.cxx.functions import Function, definitions_in, functions_in
 from loopwright.frontends.cxx.lifter import Lifted
 from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.pragmas import Pragma, Role, pragmas_in
 from loopwright.frontends.cxx.selection import Selection
 from loopwright.frontends.cxx.text import Text
@@ -17,8 +20,8 @@ from loopwright.frontends.cxx.tree import Node
 from loopwright.frontends.cxx.unit import Error, Hidden, Unit
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Note, Refusal
+from loopwright.support.identity import knows_identity
 from loopwright.support.settings import Reading, Settings
-from loopwright.support.source import SourceFile
 
 
 class Reader:
@@ -29,22 +32,27 @@ class Reader:
         # clang would wrap a loop with a hint in another node, and refuse some of gcc's.
         hidden = [Hidden(p.span, [each.text for each in p.expressions]) for p in pragmas if p.role is not Role.PARALLEL]
         arguments = flags.parser_flags(text, settings, reading)
-        self.unit = Unit(text, hidden, arguments, flags.is_cplusplus(text, reading))
+        self.unit = Unit(text, hidden, arguments, flags.is_cplusplus(text, reading), knows_identity(reading.defines))
         self.pragmas = [each for each in pragmas if not self.unit.is_skipped(each.span.start)]
         self.directives = [each for each in self.pragmas if each.role is Role.DIRECTIVE]
         self.rules = Rules(
             keeps_text=settings.output == "source",
             signed_wraps=flags.is_on(reading, "wrapv", False) or not flags.is_on(reading, "strict-overflow", True),
-            strict_aliasing=flags.is_on(reading, "strict-aliasing", True),
+            strict_aliasing=flags.is_on(reading, "strict-aliasing", True)
+            and not any(b"may_alias" in each.content for each in (self.file, *self.unit.headers)),
             may_reassociate=settings.fp_model == "fast",
             is_trusted=settings.assume_safety,
             may_compile=flags.unfollowed_flag(reading) is None,
         )
+        self.definitions = definitions_in(self.unit)
+        if not self.rules.keeps_text:
+            self.rules = replace(self.rules, likely_value=Constants(self.definitions, settings.whole_program).value_of)
         self._prefix = (
             f"loopwright_nest_{digest(str(Path(self.file.path).absolute()), self.file.content, *arguments)[:12]}"
         )
         self._consumed = {each.span for each in self.directives}
         self._count = 0
+        self._spans: dict[Node, set[prog.Span]] = {}
 
     def read(self) -> None:
         for pragma in self.directives:
@@ -53,10 +61,10 @@ class Reader:
         is_openmp = self.settings.openmp or any(
             f.startswith(("-fopenmp", "-fopenacc")) for f in self.reading.host_flags
         )
-        functions, unused = functions_in(self.unit, self.pragmas, is_openmp or self.rules.keeps_text)
+        functions, unused = functions_in(self.definitions, self.pragmas, is_openmp or self.rules.keeps_text)
         self._check_homes([*(each.written for each in functions), *unused], unused)
         # An error outside any function may have changed what every one of them means.
-        bodies = [range(*each.extent) for each in bodies_in(self.unit) if each.extent] if self.unit.errors else []
+        bodies = [range(*each.extent) for each in self.definitions if self.unit.errors and each.body and each.extent]
         is_sound = all(not each.is_fatal and any(each.offset in body for body in bodies) for each in self.unit.errors)
         for function in functions:
             self._read_function(function, is_sound)
@@ -120,9 +128,21 @@ class Reader:
         if self.settings.auto:
             selection.lift_automatic()
         for lifted in sorted(selection.lifted, key=lambda each: each.lifter.nest.span):
-            self._add(lifted)
+            if self._fits(lifted.lifter.nest):
+                self._add(lifted)
         for offset, text in selection.decisions:
             self._decide(offset, text)
+
+    def _fits(self, nest: Nest) -> bool:
+        """The instantiations of a template must agree on the text that each nest stands for."""
+        span = nest.span
+        others = self._spans.setdefault(nest.function.written, set())
+        if any(each != span and each.start < span.end and span.start < each.end for each in others):
+            if nest.is_automatic:
+                return False
+            raise nest.refusal(nest.directives[0], "cannot-lift", "the nest differs between instantiations")
+        others.add(span)
+        return True
 
     def _decide(self, offset: int, text: str) -> None:
         self._at(offset).add(prog.RemarkOp("decision", text))
@@ -144,14 +164,8 @@ class Reader:
             prog.seal(procedure, nest.span)
 
     def _warn_of_headers(self) -> None:
-        for path in self.unit.headers:
-            header = SourceFile.read(path)
-            found = (
-                [each for each in pragmas_in(Text(header)) if each.role is Role.DIRECTIVE]
-                if b"ragma" in header.content
-                else []
-            )
-            if found:
+        for header in (each for each in self.unit.headers if b"ragma" in each.content):
+            if found := [each for each in pragmas_in(Text(header)) if each.role is Role.DIRECTIVE]:
                 self.builder.location = prog.location_at(header, found[0].span.start)
                 text = "directives in an included file are not followed; translate that file itself"
                 self.builder.add(prog.RemarkOp("warning", text))

@@ -108,6 +108,11 @@ class Text:
     def _line_starts(self) -> list[int]:
         return [line.span.start for line in self.lines]
 
+    @cached_property
+    def thread_private(self) -> set[str]:
+        """The names in OpenMP's `threadprivate` lines."""
+        return {word for line in self.lines if "threadprivate" in line.text for word in re.findall(r"\w+", line.text)}
+
     def lines_in(self, start: int, end: int) -> list[Line]:
         return self.lines[bisect_left(self._line_starts, start) : bisect_left(self._line_starts, end)]
 

@@ -279,6 +279,12 @@ class Node:
         return bool(clang.Cursor_hasVarDeclGlobalStorage(self.cursor) == 1)
 
     @property
+    def is_thread_local(self) -> bool:
+        return self.is_static_storage and bool(
+            clang.getCursorTLSKind(self.cursor) or self.spelling in self.unit.text.thread_private
+        )
+
+    @property
     def is_public(self) -> bool:
         return bool(clang.getCXXAccessSpecifier(self.cursor) <= _PUBLIC)
 

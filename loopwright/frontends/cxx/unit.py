@@ -20,6 +20,8 @@ from loopwright.frontends.cxx.text import Text
 from loopwright.frontends.cxx.tree import Kind, Node
 from loopwright.frontends.cxx.usage import Usage
 from loopwright.support.diagnostics import Refusal
+from loopwright.support.identity import disguised
+from loopwright.support.source import SourceFile
 
 _KEEP_PREPROCESSING_RECORD, _KEEP_GOING = 0x1, 0x200
 _ERROR, _FATAL = 3, 4
@@ -42,30 +44,46 @@ class Error:
 
 
 class Unit:
-    def __init__(self, text: Text, hidden: Sequence[Hidden], arguments: Sequence[str], is_cplusplus: bool) -> None:
+    def __init__(
+        self, text: Text, hidden: Sequence[Hidden], arguments: Sequence[str], is_cplusplus: bool, disguises: bool
+    ) -> None:
+        """With `disguises`, the user's files see the system compiler's identity."""
         self.text = text
         self.is_cplusplus = is_cplusplus
         self._declarations: dict[tuple[int, int], Node] = {}
         self._types: dict[tuple[int, bool], CType] = {}
-        self._hidden = hidden
         self._usages: dict[Node, Usage] = {}
+        self._hidden = hidden
+        self._flags = [os.fsencode(each) for each in (*arguments, "-resource-dir", str(libclang.RESOURCE_FOLDER))]
         content = self._hide(hidden)
-        path = os.fsencode(Path(text.file.path).absolute())
-        flags = [os.fsencode(each) for each in (*arguments, "-resource-dir", str(libclang.RESOURCE_FOLDER))]
-        index = clang.createIndex(0, 0)
+        files = {str(Path(text.file.path).absolute()): disguised(content) if disguises else content}
+        while True:
+            self._parse(files)
+            self.headers = [SourceFile.read(path) for path in self._header_paths()]
+            """The user's own."""
+            changed = {h.path: new for h in self.headers if disguises and (new := disguised(h.content)) != h.content}
+            if changed.keys() <= files.keys():
+                break
+            files |= changed
+
+    def _parse(self, files: dict[str, bytes]) -> None:
+        """The first file is the main one."""
+        given = [libclang.UnsavedFile(os.fsencode(path), content, len(content)) for path, content in files.items()]
+        index, flags = clang.createIndex(0, 0), self._flags
         self._handle = clang.parseTranslationUnit(
             index,
-            path,
+            given[0].path,
             (c_char_p * len(flags))(*flags),
             len(flags),
-            libclang.UnsavedFile(path, content, len(content)),
-            1,
+            (libclang.UnsavedFile * len(given))(*given),
+            len(given),
             _KEEP_PREPROCESSING_RECORD | _KEEP_GOING,
         )
         weakref.finalize(self, _dispose, self._handle, index).atexit = False
         if not self._handle:
-            raise Refusal("cannot-parse", text.file.position(0), "libclang cannot read this file with these flags")
-        self.main_file: int = clang.getFile(self._handle, path)
+            position = self.text.file.position(0)
+            raise Refusal("cannot-parse", position, "libclang cannot read this file with these flags")
+        self.main_file: int = clang.getFile(self._handle, given[0].path)
 
     # Directives
 
@@ -189,10 +207,8 @@ class Unit:
             clang.disposeDiagnostic(diagnostic)
         return errors
 
-    @cached_property
-    def headers(self) -> list[str]:
-        """The user's own."""
-        files = [file for file in libclang.included_files(self._handle) if file != self.main_file]
+    def _header_paths(self) -> list[str]:
+        files = dict.fromkeys(file for file in libclang.included_files(self._handle) if file != self.main_file)
         starts = {file: clang.getLocationForOffset(self._handle, file, 0) for file in files}
         return [
             text_of(clang.getFileName(f)) for f, start in starts.items() if not clang.Location_isInSystemHeader(start)

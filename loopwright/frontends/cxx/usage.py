@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,6 +45,10 @@ class Usage:
         for child in function.children:
             self._visit(child)
         self.escaped |= self._captured & self.changed
+        lines = function.unit.text.lines_in(*function.extent) if function.extent else []
+        # clang is not shown these, and a clause may read a variable.
+        clauses = (line.text for line in lines if line.keyword == "pragma" and line.text.split()[:1] != ["clang"])
+        self._in_clauses = {word for text in clauses for word in re.findall(r"\w+", text)}
 
     def is_private(self, variable: Node) -> bool:
         """Whether only this call of the function can touch it, and only by name."""
@@ -56,6 +61,8 @@ class Usage:
     def is_read_after(self, variable: Node, statements: Sequence[Node]) -> bool:
         """Whether the value that these statements leave may be read."""
         start, end = self._ranges[statements[0]].start, self._ranges[statements[-1]].stop
+        if variable.spelling in self._in_clauses:
+            return True
         for read in self._reads[variable]:
             if any(read.assignment < label < read.at for label in self._labels):
                 return True
@@ -122,6 +129,8 @@ class Usage:
         if variable not in self.declared:
             self.names[variable.spelling] += 1
         self.declared.add(variable)
+        if variable.has_attributes:
+            self.escaped.add(variable)
         self._assigned[variable] = self._count
         if self._lambdas:
             self._lambdas[-1].add(variable)

@@ -20,7 +20,8 @@ _DONE = "loopwright_done"
 
 @dataclass
 class Calls:
-    declarations: list[str] = field(default_factory=list)
+    header: list[str] = field(default_factory=lambda: ["#pragma GCC system_header"])
+    """The calls are macros of a system header, so that the user's warning flags do not apply to them."""
     edits: list[Edit] = field(default_factory=list)
 
 
@@ -37,11 +38,12 @@ def calls_of(rewriting: Rewriting, procedures: Sequence[prog.ProcedureOp]) -> Ca
             texts.append(_guarded_call(printer))
             parameters = ", ".join(_parameter_type(printer, each) for each in procedure.arguments) or "void"
             attributes = '__attribute__((__nothrow__, __visibility__("hidden")))'
-            calls.declarations.append(f"{linkage}{attributes} void {procedure.symbol.data}({parameters});")
-        done = f"{_DONE}_{span.start}"
-        opening = f"{{ int {done} = 0; {' '.join(texts).replace(_DONE, done)} if (!{done}) {{ "
+            calls.header.append(f"{linkage}{attributes} void {procedure.symbol.data}({parameters});")
+        macro = f"LOOPWRIGHT_{span.start}"
+        calls.header.append(f"#define {macro} int {_DONE} = 0; {' '.join(texts)} if (!{_DONE})")
         calls.edits += rewriting.leading_removals(versions[0])
-        calls.edits += [Edit(prog.Span(span.start, span.start), opening), Edit(prog.Span(span.end, span.end), " } }")]
+        calls.edits.append(Edit(prog.Span(span.start, span.start), f"{{ {macro} {{ "))
+        calls.edits.append(Edit(prog.Span(span.end, span.end), " } }"))
     return calls
 
 
