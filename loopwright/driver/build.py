@@ -36,7 +36,7 @@ def build(request: Request) -> list[Path]:
     sources = [path for path in request.inputs if path not in given]
     outputs = _object_paths(sources, given, request) if request.product == "object" else {}
     linked = request.output or Path("a.out")
-    _protect_inputs(list(outputs.values()) or [linked], request.inputs)
+    protect_inputs(list(outputs.values()) or [linked], request.inputs)
     settings = replace(
         with_machine(request.settings, request.march),
         shared=request.settings.shared or request.product == "library",
@@ -58,7 +58,7 @@ def build(request: Request) -> list[Path]:
             write_whole(path, content)
     if request.write_dependencies:
         for output in list(outputs.values()) or [linked]:
-            write_whole(request.dependency_file or output.with_suffix(".d"), _make_rule(output, dependencies))
+            write_whole(request.dependency_file or output.with_suffix(".d"), make_rule(output, dependencies))
     return dependencies
 
 
@@ -67,7 +67,7 @@ def translate(request: Request) -> None:
     inputs, output = request.inputs, request.output
     to_folder = output is not None and (len(inputs) > 1 or output.is_dir())
     outputs = _mirrored(inputs, output) if output and to_folder else dict.fromkeys(inputs, output)
-    _protect_inputs([path for path in outputs.values() if path], inputs)
+    protect_inputs([path for path in outputs.values() if path], inputs)
     texts = translations(request)
     for path in inputs:
         if (destination := outputs[path]) is None:
@@ -125,7 +125,7 @@ def _mirrored(inputs: Sequence[Path], folder: Path) -> dict[Path, Path | None]:
     return {path: folder / full.relative_to(root) for path, full in zip(inputs, resolved, strict=True)}
 
 
-def _protect_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+def protect_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     taken = {path.resolve(): "an input" for path in inputs}
     for output in outputs:
         if (what := taken.get(output.resolve())) is not None:
@@ -133,7 +133,7 @@ def _protect_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
         taken[output.resolve()] = "another output"
 
 
-def _make_rule(output: Path, dependencies: Sequence[Path]) -> bytes:
+def make_rule(output: Path, dependencies: Sequence[Path]) -> bytes:
     escapes = str.maketrans({" ": "\\ ", "#": "\\#", "$": "$$", ":": "\\:"})
     target, *needed = (str(path).translate(escapes) for path in (output, *dependencies))
     return os.fsencode(" \\\n  ".join([f"{target}:", *needed]) + "\n")

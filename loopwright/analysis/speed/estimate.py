@@ -1,0 +1,169 @@
+"""Estimates the cycles that a part of a schedule takes on one core. Only ratios between schedules mean anything."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from math import ceil, prod
+
+from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
+from loopwright.analysis.polyhedral.model import Loop, Reference, Statement
+from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
+from loopwright.analysis.speed.movement import Direction, Movement, direction_of, movement_of
+from loopwright.analysis.speed.recurrences import carried_reads, recurrence_cycles
+from loopwright.dialects import prog
+
+USUAL_TRIPS = 200
+_SCALAR = {False: 0.5, True: 1.0}
+"""Cycles for a load, and for a store."""
+_WHOLE_VECTOR = {False: 1.0, True: 1.5}
+_EACH_LANE = {False: 1.5, True: 4.0}
+_NEW_ROW = 5.0
+"""For starting on a row that the hardware has not prefetched."""
+_SPARE_REGISTERS = 6
+_WAITS_IN_A_HIDDEN_LOOP = 3.0
+
+
+def trips_of_loop(loop: Loop) -> int | None:
+    length = (loop.last - loop.first).number
+    return None if length is None else max(0, length // loop.step + 1)
+
+
+def trips_of(schedule: Schedule, band: Band) -> int | None:
+    """If they are constant."""
+    if band.size is not None:
+        return band.size
+    ends = [leaf.coordinates[schedule.depth(band)] for leaf in band.leaves]
+    lengths = [None if end.first is None or end.last is None else (end.last - end.first).number for end in ends]
+    return None if None in lengths else max(max(0, (length or 0) // band.step + 1) for length in lengths)
+
+
+def is_short(schedule: Schedule, band: Band) -> bool:
+    """Such a loop ends up as straight code."""
+    return band.unrolled or (band.width is None and (trips_of(schedule, band) or USUAL_TRIPS) <= SHORT_LOOP)
+
+
+def runs_of(statement: Statement, usual: int = USUAL_TRIPS) -> int:
+    return prod(usual if (trips := trips_of_loop(loop)) is None else trips for loop in statement.loops)
+
+
+def lanes_for(schedule: Schedule, band: Band) -> int:
+    """How many of the widest elements that the loop works on fill a register."""
+    places = (each.access.place for statement in band.statements for each in statement.references)
+    widest = max((prog.size_of(prog.content_of(place)) or 8 for place in places), default=8)
+    return max(1, schedule.nest.settings.vector_bytes // min(max(widest, 4), 8))
+
+
+def arithmetic_of(statement: Statement) -> float:
+    """The cycles of all but the accesses to arrays that the model knows."""
+    total = sum(cycles_of(region) for op in statement.core for region in op.regions)
+    return max(0.1, total - sum(cycles_of_op(each.access.op) for each in statement.references))
+
+
+def has_hidden_loop(statement: Statement) -> bool:
+    ops = (inner for op in statement.core for inner in (op, *prog.statements_in(op)))
+    return any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in ops)
+
+
+def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
+    groups: dict[Band | None, list[_Placed]] = defaultdict(list)
+    for leaf in leaves_of(nodes):
+        placed = _Placed(schedule, leaf)
+        groups[placed.innermost].append(placed)
+    return sum(_of_loop(group) for group in groups.values())
+
+
+def _of_loop(group: list[_Placed]) -> float:
+    """The leaves of one innermost loop are as slow as the greater of their work and their waiting."""
+    work = sum(each.runs * each.cycles for each in group)
+    model = group[0]
+    if model.innermost is None:
+        return work
+    carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])
+    at_once = max(each.copies for each in group) * model.vectors
+    waiting = recurrence_cycles([each.leaf for each in group], carried) / at_once * min(each.runs for each in group)
+    held = len({each.array for each in carried}) * at_once
+    room = model.schedule.nest.settings.vector_registers - _SPARE_REGISTERS
+    return max(work, waiting) * (1 + max(0, held - room) / room)
+
+
+class _Placed:
+    """A leaf, and what the loops around it do to it."""
+
+    def __init__(self, schedule: Schedule, leaf: Leaf) -> None:
+        self.schedule, self.leaf, self.statement = schedule, leaf, leaf.statement
+        self.path = path = schedule.paths[leaf]
+        self.vector = next((band for band in path if band.width), None)
+        self.innermost = next((band for band in reversed(path) if not is_short(schedule, band)), None)
+        self.jammed = [band for band in path if band.unrolled and band.size]
+        self.copies = prod(band.size or 1 for band in self.jammed)
+        self.width = self.vector.width or 1 if self.vector else 1
+        self.lanes = min(self.width, lanes_for(schedule, self.vector)) if self.vector else 1
+        self.vectors = ceil(self.width / self.lanes)
+
+    def direction(self, band: Band | None) -> Direction:
+        assert band is not None
+        return direction_of(self.leaf, self.path.index(band), band.step)
+
+    def movement(self, reference: Reference, band: Band | None) -> Movement:
+        return Movement.STILL if band is None else movement_of(reference, self.direction(band))
+
+    @cached_property
+    def runs(self) -> float:
+        """In scalars, or in registers full."""
+        trips = (self.vector and trips_of(self.schedule, self.vector)) or USUAL_TRIPS
+        shared_among = sum(leaf.statement is self.statement for leaf in self.schedule.leaves)
+        return (
+            runs_of(self.statement) / shared_among * ceil(trips / self.width) * self.vectors / trips
+            if self.vector
+            else runs_of(self.statement) / shared_among
+        )
+
+    @cached_property
+    def cycles(self) -> float:
+        accesses = {(each.array, each.subscripts, each.writes): each for each in self.statement.references}
+        arithmetic = arithmetic_of(self.statement)
+        memory = sum(self._of_access(each) for each in accesses.values() if not each.array.is_scalar)
+        if not has_hidden_loop(self.statement):
+            return arithmetic + memory
+        # Such a loop is taken to wait on itself, and its lanes to finish unevenly.
+        waiting = max(1.0, _WAITS_IN_A_HIDDEN_LOOP / self.vectors) * (1 + self.width / 32)
+        return (arithmetic + memory * USUAL_TRIPS / 4) * waiting
+
+    def _of_access(self, reference: Reference) -> float:
+        across, along = self.movement(reference, self.vector), self.movement(reference, self.innermost)
+        is_hidden = reference.depth > self.statement.depth
+        if (
+            along is Movement.STILL
+            and self.innermost is not None
+            and not is_hidden
+            and not self._moves_in_short_loops(reference)
+        ):
+            return 0.0
+        jams = [(band.size or 1, self.movement(reference, band)) for band in self.jammed]
+        sharers = prod(size for size, movement in jams if movement is Movement.STILL)
+        if across is Movement.STILL:
+            cycles, row_users = _SCALAR[reference.writes] / self.vectors, self.vectors
+        elif across is Movement.UNIT:
+            cycles, row_users = _WHOLE_VECTOR[reference.writes], self.vectors
+        else:
+            cycles, row_users = _EACH_LANE[reference.writes] * self.lanes, 1
+        if along is Movement.FAR and not self._is_cached(reference):
+            rows = self.lanes if across is Movement.FAR else 1
+            cycles += _NEW_ROW * rows / row_users / prod(size for size, movement in jams if movement is Movement.UNIT)
+        return cycles / sharers
+
+    def _moves_in_short_loops(self, reference: Reference) -> bool:
+        inner = self.path[self.path.index(self.innermost) + 1 :] if self.innermost else self.path
+        is_in_memory = reference.scope is None
+        return is_in_memory and any(
+            self.movement(reference, band) is not Movement.STILL for band in inner if not band.unrolled
+        )
+
+    def _is_cached(self, reference: Reference) -> bool:
+        """Whether the array is small, or the loop walks a tile of it."""
+        size = prog.size_of(prog.content_of(reference.array.root))
+        is_small = size is not None and isinstance(prog.content_of(reference.array.root), prog.ArrayType)
+        is_small = is_small and (size or 0) <= self.schedule.nest.settings.l1_bytes
+        return is_small or (self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64)

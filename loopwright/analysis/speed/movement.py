@@ -1,0 +1,109 @@
+"""How an access moves through memory from one iteration of a loop to the next."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from fractions import Fraction
+from functools import lru_cache
+
+from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.polyhedral.expressions import Expr
+from loopwright.analysis.polyhedral.model import Array, Reference
+from loopwright.analysis.polyhedral.schedule import Leaf
+from loopwright.dialects import prog
+
+Direction = tuple[Fraction, ...]
+"""By how much each of a statement's original counters changes."""
+
+
+class Movement(Enum):
+    STILL = auto()
+    UNIT = auto()
+    """To a neighbouring element."""
+    NEAR = auto()
+    """By a few elements."""
+    FAR = auto()
+    """To another row, or anywhere."""
+
+
+_NEAR_ELEMENTS = 4
+
+
+def direction_of(leaf: Leaf, depth: int, step: int) -> Direction:
+    """One step of the loop at this depth, while the leaf's other loops stand. A loop over tiles has no direction."""
+    return _solve(leaf.values, leaf.statement.depth, depth, step)
+
+
+@lru_cache(maxsize=4096)
+def _solve(values: tuple[Expr, ...], counters: int, depth: int, step: int) -> Direction:
+    rows = [
+        [
+            *(Fraction(value.coefficient(f"c{index}").constant) for index in range(counters)),
+            Fraction(step * (at == depth)),
+        ]
+        for at, value in enumerate(values)
+    ]
+    # The loop's own equation comes first, so that it holds even where the others contradict it.
+    rows.insert(0, rows.pop(depth))
+    solved: dict[int, list[Fraction]] = {}
+    for row in rows:
+        for column, pivot in solved.items():
+            row = [mine - row[column] * theirs for mine, theirs in zip(row, pivot, strict=True)]
+        column = next((index for index in reversed(range(counters)) if row[index]), -1)
+        if column >= 0:
+            row = [each / row[column] for each in row]
+            solved = {key: [a - old[column] * b for a, b in zip(old, row, strict=True)] for key, old in solved.items()}
+            solved[column] = row
+    return tuple(solved[index][-1] if index in solved else Fraction(0) for index in range(counters))
+
+
+def changes_of(reference: Reference, direction: Direction) -> list[Fraction | None]:
+    """For each subscript. None is by no fixed amount."""
+    moving = {index for index, change in enumerate(direction) if change}
+    changes: list[Fraction | None] = []
+    for subscript in reference.subscripts:
+        if subscript is None:
+            changes.append(None if _may_follow(reference, moving) else Fraction(0))
+            continue
+        plain = {index: subscript.terms.get((f"c{index}",), 0) for index in moving}
+        rest = Expr({atoms: by for atoms, by in subscript.terms.items() if atoms not in [(f"c{i}",) for i in moving]})
+        changes.append(None if rest.counters & moving else sum((direction[i] * plain[i] for i in moving), Fraction(0)))
+    return changes
+
+
+def _may_follow(reference: Reference, moving: set[int]) -> bool:
+    """Whether a subscript that is not affine may depend on these counters."""
+    statement, place = reference.statement, reference.access.place
+    counters = {statement.loops[index].op.counter for index in moving}
+    varying = {each.array.root for each in statement.references if each.array.is_scalar}
+    subscripts = place.owner.subscripts if isinstance(place.owner, prog.ElementOp) else [place]
+    forms = dict(zip(subscripts, reference.written[-len(subscripts) :], strict=False))
+    unknown = [each for each in subscripts if (form := forms.get(each)) is None or not form.is_affine]
+    used = {operand for each in unknown for op in expression_ops(each) for operand in op.operands}
+    return bool(moving) and not (unknown and used.isdisjoint(counters | varying))
+
+
+def fastest_subscript(array: Array) -> int | None:
+    """The subscript along which elements are neighbours, if there is one."""
+    last = array.steps[-1] if array.steps else None
+    if not isinstance(last, int) or array.is_packed or (array.strides and array.strides[0].number != 1):
+        return None
+    return len(array.references[0].subscripts) - (len(array.strides) or last)
+
+
+def movement_of(reference: Reference, direction: Direction) -> Movement:
+    if reference.array.is_opaque:
+        return _of_an_unknown_array(reference, direction)
+    changes = changes_of(reference, direction)
+    moving = [index for index, change in enumerate(changes) if change != 0]
+    if not moving:
+        return Movement.STILL
+    change, fastest = changes[moving[0]], fastest_subscript(reference.array)
+    if len(moving) > 1 or change is None or abs(change) > _NEAR_ELEMENTS or moving[0] != (fastest or 0):
+        return Movement.FAR
+    return Movement.UNIT if abs(change) == 1 and fastest is not None else Movement.NEAR
+
+
+def _of_an_unknown_array(reference: Reference, direction: Direction) -> Movement:
+    moving = {index for index, change in enumerate(direction) if change}
+    return Movement.FAR if _may_follow(reference, moving) else Movement.STILL
