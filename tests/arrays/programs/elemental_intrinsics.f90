@@ -26,7 +26,8 @@ program elemental_intrinsics
   print r, 'hyper', sinh(x), cosh(x), tanh(x), asinh(x), acosh(x + 4), atanh(x/4), tanh(z), dsqrt(abs(x)), dlog10(x + 3)
   print r, 'special', erf(x), erfc(x), gamma(x), log_gamma(x), erfc_scaled([x, 30d0]), gamma(xc), erf(xc)
   print r, 'bessel', bessel_j0(x), bessel_j1(x), bessel_y0(abs(x)), bessel_yn(2, abs(x)), bessel_jn(1, three, x(4))
-  print r, 'degrees', sind(60*x), cosd(60*x), tand(10*x), sind(180d0), cosd(xc*60), atand(x), asind(x/4), atan2d(x, 1d0)
+  print r, 'tables', bessel_j1(xc), bessel_yn(0, 2, 1.5d0), erfc_scaled([xc, 30d0]), log_gamma(xc), dmax1(y, 0.1)
+  print r, 'degrees', sind(60*x), cosd(60*x), tand(10*x), sind(270d0), cosd(xc*60), atand(x), asind(x/4), atan2d(x, 1d0)
   print r, 'model', fraction(x), spacing(x), rrspacing(x), scale(x, three), set_exponent(x, three), nearest(x, -1d0) - x
   print r, 'constant', fraction(xc), spacing(xc), rrspacing(xc), scale(xc, 3), nearest(xc, -1d0) - xc, spacing(0d0)
   print n, 'exponent', exponent(x), exponent(xc), exponent(0*y), digits(y), digits(i), precision(z), range(x), range(big)

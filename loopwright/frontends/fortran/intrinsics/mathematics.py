@@ -5,12 +5,13 @@ from __future__ import annotations
 import cmath
 import math
 from dataclasses import replace
+from itertools import accumulate
 
 from xdsl.dialects.builtin import f64, i32
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.intrinsics.calls import Call, call_library, scalar_type
+from loopwright.frontends.fortran.intrinsics.calls import Call, Fold, call_library, scalar_type
 from loopwright.frontends.fortran.intrinsics.signatures import function
 from loopwright.frontends.fortran.semantics.datatypes import INTEGER, Category
 from loopwright.frontends.fortran.semantics.typed import Computed, Expression
@@ -34,14 +35,30 @@ def _hypot(call: Call) -> Expression:
     return call.apply("hypot", call.first.type, math.hypot)
 
 
+def _in_c_library(name: str) -> Fold:
+    """For the functions that Python lacks, or computes less exactly."""
+
+    def fold(*arguments: float) -> float:
+        import ctypes
+
+        evaluate = getattr(ctypes.CDLL(None), name)
+        evaluate.restype = ctypes.c_double
+        result: float = evaluate(*(each if isinstance(each, int) else ctypes.c_double(each) for each in arguments))
+        if not math.isfinite(result):
+            raise ValueError
+        return result
+
+    return fold
+
+
 @function("gamma", "x:r")
 def _gamma(call: Call) -> Expression:
-    return call.apply("tgamma", call.first.type, math.gamma)
+    return call.apply("tgamma", call.first.type, _in_c_library("tgamma"))
 
 
 @function("log_gamma", "x:r")
 def _log_gamma(call: Call) -> Expression:
-    return call.apply("lgamma", call.first.type, math.lgamma)
+    return call.apply("lgamma", call.first.type, _in_c_library("lgamma"))
 
 
 @function("cotan", "x:r")
@@ -67,7 +84,13 @@ def _erfc_scaled(call: Call) -> Expression:
         near = apply("mul", apply("exp", square), apply("erfc", x))
         return apply("select", apply("lt", x, _ERFC_UNDERFLOWS), near, far)
 
-    return call.elemental(call.first.type, None, formula)
+    def fold(x: float) -> float:
+        if x < _ERFC_UNDERFLOWS:
+            return math.exp(x * x) * math.erfc(x)
+        terms = accumulate(range(1, _ASYMPTOTIC_TERMS + 1), lambda term, k: term * (0.5 - k) / (x * x), initial=1.0)
+        return sum(terms) / (x * math.sqrt(math.pi))
+
+    return call.elemental(call.first.type, fold, formula)
 
 
 # Angles in degrees and in half turns
@@ -132,13 +155,16 @@ def _bessel(call: Call) -> Expression:
     if call.get("n1"):
         return _bessel_orders(call)
     return call.converted(INTEGER, "n").elemental(
-        kind, None, lambda builder, *values: call_library(builder, name, *values)
+        kind, _in_c_library(name), lambda builder, *values: call_library(builder, name, *values)
     )
 
 
 def _bessel_orders(call: Call) -> Expression:
     first, last, lifter = call.known("n1"), call.known("n2"), call.lifter
     shape = (None if first is None or last is None else max(last - first + 1, 0),)
+    if call.can_fold(shape):
+        listed = call.constant_array(INTEGER, shape, range(first, last + 1))
+        return _bessel(replace(call, arguments={"n": listed, "x": call["x"]}))
     if lifter.is_source:
         return call.as_written(call["x"].type, shape)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import NoReturn
 
 from xdsl.ir import SSAValue
 
@@ -106,3 +107,14 @@ def _lift(signature: str, kind: Type | None, invocation: Invocation) -> Expressi
 
 SUBROUTINES.update({name: Intrinsic(partial(_lift, each, None), True, False) for name, each in _SUBROUTINES.items()})
 FUNCTIONS.update({name: Intrinsic(partial(_lift, *each), False, name in _PURE) for name, each in _FUNCTIONS.items()})
+
+
+def _refuse(invocation: Invocation) -> NoReturn:
+    invocation.lifter.not_covered(invocation.node, f"the intrinsic procedure '{invocation.name}'")
+
+
+_EITHER = "chmod ctime dtime fget fgetc fput fputc fstat ftell kill link lstat signal stat symlnk ttynam umask"
+for name in f"{_EITHER} access fnum getgid getuid ierrno malloc mclock mclock8 out_of_range ran secnds".split():
+    FUNCTIONS[name] = Intrinsic(_refuse)
+for name in f"{_EITHER} alarm backtrace free fseek gerror getlog gmtime ltime perror".split():
+    SUBROUTINES[name] = Intrinsic(_refuse, is_subroutine=True)

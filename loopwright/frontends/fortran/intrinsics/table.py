@@ -64,6 +64,8 @@ _SYNONYMS = {
     "besj0": "bessel_j0",
     "besj1": "bessel_j1",
     "besjn": "bessel_jn",
+    "dbesjn": "bessel_jn",
+    "dbesyn": "bessel_yn",
     "besy0": "bessel_y0",
     "besy1": "bessel_y1",
     "besyn": "bessel_yn",
@@ -78,8 +80,17 @@ def _lift_as(generic: str, invocation: Invocation) -> Expression | None:
     return FUNCTIONS[generic].lift(replace(invocation, name=generic))
 
 
+def _widened(invocation: Invocation, value: Expression, wanted: Type) -> Expression:
+    """As in gfortran, `dmax1` and its like also take narrower kinds."""
+    is_narrower = value.type.category is wanted.category and value.type.kind < wanted.kind
+    return invocation.lifter.convert(value, wanted) if is_narrower else value
+
+
 def _lift_specific(invocation: Invocation) -> Expression | None:
     generic, wanted, converted = SPECIFICS[invocation.name]
+    if generic in ("max", "min"):
+        given = [each._replace(value=_widened(invocation, each.value, wanted)) for each in invocation.arguments]
+        invocation = replace(invocation, arguments=given)
     for _, argument in invocation.arguments:
         if argument.type.category is not Category.UNKNOWN and not argument.type.same_as(wanted):
             invocation.refuse(f"the arguments of '{invocation.name}' must be {wanted}, not {argument.type}", argument)

@@ -168,6 +168,10 @@ subroutine flags(raised)
   call ieee_get_flag(ieee_overflow, raised)  ! expected-error {{reading a floating-point exception flag}}
 end
 ! -----
+subroutine rare
+  call fseek(1, 0, 0)  ! expected-error {{native code does not cover the intrinsic procedure 'fseek'}}
+end
+! -----
 subroutine rounding
   use, intrinsic :: ieee_arithmetic
   call ieee_set_rounding_mode(ieee_up)  ! expected-error {{a mode other than the default}}
