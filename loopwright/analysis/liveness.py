@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from typing import cast
 
+from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.places import has_flag, is_exposed, root_of, storage_of, variable_of
@@ -32,18 +34,29 @@ def outlives_procedure(variable: SSAValue) -> bool:
 
 def is_read_after(variable: SSAValue, op: Operation) -> bool:
     """Whether what `op` leaves in the variable may be read, by later code or by `op` when it runs again."""
-    return outlives_procedure(variable) or is_read_later(variable, op, variable.owner.parent_op())
+    return outlives_procedure(variable) or is_read_later(variable, op)
 
 
-def is_read_later(variable: SSAValue, op: Operation, scope: Operation | None) -> bool:
-    """Like `is_read_after`, but only as long as control stays in the body of `scope`."""
+def is_live_out(variable: SSAValue, last: Operation) -> bool:
+    """Like `is_read_after`, for a variable that may also be declared inside `last` or inside an op before it."""
+    block, op = variable.owner.parent, cast(Operation | None, last)
+    while op is not None and op.parent is not block:
+        op = op.parent_op()
+    if op is None:
+        return storage_of(variable) != prog.Storage.LOCAL
+    return is_read_after(variable, last)
+
+
+def is_read_later(variable: SSAValue, op: Operation, last: Operation | None = None) -> bool:
+    """Like `is_read_after`, but only in the variable's own scope, and only until the op `last` has finished."""
+    scope = variable.owner.parent_op()
     if all(op.is_ancestor(use.operation) for use in variable.uses) and fate_of(variable, [op]) is not Fate.READ:
         return False
     search = _Search(variable)
     search.note_jumps(op)
     while (parent := op.parent_op()) is not None:
-        fate = search.through(_following(op))
-        if fate is not Fate.KEPT or parent is scope:
+        fate = search.through(_following(op, last))
+        if fate is not Fate.KEPT or parent is scope or (last is not None and last.parent is op.parent):
             return fate is Fate.READ or search.lost
         if not isinstance(parent, prog.IfOp | prog.BlockOp) and search.repeats(parent) is Fate.READ:
             return True
@@ -57,11 +70,10 @@ def fate_of(variable: SSAValue, ops: Iterable[Operation]) -> Fate:
     return _Search(variable).through(ops)
 
 
-def _following(op: Operation) -> Iterator[Operation]:
-    following = op.next_op
-    while following is not None:
-        yield following
-        following = following.next_op
+def _following(op: Operation, last: Operation | None) -> Iterator[Operation]:
+    while op is not last and op.next_op is not None:
+        op = op.next_op
+        yield op
 
 
 def _label_of(op: Operation) -> str:
@@ -148,6 +160,9 @@ class _Search:
         if not own:
             return Fate.KEPT
         stores = isinstance(op, prog.StoreOp | prog.AssignOp) and own == [op.operands[1]]
+        if isinstance(op, prog.CallOp):
+            intents = [intent for each, intent in zip(op.values, op.words_of("intents"), strict=False) if each in own]
+            stores = intents == ["out"] and len(own) == 1 and isinstance(prog.content_of(own[0]), IntegerType | AnyFloat)
         if not stores and not (isinstance(op, prog.AccessOp) and op.mode.data == "write"):
             return Fate.READ
         return Fate.OVERWRITTEN if variable_of(own[0]) is self.variable else Fate.KEPT

@@ -1,0 +1,134 @@
+"""The values that do not change in a nest, and the parameters that stand for them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.effects import SHAPE_INQUIRIES, Access, Effects, expression_ops
+from loopwright.analysis.linear import structure_of
+from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, root_of
+from loopwright.analysis.polyhedral.expressions import ZERO, Condition, Expr, symbol
+from loopwright.dialects import prog
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An expression of the program, the first value of a variable, or a formula in other parameters."""
+
+    value: SSAValue | None = None
+    formula: Expr | None = None
+    changes: bool = False
+    """It must be read before the nest starts."""
+    evaluated_in: tuple[int, Condition] | None = None
+    """If reading it could fault: the depth and the domain at which the original does read it."""
+
+
+_PURE = (prog.ConstantOp, prog.ApplyOp, prog.PartOp, prog.ViewOp, prog.ConditionalOp, prog.YieldOp)
+
+
+class Invariants:
+    def __init__(self, ops: Sequence[Operation], effects: Effects, trusting: bool) -> None:
+        """With `trusting`, calls that cannot be seen are taken to leave bounds and subscripts alone."""
+        self.parameters: dict[str, Parameter] = {}
+        self._names: dict[Hashable, str] = {}
+        self._known: dict[SSAValue, bool] = {}
+        self._changed: dict[Hashable, bool] = {}
+        self._is_blind = effects.has("unknown") and not trusting
+        unseen = {each.op for each in effects.others if each.kind == "unknown"} if trusting else set()
+        self.writes = [each for each in effects.writes if each.certain or each.op not in unseen]
+        self._distinct_writes = list({structure_of(each.place): each for each in self.writes}.values())
+        self.inner = {op for top in ops for op in (top, *prog.statements_in(top)) if isinstance(op, prog.Declaration)}
+        self._ops = ops
+
+    def is_inside(self, declaration: Operation) -> bool:
+        if declaration in self.inner:
+            return True
+        is_in_statement = isinstance(declaration.parent_op(), prog.StatementOp | prog.ConstructorOp | prog.ConditionalOp)
+        return is_in_statement and any(op.is_ancestor(declaration) for op in self._ops)
+
+    def may_change(self, place: SSAValue, descriptor: bool = False) -> bool:
+        key = (structure_of(place), descriptor)
+        if key not in self._changed:
+            read, root = Access(self._ops[0], place, False, descriptor=descriptor), root_of(place)
+            is_fixed = has_flag(root, "constant") or (has_flag(root, "intent_in") and not is_exposed(place))
+            self._changed[key] = not is_fixed and (
+                has_flag(root, "volatile")
+                or (self._is_blind and is_exposed(place))
+                or any(map(read.overlaps, self._distinct_writes))
+            )
+        return self._changed[key]
+
+    def is_invariant(self, value: SSAValue) -> bool:
+        """Of a place: whether its address is."""
+        if value not in self._known:
+            self._known[value] = isinstance(value.owner, Operation) and self._is_invariant(value.owner)
+        return self._known[value]
+
+    def _is_invariant(self, op: Operation) -> bool:
+        if isinstance(op, prog.Declaration):
+            return not self.is_inside(op)
+        if not all(map(self.is_invariant, op.operands)):
+            return False
+        places = [each for each in op.operands if isinstance(each.type, prog.RefType)]
+        if isinstance(op, prog.DerefOp | prog.InquireOp):
+            return not isinstance(prog.content_of(op.base), prog.BoxType) or not self.may_change(op.base, True)
+        if isinstance(op, prog.IntrinsicOp) and op.function.data in SHAPE_INQUIRIES:
+            places = [each for each in places if not prog.rank_of(prog.content_of(each))]
+        if isinstance(op, prog.LoadOp | prog.UnknownOp | prog.IntrinsicOp):
+            return not op.has("impure") and not any(map(self.may_change, places))
+        return isinstance(op, _PURE) and all(self._is_invariant(each) for part in op.regions for each in part.block.ops)
+
+    def _named(self, key: Hashable, parameter: Parameter) -> Expr:
+        if key not in self._names:
+            self._names[key] = f"p{len(self._names)}"
+            self.parameters[self._names[key]] = parameter
+        return symbol(self._names[key])
+
+    def parameter(self, value: SSAValue, depth: int, domain: Condition, is_certain: bool) -> Expr | None:
+        """For an invariant value that the original computes in this domain: always, if `is_certain`."""
+        key = structure_of(value)
+        if key in self._names or not may_fault(value):
+            return self._named(key, Parameter(value))
+        return self._named(key, Parameter(value, evaluated_in=(depth, domain))) if is_certain else None
+
+    def snapshot(self, value: SSAValue) -> Expr:
+        """For what a value, or the variable that it is, holds when the nest starts."""
+        return self._named(("at the start", value), Parameter(value, changes=True))
+
+    def affine(self, expression: Expr | None) -> Expr | None:
+        """The same value, with a parameter for each product of parameters; None if that is not enough."""
+        if expression is None or expression.is_affine:
+            return expression
+        rest = product = ZERO
+        for atoms, by in expression.terms.items():
+            term = Expr({atoms: by})
+            if term.is_affine:
+                rest += term
+            else:
+                product += term
+        if any(name[0] != "p" for name in product.symbols):
+            return None
+        if len(product.terms) == 1 and product.denominator == 1:
+            ((atoms, by),) = product.terms.items()
+            return rest + self._named(atoms, Parameter(formula=Expr({atoms: 1}))) * by
+        return self._named(expression, Parameter(formula=expression)) if not expression.counters else None
+
+
+def may_fault(value: SSAValue) -> bool:
+    """Whether computing an expression where the program does not could do harm."""
+    for op in expression_ops(value):
+        if isinstance(op, prog.ApplyOp) and op.function.data in ("div", "rem", "floordiv", "mod"):
+            if prog.integer_value(op.operands[1]) is None:
+                return True
+        elif isinstance(op, prog.ElementOp | prog.ViewOp | prog.UnknownOp | prog.ConditionalOp) or is_pointer_step(op):
+            return True
+        elif isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.PRESENT:
+            return False
+        elif isinstance(op, prog.ComponentOp) and isinstance(op.base.owner, prog.DerefOp):
+            return True
+        elif not isinstance(op, prog.NameOp) and any(has_flag(root_of(each), "optional") for each in op.operands):
+            return True
+    return False

@@ -1,0 +1,291 @@
+"""Whether a schedule keeps the dependences of its nest, and under which assumptions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple, cast
+
+import islpy as isl
+from xdsl.ir import SSAValue
+
+from loopwright.analysis.polyhedral.conflicts import Conflict, all_pairs
+from loopwright.analysis.polyhedral.dependences import Dependence, Kind, dependences_of
+from loopwright.analysis.polyhedral.expressions import TRUE, Condition, Expr
+from loopwright.analysis.polyhedral.model import Array, Reference, Statement
+from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
+from loopwright.analysis.polyhedral.sets import budget, constant_range, map_of, names, other_side, pairs_of, set_of
+from loopwright.dialects import prog
+
+
+class Violation(NamedTuple):
+    dependence: Dependence
+    pairs: isl.Map
+    """The iterations that are out of order."""
+    band: Band | None
+    """The parallel or vector loop in which they would run at once; None if they are swapped."""
+
+
+class _Level(NamedTuple):
+    """One common loop of two leaves."""
+
+    source: Expr
+    target: Expr
+    step: int
+    width: int | None
+    parallel: bool
+
+
+class _Question(NamedTuple):
+    """All that the order of two leaves depends on, so that equal questions are asked once."""
+
+    conflict: int
+    source_only: Condition
+    target_only: Condition
+    levels: tuple[_Level, ...]
+    text_is_in_order: bool
+    lanes_are_in_order: bool
+
+
+class _Answer(NamedTuple):
+    broken: isl.Map | None = None
+    at_once: int | None = None
+    """The depth of the loop that runs the broken pairs at the same time."""
+    carriers: tuple[int, ...] = ()
+
+
+class Order:
+    """Compares the iterations of statements under one schedule."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule = schedule
+        self.leaves: dict[Statement, list[Leaf]] = defaultdict(list)
+        self.ranks = {leaf: rank for rank, leaf in enumerate(schedule.leaves)}
+        for leaf in self.ranks:
+            self.leaves[leaf.statement].append(leaf)
+        self._levels: dict[tuple[Leaf, Leaf], tuple[_Level, ...]] = {}
+
+    def common_bands(self, source: Leaf, target: Leaf) -> list[Band]:
+        paths = self.schedule.paths
+        return [one for one, other in zip(paths[source], paths[target], strict=False) if one is other]
+
+    def answers(
+        self, source: Statement, target: Statement, conflict: Conflict, lanes_are_in_order: bool = False
+    ) -> Iterator[tuple[Leaf, Leaf, _Answer]]:
+        memo = self.schedule.nest.memo
+        for one, other in product(self.leaves[source], self.leaves[target]):
+            if (one, other) not in self._levels:
+                bands = zip(self.common_bands(one, other), one.values, other.values, strict=False)
+                self._levels[one, other] = tuple(_Level(a, b, band.step, band.width, band.parallel) for band, a, b in bands)
+            is_earlier = self.ranks[one] < self.ranks[other]
+            question = _Question(
+                conflict.key, one.only, other.only, self._levels[one, other], is_earlier, one is other and lanes_are_in_order
+            )
+            if question not in memo:
+                memo[question] = _answer(question, restricted(conflict.pairs, one, other), source.depth, target.depth)
+            yield one, other, cast(_Answer, memo[question])
+
+    def keeps(self, dependences: Iterable[Dependence]) -> bool:
+        return not any(each.broken for one in dependences for *_, each in self.answers(one.source, one.target, one.conflict))
+
+    def reorders(self, one: Array, other: Array) -> bool:
+        """Whether it would matter if the two arrays overlapped."""
+        pairs = {
+            (mine.statement, theirs.statement): None
+            for first, second in ((one, other), (other, one))
+            for mine, theirs in product(first.references, second.references)
+            if mine.writes or theirs.writes
+        }
+        return any(
+            answer.broken is not None or any(self.schedule.paths[leaf][depth].width for depth in answer.carriers)
+            for source, target in pairs
+            for conflict in all_pairs(source, target)
+            for leaf, _, answer in self.answers(source, target, conflict)
+        )
+
+
+def restricted(pairs: isl.Map, source: Leaf, target: Leaf) -> isl.Map:
+    if source.only != TRUE:
+        pairs = pairs.intersect_domain(set_of(names("c", source.statement.depth), source.only))
+    if target.only != TRUE:
+        pairs = pairs.intersect_range(set_of(names("c", target.statement.depth), target.only))
+    return pairs
+
+
+def _answer(question: _Question, pairs: isl.Map, source_depth: int, target_depth: int) -> _Answer:
+    """Follows the pairs down the common loops, as long as both are in one iteration, or in one group of lanes."""
+    carriers: list[int] = []
+    lanes: list[tuple[int, isl.Map]] = []
+
+    def where(remaining: isl.Map, level: _Level, relation: str, margin: int = 0) -> isl.Map:
+        sign = 1 if level.step > 0 else -1
+        text = f"{other_side((level.target * sign).text)} {relation} {level.source * sign + margin}"
+        return remaining.intersect(pairs_of(source_depth, target_depth, text))
+
+    for depth, level in enumerate(question.levels):
+        if pairs.is_empty() and not lanes:
+            break
+        for at_once, remaining in [(None, pairs), *lanes]:
+            if not (backward := where(remaining, level, "<")).is_empty():
+                return _Answer(backward, at_once)
+        if level.parallel:
+            for remaining in (pairs, *(each for _, each in lanes)):
+                if not (forward := where(remaining, level, ">")).is_empty():
+                    return _Answer(forward, depth)
+        near = [(depth, where(each, level, ">")) for _, each in lanes] if level.width else []
+        lanes = [(at_once, where(each, level, "=")) for at_once, each in lanes]
+        if not (forward := where(pairs, level, ">")).is_empty():
+            carriers.append(depth)
+            near += [(depth, where(forward, level, "<", level.width * abs(level.step)))] if level.width else []
+        lanes = [(at_once, each) for at_once, each in lanes + near if not each.is_empty()]
+        pairs = where(pairs, level, "=")
+    if not question.text_is_in_order:
+        if not pairs.is_empty():
+            return _Answer(pairs)
+        if lanes and not question.lanes_are_in_order:
+            return _Answer(lanes[0][1], lanes[0][0])
+    return _Answer(carriers=tuple(carriers))
+
+
+@dataclass
+class Verdict:
+    order: Order
+    violations: list[Violation] = field(default_factory=list)
+    reductions: dict[Band, dict[SSAValue, prog.Sharing]] = field(default_factory=lambda: defaultdict(dict))
+    """The variables that a parallel or vector loop accumulates."""
+    carrying: set[Band] = field(default_factory=set)
+    """The loops whose iterations depend on each other, reductions apart."""
+    reordered: list[Reference] = field(default_factory=list)
+    """Updates that change places."""
+
+    @property
+    def is_legal(self) -> bool:
+        return not self.violations
+
+    @cached_property
+    def apart(self) -> list[tuple[Array, Array]]:
+        """The arrays that must not overlap."""
+        schedule = self.order.schedule
+        packed = {packing.array for band in schedule.bands for packing in band.packings}
+        if schedule.keeps_order:
+            return []
+        with budget():
+            return [pair for pair in dependences_of(schedule.nest).apart if packed & set(pair) or self.order.reorders(*pair)]
+
+    @property
+    def linearised(self) -> list[Array]:
+        """The arrays whose subscripts must stay inside their rows."""
+        schedule = self.order.schedule
+        return [] if schedule.keeps_order else [each for each in schedule.nest.arrays if each.rows_hold != TRUE]
+
+
+def check(schedule: Schedule, thorough: bool = True) -> Verdict:
+    """Unless `thorough`, stops at the first violation. Raises `TooHard`."""
+    verdict = Verdict(Order(schedule))
+    with budget():
+        for dependence in [] if schedule.keeps_order else dependences_of(schedule.nest).listed:
+            _check(dependence, verdict)
+            if verdict.violations and not thorough:
+                break
+    return verdict
+
+
+def _check(dependence: Dependence, verdict: Verdict) -> None:
+    order = verdict.order
+    in_lanes = _lanes_keep(dependence)
+    for one, other, answer in order.answers(dependence.source, dependence.target, dependence.conflict, in_lanes):
+        path = order.schedule.paths[one]
+        if dependence.kind is Kind.REDUCTION and (answer.broken is not None or answer.carriers):
+            _check_reduction(dependence, one, other, answer, verdict)
+        elif answer.broken is not None:
+            band = None if answer.at_once is None else path[answer.at_once]
+            verdict.violations.append(Violation(dependence, answer.broken, band))
+        else:
+            verdict.carrying.update(path[depth] for depth in answer.carriers)
+
+
+def _lanes_keep(dependence: Dependence) -> bool:
+    """Whether, within one statement, all lanes finish the first access before any starts the second."""
+    references = dependence.references
+    if references is None or not all(_is_straight(each) for each in references):
+        return False
+    source, target = references
+    return source.order < target.order or (source is target and source.is_element)
+
+
+def _is_straight(reference: Reference) -> bool:
+    """Whether the access is a load or a store that runs at most once each time its statement does."""
+    op, top = reference.access.op, reference.statement.op.parent
+    is_simple = isinstance(op, prog.LoadOp | prog.StoreOp | prog.AssignOp) and reference.is_element
+    while is_simple and op.parent is not top and (parent := op.parent_op()) is not None:
+        op, is_simple = parent, isinstance(parent, prog.StatementOp | prog.IfOp | prog.BlockOp | prog.ConditionalOp)
+    return is_simple
+
+
+def _check_reduction(dependence: Dependence, one: Leaf, other: Leaf, answer: _Answer, verdict: Verdict) -> None:
+    """Updates may change places, but a loop that runs them at once needs a copy of the variable for each lane."""
+    assert dependence.references is not None
+    reference = dependence.references[0]
+    if answer.broken is not None:
+        verdict.reordered += dependence.references
+    for depth, band in enumerate(verdict.order.common_bands(one, other)):
+        if not band.parallel and not band.width:
+            continue
+        pairs = _across(restricted(dependence.conflict.pairs, one, other), one, other, depth)
+        if pairs.is_empty():
+            continue
+        if reference.update and _accumulates(reference, band):
+            verdict.reductions[band][reference.array.root] = reference.update.combination
+        elif answer.broken is not None or band.parallel:
+            verdict.violations.append(Violation(dependence, pairs, band))
+        else:
+            verdict.carrying.add(band)
+
+
+def _across(pairs: isl.Map, one: Leaf, other: Leaf, depth: int) -> isl.Map:
+    """The pairs that are in different iterations of one run of the loop at this depth."""
+    values = zip(one.values[: depth + 1], other.values, strict=False)
+    tests = [f"{a} {'!=' if index == depth else '='} {other_side(b.text)}" for index, (a, b) in enumerate(values)]
+    return pairs.intersect(pairs_of(one.statement.depth, other.statement.depth, " and ".join(tests)))
+
+
+def _accumulates(reference: Reference, band: Band) -> bool:
+    array, statements = reference.array, set(band.statements)
+    inside = [each for each in array.references if each.statement in statements]
+    ways = {each.update.combination if each.update and each.may_reorder else None for each in inside}
+    return array.is_scalar and len(ways) == 1 and None not in ways and _has_one_instance(reference, band)
+
+
+def _has_one_instance(reference: Reference, band: Band) -> bool:
+    """Whether a run of the loop works on a single copy of a private variable."""
+    if reference.scope is None:
+        return True
+    leaf = next(each for each in band.leaves if each.statement is reference.statement)
+    inner = leaf.values[len(leaf.values) - _height(band, leaf) :]
+    return all(depth > reference.scope.depth for value in inner for depth in value.counters)
+
+
+def _height(band: Band, leaf: Leaf) -> int:
+    inner = next(node for node in band.body if leaf in node.leaves)
+    return 1 + (_height(inner, leaf) if isinstance(inner, Band) else 0)
+
+
+def distances(order: Order, dependence: Dependence) -> Iterator[dict[Band, tuple[int | None, int | None]]]:
+    """For each pair of leaves, the least and greatest advance of each common loop's counter in its own direction.
+
+    None is no bound.
+    """
+    for one, other in product(order.leaves[dependence.source], order.leaves[dependence.target]):
+        bands = order.common_bands(one, other)
+        pairs = restricted(dependence.conflict.pairs, one, other)
+        if pairs.is_empty():
+            continue
+        source, target = (
+            map_of(leaf.statement.depth, tuple(v * (1 if b.step > 0 else -1) for b, v in zip(bands, leaf.values, strict=False)))
+            for leaf in (one, other)
+        )
+        deltas = pairs.apply_domain(source).apply_range(target).deltas()
+        yield {band: constant_range(deltas, depth) for depth, band in enumerate(bands)}

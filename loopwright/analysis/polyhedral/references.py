@@ -1,0 +1,197 @@
+"""Turns the accesses of a nest's statements into references to arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.effects import Access, Callees, effects_of
+from loopwright.analysis.linear import structure_of
+from loopwright.analysis.places import is_pointer_step, variable_of
+from loopwright.analysis.polyhedral.expressions import Expr, counter, in_range
+from loopwright.analysis.polyhedral.model import Array, Nest, Reference, Statement, Step
+from loopwright.analysis.polyhedral.symbolic import Context
+from loopwright.analysis.reductions import Update, update_of
+from loopwright.dialects import prog
+
+
+def collect_references(nest: Nest, callees: Callees) -> None:
+    arrays: dict[Hashable, Array] = {}
+    for statement in nest.statements:
+        statement.effects = effects_of(statement.core, callees)
+        updates = {
+            op: update for each in statement.effects.writes if (update := update_of(each.op)) for op in update[:2]
+        }
+        for access in statement.effects.accesses:
+            if _matters(nest, access):
+                _add_reference(nest, statement, access, arrays, updates.get(access.op))
+    nest.arrays = list(arrays.values())
+
+
+def _matters(nest: Nest, access: Access) -> bool:
+    variable = variable_of(access.place)
+    if variable in nest.counters or variable in nest.computed:
+        return False
+    is_plain = variable is not None and not prog.rank_of(prog.content_of(variable))
+    return access.writes or not (is_plain or access.descriptor) or nest.invariants.may_change(access.place, access.descriptor)
+
+
+def _add_reference(
+    nest: Nest, statement: Statement, access: Access, arrays: dict[Hashable, Array], update: Update | None
+) -> None:
+    context = nest.symbolic.contexts[access.op.parent]
+    route = _Route(nest, context)
+    route.follow(access.place)
+    if not access.descriptor:
+        route.take_all(access.place)
+    declaration = route.root.owner
+    if not route.is_opaque and isinstance(declaration, prog.VariableOp) and _is_own(declaration, statement):
+        return
+    key = (structure_of(access.place), "anywhere") if route.is_opaque else tuple(route.key)
+    if key not in arrays:
+        steps = () if route.is_opaque else tuple(route.steps)
+        arrays[key] = Array(key, route.root, steps, route.is_opaque, route.rows, route.has_loose_rows)
+    is_single = not prog.rank_of(prog.content_of(access.place)) and not statement.effects.has("unknown")
+    is_exact = route.is_exact and context.is_bounded and not route.is_opaque and (access.certain or is_single)
+    subscripts = () if route.is_opaque else tuple(route.subscripts)
+    reference = Reference(
+        statement,
+        access,
+        arrays[key],
+        len(statement.references),
+        subscripts,
+        subscripts,
+        route.depth,
+        route.domain,
+        is_exact,
+        is_exact and access.certain and context.is_certain,
+        update,
+        update is not None and _may_reorder(nest, update),
+    )
+    statement.references.append(reference)
+    arrays[key].references.append(reference)
+
+
+def _is_own(declaration: prog.VariableOp, statement: Statement) -> bool:
+    """Whether each run of the statement has a new variable."""
+    return declaration.storage.data == prog.Storage.LOCAL and any(op.is_ancestor(declaration) for op in statement.core)
+
+
+def _may_reorder(nest: Nest, update: Update) -> bool:
+    if not update.rounds or nest.settings.fp_model == "fast":
+        return True
+    op = update.store.parent_op()
+    while op is not None and not isinstance(op, prog.LoopOp):
+        op = op.parent_op()
+    return op is not None and op.has("reassociate") and nest.settings.fp_model != "strict"
+
+
+class _Route:
+    """Follows a place from its root, and gathers the subscripts on the way."""
+
+    root: SSAValue
+
+    def __init__(self, nest: Nest, context: Context) -> None:
+        self.nest, self.depth, self.domain = nest, context.depth, context.domain
+        self.key: list[Hashable] = []
+        self.steps: list[Step] = []
+        self.subscripts: list[Expr | None] = []
+        self.rows = 0
+        self.is_exact, self.is_opaque, self.has_loose_rows = True, False, False
+        self.has_stopped = False
+        """The rest of the way says no more."""
+        self.is_spread = False
+        """The place so far is many elements, which later subscripts would number anew."""
+
+    def follow(self, place: SSAValue) -> None:
+        op = place.owner
+        assert isinstance(op, Operation)
+        if isinstance(op, prog.AssociateOp) and self.nest.invariants.is_inside(op):
+            self.follow(op.selected)
+            if not op.lowers.block.is_empty:
+                self._stop()
+        elif isinstance(op, prog.Declaration):
+            self._start(place, place)
+        elif op.parent not in self.nest.symbolic.contexts:
+            self._start(place, place, is_opaque=True)
+        elif isinstance(op, prog.PartOp):
+            self.follow(op.operands[0])
+            self._part(op)
+        elif isinstance(op, prog.ViewOp):
+            self._view(op)
+        else:
+            self._start(place, place, is_opaque=True)
+
+    def _start(self, root: SSAValue, key: Hashable, is_opaque: bool = False) -> None:
+        self.root, self.key, self.is_opaque = root, [key], is_opaque
+
+    def _stop(self) -> None:
+        self.has_stopped, self.is_exact = True, False
+
+    def _view(self, view: prog.ViewOp) -> None:
+        invariants, load = self.nest.invariants, view.address.owner
+        if invariants.is_invariant(view.place):
+            self._start(view.place, structure_of(view.place))
+        elif isinstance(load, prog.LoadOp) and all(map(invariants.is_invariant, view.bounds)):
+            self.follow(load.place)
+            self._pointer(view, (view.place.type, *map(structure_of, view.bounds)), invariants.may_change(load.place))
+        else:
+            self._start(view.place, view.place, is_opaque=True)
+
+    def _pointer(self, op: Operation, key: Hashable, changes: bool) -> None:
+        is_loose = isinstance(op, prog.ViewOp) or is_pointer_step(op)
+        if is_loose and (changes or self.has_stopped or self.is_spread):
+            self.is_opaque = True
+        elif changes:
+            # An allocatable that is allocated anew still shares nothing with another.
+            self._stop()
+        elif not self.has_stopped:
+            self.key.append(key)
+            self.steps.append(op)
+            self.rows = len(self.subscripts)
+            self.has_loose_rows |= is_loose and self.rows > 0
+
+    def _part(self, op: prog.PartOp) -> None:
+        if isinstance(op, prog.DerefOp):
+            self._pointer(op, "deref", self.nest.invariants.may_change(op.base, descriptor=True))
+        elif self.has_stopped or isinstance(op, prog.NameOp):
+            return
+        elif isinstance(op, prog.ElementOp | prog.SectionOp) and not self.is_spread:
+            self._subscripted([self._subscript(each) for each in op.subscripts])
+            self.is_spread = isinstance(op, prog.SectionOp)
+        elif isinstance(op, prog.ComponentOp):
+            self.take_all(op.base)
+            self.key.append(op.field.data)
+            self.steps.append(op)
+            if self.is_spread and (op.subscripts or op.field_type):
+                self._stop()
+        else:
+            self.take_all(op.operands[0])
+            self._stop()
+
+    def take_all(self, place: SSAValue) -> None:
+        """Notes that every element is meant, if the place is an array."""
+        rank = prog.rank_of(prog.content_of(place))
+        if rank and not self.is_spread and not self.has_stopped:
+            self._subscripted([None] * rank)
+            self.is_spread = True
+
+    def _subscripted(self, subscripts: list[Expr | None]) -> None:
+        self.key.append(len(subscripts))
+        self.steps.append(len(subscripts))
+        self.subscripts += subscripts
+
+    def _subscript(self, subscript: SSAValue | prog.Range) -> Expr | None:
+        forms = self.nest.symbolic.forms
+        if not isinstance(subscript, prog.Range):
+            self.is_exact &= forms.get(subscript) is not None
+            return forms.get(subscript)
+        first, last, step = (each and self.nest.invariants.affine(forms.get(each)) for each in subscript)
+        stride = 1 if subscript.step is None else step and step.number
+        if not first or not last or not stride:
+            self.is_exact &= subscript == prog.Range()
+            return None
+        index = counter(self.depth)
+        self.depth, self.domain = self.depth + 1, self.domain & in_range(index, first, last, stride)
+        return index
