@@ -165,46 +165,17 @@ def expression_ops(value: SSAValue) -> list[Operation]:
     return list(found)
 
 
+SHAPE_INQUIRIES = frozenset(["size", "lbound", "ubound", "shape", "len", "present"])
+"""Intrinsics that do not read the elements of an array."""
+
 _WITHOUT_ACCESS = frozenset(
     f"prog.{name}"
-    for name in [
-        "constant",
-        "apply",
-        "name",
-        "element",
-        "section",
-        "component",
-        "substring",
-        "cast",
-        "view",
-        "yield",
-        "statement",
-        "if",
-        "while",
-        "block",
-        "construct",
-        "conditional",
-        "variable",
-        "associate",
-        "text",
-        "label",
-        "absent",
-        "procedure_value",
-        "lanes",
-        "prefetch",
-        "constructor",
-        "where",
-        "defer",
-        "type_table",
-        "extends",
-        "binding",
-        "record",
-        "field",
-        "global",
-        "remark",
-        "summary",
-        "source",
-    ]
+    for group in (
+        "constant apply conditional lanes prefetch constructor absent procedure_value type_table extends binding",
+        "name element section component substring cast view variable associate record field global",
+        "statement if while block construct where defer yield label text directive remark summary source",
+    )
+    for name in group.split()
 )
 
 
@@ -352,6 +323,8 @@ def _declared_effects(op: Operation) -> Iterator[tuple[str, SSAValue | None]]:
             for option, value in op.named.items():
                 if option != "target" and _places([value]):
                     yield "may_write" if option in ("stat", "errmsg") else "read", value
+        case prog.IntrinsicOp() if op.function.data in SHAPE_INQUIRIES:
+            yield from (("read", place) for place in places if not prog.rank_of(prog.content_of(place)))
         case prog.UnknownOp() | prog.ItemOp() | prog.StructureOp() | prog.IntrinsicOp() if not op.has("impure"):
             yield from (("read", place) for place in places)
         case _ if hasattr(op, "declared_effects"):

@@ -24,6 +24,15 @@ class Update(NamedTuple):
     combination: prog.Sharing
 
     @property
+    def links(self) -> list[prog.ApplyOp]:
+        """The operations between the load and the store."""
+        found, user = [], self.load.result.get_user_of_unique_use()
+        while isinstance(user, prog.ApplyOp):
+            found.append(user)
+            user = user.result.get_user_of_unique_use()
+        return found
+
+    @property
     def rounds(self) -> bool:
         """Whether the order can show in the last bits."""
         is_exact = isinstance(self.load.result.type, IntegerType | prog.LogicalType)

@@ -62,10 +62,6 @@ class RequestOp(_Marker):
     def verb(self) -> str:
         return self.name.partition(".")[2]
 
-    def number(self, key: str) -> int | None:
-        found = self.properties.get(key)
-        return found.data if isinstance(found, IntAttr) else None
-
 
 @irdl_op_definition
 class SectionOp(_Marker):
@@ -145,7 +141,7 @@ class DistributeOp(RequestOp):
     """One copy of the loops for each part of the innermost one's body; `ids` name the outermost loop of each copy.
 
     A part starts at each of `sections` (sections or inner loops), or after each `split_at` statements; with neither,
-    at every statement.
+    at every statement. Under the flag `by_node`, blocks and affine `if`s count as the statements in them.
     """
 
     name = "looptransform.distribute"

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.liveness import is_live_out, is_read_after
-from loopwright.analysis.places import variable_of
+from loopwright.analysis.places import is_exposed, may_overlap, variable_of
 from loopwright.analysis.polyhedral.control import jumps_in
 from loopwright.analysis.polyhedral.invariants import Invariants
 from loopwright.analysis.polyhedral.model import Construct, Loop, Nest, Part, Statement, all_parts, spelling_of
@@ -18,6 +18,7 @@ from loopwright.analysis.polyhedral.references import collect_references
 from loopwright.analysis.polyhedral.rows import resolve_subscripts
 from loopwright.analysis.polyhedral.sets import budget
 from loopwright.analysis.polyhedral.symbolic import Symbolic, Variables
+from loopwright.analysis.reductions import update_of
 from loopwright.dialects import looptransform, prog
 from loopwright.support.settings import Settings
 
@@ -47,7 +48,8 @@ def model_nest(
             counters -= lost
             parts = _Splitter(symbolic, counters).split(ops)
         computed = _computed_variables(effects, symbolic, settings, ops[-1])
-        nest = Nest(ops, settings, parts, invariants, symbolic, counters, computed)
+        nest = Nest(ops, settings, parts, invariants, symbolic, counters, computed, _hoisted(ops, counters))
+        invariants.inner.difference_update(nest.hoisted)
         collect_references(nest, callees)
         resolve_subscripts(nest)
         find_scopes(nest)
@@ -55,12 +57,14 @@ def model_nest(
 
 
 def directive_kind(op: Operation) -> str | None:
-    """`loop` for a line that is about the next loop, such as `!$omp do`, and `end` for the line that closes it."""
+    """`loop` for a line about the next loop, such as `!$omp do`; `end` closes that, and `region` anything else."""
     if not isinstance(op, prog.DirectiveOp) and not (isinstance(op, prog.TextOp) and op.kind.data == "directive"):
         return None
     span = prog.span_of(op)
     text = op.text.data if op.text else prog.sources_of(op)[0].content.data[slice(*span)].decode("latin-1") if span else ""
-    return None if not _LOOP_DIRECTIVE.search(text) else "end" if _END.search(text) else "loop"
+    if _LOOP_DIRECTIVE.search(text):
+        return "end" if _END.search(text) else "loop"
+    return "region" if _END.search(text) else None
 
 
 def _with_surroundings(ops: Sequence[Operation]) -> list[Operation]:
@@ -80,6 +84,13 @@ def _with_surroundings(ops: Sequence[Operation]) -> list[Operation]:
     return [*before, *ops, *([closing] if closing is not None and directive_kind(closing) == "end" else [])]
 
 
+def _hoisted(ops: Sequence[Operation], counters: set[SSAValue]) -> list[Operation]:
+    def is_own_counter(op: prog.Declaration) -> bool:
+        return op.place in counters and all(any(each.is_ancestor(use.operation) for each in ops) for use in op.place.uses)
+
+    return [op for op in ops if isinstance(op, prog.Declaration) and not is_own_counter(op)]
+
+
 def _is_local(op: Operation) -> bool:
     return isinstance(op, prog.VariableOp) and op.storage.data == prog.Storage.LOCAL
 
@@ -92,7 +103,13 @@ def _pure_counters(effects: Effects, symbolic: Symbolic) -> set[SSAValue]:
         if variable in counters and not isinstance(access.op, prog.LoopOp):
             if not _is_counted(access.op, variable, symbolic):  # noqa: SIM102
                 counters.remove(variable)
-    return {each for each in counters if each is not None}
+    return {each for each in counters if each is not None and not _is_seen_by_callee(each, effects, symbolic)}
+
+
+def _is_seen_by_callee(variable: SSAValue, effects: Effects, symbolic: Symbolic) -> bool:
+    calls = (each for each in effects.accesses if isinstance(each.op, prog.CallOp) and each.place not in each.op.operands)
+    is_blind = symbolic.invariants.is_blind or effects.reads_exposed
+    return is_exposed(variable) and (is_blind or any(may_overlap(each.place, variable) for each in calls))
 
 
 def _is_counted(op: Operation, variable: SSAValue | None, symbolic: Symbolic) -> bool:
@@ -113,7 +130,11 @@ def _unfinishable(parts: list[Part], counters: set[SSAValue], effects: Effects, 
 def _computed_variables(effects: Effects, symbolic: Symbolic, settings: Settings, last: Operation) -> set[SSAValue]:
     """In source output, only induction variables are worth rewriting."""
     variables = symbolic.variables
-    computed = set(variables.tracked if settings.output == "native" else variables.stepped)
+    computed = set(variables.tracked)
+    if settings.output != "native":
+        updates = {update.load for write in effects.writes if (update := update_of(write.op))}
+        computed = {each for each in variables.stepped if any(
+            variable_of(read.place) is each and read.op not in updates for read in effects.reads)}
     for read in effects.reads:
         if variable_of(read.place) in computed and not any(symbolic.forms.get(each) for each in read.op.results):
             computed.remove(variable_of(read.place))  # type: ignore[arg-type]
@@ -155,6 +176,8 @@ class _Splitter:
         for op in ops:
             if isinstance(op, prog.TextOp) and op.kind.data == "preprocessor":
                 return "the body has preprocessor lines"
+            if directive_kind(op) == "region":
+                return "the body has a directive about more than one statement"
             if isinstance(op, prog.LabelOp | prog.DeferOp | prog.ProcedureOp):
                 return "the body has a label, or code that runs at its end"
             if isinstance(op, prog.Declaration) and not self._can_move(op):

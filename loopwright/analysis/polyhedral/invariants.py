@@ -36,7 +36,7 @@ class Invariants:
         self._names: dict[Hashable, str] = {}
         self._known: dict[SSAValue, bool] = {}
         self._changed: dict[Hashable, bool] = {}
-        self._is_blind = effects.has("unknown") and not trusting
+        self.is_blind = effects.has("unknown") and not trusting
         unseen = {each.op for each in effects.others if each.kind == "unknown"} if trusting else set()
         self.writes = [each for each in effects.writes if each.certain or each.op not in unseen]
         self._distinct_writes = list({structure_of(each.place): each for each in self.writes}.values())
@@ -56,7 +56,7 @@ class Invariants:
             is_fixed = has_flag(root, "constant") or (has_flag(root, "intent_in") and not is_exposed(place))
             self._changed[key] = not is_fixed and (
                 has_flag(root, "volatile")
-                or (self._is_blind and is_exposed(place))
+                or (self.is_blind and is_exposed(place))
                 or any(map(read.overlaps, self._distinct_writes))
             )
         return self._changed[key]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -237,7 +237,7 @@ def _check_reduction(dependence: Dependence, one: Leaf, other: Leaf, answer: _An
         pairs = _across(restricted(dependence.conflict.pairs, one, other), one, other, depth)
         if pairs.is_empty():
             continue
-        if reference.update and _accumulates(reference, band):
+        if reference.update and _accumulates(reference, band, one.values[depth:]):
             verdict.reductions[band][reference.array.root] = reference.update.combination
         elif answer.broken is not None or band.parallel:
             verdict.violations.append(Violation(dependence, pairs, band))
@@ -252,25 +252,13 @@ def _across(pairs: isl.Map, one: Leaf, other: Leaf, depth: int) -> isl.Map:
     return pairs.intersect(pairs_of(one.statement.depth, other.statement.depth, " and ".join(tests)))
 
 
-def _accumulates(reference: Reference, band: Band) -> bool:
-    array, statements = reference.array, set(band.statements)
+def _accumulates(reference: Reference, band: Band, inner: Sequence[Expr]) -> bool:
+    """Whether a loop does nothing else to one scalar. `inner` are the values of that loop and those inside it."""
+    array, scope, statements = reference.array, reference.scope, set(band.statements)
     inside = [each for each in array.references if each.statement in statements]
     ways = {each.update.combination if each.update and each.may_reorder else None for each in inside}
-    return array.is_scalar and len(ways) == 1 and None not in ways and _has_one_instance(reference, band)
-
-
-def _has_one_instance(reference: Reference, band: Band) -> bool:
-    """Whether a run of the loop works on a single copy of a private variable."""
-    if reference.scope is None:
-        return True
-    leaf = next(each for each in band.leaves if each.statement is reference.statement)
-    inner = leaf.values[len(leaf.values) - _height(band, leaf) :]
-    return all(depth > reference.scope.depth for value in inner for depth in value.counters)
-
-
-def _height(band: Band, leaf: Leaf) -> int:
-    inner = next(node for node in band.body if leaf in node.leaves)
-    return 1 + (_height(inner, leaf) if isinstance(inner, Band) else 0)
+    is_one_copy = scope is None or all(depth > scope.depth for value in inner for depth in value.counters)
+    return array.is_scalar and is_one_copy and len(ways) == 1 and None not in ways
 
 
 def distances(order: Order, dependence: Dependence) -> Iterator[dict[Band, tuple[int | None, int | None]]]:

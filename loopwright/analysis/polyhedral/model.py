@@ -186,14 +186,6 @@ class Reference:
         return is_simple and is_single and self.is_exact and not self.array.is_packed
 
 
-class Web(NamedTuple):
-    """The references to a variable that pass values only within one iteration of `scope`."""
-
-    array: Array
-    scope: Loop
-    references: list[Reference]
-
-
 @dataclass(eq=False, repr=False)
 class Nest:
     """Consecutive statements of one block. It holds on to their ops, so it is stale once those change."""
@@ -207,6 +199,8 @@ class Nest:
     """The variables that are used only as counters."""
     computed: set[SSAValue]
     """The integer variables, such as `idx` in `a[idx++]`, whose every value is a known function of the counters."""
+    hoisted: list[Operation]
+    """The declarations among `ops` that must stay visible after the nest."""
     arrays: list[Array] = field(default_factory=list)
     memo: dict[Hashable, object] = field(default_factory=dict)
     """Answers that hold for every schedule."""

@@ -8,7 +8,7 @@ from functools import cache
 from loopwright.analysis.liveness import Fate, fate_of, is_live_out, is_read_later
 from loopwright.analysis.places import has_flag, is_exposed, path_of
 from loopwright.analysis.polyhedral.conflicts import conflicts
-from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference, Web
+from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference
 from loopwright.analysis.polyhedral.sets import names, set_of
 from loopwright.dialects import prog
 
@@ -47,14 +47,6 @@ def outlives(nest: Nest, array: Array) -> bool:
     return is_live_out(array.root, nest.ops[-1])
 
 
-def webs_of(array: Array) -> list[Web]:
-    by_scope = defaultdict(list)
-    for reference in array.references:
-        if reference.scope is not None:
-            by_scope[reference.scope].append(reference)
-    return [Web(array, scope, references) for scope, references in by_scope.items()]
-
-
 def _is_passed(array: Array) -> bool:
     """A callee may name such a variable itself."""
     return any(isinstance(each.access.op, prog.CallOp) for each in array.references)
@@ -87,7 +79,7 @@ def _array_scopes(nest: Nest, array: Array) -> dict[Reference, Loop | None]:
     is_plain = len(array.steps) == 1 or (len(array.steps) == 2 and isinstance(array.steps[0], prog.DerefOp))
     if not is_plain or not isinstance(array.steps[-1], int) or not isinstance(array.root.owner, prog.VariableOp):
         return {}
-    if not array.references[0].writes or array.is_packed or not all(map(_is_subscripted, array.references)):
+    if not array.references[0].writes or array.is_packed or not all(map(is_subscripted, array.references)):
         return {}
     scopes: dict[Reference, Loop | None] = {}
     for reference in array.references:
@@ -101,7 +93,7 @@ def _array_scopes(nest: Nest, array: Array) -> dict[Reference, Loop | None]:
     return scopes
 
 
-def _is_subscripted(reference: Reference) -> bool:
+def is_subscripted(reference: Reference) -> bool:
     is_simple = isinstance(reference.access.op, prog.LoadOp | prog.StoreOp | prog.AssignOp)
     op = reference.access.place.owner
     return is_simple and isinstance(op, prog.ElementOp) and None not in reference.subscripts and reference.is_exact

@@ -63,6 +63,10 @@ def _delinearise(nest: Nest, array: Array) -> bool:
     return True
 
 
+def row_lengths(array: Array) -> list[Expr]:
+    return [_divided(longer, shorter)[0] for shorter, longer in pairwise(array.strides)]
+
+
 def _coefficients(subscript: Expr) -> list[Expr] | None:
     """What each counter, or division of one, is multiplied by. None if counters are multiplied with each other."""
     found: dict[Monomial, Expr] = {}

@@ -70,6 +70,8 @@ class Leaf:
 class Packing(NamedTuple):
     array: Array
     request: RequestOp
+    layout: tuple[Expr, ...] = ()
+    """The buffer's subscripts, the fastest first, in terms of the array's; by default they follow the loops."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,14 +214,17 @@ def original_schedule(nest: Nest) -> Schedule:
     return Schedule(nest, _with_unique_keys(_nodes(nest.parts, ())))
 
 
+def directives_of(loop: Loop) -> tuple[Operation, ...]:
+    return tuple(each for each in (*loop.leading, *loop.trailing) if directive_kind(each) in ("loop", "end"))
+
+
 def _nodes(parts: Iterable[Part], outer: tuple[Coordinate, ...]) -> tuple[Node, ...]:
     nodes: list[Node] = []
     for part in parts:
         if isinstance(part, Loop):
             op, body = part.op, _nodes(part.parts, (*outer, Coordinate(part.counter, part.first, part.last)))
             names = (*op.words_of("names"), part.spelling)
-            directives = tuple(each for each in (*part.leading, *part.trailing) if directive_kind(each))
-            nodes.append(Band("", names, part.spelling, part.step, body, part, directives=directives))
+            nodes.append(Band("", names, part.spelling, part.step, body, part, directives=directives_of(part)))
         elif isinstance(part, Construct):
             nodes += _nodes(part.parts, outer)
         else:

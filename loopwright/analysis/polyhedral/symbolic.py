@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from loopwright.analysis.linear import is_exact
+from loopwright.analysis.linear import is_exact, linear_form
 from loopwright.analysis.places import is_exposed, variable_of
 from loopwright.analysis.polyhedral import expressions as forms
 from loopwright.analysis.polyhedral.control import Jumps
@@ -17,7 +17,6 @@ from loopwright.analysis.polyhedral.expressions import FALSE, TRUE, ZERO, Condit
 from loopwright.analysis.polyhedral.invariants import Invariants
 from loopwright.analysis.polyhedral.sets import implies
 from loopwright.analysis.polyhedral.sums import exact_quotient, sum_below
-from loopwright.analysis.reductions import update_of
 from loopwright.dialects import prog
 
 Values = dict[SSAValue, Expr | None]
@@ -61,12 +60,16 @@ class Variables:
     def _track(self, variable: SSAValue, stores: list[Operation], outside: Operation | None) -> None:
         self.tracked.add(variable)
         for store in stores:
-            if (update := update_of(store)) and update.combination is prog.Sharing.ADD:
+            if _is_step(store.operands[0], variable):
                 self.stepped.add(variable)
             op = store.parent_op()
             while op is not None and op is not outside:
                 self.written_in[op].add(variable)
                 op = op.parent_op()
+
+
+def _is_step(value: SSAValue, variable: SSAValue) -> bool:
+    return linear_form(value).coefficient(variable) == 1
 
 
 def is_number(value: SSAValue) -> bool:
@@ -99,6 +102,14 @@ class Symbolic:
         self.first_op = next((op for op in ops if op.regions and not isinstance(op, prog.Declaration)), None)
         self.contexts[ops[0].parent] = self._context
         self._run(ops)
+
+    def evaluate(self, region: Region, counters: Sequence[SSAValue]) -> list[Expr | None]:
+        """What a region from elsewhere would yield inside loops over these variables."""
+        outsider = Symbolic(self.invariants, self.variables, self.jumps)
+        outsider.values = {variable: forms.counter(depth) for depth, variable in enumerate(counters)}
+        outsider._region(region)
+        assert region.block.last_op is not None
+        return [self.invariants.affine(outsider.form(each)) for each in region.block.last_op.operands]
 
     def _run(self, ops: Iterable[Operation]) -> None:
         for op in ops:

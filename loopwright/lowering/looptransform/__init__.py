@@ -1,3 +1,4 @@
 """The loop core: checks and applies `looptransform` requests."""
 
-PASSES: dict[str, str] = {}
+PASSES: dict[str, str] = {"apply-loop-requests": "apply:ApplyLoopRequests"}
+TRIGGERS = ("looptransform.",)

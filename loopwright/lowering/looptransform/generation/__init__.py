@@ -1,0 +1,1 @@
+"""Writes a schedule as `prog` loops, in the place of its nest."""

@@ -1,0 +1,74 @@
+"""Storage that a schedule adds: copies of private variables, and packed copies of arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import prod
+
+from xdsl.ir import Attribute, SSAValue
+
+from loopwright.analysis.polyhedral.boxes import Extent
+from loopwright.analysis.polyhedral.expressions import ZERO, Expr
+from loopwright.analysis.polyhedral.model import Reference, Statement
+from loopwright.dialects import prog
+from loopwright.lowering.looptransform.generation.site import Site
+
+_LARGEST_ON_STACK = 64 << 10
+
+
+@dataclass(eq=False, repr=False)
+class Buffer:
+    spelling: str
+    element: Attribute
+    original: SSAValue
+    """The variable that it stands in for, or that its elements come from."""
+    extents: Sequence[Extent] = ()
+    """The fastest first."""
+    elements: dict[Reference, Sequence[Expr]] = field(default_factory=dict)
+    """The references that go to the buffer, and their subscripts there, which count from the extents' starts."""
+    statements: dict[Statement, Sequence[Expr]] = field(default_factory=dict)
+    """The statements in which it replaces each mention of `original`, likewise."""
+    is_on_heap: bool = False
+    replaces_declaration: bool = False
+    """It holds a private variable, and not a copy of an array."""
+    is_expanded: bool = False
+    """It has an element for each iteration that needs one."""
+
+    @property
+    def users(self) -> set[Statement]:
+        return {*self.statements, *(each.statement for each in self.elements)}
+
+    def declare(self, site: Site) -> SSAValue:
+        builder, model = site.builder, self.original.owner
+        if self.statements and not self.extents:
+            return declare_like(builder, self.original)
+        sizes = [each.size for each in self.extents if each.size.number != 1]
+        content = prog.array([each.number for each in sizes], self.element) if sizes else self.element
+        total = prod(each.number or _LARGEST_ON_STACK for each in sizes) * (prog.size_of(self.element) or prog.WORD)
+        is_plain = isinstance(model, prog.VariableOp) and prog.element_of(model.content) == self.element
+        return builder.variable(
+            self.spelling,
+            content,
+            (lambda: [site.integer(end) for size in sizes for end in (ZERO, size - 1)]) if sizes else None,
+            flags=["heap"] if sizes and (self.is_on_heap or total > _LARGEST_ON_STACK) else [],
+            type_spelling=model.type_spelling if isinstance(model, prog.VariableOp) and is_plain else None,
+        )
+
+    def place(self, site: Site, indices: Sequence[Expr]) -> SSAValue:
+        """Always the result of a new op."""
+        variable = site.buffers[self]
+        offsets = [index - each.start for index, each in zip(indices, self.extents, strict=True) if each.size.number != 1]
+        if not offsets:
+            return site.builder.value(prog.NameOp(variable))
+        return site.builder.element(variable, *map(site.integer, offsets))
+
+
+def declare_like(builder: prog.Builder, variable: SSAValue) -> SSAValue:
+    """A new local variable with the name, type and bounds of another, whose bounds mean the same here."""
+    model = variable.owner
+    assert isinstance(model, prog.VariableOp)
+    new = builder.add(prog.VariableOp(model.spelling.data, model.content, type_spelling=model.type_spelling))
+    if model.bound_values:
+        builder.fill(new.bounds, lambda: [builder.copy(each) for each in model.bound_values])
+    return new.place

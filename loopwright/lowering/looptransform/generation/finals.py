@@ -1,0 +1,53 @@
+"""Leaves in counters and induction variables what the original nest would."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from loopwright.analysis.liveness import is_live_out
+from loopwright.analysis.polyhedral.expressions import TRUE, ZERO, Expr, counter, extreme, named
+from loopwright.analysis.polyhedral.model import Construct, Loop, Nest, Part
+from loopwright.analysis.polyhedral.sets import image, set_of
+from loopwright.dialects import prog
+from loopwright.lowering.looptransform.generation.plan import Item, Run, plain_level
+from loopwright.lowering.looptransform.generation.site import Site
+
+
+@dataclass(frozen=True)
+class _Assignment:
+    variable: SSAValue
+    value: Expr
+
+    def __call__(self, site: Site) -> None:
+        site.builder.set(self.variable, lambda: site.integer(self.value, prog.content_of(self.variable)))
+
+
+def final_values(nest: Nest, counters: set[SSAValue], computed: set[SSAValue]) -> list[Item]:
+    live = {each for each in (*counters, *computed) if is_live_out(each, nest.ops[-1])}
+    values = [(each, value) for each, value in nest.symbolic.values.items() if value and each in computed & live]
+    return [*_last_runs(nest.parts, live), *(Run(set_of((), TRUE), (), action=_Assignment(*each)) for each in values)]
+
+
+def _last_runs(parts: Sequence[Part], live: set[SSAValue]) -> list[Item]:
+    """The original nest, with nothing left of each loop but an assignment where it last ends."""
+    items: list[Item] = []
+    for part in parts:
+        if isinstance(part, Loop):
+            inner = _last_runs(part.parts, live)
+            items += [plain_level(part.spelling, inner)] if inner else []
+            items += [_last_run(part)] if part.op.counter in live else []
+        elif isinstance(part, Construct):
+            items += _last_runs(part.parts, live)
+    return items
+
+
+def _last_run(loop: Loop) -> Run:
+    times = [each.counter * (1 if each.step > 0 else -1) for each in loop.loops]
+    trips = extreme("max", [(loop.last - loop.first) // loop.step + 1, ZERO])
+    ends = [loop.first, loop.last + loop.step]
+    value = extreme("max" if loop.step > 0 else "min", ends) if abs(loop.step) == 1 else loop.first + trips * loop.step
+    action = _Assignment(loop.op.counter, value.substitute(named("c", times)))
+    return Run(image(loop.depth, loop.domain, times).lexmax(), tuple(map(counter, range(loop.depth))), action=action)

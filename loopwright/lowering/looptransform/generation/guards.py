@@ -1,0 +1,188 @@
+"""Run-time tests of what a schedule assumes: that arrays lie apart, and that subscripts stay inside their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial, reduce
+
+import islpy as isl
+from xdsl.dialects.builtin import i1, i64
+from xdsl.ir import SSAValue
+
+from loopwright.analysis.places import is_pointer_step
+from loopwright.analysis.polyhedral.expressions import TRUE, Condition, Expr, all_of, any_of, at_least, named, symbol
+from loopwright.analysis.polyhedral.invariants import may_fault
+from loopwright.analysis.polyhedral.model import Array
+from loopwright.analysis.polyhedral.sets import condition_of, expression_of, image, range_of, union
+from loopwright.dialects import prog
+from loopwright.lowering.looptransform.generation.site import Site, Subscript, linearised
+
+_Ends = tuple[Expr, Expr] | None
+
+
+class Footprint:
+    """A box around what a nest touches of an array. A dimension without ends stands for all of it."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        references = array.references
+        self.is_touched = condition_of(union(image(each.depth, each.domain, []) for each in references))
+        self.ends = self._packed_ends() if array.is_packed else [self._ends(k) for k in range(len(references[0].subscripts))]
+        if array.strides:
+            lows, highs = (linearised(array, [each[side] for each in self.ends[-len(array.strides) :] if each]) for side in (0, 1))
+            self.ends[-len(array.strides) :] = [(lows[0], highs[0])]
+
+    def _ends(self, dimension: int) -> _Ends:
+        uses = {(each.depth, each.domain, each.subscripts[dimension]): None for each in self.array.references}
+        points = [image(depth, domain, [subscript]) for depth, domain, subscript in uses if subscript is not None]
+        return range_of(union(points), 0) if len(points) == len(uses) else None
+
+    def _packed_ends(self) -> list[_Ends]:
+        """Its subscript grows from the first iteration to the last."""
+        ordered = sorted(self.array.references, key=lambda each: each.subscripts[0].constant if each.subscripts[0] else 0)
+        loops = ordered[0].statement.loops
+        times = [each.counter * each.step for each in loops]
+        points = image(len(loops), loops[-1].parts[0].domain, times)
+        ends = []
+        for reference, corner in ((ordered[0], points.lexmin_pw_multi_aff()), (ordered[-1], points.lexmax_pw_multi_aff())):
+            counters = [expression_of(corner.get_pw_aff(loop.depth)) * loop.step for loop in loops]
+            assert reference.written[0] is not None
+            ends.append(reference.written[0].substitute(named("c", counters)))
+        return [(ends[0], ends[1])]
+
+    @property
+    def may_fall(self) -> bool:
+        """Whether a greater subscript may be at a lower address."""
+        root = self.array.root.owner
+        is_described = isinstance(root, prog.VariableOp) and root.passing is not None and root.passing.data == prog.Passing.DESCRIPTOR
+        steps = [step for step in self.array.steps if not isinstance(step, int)]
+        return is_described or isinstance(root, prog.AssociateOp) or any(map(is_pointer_step, steps))
+
+    def bytes_touched(self, site: Site, rows: Sequence[Expr]) -> tuple[SSAValue, SSAValue]:
+        """Variables with the first address of one row, and the one past its last."""
+        builder, ends = site.builder, self.ends[len(rows) :]
+
+        def place(sides: Iterable[int]) -> SSAValue:
+            inner = [_end(site, each, side) for each, side in zip(ends, sides, strict=True)]
+            return site.place_in(self.array, [*map(site.subscript, rows), *inner])
+
+        def address(sides: Iterable[int]) -> SSAValue:
+            return builder.convert(builder.inquire(prog.Inquiry.ADDRESS, place(sides)), i64)
+
+        def farthest(side: int) -> SSAValue:
+            if not self.may_fall or not ends:
+                return address([side] * len(ends))
+            corners = ([int(k == dimension) for k in range(len(ends))] for dimension in range(len(ends)))
+            spans = (builder.apply("sub", address(corner), address([0] * len(ends))) for corner in corners)
+            moves = [builder.apply("max" if side else "min", span, 0) for span in spans]
+            return reduce(partial(builder.apply, "add"), moves, address([0] * len(ends)))
+
+        def past_end() -> SSAValue:
+            size = prog.size_of(prog.element_of(prog.content_of(self.array.references[0].access.place)))
+            is_whole = size is not None and all(each.is_exact or None in each.written for each in self.array.references)
+            return builder.apply("add", farthest(1), size if size and is_whole else builder.inquire(prog.Inquiry.ELEMENT_SIZE, place([0] * len(ends))))
+
+        name = self.array.spelling
+        return builder.temporary(f"{name}_begin", lambda: farthest(0)), builder.temporary(f"{name}_end", past_end)
+
+    @contextmanager
+    def each_row(self, site: Site, letter: str) -> Iterator[tuple[Site, list[Expr]]]:
+        rows = []
+        with ExitStack() as loops:
+            for index, ends in enumerate(self.ends[: self.array.rows]):
+                assert ends is not None
+                variable = site.builder.variable("row", i64)
+                loops.enter_context(site.builder.loop(variable, partial(_row_bounds, site, ends)))
+                site = site.counting(f"{letter}{index}", variable)
+                rows.append(symbol(f"{letter}{index}"))
+            yield site, rows
+
+
+def _row_bounds(site: Site, ends: tuple[Expr, Expr]) -> list[SSAValue | int]:
+    return [site.integer(ends[0], i64), site.integer(ends[1], i64), 1]
+
+
+def _end(site: Site, ends: _Ends, side: int) -> Subscript:
+    if ends is not None:
+        return site.subscript(ends[side])
+    return partial(site.builder.inquire, prog.Inquiry.UPPER if side else prog.Inquiry.LOWER)
+
+
+class Guard:
+    """The tests run in stages, since a later one may read what only an earlier one shows to exist."""
+
+    def __init__(self, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]]) -> None:
+        self.apart = apart
+        self.footprints = {array: Footprint(array) for array in dict.fromkeys(each for pair in apart for each in pair)}
+        rising = (at_least(stride, 0) for array in self.footprints for stride in array.strides if array.rows_hold == TRUE)
+        risky = (each.is_touched for array, each in self.footprints.items() if array.rows or may_fault(array.root))
+        self.condition = all_of([*(array.rows_hold for array in linear), *rising, *risky])
+
+    @property
+    def symbols(self) -> set[str]:
+        ends = (end for each in self.footprints.values() for ends in each.ends for end in ends or ())
+        return {name for each in (self.condition, *ends) for name in each.symbols}
+
+    def write(self, site: Site, preconditions: Sequence[Condition]) -> Callable[[], SSAValue] | None:
+        """Writes what must come before the branch, and gives its test; None if there is nothing to test."""
+        builder = site.builder
+        stages = [each for each in dict.fromkeys([*preconditions, self.condition]) if each != TRUE]
+        if not self.apart and len(stages) <= 1:
+            return partial(site.condition, stages[0]) if stages else None
+        if not stages and not any(array.rows for array in self.footprints):
+            return self._blocks_apart(site)
+        kind = i1 if site.parameters.is_native else prog.logical(4)
+        safe = builder.variable("is_safe", kind)
+
+        def record(test: Callable[[], SSAValue]) -> None:
+            builder.set(safe, lambda: builder.convert(test(), kind))
+
+        def passed() -> SSAValue:
+            return builder.convert(builder.load(safe), i1)
+
+        record(partial(site.condition, stages[0] if stages else TRUE))
+        for stage in stages[1:]:
+            with builder.if_(passed):
+                record(partial(site.condition, stage))
+        if self.apart:
+            with builder.if_(passed):
+                record(self._blocks_apart(site))
+                self._rows_apart(site, lambda: record(partial(builder.constant, False, i1)))
+        return passed
+
+    def _blocks_apart(self, site: Site) -> Callable[[], SSAValue]:
+        builder = site.builder
+        self.blocks = {array: each.bytes_touched(site, []) for array, each in self.footprints.items() if not array.rows}
+        pairs = [(self.blocks[one], self.blocks[other]) for one, other in self.apart if not one.rows and not other.rows]
+
+        def test() -> SSAValue:
+            tests = [_are_apart(builder, *pair) for pair in pairs] or [builder.constant(True, i1)]
+            return reduce(partial(builder.apply, "and"), tests)
+
+        return test
+
+    def _rows_apart(self, site: Site, fail: Callable[[], None]) -> None:
+        """Compares each row with each other; a block of memory is one row."""
+        builder = site.builder
+        for one, other in (pair for pair in self.apart if pair[0].rows or pair[1].rows):
+            with ExitStack() as loops:
+                inner, spans, positions = site, [], []
+                for array, letter in ((one, "q"), (other, "r")):
+                    inner, rows = loops.enter_context(self.footprints[array].each_row(inner, letter))
+                    spans.append(self.footprints[array].bytes_touched(inner, rows) if rows else self.blocks[array])
+                    positions.append(rows)
+                if one is other:
+                    differ = any_of(at_least(a, b + 1) for a, b in zip(*positions, strict=True))
+                    loops.enter_context(builder.if_(partial(inner.condition, differ)))
+                with builder.if_(partial(_overlap, builder, *spans), flags=["unlikely"]):
+                    fail()
+
+
+def _are_apart(builder: prog.Builder, one: tuple[SSAValue, SSAValue], other: tuple[SSAValue, SSAValue]) -> SSAValue:
+    tests = [builder.apply("le", builder.load(a[1]), builder.load(b[0])) for a, b in ((one, other), (other, one))]
+    return builder.apply("or", *tests)
+
+
+def _overlap(builder: prog.Builder, one: tuple[SSAValue, SSAValue], other: tuple[SSAValue, SSAValue]) -> SSAValue:
+    return builder.apply("not", _are_apart(builder, one, other))
