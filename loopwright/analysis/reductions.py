@@ -59,7 +59,7 @@ def _unconverted(value: SSAValue) -> SSAValue:
     """Logicals are converted to compute with them."""
     op = value.owner
     if isinstance(op, prog.ApplyOp) and op.function.data == "convert" and value.has_one_use():
-        if any(isinstance(each.type, prog.LogicalType) for each in (value, op.operands[0])):  # noqa: SIM102
+        if any(isinstance(each.type, prog.LogicalType) for each in (value, op.operands[0])):
             return op.operands[0]
     return value
 

@@ -44,7 +44,7 @@ def extent_of(points: isl.Set, outer: int, dimension: int) -> Extent:
         return Extent(constant(0), ONE)
     fixed = as_parameters(line, names("v", outer))
     box = fixed.remove_divs().get_simple_fixed_box_hull()
-    if box.is_valid():
+    if not box.get_offset().involves_nan():
         start = isl.PwAff.from_aff(box.get_offset().get_aff(0))
         return Extent(expression_of(start), constant(box.get_size().get_val(0).to_python()))
     ends, spread = range_of(fixed, 0), _spread(line.remove_divs(), outer)

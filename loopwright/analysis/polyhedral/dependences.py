@@ -96,7 +96,7 @@ def _shared(source: Reference, target: Reference) -> list[Conflict]:
 
 def _kind(source: Reference, target: Reference) -> Kind:
     if source.update and target.update and source.may_reorder and target.may_reorder and source.array is target.array:
-        if source.update.combination is target.update.combination:  # noqa: SIM102
+        if source.update.combination is target.update.combination:
             return Kind.REDUCTION
     return Kind.PROVEN if source.is_exact and target.is_exact else Kind.UNKNOWN
 
@@ -123,7 +123,10 @@ def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Arra
         return
     pairs = [
         (source, target)
-        for source, target in (*_ordered_pairs(one.references, other.references), *_ordered_pairs(other.references, one.references))
+        for source, target in (
+            *_ordered_pairs(one.references, other.references),
+            *_ordered_pairs(other.references, one.references),
+        )
         if not is_related or source.access.overlaps(target.access)
     ]
     shorter, longer = sorted((one, other), key=lambda array: len(array.key))
@@ -168,8 +171,12 @@ def _of_effects(statements: list[Statement]) -> Iterator[Dependence]:
         for effect, other in product(effects.values(), statements):
             if (found := _meets(effect, other)) is not None:
                 cause, kind = found
-                yield from (Dependence(statement, other, each, kind, effect, cause) for each in all_pairs(statement, other))
-                yield from (Dependence(other, statement, each, kind, cause, effect) for each in all_pairs(other, statement))
+                yield from (
+                    Dependence(statement, other, each, kind, effect, cause) for each in all_pairs(statement, other)
+                )
+                yield from (
+                    Dependence(other, statement, each, kind, cause, effect) for each in all_pairs(other, statement)
+                )
 
 
 def _meets(effect: Effect, statement: Statement) -> tuple[Reference | Effect, Kind] | None:

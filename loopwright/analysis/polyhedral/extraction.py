@@ -61,7 +61,9 @@ def directive_kind(op: Operation) -> str | None:
     if not isinstance(op, prog.DirectiveOp) and not (isinstance(op, prog.TextOp) and op.kind.data == "directive"):
         return None
     span = prog.span_of(op)
-    text = op.text.data if op.text else prog.sources_of(op)[0].content.data[slice(*span)].decode("latin-1") if span else ""
+    text = (
+        op.text.data if op.text else prog.sources_of(op)[0].content.data[slice(*span)].decode("latin-1") if span else ""
+    )
     if _LOOP_DIRECTIVE.search(text):
         return "end" if _END.search(text) else "loop"
     return "region" if _END.search(text) else None
@@ -86,7 +88,9 @@ def _with_surroundings(ops: Sequence[Operation]) -> list[Operation]:
 
 def _hoisted(ops: Sequence[Operation], counters: set[SSAValue]) -> list[Operation]:
     def is_own_counter(op: prog.Declaration) -> bool:
-        return op.place in counters and all(any(each.is_ancestor(use.operation) for each in ops) for use in op.place.uses)
+        return op.place in counters and all(
+            any(each.is_ancestor(use.operation) for each in ops) for use in op.place.uses
+        )
 
     return [op for op in ops if isinstance(op, prog.Declaration) and not is_own_counter(op)]
 
@@ -101,13 +105,15 @@ def _pure_counters(effects: Effects, symbolic: Symbolic) -> set[SSAValue]:
     for access in effects.accesses:
         variable = variable_of(access.place)
         if variable in counters and not isinstance(access.op, prog.LoopOp):
-            if not _is_counted(access.op, variable, symbolic):  # noqa: SIM102
+            if not _is_counted(access.op, variable, symbolic):
                 counters.remove(variable)
     return {each for each in counters if each is not None and not _is_seen_by_callee(each, effects, symbolic)}
 
 
 def _is_seen_by_callee(variable: SSAValue, effects: Effects, symbolic: Symbolic) -> bool:
-    calls = (each for each in effects.accesses if isinstance(each.op, prog.CallOp) and each.place not in each.op.operands)
+    calls = (
+        each for each in effects.accesses if isinstance(each.op, prog.CallOp) and each.place not in each.op.operands
+    )
     is_blind = symbolic.invariants.is_blind or effects.reads_exposed
     return is_exposed(variable) and (is_blind or any(may_overlap(each.place, variable) for each in calls))
 
@@ -133,8 +139,11 @@ def _computed_variables(effects: Effects, symbolic: Symbolic, settings: Settings
     computed = set(variables.tracked)
     if settings.output != "native":
         updates = {update.load for write in effects.writes if (update := update_of(write.op))}
-        computed = {each for each in variables.stepped if any(
-            variable_of(read.place) is each and read.op not in updates for read in effects.reads)}
+        computed = {
+            each
+            for each in variables.stepped
+            if any(variable_of(read.place) is each and read.op not in updates for read in effects.reads)
+        }
     for read in effects.reads:
         if variable_of(read.place) in computed and not any(symbolic.forms.get(each) for each in read.op.results):
             computed.remove(variable_of(read.place))  # type: ignore[arg-type]

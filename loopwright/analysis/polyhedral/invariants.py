@@ -46,7 +46,9 @@ class Invariants:
     def is_inside(self, declaration: Operation) -> bool:
         if declaration in self.inner:
             return True
-        is_in_statement = isinstance(declaration.parent_op(), prog.StatementOp | prog.ConstructorOp | prog.ConditionalOp)
+        is_in_statement = isinstance(
+            declaration.parent_op(), prog.StatementOp | prog.ConstructorOp | prog.ConditionalOp
+        )
         return is_in_statement and any(op.is_ancestor(declaration) for op in self._ops)
 
     def may_change(self, place: SSAValue, descriptor: bool = False) -> bool:
@@ -127,8 +129,8 @@ def may_fault(value: SSAValue) -> bool:
             return True
         elif isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.PRESENT:
             return False
-        elif isinstance(op, prog.ComponentOp) and isinstance(op.base.owner, prog.DerefOp):
-            return True
-        elif not isinstance(op, prog.NameOp) and any(has_flag(root_of(each), "optional") for each in op.operands):
+        elif (isinstance(op, prog.ComponentOp) and isinstance(op.base.owner, prog.DerefOp)) or (
+            not isinstance(op, prog.NameOp) and any(has_flag(root_of(each), "optional") for each in op.operands)
+        ):
             return True
     return False

@@ -72,8 +72,10 @@ def _sequence_from(op: Operation | None, tasks: dict[RequestOp, Task], wants_all
             above, is_first = None, False
             if not wants_all:
                 return
-        elif not isinstance(op, prog.TextOp | prog.DirectiveOp | prog.Declaration | looptransform.SectionOp | RequestOp):
-            if not (isinstance(op, prog.StatementOp) and op.has("precondition")):  # noqa: SIM102
+        elif not isinstance(
+            op, prog.TextOp | prog.DirectiveOp | prog.Declaration | looptransform.SectionOp | RequestOp
+        ):
+            if not (isinstance(op, prog.StatementOp) and op.has("precondition")):
                 return
         op = op.next_op
 
@@ -109,13 +111,20 @@ class _Names:
         for source in sources:
             anchors |= self.anchors_of(source, visiting | {task}) if isinstance(source, Task) else {source}
         if not anchors and not visiting and not task.request.has("hint"):
-            raise Refusal("no-loop", prog.position_of(task.request), "no loop of the source is behind the names in this directive")
+            raise Refusal(
+                "no-loop", prog.position_of(task.request), "no loop of the source is behind the names in this directive"
+            )
         return anchors
 
 
 def unknown_name(request: RequestOp, name: str, known: Sequence[str]) -> Refusal:
     listed = ", ".join(f"`{each}`" for each in sorted({each for each in known if each.isidentifier()})[:20])
-    return Refusal("unknown-loop", prog.position_of(request), f"no loop is named `{name}`", help=listed and f"the names here are {listed}")
+    return Refusal(
+        "unknown-loop",
+        prog.position_of(request),
+        f"no loop is named `{name}`",
+        help=listed and f"the names here are {listed}",
+    )
 
 
 def components(tasks: Sequence[Task]) -> list[list[Task]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
@@ -54,7 +53,14 @@ def _is_remark(op: Operation) -> bool:
 class Cloner:
     """Writes one execution of a run."""
 
-    def __init__(self, nest: Nest, run: Run, site: Site, computed: set[SSAValue], views: Mapping[SSAValue, tuple[SSAValue, Sequence[Expr]]]) -> None:
+    def __init__(
+        self,
+        nest: Nest,
+        run: Run,
+        site: Site,
+        computed: set[SSAValue],
+        views: Mapping[SSAValue, tuple[SSAValue, Sequence[Expr]]],
+    ) -> None:
         """`computed` are the variables to work out anew, and `views` other ways to write some elements."""
         self.nest, self.run, self.site, self.computed, self.views = nest, run, site, computed, views
         self.copies: dict[SSAValue, SSAValue] = {}
@@ -143,7 +149,14 @@ class Cloner:
         for value in dead:
             _erase_if_unused(value)
 
-    def _patch(self, old: Operation, new: Operation, site: Site, statement: Statement | None, known: Mapping[SSAValue, SSAValue]) -> list[SSAValue]:
+    def _patch(
+        self,
+        old: Operation,
+        new: Operation,
+        site: Site,
+        statement: Statement | None,
+        known: Mapping[SSAValue, SSAValue],
+    ) -> list[SSAValue]:
         """Gives the values that may have lost their last use."""
         if not any(isinstance(each.type, prog.RefType) for each in old.operands):
             return []
@@ -178,7 +191,14 @@ class Cloner:
             if form is not None and form.counters and "max(" not in form.text:
                 new.operands[index] = site.integer(form, i64)
 
-    def _redirect(self, old: Operation, new: Operation, site: Site, statement: Statement | None, known: Mapping[SSAValue, SSAValue]) -> None:
+    def _redirect(
+        self,
+        old: Operation,
+        new: Operation,
+        site: Site,
+        statement: Statement | None,
+        known: Mapping[SSAValue, SSAValue],
+    ) -> None:
         """Puts buffers, and stand-ins for counters, in the place of variables."""
         for index, variable in enumerate(old.operands):
             buffer = self._buffer_for(variable, statement)
@@ -202,7 +222,9 @@ class Cloner:
     def _buffer_for(self, variable: SSAValue, statement: Statement | None) -> Buffer | None:
         if not isinstance(variable.owner, prog.VariableOp):
             return None
-        return next((each for each in self.site.buffers if each.original is variable and statement in each.statements), None)
+        return next(
+            (each for each in self.site.buffers if each.original is variable and statement in each.statements), None
+        )
 
     def _end_cycles(self, ops: Sequence[Operation]) -> None:
         """What skipped the rest of a loop's body now leaves a block around it."""
@@ -214,7 +236,11 @@ class Cloner:
         written = list(builder.block.ops)[-len(ops) :]
         with builder.scope(label and label.data):
             for op in all_ops([builder.move(each) for each in written]):
-                if isinstance(op, prog.JumpOp) and op.kind.data == prog.Jump.CYCLE and _target_of(op) is builder.block.parent_op():
+                if (
+                    isinstance(op, prog.JumpOp)
+                    and op.kind.data == prog.Jump.CYCLE
+                    and _target_of(op) is builder.block.parent_op()
+                ):
                     op.set(kind=prog.Jump.EXIT)
                     prog.drop_spelling(op)
 
@@ -228,7 +254,9 @@ def _target_of(jump: prog.JumpOp) -> Operation | None:
 
 def _only_loads(mention: Operation) -> Iterator[bool]:
     if isinstance(mention, prog.NameOp):
-        yield from (isinstance(use.operation, prog.LoadOp) and not is_fixed_mention(mention) for use in mention.place.uses)
+        yield from (
+            isinstance(use.operation, prog.LoadOp) and not is_fixed_mention(mention) for use in mention.place.uses
+        )
         yield mention.place.first_use is not None
     else:
         yield isinstance(mention, prog.LoadOp) and not is_fixed_mention(mention)

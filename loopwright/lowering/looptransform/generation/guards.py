@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 
-import islpy as isl
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
@@ -28,9 +27,13 @@ class Footprint:
         self.array = array
         references = array.references
         self.is_touched = condition_of(union(image(each.depth, each.domain, []) for each in references))
-        self.ends = self._packed_ends() if array.is_packed else [self._ends(k) for k in range(len(references[0].subscripts))]
+        self.ends = (
+            self._packed_ends() if array.is_packed else [self._ends(k) for k in range(len(references[0].subscripts))]
+        )
         if array.strides:
-            lows, highs = (linearised(array, [each[side] for each in self.ends[-len(array.strides) :] if each]) for side in (0, 1))
+            lows, highs = (
+                linearised(array, [each[side] for each in self.ends[-len(array.strides) :] if each]) for side in (0, 1)
+            )
             self.ends[-len(array.strides) :] = [(lows[0], highs[0])]
 
     def _ends(self, dimension: int) -> _Ends:
@@ -40,12 +43,17 @@ class Footprint:
 
     def _packed_ends(self) -> list[_Ends]:
         """Its subscript grows from the first iteration to the last."""
-        ordered = sorted(self.array.references, key=lambda each: each.subscripts[0].constant if each.subscripts[0] else 0)
+        ordered = sorted(
+            self.array.references, key=lambda each: each.subscripts[0].constant if each.subscripts[0] else 0
+        )
         loops = ordered[0].statement.loops
         times = [each.counter * each.step for each in loops]
         points = image(len(loops), loops[-1].parts[0].domain, times)
         ends = []
-        for reference, corner in ((ordered[0], points.lexmin_pw_multi_aff()), (ordered[-1], points.lexmax_pw_multi_aff())):
+        for reference, corner in (
+            (ordered[0], points.lexmin_pw_multi_aff()),
+            (ordered[-1], points.lexmax_pw_multi_aff()),
+        ):
             counters = [expression_of(corner.get_pw_aff(loop.depth)) * loop.step for loop in loops]
             assert reference.written[0] is not None
             ends.append(reference.written[0].substitute(named("c", counters)))
@@ -55,7 +63,11 @@ class Footprint:
     def may_fall(self) -> bool:
         """Whether a greater subscript may be at a lower address."""
         root = self.array.root.owner
-        is_described = isinstance(root, prog.VariableOp) and root.passing is not None and root.passing.data == prog.Passing.DESCRIPTOR
+        is_described = (
+            isinstance(root, prog.VariableOp)
+            and root.passing is not None
+            and root.passing.data == prog.Passing.DESCRIPTOR
+        )
         steps = [step for step in self.array.steps if not isinstance(step, int)]
         return is_described or isinstance(root, prog.AssociateOp) or any(map(is_pointer_step, steps))
 
@@ -81,7 +93,11 @@ class Footprint:
         def past_end() -> SSAValue:
             size = prog.size_of(prog.element_of(prog.content_of(self.array.references[0].access.place)))
             is_whole = size is not None and all(each.is_exact or None in each.written for each in self.array.references)
-            return builder.apply("add", farthest(1), size if size and is_whole else builder.inquire(prog.Inquiry.ELEMENT_SIZE, place([0] * len(ends))))
+            return builder.apply(
+                "add",
+                farthest(1),
+                size if size and is_whole else builder.inquire(prog.Inquiry.ELEMENT_SIZE, place([0] * len(ends))),
+            )
 
         name = self.array.spelling
         return builder.temporary(f"{name}_begin", lambda: farthest(0)), builder.temporary(f"{name}_end", past_end)
@@ -115,7 +131,9 @@ class Guard:
     def __init__(self, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]]) -> None:
         self.apart = apart
         self.footprints = {array: Footprint(array) for array in dict.fromkeys(each for pair in apart for each in pair)}
-        rising = (at_least(stride, 0) for array in self.footprints for stride in array.strides if array.rows_hold == TRUE)
+        rising = (
+            at_least(stride, 0) for array in self.footprints for stride in array.strides if array.rows_hold == TRUE
+        )
         risky = (each.is_touched for array, each in self.footprints.items() if array.rows or may_fault(array.root))
         self.condition = all_of([*(array.rows_hold for array in linear), *rising, *risky])
 

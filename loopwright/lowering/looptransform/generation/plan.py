@@ -93,7 +93,11 @@ class Planner:
     def _gather(self, nodes: Sequence[Node]) -> list[Item | _Stretch]:
         gathered: list[Item | _Stretch] = []
         for node in nodes:
-            new = self._band(node) if isinstance(node, Band) else _Stretch([node.statement], node.values, node.only, node.statement.depth, {})
+            new = (
+                self._band(node)
+                if isinstance(node, Band)
+                else _Stretch([node.statement], node.values, node.only, node.statement.depth, {})
+            )
             last = gathered[-1] if gathered else None
             if isinstance(new, _Stretch) and isinstance(last, _Stretch) and new.continues(last):
                 last.statements += new.statements
@@ -106,8 +110,10 @@ class Planner:
     def _band(self, band: Band) -> Level | _Stretch:
         body, loop = self._gather(band.body), band.origin
         if loop and len(body) == 1 and isinstance(inner := body[0], _Stretch) and _is_intact(band, loop, inner):
-            if not (band.unrolled or band.peel or band.packings or self.must_open(band)):  # noqa: SIM102
-                return _Stretch(inner.statements, inner.values[:-1], inner.only, loop.depth, {**inner.marks, loop: band})
+            if not (band.unrolled or band.peel or band.packings or self.must_open(band)):
+                return _Stretch(
+                    inner.statements, inner.values[:-1], inner.only, loop.depth, {**inner.marks, loop: band}
+                )
         level = Level(band, _items(body))
         is_innermost = all(isinstance(item, Run) for item in level.body)
         if band.parallel or band.directives:

@@ -12,7 +12,17 @@ from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.places import variable_of
-from loopwright.analysis.polyhedral.expressions import ZERO, Expr, Floor, as_extreme, between, constant, counter, extreme, named, symbol
+from loopwright.analysis.polyhedral.expressions import (
+    ZERO,
+    Expr,
+    Floor,
+    as_extreme,
+    between,
+    constant,
+    extreme,
+    named,
+    symbol,
+)
 from loopwright.analysis.polyhedral.extraction import directive_kind
 from loopwright.analysis.polyhedral.legality import Verdict
 from loopwright.analysis.polyhedral.model import Loop
@@ -54,7 +64,10 @@ class Writer:
         self._assigned: list[SSAValue] = []
 
     def write(self, items: Sequence[Item], site: Site) -> None:
-        if all(isinstance(item, Run) and item.parts and not item.depth and condition_of(item.points).text == "0 = 0" for item in items):
+        if all(
+            isinstance(item, Run) and item.parts and not item.depth and condition_of(item.points).text == "0 = 0"
+            for item in items
+        ):
             for run in runs_in(items):
                 self._run(run, site, len(items) > 1)
         elif items:
@@ -95,7 +108,9 @@ class Writer:
             run.action(site)
             return
         cloner = Cloner(self.nest, run, site, self.computed, self.views)
-        declares = any(isinstance(op, prog.Declaration) and prog.span_of(op) for part in run.parts for op in part.leading)
+        declares = any(
+            isinstance(op, prog.Declaration) and prog.span_of(op) for part in run.parts for op in part.leading
+        )
         if is_crowded and declares and not self.is_fortran:
             with site.builder.scope():
                 cloner.write()
@@ -113,7 +128,9 @@ class Writer:
         start, scale = band.scale or (ZERO, 1)
         scale *= 1 if band.step > 0 else -1
         low, high, stride = _bounds_of(node, site)
-        last = start + _unrounded(high * abs(scale), abs(scale) * stride if stride == 1 else 1) * (1 if scale > 0 else -1)
+        last = start + _unrounded(high * abs(scale), abs(scale) * stride if stride == 1 else 1) * (
+            1 if scale > 0 else -1
+        )
         bounds = _Range(start + low * scale, last, stride * scale)
         inside = site.where({iterator: (symbol(name) - start) * Fraction(1, scale)})
         ends = (bounds.first, bounds.last) if scale > 0 else (bounds.last, bounds.first)
@@ -143,7 +160,9 @@ class Writer:
             return None
         variable = loop.op.counter
         for run in runs:
-            is_same = any(each.op.counter is variable and each.counter == run.values[depth] for each in run.parts[0].loops)
+            is_same = any(
+                each.op.counter is variable and each.counter == run.values[depth] for each in run.parts[0].loops
+            )
             for op in all_ops(op for part in run.parts for op in part.ops):
                 if variable in op.operands and (isinstance(op, prog.LoopOp) or (not is_same and is_fixed_mention(op))):
                     return None
@@ -165,56 +184,84 @@ class Writer:
             variable = declare_like(builder, variable) if variable.owner in self.nest.invariants.inner else variable
         _copy_directives(band, "loop", site)
         op = builder.add(prog.LoopOp(variable))
-        builder.fill(op.bounds, lambda: [site.integer(end, kind) for end in (bounds.first, bounds.last, constant(bounds.step))])
+        builder.fill(
+            op.bounds, lambda: [site.integer(end, kind) for end in (bounds.first, bounds.last, constant(bounds.step))]
+        )
         if band.origin is not None:
             op.location = band.origin.op.location
-            op.set(unroll=band.origin.op.unroll, flags=prog.words(each for each in ("reassociate", "sequential") if band.origin.op.has(each)))
+            op.set(
+                unroll=band.origin.op.unroll,
+                flags=prog.words(each for each in ("reassociate", "sequential") if band.origin.op.has(each)),
+            )
         return op
 
     def _kept_header(self, band: Band, source: Loop, bounds: _Range, site: Site) -> prog.LoopOp | None:
-        holders = {site.stand_ins.get(variable, variable): (name, variable) for name, variable in site.variables.items()}
-        outer = {f"c{each.depth}": symbol(holders[each.op.counter][0]) for each in source.loops if each.op.counter in holders}
+        holders = {
+            site.stand_ins.get(variable, variable): (name, variable) for name, variable in site.variables.items()
+        }
+        outer = {
+            f"c{each.depth}": symbol(holders[each.op.counter][0]) for each in source.loops if each.op.counter in holders
+        }
         if _Range(source.first.substitute(outer), source.last.substitute(outer), source.step) != bounds:
             return None
         copies = {original: variable for original, (_, variable) in holders.items()}
         for op in prog.walk(source.op.bounds):
             used = variable_of(op.place) if isinstance(op, prog.LoadOp) else None
             is_changed = isinstance(op, prog.LoadOp) and self.nest.invariants.may_change(op.place)
-            if used not in copies and (is_changed or any(each.owner in self.nest.invariants.inner for each in op.operands)):
+            if used not in copies and (
+                is_changed or any(each.owner in self.nest.invariants.inner for each in op.operands)
+            ):
                 return None
         declaration = source.op.counter.owner
         _copy_directives(band, "loop", site)
         if isinstance(declaration, Operation) and declaration in self.nest.invariants.inner:
             site.builder.move(declaration.clone(copies))
-        op = prog.LoopOp(copies.get(source.op.counter, source.op.counter), flags=filter(source.op.has, ("reassociate", "sequential")))
+        op = prog.LoopOp(
+            copies.get(source.op.counter, source.op.counter), flags=filter(source.op.has, ("reassociate", "sequential"))
+        )
         op.location, op.attributes = source.op.location, dict(source.op.attributes)
         op.set(unroll=source.op.unroll)
         op.bounds.block.add_ops(each.clone(copies) for each in source.op.bounds.block.ops)
         return site.builder.move(op)
 
-    def _mark(self, op: prog.LoopOp, band: Band, site: Site, assigned: Sequence[SSAValue], copies: Mapping[SSAValue, SSAValue]) -> None:
+    def _mark(
+        self, op: prog.LoopOp, band: Band, site: Site, assigned: Sequence[SSAValue], copies: Mapping[SSAValue, SSAValue]
+    ) -> None:
         op.set(names=prog.words(name for name in band.names[:-1] if not name.startswith("#")))
         if band.width is None and not band.parallel:
             return
         op.set(width=band.width or op.width)
-        op.add_flags(*(["parallel"] if band.parallel else []), *([] if band in self.verdict.carrying else ["independent"]))
+        op.add_flags(
+            *(["parallel"] if band.parallel else []), *([] if band in self.verdict.carrying else ["independent"])
+        )
         statements = set(band.statements)
         sharings = dict.fromkeys(assigned, prog.Sharing.PRIVATE)
         for variable, webs in self.private.items():
             if any(web.statements & statements and self._has_many(web, band) for web in webs):
                 sharings[variable] = prog.Sharing.PRIVATE
         sharings |= self.verdict.reductions.get(band, {})
-        replaced = {each.original: (each, place) for each, place in site.buffers.items() if each.replaces_declaration and statements & each.users}
+        replaced = {
+            each.original: (each, place)
+            for each, place in site.buffers.items()
+            if each.replaces_declaration and statements & each.users
+        }
         visible = {}
         for variable, sharing in sharings.items():
             buffer, place = replaced.get(variable, (None, copies.get(variable, variable)))
             is_used = any(op.is_ancestor(use.operation) for use in place.uses) and not op.is_ancestor(place.owner)
-            if is_used and (buffer is None or not buffer.is_expanded) and (buffer is not None or not self._is_buffered(variable)):
+            if (
+                is_used
+                and (buffer is None or not buffer.is_expanded)
+                and (buffer is not None or not self._is_buffered(variable))
+            ):
                 visible[place] = sharing
         op.share({**op.sharings, **visible})
 
     def _is_buffered(self, variable: SSAValue) -> bool:
-        return any(isinstance(item, Scope) and item.buffer.original is variable and item.buffer.replaces_declaration for item in self._items.values())
+        return any(
+            isinstance(item, Scope) and item.buffer.original is variable and item.buffer.replaces_declaration
+            for item in self._items.values()
+        )
 
     def _has_many(self, web: Web, band: Band) -> bool:
         """Whether the iterations of a loop work on different copies of a variable."""

@@ -7,7 +7,13 @@ from dataclasses import replace
 
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, with_leaves
 from loopwright.dialects.looptransform import InterchangeOp
-from loopwright.lowering.looptransform.transformations.shapes import ids_of, malformed, named, require_chain, require_loops
+from loopwright.lowering.looptransform.transformations.shapes import (
+    ids_of,
+    malformed,
+    named,
+    require_chain,
+    require_loops,
+)
 
 
 def interchange(schedule: Schedule, request: InterchangeOp, bands: Sequence[Band]) -> Schedule:

@@ -38,7 +38,9 @@ def stripe(schedule: Schedule, request: StripeOp, bands: Sequence[Band]) -> Sche
 def _cut_and_sort(schedule: Schedule, request: RequestOp, bands: Sequence[Band], cut: _Cut, reorders: bool) -> Schedule:
     sizes, count, top = request.numbers_of("sizes"), len(bands), schedule.depth(bands[0])
     if len(sizes) != count:
-        raise malformed(request, f"{counted(count, 'loop')} but {counted(len(sizes), 'size')}", "give one size for each loop")
+        raise malformed(
+            request, f"{counted(count, 'loop')} but {counted(len(sizes), 'size')}", "give one size for each loop"
+        )
     require_positive(request, "a size", sizes)
     require_chain(request, bands)
     places = [outer.body.index(inner) for outer, inner in pairwise(bands)]
@@ -50,8 +52,8 @@ def _cut_and_sort(schedule: Schedule, request: RequestOp, bands: Sequence[Band],
         inner = cut(replace(bands[index], body=tuple(body)), top + index, sizes[index], top)
     assert inner is not None
     chain = [inner]
-    for place in [each for place in places for each in (0, place)] + [0]:
-        below = chain[-1].body[place]
+    for index in [each for place in places for each in (0, place)] + [0]:
+        below = chain[-1].body[index]
         assert isinstance(below, Band)
         chain.append(below)
     ids = ids_of(request, 2 * count)
@@ -89,7 +91,9 @@ def _outer_of(band: Band, within: Band, suffix: str) -> Band:
     """The outer of two loops takes over what concerns the whole."""
     body = (replace(within, parallel=False, packings=(), directives=()),)
     spelling = f"{band.spelling}_{suffix}"
-    return Band("", (spelling,), spelling, 1, body, parallel=band.parallel, packings=band.packings, directives=band.directives)
+    return Band(
+        "", (spelling,), spelling, 1, body, parallel=band.parallel, packings=band.packings, directives=band.directives
+    )
 
 
 def _striped(band: Band, depth: int, size: int, outer: int) -> Band:
