@@ -11,22 +11,29 @@ from loopwright.analysis.effects import Access, Callees, Effect, effects_of, exp
 from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of, storage_of, variable_of
 from loopwright.dialects import prog
 
+_FIRST_BODY: dict[type[Operation], int] = {
+    **dict.fromkeys([prog.LoopOp, prog.WhileOp, prog.IfOp], 1),
+    **dict.fromkeys([prog.BlockOp, prog.ConstructOp], 0),
+}
+
 
 def bodies_of(op: Operation) -> tuple[Region, ...]:
     """The regions that hold a construct's statements. `where`, `forall` and unknown constructs have none."""
-    if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp):
-        return op.regions[1:]
-    is_plain = isinstance(op, prog.ConstructOp) and op.kind.data in ("select", "associate")
-    return op.regions if is_plain or isinstance(op, prog.BlockOp) else ()
+    first = _FIRST_BODY.get(type(op))
+    if first is None or (isinstance(op, prog.ConstructOp) and op.kind.data not in ("select", "associate")):
+        return ()
+    return op.regions[first:]
 
 
 def nested(ops: Iterable[Operation]) -> Iterator[Operation]:
     """The statements, and those inside them."""
-    for op in ops:
-        if not isinstance(op, prog.ProcedureOp):
+    pending = list(ops)[::-1]
+    while pending:
+        op = pending.pop()
+        if type(op) is not prog.ProcedureOp:
             yield op
-            for body in bodies_of(op):
-                yield from nested(body.block.ops)
+            for body in reversed(bodies_of(op)):
+                pending += reversed(body.block.ops)
 
 
 def target_of(jump: prog.JumpOp) -> Operation:
@@ -56,6 +63,13 @@ class Usages:
         self.procedure = procedure
         self.callees = callees
         self._known: dict[Operation, Usage] = {}
+        self.refresh(())
+
+    def refresh(self, changed: Iterable[Operation]) -> None:
+        """To be called after statements were added, or those in `changed` altered."""
+        for op in changed:
+            self._known.pop(op, None)
+        procedure = self.procedure
         loops = [op for op in prog.statements_in(procedure) if isinstance(op, prog.LoopOp)]
         self.counters = {root_of(loop.counter) for loop in loops}
         self.read_counters = self.counters & self.total(procedure.body.block.ops).reads

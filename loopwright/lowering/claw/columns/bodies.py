@@ -25,6 +25,7 @@ from loopwright.lowering.claw.columns.signatures import Layout, Signature, calle
 from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of, unwrap
 from loopwright.lowering.claw.expand import Expansion, array_assignment
 from loopwright.lowering.claw.references import mentions_of, respell_constants
+from loopwright.lowering.claw.variables import ancestors
 
 _VECTORS_IN_FLIGHT = 2
 
@@ -48,6 +49,8 @@ class Body:
         divergence = self._prepare()
         partition = Partition(divergence, self.texts, self.breaks)
         self.usages = divergence.usages
+        calls = promoted_calls(self.procedure, self.signatures)
+        self.calling = {holder for call in calls for holder in ancestors(call)}
         self.space = Space(self.procedure, self.routine.dimensions, self._bound_arguments())
         varying = [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.VariableOp)]
         varying = [op for op in varying if op.place in divergence.varying and op not in divergence.per_column]
@@ -80,22 +83,23 @@ class Body:
         for op in reversed(self.procedure.variables):
             if not any(isinstance(each.owner, prog.Declaration) for inner in prog.walk(op) for each in inner.operands):
                 prog.Builder.at_start(self.procedure.body).move(op)
-        divergence = self._analyse()
+        divergence = self._analyse(())
         if found := wrapper.obstacle(self.routine, divergence, self.texts):
             self._wrap(*found)
-            divergence = self._analyse()
+            divergence = self._analyse(())
         if self._separate_counters(divergence):
-            divergence = self._analyse()
-        if self.is_blocked and self._expand_arrays(divergence):
-            divergence = self._analyse()
+            self.routine.forget_analysis()
+            divergence = self._analyse(())
+        if self.is_blocked and (expanded := self._expand_arrays(divergence)):
+            divergence = self._analyse(expanded)
         if self.is_blocked and self.settings.output == "source":
             self.breaks = take_out_of_branches(divergence)
-            divergence = self._analyse() if self.breaks else divergence
+            divergence = self._analyse(nested(self.breaks)) if self.breaks else divergence
         self._check_optionals(divergence)
         return divergence
 
-    def _analyse(self) -> Divergence:
-        self.routine.forget_analysis()
+    def _analyse(self, changed: Iterable[Operation]) -> Divergence:
+        self.routine.usages.refresh(changed)
         return self.routine.divergence(self.signatures)
 
     def _wrap(self, obstacle: Operation, reason: str) -> None:
@@ -106,7 +110,7 @@ class Body:
             transfers.mark_device_routine(copy)
         self.is_blocked = False
 
-    def _expand_arrays(self, divergence: Divergence) -> bool:
+    def _expand_arrays(self, divergence: Divergence) -> list[Operation]:
         """An array assignment becomes loops over levels, so that the loop over columns can be inside them."""
         statements = [op for op in nested(self.procedure.body.block.ops) if array_assignment(op)]
         statements = [
@@ -115,7 +119,7 @@ class Body:
         plain = [each for op in statements if (each := Expansion(op, self.routine.callees)).is_plain()]
         for each in plain:
             each.apply()
-        return bool(plain)
+        return [each.statement for each in plain]
 
     def _separate_counters(self, divergence: Divergence) -> bool:
         """A counter cannot be an element, so one whose last value matters hands that to the variable."""
@@ -191,7 +195,7 @@ class Body:
                 self.privates[loops[-1]] = privates
 
     def _calls_promoted(self, ops: Stretch) -> bool:
-        return any(promoted_calls(op, self.signatures) for op in ops)
+        return any(op in self.calling for op in nested(ops))
 
     def _build_blocks(self, partition: Partition, varying: list[prog.VariableOp], whole: list[prog.VariableOp]) -> None:
         runs = []
@@ -204,17 +208,16 @@ class Body:
             partition.regions[index] = _between(*ends)
         in_one_run = confined(self.usages, [run for each in runs for run in each], self.procedure.body.block.ops)
         carried = [op for op in varying if op.place not in in_one_run]
+        promoted = {*whole, *carried}
         self.blocks = blocks = Blocks(self.space, block_size((op.place for op in carried), self.settings.output))
         for region, own_runs in zip(partition.regions, runs, strict=True):
             privates = self._written_in(region, whole)
-            used = self.usages.total(region).reads
-            privates += [
-                op for op in carried if op.place in used and op not in privates and op not in set(nested(region))
-            ]
+            used, known = self.usages.total(region).reads, {*privates, *nested(region)}
+            privates += [op for op in carried if op.place in used and op not in known]
             for op in nested(region):
                 if isinstance(op, prog.LoopOp) and op not in partition.divergence.per_column:
                     op.remove_flags("independent")
-            facts = [(self._written_in(run, [*whole, *carried]), self._can_vectorise(run)) for run in own_runs]
+            facts = [(self._written_in(run, promoted), self._can_vectorise(run)) for run in own_runs]
             outer = blocks.over_blocks(region)
             for run, (own, is_plain) in zip(own_runs, facts, strict=True):
                 self.texts.require_balanced(run, self.routine.origin)

@@ -25,6 +25,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.claw import editing, variables
 
 _GUARDED_OPERAND = {"div": 1, "pow": 0, **dict.fromkeys(prog.LIBRARY_MATHS - {"atanh"} | {"sqrt"}, 0)}
+_MOST_NEIGHBOURS = 64
 _MOST_VALUES = 16
 """Each is an array for a block of columns, and is computed for all of them."""
 
@@ -44,6 +45,25 @@ def _is_alone(choice: prog.IfOp, divergence: Divergence) -> bool:
     assert choice.parent is not None
     is_outermost = choice.parent_op() not in divergence.per_column and not choice.has("chained")
     return is_outermost and divergence.leaving.isdisjoint(choice.parent.ops) and not editing.markers_of(choice)
+
+
+def _neighbours(op: Operation) -> list[Operation]:
+    """The op, and the statements and `if`s on either side, up to a loop or a preprocessor line."""
+    found = [op]
+    for way in ("prev_op", "next_op"):
+        other = getattr(op, way)
+        while len(found) < _MOST_NEIGHBOURS and other is not None and _is_straight(other):
+            found.append(other)
+            other = getattr(other, way)
+    return found
+
+
+def _is_straight(op: Operation) -> bool:
+    if isinstance(op, prog.TextOp):
+        return op.kind.data == "comment"
+    return isinstance(op, prog.StatementOp | prog.IfOp) and not any(
+        isinstance(each, prog.JumpOp) for each in nested([op])
+    )
 
 
 def _guarded_operand(op: Operation) -> int | None:
@@ -98,8 +118,7 @@ class _Tree:
 
     def _always_touched(self) -> set[Hashable]:
         """The elements that are sure to exist, since the statements around the `if` use them too."""
-        assert self.choice.parent is not None
-        siblings = list(self.choice.parent.ops)
+        siblings = _neighbours(self.choice)
         changing = self.usages.total(siblings).writes
         blocks = [self.choice.test.block, *(op.body.block for op in siblings if isinstance(op, prog.StatementOp))]
         elements = [op.place for block in blocks for op in block.ops if isinstance(op, prog.ElementOp)]

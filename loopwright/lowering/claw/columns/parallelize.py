@@ -49,6 +49,8 @@ class ParallelizePass(ModulePass):
             signature = plan.signatures[callee_of(call)]
             widened.add(call := widen_root(forward, call, signature))
             transfers.surround_call(forward, call, signature)
+            if caller := plan.routines.get(procedure_around(forward).symbol.data):
+                caller.forget_analysis()
             unwrap(forward)
         for routine in plan.routines.values():
             widened.update(Body(routine, plan.signatures).promote())

@@ -196,8 +196,9 @@ class Plan:
                 is_unpromoted = variable in routine.interface and variable not in routine.promoted
                 if routine.is_shared(variable) or (is_unpromoted and not is_value_argument(variable)):
                     raise self._shared_write(routine, variable, op)
+        bounds = routine.signature().bound_names
         for variable in routine.interface:
-            _check_argument(routine, variable)
+            _check_argument(routine, variable, bounds)
 
     def _shared_write(self, routine: Routine, variable: SSAValue, op: Operation) -> Refusal:
         blamed, seen = routine.origin, set()
@@ -212,11 +213,11 @@ class Plan:
         return refusal("column-dependence", blamed, text, (op, "it is written here"), help=help)
 
 
-def _check_argument(routine: Routine, variable: SSAValue) -> None:
+def _check_argument(routine: Routine, variable: SSAValue, bounds: list[str]) -> None:
     op, spelling = variable.owner, spelling_of(variable)
     assert isinstance(op, prog.VariableOp)
     problem = None
-    if name_of(variable) in routine.signature().bound_names:
+    if name_of(variable) in bounds:
         if variable in routine.promoted or not isinstance(op.content, IntegerType):
             problem = f"`{spelling}` bounds the columns, so it must be one integer for all of them"
     elif not routine.usages.own(op).reads.isdisjoint(routine.promoted):

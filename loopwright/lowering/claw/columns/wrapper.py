@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Divergence
 from loopwright.analysis.columns_usage import nested
-from loopwright.analysis.places import is_captured, root_of
+from loopwright.analysis.places import root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.promotion import loses_bounds
 from loopwright.lowering.claw.columns.routines import Routine, is_promotable, is_value_argument
@@ -19,8 +19,13 @@ def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Op
     """What keeps the routine's own statements from being put in loops over columns."""
     if routine.is_ordered:
         return routine.first_ordered() or routine.origin, "input and output must keep their order"
+    changed = divergence.varying | routine.written
+    inner = [op for procedure in prog.procedures_in(routine.procedure) for op in prog.walk(procedure)]
+    captured = {operand for op in inner for operand in op.operands}
     for variable in routine.procedure.variables:
-        if reason := _variable_obstacle(routine, variable, divergence.varying):
+        if variable.place in changed and variable.place in captured:
+            return variable, f"`{spelling_of(variable)}` is used by an internal procedure"
+        if reason := _variable_obstacle(routine, variable, divergence.varying, changed):
             return variable, f"`{spelling_of(variable)}` {reason}"
     has_begun, names = False, {name_of(each) for each in divergence.varying}
     for op in nested(routine.procedure.body.block.ops):
@@ -36,17 +41,16 @@ def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Op
     return None
 
 
-def _variable_obstacle(routine: Routine, variable: prog.VariableOp, varying: set[SSAValue]) -> str | None:
-    is_changed = variable.place in varying or variable.place in routine.written
-    if is_changed and is_captured(variable):
-        return "is used by an internal procedure"
+def _variable_obstacle(
+    routine: Routine, variable: prog.VariableOp, varying: set[SSAValue], changed: set[SSAValue]
+) -> str | None:
     if variable.place in routine.written and is_value_argument(variable.place):
         return "is passed by value, and changed"
-    if is_changed and not _is_plain(variable):
+    if variable.place in changed and not _is_plain(variable):
         return "cannot be an element of an array"
     if variable.place in varying and loses_bounds(variable):
         return "would lose its lower bounds"
-    if not routine.usages.own(variable).reads.isdisjoint(varying | routine.written):
+    if not routine.usages.own(variable).reads.isdisjoint(changed):
         return "has bounds that differ between columns"
     return None
 
