@@ -31,11 +31,12 @@ def header(draw, counter, kind, outer, is_declared):
         return draw.choice([name, name, f"{name} + 2", f"{name} - 1", f"{name} / 2", f"({draw.choice(TYPES)}){name}"])
 
     start = f"{kind} " * is_declared + f"{counter} = {term()}"
+    step = draw.choice("23m")
     side = draw.choice([counter] * 4 + [f"{counter} + 1", f"{counter} - 2"])
     return draw.choice(
         [
             f"{start}; {side} {draw.choice(['<', '<', '<=', '!='])} {term()}; {counter}++",
-            f"{start}; {side} {draw.choice(['<', '<='])} {term()} && {term()} > {counter}; {counter} += {draw.choice('23m')}",
+            f"{start}; {side} {draw.choice(['<', '<='])} {term()} && {term()} > {counter}; {counter} += {step}",
             f"{start}; {side} {draw.choice(['>', '>=', '!='])} {term()}; --{counter}",
             f"{start}; {side} {draw.choice(['>', '>='])} {term()}; {counter} -= 3",
             f"{start}; {counter}-- {draw.choice(['', '> 0', '> 2', '> m'])};",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -20,6 +21,7 @@ from loopwright.frontends.cxx.tree import FUNCTIONS, Kind, Node
 
 _DEEPEST_INLINING = 16
 _MOST_INLINED_CALLS = 2000
+_PARALLEL_PRAGMA = re.compile(rb"pragma\s+(?:omp|acc)\b")
 _VECTOR_SIZE = 3 * prog.WORD
 
 
@@ -151,9 +153,15 @@ class CallLifter(ExpressionLifter):
         self._inlined += 1
         if self.frame.depth >= _DEEPEST_INLINING or self._inlined > _MOST_INLINED_CALLS or function.has_error:
             raise Unliftable(call, construct)
+        if self.rules.follows_parallel and not function.is_from_system and self._has_pragma(function):
+            raise Unliftable(call, construct)
         if function is self.frame.function or function is self.own_frame.function:
             raise Unliftable(call, construct)
         return function
+
+    def _has_pragma(self, function: Node) -> bool:
+        text, macros = self.unit.text_of(function), self.unit.pragma_macros
+        return bool(_PARALLEL_PRAGMA.search(text) or (macros and macros.search(text)))
 
     def frame_for(self, call: Node, function: Node) -> Frame:
         if function.scope is not None and function.scope.type.spelling.startswith("(lambda"):

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.flags import is_cplusplus
-from loopwright.frontends.cxx.pragmas import Role, pragmas_in
+from loopwright.frontends.cxx.pragmas import Role, hides_directive, pragmas_in
 from loopwright.frontends.cxx.text import Text
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
@@ -21,6 +21,10 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     builder.add(prog.SourceOp("cxx", file, [cxx.CPLUSPLUS] * is_cplusplus(text, reading)))
     prog.store_settings(module, settings)
     pragmas = pragmas_in(text)
+    for line in (each for each in text.lines if each.keyword == "define" and "_Pragma" in each.text):
+        if hides_directive(text.spelling(*line.span)):
+            builder.location = prog.location_at(file, line.span.start)
+            builder.add(prog.RemarkOp("warning", "a loop directive in a macro is not followed"))
     may_loop = re.search(rb"\bfor\b", file.content) is not None
     if (settings.auto and may_loop) or any(each.role is Role.DIRECTIVE for each in pragmas):
         # Loading libclang takes longer than all else that most files need.

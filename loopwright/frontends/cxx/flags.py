@@ -51,6 +51,10 @@ def unfollowed_flag(reading: Reading) -> str | None:
     return next((flag for flag in reading.host_flags if _NOT_FOLLOWED.fullmatch(flag)), None)
 
 
+def enables_parallel(settings: Settings, reading: Reading) -> bool:
+    return settings.openmp or any(flag.startswith(("-fopenmp", "-fopenacc")) for flag in reading.host_flags)
+
+
 def is_on(reading: Reading, option: str, usually: bool) -> bool:
     """The last of `-fOPTION` and `-fno-OPTION` counts."""
     given = [flag for flag in reading.host_flags if flag in (f"-f{option}", f"-fno-{option}")]

@@ -95,7 +95,8 @@ _SIGNATURES: list[tuple[Any, tuple[Any, ...], str]] = [
         "getCursorBinaryOperatorKind getCursorUnaryOperatorKind Cursor_getNumArguments Cursor_isBitField "
         "Cursor_hasVarDeclGlobalStorage Cursor_isVariadic CXXMethod_isStatic CXXMethod_isVirtual CXXMethod_isConst "
         "CXXMethod_isDefaulted getCXXAccessSpecifier isVirtualBase Cursor_isAnonymousRecordDecl "
-        "Cursor_isInlineNamespace Cursor_getNumTemplateArguments isInvalidDeclaration getCursorLinkage getCursorTLSKind",
+        "Cursor_isInlineNamespace Cursor_getNumTemplateArguments isInvalidDeclaration "
+        "getCursorLinkage getCursorTLSKind",
     ),
     (Location, (Range,), "getRangeStart getRangeEnd"),
     (None, _PLACE, "getExpansionLocation getFileLocation"),

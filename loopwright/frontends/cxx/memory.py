@@ -43,6 +43,8 @@ class Rules:
     signed_wraps: bool = False
     strict_aliasing: bool = True
     may_reassociate: bool = False
+    follows_parallel: bool = False
+    """The system's compiler may follow OpenMP and OpenACC lines."""
     likely_value: Callable[[Node, Node], int | None] = lambda variable, function: None
     """Of an integer variable of a function."""
     may_compile: bool = True

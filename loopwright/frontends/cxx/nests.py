@@ -194,6 +194,8 @@ def text_obstacle(nest: Nest) -> tuple[int, str] | None:
     if first.span is None or last.span is None:
         return first.offset, "the loop is only a part of what a macro expands to"
     depth, unit = 0, nest.function.unit
+    if (hidden := _hidden_pragma(nest)) is not None:
+        return hidden, "a macro or an attribute may hold a pragma for it"
     for line in unit.text.lines_in(*nest.span):
         depth += line.keyword.startswith("if") - (line.keyword == "endif")
         if depth < 0 or (depth == 0 and line.keyword.startswith("el")):
@@ -210,6 +212,18 @@ def text_obstacle(nest: Nest) -> tuple[int, str] | None:
             if node.kind == Kind.LABEL or is_case or (node.kind == Kind.VARIABLE and node.is_static_storage):
                 return node.offset, "a label or a static variable cannot be in a loop that is copied"
     return None
+
+
+def _hidden_pragma(nest: Nest) -> int | None:
+    first, unit = nest.statements[0], nest.function.unit
+    if first.parent is None or first.parent.kind == Kind.ATTRIBUTED:
+        return first.offset
+    if unit.pragma_macros is None:
+        return None
+    before = first.parent.children[: first.parent.children.index(first)]
+    start = before[-1].extent.end if before and before[-1].extent else first.parent.offset
+    found = unit.pragma_macros.search(unit.text.code, min(start, first.offset), nest.span.end)
+    return found and found.start()
 
 
 def _switch_of(case: Node) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -60,21 +61,28 @@ def pragmas_in(text: Text) -> list[Pragma]:
     return [each for each in found if each is not None]
 
 
+def hides_directive(definition: str) -> bool:
+    """Whether a macro's `_Pragma` spells one."""
+    return any(_parser_of(text) is not None for text in re.findall(r'_Pragma\s*\(\s*"([^"]*)"', definition))
+
+
+def _parser_of(text: str) -> Callable[[Fragment], list[Request]] | None:
+    head = _HEAD.match(text)
+    if head is None or head[1] == "acc":
+        return None
+    rest = text[head.end() :]
+    if head[1] == "omp":
+        return directives.parse_openmp if directives.is_openmp_transformation(rest) else None
+    return directives.parse_section if head[2] else None if directives.is_legacy_hint(rest) else directives.parse_loop
+
+
 def _classified(line: Line, text: Text) -> Pragma | None:
-    head = _HEAD.match(line.text)
+    head, parse = _HEAD.match(line.text), _parser_of(line.text)
     if head is None:
         return Pragma(Role.HINT, line.span, line.text) if _HINT.match(line.text) else None
+    if parse is None:
+        return Pragma(Role.PARALLEL if head[1] in ("omp", "acc") else Role.HINT, line.span, line.text)
     rest = Fragment(line.text[head.end() :], line.text_start + head.end(), text.file.position)
-    if head[2]:
-        parse = directives.parse_section
-    elif head[1] == "omp" and directives.is_openmp_transformation(rest.text):
-        parse = directives.parse_openmp
-    elif head[1] in ("omp", "acc"):
-        return Pragma(Role.PARALLEL, line.span, line.text)
-    elif directives.is_legacy_hint(rest.text):
-        return Pragma(Role.HINT, line.span, line.text)
-    else:
-        parse = directives.parse_loop
     try:
         return Pragma(Role.DIRECTIVE, line.span, line.text, parse(rest))
     except Refusal as problem:

@@ -40,6 +40,7 @@ class Reader:
             signed_wraps=flags.is_on(reading, "wrapv", False) or not flags.is_on(reading, "strict-overflow", True),
             strict_aliasing=flags.is_on(reading, "strict-aliasing", True)
             and not any(b"may_alias" in each.content for each in (self.file, *self.unit.headers)),
+            follows_parallel=settings.output == "source" or flags.enables_parallel(settings, reading),
             may_reassociate=settings.fp_model == "fast",
             is_trusted=settings.assume_safety,
             may_compile=flags.unfollowed_flag(reading) is None,
@@ -58,10 +59,7 @@ class Reader:
         for pragma in self.directives:
             if pragma.problem is not None:
                 raise pragma.problem
-        is_openmp = self.settings.openmp or any(
-            f.startswith(("-fopenmp", "-fopenacc")) for f in self.reading.host_flags
-        )
-        functions, unused = functions_in(self.definitions, self.pragmas, is_openmp or self.rules.keeps_text)
+        functions, unused = functions_in(self.definitions, self.pragmas, self.rules.follows_parallel)
         self._check_homes([*(each.written for each in functions), *unused], unused)
         # An error outside any function may have changed what every one of them means.
         bodies = [range(*each.extent) for each in self.definitions if self.unit.errors and each.body and each.extent]

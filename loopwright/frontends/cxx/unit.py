@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import weakref
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -166,7 +167,29 @@ class Unit:
             and libclang.file_and_offset(clang.getCursorLocation(cursor))[0] == self.main_file
         ]
 
+    def text_of(self, node: Node) -> bytes:
+        """Of a declaration in the file or in one of the user's headers."""
+        if node.extent is not None:
+            return self.text.file.content[node.extent.start : node.extent.end]
+        extent = clang.getCursorExtent(node.cursor)
+        (file, start), (_, end) = (libclang.file_and_offset(edge(extent)) for edge in _EDGES)
+        path = text_of(clang.getFileName(file))
+        return next((each.content[start:end] for each in self.headers if each.path == path), b"")
+
     # What the preprocessor and the parser found
+
+    @cached_property
+    def pragma_macros(self) -> re.Pattern[bytes] | None:
+        """Finds the macros that may expand to a pragma, which the tree does not show."""
+        files = [self.text.file, *self.headers]
+        if not any(b"_Pragma" in each.content for each in files):
+            return None
+        lines = (line for file in files for line in Text(file).lines if line.keyword == "define")
+        bodies = [words for line in lines if (words := re.findall(r"\w+", line.text))]
+        names = {"_Pragma"}
+        while more := {name for name, *body in bodies if name not in names and not names.isdisjoint(body)}:
+            names |= more
+        return re.compile(os.fsencode(rf"\b(?:{'|'.join(sorted(names))})\b"))
 
     @cached_property
     def _skipped(self) -> list[Span]:
