@@ -62,8 +62,8 @@ def time8_intrinsic() -> int:
     return time_intrinsic()
 
 
-def sleep_intrinsic(seconds: int) -> None:
-    libc.sleep(max(seconds, 0))
+def sleep_intrinsic(seconds: bytes) -> None:
+    libc.sleep(max(scalars.integer_in(seconds), 0))
 
 
 def _local(time: libc.BrokenTime) -> int:

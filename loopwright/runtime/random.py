@@ -148,23 +148,23 @@ def random_seed_intrinsic(size: bytes, put: Descriptor | None, get: Descriptor |
         _restart(seed)
 
 
-def random_init_intrinsic(is_repeatable: int, is_image_distinct: int) -> None:
-    _restart(REPEATABLE if is_repeatable else NULL)
+def random_init_intrinsic(is_repeatable: bytes, is_image_distinct: bytes) -> None:
+    _restart(REPEATABLE if scalars.integer_in(is_repeatable) else NULL)
 
 
-def srand_intrinsic(seed: int) -> None:
+def srand_intrinsic(seed: bytes) -> None:
     global lehmer_state
-    lehmer_state = seed or LEHMER_RESTART
+    lehmer_state = scalars.integer_in(seed) or LEHMER_RESTART
 
 
-def irand_intrinsic(flag: int) -> int:
+def irand_intrinsic(flag: bytes) -> int:
     global lehmer_state
     with lock:
-        if flag:
-            srand_intrinsic(0 if flag == 1 else flag)
+        if seed := scalars.integer_or(flag, 0):
+            lehmer_state = LEHMER_RESTART if seed == 1 else seed
         lehmer_state = U64(lehmer_state) * LEHMER_MULTIPLIER % LEHMER_MODULUS
         return lehmer_state
 
 
-def rand_intrinsic(flag: int) -> float:
+def rand_intrinsic(flag: bytes) -> float:
     return (irand_intrinsic(flag) - 1 & -512) * 2.0**-31

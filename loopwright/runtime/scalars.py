@@ -18,6 +18,10 @@ def integer_in(variable: bytes) -> int:
     return start.cast(I16)[0] if len(variable) == 2 else start.cast(I8)[0]
 
 
+def integer_or(variable: bytes, default: int) -> int:
+    return integer_in(variable) if start_of(variable) else default
+
+
 @inline
 def real_in(variable: bytes) -> float:
     return start_of(variable).cast(float)[0] if len(variable) == 8 else start_of(variable).cast(F32)[0]

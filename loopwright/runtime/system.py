@@ -34,15 +34,16 @@ def _argument(number: int) -> bytes:
     return control.arguments[number].encode() if 0 <= number < control.argument_count else b""
 
 
-def get_command_argument_intrinsic(number: int, value: bytes, length: bytes, status: bytes, message: bytes) -> None:
+def get_command_argument_intrinsic(which: bytes, value: bytes, length: bytes, status: bytes, message: bytes) -> None:
+    number = scalars.integer_in(which)
     _answer(_argument(number), value, length, status)
     if not 0 <= number < control.argument_count:
         scalars.set_integer(status, NO_SUCH_ARGUMENT)
         scalars.set_text(message, b"There is no such argument")
 
 
-def getarg_intrinsic(number: int, value: bytes) -> None:
-    scalars.set_text(value, _argument(number))
+def getarg_intrinsic(which: bytes, value: bytes) -> None:
+    scalars.set_text(value, _argument(scalars.integer_in(which)))
 
 
 def get_command_intrinsic(command: bytes, length: bytes, status: bytes) -> None:
@@ -64,8 +65,8 @@ def _variable(name: bytes) -> Pointer[U8]:
     return found
 
 
-def get_environment_variable_intrinsic(name: bytes, value: bytes, length: bytes, status: bytes, trims: int) -> None:
-    found = _variable(scalars.trimmed(name) if trims else name)
+def get_environment_variable_intrinsic(name: bytes, value: bytes, length: bytes, status: bytes, trims: bytes) -> None:
+    found = _variable(scalars.trimmed(name) if scalars.integer_or(trims, True) else name)
     _answer(c_string(found).encode() if found else b"", value, length, status)
     if not found:
         scalars.set_integer(status, NO_SUCH_VARIABLE)
@@ -89,8 +90,9 @@ def _run(template: str, command: bytes) -> int:
 
 
 def execute_command_line_intrinsic(
-    command: bytes, waits: int, exit_status: bytes, status: bytes, message: bytes, where: bytes
+    command: bytes, wait: bytes, exit_status: bytes, status: bytes, message: bytes, where: bytes
 ) -> None:
+    waits = scalars.integer_or(wait, True)
     outcome = _run("%.*s" if waits else "(%.*s\n) &", command)
     code = outcome if outcome & 127 else outcome >> 8 & 255
     if waits and outcome != -1:
@@ -110,8 +112,8 @@ def system_intrinsic(command: bytes, status: bytes) -> int:
     return outcome
 
 
-def exit_intrinsic(status: int) -> None:
-    control.end(status, "", b"")
+def exit_intrinsic(status: bytes) -> None:
+    control.end(scalars.integer_or(status, 0), "", b"")
 
 
 def abort_intrinsic() -> None:

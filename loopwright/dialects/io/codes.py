@@ -68,3 +68,14 @@ CHOICES = {
 }
 
 LONGEST_NAME = 63
+
+
+class Child(IntEnum):
+    """The integers that the runtime shares with a procedure for defined input or output. Its `v_list` comes last."""
+
+    UNIT, IOSTAT, IOTYPE_LENGTH, VALUE_COUNT, VALUES = range(5)
+
+
+MOST_CHILD_VALUES = 64
+CHILD_TEXT = 256
+"""The room for `iotype`, and for `iomsg`."""

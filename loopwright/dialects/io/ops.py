@@ -150,6 +150,41 @@ class ItemOp(_StepOp):
 
 
 @irdl_op_definition
+class EnterChildOp(_StepOp):
+    """Takes the place of an item that has a procedure for defined input or output, and sets that one's arguments.
+
+    `numbers` is an array laid out as `Child`. Unless the result is zero, the procedure is called, and then comes
+    `io.leave_child`. Under the flag `optional` an edit descriptor other than DT is left for ordinary items.
+    """
+
+    name = "io.enter_child"
+    flags = opt_prop_def(WordsAttr)
+    numbers = operand_def(RefType)
+    iotype = operand_def(RefType)
+    iomsg = operand_def(RefType)
+    result = result_def(i32)
+
+    def __init__(self, numbers: SSAValue, iotype: SSAValue, iomsg: SSAValue, flags: Iterable[str] = ()) -> None:
+        self.build_from((numbers, iotype, iomsg), i32, flags=words(flags))
+
+    @property
+    def changes_places(self) -> bool:
+        return True
+
+
+@irdl_op_definition
+class LeaveChildOp(_StepOp):
+    """Makes the procedure's `iostat` and `iomsg` those of the statement."""
+
+    name = "io.leave_child"
+    numbers = operand_def(RefType)
+    iomsg = operand_def(RefType)
+
+    def __init__(self, numbers: SSAValue, iomsg: SSAValue) -> None:
+        self.build_from((numbers, iomsg))
+
+
+@irdl_op_definition
 class QueryOp(_StepOp):
     """Completes the transfer, and stores the answer to a specifier such as `iostat`, if there is one."""
 

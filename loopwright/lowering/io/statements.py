@@ -57,6 +57,11 @@ def call_for(op: Operation, builder: prog.Builder, descriptions: Descriptions) -
             else:
                 item = call("transfer_" + _shape(op.value)).number(category)
             return _data(item, op.value, "inout" if op.changes_places else "in").build()
+        case io.EnterChildOp():
+            child = call("children_enter").number(op.has("optional")).add(op.numbers, prog.Passing.REFERENCE, "inout")
+            return child.storage(op.iotype, "inout").storage(op.iomsg, "inout").build(i32)
+        case io.LeaveChildOp():
+            return call("children_leave").add(op.numbers, prog.Passing.REFERENCE).storage(op.iomsg).build()
         case io.QueryOp():
             specifier = io.Specifier[op.keyword.data.upper()]
             return call("specifiers_answer").number(specifier).storage(op.place, "inout").build()

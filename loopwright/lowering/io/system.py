@@ -22,23 +22,23 @@ SIGNATURES = {
     "fdate": "clocks: date=",
     "time": "clocks:",
     "time8": "clocks:",
-    "sleep": "clocks: seconds#0",
+    "sleep": "clocks: seconds",
     "random_number": "random: harvest=",
     "random_seed": "random: size= put[] get[] @",
-    "random_init": "random: repeatable#0 image_distinct#0",
-    "rand": "random: flag#0",
-    "irand": "random: flag#0",
-    "srand": "random: seed#0",
+    "random_init": "random: repeatable image_distinct",
+    "rand": "random: flag",
+    "irand": "random: flag",
+    "srand": "random: seed",
     "command_argument_count": "system:",
     "iargc": "system:",
     "get_command": "system: command= length= status=",
-    "get_command_argument": "system: number#0 value= length= status= errmsg=",
-    "getarg": "system: pos#0 value=",
-    "get_environment_variable": "system: name value= length= status= trim_name#1",
+    "get_command_argument": "system: number value= length= status= errmsg=",
+    "getarg": "system: pos value=",
+    "get_environment_variable": "system: name value= length= status= trim_name",
     "getenv": "system: name value=",
-    "execute_command_line": "system: command wait#1 exitstat= cmdstat= cmdmsg= @",
+    "execute_command_line": "system: command wait exitstat= cmdstat= cmdmsg= @",
     "system": "system: command status=",
-    "exit": "system: status#0",
+    "exit": "system: status",
     "abort": "system:",
     "getpid": "system:",
     "getcwd": "system: c= status=",
@@ -46,13 +46,13 @@ SIGNATURES = {
     "chdir": "system: name status=",
     "unlink": "system: path status=",
     "rename": "system: path1 path2 status=",
-    "flush": "io_positioning: unit#-1",
-    "isatty": "io_positioning: unit#0",
+    "flush": "io_positioning: unit",
+    "isatty": "io_positioning: unit",
 }
 """The runtime's module, and the parameters of its function `NAME_intrinsic`.
 
-`x=` is a scalar variable, as `bytes`; `x[]` an array; `x#1` a number, with its default; `x?real` whether `x` is real;
-`@` the source position; and a bare name a string.
+A bare name is a scalar, as `bytes`, and `x=` one that is set. `x[]` is an array, `x?real` tells whether `x` is real,
+and `@` is the source position.
 """
 
 
@@ -81,7 +81,5 @@ def _pass(call: RuntimeCall, parameter: str, given: dict[str, SSAValue]) -> None
         call.descriptor(value, "in" if parameter == "put[]" else "inout")
     elif parameter.endswith("?real"):
         call.number(value is not None and category_of(prog.content_of(value)) is io.Category.REAL)
-    elif "#" in parameter:
-        call.number(int(parameter.partition("#")[2]) if value is None else value)
     else:
         call.storage(value, "inout" if parameter.endswith("=") else "in")

@@ -16,6 +16,8 @@ def open_unit() -> None:
     statement = current()
     if not statement.status and (unit := _unit_to_open(statement)) is not None:
         if statement.words[Specifier.ACCESS] == Word.APPEND:
+            if statement.words[Specifier.POSITION] not in (Word.ABSENT, Word.APPEND):
+                statement.fail(Error.BAD_OPTION, "Conflicting ACCESS and POSITION flags in OPEN statement")
             statement.words[Specifier.ACCESS], statement.words[Specifier.POSITION] = Word.SEQUENTIAL, Word.APPEND
         if unit.is_open and _names_own_file(statement, unit):
             _change(statement, unit)

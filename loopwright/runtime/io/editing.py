@@ -52,6 +52,12 @@ def _count_use(statement: Statement, edit: Edit) -> None:
         statement.edit_index += 1
 
 
+def put_back(statement: Statement) -> None:
+    """Undoes the last use of an edit."""
+    statement.edit_index -= statement.repeats_left == 0
+    statement.repeats_left += 1
+
+
 def follow_controls(statement: Statement, has_item: bool) -> Edit | None:
     while True:
         edit = statement.edits[statement.edit_index]
@@ -92,12 +98,13 @@ def _control(statement: Statement, edit: Edit) -> None:
         case Code.X:
             statement.position += edit.width
         case Code.T:
-            statement.position = edit.width - 1
+            statement.position = statement.tab_limit + edit.width - 1
         case Code.TL:
-            statement.position = max(statement.position - edit.width, 0)
+            statement.position = max(statement.position - edit.width, statement.tab_limit)
         case Code.P:
             statement.scale = edit.width
         case Code.DOLLAR:
+            statement.has_dollar = True
             statement.is_advancing = statement.is_advancing and statement.is_reading
         case Code.COLON:
             pass
@@ -118,7 +125,7 @@ def suits(statement: Statement, edit: Edit, category: int) -> bool:
         return category == Category.REAL or mismatch(statement, edit, Category.REAL, category)
     if edit.code == Code.L and category != Category.INTEGER:
         return category == Category.LOGICAL or mismatch(statement, edit, Category.LOGICAL, category)
-    return True
+    return edit.code != Code.DT or mismatch(statement, edit, Category.DERIVED, category)
 
 
 def mismatch(statement: Statement, edit: Edit, wanted: int, category: int) -> bool:

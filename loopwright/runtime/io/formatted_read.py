@@ -21,7 +21,7 @@ def start() -> None:
 
 
 @inline
-def _data_edit(statement: Statement, has_item: bool) -> Edit | None:
+def data_edit(statement: Statement, has_item: bool) -> Edit | None:
     while not statement.status and (edit := editing.next_edit(statement, has_item)) is not None:
         if edit.code <= Code.A:
             return edit
@@ -54,7 +54,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
     if category == Category.COMPLEX:
         _transfer(statement, Category.REAL, data[: len(data) // 2])
         category, data = Category.REAL, data[len(data) // 2 :]
-    if (edit := _data_edit(statement, True)) is None or not editing.suits(statement, edit, category):
+    if (edit := data_edit(statement, True)) is None or not editing.suits(statement, edit, category):
         return
     if not edit.width:
         editing.object_at(statement, b"Positive width required in format", edit.offset)
@@ -89,5 +89,5 @@ def _convert(statement: Statement, edit: Edit, category: int, text: bytes, data:
 
 
 def _conclude(statement: Statement) -> None:
-    _data_edit(statement, False)
+    data_edit(statement, False)
     input.conclude(statement)

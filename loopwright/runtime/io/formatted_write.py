@@ -18,13 +18,13 @@ def start() -> None:
 
 
 @inline
-def _data_edit(statement: Statement, has_item: bool) -> Edit | None:
+def data_edit(statement: Statement, has_item: bool) -> Edit | None:
     while not statement.status and (edit := editing.next_edit(statement, has_item)) is not None:
         if edit.code <= Code.A:
             return edit
         if edit.code == Code.LITERAL:
             _literal(statement, edit)
-        else:
+        elif edit.code == Code.SLASH or not statement.has_dollar:
             output.next_record(statement)
     return None
 
@@ -43,7 +43,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
     if category == Category.COMPLEX:
         _transfer(statement, Category.REAL, data[: len(data) // 2])
         category, data = Category.REAL, data[len(data) // 2 :]
-    if (edit := _data_edit(statement, True)) is None or not editing.suits(statement, edit, category):
+    if (edit := data_edit(statement, True)) is None or not editing.suits(statement, edit, category):
         return
     code, width, least_digits = edit.code, edit.width, 1 if edit.digits == ABSENT else edit.digits
     if code in (Code.B, Code.O, Code.Z):
@@ -59,5 +59,5 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
 
 
 def _conclude(statement: Statement) -> None:
-    _data_edit(statement, False)
+    data_edit(statement, False)
     output.conclude(statement)

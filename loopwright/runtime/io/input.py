@@ -66,10 +66,12 @@ def leave_record(statement: Statement) -> None:
         unit.channel.seek(unit.record_end)
         unit.progress = Progress.BETWEEN_RECORDS
         unit.next_record += 1
-    statement.has_record, statement.position, statement.length = False, 0, 0
+    statement.has_record, statement.position, statement.length, statement.tab_limit = False, 0, 0, 0
 
 
 def conclude(statement: Statement) -> None:
+    if statement.is_child:
+        return
     if (unit := statement.unit) is None:
         if not statement.item_count and not statement.record_index and not statement.status:
             require_record(statement)

@@ -9,9 +9,6 @@ from loopwright.runtime.io import files, units
 from loopwright.runtime.io.statement import Error, Statement, current
 from loopwright.runtime.io.units import Progress, Unit
 
-INTERNAL_UNITS = (-1, -2)
-LARGEST_UNIT = (1 << 31) - 1
-
 
 def measure() -> None:
     statement = current()
@@ -34,10 +31,10 @@ def inquire() -> None:
         unit = _describe_file(statement)
     else:
         number = statement.numbers[Specifier.UNIT]
-        if number in INTERNAL_UNITS:
+        if number == units.INTERNAL_UNIT:
             statement.fail(Error.INQUIRE_INTERNAL_UNIT, "Inquire statement identifies an internal file")
         unit = units.obtain(number) if number in (0, units.INPUT_UNIT, units.OUTPUT_UNIT) else units.find(number)
-        statement.set_number(Specifier.EXIST, 0 <= number <= LARGEST_UNIT)
+        statement.set_number(Specifier.EXIST, 0 <= number <= units.LARGEST_UNIT)
     if unit is not None and (statement.is_within(unit.number) or statement.lock(unit.number)) and unit.is_open:
         _describe_connection(statement, unit)
     statement.survives()

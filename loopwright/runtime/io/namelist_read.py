@@ -212,7 +212,7 @@ def _select_substring(statement: Statement, selection: Selection) -> None:
         _fail(statement, "Qualifier for a scalar or non-character namelist object $", name)
         return
     characters.lower, characters.extent, characters.stride = 1, data.element_size, 1
-    skipped, _ = _subscript(statement, characters, name, 1)
+    skipped, is_range = _subscript(statement, characters, name, 1)
     data.address, data.element_size = data.address + skipped, characters.extent
-    if characters.stride != 1 or not _accept(statement, ord(")")):
+    if not is_range or characters.stride != 1 or not _accept(statement, ord(")")):
         _fail(statement, "Bad substring qualifier for namelist variable $", name)

@@ -43,6 +43,8 @@ def _write(statement: Statement, field: Field, shape: Descriptor, address: Point
     outer_length = path.length
     statement.append(path, field.name)
     if field.category != Category.DERIVED:
+        if statement.is_after_string:
+            output.put_character(statement, statement.separator)
         _new_line(statement)
         output.put(statement, path.content)
         output.put(statement, b"=")
@@ -80,10 +82,10 @@ def _values(statement: Statement, category: int, shape: Descriptor, address: Poi
             fields.write_integer(statement, repeats, 0, 1)
             output.put(statement, b"*")
         _value(statement, category, data, repeats > 1)
-        is_bare = category == Category.CHARACTER and statement.words[Specifier.DELIM] == Word.NONE
         index += repeats
-        if index < count or not is_bare:
-            output.put_character(statement, BLANK if is_bare else statement.separator)
+        statement.is_after_string = category == Category.CHARACTER and statement.words[Specifier.DELIM] == Word.NONE
+        if not statement.is_after_string:
+            output.put_character(statement, statement.separator)
         in_line += 2 if category == Category.COMPLEX else 1
         if in_line >= VALUES_IN_A_LINE:
             in_line = 0

@@ -7,25 +7,27 @@ from loopwright.frontends.python.native import NULL, U8, Pointer, inline, start_
 from loopwright.runtime import libc
 from loopwright.runtime.io import transfer
 from loopwright.runtime.io.statement import Error, Statement
-from loopwright.runtime.io.units import UNLIMITED_RECORD, Progress, Unit
+from loopwright.runtime.io.units import Progress, Unit
 from loopwright.runtime.scalars import BLANK
 
 
 def prepare(statement: Statement) -> bool:
     if not transfer.prepare(statement, False, Word.FORMATTED):
         return False
-    _open_record(statement)
+    if not statement.is_child:
+        _open_record(statement)
     return True
 
 
 def _limit(unit: Unit) -> int:
     """How much more the record may hold, after what has been sent."""
-    return 1 << 62 if unit.record_length == UNLIMITED_RECORD else unit.record_length - unit.column
+    return unit.record_length - unit.column
 
 
 def _open_record(statement: Statement) -> None:
-    statement.length = statement.position = 0
+    statement.length = statement.position = statement.tab_limit = 0
     if (unit := statement.unit) is not None:
+        statement.length = unit.line_length
         statement.line, statement.room = unit.line, min(unit.line_capacity, _limit(unit))
     elif statement.record_index < statement.internal.count():
         record = statement.internal.element(statement.record_index)
@@ -95,9 +97,11 @@ def field(statement: Statement, width: int, length: int) -> Pointer[U8]:
 
 
 def send(statement: Statement, unit: Unit) -> None:
-    """Hands over the record so far, which moves the left tab limit."""
-    unit.channel.write(statement.line.view(statement.length))
-    unit.column += statement.length
+    """Hands over the record up to the position, which becomes the left tab limit."""
+    unit.channel.write(statement.line.view(statement.position))
+    unit.column += statement.position
+    unit.line_length = statement.length - statement.position
+    libc.memmove(unit.line, unit.line + statement.position, unit.line_length)
     unit.progress = Progress.WRITING_RECORD
     _open_record(statement)
 
@@ -115,7 +119,7 @@ def end_record(statement: Statement) -> None:
     unit.channel.write(statement.line.view(statement.length))
     if not is_direct:
         unit.channel.write(b"\n")
-    unit.progress, unit.column = Progress.BETWEEN_RECORDS, 0
+    unit.leave_record()
 
 
 def next_record(statement: Statement) -> None:
@@ -126,7 +130,7 @@ def next_record(statement: Statement) -> None:
 
 def conclude(statement: Statement) -> None:
     unit = statement.unit
-    if statement.status:
+    if statement.status or statement.is_child:
         return
     if statement.is_advancing or unit is None:
         end_record(statement)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from loopwright.dialects.io.codes import Handled, Specifier, Word
-from loopwright.frontends.python.native import U8, buffer
-from loopwright.runtime import control, libc
+from loopwright.frontends.python.native import U8, buffer, start_of
+from loopwright.runtime import control, libc, scalars
 from loopwright.runtime.io import statement as statements
 from loopwright.runtime.io import transfer, unformatted, units
 from loopwright.runtime.io.channel import FIRST_READ, Channel
@@ -80,7 +80,7 @@ def _record_before(statement: Statement, unit: Unit) -> int:
 
 def endfile() -> None:
     statement = current()
-    if (unit := transfer.connected_unit(statement, Word.FORMATTED)) is not None:
+    if (unit := transfer.connected_unit(statement)) is not None:
         if unit.has(Specifier.ACCESS, Word.DIRECT):
             statement.fail(Error.OPTION_CONFLICT, "Cannot perform ENDFILE on a file opened for DIRECT access")
         elif unit.progress == Progress.AFTER_END and unit.has(Specifier.ACCESS, Word.SEQUENTIAL):
@@ -114,11 +114,11 @@ def wait() -> None:
     """Every transfer is complete when its statement ends."""
 
 
-def flush_intrinsic(number: int) -> None:
-    if number == -1:
+def flush_intrinsic(number: bytes) -> None:
+    if not start_of(number):
         control.flush_output()
         return
-    statements.begin_on(number, Handled.ERR, b"")
+    statements.begin_on(scalars.integer_in(number), Handled.ERR, b"")
     statement = current()
     if (unit := _open_unit(statement)) is not None:
         _synchronise(unit)
@@ -127,6 +127,6 @@ def flush_intrinsic(number: int) -> None:
     statements.end()
 
 
-def isatty_intrinsic(number: int) -> int:
-    unit = units.obtain(number)
+def isatty_intrinsic(number: bytes) -> int:
+    unit = units.obtain(scalars.integer_in(number))
     return unit is not None and unit.is_open and libc.isatty(unit.channel.descriptor) == 1

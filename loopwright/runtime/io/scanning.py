@@ -16,7 +16,7 @@ MAY_END_VALUE = table(bool, (each in b" \t\r\n,;/!" for each in range(256)))
 
 @inline
 def rest(statement: Statement) -> bytes:
-    return (statement.line + statement.position).view(statement.length - statement.position)
+    return (statement.line + statement.position).view(max(statement.length - statement.position, 0))
 
 
 @inline
@@ -54,6 +54,17 @@ def skip_spaces(statement: Statement) -> int:
     return END
 
 
+@inline
+def skip_separator(statement: Statement) -> int:
+    """Goes to the start of the next value, and gives the character there."""
+    character = skip_spaces(statement)
+    if statement.has_value and is_separator(statement, character):
+        statement.position += 1
+        character = skip_spaces(statement)
+    statement.has_value = True
+    return character
+
+
 def name_length(text: bytes) -> int:
     length = 0
     while length < len(text) and is_in_name(text[length]):
@@ -69,11 +80,7 @@ def next_value(statement: Statement, category: int) -> bool:
         return bool(start_of(statement.value))
     if statement.is_stopped:
         return False
-    character = skip_spaces(statement)
-    if statement.has_value and is_separator(statement, character):
-        statement.position += 1
-        character = skip_spaces(statement)
-    statement.has_value = True
+    character = skip_separator(statement)
     if character in (END, ord("/")) or (statement.is_namelist and _is_at_name(statement, category)):
         statement.is_stopped = True
         return False

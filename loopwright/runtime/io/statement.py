@@ -51,16 +51,36 @@ class Scratch(Record):
         return self.start.view(self.length)
 
 
-class State(Record):
+class Cursor(Record):
+    """Where a transfer stands in its file. A child statement borrows its parent's."""
+
+    unit: Unit | None
+    """Locked."""
+    is_internal: bool
+
+    # The current record, without what earlier statements have passed.
+    has_record: bool
+    line: Pointer[U8]
+    length: int
+    position: int
+    room: int
+    record_index: int
+
+    # Unformatted records.
+    marker_position: int
+    bytes_left: int
+    is_continued: bool
+
+
+class State(Cursor):
     """The part of a statement that starts zeroed."""
 
     status: int
     given: int
     """A bit for each specifier that has a value."""
     words: Pointer[U8] = buffer(U8, SPECIFIERS)
-    unit: Unit | None
-    """Locked."""
-    is_internal: bool
+    is_parent: bool
+    is_child: bool
     is_reading: bool
     is_advancing: bool
     transfer: Callable[[Statement, int, bytes], None] | None
@@ -73,31 +93,20 @@ class State(Record):
     format_storage: Scratch = Scratch()
     token: Scratch = Scratch()
 
-    # The current record, from its left tab limit.
-    has_record: bool
-    line: Pointer[U8]
-    length: int
-    position: int
-    room: int
-    record_index: int
-
     # Where the format stands.
+    edits: Pointer[Edit]
+    tab_limit: int
+    has_dollar: bool
     edit_index: int
     repeats_left: int
     depth: int
     scale: int
-    items_at_reversion: int
 
     # List-directed transfers.
     has_value: bool
     is_after_string: bool
     is_stopped: bool
     is_namelist: bool
-
-    # Unformatted records.
-    marker_position: int
-    bytes_left: int
-    is_continued: bool
 
 
 class Statement(State):
@@ -106,7 +115,6 @@ class Statement(State):
     handled: int
     numbers: Pointer[int] = buffer(int, SPECIFIERS)
     format: bytes
-    edits: Pointer[Edit]
     group_counts: Pointer[int] = buffer(int, DEEPEST_GROUP)
     value: bytes
     is_quoted: bool
@@ -187,6 +195,9 @@ class Statement(State):
 
     def lock(self, number: int) -> Unit | None:
         """Takes a unit, connected or not, until the statement ends."""
+        if abs(number) > units.LARGEST_UNIT:
+            self.fail(Error.BAD_UNIT, "Unit number in I/O statement too $", text=b"large" if number > 0 else b"small")
+            return None
         if self.is_within(number):
             self.fail(Error.BAD_UNIT, "Recursive I/O not allowed on unit #", number)
             return None
@@ -274,7 +285,10 @@ def end() -> I32:
 
 def _discard(statement: Statement) -> None:
     global innermost
-    statement.unlock()
+    if statement.is_child and statement.outer is not None:
+        libc.memcpy(address_of(statement.outer), address_of(statement), size_of(Cursor))
+    else:
+        statement.unlock()
     _free(statement.file_name.start)
     _free(statement.format_storage.start)
     _free(statement.token.start)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from loopwright.dialects.io.codes import Specifier, Word
-from loopwright.frontends.python.native import U8, Address, Pointer, external_variable, inline
+from loopwright.frontends.python.native import U8, Address, Pointer, address_of, external_variable, inline, size_of
 from loopwright.runtime import libc
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.io import files, units
-from loopwright.runtime.io.statement import Error, Statement, current
+from loopwright.runtime.io.statement import Cursor, Error, Statement, current
 from loopwright.runtime.io.units import Progress, Unit
 
 MODES = Specifier.SIGN + 1
@@ -16,8 +16,11 @@ MODES = Specifier.SIGN + 1
 def prepare(statement: Statement, is_reading: bool, form: int) -> bool:
     statement.is_reading, statement.is_advancing = is_reading, statement.words[Specifier.ADVANCE] != Word.NO
     settings = units.DEFAULT_SETTINGS
-    if not statement.is_internal and not statement.status:
-        if (unit := connected_unit(statement, form)) is None or not _permits(statement, unit, form):
+    if (parent := statement.outer) is not None and parent.is_parent and _shares_unit(statement, parent):
+        _continue_parent(statement, parent, form)
+        settings = parent.words
+    elif not statement.is_internal and not statement.status:
+        if (unit := connected_unit(statement)) is None or not _permits(statement, unit, form):
             return False
         _position(statement, unit)
         settings = unit.settings
@@ -26,8 +29,21 @@ def prepare(statement: Statement, is_reading: bool, form: int) -> bool:
     return not statement.status
 
 
-def connected_unit(statement: Statement, form: int) -> Unit | None:
-    """Connects the statement's unit to `fort.N` if need be."""
+def _shares_unit(statement: Statement, parent: Statement) -> bool:
+    return not statement.is_internal and statement.numbers[Specifier.UNIT] == parent.numbers[Specifier.UNIT]
+
+
+def _continue_parent(statement: Statement, parent: Statement, form: int) -> None:
+    libc.memcpy(address_of(statement), address_of(parent), size_of(Cursor))
+    statement.is_child, statement.is_advancing, statement.tab_limit = True, False, parent.position
+    if statement.is_internal:
+        statement.internal.copy(parent.internal)
+    if statement.is_reading != parent.is_reading or (form == Word.UNFORMATTED) != (parent.transfer_run is not None):
+        statement.fail(Error.BAD_ACTION, "A child statement must transfer data in the same way as its parent")
+
+
+def connected_unit(statement: Statement) -> Unit | None:
+    """Connects the statement's unit to `fort.N` if need be. Then the first transfer decides its form."""
     if (unit := statement.lock(statement.numbers[Specifier.UNIT])) is None or unit.is_open:
         return unit
     if unit.number < 0:
@@ -36,11 +52,12 @@ def connected_unit(statement: Statement, form: int) -> Unit | None:
         )
         return None
     files.connect(statement, unit, Word.UNKNOWN, Word.ABSENT)
-    unit.settings[Specifier.FORM] = form
+    unit.settings[Specifier.FORM] = Word.ABSENT
     return None if statement.status else unit
 
 
 def _permits(statement: Statement, unit: Unit, form: int) -> bool:
+    unit.settings[Specifier.FORM] = unit.settings[Specifier.FORM] or form
     access, has_record = unit.settings[Specifier.ACCESS], statement.has(Specifier.REC)
     if unit.has(Specifier.ACTION, Word.WRITE if statement.is_reading else Word.READ):
         message = (
@@ -81,7 +98,7 @@ def _position(statement: Statement, unit: Unit) -> None:
             statement.fail(Error.BAD_OPTION, "POS=specifier must be positive")
         else:
             channel.seek(statement.numbers[Specifier.POS] - 1)
-            unit.progress, unit.column = Progress.BETWEEN_RECORDS, 0
+            unit.leave_record()
     if statement.is_reading:
         if unit.progress == Progress.WRITING_RECORD:
             unit.finish_record()

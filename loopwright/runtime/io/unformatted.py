@@ -15,7 +15,6 @@ from loopwright.runtime.io.units import UNLIMITED_RECORD, Unit
 
 MARKER = 4
 LONGEST_PIECE = (1 << 31) - 1 - 2 * MARKER
-UNLIMITED = 1 << 62
 STAGING = 4096
 ZEROS = bytes(512)
 
@@ -39,11 +38,17 @@ def _reverse_each(data: bytes, size: int) -> None:
 
 
 def _prepare(statement: Statement, is_reading: bool) -> Unit | None:
+    """Gives the unit if a record is to be begun."""
     if not transfer.prepare(statement, is_reading, Word.UNFORMATTED) or (unit := statement.unit) is None:
         return None
+    statement.transfer = _read_item if is_reading else _write_item
+    statement.transfer_run = _read_run if is_reading else _write_run
+    if statement.is_child:
+        return None
+    statement.conclude = _finish_reading if is_reading else _finish_writing
     # Old programs use a length of one to address bytes.
     is_limited = unit.has(Specifier.ACCESS, Word.DIRECT) and unit.record_length > 1
-    statement.bytes_left = unit.record_length if is_limited else UNLIMITED
+    statement.bytes_left = unit.record_length if is_limited else UNLIMITED_RECORD
     return unit
 
 
@@ -53,12 +58,9 @@ def _swap_size(category: int, size: int) -> int:
 
 def start_writing() -> None:
     statement = current()
-    if (unit := _prepare(statement, False)) is not None:
-        statement.transfer, statement.transfer_run, statement.conclude = _write_item, _write_run, _finish_writing
-        if _is_sequential(unit):
-            statement.room = UNLIMITED if unit.record_length == UNLIMITED_RECORD else unit.record_length
-            unit.channel.is_held = not unit.channel.is_regular
-            _begin_piece(statement, unit)
+    if (unit := _prepare(statement, False)) is not None and _is_sequential(unit):
+        statement.room, unit.channel.is_held = unit.record_length, not unit.channel.is_regular
+        _begin_piece(statement, unit)
     statement.survives()
 
 
@@ -150,7 +152,6 @@ def _finish_writing(statement: Statement) -> None:
 def start_reading() -> None:
     statement = current()
     if (unit := _prepare(statement, True)) is not None:
-        statement.transfer, statement.transfer_run, statement.conclude = _read_item, _read_run, _finish_reading
         if _is_sequential(unit):
             _enter_piece(statement, unit)
         elif unit.has(Specifier.ACCESS, Word.DIRECT) and not unit.channel.unread and not unit.channel.fill():

@@ -25,9 +25,10 @@ from loopwright.runtime import control, libc
 from loopwright.runtime.io.channel import Channel
 
 ERROR_UNIT, INPUT_UNIT, OUTPUT_UNIT = 0, 5, 6
-FIRST_NEW_UNIT = -10
+INTERNAL_UNIT, FIRST_NEW_UNIT, LARGEST_UNIT = -1, -10, (1 << 31) - 1
 BUCKETS = 64
-UNLIMITED_RECORD = (1 << 31) - 1
+UNLIMITED_RECORD = (1 << 63) - 1 - (1 << 31)
+"""Its lower half is the largest default integer."""
 SETTINGS = Specifier.STATUS + 1
 _DEFAULTS = {
     Specifier.BLANK: Word.NULL,
@@ -69,6 +70,8 @@ class Connection(Record):
     line: Pointer[U8]
     """Room for the record that is being written."""
     line_capacity: int
+    line_length: int
+    """Of what lies to the right of the position, after a statement that tabbed left and did not advance."""
 
 
 class Unit(Connection):
@@ -99,9 +102,14 @@ class Unit(Connection):
             self.channel.seek(self.record_end)
         elif self.progress != Progress.WRITING_RECORD:
             return
-        elif self.channel.descriptor > 2:
-            self.channel.write(b"\n")
-        self.progress, self.column = Progress.BETWEEN_RECORDS, 0
+        else:
+            self.channel.write(self.line.view(self.line_length))
+            self.channel.write(b"\n" if self.channel.descriptor > 2 else b"")
+        self.leave_record()
+
+    @inline
+    def leave_record(self) -> None:
+        self.progress, self.column, self.line_length = Progress.BETWEEN_RECORDS, 0, 0
 
     def detach(self) -> None:
         self.finish_record()

@@ -18,10 +18,10 @@ LARGEST_NUMBER = (1 << 31) - 1
 
 class Code(IntEnum):
     # Those that transfer an item come first.
-    I, B, O, Z, F, E, EN, ES, EX, D, G, L, A = range(13)  # noqa: E741
-    LITERAL, X, T, TL, SLASH, COLON, P, DOLLAR = range(13, 21)
-    S, SP, SS, BN, BZ, DC, DP, RU, RD, RZ, RN, RC, RP = range(21, 34)
-    OPEN, CLOSE, END = range(34, 37)
+    I, B, O, Z, F, E, EN, ES, EX, D, G, L, DT, A = range(14)  # noqa: E741
+    LITERAL, X, T, TL, SLASH, COLON, P, DOLLAR = range(14, 22)
+    S, SP, SS, BN, BZ, DC, DP, RU, RD, RZ, RN, RC, RP = range(22, 35)
+    OPEN, CLOSE, END = range(35, 38)
 
 
 NAMES = b"".join(code.name.encode().ljust(2) if len(code.name) <= 2 else b"  " for code in Code)
@@ -31,6 +31,7 @@ NAMES = b"".join(code.name.encode().ljust(2) if len(code.name) <= 2 else b"  " f
 class Edit(Record):
     """A literal is the `width` characters at `offset`, in which the quote `digits` is doubled, unless that is absent.
 
+    DT has its string in the same way, and its list of values at the offset `exponent`.
     The `width` of `CLOSE` is the index of its `OPEN`, and that of `END` is where the format reverts to.
     """
 
@@ -127,7 +128,7 @@ class Parser(Record):
         elif character == ord("H") and number != ABSENT:
             self._hollerith(number)
         elif character in b"'\"" and number == ABSENT:
-            self._literal(character)
+            self._string(self._add(Code.LITERAL, 1))
         else:
             self._descriptor(number)
 
@@ -155,9 +156,10 @@ class Parser(Record):
             self._add(Code.LITERAL, 1).width = length
             self.position += length
 
-    def _literal(self, quote: int) -> None:
+    def _string(self, edit: Edit) -> None:
+        quote = self._peek()
         self.position += 1
-        edit = self._add(Code.LITERAL, 1)
+        edit.offset = self.position
         while self.position < len(self.text):
             self.position += 1
             if self.text[self.position - 1] == quote:
@@ -198,15 +200,33 @@ class Parser(Record):
         edit.offset = start
         if is_x:
             edit.width = max(count, 1)
+        elif code == Code.DT:
+            self._defined(edit)
         elif code <= Code.A or code in (Code.X, Code.T, Code.TL):
             edit.width = self._number()
             self._check_width(edit)
             if code < Code.L:
                 self._precision(edit)
 
+    def _defined(self, edit: Edit) -> None:
+        edit.width = 0
+        if self._peek() in b"'\"":
+            self._string(edit)
+        if not self._accept(ord("(")):
+            return
+        edit.exponent, is_first = self.position, True
+        while is_first or self._accept(ord(",")):
+            is_first = False
+            if self._peek() in b"+-":
+                self.position += 1
+            if self._number() == ABSENT:
+                self._object(b"Expected an integer in the list of a DT descriptor")
+        if not self._accept(ord(")")):
+            self._object(b"Right parenthesis expected in the list of a DT descriptor")
+
     def _check_width(self, edit: Edit) -> None:
         if edit.code in (Code.A, Code.L):
-            if edit.width == 0:
+            if edit.width == 0 and edit.code == Code.A:
                 self._object(b"Positive width required in format")
         elif edit.code > Code.A and edit.width <= 0:
             self._object(b"Positive width required with T descriptor")

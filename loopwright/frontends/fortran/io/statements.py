@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
-from loopwright.dialects import io, prog
+from loopwright.dialects import io
 from loopwright.frontends.fortran.io import formats, specifiers
+from loopwright.frontends.fortran.io.items import Items
 from loopwright.frontends.fortran.semantics import symbols
-from loopwright.frontends.fortran.semantics.datatypes import KINDS, Category, Type
+from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.diagnostics import Note, Refusal
@@ -60,8 +60,6 @@ def check_format(lifter: Lifter, text: bytes, node: nodes.Node) -> list[int]:
     parser.parse(text, edits)
     if not parser.problem:
         return [int(getattr(edits[index], field)) for index in edits for field in formats.Edit.__annotations__]
-    if text[parser.position - 1 : parser.position + 1].lower() == b"dt":
-        lifter.not_covered(node, "defined input and output")
     problem = parser.problem.decode()
     written = lifter.text(node).encode()
     if (start := written.find(text)) >= 0:
@@ -82,6 +80,8 @@ class _Statement:
         self.unit = self._unit()
         self.group = self._group()
         self.handled = [name for name in specifiers.BRANCHES if name in self.given or "iostat" in self.given]
+        is_formatted = "fmt" in self.given or "nml" in self.given
+        self.items = Items(lifter, node, self.is_input, is_formatted, bool(self.handled))
 
     def _unit(self) -> Expression | None:
         lifter, given = self.lifter, self.given.get("unit")
@@ -138,7 +138,7 @@ class _Statement:
                     self._format(self.given["fmt"].value)
                 self._members()
                 builder.add(io.PerformOp(action, self.group.name if self.group else None))
-            self._items(self.node.items)
+            self.items.build(self.node.items)
             with lifter.statement(self.node):
                 # Any other answer may still fail, so the status comes last.
                 for name in sorted(values, key=lambda name: name in ("iostat", "iomsg")):
@@ -185,51 +185,5 @@ class _Statement:
 
     def _members(self) -> None:
         for member in self.group.members if self.group else ():
-            variable = self._checked(self.lifter.variable(member, self.node))
+            variable = self.items.member(self.lifter.variable(member, self.node))
             self.builder.add(io.MemberOp(member.name, self.lifter.place(variable)))
-
-    def _items(self, items: Sequence[nodes.Expression]) -> None:
-        lifter, builder = self.lifter, self.builder
-        for item in items:
-            if isinstance(item, nodes.ImpliedDo):
-                with lifter.implied_do(item) as loop:
-                    self._items(item.items)
-                    if self.handled:
-                        self._leave_on_failure(loop)
-                continue
-            with lifter.statement(self.node):
-                operand = lifter.operand(self._checked(lifter.expression(item)))
-                builder.add(io.ItemOp("input" if self.is_input else "output", operand))
-
-    def _leave_on_failure(self, loop: prog.LoopOp) -> None:
-        """Programs count what they have read by where the counter stopped."""
-        label = f"items.{next(self.lifter.serial)}"
-        loop.set(label=label)
-        with self.builder.if_(lambda: self.builder.apply("ne", self.builder.value(io.StatusOp()), 0)):
-            self.builder.add(prog.JumpOp(prog.Jump.EXIT, label))
-
-    def _checked(self, item: Expression) -> Expression:
-        if isinstance(item, Designator) and (item.has("assumed_size") or item.has("assumed_rank")):
-            self.lifter.refuse(item.node, "io-item", "an array of assumed size or rank cannot be transferred whole")
-        self._check_type(item.type, item.node)
-        self.lifter.ir_type(item.type)
-        return self.lifter.definable(item) if self.is_input else item
-
-    def _check_type(self, kind: Type, node: nodes.Node) -> None:
-        lifter = self.lifter
-        if kind.derived is None:
-            if kind.category not in KINDS:
-                lifter.refuse(node, "io-item", f"{kind} cannot be transferred")
-            return
-        direction = "read" if self.is_input else "write"
-        names = (f"{direction}(formatted)", f"{direction}(unformatted)")
-        bound = (name in each.generics for name in names for each in kind.derived.lineage())
-        if any(bound) or any(lifter.scope.lookup(name) for name in names):
-            lifter.not_covered(node, "defined input and output")
-        if kind.is_polymorphic:
-            lifter.refuse(node, "io-item", "a polymorphic item cannot be transferred")
-        for component in kind.derived.components:
-            if component.is_box or component.interface:
-                text = f"{kind} cannot be transferred: its component '{component.spelling}' is allocatable or a pointer"
-                lifter.refuse(node, "io-item", text)
-            self._check_type(component.type, node)
