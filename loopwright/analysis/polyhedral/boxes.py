@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import islpy as isl
@@ -37,16 +38,27 @@ def constant_extent(points: isl.Set, dimension: int) -> int | None:
     return None if widest is None else widest + 1
 
 
+def _fixed_boxes(line: isl.Set) -> Iterator[tuple[int, isl.Aff]]:
+    """Each affine lower bound that all points lie within a constant distance of, with the size that this gives."""
+    hull = line.remove_divs().simple_hull()
+    position = isl.Aff.var_on_domain(hull.get_local_space(), isl.dim_type.set, 0)
+    for constraint in hull.get_constraints():
+        if constraint.involves_dims(isl.dim_type.set, 0, 1):
+            start = constraint.get_bound(isl.dim_type.set, 0).ceil()
+            is_lower = constraint.is_equality() or constraint.is_lower_bound(isl.dim_type.set, 0)
+            if is_lower and (farthest := line.max_val(position.sub(start))).is_int():
+                yield farthest.to_python() + 1, start
+
+
 def extent_of(points: isl.Set, outer: int, dimension: int) -> Extent:
     """Of a bounded dimension, while the first `outer` ones are fixed."""
     line = _line(points, outer, dimension)
     if line.is_empty():
         return Extent(constant(0), ONE)
     fixed = as_parameters(line, names("v", outer))
-    box = fixed.remove_divs().get_simple_fixed_box_hull()
-    if not box.get_offset().involves_nan():
-        start = isl.PwAff.from_aff(box.get_offset().get_aff(0))
-        return Extent(expression_of(start), constant(box.get_size().get_val(0).to_python()))
+    if boxes := list(_fixed_boxes(fixed)):
+        size, start = min(boxes, key=lambda box: box[0])
+        return Extent(expression_of(isl.PwAff.from_aff(start)), constant(size))
     ends, spread = range_of(fixed, 0), _spread(line.remove_divs(), outer)
     widest, distances = constant_range(spread, 0)[1], range_of(spread, 0)
     assert ends is not None and distances is not None

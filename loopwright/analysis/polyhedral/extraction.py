@@ -11,6 +11,7 @@ from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.liveness import is_live_out, is_read_after
 from loopwright.analysis.places import is_exposed, may_overlap, variable_of
 from loopwright.analysis.polyhedral.control import jumps_in
+from loopwright.analysis.polyhedral.hopes import hopes_of
 from loopwright.analysis.polyhedral.invariants import Invariants
 from loopwright.analysis.polyhedral.model import Construct, Loop, Nest, Part, Statement, all_parts, spelling_of
 from loopwright.analysis.polyhedral.privates import find_scopes
@@ -38,21 +39,28 @@ def model_nest(
     callees = callees or Callees()
     ops = _with_surroundings(ops)
     effects = effects_of(ops, callees)
-    invariants = Invariants(ops, effects, trusting)
-    symbolic = Symbolic(invariants, Variables(ops, invariants), jumps_in(ops))
     with budget():
-        symbolic.run(ops)
-        counters = _pure_counters(effects, symbolic)
+        nest = _model(ops, settings, callees, effects, Invariants(ops, effects, trusting, hopeful=True))
+        if (hopes := hopes_of(nest)) is None:
+            return _model(ops, settings, callees, effects, Invariants(ops, effects, trusting, hopeful=False))
+    nest.hopes = hopes
+    return nest
+
+
+def _model(ops: list[Operation], settings: Settings, callees: Callees, effects: Effects, invariants: Invariants) -> Nest:
+    symbolic = Symbolic(invariants, Variables(ops, invariants), jumps_in(ops))
+    symbolic.run(ops)
+    counters = _pure_counters(effects, symbolic)
+    parts = _Splitter(symbolic, counters).split(ops)
+    while lost := _unfinishable(parts, counters, effects, ops[-1]):
+        counters -= lost
         parts = _Splitter(symbolic, counters).split(ops)
-        while lost := _unfinishable(parts, counters, effects, ops[-1]):
-            counters -= lost
-            parts = _Splitter(symbolic, counters).split(ops)
-        computed = _computed_variables(effects, symbolic, settings, ops[-1])
-        nest = Nest(ops, settings, parts, invariants, symbolic, counters, computed, _hoisted(ops, counters))
-        invariants.inner.difference_update(nest.hoisted)
-        collect_references(nest, callees)
-        resolve_subscripts(nest)
-        find_scopes(nest)
+    computed = _computed_variables(effects, symbolic, settings, ops[-1])
+    nest = Nest(ops, settings, parts, invariants, symbolic, counters, computed, _hoisted(ops, counters))
+    invariants.inner.difference_update(nest.hoisted)
+    collect_references(nest, callees)
+    resolve_subscripts(nest)
+    find_scopes(nest)
     return nest
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import SHAPE_INQUIRIES, Access, Effects, expression_ops
@@ -30,8 +31,14 @@ _PURE = (prog.ConstantOp, prog.ApplyOp, prog.PartOp, prog.ViewOp, prog.Condition
 
 
 class Invariants:
-    def __init__(self, ops: Sequence[Operation], effects: Effects, trusting: bool) -> None:
-        """With `trusting`, calls that cannot be seen are taken to leave bounds and subscripts alone."""
+    def __init__(self, ops: Sequence[Operation], effects: Effects, trusting: bool, hopeful: bool) -> None:
+        """With `trusting`, calls that cannot be seen are taken to leave bounds and subscripts alone.
+
+        With `hopeful`, so are stores to arrays that only may overlap them; a run-time test must then show that.
+        """
+        self.is_hopeful = hopeful
+        self.hoped: list[SSAValue] = []
+        """The places that are taken not to overlap what is written."""
         self.parameters: dict[str, Parameter] = {}
         self._names: dict[Hashable, str] = {}
         self._known: dict[SSAValue, bool] = {}
@@ -56,12 +63,18 @@ class Invariants:
         if key not in self._changed:
             read, root = Access(self._ops[0], place, False, descriptor=descriptor), root_of(place)
             is_fixed = has_flag(root, "constant") or (has_flag(root, "intent_in") and not is_exposed(place))
-            self._changed[key] = not is_fixed and (
-                has_flag(root, "volatile")
-                or (self.is_blind and is_exposed(place))
-                or any(map(read.overlaps, self._distinct_writes))
-            )
+            is_unseen = has_flag(root, "volatile") or (self.is_blind and is_exposed(place))
+            writes = [] if is_fixed or is_unseen else list(filter(read.overlaps, self._distinct_writes))
+            if writes and self._can_hope(place, writes):
+                self.hoped.append(place)
+                writes = []
+            self._changed[key] = not is_fixed and (is_unseen or bool(writes))
         return self._changed[key]
+
+    def _can_hope(self, place: SSAValue, writes: list[Access]) -> bool:
+        is_number = isinstance(prog.content_of(place), IntegerType) and not may_fault(place)
+        is_other = all(root_of(each.place) is not root_of(place) for each in writes)
+        return self.is_hopeful and is_number and is_other and self.is_invariant(place) and not has_flag(root_of(place), "optional")
 
     def is_invariant(self, value: SSAValue) -> bool:
         """Of a place: whether its address is."""

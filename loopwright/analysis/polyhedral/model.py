@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+
+from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -185,6 +187,14 @@ class Reference:
         return is_simple and is_single and self.is_exact and not self.array.is_packed
 
 
+class Hopes(NamedTuple):
+    """What the model itself assumes, so that code made from it needs a run-time test whatever its order."""
+
+    no_wrap: Condition = TRUE
+    unwritten: Sequence[tuple[SSAValue, Array]] = ()
+    """A number that was taken for a parameter, and an array that must not overlap it."""
+
+
 @dataclass(eq=False, repr=False)
 class Nest:
     """Consecutive statements of one block. It holds on to their ops, so it is stale once those change."""
@@ -201,6 +211,7 @@ class Nest:
     hoisted: list[Operation]
     """The declarations among `ops` that must stay visible after the nest."""
     arrays: list[Array] = field(default_factory=list)
+    hopes: Hopes = field(default_factory=Hopes)
     memo: dict[Hashable, object] = field(default_factory=dict)
     """Answers that hold for every schedule."""
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerType, i1
+from xdsl.dialects.builtin import IntegerType, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from loopwright.analysis.linear import is_exact, linear_form
@@ -51,11 +51,17 @@ class Variables:
         self.tracked: set[SSAValue] = set()
         self.stepped: set[SSAValue] = set()
         """Those that are added to somewhere."""
+        self.rising: dict[SSAValue, list[SSAValue]] = {}
+        """The unsigned ones that only ever grow by constants, with those sums, which are taken not to wrap."""
         for variable, writes in by_variable.items():
             if variable is None or not is_number(variable) or is_exposed(variable):
                 continue
             if all(isinstance(each.op, prog.StoreOp | prog.AssignOp) for each in writes):
                 self._track(variable, [each.op for each in writes], ops[0].parent_op())
+                sums = [each.op.operands[0] for each in writes]
+                if invariants.is_hopeful and all(_is_unsigned_step(each, variable) for each in sums):
+                    self.stepped.add(variable)
+                    self.rising[variable] = sums
 
     def _track(self, variable: SSAValue, stores: list[Operation], outside: Operation | None) -> None:
         self.tracked.add(variable)
@@ -70,6 +76,13 @@ class Variables:
 
 def _is_step(value: SSAValue, variable: SSAValue) -> bool:
     return linear_form(value).coefficient(variable) == 1
+
+
+def _is_unsigned_step(value: SSAValue, variable: SSAValue) -> bool:
+    op = value.owner
+    if not prog.is_unsigned(value.type) or not isinstance(op, prog.ApplyOp) or op.function.data != "add":
+        return False
+    return _is_step(op.operands[0], variable) and 0 < (prog.integer_value(op.operands[1]) or 0) < 1 << 16
 
 
 def is_number(value: SSAValue) -> bool:
@@ -97,7 +110,7 @@ class Symbolic:
         self.values = dict.fromkeys(self.variables.tracked)
         for write in self.invariants.writes:
             variable = variable_of(write.place)
-            if variable in self.variables.stepped and not self.invariants.is_inside(variable.owner):
+            if variable is not None and variable in self.variables.stepped and not self.invariants.is_inside(variable.owner):
                 self.values[variable] = self.invariants.snapshot(variable)
         self.first_op = next((op for op in ops if op.regions and not isinstance(op, prog.Declaration)), None)
         self.contexts[ops[0].parent] = self._context
@@ -252,7 +265,10 @@ class Symbolic:
         function = op.function.data
         if function == "select":
             return self._chosen(*op.operands)
-        if function not in _FUNCTIONS or not is_exact(op) or op.operands[0].type == i1:
+        # A value that has a form is far from the ends of 64 bits.
+        is_kept = function == "convert" and value.type == i64 and is_number(op.operands[0])
+        is_rising = any(value in sums for sums in self.variables.rising.values())
+        if function not in _FUNCTIONS or not (is_exact(op) or is_kept or is_rising) or op.operands[0].type == i1:
             return None
         operands = [form for each in op.operands if (form := self.form(each)) is not None]
         return self._applied(function, operands[0], operands[-1]) if len(operands) == len(op.operands) else None

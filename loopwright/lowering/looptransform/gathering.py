@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from loopwright.analysis.polyhedral.model import spelling_of
 from loopwright.dialects import looptransform, prog
 from loopwright.dialects.looptransform import CHAIN, FuseOp, RequestOp
+from loopwright.lowering.looptransform.generation.site import is_fortran
 from loopwright.lowering.looptransform.transformations.shapes import malformed
 from loopwright.support.diagnostics import Refusal
 
@@ -82,15 +83,14 @@ def _sequence_from(op: Operation | None, tasks: dict[RequestOp, Task], wants_all
 
 def folded(procedure: Operation, name: str) -> str:
     """Fortran's names are the same in any case."""
-    sources = prog.sources_of(procedure)
-    return name.lower() if sources and sources[0].language.data == "fortran" else name
+    return name.lower() if is_fortran(procedure) else name
 
 
 class _Names:
     def __init__(self, procedure: Operation, loops: Sequence[prog.LoopOp], tasks: Sequence[Task]) -> None:
         self.given: dict[str, list[prog.LoopOp | Task]] = defaultdict(list)
         self.counted: dict[str, list[prog.LoopOp | Task]] = defaultdict(list)
-        is_folded = folded(procedure, "A") == "a"
+        is_folded = is_fortran(procedure)
         for loop in loops:
             spelling = spelling_of(loop.counter)
             self.counted[spelling.lower() if is_folded else spelling].append(loop)

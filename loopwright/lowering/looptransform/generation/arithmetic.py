@@ -13,6 +13,7 @@ from loopwright.analysis.polyhedral.expressions import (
     Extreme,
     Floor,
     as_extreme,
+    ceiling,
     constant,
     symbol,
 )
@@ -31,7 +32,18 @@ class Step(NamedTuple):
             yield from operand.all()
 
 
+def _with_rising_dividends(value: Expr) -> Expr:
+    """`-floor(-n / 4)` is `floor((n + 3) / 4)`."""
+    for atoms, by in value.terms.items():
+        if by < 0 and len(atoms) == 1 and isinstance(atom := atoms[0], Floor) and not atom.is_natural:
+            dividend = atom.arguments[0]
+            if next(iter(dividend.terms.values())) < 0 or sum(n for each, n in dividend.terms.items() if each) < 0:
+                value -= (symbol(atom) + ceiling(-dividend, atom.divisor)) * by
+    return value
+
+
 def steps_of(value: Expr) -> Step:
+    value = _with_rising_dividends(value)
     if (denominator := value.denominator) > 1:
         return Step("div", value, (steps_of(value * denominator), Step("atom", constant(denominator))))
     if len(value.terms) <= 2 and _is_better_inside(value) and (parts := as_extreme(value)):

@@ -163,7 +163,8 @@ class Cloner:
         site, operands, is_native = site.at(prog.Builder.before(new)), list(new.operands), site.parameters.is_native
         variable = variable_of(old.operands[-1])
         if isinstance(old, prog.LoadOp) and (value := self._loaded(old, variable, known)) is not None:
-            prog.replace_value(new.results[0], site.integer(value, old.result.type))
+            is_subscript = all(isinstance(use.operation, prog.ElementOp) for use in old.result.uses) and old.result.first_use
+            prog.replace_value(new.results[0], site.integer(value, None if is_subscript else old.result.type))
         elif is_native and isinstance(old, prog.StoreOp | prog.AssignOp) and variable in self.computed:
             prog.erase(new)
         elif old.results and old.results[0] in self.elements:

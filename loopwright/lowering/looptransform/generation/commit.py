@@ -77,7 +77,7 @@ def _write(verdict: Verdict, site: Site) -> Guard:
     for loop in _outermost_loops(site.builder.block.ops):
         loop.add_flags("transformed", *(["disjoint"] if is_disjoint else []))
     writer.write(final_values(nest, set() if is_intact else nest.counters, computed), site)
-    return Guard(verdict.linearised, dependences_of(nest).apart if is_disjoint else verdict.apart)
+    return Guard(nest.hopes, verdict.linearised, dependences_of(nest).apart if is_disjoint else verdict.apart)
 
 
 def _is_all_testable(nest: Nest) -> bool:

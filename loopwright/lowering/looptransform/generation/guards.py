@@ -12,10 +12,10 @@ from xdsl.ir import SSAValue
 from loopwright.analysis.places import is_pointer_step
 from loopwright.analysis.polyhedral.expressions import TRUE, Condition, Expr, all_of, any_of, at_least, named, symbol
 from loopwright.analysis.polyhedral.invariants import may_fault
-from loopwright.analysis.polyhedral.model import Array
+from loopwright.analysis.polyhedral.model import Array, Hopes, spelling_of
 from loopwright.analysis.polyhedral.sets import condition_of, expression_of, image, range_of, union
 from loopwright.dialects import prog
-from loopwright.lowering.looptransform.generation.site import Site, Subscript, linearised
+from loopwright.lowering.looptransform.generation.site import Site, is_fortran, Subscript, linearised
 
 _Ends = tuple[Expr, Expr] | None
 
@@ -128,14 +128,13 @@ def _end(site: Site, ends: _Ends, side: int) -> Subscript:
 class Guard:
     """The tests run in stages, since a later one may read what only an earlier one shows to exist."""
 
-    def __init__(self, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]]) -> None:
-        self.apart = apart
-        self.footprints = {array: Footprint(array) for array in dict.fromkeys(each for pair in apart for each in pair)}
-        rising = (
-            at_least(stride, 0) for array in self.footprints for stride in array.strides if array.rows_hold == TRUE
-        )
+    def __init__(self, hopes: Hopes, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]]) -> None:
+        self.apart, self.unwritten = apart, hopes.unwritten
+        arrays = [*(each for pair in apart for each in pair), *(array for _, array in hopes.unwritten)]
+        self.footprints = {array: Footprint(array) for array in dict.fromkeys(arrays)}
+        rising = (at_least(stride, 0) for array in self.footprints for stride in array.strides if array.rows_hold == TRUE or array not in linear)
         risky = (each.is_touched for array, each in self.footprints.items() if array.rows or may_fault(array.root))
-        self.condition = all_of([*(array.rows_hold for array in linear), *rising, *risky])
+        self.condition = all_of([hopes.no_wrap, *(array.rows_hold for array in linear), *rising, *risky])
 
     @property
     def symbols(self) -> set[str]:
@@ -146,11 +145,11 @@ class Guard:
         """Writes what must come before the branch, and gives its test; None if there is nothing to test."""
         builder = site.builder
         stages = [each for each in dict.fromkeys([*preconditions, self.condition]) if each != TRUE]
-        if not self.apart and len(stages) <= 1:
+        if not self.footprints and len(stages) <= 1:
             return partial(site.condition, stages[0]) if stages else None
         if not stages and not any(array.rows for array in self.footprints):
             return self._blocks_apart(site)
-        kind = i1 if site.parameters.is_native else prog.logical(4)
+        kind = prog.logical(4) if is_fortran(site.parameters.nest.ops[0]) else i1
         safe = builder.variable("is_safe", kind)
 
         def record(test: Callable[[], SSAValue]) -> None:
@@ -163,7 +162,7 @@ class Guard:
         for stage in stages[1:]:
             with builder.if_(passed):
                 record(partial(site.condition, stage))
-        if self.apart:
+        if self.footprints:
             with builder.if_(passed):
                 record(self._blocks_apart(site))
                 self._rows_apart(site, lambda: record(partial(builder.constant, False, i1)))
@@ -173,6 +172,8 @@ class Guard:
         builder = site.builder
         self.blocks = {array: each.bytes_touched(site, []) for array, each in self.footprints.items() if not array.rows}
         pairs = [(self.blocks[one], self.blocks[other]) for one, other in self.apart if not one.rows and not other.rows]
+        numbers = {place: _bytes_of(builder, place) for place in dict.fromkeys(place for place, _ in self.unwritten)}
+        pairs += [(numbers[place], self.blocks[array]) for place, array in self.unwritten]
 
         def test() -> SSAValue:
             tests = [_are_apart(builder, *pair) for pair in pairs] or [builder.constant(True, i1)]
@@ -195,6 +196,12 @@ class Guard:
                     loops.enter_context(builder.if_(partial(inner.condition, differ)))
                 with builder.if_(partial(_overlap, builder, *spans), flags=["unlikely"]):
                     fail()
+
+
+def _bytes_of(builder: prog.Builder, place: SSAValue) -> tuple[SSAValue, SSAValue]:
+    name, size = spelling_of(place), prog.size_of(prog.content_of(place)) or prog.WORD
+    begin = builder.temporary(f"{name}_begin", lambda: builder.convert(builder.inquire(prog.Inquiry.ADDRESS, builder.copy(place)), i64))
+    return begin, builder.temporary(f"{name}_end", lambda: builder.apply("add", builder.load(begin), size))
 
 
 def _are_apart(builder: prog.Builder, one: tuple[SSAValue, SSAValue], other: tuple[SSAValue, SSAValue]) -> SSAValue:

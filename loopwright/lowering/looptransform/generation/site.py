@@ -210,6 +210,10 @@ class Site:
         return self.place_in(array, [self.subscript(each) for each in linearised(array, subscripts)])
 
 
+def is_fortran(op: Operation) -> bool:
+    return any(source.language.data == "fortran" for source in prog.sources_of(op)[:1])
+
+
 def linearised(array: Array, subscripts: Sequence[Expr]) -> list[Expr]:
     count = len(subscripts) - len(array.strides)
     terms = [digit * stride for digit, stride in zip(subscripts[count:], array.strides, strict=True)]

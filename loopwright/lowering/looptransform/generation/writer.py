@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.places import variable_of
 from loopwright.analysis.polyhedral.expressions import (
     ZERO,
+    Condition,
     Expr,
     Floor,
     as_extreme,
@@ -33,7 +34,7 @@ from loopwright.lowering.looptransform.generation.buffers import declare_like
 from loopwright.lowering.looptransform.generation.cloning import Cloner, all_ops, is_fixed_mention
 from loopwright.lowering.looptransform.generation.plan import Item, Level, Run, Scope, runs_in
 from loopwright.lowering.looptransform.generation.privatising import Web
-from loopwright.lowering.looptransform.generation.site import Site
+from loopwright.lowering.looptransform.generation.site import Site, is_fortran
 from loopwright.lowering.looptransform.generation.syntax import Syntax
 
 _NODE = isl.ast_node_type
@@ -57,8 +58,7 @@ class Writer:
         self.verdict, self.private, self.computed, self.views = verdict, private, computed, views
         self.schedule = verdict.order.schedule
         self.nest = self.schedule.nest
-        sources = prog.sources_of(self.nest.ops[0])
-        self.is_fortran = bool(sources) and sources[0].language.data == "fortran"
+        self.is_fortran = is_fortran(self.nest.ops[0])
         self._numbers = count()
         self._items: dict[str, Item] = {}
         self._assigned: list[SSAValue] = []
@@ -79,9 +79,8 @@ class Writer:
         """`is_crowded` says that other statements share the block."""
         kind, builder = node.get_type(), site.builder
         if kind == _NODE.block:
-            children = node.block_get_children()
-            for index in range(children.n_ast_node()):
-                self._node(children.get_at(index), site, levels, True)
+            for child in _children_of(node):
+                self._node(child, site, levels, True)
         elif kind == _NODE.mark:
             item = self._items[node.mark_get_id().get_name()]
             if isinstance(item, Scope):
@@ -97,10 +96,8 @@ class Writer:
         elif kind == _NODE.for_:
             self._loop(node, site, levels)
         else:
-            name, *arguments = operands_of(node.user_get_expr())
-            run = self._items[name.get_id().get_name()]
-            assert isinstance(run, Run)
-            values = [read_expression(each).substitute(site.meanings) for each in arguments]
+            run, arguments = self._call_of(node)
+            values = [each.substitute(site.meanings) for each in arguments]
             self._run(run, site.where(named("c", values[: run.depth]) | named("v", values[run.depth :])), is_crowded)
 
     def _run(self, run: Run, site: Site, is_crowded: bool) -> None:
@@ -125,6 +122,8 @@ class Writer:
         iterator = node.for_get_iterator().get_id().get_name()
         level, name = levels[int(iterator[1:])], f"w{next(self._numbers)}"
         band = level.band
+        if band.scale and (site.parameters.is_native or not self._takes_multiples(node, iterator, band.scale[1])):
+            band = replace(band, scale=None)
         start, scale = band.scale or (ZERO, 1)
         scale *= 1 if band.step > 0 else -1
         low, high, stride = _bounds_of(node, site)
@@ -142,10 +141,42 @@ class Writer:
         with site.builder.inside(op.body):
             self._node(node.for_get_body(), inside.counting(name, op.counter), levels, False)
         _copy_directives(band, "end", site)
-        if stride > abs(band.step) and band in self.verdict.carrying:
+        self._mark(op, level.band, site, self._assigned[assigned:], {})
+        if stride > abs(band.step) and level.band in self.verdict.carrying:
             # A group of lanes would span more iterations than were checked.
-            band = replace(band, width=None)
-        self._mark(op, band, site, self._assigned[assigned:], {})
+            op.set(width=None)
+
+    def _takes_multiples(self, node: isl.AstNode, iterator: str, scale: int) -> bool:
+        """Whether the number of a tile is used only to find where it starts."""
+        uses = [each for each in self._expressions_in(node.for_get_body()) if iterator in each.symbols]
+        return all(
+            (factor := each.coefficient(iterator)).constant % scale == 0 and iterator not in (each - factor * symbol(iterator)).symbols
+            for each in uses
+        )
+
+    def _expressions_in(self, node: isl.AstNode) -> Iterator[Expr]:
+        kind, children = node.get_type(), _children_of(node)
+        if kind == _NODE.for_:
+            pending = [read_expression(node.for_get_init()), read_expression(node.for_get_cond().get_op_arg(1))]
+        elif kind == _NODE.if_:
+            pending = list(_margins(read_condition(node.if_get_cond())))
+        elif kind == _NODE.user:
+            run, values = self._call_of(node)
+            pending = values[: run.depth]
+        else:
+            pending = []
+        while pending:
+            parts = as_extreme(expression := pending.pop())
+            pending += parts[1] if parts else []
+            yield from [] if parts else [expression]
+        for child in children:
+            yield from self._expressions_in(child)
+
+    def _call_of(self, node: isl.AstNode) -> tuple[Run, list[Expr]]:
+        name, *arguments = operands_of(node.user_get_expr())
+        run = self._items[name.get_id().get_name()]
+        assert isinstance(run, Run)
+        return run, list(map(read_expression, arguments))
 
     def _source_loop(self, level: Level, depth: int, site: Site, levels: tuple[Level, ...]) -> Loop | None:
         """The loop of the source whose counter can serve."""
@@ -268,6 +299,22 @@ class Writer:
         depth = self.schedule.depth(band)
         leaves = [leaf for leaf in band.leaves if leaf.statement in web.statements]
         return any(number < web.depth for leaf in leaves for number in leaf.values[depth].counters)
+
+
+def _children_of(node: isl.AstNode) -> list[isl.AstNode]:
+    kind = node.get_type()
+    if kind == _NODE.block:
+        children = node.block_get_children()
+        return [children.get_at(index) for index in range(children.n_ast_node())]
+    if kind == _NODE.if_:
+        return [node.if_get_then_node(), *([node.if_get_else_node()] if node.if_has_else_node() else [])]
+    return [node.for_get_body()] if kind == _NODE.for_ else [node.mark_get_node()] if kind == _NODE.mark else []
+
+
+def _margins(condition: Condition) -> Iterator[Expr]:
+    yield condition.expression
+    for part in condition.parts:
+        yield from _margins(part)
 
 
 def _copy_directives(band: Band, kind: str, site: Site) -> None:
