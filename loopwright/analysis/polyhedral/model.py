@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue

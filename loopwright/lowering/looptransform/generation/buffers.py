@@ -9,7 +9,7 @@ from math import prod
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.analysis.polyhedral.boxes import Extent
-from loopwright.analysis.polyhedral.expressions import ZERO, Expr
+from loopwright.analysis.polyhedral.expressions import ZERO, Expr, Floor, symbol
 from loopwright.analysis.polyhedral.model import Reference, Statement
 from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.site import Site
@@ -58,10 +58,24 @@ class Buffer:
     def place(self, site: Site, indices: Sequence[Expr]) -> SSAValue:
         """Always the result of a new op."""
         variable = site.buffers[self]
-        offsets = [index - each.start for index, each in zip(indices, self.extents, strict=True) if each.size.number != 1]
+        offsets = [
+            _by_loops(index, site.run_values) - each.start
+            for index, each in zip(indices, self.extents, strict=True)
+            if each.size.number != 1
+        ]
         if not offsets:
             return site.builder.value(prog.NameOp(variable))
         return site.builder.element(variable, *map(site.integer, offsets))
+
+
+def _by_loops(index: Expr, values: Sequence[Expr]) -> Expr:
+    """The number of a tile is at hand in its loop, and need not be found by a division."""
+    for depth, value in reversed(list(enumerate(values))):
+        outer = {atoms for each in values[:depth] for atoms in each.terms}
+        own = [atoms for atoms in value.terms if atoms and isinstance(atoms[0], Floor) and atoms not in outer]
+        if len(own) == 1 and value.terms[own[0]] == 1:
+            index += (symbol(f"v{depth}") - value) * index.terms.get(own[0], 0)
+    return index
 
 
 def declare_like(builder: prog.Builder, variable: SSAValue) -> SSAValue:

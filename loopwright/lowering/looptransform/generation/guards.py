@@ -15,7 +15,7 @@ from loopwright.analysis.polyhedral.invariants import may_fault
 from loopwright.analysis.polyhedral.model import Array, Hopes, spelling_of
 from loopwright.analysis.polyhedral.sets import condition_of, expression_of, image, range_of, union
 from loopwright.dialects import prog
-from loopwright.lowering.looptransform.generation.site import Site, is_fortran, Subscript, linearised
+from loopwright.lowering.looptransform.generation.site import Site, Subscript, is_fortran, linearised
 
 _Ends = tuple[Expr, Expr] | None
 
@@ -132,7 +132,12 @@ class Guard:
         self.apart, self.unwritten = apart, hopes.unwritten
         arrays = [*(each for pair in apart for each in pair), *(array for _, array in hopes.unwritten)]
         self.footprints = {array: Footprint(array) for array in dict.fromkeys(arrays)}
-        rising = (at_least(stride, 0) for array in self.footprints for stride in array.strides if array.rows_hold == TRUE or array not in linear)
+        rising = (
+            at_least(stride, 0)
+            for array in self.footprints
+            for stride in array.strides
+            if array.rows_hold == TRUE or array not in linear
+        )
         risky = (each.is_touched for array, each in self.footprints.items() if array.rows or may_fault(array.root))
         self.condition = all_of([hopes.no_wrap, *(array.rows_hold for array in linear), *rising, *risky])
 
@@ -200,7 +205,9 @@ class Guard:
 
 def _bytes_of(builder: prog.Builder, place: SSAValue) -> tuple[SSAValue, SSAValue]:
     name, size = spelling_of(place), prog.size_of(prog.content_of(place)) or prog.WORD
-    begin = builder.temporary(f"{name}_begin", lambda: builder.convert(builder.inquire(prog.Inquiry.ADDRESS, builder.copy(place)), i64))
+    begin = builder.temporary(
+        f"{name}_begin", lambda: builder.convert(builder.inquire(prog.Inquiry.ADDRESS, builder.copy(place)), i64)
+    )
     return begin, builder.temporary(f"{name}_end", lambda: builder.apply("add", builder.load(begin), size))
 
 

@@ -66,7 +66,9 @@ class Parameters:
             builder = self.outset if parameter.changes else self.prologue
             is_variable = isinstance(value.type, prog.RefType)
             spelling = f"{spelling_of(value)}_start" if is_variable else "bound"
-            self._held[name] = builder.temporary(spelling, lambda: builder.load(value) if is_variable else builder.copy(value))
+            self._held[name] = builder.temporary(
+                spelling, lambda: builder.load(value) if is_variable else builder.copy(value)
+            )
         return site.builder.load(self._held[name])
 
 
@@ -89,6 +91,8 @@ class Site:
     buffers: Mapping[Buffer, SSAValue] = field(default_factory=dict)
     stand_ins: Mapping[SSAValue, SSAValue] = field(default_factory=dict)
     """For each counter that a copied loop header declares, the one that the source declared."""
+    run_values: Sequence[Expr] = ()
+    """What `v0, ...` are in terms of the counters of the statement being written."""
     is_before_tests: bool = False
 
     def at(self, builder: prog.Builder) -> Site:
@@ -154,12 +158,18 @@ class Site:
         function = step.function
         if choice := choice_in(step):
             then, otherwise = (self._build(steps_of(each), i64) for each in choice.arguments)
-            return self._converted(self.builder.apply("select", self.condition(choice.condition), then, otherwise), kind)
+            return self._converted(
+                self.builder.apply("select", self.condition(choice.condition), then, otherwise), kind
+            )
         if function == "atom":
             if step.value.number is not None:
                 return self.builder.constant(step.value.constant, kind)
             return self._converted(self._symbol(*step.value.symbols), kind)
-        if function == "floordiv" and not self.parameters.is_native and self._proves(at_least(step.operands[0].value, 0)):
+        if (
+            function == "floordiv"
+            and not self.parameters.is_native
+            and self._proves(at_least(step.operands[0].value, 0))
+        ):
             function = "div"
         return self.builder.apply(function, *(self._build(each, kind) for each in step.operands))
 
@@ -196,11 +206,15 @@ class Site:
                 place = builder.element(place, *(next(remaining)(place, dimension) for dimension in range(step)))
             elif isinstance(step, prog.ViewOp):
                 bounds = [builder.copy(each) for each in step.bounds]
-                place = builder.value(prog.ViewOp(builder.load(place), prog.content_of(step.place), bounds, step.words_of("flags")))
+                place = builder.value(
+                    prog.ViewOp(builder.load(place), prog.content_of(step.place), bounds, step.words_of("flags"))
+                )
             elif isinstance(step, prog.ComponentOp):
                 content = prog.content_of(step.place)
                 content = prog.element_of(content) if prog.rank_of(prog.content_of(step.base)) else content
-                place = builder.value(prog.ComponentOp(place, step.field.data, step.offset.data, content, step.numbers_of("lowers")))
+                place = builder.value(
+                    prog.ComponentOp(place, step.field.data, step.offset.data, content, step.numbers_of("lowers"))
+                )
             else:
                 place = builder.target(place)
         return place

@@ -101,6 +101,7 @@ class Writer:
             self._run(run, site.where(named("c", values[: run.depth]) | named("v", values[run.depth :])), is_crowded)
 
     def _run(self, run: Run, site: Site, is_crowded: bool) -> None:
+        site = replace(site, run_values=run.values)
         if run.action is not None:
             run.action(site)
             return
@@ -150,7 +151,8 @@ class Writer:
         """Whether the number of a tile is used only to find where it starts."""
         uses = [each for each in self._expressions_in(node.for_get_body()) if iterator in each.symbols]
         return all(
-            (factor := each.coefficient(iterator)).constant % scale == 0 and iterator not in (each - factor * symbol(iterator)).symbols
+            (factor := each.coefficient(iterator)).constant % scale == 0
+            and iterator not in (each - factor * symbol(iterator)).symbols
             for each in uses
         )
 
@@ -162,7 +164,7 @@ class Writer:
             pending = list(_margins(read_condition(node.if_get_cond())))
         elif kind == _NODE.user:
             run, values = self._call_of(node)
-            pending = values[: run.depth]
+            pending = [each for each in values[: run.depth] if run.parts or each not in values[run.depth :]]
         else:
             pending = []
         while pending:
