@@ -36,6 +36,8 @@ DECLARES = "declares"
 """Flags an opaque statement whose text needs a scope of its own."""
 ASCENDS = "ascends"
 """Flags a loop whose step is not constant, but positive."""
+IN_BLOCK = "in_block"
+"""Flags a procedure whose text may be replaced by several statements."""
 CPLUSPLUS = "cplusplus"
 """Flags the `prog.source` of a C++ file."""
 

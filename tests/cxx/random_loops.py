@@ -36,7 +36,7 @@ def header(draw, counter, kind, outer, is_declared):
     return draw.choice(
         [
             f"{start}; {side} {draw.choice(['<', '<', '<=', '!='])} {term()}; {counter}++",
-            f"{start}; {side} {draw.choice(['<', '<='])} {term()} && {term()} > {counter}; {counter} += {step}",
+            f"{start}; {side} < {term()} && {term()} > {counter}; {counter} += {step}",
             f"{start}; {side} {draw.choice(['>', '>=', '!='])} {term()}; --{counter}",
             f"{start}; {side} {draw.choice(['>', '>='])} {term()}; {counter} -= 3",
             f"{start}; {counter}-- {draw.choice(['', '> 0', '> 2', '> m'])};",

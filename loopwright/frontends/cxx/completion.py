@@ -13,11 +13,12 @@ from xdsl.ir import Block, Operation, SSAValue
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.expressions import Mention
 from loopwright.frontends.cxx.interface import Argument
+from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.loops import LoopLifter
 from loopwright.frontends.cxx.objects import Origin, Outside
 from loopwright.frontends.cxx.overlap import Access, Overlap, Test, Touch
 from loopwright.frontends.cxx.ranges import Polynomial, expression_ops
-from loopwright.frontends.cxx.tree import Node
+from loopwright.frontends.cxx.tree import Kind, Node
 
 LEAST_WORK = 512
 """With fewer steps than this, a nest is quicker where the system's compiler can inline it."""
@@ -46,7 +47,47 @@ class Completion:
             later = [op for each in _following(alias.definition) for op in (each, *prog.walk(each))]
             if not self._are_stable(prog.walk(alias.definition), later):
                 self.lessons.unstable[alias.declaration] = "what it is computed from may change"
+        written = {each.touch.variable for each in self.writes}
+        for place, argument in list(self.interface.arguments.items()):
+            # The loop core can then take it for a parameter.
+            if is_integer(prog.content_of(place)) and place not in written:
+                self.interface.assume_fixed(argument.outside)
+            elif prog.is_unsigned(prog.content_of(place)) and argument.outside.root.is_private:
+                self._bound_running_index(argument)
         self._check_assumed()
+
+    def _bound_running_index(self, index: Argument) -> None:
+        """Marks the steps of an unsigned `k++` as exact, if they cannot make it wrap."""
+        place, needs = index.variable.place, list[Polynomial]()
+        stores = [use.operation for use in place.uses if not isinstance(use.operation, prog.LoadOp)]
+        steps = [step for op in stores if isinstance(op, prog.StoreOp) and (step := _increment(op)) is not None]
+        if len(steps) != len(stores):
+            return
+        if prog.size_of(index.variable.content) != prog.WORD:
+            total = self._starting_value(index)
+            for step in steps:
+                loops = [op for op in _ancestors(step) if isinstance(op, prog.LoopOp | prog.WhileOp)]
+                trips = [self.ranges.most_trips(op) if isinstance(op, prog.LoopOp) else None for op in loops]
+                if None in trips:
+                    return
+                needs += filter(None, trips)
+                total += reduce(Polynomial.__mul__, filter(None, trips), self.ranges.polynomial(step.operands[1]))
+            if not self.ranges.require_fixed([*needs, -total + value_range(index.variable.content)[1]]):
+                return
+        for step in steps:
+            step.add_flags("exact")
+
+    def _starting_value(self, index: Argument) -> Polynomial:
+        declaration, first = index.outside.root.declaration, self.interface.statements[0]
+        siblings = first.parent.children if first.parent is not None and first.parent.kind == Kind.COMPOUND else [first]
+        for statement in reversed(siblings[: siblings.index(first)]):
+            for node in statement.walk():
+                start = node.initializer if node.kind == Kind.VARIABLE and node.declared is declaration else None
+                if start is not None and start.bare.kind == Kind.INTEGER and len(statement.children) == 1:
+                    return Polynomial.number(int(start.constant or 0))
+                if node.kind in (Kind.LABEL, Kind.CASE) or (node.kind == Kind.NAME and node.variable is declaration):
+                    return self.ranges.at_entry(index.variable.place)
+        return self.ranges.at_entry(index.variable.place)
 
     def _check_assumed(self) -> None:
         checked: set[object] = set()
@@ -233,6 +274,16 @@ class Completion:
 
 def _has_unknown(ops: Iterable[Operation]) -> bool:
     return any(isinstance(op, prog.EffectOp) and op.kind.data == "unknown" for op in ops)
+
+
+def _increment(store: prog.StoreOp) -> prog.ApplyOp | None:
+    """The sum in `k = k + 2`."""
+    total = store.value.owner
+    if not isinstance(total, prog.ApplyOp) or total.function.data != "add":
+        return None
+    old = total.operands[0].owner
+    is_own = isinstance(old, prog.LoadOp) and old.place is store.place
+    return total if is_own and 0 < (prog.integer_value(total.operands[1]) or 0) < 1 << 16 else None
 
 
 def _following(op: Operation) -> Iterable[Operation]:

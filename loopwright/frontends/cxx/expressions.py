@@ -48,6 +48,8 @@ class Mention:
 class WideCounter(Cell):
     """A counter whose place is an `i64`, whatever its kind."""
 
+    type_name: str = ""
+
 
 class ExpressionLifter(MemoryLifter):
     def __init__(
@@ -85,17 +87,17 @@ class ExpressionLifter(MemoryLifter):
         value = super().read(meaning, node)
         if is_spelled and isinstance(meaning, Outside | Cell):
             self._spell(value, node)
-        return self._as_declared(value, meaning.kind) if isinstance(meaning, WideCounter) else value
+        return self._as_declared(value, meaning) if isinstance(meaning, WideCounter) else value
 
-    def _as_declared(self, counter: Value, kind: CType) -> SSAValue:
+    def _as_declared(self, counter: Value, meaning: WideCounter) -> SSAValue:
         assert isinstance(counter, SSAValue) and isinstance(counter.owner, Operation)
-        load = counter.owner
+        load, kind = counter.owner, meaning.kind
         load.attributes["declared"] = kind.content
         narrow = self.numbers.convert(counter, kind.content)
         if isinstance(narrow.owner, prog.ApplyOp):
             narrow.owner.add_flags("exact")
         if (span := prog.span_of(load)) is not None:
-            self.casts[span.start] = kind.short_spelling
+            self.casts[span.start] = meaning.type_name
         return narrow
 
     def scalar(self, node: Node, kind: Attribute | None = None) -> SSAValue:

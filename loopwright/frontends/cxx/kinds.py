@@ -122,10 +122,6 @@ class CType:
     def qualified_spelling(self) -> str:
         return text_of(clang.getTypeSpelling(self.handle))
 
-    @property
-    def short_spelling(self) -> str:
-        return "unsigned" if self.spelling == "unsigned int" else self.spelling
-
     def template_argument(self, index: int) -> CType:
         return CType(clang.Type_getTemplateArgumentAsType(self.handle, index))
 

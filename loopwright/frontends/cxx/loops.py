@@ -88,7 +88,10 @@ class LoopLifter(StatementLifter):
         loop.add_flags(*[cxx.ASCENDS] * (prog.integer_value(loop.range[2]) is None))
         self.loops[loop] = node
         if is_wide or own is None:
-            self.frame.bindings[declaration] = (WideCounter if is_wide else Cell)(counter, kind)
+            name = self.type_spelling(declaration, kind)
+            self.frame.bindings[declaration] = (
+                WideCounter(counter, kind, None, name) if is_wide else Cell(counter, kind)
+            )
         try:
             with self.builder.inside(loop.body), self.looping(loop):
                 self.body(header.body)

@@ -130,6 +130,12 @@ class Ranges:
             lower, upper = self._refined(op, lower, upper, is_fixed)
         return self._new(_Atom(value, is_fixed, lower, upper))
 
+    def at_entry(self, variable: SSAValue) -> Polynomial:
+        """What an argument that the nest changes holds when it begins."""
+        load = next(use.operation for use in variable.uses if isinstance(use.operation, prog.LoadOp)).results[0]
+        lower, upper = map(Polynomial.number, value_range(load.type))
+        return self._new(_Atom(load, True, lower, upper))
+
     def _refined(
         self, op: prog.ApplyOp, lower: Polynomial, upper: Polynomial, is_fixed: bool
     ) -> tuple[Polynomial, Polynomial]:

@@ -16,7 +16,7 @@ from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.pragmas import Pragma, Role, pragmas_in
 from loopwright.frontends.cxx.selection import Selection
 from loopwright.frontends.cxx.text import Text
-from loopwright.frontends.cxx.tree import Node
+from loopwright.frontends.cxx.tree import Kind, Node
 from loopwright.frontends.cxx.unit import Error, Hidden, Unit
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Note, Refusal
@@ -153,6 +153,13 @@ class Reader:
         prog.set_span(procedure, nest.span)
         if nest.function.node is not nest.function.written:
             cxx.set_text(procedure, instance=" && ".join(nest.function.instance[0]) or "true")
+        holder, above = nest.statements[0].parent, nest.function.pragmas_before(nest.statements[0])
+        if (
+            holder is not None
+            and holder.kind == Kind.COMPOUND
+            and all(each.role is not Role.PARALLEL for each in above)
+        ):
+            procedure.add_flags(cxx.IN_BLOCK)
         leading = [each for each in nest.function.pragmas_before(nest.statements[0]) if each.role is Role.HINT]
         leading += nest.worksharing if lifted.lifter.rules.keeps_text else []
         if leading:

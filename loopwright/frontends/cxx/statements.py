@@ -284,7 +284,7 @@ class StatementLifter(CallLifter):
             extents = [self.builder.constant(row.count) if row.count else self._length(declaration) for row in rows]
             return [bound for extent in reversed(extents) for bound in (0, self.numbers.apply("sub", extent, 1))]
 
-        spelling = self._type_spelling(declaration, element) if self.rules.keeps_text else None
+        spelling = self.type_spelling(declaration, element) if self.rules.keeps_text else None
         name = prog.ascii_text(declaration.spelling or "unnamed")
         place = self.builder.variable(name, kind.content, bounds if rows else None, type_spelling=spelling)
         if self.is_spelling and declaration.name_span is not None and isinstance(place.owner, Operation):
@@ -307,12 +307,13 @@ class StatementLifter(CallLifter):
             raise Unliftable(declaration, f"a variable of type `{declaration.type.spelling}`")
         return self.numbers.convert(self.widening.subscript(self.scalar(written[-1]), is_guarded=False), i64)
 
-    def _type_spelling(self, declaration: Node, element: CType) -> str:
+    def type_spelling(self, declaration: Node, element: CType) -> str:
         """As it is written, if that is plain; it then suits every instantiation of a template."""
         extent, name = declaration.extent, declaration.name_span
         written = self.unit.text.code_in(prog.Span(extent.start, name.start)) if extent and name else ""
         words = " ".join(_NOT_OF_THE_TYPE.sub("", written).split())
         is_plain = re.fullmatch(r"[\w:<> ]+", words) and "auto" not in words.split() and not element.is_pointer
+        is_plain = is_plain and not {"static", "extern"} & set(words.split())
         is_only = declaration.type.is_array or not declaration.type.is_const or "const" in written
         is_array_type = any(each.type.is_array for each in declaration.all_children if each.kind == Kind.TYPE_REFERENCE)
         return prog.ascii_text(words if is_plain and is_only and not is_array_type else element.spelling)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, Signedness, f32, i1
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, Signedness, f32, i1, i32
 from xdsl.ir import Attribute
 
 from loopwright.dialects import prog
@@ -85,6 +85,8 @@ def _operation(function: str, operands: Sequence[Code]) -> Code:
 def _converted(operand: Code, source: Attribute, result: Attribute, name: Namer) -> Code:
     if result == i1:
         return binary(operand, "!=", integer(0))
+    if source == i1 and (result == i32 or isinstance(result, prog.LogicalType)):
+        return operand
     return cast(name(result), operand)
 
 

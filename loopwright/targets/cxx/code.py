@@ -33,6 +33,7 @@ _OPERATORS = {
     **dict.fromkeys(["+", "-"], Binds.SUM),
     **dict.fromkeys(["*", "/", "%"], Binds.PRODUCT),
 }
+_DECLARATION = re.compile(r"(?!(?:goto|return|else|do|delete|throw)\b)[\w:]+(?:<.*>)?[ *]+[\w*]|__typeof__|\w+:;")
 _NUMBER = re.compile(r"(-?\d+)L?")
 
 
@@ -113,6 +114,16 @@ def times(left: Code, right: Code) -> Code:
     if 0 in (left.number, right.number):
         return integer(0)
     return right if left.number == 1 else left if right.number == 1 else binary(left, "*", right)
+
+
+def heads_of(lines: list[tuple[int, str]]) -> list[str]:
+    """The first line of each statement that is not inside another."""
+    return [text for depth, text in lines if not depth and not text.startswith(("#", "//", "/*", "}"))]
+
+
+def declares(line: str) -> bool:
+    """Whether it may declare a name or a label."""
+    return bool(_DECLARATION.match(line))
 
 
 class Lines:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from xdsl.dialects.builtin import IntegerType, VectorType, i1, i64
@@ -288,6 +289,10 @@ class ExpressionPrinter:
             return self.code(place)
         if isinstance(prog.content_of(place), prog.ArrayType):
             return self.array(place).address
+        if isinstance(op := place.owner, prog.ElementOp) and "span" not in op.attributes:
+            # A container may check its subscripts, and this element need not exist.
+            array = self.array(op.base)
+            return address_of(replace(array, base=array.address).at([self.index(each) for each in op.subscripts]))
         return address_of(self.code(place))
 
     # Arrays

@@ -6,13 +6,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 
 from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import cxx, prog
 from loopwright.support.diagnostics import Refusal
-from loopwright.targets.cxx.code import Code, Lines
+from loopwright.targets.cxx.code import Code, Lines, declares, heads_of
 from loopwright.targets.cxx.edits import Edit, edited, line_mark, margin_at, removal
 from loopwright.targets.cxx.names import Names, Types
 from loopwright.targets.cxx.statements import StatementPrinter
@@ -66,17 +67,8 @@ class Rewriting:
                 lines.extend(versions[0][1])
             else:
                 self._instances(lines, versions, original, procedures[0])
-        heads = [text for depth, text in inner if not depth and not text.startswith(("#", "}", "//", "/*"))]
-        if (
-            len(heads) == 1
-            and heads[0].startswith("for")
-            and not inner[-1][1].endswith("*/")
-            and "//" not in inner[-1][1]
-        ):
+        with nullcontext() if _needs_no_braces(inner, procedures[0]) else lines.braces():
             lines.extend(inner)
-        else:
-            with lines.braces():
-                lines.extend(inner)
         text = lines.joined(margin, self._step(span, margin), self.line_end)
         if text.startswith("#") and not is_first:
             text = self.line_end + margin + text
@@ -134,6 +126,13 @@ class Rewriting:
         """The file's own indentation."""
         deeper = re.compile(rb"\n%b([ \t]+)[^\s#]" % margin.encode()).search(self.file.content, *span)
         return deeper[1].decode() if deeper and len(deeper[1]) <= 8 else "\t" if "\t" in margin else "    "
+
+
+def _needs_no_braces(lines: Printed, procedure: prog.ProcedureOp) -> bool:
+    heads = heads_of(lines)
+    if not heads or "//" in lines[-1][1] or any(map(declares, heads)):
+        return False
+    return procedure.has(cxx.IN_BLOCK) or (len(heads) == 1 and heads[0].startswith("for"))
 
 
 def by_span(procedures: Iterable[prog.ProcedureOp]) -> dict[prog.Span, list[prog.ProcedureOp]]:

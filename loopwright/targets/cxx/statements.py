@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from loopwright.analysis.effects import effects_of, effects_of_value
 from loopwright.dialects import cxx, prog
 from loopwright.support.diagnostics import NotCovered, Refusal
 from loopwright.targets.cxx import pragmas
-from loopwright.targets.cxx.code import Binds, Code, Lines, binary, integer, times, unary
+from loopwright.targets.cxx.code import Binds, Code, Lines, binary, declares, heads_of, integer, times, unary
 from loopwright.targets.cxx.copying import Copier
 from loopwright.targets.cxx.expressions import has_effect
 from loopwright.targets.cxx.names import IDENTIFIER, Names, Types, declaration
@@ -92,8 +91,8 @@ class StatementPrinter(VectorPrinter):
         """Without braces if it is one statement, unless an `else` might be taken for that one's."""
         with self.lines.aside() as inner, self.names.scope():
             fill()
-        heads = [text for depth, text in inner if not depth and not text.startswith(("#", "//", "/*", "}"))]
-        is_bare = len(heads) == 1 and not _DECLARATION.match(heads[0]) and not _LABEL.match(heads[0])
+        heads = heads_of(inner)
+        is_bare = len(heads) == 1 and not declares(heads[0])
         if is_bare and (len(inner) == 1 or (is_open_ended and heads[0].startswith("for"))) and "\n" not in heads[0]:
             self.lines.add(opening)
             with self.lines.indented():
@@ -452,10 +451,6 @@ class StatementPrinter(VectorPrinter):
     def _place_label(self, scope: _Scope, kind: prog.Jump) -> None:
         if kind in scope.labels:
             self.lines.add(f"{scope.labels[kind]}:;")
-
-
-_DECLARATION = re.compile(r"(?!(?:goto|return|else|do|delete|throw)\b)[\w:]+(?:<.*>)?[ *]+[\w*(]|__typeof__")
-_LABEL = re.compile(r"\w+:;")
 
 
 def _is_in_body(op: Operation, construct: Operation | None) -> bool:

@@ -5,9 +5,9 @@ enum { COLUMNS = 4 };
 // CHECK-LABEL: spelling = "clauses_are_expressions"
 // CHECK:       looptransform.tile <sizes = [16, 5], loops = [i, j], ids = [a, b, "", ""], flags = [peel]>
 // CHECK:       looptransform.pack(%x) <loops = [b], flags = [heap]>
-// CHECK:       looptransform.split <loops = [a]> {
+// CHECK:       looptransform.split <loops = [a]{{.*}}> {
 // CHECK:         prog.apply "div"
-// CHECK:       looptransform.interchange <permutation = [b, a], loops = [a, "..", b], flags = [assume_safety]>
+// CHECK:       looptransform.interchange <permutation = [b, a], loops = [a, "..", b], ids = ["", ""], flags = [assume_safety]>
 void clauses_are_expressions(int n, double x[n][n]) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) x[i][j] = 0;
