@@ -7,6 +7,7 @@ PASSES = {
     "claw-hoist": "hoist:HoistPass",
     "claw-fusion": "fusion:FusionPass",
     "claw-interchange": "interchange:InterchangePass",
+    "claw-reshape": "reshape:ReshapePass",
     "claw-on-the-fly": "on_the_fly:OnTheFlyPass",
     "claw-cache": "cache:CachePass",
     "claw-if-extract": "if_extract:IfExtractPass",

@@ -177,7 +177,7 @@ class _Parser:
         if not clauses:
             raise self.refusal(self.directive.start, "the directive has no name")
         names = [_OLD_NAMES.get(each.name, each.name) for each in clauses[:2]]
-        count = 2 if names[0] == "end" or " ".join(names) in _CLAUSES else 1
+        count = len(names) if names[0] == "end" or " ".join(names) in _CLAUSES else 1
         kind, heads = " ".join(names[:count]), clauses[:count]
         if kind == "call":
             raise self.refusal(heads[0].offset, "expected `call array=function(arguments)`")
