@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import statements, units
 from loopwright.frontends.fortran.semantics.lifter import Lifter
-from loopwright.frontends.fortran.syntax import spans
+from loopwright.frontends.fortran.syntax import legacy, spans
 from loopwright.frontends.fortran.syntax.parser import parse_file
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
@@ -25,6 +25,8 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
         statements.hook("claw.entry:prune")(parsed, settings, reading)
     if settings.openmp and settings.output != "source":
         statements.hook("loop_directives.worksharing:attach")(parsed)
+    if settings.output != "source":
+        legacy.modernise(parsed)
     lifter = Lifter(parsed, settings, reading)
     lifter.lifts_all |= has_claw
     lifter.has_gaps = lifter.is_source and bool(reading.defines or _PREPROCESSED.search(file.content))
