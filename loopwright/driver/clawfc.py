@@ -9,9 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loopwright.driver.build import _make_rule as make_rule
-from loopwright.driver.build import _protect_inputs as protect_inputs
-from loopwright.driver.build import translations
+from loopwright.driver.build import make_rule, protect_inputs, translations
 from loopwright.driver.languages import language_of
 from loopwright.driver.remarks import Remark
 from loopwright.driver.request import Request
