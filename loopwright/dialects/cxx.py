@@ -38,6 +38,8 @@ ASCENDS = "ascends"
 """Flags a loop whose step is not constant, but positive."""
 IN_BLOCK = "in_block"
 """Flags a procedure whose text may be replaced by several statements."""
+DIRECTED = "directed"
+"""Flags a procedure that was lifted for its directives."""
 CPLUSPLUS = "cplusplus"
 """Flags the `prog.source` of a C++ file."""
 
@@ -51,6 +53,16 @@ class ConsumedOp(Op):
     def __init__(self, span: prog.Span) -> None:
         self.build_from()
         prog.set_span(self, span)
+
+
+@irdl_op_definition
+class RewrittenOp(Op):
+    """Some of the module's nests will be written back as C or C++."""
+
+    name = "cxx.rewritten"
+
+    def __init__(self) -> None:
+        self.build_from()
 
 
 def text_of(op: Operation, key: str) -> str | None:

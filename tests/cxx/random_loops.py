@@ -15,7 +15,8 @@ int main(void)
             long given[3];
             for (volatile int k = 0; k < 3; k++) given[k] = values[((seed = seed * 1664525u + 1013904223u) >> 16) % 12];
             for (volatile int p = 0; p < 1024; p++) pool[p] = (p + given[2]) & 15;
-            digest = digest * 31u + functions[f](given[0], given[1], given[2], pool, pool + (round % 3 ? 512 : round % 8));
+            const unsigned *other = pool + (round % 3 ? 512 : round % 8);
+            digest = digest * 31u + functions[f](given[0], given[1], given[2], pool, other);
             for (volatile int p = 0; p < 1024; p++) digest = digest * 31u + pool[p];
         }
         printf("%u x%08x\\n", f, digest);

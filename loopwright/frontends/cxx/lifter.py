@@ -82,7 +82,7 @@ class NestLifter(LoopLifter):
                 with self.attempt(Unliftable):
                     is_last = self._lift_statement(statement, statements[index + 1 :])
             except Unliftable as obstacle:
-                if not self.rules.keeps_text or self.nest.is_automatic:
+                if not self.rules.keeps_text or (self.nest.is_automatic and not self.nest.may_be_opaque):
                     raise
                 # What is declared must stay with its uses.
                 is_last = statement.kind == Kind.DECLARATIONS

@@ -28,6 +28,9 @@ class Nest:
     """The statements that the directives name or stand before, each with one of those."""
     names: dict[Node, list[str]] = field(default_factory=dict)
 
+    may_be_opaque: bool = False
+    """Even without directives."""
+
     @property
     def is_automatic(self) -> bool:
         return not self.directives

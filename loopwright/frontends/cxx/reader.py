@@ -52,7 +52,7 @@ class Reader:
             f"loopwright_nest_{digest(str(Path(self.file.path).absolute()), self.file.content, *arguments)[:12]}"
         )
         self._consumed = {each.span for each in self.directives}
-        self._count = 0
+        self._count, self._writes_back = 0, False
         self._spans: dict[Node, set[prog.Span]] = {}
 
     def read(self) -> None:
@@ -66,6 +66,8 @@ class Reader:
         is_sound = all(not each.is_fatal and any(each.offset in body for body in bodies) for each in self.unit.errors)
         for function in functions:
             self._read_function(function, is_sound)
+        if self._writes_back:
+            self._at(0).add(cxx.RewrittenOp())
         for span in sorted(self._consumed):
             self._at(span.start).add(cxx.ConsumedOp(span))
         self._warn_of_headers()
@@ -149,6 +151,8 @@ class Reader:
         procedure, nest = lifted.procedure, lifted.lifter.nest
         lifted.completion.finish()
         self._count += 1
+        self._writes_back |= lifted.lifter.rules.keeps_text
+        procedure.add_flags(*[cxx.DIRECTED] * (not nest.is_automatic))
         procedure.set(symbol=f"{self._prefix}_{self._count}")
         prog.set_span(procedure, nest.span)
         if nest.function.node is not nest.function.written:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.completion import LEAST_WORK
 from loopwright.frontends.cxx.functions import Function
+from loopwright.frontends.cxx.headers import counter_of
 from loopwright.frontends.cxx.lifter import Lifted, lift
 from loopwright.frontends.cxx.memory import Rules
 from loopwright.frontends.cxx.nests import Nest, directed_nests, merged, text_obstacle
 from loopwright.frontends.cxx.objects import Unliftable
 from loopwright.frontends.cxx.pragmas import Role
-from loopwright.frontends.cxx.tree import FOR_LOOPS, RECORDS, STEPS, Kind, Node
+from loopwright.frontends.cxx.tree import FOR_LOOPS, LOOPS, RECORDS, STEPS, Kind, Node
 
 _LONGEST_RUN = 12
 
@@ -128,7 +129,8 @@ class Selection:
                 self._leave(lifted.lifter.nest.statements[0], reason)
 
     def _try(self, statements: Sequence[Node]) -> Lifted | None:
-        nest = Nest(self.function, statements)
+        # Unrolling keeps the order, so it does not matter what the statements of such a nest do.
+        nest = Nest(self.function, statements, may_be_opaque=len(statements) == 1 and _walks_a_triangle(statements[0]))
         if statements[0] in self._holders or any(each.extent is None for each in statements):
             return None
         try:
@@ -188,6 +190,16 @@ def _leaves_alone(outer: Node, inner: Node) -> bool:
     return not any(variable in used and not variable.type.is_real for each in others for variable in _assigned(each))
 
 
+def _walks_a_triangle(loop: Node) -> bool:
+    """Whether its only inner loop is bounded by its counter, and steps some other variable."""
+    inner = [each for each in loop.children[-1].walk() if each.kind in LOOPS]
+    if len(inner) != 1 or (counter := counter_of(loop)) is None:
+        return False
+    *header, body = inner[0].children
+    is_bounded = any(each.variable is counter for part in header for each in part.walk())
+    return is_bounded and any(each.is_unary(*STEPS) and each.children[0].variable for each in body.walk())
+
+
 def _may_join(statement: Node) -> bool:
     """Whether a statement between two loops leaves their bounds and their arrays as they are."""
     if statement.kind == Kind.EMPTY:
@@ -216,6 +228,8 @@ def _swaps(lifted: Lifted) -> bool:
 def _weakness(lifted: Lifted) -> str | None:
     """Why the loops inside it would do better on their own."""
     lifter = lifted.lifter
+    if obstacles := [lifter.obstacles[each] for each in lifter.nest.statements if each in lifter.obstacles]:
+        return f"it has {obstacles[0].construct}"
     if reason := next((lifter.uncounted[each] for each in lifter.nest.statements if each in lifter.uncounted), None):
         return reason
     if _has_exit(lifted):

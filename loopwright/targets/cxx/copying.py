@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import DictionaryAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
+from loopwright.targets.cxx.arithmetic import without_suffix
 from loopwright.targets.cxx.code import Binds, Code, cast
 from loopwright.targets.cxx.names import Names
 
@@ -83,7 +84,7 @@ class Copier:
         if before.endswith(b"[") and after.startswith(b"]"):
             return code.at(Binds.CHOICE)
         if hole.start in self._casts and self.text(hole).isidentifier():
-            code = cast(self._casts[hole.start], code)
+            code = cast(self._casts[hole.start], without_suffix(code))
         is_postfix = after.startswith((b"[", b".", b"->", b"++", b"--"))
         return code.at(Binds.PRIMARY if is_postfix or code.text[0] in "+-&*" else Binds.UNARY)
 

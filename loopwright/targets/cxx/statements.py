@@ -336,7 +336,12 @@ class StatementPrinter(VectorPrinter):
     def _start(self, op: prog.LoopOp, first: Code) -> str:
         variable = op.counter.owner
         if op.counter not in self._counters or not isinstance(variable, prog.VariableOp):
-            return f"{self.code(op.counter).text} = {first.at(Binds.CHOICE)}"
+            counter = self.code(op.counter).text
+            return (
+                f"{counter} = {first.at(Binds.CHOICE)}"
+                if counter != first.text or op.width or op.has("parallel")
+                else ""
+            )
         self.known[op.counter] = Code(self.name_for(variable))
         return f"{self.declared_type(variable)} {self.known[op.counter].text} = {first.at(Binds.CHOICE)}"
 

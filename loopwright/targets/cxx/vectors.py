@@ -65,7 +65,7 @@ class VectorPrinter(ExpressionPrinter):
 
     def _load(self, op: prog.LoadLanesOp) -> Code:
         if self._is_whole(op, op.result):
-            return at_offset(self.address(op.place), integer(0), f"const {self.type_of(op.result.type, op)}")
+            return at_offset(self.address(op.place), integer(0), self.type_of(op.result.type, op))
         place, mask = self._lane_place(op), op.option("mask")
         if mask is None:
             return self._by_lane(op.result, place)
@@ -142,8 +142,8 @@ class VectorPrinter(ExpressionPrinter):
         if function in ("neg", "not") and not op.has("wraps"):
             return unary("-" if function == "neg" else "~", self.code(op.operands[0]))
         if function == "fma":
-            first, second, third = map(self.code, op.operands)
-            return binary(binary(first, "*", second), "+", third)
+            factor, other, term = map(self.code, op.operands)
+            return binary(binary(factor, "*", other), "+", term)
         if function == "select" and isinstance(op.operands[0].type, VectorType):
             mask = self._converted(self.code(op.operands[0]), _bits_of(own), result, source=i32)
             return self._blend(mask, self.code(op.operands[1]), self.code(op.operands[2]), result)
@@ -154,8 +154,20 @@ class VectorPrinter(ExpressionPrinter):
         is_inexact = function in ("div", "rem") and (_width(result).bit_count() > 1 or function == "rem")
         if function not in arithmetic.OPERATORS or op.has("wraps") or is_inexact:
             return None
-        value = binary(self.code(op.operands[0]), arithmetic.OPERATORS[function], self.code(op.operands[1]))
+        first, second = op.operands
+        if (scalar := self._scalar(second)) is not None:
+            second = scalar
+        else:
+            first = self._scalar(first) or first
+        value = binary(self.code(first), arithmetic.OPERATORS[function], self.code(second))
         return self._converted(value, i32, result) if function in prog.COMPARISONS else value
+
+    def _scalar(self, vector: SSAValue) -> SSAValue | None:
+        """What fills all its lanes, if C would spread that by itself."""
+        op = vector.owner
+        is_spread = isinstance(op, prog.LanesOp) and op.function.data == "broadcast" and vector not in self.known
+        is_wide = isinstance(op, Operation) and (prog.size_of(prog.lane_of(vector.type)) or 0) >= 4
+        return op.operands[0] if is_spread and is_wide and isinstance(op, Operation) else None
 
     def _converted(self, code: Code, lane: Attribute, model: SSAValue, source: Attribute | None = None) -> Code:
         return code if source == lane else call("__builtin_convertvector", code, Code(self._name(lane, model)))
