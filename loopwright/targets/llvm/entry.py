@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from llvmlite import binding
@@ -14,10 +15,17 @@ from loopwright.support.settings import Settings
 from loopwright.targets.llvm.module import ModuleText
 
 
-def _machine(settings: Settings) -> Any:
+@cache
+def _start_llvm() -> None:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
+    # An overlap test that is hoisted out of a nest covers whole arrays, and so fails for two columns of one matrix.
+    binding.set_option("loopwright", "-hoist-runtime-checks=false")
+
+
+def _machine(settings: Settings) -> Any:
+    _start_llvm()
     return binding.Target.from_triple(settings.triple).create_target_machine(
         cpu=settings.cpu, features=settings.features, opt=min(settings.level, 2), reloc="pic", codemodel="small"
     )
@@ -39,6 +47,7 @@ def optimised(module: ModuleOp) -> Iterator[tuple[Any, Any]]:
         code.verify()
         tuning = binding.create_pipeline_tuning_options(speed_level=settings.level)
         tuning.loop_vectorization = tuning.slp_vectorization = settings.level >= 2
+        tuning.loop_interleaving = False
         with binding.create_pass_builder(machine, tuning) as builder, builder.getModulePassManager() as passes:
             passes.run(code, builder)
         yield code, machine
