@@ -115,6 +115,7 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         openmp=flags.openmp,
         check_bounds=flags.check is not None,
         debug=flags.debug,
+        explain=flags.command == "explain",
         shared=flags.shared,
     )
     reading = Reading(tuple(flags.defines), tuple(flags.includes), flags.modules, tuple(host_flags), flags.model_config)
@@ -130,5 +131,4 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         write_dependencies=flags.write_dependencies,
         dependency_file=flags.dependency_file,
         compile_commands=flags.compile_commands,
-        explain=flags.command == "explain",
     )

@@ -5,13 +5,28 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any, ClassVar, Self
 
-from xdsl.dialects.builtin import BytesAttr, IntAttr, StringAttr
-from xdsl.ir import Attribute, Block, Data, Dialect, Operation, Region, SSAValue, TypedAttribute
-from xdsl.irdl import IRDLOperation, irdl_attr_definition
+from xdsl.dialects.builtin import BytesAttr, IntAttr, StringAttr, UnknownLoc
+from xdsl.ir import (
+    Attribute,
+    Block,
+    Data,
+    Dialect,
+    Operation,
+    OpResult,
+    Region,
+    SSAValue,
+    SSAValues,
+    TypedAttribute,
+    Use,
+)
+from xdsl.irdl import IRDLOperation, VarIRConstruct, irdl_attr_definition
+from xdsl.irdl.operations import BeforeVariadicSingleAccessor
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
@@ -89,7 +104,27 @@ def numbers(items: Iterable[int]) -> NumbersAttr | None:
     return NumbersAttr(listed) if listed else None
 
 
-class Op(IRDLOperation):
+class Concrete(ABCMeta):
+    """For classes with no virtual subclasses, which makes `isinstance` several times quicker."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+def connect(op: Operation, operands: Sequence[SSAValue], results: Sequence[Attribute]) -> None:
+    """Gives a new op its operands and results, in a fraction of the time that `Operation.__init__` takes."""
+    uses = [Use(op, index) for index in range(len(operands))]
+    for operand, use in zip(operands, uses, strict=False):
+        operand.add_use(use)
+    op._operands = SSAValues(operands)
+    op._operand_uses = tuple(uses)
+    op.results = SSAValues([OpResult(result, op, index) for index, result in enumerate(results)])
+    op.attributes = {}
+
+
+_NOWHERE = UnknownLoc()
+
+
+class Op(IRDLOperation, metaclass=Concrete):
     """Subclasses declare fields as usual, and call `build_from` in their constructor."""
 
     HEADLINE: ClassVar[str | None] = None
@@ -104,12 +139,10 @@ class Op(IRDLOperation):
         **properties: Property,
     ) -> None:
         """Leaves out properties that are None, wraps plain values, and gives each region one empty block."""
-        Operation.__init__(
-            self,
-            operands=operands,
-            result_types=() if result is None else (result,),
-            regions=[Region(Block()) for _ in range(regions)],
-        )
+        connect(self, operands, () if result is None else (result,))
+        self.properties, self.location = {}, _NOWHERE
+        for _ in range(regions):
+            self.add_region(Region(Block()))
         self.set(**properties)
 
     def __post_init__(self) -> None:
@@ -246,12 +279,24 @@ def _property_classes(op: type[Op]) -> dict[str, Any]:
     return {key: getattr(definition.constr, "attr", None) for key, definition in definitions.items()}
 
 
+def _shorten_accessors(op: type[Operation]) -> None:
+    """xDSL reaches a named operand, result or region through five calls."""
+    holders = {VarIRConstruct.OPERAND: "_operands", VarIRConstruct.RESULT: "results", VarIRConstruct.REGION: "regions"}
+    for name, accessor in list(vars(op).items()):
+        if isinstance(accessor, BeforeVariadicSingleAccessor) and accessor.construct in holders:
+            setattr(op, name, _item_of(holders[accessor.construct], accessor.idx))
+
+
+def _item_of(holder: str, index: int) -> property:
+    items, item = attrgetter(holder), tuple.__getitem__
+    return property(lambda op: item(items(op), index))
+
+
 def dialect_of(name: str, namespace: Mapping[str, object]) -> Dialect:
     """The dialect of all ops and attributes in a module's `globals()` whose names begin with `name`."""
     classes = [each for each in namespace.values() if isinstance(each, type)]
     own = dict.fromkeys(each for each in classes if str(vars(each).get("name")).startswith(f"{name}."))
-    return Dialect(
-        name,
-        [each for each in own if issubclass(each, Operation)],
-        [each for each in own if issubclass(each, Attribute)],
-    )
+    operations = [each for each in own if issubclass(each, Operation)]
+    for op in operations:
+        _shorten_accessors(op)
+    return Dialect(name, operations, [each for each in own if issubclass(each, Attribute)])

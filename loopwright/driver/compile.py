@@ -16,7 +16,7 @@ from loopwright.driver.request import Request
 def lower(module: ModuleOp, pipeline: str, request: Request) -> None:
     """Runs a pipeline and reports what its passes have to say."""
     run_pipeline(pipeline, module)
-    remarks = [each for each in take_remarks(module) if request.explain or each.severity != "decision"]
+    remarks = [each for each in take_remarks(module) if request.settings.explain or each.severity != "decision"]
     for remark in dict.fromkeys(remarks):
         request.report(remark)
 

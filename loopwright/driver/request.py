@@ -30,10 +30,12 @@ class Request:
     dependency_file: Path | None = None
     compile_commands: Path | None = None
     """The folder that holds `compile_commands.json`."""
-    explain: bool = False
-    """Report the passes' decisions too."""
     report: Callable[[object], None] = field(default=_to_standard_error, repr=False)
     """Is given each warning and note."""
+
+    @property
+    def explain(self) -> bool:
+        return self.settings.explain
 
 
 @dataclass

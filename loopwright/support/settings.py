@@ -26,6 +26,8 @@ class Settings:
     """Follow the program's own `!$omp parallel do` and `simd`."""
     check_bounds: bool = False
     debug: bool = False
+    explain: bool = False
+    """The user will read the passes' decisions, so reasons are worth working out."""
     shared: bool = False
     """The code may end up in a shared library."""
     whole_program: bool = False

@@ -2,6 +2,7 @@
 
 import os
 import random
+from pathlib import Path
 
 import pytest
 from programs import loopwright, native_output, reference_output
@@ -104,3 +105,8 @@ def test_lanes_keep_each_iterations_meaning(seed, tmp_path):
     source.write_text(program(seed))
     assert native_output(source, tmp_path, "-fopenmp") == reference_output(source, tmp_path, "-ffree-line-length-none")
     assert "stays scalar" not in loopwright("explain", source, "-fopenmp", "--no-auto", folder=tmp_path).stdout
+
+
+def test_rows_and_records_survive_transposes(tmp_path):
+    source = Path(__file__).with_name("records.f90")
+    assert native_output(source, tmp_path, "-fopenmp") == reference_output(source, tmp_path)

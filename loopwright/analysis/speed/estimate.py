@@ -19,6 +19,7 @@ _SCALAR = {False: 0.5, True: 1.0}
 """Cycles for a load, and for a store."""
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
 _EACH_LANE = {False: 1.5, True: 4.0}
+_TRANSPOSED_LANE = 0.4
 _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
@@ -103,8 +104,14 @@ class _Placed:
         self.vectors = ceil(self.width / self.lanes)
 
     def direction(self, band: Band | None) -> Direction:
+        """A loop over tiles goes the way of the loop within them."""
         assert band is not None
-        return direction_of(self.leaf, self.path.index(band), band.step)
+        depth, values = self.path.index(band), self.leaf.values
+        for inner in range(depth, len(values)):
+            if values[inner].counters == values[depth].counters:
+                if any(direction := direction_of(self.leaf, inner, self.path[inner].step)):
+                    break
+        return direction
 
     def movement(self, reference: Reference, band: Band | None) -> Movement:
         return Movement.STILL if band is None else movement_of(reference, self.direction(band))
@@ -148,11 +155,24 @@ class _Placed:
         elif across is Movement.UNIT:
             cycles, row_users = _WHOLE_VECTOR[reference.writes], self.vectors
         else:
-            cycles, row_users = _EACH_LANE[reference.writes] * self.lanes, 1
+            is_transposed = any(movement is Movement.UNIT for _, movement in jams) or self._has_neighbours(reference)
+            each_lane = _TRANSPOSED_LANE if is_transposed else _EACH_LANE[reference.writes]
+            cycles, row_users = each_lane * self.lanes, 1
         if along is Movement.FAR and not self._is_cached(reference):
             rows = self.lanes if across is Movement.FAR else 1
             cycles += _NEW_ROW * rows / row_users / prod(size for size, movement in jams if movement is Movement.UNIT)
         return cycles / sharers
+
+    def _has_neighbours(self, reference: Reference) -> bool:
+        """Whether another access of the nest takes a nearby element of the same row."""
+        along, *across = reference.subscripts or [None]
+        return along is not None and any(
+            other.subscripts[0] is not None
+            and list(other.subscripts[1:]) == across
+            and (other.subscripts[0] - along).number
+            for other in reference.array.references
+            if other.subscripts and other.statement.loops == self.statement.loops
+        )
 
     def _moves_in_short_loops(self, reference: Reference) -> bool:
         inner = self.path[self.path.index(self.innermost) + 1 :] if self.innermost else self.path

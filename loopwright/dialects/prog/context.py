@@ -8,7 +8,17 @@ from functools import lru_cache
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
-from xdsl.dialects.builtin import DictionaryAttr, FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, i1, i64
+from xdsl.dialects.builtin import (
+    DictionaryAttr,
+    FileLineColLoc,
+    IntAttr,
+    IntegerAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+    i1,
+    i64,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import irdl_op_definition, prop_def
 
@@ -119,8 +129,8 @@ class RemarkOp(Op):
         self.build_from(severity=severity, text=ascii_text(text))
 
 
-def remark(about: Operation, severity: str, text: str) -> None:
+def remark(about: Operation, severity: str, text: str, at: LocationAttr | None = None) -> None:
     """Leaves a remark at the end of the module, where the driver collects it after the pass."""
     op = RemarkOp(severity, text)
-    op.location = about.location
+    op.location = at or about.location
     module_of(about).body.block.add_op(op)

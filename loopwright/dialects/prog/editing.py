@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation, Region, SSAValue
 
@@ -15,31 +15,43 @@ from loopwright.dialects.prog.values import AbsentOp, ApplyOp, ConstantOp, LoadO
 _WITHOUT_EFFECT = (ConstantOp, ApplyOp, LoadOp, PartOp, ViewOp, InquireOp, AbsentOp, LanesOp, LoadLanesOp)
 
 
+def _push(pending: list[Operation], regions: Sequence[Region]) -> None:
+    """Stacks the ops of some regions so that the first is on top. xDSL's iterators make several calls for each."""
+    for region in reversed(regions):
+        block = region._last_block
+        while block is not None:
+            op = block._last_op
+            while op is not None:
+                pending.append(op)
+                op = op._prev_op
+            block = block._prev_block
+
+
 def walk(root: Operation | Region) -> Iterator[Operation]:
     """Every op inside `root`, each before those in it. Quicker than xDSL's walk, whose cost grows with the depth.
 
     The op just given may be erased or replaced; new ops are not visited.
     """
-    regions = [root] if isinstance(root, Region) else root.regions
-    pending = [op for region in reversed(regions) for block in reversed(region.blocks) for op in reversed(block.ops)]
+    pending: list[Operation] = []
+    _push(pending, [root] if isinstance(root, Region) else root.regions)
     while pending:
         op = pending.pop()
         yield op
         if op.regions and op.parent is not None:
-            pending += [each for r in reversed(op.regions) for b in reversed(r.blocks) for each in reversed(b.ops)]
+            _push(pending, op.regions)
 
 
 def statements_in(root: Operation | Region) -> Iterator[Operation]:
     """Like `walk`, but does not enter simple statements and declarations, and so skips nearly all expressions."""
-    regions = [root] if isinstance(root, Region) else root.regions
-    pending = [op for region in reversed(regions) for op in reversed(region.block.ops)]
+    pending: list[Operation] = []
+    _push(pending, [root] if isinstance(root, Region) else root.regions)
     while pending:
         op = pending.pop()
         if op.results and not isinstance(op, Declaration):
             continue
         yield op
         if op.regions and op.parent is not None and not isinstance(op, StatementOp | Declaration):
-            pending += [each for region in reversed(op.regions) for each in reversed(region.block.ops)]
+            _push(pending, op.regions)
 
 
 def erase(op: Operation) -> None:

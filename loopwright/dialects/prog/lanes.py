@@ -16,6 +16,7 @@ from loopwright.dialects.prog.types import RefType, content_of
 class _LaneAccess(Op):
     """Touches neighbouring elements from `place` on; with `offsets`, the elements that many bytes from it.
 
+    `shift` moves the place by some bytes first, within its array.
     Lanes that are false in `mask` touch nothing, and read as zero. Of lanes that store to one element the last wins.
     """
 
@@ -34,13 +35,18 @@ class _LaneAccess(Op):
 class LoadLanesOp(_LaneAccess):
     name = "prog.load_lanes"
     place = operand_def(RefType)
-    values = var_operand_def(VectorType)
+    values = var_operand_def()
     result = result_def(VectorType)
 
     def __init__(
-        self, place: SSAValue, width: int, mask: SSAValue | None = None, offsets: SSAValue | None = None
+        self,
+        place: SSAValue,
+        width: int,
+        mask: SSAValue | None = None,
+        offsets: SSAValue | None = None,
+        shift: SSAValue | None = None,
     ) -> None:
-        self.build_access((place,), VectorType(content_of(place), [width]), mask=mask, offsets=offsets)
+        self.build_access((place,), VectorType(content_of(place), [width]), mask=mask, offsets=offsets, shift=shift)
 
 
 @irdl_op_definition
@@ -48,12 +54,17 @@ class StoreLanesOp(_LaneAccess):
     name = "prog.store_lanes"
     value = operand_def(VectorType)
     place = operand_def(RefType)
-    values = var_operand_def(VectorType)
+    values = var_operand_def()
 
     def __init__(
-        self, value: SSAValue, place: SSAValue, mask: SSAValue | None = None, offsets: SSAValue | None = None
+        self,
+        value: SSAValue,
+        place: SSAValue,
+        mask: SSAValue | None = None,
+        offsets: SSAValue | None = None,
+        shift: SSAValue | None = None,
     ) -> None:
-        self.build_access((value, place), None, mask=mask, offsets=offsets)
+        self.build_access((value, place), None, mask=mask, offsets=offsets, shift=shift)
 
 
 @irdl_op_definition

@@ -15,6 +15,8 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from loopwright.dialects.base import Concrete
+
 _UNKNOWN = -1
 
 
@@ -26,7 +28,7 @@ def _size(size: int | None) -> IntAttr:
     return IntAttr(_UNKNOWN if size is None else size)
 
 
-class _Type(ParametrizedAttribute, TypeAttribute):
+class _Type(ParametrizedAttribute, TypeAttribute, metaclass=Concrete):
     """Prints sizes as bare numbers, or `?` where they are known only at run time."""
 
     def print_parameters(self, printer: Printer) -> None:

@@ -1,3 +1,4 @@
-"""The automatic scheduler."""
+"""The automatic scheduler. It makes `looptransform` requests, which the loop core checks like any user's."""
 
-PASSES: dict[str, str] = {}
+PASSES = {"schedule-loops": "auto:ScheduleLoopsPass"}
+TRIGGERS = ("prog.loop",)

@@ -7,10 +7,11 @@ from functools import cache, lru_cache
 
 from xdsl.dialects import affine, arith, cf, llvm, math, scf, vector
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, IntegerType, LocationAttr, UnitAttr, i32, i64
-from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues, Use
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 
 from loopwright.dialects import amendments
+from loopwright.dialects.base import connect
 
 Properties = Mapping[str, Attribute]
 UNIT = UnitAttr()
@@ -46,14 +47,8 @@ def append(
 ) -> Operation:
     """`Operation.create` and `Block.add_op`, without the checks that take most of their time."""
     op = object.__new__(kind)
-    uses = [Use(op, index) for index in range(len(operands))]
-    for operand, use in zip(operands, uses, strict=False):
-        operand.add_use(use)
-    op._operands = SSAValues(operands)
-    op._operand_uses = tuple(uses)
-    op.results = SSAValues([OpResult(result, op, index) for index, result in enumerate(results)])
+    connect(op, operands, results)
     op.properties = {**_defaults(kind), **properties} if properties else {**_defaults(kind)}
-    op.attributes = {}
     op.location = location
     op.parent = block
     op._prev_op = last = block._last_op

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import IntegerType, VectorType, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import calls_the_maths_library
+from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import prog
 from loopwright.lowering.vector.shapes import Shapes
 
@@ -32,6 +33,8 @@ class Lockstep:
     first_lanes: dict[SSAValue, SSAValue] = field(default_factory=dict)
     """For a variable with a constant stride, an `i64` variable with its first lane."""
     counters: dict[Operation, SSAValue] = field(default_factory=dict)
+    held: dict[Operation, SSAValue] = field(default_factory=dict)
+    """For a load or store in a window, the variable that stands for its memory."""
 
     def vector_of(self, kind: Attribute) -> VectorType[Attribute]:
         return VectorType(_stored_as(kind), [self.width])
@@ -93,14 +96,17 @@ class Expressions:
 
     def emit(self, block: Block) -> None:
         for op in block.ops:
-            if isinstance(op, prog.StoreOp):
-                self._store(op)
-            elif isinstance(op, prog.ConditionalOp):
-                self._conditional(op)
-            elif isinstance(op, prog.LoadOp):
-                self._load(op)
-            elif isinstance(op, prog.PrefetchOp) and isinstance(op.place.owner, prog.ElementOp):
-                self._prefetch(op.place.owner)
+            self._emit_op(op)
+
+    def _emit_op(self, op: Operation) -> None:
+        if isinstance(op, prog.StoreOp):
+            self._store(op)
+        elif isinstance(op, prog.ConditionalOp):
+            self._conditional(op)
+        elif isinstance(op, prog.LoadOp):
+            self._load(op)
+        elif isinstance(op, prog.PrefetchOp) and isinstance(op.place.owner, prog.ElementOp):
+            self._prefetch(op.place.owner)
 
     def scalar(self, value: SSAValue) -> SSAValue:
         """A uniform value, or the place that the first lane names."""
@@ -203,7 +209,9 @@ class Expressions:
     def _load(self, op: prog.LoadOp) -> None:
         builder, context, shapes = self.builder, self.context, self.shapes
         root = shapes.private_root(op.place)
-        if (counted := shapes.counting_loop(op)) is not None:
+        if op in context.held:
+            self.vectors[op.result] = builder.load(context.held[op])
+        elif (counted := shapes.counting_loop(op)) is not None:
             self.scalars[op.result] = builder.convert(builder.load(context.counters[counted]), op.result.type)
         elif op.place is shapes.loop.counter:
             self.scalars[op.result] = builder.load(context.index)
@@ -222,7 +230,9 @@ class Expressions:
     def _store(self, op: prog.StoreOp) -> None:
         builder, shapes = self.builder, self.shapes
         root = shapes.private_root(op.place)
-        if root is not None and not shapes.holds_lanes(root):
+        if op in self.context.held:
+            builder.store(self.vector(op.value), self.context.held[op])
+        elif root is not None and not shapes.holds_lanes(root):
             builder.store(self.scalar(op.value), self.scalar(op.place))
         elif root is not None and shapes.stride(op.place) == 0:
             if root in self.context.first_lanes:
@@ -273,6 +283,12 @@ class Expressions:
         if prog.content_of(first) != (stored := _stored_as(prog.content_of(place))):
             first = builder.value(prog.CastOp(first, stored))
         return first, offsets, offsets is None and stride == -1
+
+    def scattered(self, place: SSAValue) -> tuple[SSAValue, SSAValue]:
+        """A place and the lanes' offsets from it, outside the statement that names it."""
+        for op in expression_ops(place):
+            self._emit_op(op)
+        return self.scalar(place), self._offsets(place)
 
     def _offsets(self, place: SSAValue) -> SSAValue:
         """Each lane's distance in bytes from `scalar(place)`."""

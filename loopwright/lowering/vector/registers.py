@@ -14,9 +14,10 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Access, Callees, Effects, effects_of, effects_of_value
 from loopwright.analysis.linear import difference, structure_of
-from loopwright.analysis.places import is_indirect, path_of, root_of
+from loopwright.analysis.places import path_of, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import trip_count
+from loopwright.lowering.vector.disjoint import are_apart
 
 _READS, _WRITES = (prog.LoadOp, prog.LoadLanesOp), (prog.StoreOp, prog.StoreLanesOp)
 
@@ -33,10 +34,14 @@ class PromoteToRegistersPass(ModulePass):
     name = "promote-to-registers"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        callees = Callees()
-        for loop in reversed([each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]):
-            if groups := _updates_in_place(loop):
-                _promote(loop, groups, callees)
+        promote_to_registers(op)
+
+
+def promote_to_registers(root: Operation) -> None:
+    callees = Callees()
+    for loop in reversed([each for each in prog.statements_in(root) if isinstance(each, prog.LoopOp)]):
+        if groups := _updates_in_place(loop):
+            _promote(loop, groups, callees)
 
 
 def _place_of(access: Operation) -> SSAValue:
@@ -57,7 +62,9 @@ def _mask_of(access: Operation) -> SSAValue | None:
 
 
 def _is_scattered(access: Operation) -> bool:
-    return isinstance(access, prog.LoadLanesOp | prog.StoreLanesOp) and access.option("offsets") is not None
+    return isinstance(access, prog.LoadLanesOp | prog.StoreLanesOp) and bool(
+        {"offsets", "shift"} & set(access.words_of("options"))
+    )
 
 
 def _updates_in_place(loop: prog.LoopOp) -> list[list[Operation]]:
@@ -94,7 +101,7 @@ def _promote(loop: prog.LoopOp, groups: list[list[Operation]], callees: Callees)
     effects = effects_of(loop, callees)
     if effects.others or any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop)):
         return
-    groups = [group for group in groups if _is_invariant(group[0], loop, effects) and _is_alone(group, loop, effects)]
+    groups = [group for group in groups if _is_invariant(group[0], loop, effects) and _is_alone(group, effects)]
     if not groups or not effects_of(list(loop.bounds.ops)).is_pure:
         return
     builder = prog.Builder.before(loop)
@@ -131,28 +138,18 @@ def _array_of(access: Operation) -> SSAValue:
     return element.base
 
 
-def _is_alone(group: list[Operation], loop: prog.LoopOp, effects: Effects) -> bool:
+def _is_alone(group: list[Operation], effects: Effects) -> bool:
     """Whether no other access in the loop can touch the group's elements."""
     model, members = group[0], set(group)
     place = _place_of(model)
-    own, path = Access(model, place, True), path_of(place)
-    is_disjoint = any(isinstance(op, prog.Op) and op.has("disjoint") for op in _enclosing(loop))
-    for other in effects.accesses:
-        if other.op in members or not own.overlaps(other):
-            continue
-        if root_of(other.place) is not path.root:
-            if not is_disjoint or is_indirect(path) or is_indirect(path_of(other.place)):
-                return False
-        elif not _lie_apart(model, other.op, effects):
-            return False
-    return not effects.reads_exposed
+    own = Access(model, place, True)
+    return not effects.reads_exposed and all(
+        other.op in members or not own.overlaps(other) or are_apart(own, other) or _lie_apart(model, other.op)
+        for other in effects.accesses
+    )
 
 
-def _enclosing(op: Operation | None) -> list[Operation]:
-    return [] if op is None else [op, *_enclosing(op.parent_op())]
-
-
-def _lie_apart(one: Operation, other: Operation, effects: Effects) -> bool:
+def _lie_apart(one: Operation, other: Operation) -> bool:
     if not isinstance(other, (*_READS, *_WRITES)) or _is_scattered(other):
         return False
     first, second = _place_of(one).owner, _place_of(other).owner

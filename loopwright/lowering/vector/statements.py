@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import takewhile
 
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -13,6 +14,8 @@ from loopwright.analysis.cost import SHORT_LOOP, cycles_of
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
 from loopwright.lowering.vector.expressions import Expressions, Lockstep, needs_an_active_lane
+from loopwright.lowering.vector.transposes import HeldWindow
+from loopwright.lowering.vector.windows import windows_in
 
 _CYCLES_WORTH_A_TEST = 12
 """A branch that costs less than this runs even when no lane takes it."""
@@ -25,6 +28,14 @@ class _Mask:
     construct: Operation | None = None
     cleared_by: str | None = None
     """The kind of jump to `construct` that switches lanes off from this mask inwards."""
+
+
+def _is_simple(op: Operation) -> bool:
+    if isinstance(op, prog.VariableOp):
+        return not op.bound_values
+    return isinstance(op, prog.StatementOp) and not any(
+        isinstance(each, prog.JumpOp) for each in prog.statements_in(op)
+    )
 
 
 class Statements:
@@ -88,13 +99,30 @@ class Statements:
         self.masks.pop()
 
     def _sequence(self, ops: Sequence[Operation]) -> None:
-        for index, op in enumerate(ops):
+        done = 0
+        while done < len(ops):
+            run = list(takewhile(_is_simple, ops[done:])) or [ops[done]]
+            done += len(run)
+            self._run(run)
+            if done < len(ops) and self._switches_lanes_off(run[-1]):
+                with self.builder.if_(self._any_active):
+                    self._sequence(ops[done:])
+                return
+
+    def _run(self, ops: Sequence[Operation]) -> None:
+        width = self.context.width
+        can_transpose = (
+            width > 256 and self.tail is None and not self.masks and width & (width - 1) == 0 and _is_simple(ops[0])
+        )
+        held = [HeldWindow(window, self.context) for window in windows_in(ops, self.shapes)] if can_transpose else []
+        for window in held:
+            window.load()
+        for op in ops:
             self.builder.location = op.location
             self._statement(op)
-            if index + 1 < len(ops) and self._switches_lanes_off(op):
-                with self.builder.if_(self._any_active):
-                    self._sequence(ops[index + 1 :])
-                return
+        for window in held:
+            window.store()
+        self.context.held.clear()
 
     def _switches_lanes_off(self, op: Operation) -> bool:
         return any(

@@ -120,7 +120,7 @@ class _VectorLoop:
                 self._one_vector(context, None if fewest == width else held)
             return
         is_whole = fewest == most and fewest % width == 0
-        masked = not is_whole and self.cheap_masks and cycles_of(self.loop.body) >= _CYCLES_THAT_HIDE_A_MASK
+        masked = not is_whole and self._is_as_quick_masked()
         with builder.loop(
             context.index, lambda: vectors(builder.load(held.trips) if masked else whole_trips())
         ) as loop:
@@ -129,6 +129,11 @@ class _VectorLoop:
         if not masked and not is_whole:
             with builder.if_(lambda: builder.apply("ne", builder.load(held.trips), whole_trips())):
                 self._one_vector(context, held)
+
+    def _is_as_quick_masked(self) -> bool:
+        elements = (op for op in prog.walk(self.loop.body) if isinstance(op, prog.ElementOp | prog.ComponentOp))
+        is_scattered = any(self.shapes.stride(op.place) is None for op in elements)
+        return self.cheap_masks and not is_scattered and cycles_of(self.loop.body) >= _CYCLES_THAT_HIDE_A_MASK
 
     def _one_vector(self, context: Lockstep, held: HeldRange | None) -> None:
         """With a range, lanes past its end are masked off."""

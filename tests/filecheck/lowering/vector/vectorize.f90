@@ -29,7 +29,7 @@ end
 ! CHECK-LABEL: "unknown_strides_get_a_scalar_version_"
 ! CHECK:       prog.inquire "stride"
 ! CHECK:       prog.store_lanes
-! CHECK:       prog.loop(%i) <{{.*}}width = 1
+! CHECK:       prog.loop(%i{{.*}}) <{{.*}}width = 1
 subroutine unknown_strides_get_a_scalar_version(a)
   real :: a(:)
   !$omp simd
@@ -84,5 +84,19 @@ subroutine a_call_keeps_the_loop_scalar(a)
   !$omp simd
   do i = 1, 8  ! expected-decision {{stays scalar after all: it calls `other`}}
     call other(a(i))
+  end do
+end
+
+! -----
+
+! CHECK-LABEL: "neighbours_in_a_row_need_no_gather_"
+! CHECK-NOT:   offsets
+! CHECK:       prog.lanes "shuffle"({{.*}}) <order = [0, 2, 4, 6]>
+! CHECK-NOT:   offsets
+subroutine neighbours_in_a_row_need_no_gather(a, b)
+  real :: a(4), b(9, 4)
+  !$omp simd simdlen(4)
+  do i = 1, 4
+    a(i) = b(2, i) + b(3, i)
   end do
 end

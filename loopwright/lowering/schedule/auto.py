@@ -1,0 +1,90 @@
+"""Finds the nests that are worth a look, and hands each to the strategies in turn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation
+from xdsl.passes import ModulePass
+
+from loopwright.analysis.cost import SHORT_LOOP
+from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.extents import constant_trips
+from loopwright.dialects import prog
+
+_LEAST_ITERATIONS = 4 * SHORT_LOOP
+"""LLVM unrolls and vectorises a nest of fewer as well as we could."""
+_LARGEST_NEST = 20_000
+"""Ops. The loops inside a larger one are taken one by one."""
+
+
+@dataclass(frozen=True)
+class ScheduleLoopsPass(ModulePass):
+    """Reorders, tiles, vectorises and threads plain loops, where that is proved safe and expected to pay."""
+
+    name = "schedule-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if prog.settings_of(op).auto:
+            finder = _Finder()
+            for procedure in prog.procedures_in(op):
+                finder.visit(procedure.body.block, has_threads=False)
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self.callees = Callees()
+
+    def visit(self, block: Block, has_threads: bool) -> None:
+        nests = {op for op in block.ops if isinstance(op, prog.LoopOp) and self._is_nest(op)}
+        others = [op for op in block.ops if op not in nests]
+        if nests:
+            # These import isl, which a program without such loops need not wait for.
+            from loopwright.lowering.schedule.nests import schedule_nest
+            from loopwright.lowering.schedule.regions import regions_in
+
+            for region in regions_in(block, nests.__contains__, self.callees):
+                for hidden, is_threaded in schedule_nest(region, self.callees, has_threads):
+                    self._descend(hidden, is_threaded)
+        for op in others:
+            if op.parent is not None:
+                self._descend(op, has_threads)
+
+    def _descend(self, op: Operation, has_threads: bool) -> None:
+        if isinstance(op, prog.LoopOp):
+            if op.width is not None or op.has("fallback") or op.has("grid"):
+                return
+            has_threads |= op.has("parallel")
+        if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp | prog.ConstructOp):
+            for region in op.regions:
+                self.visit(region.block, has_threads)
+
+    def _is_nest(self, loop: prog.LoopOp) -> bool:
+        loops = [loop, *(op for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp))]
+        if any(each.width or each.has("parallel") or each.has("grid") or each.has("fallback") for each in loops):
+            return False
+        ops = list(prog.walk(loop))
+        if len(ops) > _LARGEST_NEST or (
+            not any(isinstance(op, prog.ElementOp | prog.CallOp) for op in ops) and len(ops) < 30
+        ):
+            return False
+        has_calls = any(isinstance(op, prog.CallOp | prog.WhileOp) for op in ops)
+        if not has_calls and _iterations_of(loop) < _LEAST_ITERATIONS:
+            return False
+        others = effects_of(loop, self.callees).others
+        if others and not (loop.has("independent") and all(each.kind in ("unknown", "stop") for each in others)):
+            if len(loops) == 1:
+                prog.remark(loop, "decision", f"left as it is, because of {others[0].reason}")
+            return False
+        return True
+
+
+def _iterations_of(op: Operation) -> float:
+    """The most that the innermost loops can run."""
+    inner = sum(_iterations_of(each) for region in op.regions for each in region.block.ops if not each.results)
+    if not isinstance(op, prog.LoopOp):
+        return inner
+    most = constant_trips(op)[1]
+    return float("inf") if most is None else most * max(inner, 1)

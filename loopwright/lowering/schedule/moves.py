@@ -1,0 +1,216 @@
+"""The changes that the scheduler considers at one loop. None is checked here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from xdsl.dialects.builtin import AnyFloat, IntegerType
+
+from loopwright.analysis.polyhedral.model import Reference, Statement
+from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
+from loopwright.analysis.speed.estimate import is_short, lanes_for, trips_of
+from loopwright.analysis.speed.movement import Movement, direction_of, movement_of
+from loopwright.dialects import prog
+from loopwright.dialects.looptransform import DistributeOp, InterchangeOp, SkewOp, TileOp, UnrollOp, VectorizeOp
+from loopwright.lowering.schedule.trials import bands_in, fresh_key, inner_bands, legal, shaped
+
+Candidates = Iterator[Schedule | None]
+_STRIP_BYTES = 4096
+_TRANSPOSE_TILE = 32
+_MOST_JAMMED_OPS = 1600
+_LANE_OPS = (
+    *(prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.StoreOp, prog.ElementOp, prog.ComponentOp, prog.DerefOp),
+    *(prog.InquireOp, prog.ViewOp, prog.ConditionalOp, prog.YieldOp, prog.StatementOp, prog.IfOp, prog.BlockOp),
+    *(prog.LoopOp, prog.WhileOp, prog.JumpOp, prog.VariableOp, prog.TextOp, prog.NameOp),
+)
+
+
+def movements(schedule: Schedule, band: Band) -> list[tuple[Reference, Movement]]:
+    depth = schedule.depth(band)
+    return [
+        (reference, movement_of(reference, direction_of(leaf, depth, band.step)))
+        for leaf in band.leaves
+        for reference in leaf.statement.references
+        if not reference.array.is_scalar
+    ]
+
+
+def _fits_lanes(statement: Statement) -> bool:
+    for op in (inner for top in statement.core for inner in (top, *prog.walk(top))):
+        if not isinstance(op, _LANE_OPS) or op.has("opaque"):
+            return False
+        if isinstance(op, prog.StoreOp) and not isinstance(op.value.type, IntegerType | AnyFloat | prog.LogicalType):
+            return False
+    return True
+
+
+def _widths(schedule: Schedule, band: Band) -> list[int]:
+    lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
+    is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
+    # In source, the other compiler vectorises; it does not do well on outer loops.
+    if (
+        (is_outer and schedule.nest.settings.output == "source")
+        or lanes < 2
+        or (trips is not None and trips < lanes // 2)
+    ):
+        return []
+    if not all(map(_fits_lanes, band.statements)) or any(each.width for each in schedule.paths[band]):
+        return []
+    return [lanes * count for count in (1, 2, 4) if count == 1 or trips is None or lanes * count // 2 < trips]
+
+
+def vectorised(schedule: Schedule | None, key: str) -> Candidates:
+    if schedule is None:
+        return
+    band = schedule.band(key)
+    widths = _widths(schedule, band)
+    # Once a short loop over a row is unrolled, the lanes can take their rows whole.
+    rows = [
+        each.key
+        for each in bands_in(band)[1:]
+        if widths and is_short(schedule, each) and _walks_rows(schedule, band, each)
+    ]
+    for width in widths:
+        yield shaped(schedule, VectorizeOp([key], width=width), *(UnrollOp([each]) for each in rows))
+
+
+def _walks_rows(schedule: Schedule, lanes: Band, inner: Band) -> bool:
+    far = {reference for reference, movement in movements(schedule, lanes) if movement is Movement.FAR}
+    return not inner.unrolled and any(each in far and way is Movement.UNIT for each, way in movements(schedule, inner))
+
+
+def transposed(schedule: Schedule, key: str) -> Candidates:
+    """Lanes across rows, with the loops along the rows unrolled, so that squares of elements can be transposed."""
+    band = schedule.band(key)
+    inner = inner_bands(band)
+    if any(map(inner_bands, inner)) or not _widths(schedule, band) or _size_of(band) * 8 > _MOST_JAMMED_OPS:
+        return
+    unrolls = [UnrollOp([each.key], factor=8) for each in inner if _walks_rows(schedule, band, each)]
+    for width in _widths(schedule, band)[:2] if unrolls else ():
+        yield shaped(schedule, VectorizeOp([key], width=width), *(each.clone() for each in unrolls))
+
+
+def cut_and_vectorised(schedule: Schedule, key: str) -> Candidates:
+    """For an innermost loop that cannot be vectorised whole: the statements that can, apart from the others."""
+    band = schedule.band(key)
+    if len(band.body) < 2 or len(band.body) > 12 or not _widths(schedule, band):
+        return
+    if legal(schedule, VectorizeOp([key], width=_widths(schedule, band)[0])):
+        return
+    cuts = [
+        cut
+        for cut in range(1, len(band.body))
+        if _parts_no_scalar(band, cut) and legal(schedule, _distribution(key, [cut]))
+    ]
+    keys = _piece_keys(schedule, key, len(cuts) + 1)
+    result = shaped(schedule, _distribution(key, cuts, keys)) if cuts else None
+    for piece in keys if result else ():
+        result = _vectorised_if_legal(result, piece)
+    yield result
+
+
+def _vectorised_if_legal(schedule: Schedule | None, key: str) -> Schedule | None:
+    return legal(next(vectorised(schedule, key), None)) or schedule
+
+
+def _parts_no_scalar(band: Band, cut: int) -> bool:
+    """A scalar that lives across the cut would have to become an array."""
+    before, after = (
+        {
+            each.array
+            for node in nodes
+            for leaf in node.leaves
+            for each in leaf.statement.references
+            if each.array.is_scalar
+        }
+        for nodes in (band.body[:cut], band.body[cut:])
+    )
+    return before.isdisjoint(after)
+
+
+def _distribution(key: str, cuts: Sequence[int], ids: Sequence[str] = ()) -> DistributeOp:
+    return DistributeOp([key], ids, ["by_node"], split_at=cuts)
+
+
+def _piece_keys(schedule: Schedule, key: str, count: int) -> list[str]:
+    return [fresh_key(schedule, f"{key}_{index + 1}") for index in range(count)]
+
+
+def sunk(schedule: Schedule, key: str) -> Candidates:
+    """The loop moved innermost, around each run of statements; whole, or a strip at a time."""
+    band = schedule.band(key)
+    if not any(movement is Movement.UNIT for _, movement in movements(schedule, band)):
+        return
+    lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
+    strip = _STRIP_BYTES * lanes // schedule.nest.settings.vector_bytes
+    # Strips keep this loop outermost for the threads, and what it accumulates in the cache.
+    is_sum = any(
+        each.writes and way is Movement.STILL for inner in inner_bands(band) for each, way in movements(schedule, inner)
+    )
+    wants_strips = is_sum and band.size is None and (trips or 4 * strip) > 2 * strip and not schedule.paths[band]
+    start = shaped(schedule, TileOp([key], sizes=[strip])) if wants_strips else schedule
+    result, pieces = _sink(start, key)
+    if result is not None:
+        yield result
+        for piece in pieces:
+            result = next(vectorised(result, piece), None) or result
+        yield result
+        for piece in pieces:
+            outer = result.paths[result.band(piece)][-1:] if result else ()
+            if outer and outer[0].origin and result:
+                yield from jammed(result, outer[0].key)
+
+
+def _sink(schedule: Schedule | None, key: str) -> tuple[Schedule | None, list[str]]:
+    """Also gives the keys of the loop's copies."""
+    if schedule is None:
+        return None, []
+    band = schedule.band(key)
+
+    def is_long(node: Band | Leaf) -> bool:
+        return any(not is_short(schedule, each) for each in bands_in(node))
+
+    if not any(map(is_long, band.body)):
+        return schedule, [key]
+    if len(band.body) == 1:
+        assert isinstance(band.body[0], Band)
+        return _sink(shaped(schedule, InterchangeOp([key, band.body[0].key])), key)
+    groups = [len(list(nodes)) for _, nodes in groupby(band.body, lambda node: node if is_long(node) else None)]
+    cuts = [sum(groups[:index]) for index in range(1, len(groups))]
+    if not all(_parts_no_scalar(band, cut) for cut in cuts):
+        return None, []
+    keys, copies = _piece_keys(schedule, key, len(groups)), []
+    result = shaped(schedule, _distribution(key, cuts, keys))
+    for piece in keys:
+        result, inner = _sink(result, piece)
+        copies += inner
+    return result, copies
+
+
+def tiled_for_a_transpose(schedule: Schedule, key: str) -> Candidates:
+    band = schedule.band(key)
+    inner = band.body[0]
+    if len(band.body) == 1 and isinstance(inner, Band) and not inner_bands(inner) and band.size is inner.size is None:
+        if _walks_rows(schedule, inner, band) and _walks_rows(schedule, band, inner):
+            tiled = shaped(schedule, TileOp([key, inner.key], sizes=[_TRANSPOSE_TILE] * 2))
+            yield tiled
+            yield from vectorised(tiled, inner.key)
+
+
+def _size_of(band: Band) -> int:
+    return sum(1 for leaf in band.leaves for op in leaf.statement.core for _ in prog.walk(op))
+
+
+def jammed(schedule: Schedule, key: str) -> Candidates:
+    """Several iterations of the loop at once inside the inner ones; if they depend on each other, each a little behind."""
+    band = schedule.band(key)
+    inner = bands_in(band)[1:]
+    if any(each.unrolled for each in (*inner, *schedule.paths[band])) or band.size:
+        return
+    for factor in (4, 8):
+        if factor * _size_of(band) <= _MOST_JAMMED_OPS and (trips_of(schedule, band) or 2 * factor) >= 2 * factor:
+            yield shaped(schedule, UnrollOp([key], flags=["jam"], factor=factor))
+            if len(inner) == 1 and inner[0].width is None:
+                skew = SkewOp([key, inner[0].key], factor=2)
+                yield shaped(schedule, skew, UnrollOp([key], flags=["jam"], factor=factor))

@@ -1,0 +1,93 @@
+"""Schedules one nest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from xdsl.ir import Operation
+
+from loopwright.analysis.effects import Callees
+from loopwright.analysis.polyhedral.extraction import model_nest
+from loopwright.analysis.polyhedral.legality import check
+from loopwright.analysis.polyhedral.schedule import Schedule, original_schedule
+from loopwright.analysis.polyhedral.sets import TooHard
+from loopwright.analysis.speed.estimate import has_hidden_loop
+from loopwright.dialects import prog
+from loopwright.lowering.looptransform.generation.commit import commit
+from loopwright.lowering.looptransform.generation.privatising import CannotPrivatise
+from loopwright.lowering.schedule.contraction import tile_contractions
+from loopwright.lowering.schedule.fusion import fuse_loops
+from loopwright.lowering.schedule.kernels import choose_kernels, vectorise_in_place
+from loopwright.lowering.schedule.report import describe
+from loopwright.lowering.schedule.threads import add_threads
+from loopwright.lowering.schedule.time_tiles import tile_in_time
+from loopwright.support.diagnostics import Refusal
+
+Strategy = Callable[[Schedule], Schedule]
+"""Gives a legal schedule, and leaves alone the loops that an earlier one has vectorised."""
+
+_PLANS: Sequence[Sequence[Strategy]] = (
+    (tile_contractions, tile_in_time, fuse_loops, choose_kernels),
+    (choose_kernels,),
+    (vectorise_in_place,),
+)
+"""If the code for one is too hard to write, the next is tried."""
+_HIDDEN = "unscheduled"
+
+
+def schedule_nest(ops: list[Operation], callees: Callees, has_threads: bool) -> Iterator[tuple[Operation, bool]]:
+    """Gives the constructs whose loops the model could not see, and whether threads now run each."""
+    settings, first_loop = prog.settings_of(ops[0]), next(op for op in ops if isinstance(op, prog.LoopOp))
+    try:
+        original = original_schedule(model_nest(ops, settings, callees))
+    except TooHard:
+        prog.remark(first_loop, "decision", "this nest is too intricate to analyse as a whole")
+        yield from ((op, has_threads) for op in ops)
+        return
+    hidden = [op for each in original.nest.statements if has_hidden_loop(each) for op in each.core]
+    constructs = [op for op in hidden if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp)]
+    for op in constructs:
+        op.add_flags(_HIDDEN)
+    is_directed = any(isinstance(op, prog.LoopOp) and op.has("transformed") for op in ops)
+    may_thread = (
+        not has_threads and settings.target == "cpu" and (settings.output == "native" or settings.directive != "none")
+    )
+    placed = (
+        _improve(original, first_loop, _PLANS[-1:] if is_directed else _PLANS, may_thread and not is_directed) or ops
+    )
+    if constructs:
+        yield from list(_hidden_in(placed, has_threads))
+
+
+def _improve(
+    original: Schedule, loop: prog.LoopOp, plans: Sequence[Sequence[Strategy]], may_thread: bool
+) -> list[Operation]:
+    for plan in plans:
+        schedule = original
+        try:
+            for strategy in (*plan, *([add_threads] if may_thread else [])):
+                schedule = strategy(schedule)
+            verdict = check(schedule)
+            if not verdict.is_legal:
+                continue
+            anchor = prog.module_of(loop).body.block.first_op
+            lines = describe(original, verdict)
+            placed = [] if schedule is original else commit(verdict)
+        except (TooHard, CannotPrivatise, Refusal):
+            continue
+        for about, text in lines:
+            prog.remark(anchor or about, "decision", text, about.location)
+        return placed
+    return []
+
+
+def _hidden_in(ops: Sequence[Operation], has_threads: bool) -> Iterator[tuple[Operation, bool]]:
+    for op in ops:
+        if isinstance(op, prog.LoopOp) and (op.width is not None or op.has("fallback")):
+            continue
+        if isinstance(op, prog.Op) and op.has(_HIDDEN):
+            op.remove_flags(_HIDDEN)
+            yield op, has_threads
+        elif not op.results and not isinstance(op, prog.StatementOp):
+            is_threaded = has_threads or (isinstance(op, prog.LoopOp) and op.has("parallel"))
+            yield from _hidden_in([each for region in op.regions for each in region.block.ops], is_threaded)

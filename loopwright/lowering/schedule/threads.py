@@ -1,0 +1,49 @@
+"""Puts the outermost loop that allows it on threads. How many it is worth is decided when the program runs."""
+
+from __future__ import annotations
+
+from loopwright.analysis.cost import CYCLES_FOR_A_THREAD
+from loopwright.analysis.polyhedral.schedule import Band, Schedule
+from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, trips_of
+from loopwright.dialects import prog
+from loopwright.dialects.looptransform import ParallelizeOp
+from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
+
+_FEWEST_TRIPS = 4
+_LONG_ENOUGH_FOR_ANYTHING = 1 << 20
+
+
+def add_threads(schedule: Schedule) -> Schedule:
+    pending = [node.key for node in schedule.body if isinstance(node, Band)]
+    while pending:
+        band = schedule.band(pending.pop())
+        if band.parallel or band.unrolled:
+            continue
+        is_open = not any(each.parallel for each in bands_in(band))
+        threaded = legal(schedule, ParallelizeOp([band.key])) if is_open and _may_pay(schedule, band) else None
+        schedule = threaded or schedule
+        if threaded is None and not band.width:
+            pending += [each.key for each in inner_bands(band)]
+    return schedule
+
+
+def _may_pay(schedule: Schedule, band: Band) -> bool:
+    trips = trips_of(schedule, band)
+    if trips is not None and trips < _FEWEST_TRIPS * (1 if inner_bands(band) else band.width or 1):
+        return False
+    # Inside other loops, a loop must be likely to pay; at the top, it is enough that it can.
+    is_repeated = bool(schedule.paths[band])
+    usual = 10 * USUAL_TRIPS if is_repeated or schedule.nest.settings.output == "source" else _LONG_ENOUGH_FOR_ANYTHING
+    return _cycles(schedule, band, usual) >= 2 * CYCLES_FOR_A_THREAD
+
+
+def _cycles(schedule: Schedule, band: Band, usual: int) -> float:
+    body = 0.0
+    for node in band.body:
+        if isinstance(node, Band):
+            body += _cycles(schedule, node, usual)
+        else:
+            calls = any(isinstance(op, prog.CallOp) for top in node.statement.core for op in prog.walk(top))
+            body += CYCLES_FOR_A_THREAD if calls else arithmetic_of(node.statement) + len(node.statement.references) / 2
+    trips = trips_of(schedule, band)
+    return body * (usual if trips is None else trips) / min(band.width or 1, 4)

@@ -1,0 +1,5 @@
+from loopwright.analysis.polyhedral.schedule import Schedule
+
+
+def tile_in_time(schedule: Schedule) -> Schedule:
+    return schedule

@@ -1,0 +1,45 @@
+"""Tries requests on a schedule. The scheduler never refuses, so whatever goes wrong here gives None."""
+
+from __future__ import annotations
+
+from loopwright.analysis.polyhedral.legality import check
+from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
+from loopwright.analysis.polyhedral.sets import TooHard
+from loopwright.dialects.looptransform import RequestOp
+from loopwright.lowering.looptransform.transformations import transform
+from loopwright.support.diagnostics import Refusal
+
+
+def shaped(schedule: Schedule | None, *requests: RequestOp) -> Schedule | None:
+    """The schedule after the requests, which name loops by their keys. This is cheap, and checks nothing."""
+    try:
+        for request in requests:
+            schedule = schedule and transform(schedule, request)
+    except (Refusal, TooHard):
+        return None
+    return schedule
+
+
+def legal(schedule: Schedule | None, *requests: RequestOp) -> Schedule | None:
+    """The same, if it keeps every dependence."""
+    result = shaped(schedule, *requests)
+    try:
+        return result if result is not None and check(result, thorough=False).is_legal else None
+    except TooHard:
+        return None
+
+
+def bands_in(node: Node) -> list[Band]:
+    """The node itself if it is a loop, and all loops inside it."""
+    return [node, *(band for each in node.body for band in bands_in(each))] if isinstance(node, Band) else []
+
+
+def inner_bands(band: Band) -> list[Band]:
+    return [node for node in band.body if isinstance(node, Band)]
+
+
+def fresh_key(schedule: Schedule, stem: str) -> str:
+    taken = {band.key for band in schedule.bands}
+    return next(
+        key for number in range(1, len(taken) + 2) if (key := f"{stem}{number if number > 1 else ''}") not in taken
+    )

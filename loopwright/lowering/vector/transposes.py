@@ -1,0 +1,108 @@
+"""Moves a window between memory, where each lane has a row, and variables, where each element has a vector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects.builtin import VectorType, i64
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+from loopwright.lowering.vector.expressions import Expressions, Lockstep
+from loopwright.lowering.vector.windows import Window
+
+_LONGEST_ROW = 8
+
+
+class HeldWindow:
+    """The vector's width must be a power of two, and all its lanes active."""
+
+    def __init__(self, window: Window, context: Lockstep) -> None:
+        self.window, self.context, self.builder = window, context, context.builder
+        self.kind = prog.content_of(window.place)
+        vector = context.vector_of(self.kind)
+        self.variables = {
+            each: self.builder.variable("column", vector) for each in sorted(set(window.accesses.values()))
+        }
+        context.held.update({op: self.variables[distance] for op, distance in window.accesses.items()})
+
+    def load(self) -> None:
+        builder = self.builder
+        for start, count in _pieces(self.window.loaded, with_gaps=True):
+            with builder.statement():
+                padded = 1 << (count - 1).bit_length()
+                rows = [
+                    builder.value(prog.LoadLanesOp(place, count, shift=shift)) for place, shift in self._rows(start)
+                ]
+                rows = [self._shuffle(row, row, [min(lane, count - 1) for lane in range(padded)]) for row in rows]
+                for index, column in enumerate(self._unzipped(self._regrouped(rows, self.context.width))):
+                    if index < count and start + index in self.variables:
+                        builder.store(column, self.variables[start + index])
+
+    def store(self) -> None:
+        builder = self.builder
+        for start, count in _pieces(self.window.stored, with_gaps=False):
+            with builder.statement():
+                padded = 1 << (count - 1).bit_length()
+                columns = [builder.load(self.variables[start + min(index, count - 1)]) for index in range(padded)]
+                for row, (place, shift) in zip(
+                    self._regrouped(self._zipped(columns), padded), self._rows(start), strict=True
+                ):
+                    builder.add(prog.StoreLanesOp(self._shuffle(row, row, range(count)), place, shift=shift))
+
+    def _rows(self, start: int) -> list[tuple[SSAValue, SSAValue]]:
+        """For each lane a place, and the bytes from there to its row."""
+        builder = self.builder
+        expressions = Expressions(self.context, None, False)
+        first, offsets = expressions.scattered(self.window.place)
+        size = prog.size_of(self.kind) or 0
+        moved = builder.apply("add", offsets, start * size)
+        return [
+            (first, self.context.lanes("extract", moved, builder.constant(lane), kind=i64))
+            for lane in range(self.context.width)
+        ]
+
+    def _shuffle(self, one: SSAValue, other: SSAValue, order: Sequence[int]) -> SSAValue:
+        if list(order) == list(range(_length(one))):
+            return one
+        return self.builder.value(prog.LanesOp("shuffle", [one, other], VectorType(self.kind, [len(order)]), order))
+
+    def _regrouped(self, vectors: list[SSAValue], length: int) -> list[SSAValue]:
+        """The same elements in the same order, in vectors of another length."""
+        while (now := _length(vectors[0])) < length:
+            vectors = [self._shuffle(*pair, range(2 * now)) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+        return [self._shuffle(each, each, range(at, at + length)) for each in vectors for at in range(0, now, length)]
+
+    def _unzipped(self, vectors: list[SSAValue]) -> list[SSAValue]:
+        """Of n vectors, the k-th result has every n-th element from the k-th on."""
+        width = self.context.width
+        for _ in range(len(vectors).bit_length() - 1):
+            pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
+            vectors = [self._shuffle(*pair, range(parity, 2 * width, 2)) for parity in (0, 1) for pair in pairs]
+        return vectors
+
+    def _zipped(self, vectors: list[SSAValue]) -> list[SSAValue]:
+        width, half = self.context.width, len(vectors) // 2
+        order = [lane // 2 + lane % 2 * width for lane in range(2 * width)]
+        for _ in range(len(vectors).bit_length() - 1):
+            pairs = zip(vectors[:half], vectors[half:], strict=True)
+            vectors = [self._shuffle(*pair, part) for pair in pairs for part in (order[:width], order[width:])]
+        return vectors
+
+
+def _length(vector: SSAValue) -> int:
+    assert isinstance(vector.type, VectorType)
+    return vector.type.element_count()
+
+
+def _pieces(distances: list[int], with_gaps: bool) -> Iterator[tuple[int, int]]:
+    """Starts and lengths that cover the distances. What lies between two elements of a row may be read."""
+    while distances:
+        start = distances[0]
+        near = [
+            each
+            for index, each in enumerate(distances)
+            if each - start < _LONGEST_ROW and (with_gaps or each - start == index)
+        ]
+        yield start, near[-1] - start + 1
+        distances = distances[len(near) :]

@@ -1,0 +1,115 @@
+"""Finds scattered accesses that take neighbouring elements, such as `x(1,i)`, `x(2,i)` and `x(3,i)` for lanes `i`.
+
+Each lane can then move its piece in one go, and shuffles do the rest: far quicker than a gather for each element.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.effects import Access, Effects, effects_of, effects_of_value
+from loopwright.analysis.extents import is_dense
+from loopwright.analysis.linear import difference, linear_form, structure_of
+from loopwright.analysis.places import root_of
+from loopwright.dialects import prog
+from loopwright.lowering.vector.disjoint import are_apart
+from loopwright.lowering.vector.shapes import Shapes
+
+
+@dataclass
+class Window:
+    """Loads and stores, in order, by their distance in elements from `place`."""
+
+    place: SSAValue
+    accesses: dict[Operation, int] = field(default_factory=dict)
+
+    @property
+    def loaded(self) -> list[int]:
+        """What is read before it is written."""
+        first = {distance: op for op, distance in reversed(self.accesses.items())}
+        return sorted(distance for distance, op in first.items() if isinstance(op, prog.LoadOp))
+
+    @property
+    def stored(self) -> list[int]:
+        return sorted({distance for op, distance in self.accesses.items() if isinstance(op, prog.StoreOp)})
+
+
+def windows_in(statements: Sequence[Operation], shapes: Shapes) -> list[Window]:
+    """Those that may be loaded before these simple statements, and stored after them."""
+    groups: dict[Hashable, tuple[int, Window]] = {}
+    for op in (op for each in statements if isinstance(each, prog.StatementOp) for op in each.body.ops):
+        if isinstance(op, prog.LoadOp | prog.StoreOp) and (found := _position(op.place, shapes)):
+            start, window = groups.setdefault(found[0], (found[1], Window(op.place)))
+            window.accesses[op] = found[1] - start
+    windows = [window for _, window in groups.values()]
+    if all(len(set(window.accesses.values())) < 2 for window in windows):
+        return []
+    effects = effects_of(statements)
+    by_array: dict[SSAValue, list[Window]] = defaultdict(list)
+    for window in windows:
+        if not effects.may_change(effects_of_value(window.place)):
+            by_array[root_of(window.place)].append(window)
+    return [
+        window
+        for siblings in by_array.values()
+        if any(len(set(each.accesses.values())) > 1 for each in siblings) and _can_be_held(siblings, effects, shapes)
+        for window in siblings
+    ]
+
+
+def _position(place: SSAValue, shapes: Shapes) -> tuple[Hashable, int] | None:
+    """What the accesses of one window have in common, and the number of elements by which they differ."""
+    op, kind = place.owner, prog.content_of(place)
+    size = prog.size_of(kind) or 0
+    if shapes.stride(place) is not None or shapes.private_root(place) or not isinstance(kind, IntegerType | AnyFloat):
+        return None
+    if isinstance(op, prog.ComponentOp):
+        return (structure_of(op.base), kind, op.offset.data % size), op.offset.data // size
+    if not isinstance(op, prog.ElementOp) or not is_dense(op.base):
+        return None
+    along, *across = map(linear_form, op.subscripts)
+    rows = tuple((frozenset(form.terms.items()), form.constant) for form in across)
+    return (structure_of(op.base), frozenset(along.terms.items()), rows), along.constant
+
+
+def _can_be_held(windows: list[Window], effects: Effects, shapes: Shapes) -> bool:
+    """No other access, and no other lane, may see that the stores come late or the loads early."""
+    members = {op: op.operands[-1] for window in windows for op in window.accesses}
+    is_written = any(window.stored for window in windows)
+    own = [Access(op, place, is_written) for op, place in members.items()]
+    for other in effects.accesses:
+        if other.op not in members and (is_written or other.writes):
+            if any(each.overlaps(other) and not are_apart(each, other) for each in own):
+                return False
+    return all(_lanes_stay_apart(one, other, shapes) for one in windows if one.stored for other in windows)
+
+
+def _lanes_stay_apart(one: Window, other: Window, shapes: Shapes) -> bool:
+    first, second = one.place.owner, other.place.owner
+    if isinstance(first, prog.ComponentOp):
+        return one is other and isinstance(first.base.owner, prog.ElementOp) and _is_regular(first.base.owner, shapes)
+    if not isinstance(first, prog.ElementOp) or not isinstance(second, prog.ElementOp):
+        return False
+    gaps = [gap for gap in map(difference, second.subscripts, first.subscripts) if gap is not None]
+    is_comparable = structure_of(first.base) == structure_of(second.base) and len(gaps) == len(first.subscripts)
+    if not is_comparable or not _is_regular(first, shapes):
+        return False
+    along, *across = (shapes.stride(each) or 0 for each in first.subscripts)
+    touched = set(other.accesses.values())
+    width = shapes.loop.width.data if shapes.loop.width else 1
+    for lanes in range(1 - width, width):
+        is_same_row = all(gap + lanes * stride == 0 for gap, stride in zip(gaps[1:], across, strict=True))
+        if is_same_row and (lanes or one is not other):
+            if any(stored - gaps[0] - lanes * along in touched for stored in one.stored):
+                return False
+    return True
+
+
+def _is_regular(element: prog.ElementOp, shapes: Shapes) -> bool:
+    strides = [shapes.stride(each) for each in element.subscripts]
+    return shapes.stride(element.base) == 0 and None not in strides and any(strides)
