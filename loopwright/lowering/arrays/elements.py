@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, cached_property, reduce
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute
@@ -35,7 +35,7 @@ class Elements:
     def __post_init__(self) -> None:
         self.starts = self.starts or [ONE] * len(self.shape)
 
-    @property
+    @cached_property
     def sample(self) -> Term:
         """An element, for a look at what it reads. It cannot be built."""
         return self.at([_ANY_INDEX] * len(self.shape))
@@ -103,6 +103,12 @@ class Filled:
 
 
 Source = Elements | Filled
+
+
+def remembered(at: Callable[[Position], Term]) -> Callable[[Position], Term]:
+    """An array with several users would otherwise be worked out once for each path to it."""
+    known = cache(at)
+    return lambda position: known(tuple(position))
 
 
 def unguarded(_: Position) -> list[Term]:

@@ -21,6 +21,7 @@ from loopwright.lowering.arrays.elements import (
     Source,
     Stored,
     common_shape,
+    remembered,
     stored,
     unguarded,
 )
@@ -252,9 +253,8 @@ class Evaluator:
         if isinstance(op, prog.ConstantOp):
             return self._constant(op.content or b"", kind)
         operands = self.elementwise(op)
-        return Elements(
-            operands.shape, lambda position: _scalar_op(op, operands.at(position), kind.element), operands.starts
-        )
+        at = remembered(lambda position: _scalar_op(op, operands.at(position), kind.element))
+        return Elements(operands.shape, at, operands.starts)
 
     def elementwise(self, op: Operation) -> Elements:
         """At each position, a term whose operands are those of the op there."""

@@ -9,18 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, Region, SSAValue
 
-from loopwright.analysis.effects import Access, Effects, effects_of, effects_of_value
-from loopwright.analysis.linear import linear_form, structure_of
-from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, path_of
+from loopwright.analysis.effects import Access, effects_of, effects_of_value
+from loopwright.analysis.linear import structure_of
+from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step
 from loopwright.dialects import prog
-from loopwright.lowering.arrays import overlap, terms
+from loopwright.lowering.arrays import terms
 from loopwright.lowering.arrays.elements import Guard, has_computed_length, length_of, unguarded
 from loopwright.lowering.arrays.evaluator import Evaluator
-from loopwright.lowering.arrays.places import initialiser_of, is_array, trip_count
+from loopwright.lowering.arrays.iterations import Iterations, data_writes
+from loopwright.lowering.arrays.places import is_array, trip_count
 from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
 from loopwright.lowering.arrays.where import lower_masked, mask_of, narrowed
 from loopwright.lowering.arrays.writer import Writer
@@ -48,6 +49,10 @@ class _Forall:
     @property
     def foralls(self) -> list[prog.ForallOp]:
         return [op for op, _ in self.levels if isinstance(op, prog.ForallOp)]
+
+    @cached_property
+    def dependences(self) -> Iterations:
+        return Iterations(self.foralls)
 
     @contextmanager
     def iterations(self) -> Iterator[Guard]:
@@ -88,7 +93,7 @@ class _Forall:
 
     def construct(self, op: prog.ForallOp | prog.WhereOp) -> None:
         heads = op.regions[:1] if isinstance(op, prog.WhereOp) else op.regions[:2]
-        writes = _data_writes(effects_of(op, self.writer.unit.callees))
+        writes = data_writes(effects_of(op, self.writer.unit.callees))
         reads = effects_of([inner for head in heads for inner in head.block.ops], self.writer.unit.callees).reads
         self.read_from_copies([read for read in reads if any(map(read.overlaps, writes))], op)
         for region, holds in zip(op.regions[len(heads) :], (True, False), strict=False):
@@ -96,7 +101,7 @@ class _Forall:
 
     def statement(self, op: prog.StatementOp) -> None:
         last, effects = op.body.block.last_op, effects_of(op, self.writer.unit.callees)
-        conflicts = _conflicts(_data_writes(effects), effects.reads, self.foralls)
+        conflicts = self.dependences.conflicts(data_writes(effects), effects.reads)
         if effects.reads_exposed and any(is_exposed(write.place) for write in effects.writes):
             conflicts += effects.writes
         scope = self
@@ -163,88 +168,16 @@ class _Forall:
         raise NotCovered(prog.position_of(read.op), "a `forall` that reads what it writes in this way")
 
 
-def _data_writes(effects: Effects) -> list[Access]:
-    """Leaves out those of the counters of `forall` and of implied loops, and of variables inside expressions."""
-    return [
-        write
-        for write in effects.writes
-        if not isinstance(write.op, prog.ForallOp | prog.LoopOp)
-        and not (isinstance(write.place.owner, prog.VariableOp) and initialiser_of(write.place.owner))
-    ]
-
-
-def _subscripts(place: SSAValue) -> Iterator[tuple[Hashable, Sequence[SSAValue | prog.Range]]]:
-    """Each step from the variable, or from the last pointer on the way, with its subscripts."""
-    root, steps = path_of(place)
-    start = max((number for number, step in enumerate(steps, 1) if is_pointer_step(step)), default=0)
-    yield structure_of(steps[start - 1].results[0] if start else root), ()
-    for step in steps[start:]:
-        if isinstance(step, prog.ElementOp | prog.SectionOp):
-            yield "subscripts", step.subscripts
-        else:
-            yield (step.name, step.properties.get("field")) if isinstance(step, prog.PartOp) else step, ()
-        if isinstance(step, prog.SectionOp):
-            return
-
-
-def _conflicts(writes: Sequence[Access], others: Sequence[Access], foralls: Sequence[prog.ForallOp]) -> list[Access]:
-    """The accesses that may touch what another iteration writes."""
-    counters = [counter for op in foralls for counter in op.counters]
-    inner = [each for op in prog.walk(foralls[0]) if isinstance(op, prog.ForallOp) for each in op.counters]
-    everywhere = effects_of(foralls[0])
-
-    def index_of(value: SSAValue | prog.Range, varying: Sequence[SSAValue]) -> Index | None:
-        """None unless the value is a sum of counters that may vary and of terms that stay the same."""
-        if isinstance(value, prog.Range) or is_array(value):
-            return None
-        form = linear_form(value)
-        index = Index(form.constant)
-        for term, factor in form.terms.items():
-            if term.variable is not None and term.variable in varying:
-                index += terms.index_in(Variable(term.variable)) * factor
-            elif everywhere.may_change(effects_of_value(term.value)) or term.variable in inner:
-                return None
-            else:
-                index += Index(0, {Term(i64, term.key): factor})
-        return index
-
-    ranges = {}
-    for op in foralls:
-        bounds = [index_of(bound, ()) for bound in prog.yielded(op)]
-        for counter, first, last, step in zip(op.counters, bounds[::3], bounds[1::3], bounds[2::3], strict=True):
-            unknown = (Index(0, {Term(i64, object()): 1}), Index(0, {Term(i64, object()): 1}))
-            is_known = first and last and step and (step.number or 0) > 0
-            ranges[terms.load(Variable(counter))] = (first, last) if is_known and first and last else unknown
-
-    def may_meet(write: Access, other: Access) -> bool:
-        if isinstance(other.op.parent_op(), prog.StatementOp) and structure_of(write.place) == structure_of(
-            other.place
-        ):
-            return False
-        pairs: overlap.Pairs = []
-        for (step, ours), (other_step, theirs) in zip(_subscripts(write.place), _subscripts(other.place), strict=False):
-            if step != other_step:
-                break
-            both = [
-                (index_of(one, counters), index_of(another, counters))
-                for one, another in zip(ours, theirs, strict=True)
-            ]
-            pairs += [(one, another) for one, another in both if one and another]
-        found = overlap.distance(pairs, ranges)
-        return found is not None and any(found.get(counter) != 0 for counter in ranges)
-
-    return [other for other in others if any(other.overlaps(write) and may_meet(write, other) for write in writes)]
-
-
 def lower_forall(evaluator: Evaluator, op: prog.ForallOp, lower: Lower) -> None:
     scope, effects = _Forall(evaluator.writer, lower, evaluator.replaced), effects_of(op, evaluator.callees)
+    writes = data_writes(effects)
     bounds = {each.op for each in effects_of(op.bounds.block.ops, evaluator.callees).reads}
-    is_seen_by_calls = effects.reads_exposed and any(is_exposed(write.place) for write in effects.writes)
+    is_seen_by_calls = effects.reads_exposed and any(is_exposed(write.place) for write in writes)
     others = [each for each in effects.accesses if each.op not in bounds]
     rereads_bounds = len(op.counters) > 1 and any(
-        each.overlaps(write) for each in effects.reads if each.op in bounds for write in effects.writes
+        each.overlaps(write) for each in effects.reads if each.op in bounds for write in writes
     )
-    if is_seen_by_calls or rereads_bounds or _conflicts(_data_writes(effects), others, [op]):
+    if is_seen_by_calls or rereads_bounds or scope.within(op).dependences.conflicts(writes, others):
         scope.construct(op)
     else:
         scope.within(op).run(op.body.block.ops)

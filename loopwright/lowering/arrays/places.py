@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
-from loopwright.lowering.arrays.elements import Position, Stored, described, stored
+from loopwright.lowering.arrays.elements import Position, Shape, Stored, described, stored
 from loopwright.lowering.arrays.terms import ONE, Index, Term
 
 if TYPE_CHECKING:
@@ -70,33 +70,35 @@ def elements_of(evaluator: Evaluator, place: SSAValue) -> Stored:
     if isinstance(op, prog.ComponentOp | prog.SubstringOp | prog.CastOp) and is_array(op.base):
         return _parts(evaluator, op)
     whole = evaluator.settled(evaluator.term(place))
+    if isinstance(op, prog.VariableOp) and place not in evaluator.replaced:
+        known = evaluator.writer.unit.declared_bounds
+        if op not in known:
+            known[op] = _declared_bounds(evaluator, op, described(whole))
+        return stored(whole, *known[op])
     asked = described(whole)
-    lowers, shape = list(asked.lowers), list(asked.shape)
     if isinstance(op, prog.ComponentOp):
-        lowers = [Index(lower) for lower in op.numbers_of("lowers")] or [ONE] * len(shape)
-    elif isinstance(op, prog.VariableOp) and place not in evaluator.replaced:
-        _use_declared_bounds(evaluator, op, lowers, shape)
-    elif isinstance(op, prog.AssociateOp) and isinstance(op.selected.owner, prog.SectionOp) and not op.lowers.block.ops:
-        lowers = [ONE] * len(shape)
-    return stored(whole, lowers, shape)
+        return stored(
+            whole, [Index(lower) for lower in op.numbers_of("lowers")] or [ONE] * len(asked.shape), asked.shape
+        )
+    if isinstance(op, prog.AssociateOp) and isinstance(op.selected.owner, prog.SectionOp) and not op.lowers.block.ops:
+        return stored(whole, [ONE] * len(asked.shape), asked.shape)
+    return asked
 
 
-def _use_declared_bounds(
-    evaluator: Evaluator, variable: prog.VariableOp, lowers: list[Index], shape: list[Index]
-) -> None:
+def _declared_bounds(evaluator: Evaluator, variable: prog.VariableOp, asked: Stored) -> tuple[Position, Shape]:
     """Bounds that cannot have changed say more than inquiries: they show that two arrays have the same."""
-    bounds = [
+    given = [
         Index.of(evaluator.term(each)) if _is_constant_here(evaluator, each) else None for each in variable.bound_values
     ]
+    lowers, shape = list(asked.lowers), list(asked.shape)
     has_uppers = variable.passing is None or variable.passing.data == prog.Passing.REFERENCE
-    for dimension in range(len(shape)):
-        lower, upper, *_ = (
-            [*bounds[2 * dimension :], None, None] if has_uppers else [*bounds[dimension:][:1], None, None]
-        )
+    for dimension, lower in enumerate((given[::2] if has_uppers else given)[: len(shape)]):
         lowers[dimension] = lower or lowers[dimension]
-        is_open = variable.has("assumed_size") and dimension == len(shape) - 1
-        if lower and upper and not is_open and shape[dimension].number is None:
+    closed = len(shape) - variable.has("assumed_size") if has_uppers else 0
+    for dimension, (lower, upper) in enumerate(zip(given[::2][:closed], given[1::2], strict=False)):
+        if lower and upper and shape[dimension].number is None:
             shape[dimension] = upper - lower + 1
+    return lowers, shape
 
 
 def _is_constant_here(evaluator: Evaluator, value: SSAValue) -> bool:

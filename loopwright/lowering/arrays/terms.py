@@ -148,7 +148,9 @@ class Index(Term):
         return sum(scaled, Index(self.offset))
 
     def __add__(self, other: Index | int) -> Index:
-        other = Index.of(other)
+        if isinstance(other, int) or not other.parts:
+            shift = other if isinstance(other, int) else other.offset
+            return Index(self.offset + shift, self.parts) if shift else self
         parts = dict(self.parts)
         for atom, factor in other.parts.items():
             parts[atom] = parts.get(atom, 0) + factor
@@ -161,9 +163,11 @@ class Index(Term):
         return self + -other
 
     def __mul__(self, other: Index | int) -> Index:
+        if (by := other if isinstance(other, int) else other.number) is not None:
+            return (
+                self if by == 1 else Index(self.offset * by, {atom: factor * by for atom, factor in self.parts.items()})
+            )
         other = Index.of(other)
-        if (by := other.number) is not None:
-            return Index(self.offset * by, {atom: factor * by for atom, factor in self.parts.items()})
         return other * self if self.number is not None else Index(0, {apply("mul", self, other): 1})
 
     def __floordiv__(self, divisor: int) -> Index:

@@ -16,7 +16,8 @@ from loopwright.lowering.arrays import calls, overlap, terms
 from loopwright.lowering.arrays.assignment import lower_assignment
 from loopwright.lowering.arrays.elements import Elements, Guard, Position, unguarded
 from loopwright.lowering.arrays.evaluator import Evaluator
-from loopwright.lowering.arrays.places import has_vector_subscript, is_array
+from loopwright.lowering.arrays.iterations import data_writes
+from loopwright.lowering.arrays.places import has_vector_subscript, initialiser_of, is_array
 from loopwright.lowering.arrays.writer import Writer
 
 Step = Callable[[Position], None]
@@ -47,7 +48,7 @@ def lower_masked(evaluator: Evaluator, op: prog.AssignOp | prog.CallOp, guard: G
 
 def lower_where(evaluator: Evaluator, op: prog.WhereOp) -> None:
     evaluator.is_masked = True
-    written = [each.place for each in effects_of(op, evaluator.callees).writes]
+    written = [each.place for each in data_writes(effects_of(op, evaluator.callees))]
     if _is_elementwise(op, written, evaluator.callees):
         evaluator.prepare_to_write(written)
         nest, step = evaluator.writer.over(mask_of(evaluator, op)), _step(evaluator, op)
@@ -77,7 +78,7 @@ def _is_elementwise(op: prog.WhereOp, written: list[SSAValue], callees: Callees)
                 structure_of(access.place) == structure_of(place) and _stays_in_place(access.op)
             ):
                 return False
-    if any(isinstance(inner, prog.VariableOp) for inner in prog.walk(op)):
+    if any(isinstance(inner, prog.VariableOp) and initialiser_of(inner) for inner in prog.walk(op)):
         return False
     found = [inner for inner in prog.walk(op) if isinstance(inner, prog.CallOp)]
     return all(is_array(place) and not has_vector_subscript(place) for place in written) and all(

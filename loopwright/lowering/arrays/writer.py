@@ -42,6 +42,7 @@ class Unit:
     callees: Callees = field(default_factory=Callees)
     constants: dict[bytes, str] = field(default_factory=dict)
     serial: Iterator[int] = field(default_factory=lambda: count(1))
+    declared_bounds: dict[prog.VariableOp, tuple[Position, Shape]] = field(default_factory=dict)
     _only_read: dict[prog.VariableOp, bool] = field(default_factory=dict)
 
     def is_only_read(self, variable: prog.VariableOp) -> bool:

@@ -45,10 +45,13 @@ def _merge(call: Call) -> Expression:
 
     def build() -> SSAValue:
         builder, lifter = call.builder, call.lifter
+        if shape or lifter.is_source:
+            one, other, mask = map(lifter.value, call.data)
+            return builder.apply("select", mask, one, other, kind=lifter.value_type(kind, shape))
         choice = builder.add(prog.ConditionalOp(lifter.value(call["mask"]), lifter.value_type(kind, shape)))
         builder.fill(choice.then, lambda: [lifter.value(call["tsource"])])
         builder.fill(choice.otherwise, lambda: [lifter.value(call["fsource"])])
-        if not shape and not lifter.is_source and any(map(_may_trap, prog.walk(choice))):
+        if any(map(_may_trap, prog.walk(choice))):
             return choice.result
         values = [prog.yielded(choice, region)[0] for region in (0, 1)]
         for region in choice.regions:

@@ -87,7 +87,7 @@ def _operands(call: Call, signature: str) -> dict[str, SSAValue]:
     lifter = call.lifter
     written = {word.split(":")[0].removesuffix("?") for word in signature.split() if word.endswith("!")}
     return {
-        name: lifter.place(lifter.definable(argument)) if name in written else lifter.value(argument)
+        name: lifter.place(lifter.definable(argument)) if name in written else lifter.operand(argument)
         for name, argument in call.arguments.items()
     }
 
