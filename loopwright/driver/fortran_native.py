@@ -90,7 +90,7 @@ class _CacheEntry:
 
     def __init__(self, file: ProgramFile, summaries: Summaries) -> None:
         request, reading = summaries.request, summaries.given
-        flags = repr((request.settings, reading, request.explain))
+        flags = repr((request.settings, reading))
         self.path = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), flags, sys.version)
         also_read = [*summaries.read_by(file), *filter(None, [reading.model_file])]
         sources = (text for each in (file.source, *file.included) for text in (each.path, each.content))

@@ -74,9 +74,7 @@ def test_what_is_printed_anew_means_the_same(name, forgotten, tmp_path):
 def test_copies_of_loops_keep_labels_and_names_unique(name, tmp_path):
     module = lift((PROGRAMS / name).read_bytes(), name)
     for loop in every(module, prog.LoopOp):
-        if isinstance(loop.parent_op(), prog.ProcedureOp) and not any(
-            "10" in str(op.target) for op in every(loop, prog.JumpOp)
-        ):
+        if isinstance(loop.parent_op(), prog.ProcedureOp):
             builder = prog.Builder.before(loop)
             with builder.if_(lambda: 0) as choice:
                 builder.move(loop.clone())
@@ -270,3 +268,25 @@ def test_statements_after_a_dissolved_loop_stay_where_they_are():
         prog.Builder.before(loop).move(loop.body.block.first_op)
         prog.erase(loop)
     assert emit(module) == b"program p\n  x = 1\n  y = 2\n  z = 3\ncontains\nend\n"
+
+
+def test_jumps_in_a_loop_that_is_made_anew_or_copied(tmp_path):
+    text = """
+      k = 0
+      do 20 i = 1, 6
+         if (mod(i, 3) .eq. 0) go to 20
+   10    k = k + i
+         if (mod(k, 4) .ne. 0 .and. k .lt. 10*i) go to 10
+         write (*, 15) k
+   15    format (i4)
+   20 continue
+      end
+"""
+    (tmp_path / "twice.f").write_text(text.replace("do 20 i = 1, 6", "do 20 i = 1, 6\n      do 20 j = 1, 2"))
+    module = lift(text.encode(), "input.f")
+    (loop,) = every(module, prog.LoopOp)
+    for op in list(loop.body.ops):
+        prog.Builder.at_end(loop.body).move(op.clone())
+    prog.drop_spelling(loop)
+    (tmp_path / "copied.f").write_bytes(emit(module))
+    assert reference_output("copied.f", tmp_path) == reference_output("twice.f", tmp_path, "-w")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation, Region
 
 from loopwright.dialects import prog
-from loopwright.targets.fortran.names import Nameable, only_jump
+from loopwright.targets.fortran.names import Looping, Nameable, only_jump
+from loopwright.targets.fortran.parallel import is_marked
 from loopwright.targets.fortran.phrases import unprintable
 from loopwright.targets.fortran.writer import Edit
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 Construct = Nameable | prog.ConstructOp
 Branching = prog.IfOp | prog.WhereOp
 
-_LABELLED_DO = re.compile(r"(?:[\w$]+\s*:\s*)?do\s*(\d+)", re.IGNORECASE)
+_LABELLED_DO = re.compile(r"(?:[\w$]+\s*:\s*)?do\s*0*(\d+)", re.IGNORECASE)
 
 
 def write(printer: Printer, op: Operation) -> None:
@@ -43,6 +45,7 @@ class _Lines:
 
     def __init__(self, printer: Printer, op: Operation) -> None:
         self.printer = printer
+        self.op = op
         self.writer = printer.writer
         self.place = prog.place_in_text(op)
         self.closing = prog.closing_spans(op)
@@ -52,19 +55,19 @@ class _Lines:
         """The lines are of the right form, though the heading's expressions may have changed."""
         self.edits: list[Edit] | None = printer.expressions.edits(op)
 
-    def open(self, heading: str | None = None) -> bool:
-        """Copies the heading if no other is given. Says whether it wrote one."""
-        if heading is None and self.fits and self.edits is not None and self.place is not None:
+    def open(self, heading: Callable[[], str]) -> None:
+        if self.place is None:
+            self.writer.statement(self._named(heading()))
+            self.writer.forget_position()
+        elif self.fits and self.edits is not None:
             self.writer.copy(self.place, self.edits)
-        elif heading is not None:
-            if self.place is not None and self.printer.source.has_preprocessor_line(*self.place):
-                raise unprintable(self.printer.unit, "a change to a statement that has preprocessor lines in it")
-            self.writer.replace(self.place, f"{self.name}: {heading}" if self.name else heading)
-            if self.place is None:
-                self.writer.forget_position()
+        elif self.printer.source.has_preprocessor_line(*self.place):
+            raise unprintable(self.op, "a change to a statement that has preprocessor lines in it")
         else:
-            return False
-        return True
+            self.writer.replace(self.place, self._named(heading()))
+
+    def _named(self, heading: str) -> str:
+        return f"{self.name}: {heading}" if self.name else heading
 
     def body(self, region: Region) -> None:
         with self.writer.nested(self.place if self.closing else None):
@@ -81,34 +84,41 @@ class _Lines:
             self.writer.forget_position()
 
 
-def _stays_on_one_line(printer: Printer, op: Operation, body: Region, lines: _Lines) -> bool:
-    written = [each for each in body.block.ops if printer.is_written(each)]
-    if lines.closing or not lines.fits or lines.edits is None or len(written) != 1 or lines.place is None:
+def _written(printer: Printer, region: Region) -> list[Operation]:
+    return [op for op in region.block.ops if printer.is_written(op)]
+
+
+def _stays_on_one_line(printer: Printer, body: Region, lines: _Lines) -> bool:
+    """Whether a one-line `if`, `where` or `forall` still holds just one simple statement."""
+    source, written = printer.source, _written(printer, body)
+    if lines.place is None or lines.closing or not lines.fits or lines.edits is None or len(written) != 1:
         return False
-    action, source = written[0], printer.source
-    place = prog.sealed_span(action) if "seal" in action.attributes else prog.place_in_text(action)
+    if source.label_and_start(lines.place)[0] in printer.writer.labels or (source.fixed_form and lines.edits):
+        return False
+    action = written[0]
+    sealed = prog.sealed_span(action)
+    place = sealed or prog.place_in_text(action)
     is_own = place is not None and place.start == lines.place.end
-    if isinstance(action, prog.WhereOp | prog.ForallOp) and is_own and "seal" not in action.attributes:
+    if isinstance(action, prog.WhereOp | prog.ForallOp) and not sealed:
         inner = action.then if isinstance(action, prog.WhereOp) else action.body
-        return not lines.edits and _stays_on_one_line(printer, action, inner, _Lines(printer, action))
+        return is_own and _stays_on_one_line(printer, inner, _Lines(printer, action))
     if not isinstance(action, prog.StatementOp | prog.JumpOp):
-        return is_own and "seal" in action.attributes
-    edits = printer.expressions.edits(action)
+        return is_own and sealed is not None
     if source.fixed_form:
-        return is_own and not lines.edits and edits == [] and printer.jump_stands(action)
-    if (
-        place is not None
-        and not is_own
-        and (source.label_and_start(place)[0] or not source.text[place.start : place.end].endswith("\n"))
-    ):
-        return False
-    parts = printer.actions(action)
-    is_single = len(parts) == 1 and not isinstance(parts[0], Construct | prog.StatementOp | prog.DeallocateOp)
-    return edits is not None or only_jump(action) is not None or is_single
+        return is_own and printer.expressions.edits(action) == [] and printer.jump_stands(action)
+    return (is_own or place is None) and _is_one_statement(printer, action)
+
+
+def _is_one_statement(printer: Printer, op: Operation) -> bool:
+    if only_jump(op) is not None or printer.expressions.edits(op) is not None:
+        return True
+    parts = printer.actions(op)
+    return len(parts) == 1 and not isinstance(parts[0], Construct | prog.StatementOp | prog.DeallocateOp)
 
 
 def _one_line(printer: Printer, body: Region, lines: _Lines) -> None:
-    lines.open()
+    assert lines.place is not None
+    printer.writer.copy(lines.place, lines.edits or ())
     printer.writer.joins_next = True
     printer.body(body)
 
@@ -124,8 +134,7 @@ def _loop(printer: Printer, op: prog.LoopOp | prog.WhileOp) -> None:
     labelled = _LABELLED_DO.match(lines.code)
     if labelled and not _keeps_label(printer, op, labelled[1]):
         lines.fits = False
-    if not lines.open():
-        lines.open(_loop_heading(printer, op))
+    lines.open(lambda: _loop_heading(printer, op))
     lines.body(op.body)
     if isinstance(op, prog.WhileOp) and not op.advance.block.is_empty:
         raise unprintable(op, "a loop with a step of its own")
@@ -139,33 +148,24 @@ def _loop_heading(printer: Printer, op: prog.LoopOp | prog.WhileOp) -> str:
     return "do" if condition == ".true." else f"do while ({condition})"
 
 
-def _keeps_label(printer: Printer, op: Operation, label: str) -> bool:
+def _keeps_label(printer: Printer, loop: Operation, label: str) -> bool:
     """Whether `do 10` may stay: what is labelled 10 is still the loop's last line, and is written only once."""
-    lines = _Lines(printer, op)
-    is_marked = isinstance(op, prog.LoopOp) and (
-        op.width or op.unroll or op.has("parallel") or op.has("grid") or op.has("sequential")
-    )
-    if label in printer.writer.labels or lines.edits is None or not lines.fits or not lines.closing or is_marked:
+    lines = _Lines(printer, loop)
+    if label in printer.writer.labels or lines.edits is None or not lines.fits or not lines.closing or is_marked(loop):
         return False
     end = lines.closing[-1]
     if end.start < end.end:
-        return sum(prog.closing_spans(each) == lines.closing for each in prog.statements_in(op)) == 0
-    written = [each for each in op.regions[1].block.ops if printer.is_written(each)]
-    endings = [each for each in written if _end_of(each) == end.end]
-    if endings != written[-1:] or not endings:
+        return all(prog.closing_spans(each) != lines.closing for each in prog.statements_in(loop))
+    written = _written(printer, loop.regions[1])
+    if not written or [each for each in written if _end_of(each) == end.end] != written[-1:]:
         return False
-    last = endings[0]
-    if isinstance(last, prog.LoopOp | prog.WhileOp) and _LABELLED_DO.match(_Lines(printer, last).code):
+    last = written[-1]
+    if isinstance(last, Looping) and _LABELLED_DO.match(_Lines(printer, last).code):
         return _keeps_label(printer, last, label)
-    is_plain = isinstance(last, prog.StatementOp | prog.JumpOp) and printer.expressions.edits(last) is not None
-    is_one_line = isinstance(last, prog.IfOp) and _stays_on_one_line(printer, last, last.then, _Lines(printer, last))
-    return (
-        is_plain
-        or is_one_line
-        or bool(prog.closing_spans(last))
-        or "seal" in last.attributes
-        or isinstance(last, prog.ConstructOp)
-    )
+    if isinstance(last, prog.IfOp | prog.WhereOp | prog.ForallOp) and not prog.closing_spans(last):
+        body = last.body if isinstance(last, prog.ForallOp) else last.then
+        return _stays_on_one_line(printer, body, _Lines(printer, last))
+    return isinstance(last, Construct) or printer.expressions.edits(last) is not None
 
 
 def _end_of(op: Operation) -> int | None:
@@ -179,12 +179,11 @@ def _end_of(op: Operation) -> int | None:
 
 def _forall(printer: Printer, op: prog.ForallOp) -> None:
     lines = _Lines(printer, op)
-    if _stays_on_one_line(printer, op, op.body, lines):
+    if _stays_on_one_line(printer, op.body, lines):
         _one_line(printer, op.body, lines)
         return
     lines.fits = lines.fits and bool(lines.closing)
-    if not lines.open():
-        lines.open(f"forall ({_forall_header(printer, op)})")
+    lines.open(lambda: f"forall ({_forall_header(printer, op)})")
     lines.body(op.body)
     lines.close("forall")
 
@@ -203,8 +202,7 @@ def _block(printer: Printer, op: prog.BlockOp) -> None:
     if lines.place is None and lines.name is None:
         printer.body(op.body)
         return
-    if not lines.open():
-        lines.open("block")
+    lines.open(lambda: "block")
     with printer.writer.nested(lines.place):
         printer.scope(op.body)
     lines.close("block")
@@ -216,17 +214,16 @@ def _block(printer: Printer, op: prog.BlockOp) -> None:
 def _branching(printer: Printer, op: Branching) -> None:
     lines = _Lines(printer, op)
     kind = "if" if isinstance(op, prog.IfOp) else "where"
-    written = [[each for each in region.block.ops if printer.is_written(each)] for region in (op.then, op.otherwise)]
-    if not written[1] and _stays_on_one_line(printer, op, op.then, lines):
+    then, otherwise = _written(printer, op.then), _written(printer, op.otherwise)
+    if not otherwise and _stays_on_one_line(printer, op.then, lines):
         _one_line(printer, op.then, lines)
         return
-    jump = only_jump(written[0][0]) if len(written[0]) == 1 and not written[1] else None
-    if jump is not None and lines.place is None and lines.name is None and prog.place_in_text(written[0][0]) is None:
+    jump = only_jump(then[0]) if len(then) == 1 and not otherwise else None
+    if jump is not None and lines.place is None and lines.name is None and prog.place_in_text(then[0]) is None:
         printer.writer.statement(f"if ({_condition(printer, op)}) {printer.jump_text(jump)}")
         return
     lines.fits = lines.fits and bool(lines.closing) and not _is_else(lines)
-    if not lines.open():
-        lines.open(f"{kind} ({_condition(printer, op)})" + " then" * (kind == "if"))
+    lines.open(lambda: f"{kind} ({_condition(printer, op)})" + " then" * (kind == "if"))
     lines.body(op.then)
     branch = op
     while (following := _chained(printer, branch)) is not None:
@@ -245,7 +242,7 @@ def _is_else(lines: _Lines) -> bool:
 
 
 def _chained(printer: Printer, op: Branching) -> Branching | None:
-    written = [each for each in op.otherwise.block.ops if printer.is_written(each)]
+    written = _written(printer, op.otherwise)
     only = written[0] if len(written) == 1 else None
     if not isinstance(only, Branching) or type(only) is not type(op) or only in printer.names.constructs:
         return None
@@ -272,7 +269,7 @@ def _otherwise(printer: Printer, last: Branching, head: _Lines) -> None:
     own = prog.closing_spans(last)[:-1]
     if own and _belongs(last, head):
         printer.writer.copy(own[0], closes=True)
-    elif any(printer.is_written(each) for each in last.otherwise.block.ops):
+    elif _written(printer, last.otherwise):
         printer.writer.statement("else" if isinstance(last, prog.IfOp) else "elsewhere")
         printer.writer.forget_position()
     with printer.writer.nested(own[0] if own else None):

@@ -19,6 +19,7 @@ from loopwright.targets.fortran.writer import Edit
 _LEADING = re.compile(r"(?:use|import|implicit)(?![\w$]*\s*[=(])|implicit\s+\w+", re.IGNORECASE)
 _RESTATED = re.compile(r"(?:dimension|intent|value)(?![\w$]*\s*=)", re.IGNORECASE)
 """The attributes that come from a changed variable's op, and not from its old declaration."""
+_LONGEST_LIST = 80
 _PLAIN_FLAGS = ("optional", "target", "contiguous", "volatile")
 
 
@@ -211,7 +212,11 @@ class _Planner:
         own = self.declarer.names.of(variable).lower()
         needed = max((self.declared_by.get(name, 0) for name in NAME.findall(text.lower()) if name != own), default=0)
         position = self._outside_conditionals(needed) if needed > position else position
-        self.result.inserted[position].append(text)
+        lines, (heading, _, entity) = self.result.inserted[position], text.partition(" :: ")
+        if lines and lines[-1].startswith(f"{heading} :: ") and len(lines[-1]) + len(entity) < _LONGEST_LIST:
+            lines[-1] += f", {entity}"
+        else:
+            lines.append(text)
         self.declared_by[own] = position
 
     def _remove(self, name: str) -> None:

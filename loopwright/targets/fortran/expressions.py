@@ -19,6 +19,7 @@ from loopwright.targets.fortran.phrases import (
     is_integer,
     is_logical,
     kind_of,
+    level_between,
     level_of,
     literal,
     unprintable,
@@ -42,6 +43,8 @@ _FUNCTIONS = {
 _BIT_FUNCTIONS = frozenset(["shl", "not", "popcount", "leading_zeros", "trailing_zeros"])
 _INQUIRIES = {"lower": "lbound", "upper": "ubound", "extent": "size", "present": "present", "rank": "rank"}
 _SMALL_FACTOR = 1 << 10
+_GLANCE = 80
+"""How many characters are searched for the operators beside an edit."""
 
 
 def _element(value: SSAValue) -> Attribute:
@@ -90,12 +93,10 @@ class Expressions:
             raise unprintable(op, "a change to text that has preprocessor lines in it")
         if not op.results:
             return Edit(*place, self.action(op))
-        before = self.source.text[max(0, place.start - 200) : place.start].rstrip(" \t")[-1:]
-        after = self.source.text[place.end : place.end + 200].lstrip(" \t")[:1]
         phrase = self.exact(op.results[0]) if self._needs_kind(op.results[0]) else self.phrase(op.results[0])
-        is_followed_well = after in ",):]\r\n!;" or (after in "+-" and phrase.level >= Level.SUM)
-        is_bare = before in "(,=:[" and is_followed_well and not (after in "\r\n" and self.source.fixed_form)
-        return Edit(*place, phrase.text if is_bare else phrase.at(Level.PRIMARY))
+        before = self.source.text[max(self.source.line_start(place.start), place.start - _GLANCE) : place.start]
+        after = self.source.text[place.end : place.end + _GLANCE]
+        return Edit(*place, phrase.at(level_between(before, after, fixed_form=self.source.fixed_form)))
 
     def _needs_kind(self, value: SSAValue) -> bool:
         """Text that stands around a new expression was written for the kind of the old one."""

@@ -71,8 +71,6 @@ class Names:
         self.constructs: dict[Operation, str] = {}
         self.declared = {op.spelling.data.lower() for op in self.statements if isinstance(op, prog.Declaration)}
         self.declared |= host.declared if host else set()
-        self.shared: set[Operation] = set()
-        """Variables that use the declaration of an earlier one."""
         self._taken: set[str] | None = None
         self._name_variables()
         self._name_constructs()
@@ -114,32 +112,25 @@ class Names:
         old = {
             op.spelling.data.lower()
             for op in self.statements
-            if isinstance(op, prog.Declaration) and op not in new and op.place.first_use
+            if isinstance(op, prog.Declaration) and not is_new(op) and op.place.first_use
         }
         order = {op: index for index, op in enumerate(self.statements)}
-        reusable: dict[tuple[object, ...], list[tuple[int, str]]] = {}
+        reusable: dict[tuple[object, ...], dict[str, int]] = {}
         for op in sorted(new, key=lambda each: not _is_in_header(each)):
             wish = op.spelling.data
             if _is_in_header(op) and wish.lower() not in old and NAME.fullmatch(wish):
                 old.add(wish.lower())
                 self.variables[op] = wish
             elif isinstance(op, prog.VariableOp) and not op.bound_values and not _is_in_header(op):
-                earlier = reusable.setdefault((wish, op.content, op.type_spelling, op.flags), [])
+                earlier = reusable.setdefault((wish, op.content, op.type_spelling, op.flags), {})
                 self._name_scalar(op, earlier, _life(op, order))
             else:
                 self.variables[op] = self.fresh(wish)
 
-    def _name_scalar(self, op: Operation, earlier: list[tuple[int, str]], life: tuple[int, int]) -> None:
+    def _name_scalar(self, op: prog.VariableOp, ends: dict[str, int], life: tuple[int, int]) -> None:
         """Scalars of one spelling and type, such as the counters of two nests, share a name if their lives allow."""
-        assert isinstance(op, prog.VariableOp)
-        free = next((index for index, (end, _) in enumerate(earlier) if end < life[0]), None)
-        if free is None:
-            name = self.fresh(op.spelling.data)
-        else:
-            name = earlier.pop(free)[1]
-            self.shared.add(op)
-        earlier.insert(len(earlier) if free is None else free, (life[1], name))
-        self.variables[op] = name
+        name = next((name for name, end in ends.items() if end < life[0]), None) or self.fresh(op.spelling.data)
+        self.variables[op], ends[name] = name, life[1]
 
     def _name_constructs(self) -> None:
         jumps = [jump for op in self.statements if (jump := only_jump(op)) and jump.kind.data in ("exit", "cycle")]
@@ -153,8 +144,8 @@ class Names:
                 seen.add(written.lower())
                 self.constructs[op] = written
             elif op in wanted:
-                label = op.properties["label"]
-                self.constructs[op] = self.fresh(written or re.sub(r"[\W\d_]+$", "", str(label).strip('"')) or "outer")
+                label = next(iter(_spelled_names(op, "label")), "outer")
+                self.constructs[op] = self.fresh(written or label)
 
 
 def _is_in_header(op: Operation) -> bool:

@@ -18,6 +18,13 @@ _REDUCERS = {"add": "+", "mul": "*", "min": "min", "max": "max", "and": "iand", 
 _LOGICAL_REDUCERS = {"and": ".and.", "or": ".or.", "xor": ".neqv."}
 
 
+def is_marked(loop: Operation) -> bool:
+    """Whether a pass has said how a loop is to run."""
+    if not isinstance(loop, prog.LoopOp):
+        return False
+    return loop.width is not None or loop.unroll is not None or any(map(loop.has, ("parallel", "grid", "sequential")))
+
+
 class LoopDirectives:
     """Is asked about each loop from the outside in."""
 

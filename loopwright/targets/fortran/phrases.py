@@ -40,6 +40,9 @@ LEVELS = {
     **{"+": Level.SUM, "-": Level.SUM, "*": Level.PRODUCT, "/": Level.PRODUCT, "**": Level.POWER},
 }
 _TOKEN = re.compile(rf"{STRING}|(\.[a-z]+\.|\*\*|//|[=/<>]=|[-+*/<>()[\]])|\d*\.?\d*(?<=[\d.])[edq][-+]\d+|[\w$]+")
+_OPERATOR = r"\.[a-z]+\.|\*\*|//|[=/<>]=|[-+*/<>]"
+_NEIGHBOUR_BEFORE = re.compile(rf"(?:({_OPERATOR})|[(,=:[])[ \t]*$")
+_NEIGHBOUR_AFTER = re.compile(rf"[ \t]*(?:({_OPERATOR})|[,):\];]|([!\r\n]|$))")
 
 
 class Phrase(NamedTuple):
@@ -62,6 +65,16 @@ def level_of(text: str) -> Level:
         elif depth == 0:
             level = min(level, LEVELS.get(token, Level.DEFINED))
     return level
+
+
+def level_between(before: str, after: str, *, fixed_form: bool) -> int:
+    """How tightly an expression must bind to stand between these texts without parentheses."""
+    left, right = _NEIGHBOUR_BEFORE.search(before.lower()), _NEIGHBOUR_AFTER.match(after.lower())
+    if left is None or right is None or (fixed_form and right[2]):  # In fixed form any line may go on.
+        return Level.PRIMARY
+    on_left = LEVELS.get(left[1], Level.POWER) + 1 if left[1] else Level.DEFINED
+    on_right = LEVELS.get(right[1], Level.PRIMARY) if right[1] else Level.DEFINED
+    return min(Level.PRIMARY, max(on_left, on_right + (on_right in (Level.POWER, Level.COMPARISON))))
 
 
 def unprintable(op: Operation, what: str) -> Refusal:

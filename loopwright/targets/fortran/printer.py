@@ -11,13 +11,14 @@ from loopwright.dialects import prog
 from loopwright.targets.fortran import constructs, headers
 from loopwright.targets.fortran.declarations import Declarer, Plan, is_declared_in_place, is_executable
 from loopwright.targets.fortran.expressions import Expressions
-from loopwright.targets.fortran.names import Names, is_new, jump_target, needs_name, only_jump
+from loopwright.targets.fortran.labels import Labels
+from loopwright.targets.fortran.names import Nameable, Names, is_new, jump_target, needs_name, only_jump
 from loopwright.targets.fortran.parallel import LoopDirectives
 from loopwright.targets.fortran.phrases import unprintable
 from loopwright.targets.fortran.source_text import from_property
 from loopwright.targets.fortran.writer import Edit, Writer
 
-_NOT_TEXT = (prog.SourceOp, prog.GlobalOp, prog.RecordOp, prog.SummaryOp, prog.RemarkOp, prog.LabelOp)
+_NOT_TEXT = (prog.SourceOp, prog.GlobalOp, prog.RecordOp, prog.SummaryOp, prog.RemarkOp)
 
 
 class Printer:
@@ -29,6 +30,7 @@ class Printer:
         self.source = writer.source
         self.names = Names(unit, self.source, host)
         self.expressions = Expressions(self.source, self.names)
+        self.labels = Labels(self.names.statements, self.source)
         self.declarer = Declarer(self.expressions)
         self.directives = LoopDirectives(self.expressions, dialect)
         self.has_contains = False
@@ -46,7 +48,8 @@ class Printer:
                 headers.header_edits(unit, place, self.source, self.names) if isinstance(unit, prog.ProcedureOp) else []
             )
             writer.copy(place, edits)
-        new = [op for op in self.names.statements if isinstance(op, prog.VariableOp) and self._is_hoisted(op)]
+        hoisted = (op for op in self.names.statements if isinstance(op, prog.VariableOp) and self._is_hoisted(op))
+        new = list({self.names.of(op): op for op in hoisted}.values())
         with writer.nested(place):
             self.scope(unit.regions[0], new)
         if isinstance(unit, prog.ProcedureOp) and (not closing or headers.is_renamed(unit, self.source)):
@@ -58,7 +61,7 @@ class Printer:
 
     def _is_hoisted(self, op: prog.VariableOp) -> bool:
         is_needed = op.place.first_use is not None or op.storage.data != prog.Storage.LOCAL
-        return is_new(op) and is_needed and op not in self.names.shared and not is_declared_in_place(op)
+        return is_new(op) and is_needed and not is_declared_in_place(op)
 
     def _inner_unit(self, op: prog.ProcedureOp | prog.NamespaceOp) -> None:
         if op.has("interface") and prog.place_in_text(op) is None:
@@ -145,9 +148,11 @@ class Printer:
 
     def statement(self, op: Operation) -> None:
         if "seal" in op.attributes and (sealed := prog.sealed_span(op)):
-            self.writer.copy(sealed)
+            self.writer.copy_lines(sealed)
         elif isinstance(op, prog.StatementOp | prog.JumpOp):
             self._simple(op)
+        elif isinstance(op, prog.LabelOp):
+            self._label(op)
         elif isinstance(op, prog.TextOp):
             self._text(op)
         elif isinstance(op, prog.DirectiveOp):
@@ -157,6 +162,11 @@ class Printer:
         elif is_executable(op) and not isinstance(op, _NOT_TEXT) and op.parent_op() is not prog.module_of(op):
             constructs.write(self, op)
 
+    def _label(self, op: prog.LabelOp) -> None:
+        number = self.labels.number(op)
+        if number not in self.writer.labels and not self.labels.is_carried(op):
+            self.writer.statement("continue", number)
+
     def _text(self, op: prog.TextOp) -> None:
         if op.text is not None:
             for line in from_property(op.text.data).split("\n"):
@@ -165,7 +175,7 @@ class Printer:
             if op.kind.data == "unit":
                 self.has_contains = True
                 self.writer.leave_in_place(span)
-            self.writer.copy(span)
+            self.writer.copy_lines(span)
 
     def _line(self, text: str) -> None:
         if re.match(r"!\w*\$", text):
@@ -216,28 +226,26 @@ class Printer:
         jump, place = only_jump(op), prog.place_in_text(op)
         if jump is None or place is None:
             return jump is None
-        written = self.source.code(place).replace(" ", "").lower()
-        kind, target = jump.kind.data, jump_target(jump)
-        if (
-            kind not in ("exit", "cycle")
-            or not isinstance(target, constructs.Construct)
-            or isinstance(target, prog.ConstructOp)
-        ):
-            return written.startswith(kind) or kind == prog.Jump.GOTO
+        written, kind = self.source.code(place).replace(" ", "").lower(), jump.kind.data
+        if kind == prog.Jump.GOTO:
+            return written.removeprefix("goto").lstrip("0") == self.labels.destination(jump)
+        target = jump_target(jump) if kind != prog.Jump.RETURN else None
+        if not isinstance(target, Nameable):
+            return written.startswith(kind)
         return (
-            written == kind + self.names.constructs.get(target, "").lower() if written != kind else not needs_name(jump)
+            not needs_name(jump) if written == kind else written == kind + self.names.constructs.get(target, "").lower()
         )
 
     def jump_text(self, jump: prog.JumpOp) -> str:
         kind = jump.kind.data
-        if kind == prog.Jump.RETURN:
+        if kind == prog.Jump.GOTO:
+            return f"go to {self.labels.destination(jump)}"
+        if kind == prog.Jump.RETURN or not needs_name(jump):
             return kind
-        if kind == prog.Jump.GOTO and jump.target is not None and (label := re.search(r"\d+$", jump.target.data)):
-            return f"go to {label[0]}"
-        name = self.names.constructs.get(target) if (target := jump_target(jump)) else None
-        if kind == prog.Jump.GOTO or (name is None and needs_name(jump)):
+        target = jump_target(jump)
+        if target is None or target not in self.names.constructs:
             raise unprintable(jump, "this jump")
-        return f"{kind} {name}" if needs_name(jump) else kind
+        return f"{kind} {self.names.constructs[target]}"
 
 
 def _follows_statements(op: Operation) -> bool:

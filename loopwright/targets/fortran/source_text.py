@@ -93,9 +93,9 @@ class SourceText:
         if self.fixed_form and span.start == self.line_start(span.start):
             line = next(self.lines(*span), (0, ""))[1]
             field = self._statement_field(line)
-            return re.sub(r"\D", "", line[: min(field, FIXED_MARGIN - 1)]), span.start + field
+            return re.sub(r"\D", "", line[: min(field, FIXED_MARGIN - 1)]).lstrip("0"), span.start + field
         found = _LABEL.match(self.text, *span)
-        return (found[1], found.end()) if found else ("", span.start)
+        return (found[1].lstrip("0"), found.end()) if found else ("", span.start)
 
     def code(self, span: prog.Span) -> str:
         """A statement on one line, without its label and comments."""

@@ -79,21 +79,39 @@ class Writer:
     # Copies
 
     def copy(self, span: prog.Span, edits: Sequence[Edit] = (), *, closes: bool = False) -> None:
-        """Writes a statement, or lines between statements. One that `closes` lines up with its construct's heading."""
+        """Writes a statement. One that `closes` lines up with its construct's heading."""
+        source = self.source
         if span.start == span.end:
             return
-        source = self.source
-        is_code = source.has_code(next(source.lines(source.line_start(span.start), len(source.text)))[1])
-        label, start = source.label_and_start(span) if is_code else ("", span.start)
-        follows = self.is_in_sequence and span.start == self.copied_to
-        is_whole = span.start == source.line_start(span.start)
         if not (closes or self.joins_next):
-            self._align(span, is_code=is_code)
-        if label in self.labels or (source.fixed_form and (edits or not (is_whole or follows))):
-            self.replace(span, edited(source, start, span.end, edits, flat=True).strip(" \t;"))
-            return
+            self._align(span, is_code=True)
+        label, start = source.label_and_start(span)
+        if label in self.labels or (source.fixed_form and (edits or not self._keeps_its_columns(span))):
+            self.replace(span, edited(source, start, span.end, edits, flat=True).strip(" \t;"), closes=True)
+        else:
+            self._copy(span, edits, label)
+
+    def _keeps_its_columns(self, span: prog.Span) -> bool:
+        """In fixed form, a statement of several lines is not worth laying out anew just to indent it."""
+        if span.start != self.source.line_start(span.start):
+            return self.is_in_sequence and span.start == self.copied_to
+        return not self.level.shift or self.source.text.find("\n", *span) != span.end - 1
+
+    def copy_lines(self, span: prog.Span) -> None:
+        """Writes comments, declarations or a whole construct. A second copy of a `format` is left out."""
+        source = self.source
+        is_code = source.has_code(next(source.lines(source.line_start(span.start), len(source.text)), (0, ""))[1])
+        label = source.label_and_start(span)[0] if is_code else ""
+        if span.start < span.end and not (label in self.labels and source.code(span).lower().startswith("format")):
+            if not self.joins_next:
+                self._align(span, is_code=is_code)
+            self._copy(span, (), label)
+
+    def _copy(self, span: prog.Span, edits: Sequence[Edit], label: str) -> None:
+        follows = self.is_in_sequence and span.start == self.copied_to
+        is_whole = span.start == self.source.line_start(span.start)
         self.labels.update([label] if label else [])
-        text = edited(source, *span, edits, flat=False)
+        text = edited(self.source, *span, edits, flat=False)
         if not self.joins_next and not (follows and not is_whole):
             self._end_line()
             text = self._shifted(text) if is_whole else self.level.indentation + text.lstrip()
@@ -115,17 +133,13 @@ class Writer:
     def _align(self, span: prog.Span, *, is_code: bool) -> None:
         """Text that was moved out of its construct, or into a new one, takes the indentation of its surroundings."""
         source, level = self.source, self.level
-        if source.fixed_form:
-            is_whole = is_code and span.start == source.line_start(span.start)
-            level.indentation = source.indentation_at(span.start) if is_whole else level.indentation
-            return
         if (span.start == self.copied_to and not is_code) or span.start != source.line_start(span.start):
             return
         own = source.indentation_at(span.start)
         if not self._follows_last_copy(span.start):
             level.shift = len(level.indentation) - len(own)
         if is_code:
-            level.indentation = _moved(own, level.shift)
+            level.indentation = _moved(own, level.shift).ljust(FIXED_MARGIN * source.fixed_form)
 
     def _follows_last_copy(self, start: int) -> bool:
         """Whether only comments and directives were left out before an offset."""
@@ -142,7 +156,7 @@ class Writer:
         self.copied_to = -1
 
     def _shifted(self, text: str) -> str:
-        if not self.level.shift:
+        if not self.level.shift or self.source.fixed_form:
             return text
         lines, quote = [], ""
         for line in text.split("\n"):
