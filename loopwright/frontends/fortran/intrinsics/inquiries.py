@@ -109,7 +109,11 @@ def _bounds(call: Call) -> Expression:
         return call.inquiry(kind, lambda: _Bounds(call).chosen(range(array.rank - is_open)))
     if call.name == "size":
         size = size_of(array.shape)
-        return call.inquiry(kind, lambda: _Bounds(call).size()) if size is None else call.constant(kind, size)
+        return (
+            call.inquiry(kind, lambda: _fitted(call, _Bounds(call).size(), kind))
+            if size is None
+            else call.constant(kind, size)
+        )
     known = [_known_bound(call.name, array, each) for each in range(array.rank)]
     if None in known:
         return call.inquiry(kind, lambda: _Bounds(call).listed(kind), (array.rank,))
@@ -121,7 +125,15 @@ def _bound(call: Call, kind: Type, dimension: int) -> Expression:
     if known is not None:
         return call.constant(kind, known)
     lift = call.computed if isinstance(call.first, Designator) else call.inquiry
-    return lift(kind, lambda: _Bounds(call).of(dimension))
+    return lift(kind, lambda: _fitted(call, _Bounds(call).of(dimension), kind))
+
+
+def _fitted(call: Call, bound: SSAValue, kind: Type) -> SSAValue:
+    """The program must ask for a kind that can hold the result."""
+    result = call.builder.convert(bound, call.lifter.value_type(kind))
+    if result is not bound and isinstance(result.owner, prog.ApplyOp):
+        result.owner.add_flags("exact")
+    return result
 
 
 @function("rank", "a:*.")
