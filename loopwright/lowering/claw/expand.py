@@ -48,15 +48,17 @@ def _expand(request: claw.ExpandOp, callees: Callees) -> None:
     is_parallel = bool(final) or any(map(editing.Texts(request).loop_directive, markers))
     names, at = request.words_of("counters"), request.location
     editing.unwrap(request)
-    loops = []
+    loops: list[prog.LoopOp] = []
+    apart: set[prog.LoopOp] = set()
     for statement in statements:
         statement.location, own = at, statement.location
         expansion = Expansion(statement, callees, names, is_parallel)
         expansion.check()
         statement.location = own
-        loops += expansion.apply()
+        loops += (made := expansion.apply())
+        apart.update(made[1:])
     editing.move_all(prog.Builder.before(loops[0]), markers)
-    for loop in join_where_possible(loops)[1:]:
+    for loop in join_where_possible(loops, apart)[1:]:
         editing.move_all(prog.Builder.before(loop), (each.clone() for each in final))
 
 
@@ -218,20 +220,21 @@ class Expansion:
         builder, element = editing.ahead_of(self.statement), _stored(prog.element_of(mention.place.type))
         axes = axes_of(self.assignment.place, scratch)
         ends = [each[:2] if each.step == ONE else (ONE, each.trips(scratch)) for each in axes]
-        spelled = variables.type_spelling(element, self.assignment.place)
-        content = prog.array([None] * len(axes), element)
-        bounds = lambda: [build_linear(builder, each) for pair in ends for each in pair]  # noqa: E731
-        held = builder.variable("claw_values", content, bounds, flags=["heap"], type_spelling=spelled)
+        content = prog.AllocatableType(prog.array([None] * len(axes), element))
+        held = variables.declare(self.statement, "claw_values", content, self.assignment.place)
+        with builder.statement():
+            builder.add(prog.AllocateOp(held, [build_linear(builder, each) for pair in ends for each in pair]))
         with builder.statement() as filler:
-            builder.add(
-                prog.AssignOp(builder.convert(builder.copy(mention.place), element), builder.value(prog.NameOp(held)))
-            )
+            builder.add(prog.AssignOp(builder.convert(builder.copy(mention.place), element), builder.target(held)))
+        with (after := prog.Builder.after(self.statement)).statement():
+            after.add(prog.DeallocateOp(held))
+        variables.make_private(held, filler)
         self._replace(mention, held)
         return filler
 
     def _replace(self, mention: Mention, held: SSAValue) -> None:
         builder, old = prog.Builder.before(mention.user), mention.place
-        new = builder.value(prog.NameOp(held))
+        new = builder.target(builder.value(prog.NameOp(held)))
         if not isinstance(old.type, prog.RefType):
             new = builder.convert(builder.load(new), prog.element_of(old.type))
         _swap(mention, new)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.effects import effects_of
 from loopwright.analysis.linear import Linear, linear_form
-from loopwright.analysis.places import root_of
+from loopwright.analysis.places import may_overlap, root_of
 from loopwright.dialects import claw, looptransform, prog
 from loopwright.lowering.claw import editing, loop_core
 from loopwright.lowering.claw.editing import refusal
+from loopwright.lowering.claw.variables import ancestors
 from loopwright.support.diagnostics import Refusal
 
 
@@ -33,12 +35,12 @@ class FusionPass(ModulePass):
             groups: dict[object, list[claw.FusionOp]] = defaultdict(list)
             for request in pending:
                 groups[request.parent, request.group].append(request)
-            # Joining loops may bring inner ones together, or copy them, so those are looked for again.
-            blocks = [members[0].parent for members in groups.values()]
+            # Joining loops brings inner ones together and copies what is between, so those are looked for again.
+            spoiled: set[Block | None] = set()
             for members in groups.values():
-                if not any(
-                    block is not members[0].parent and block and block.is_ancestor(members[0]) for block in blocks
-                ):
+                blocks = {each.parent for each in (members[0], *ancestors(members[0]))}
+                if op.is_ancestor(members[0]) and spoiled.isdisjoint(blocks):
+                    spoiled.add(members[0].parent)
                     _fuse(members)
 
 
@@ -106,14 +108,19 @@ def join(
     return loop_core.transform(request, [loop, other], origin)
 
 
-def join_where_possible(loops: Sequence[prog.LoopOp]) -> list[prog.LoopOp]:
-    """Joins neighbouring nests that have the same ranges, unless that would change a value."""
+def join_where_possible(loops: Sequence[prog.LoopOp], apart: Collection[prog.LoopOp]) -> list[prog.LoopOp]:
+    """Joins neighbouring nests that have the same ranges, unless that would change a value or one is `apart`."""
     joined = [loops[0]]
     for other in loops[1:]:
         last, depth = joined[-1], len(editing.nest_of(other))
         is_alike = len(editing.nest_of(last)) == depth and all(each.number == 0 for each in _gaps(last, other, depth))
         try:
-            if is_alike and editing.next_statement(last) is other and not _is_declared_between(last, other):
+            if (
+                is_alike
+                and other not in apart
+                and editing.next_statement(last) is other
+                and _needs_no_test(last, other)
+            ):
                 joined[-1] = join(last, other, depth, other)
                 continue
         except Refusal:
@@ -122,6 +129,8 @@ def join_where_possible(loops: Sequence[prog.LoopOp]) -> list[prog.LoopOp]:
     return joined
 
 
-def _is_declared_between(loop: prog.LoopOp, other: prog.LoopOp) -> bool:
-    ops = list(editing.following(loop))
-    return any(isinstance(op, prog.Declaration) for op in ops[: ops.index(other)])
+def _needs_no_test(loop: prog.LoopOp, other: prog.LoopOp) -> bool:
+    """Not if only the running program knows whether their arrays overlap."""
+    effects = effects_of([loop, other])
+    pairs = ((write.place, access.place) for write in effects.writes for access in effects.accesses)
+    return not any(root_of(one) is not root_of(another) and may_overlap(one, another) for one, another in pairs)

@@ -51,6 +51,7 @@ class _Hoist:
                 prog.erase(op)
             elif texts.conditional(op):
                 raise self.refusal("the block has a preprocessor conditional", (op, "this line belongs to it"))
+        self._drop_fusions()
         markers = editing.markers_of(request)
         nest = self._lift(request.body.block)
         if nest is None:
@@ -58,14 +59,23 @@ class _Hoist:
         move_all(editing.ahead_of(nest), markers)
         editing.unwrap(request)
 
+    def _drop_fusions(self) -> None:
+        """Hoisting joins the nests anyway."""
+        for each in editing.requests(self.request, claw.FusionOp):
+            loop = editing.next_statement(each)
+            if loop is not None and self._is_nest(loop) and each.depth.data <= len(self.counters):
+                prog.erase(each)
+
     def _is_nest(self, op: Operation) -> bool:
         loops = editing.nest_of(op) if isinstance(op, prog.LoopOp) else []
         return [name_of(root_of(loop.counter)) for loop in loops[: len(self.counters)]] == self.counters
 
     def _lift(self, block: Block) -> prog.LoopOp | None:
         """Gives the one nest that then holds the block's statements, if there was any."""
+        messages = self._take_messages(block)
         nests = [found for op in list(block.ops) if (found := self._as_nest(op))]
         if not nests:
+            move_all(prog.Builder(block, self.request.location, block.first_op), messages)
             return None
         if any(nest.parent is not block for nest in nests):
             raise self.refusal("loops that trade places only behind a run-time test cannot be joined")
@@ -73,9 +83,30 @@ class _Hoist:
         loop = nests[0]
         for other in nests[1:]:
             loop = fusion.join(loop, other, len(self.counters), self.request)
-        if others and loop.parent is block:
-            self._sink(others, loop)
+        move_all(editing.ahead_of([*others, loop][0]), messages)
+        self._check_repeatable(messages, [])
+        if loop.parent is block:
+            self._sink([*messages, *others], loop)
         return loop
+
+    def _take_messages(self, block: Block) -> list[Operation]:
+        """Sets the output at the block's start aside, so that the loop core need not keep the counters that it shows."""
+        messages = []
+        for op in editing.executable(block.ops):
+            effects = effects_of(op, self.callees)
+            is_message = {each.kind for each in effects.others} == {"output"} and not effects.writes
+            if not is_message or any(isinstance(each, prog.LoopOp) for each in nested([op])):
+                break
+            messages.append(op)
+        if any(effects_of(each, self.callees).has("jump") for each in block.ops):
+            return []
+        counters = {root_of(each.counter) for each in nested(block.ops) if isinstance(each, prog.LoopOp)}
+        shown = _without_output(effects_of(messages, self.callees), counters)
+        if effects_of(block.ops, self.callees).may_change(shown):
+            return []
+        for op in messages:
+            op.detach()
+        return messages
 
     def _as_nest(self, op: Operation) -> prog.LoopOp | None:
         if isinstance(op, prog.LoopOp) and self._is_nest(op):

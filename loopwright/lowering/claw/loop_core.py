@@ -31,16 +31,28 @@ def transform(request: looptransform.RequestOp, loops: Sequence[prog.LoopOp], or
     for each in waiting:
         each.detach()
     prog.Builder.before(loops[0]).add(request).location = origin.location
-    apply_request(request)
-    results = []
-    for op in prog.statements_in(scope):
-        if isinstance(op, prog.LoopOp) and any(name.startswith(_PREFIX) for name in op.words_of("names")):
-            op.set(names=prog.words(name for name in op.words_of("names") if not name.startswith(_PREFIX)))
-            results.append(op)
+    try:
+        apply_request(request)
+    finally:
+        results = _take_names(scope)
+        if results:
+            editing.move_all(prog.Builder.before(results[0]), _without_repeats(waiting))
     if not results:
         raise editing.refusal("no-loop", origin, "no loop is left after this directive")
-    kinds = {
-        each.name if not isinstance(each, claw.ReshapeOp | claw.FusionOp) else each: each for each in reversed(waiting)
-    }
-    editing.move_all(prog.Builder.before(results[0]), reversed(kinds.values()))
     return results[0]
+
+
+def _take_names(scope: Operation) -> list[prog.LoopOp]:
+    loops = [op for op in prog.statements_in(scope) if isinstance(op, prog.LoopOp)]
+    loops = [op for op in loops if any(name.startswith(_PREFIX) for name in op.words_of("names"))]
+    for op in loops:
+        op.set(names=prog.words(name for name in op.words_of("names") if not name.startswith(_PREFIX)))
+    return loops
+
+
+def _without_repeats(requests: Sequence[Operation]) -> list[Operation]:
+    """Of loops that were joined, the first one's order and directives count."""
+    first: dict[object, Operation] = {}
+    for each in requests:
+        first.setdefault(each if isinstance(each, claw.ReshapeOp | claw.FusionOp) else each.name, each)
+    return list(first.values())

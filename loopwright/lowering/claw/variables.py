@@ -23,9 +23,10 @@ def ancestors(op: Operation) -> Iterator[Operation]:
 
 
 def declare(near: Operation, spelling: str, content: Attribute, like: SSAValue | None = None) -> SSAValue:
-    """A scalar of the procedure. Its type is spelled as that of `like`, if it is the same."""
+    """A scalar or allocatable of the procedure. Its type is spelled as that of `like`, if it is the same."""
+    element = prog.element_of(content.target if isinstance(content, prog.BoxType) else content)
     builder = prog.Builder.at_start(procedure_around(near).body)
-    return builder.variable(spelling, content, type_spelling=type_spelling(content, like))
+    return builder.variable(spelling, content, type_spelling=type_spelling(element, like))
 
 
 def type_spelling(element: Attribute, like: SSAValue | None) -> Attribute | None:
