@@ -15,7 +15,6 @@ _LARGEST_ON_STACK = 64 << 10
 _LARGEST_FRAME = 1 << 20
 _LARGEST_ON_MAIN_STACK = 4 << 10
 _ALL_STATIC = 1 << 30
-"""More would put other data out of reach of 32-bit offsets."""
 _LARGEST_INLINED = 150
 """In ops, for a procedure with a loop."""
 

@@ -61,21 +61,23 @@ class Unit:
         self.serial = 0
         self._constants: dict[bytes, str] = {}
         self._wanted: dict[str, tuple[LocationAttr, bool]] = {}
+        self._least_sizes: dict[str, int] = {}
 
     def fresh(self, prefix: str) -> str:
         self.serial += 1
         return f"{prefix}.{self.serial}"
 
-    def want(self, symbol: str, location: LocationAttr, thread_local: bool = False) -> str:
+    def want(self, symbol: str, location: LocationAttr, thread_local: bool = False, size: int = 0) -> str:
         """Notes a symbol whose address is taken, which another object may define."""
         self._wanted.setdefault(symbol, (location, thread_local))
+        self._least_sizes[symbol] = max(size, self._least_sizes.get(symbol, 0))
         return symbol
 
     def finish(self) -> Block:
         for symbol, (location, thread_local) in self._wanted.items():
             if symbol not in self.defined and symbol not in self.signatures:
                 flags = {"thread_local_": UNIT} if thread_local else {}
-                self._global(symbol, bytes_type(0), "external", location, Region(), flags)
+                self._global(symbol, bytes_type(self._least_sizes[symbol]), "external", location, Region(), flags)
         return self.block
 
     def function(

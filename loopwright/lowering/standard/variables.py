@@ -113,8 +113,9 @@ def _argument(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> 
 def _global(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Place:
     assert op.symbol is not None
     code = state.code
-    symbol = state.unit.want(op.symbol.data, op.location, op.has("thread_local"))
-    address = code.address_of(symbol, op.offset.data if op.offset else 0)
+    offset = 0 if op.offset is None else op.offset.data
+    end = offset + (form_of(op.content).size or 0)
+    address = code.address_of(state.unit.want(op.symbol.data, op.location, op.has("thread_local"), end), offset)
     return contiguous_place(code, address, op.content, bounds, 0, op.has("assumed_size"))
 
 

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, StringAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.support.diagnostics import NotCovered
 from loopwright.targets.llvm import flow, instructions, spelling  # noqa: F401  (They register their rules.)
 from loopwright.targets.llvm.metadata import Metadata
 from loopwright.targets.llvm.writer import Writer, literal
+
+_FAR_DATA = 32 << 20
+"""Globals of this size lie apart from the code, since together they may be out of reach of 32-bit offsets."""
+
+
+def _size_of(kind: Attribute) -> int:
+    """Of a global, which is made of bytes and addresses."""
+    if isinstance(kind, llvm.LLVMStructType):
+        return sum(map(_size_of, kind.types))
+    return kind.size.data if isinstance(kind, llvm.LLVMArrayType) else prog.WORD
 
 
 def _initial_value(value: SSAValue) -> str:
@@ -67,14 +77,16 @@ class ModuleText:
         storage = "constant" if op.constant else "global"
         if op.thread_local_:
             storage = f"thread_local{'' if self.settings.shared else '(initialexec)'} {storage}"
+        is_far = _size_of(op.global_type) >= _FAR_DATA and self.settings.triple.startswith("x86_64")
+        model = ', code_model "large"' if is_far and not op.thread_local_ else ""
         if op.value is not None:
             value = spelling.constant(op.value)
         elif op.body.blocks and op.body.block.last_op:
             value = _initial_value(op.body.block.last_op.operands[0])
         else:
-            return f"{name} = external {storage} {kind}"
+            return f"{name} = external {storage} {kind}{model}"
         alignment = f", align {op.alignment.value.data}" if op.alignment else ""
-        return f"{name} = {self._linkage(op)}{storage} {kind} {value}{alignment}"
+        return f"{name} = {self._linkage(op)}{storage} {kind} {value}{model}{alignment}"
 
     def _function(self, op: llvm.FuncOp) -> list[str]:
         signature, name, blocks = op.function_type, op.sym_name.data, list(op.body.blocks)
