@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr, StringAttr, i64
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 
 from loopwright.dialects import prog
@@ -125,9 +125,15 @@ def _words_of_place(state: Lowering, region: Region) -> Parts:
         return tuple(map(state.code.word, (place.address, place.element_size, table, *dimensions)))
 
 
+def _is_cold(op: Operation | None) -> bool:
+    while isinstance(op, prog.Op) and not op.has("fallback"):
+        op = op.parent_op()
+    return isinstance(op, prog.Op)
+
+
 def _hints(state: Lowering, op: prog.Op) -> dict[str, Attribute]:
     hints: dict[str, Attribute] = {"vectorised": UNIT} if op in state.survey.with_vectors else {}
-    if isinstance(op, prog.LoopOp) and op.width is not None and op.width.data == 1:
+    if _is_cold(op) or (isinstance(op, prog.LoopOp) and op.width is not None and op.width.data == 1):
         hints |= {"vectorised": UNIT, "unroll": number(1)}
     if isinstance(op, prog.LoopOp) and op.unroll is not None:
         hints["unroll"] = number(op.unroll.data)

@@ -22,10 +22,15 @@ _Access = prog.LoadLanesOp | prog.StoreLanesOp
 def _pieces(state: Lowering, op: _Access, place: Place, form: Form) -> Iterator[tuple[SSAValue, SSAValue | None]]:
     """The address or addresses of each part, and its mask."""
     code, mask, offsets = state.code, op.option("mask"), op.option("offsets")
+    start = (
+        code.offset(place.address, state.parts(shift)[0], inside=False)
+        if (shift := op.option("shift"))
+        else place.address
+    )
     for index in range(form.count):
         active = state.parts(mask)[index] if mask else None
         if offsets is None:
-            yield code.offset(place.address, index * (form.size or 0) // form.count, inside=False), active
+            yield code.offset(start, index * (form.size or 0) // form.count, inside=False), active
         else:
             addresses = code.offset(place.address, state.parts(offsets)[index], inside=False)
             yield addresses, active or code.constant(1, vector_type(i1, form.lanes))
