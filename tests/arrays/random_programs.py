@@ -1,7 +1,8 @@
 """Seeded random programs in array syntax. `python random_programs.py SEED [STATEMENTS]` prints one.
 
 Each statement starts from the same data and is followed by a line with its number and a checksum of all arrays. Values
-are small whole numbers, so any order of evaluation gives the same result.
+are small whole numbers, so any order of evaluation gives the same result. Some forms are left out, or written in
+an odd way, because gfortran crashes on them.
 """
 
 import math
@@ -212,7 +213,7 @@ class Generator:
         return [*shape[:axis], max(self.extent(), least), *shape[axis:]], f", dim={self.number(axis + 1)}"
 
     def reduction(self, shape, depth):
-        if len(shape) == 3:
+        if len(shape) == 3 or 0 in shape:
             return None
         whole, dim = self.reduced(shape)
         array, mask = self.value(whole, depth), self.pick("", f", mask={self.mask(whole, 0)}")
@@ -266,7 +267,7 @@ class Generator:
     def spread(self, shape, depth):
         axis = self.random.randrange(len(shape))
         source = self.value(shape[:axis] + shape[axis + 1 :], depth)
-        return None if 0 in shape else f"spread({source}, {self.number(axis + 1)}, {self.number(shape[axis])})"
+        return None if 0 in shape else f"(spread({source}, {self.number(axis + 1)}, {self.number(shape[axis])}) + 0)"
 
     def reshape(self, shape, depth):
         whole = self.pick(shape[::-1], [extent + 1 for extent in shape if extent < LONGEST] or [1], self.shape())
@@ -340,7 +341,7 @@ class Generator:
             f"forall ({masked(f'{outer}, {inner}')}) {cell}",
             f"forall ({masked(f'{outer}, {inner}')})\n{cell}\nw(j, i) = {read()}\nend forall",
             f"forall ({masked(outer).replace('j', 'i')}) {row}",
-            f"forall ({outer})\n{row}\nforall ({masked(self.pick(inner, 'j=1:i'))}) {cell}\nend forall",
+            f"forall ({outer})\n{row}\nforall ({self.pick(masked(inner), 'j=1:i')}) {cell}\nend forall",
             f"forall ({outer})\nwhere (w(:, i) > 0) w(:, i) = w(:, {at().replace('j', 'i')}) - 1\n{row}\nend forall",
         ]
         return self.pick(*forms)
