@@ -80,7 +80,12 @@ def _is_step(value: SSAValue, variable: SSAValue) -> bool:
 
 def _is_unsigned_step(value: SSAValue, variable: SSAValue) -> bool:
     op = value.owner
-    if not prog.is_unsigned(value.type) or not isinstance(op, prog.ApplyOp) or op.function.data != "add":
+    if (
+        not prog.is_unsigned(value.type)
+        or not isinstance(op, prog.ApplyOp)
+        or op.function.data != "add"
+        or is_exact(op)
+    ):
         return False
     return _is_step(op.operands[0], variable) and 0 < (prog.integer_value(op.operands[1]) or 0) < 1 << 16
 
@@ -110,7 +115,11 @@ class Symbolic:
         self.values = dict.fromkeys(self.variables.tracked)
         for write in self.invariants.writes:
             variable = variable_of(write.place)
-            if variable is not None and variable in self.variables.stepped and not self.invariants.is_inside(variable.owner):
+            if (
+                variable is not None
+                and variable in self.variables.stepped
+                and not self.invariants.is_inside(variable.owner)
+            ):
                 self.values[variable] = self.invariants.snapshot(variable)
         self.first_op = next((op for op in ops if op.regions and not isinstance(op, prog.Declaration)), None)
         self.contexts[ops[0].parent] = self._context
@@ -193,7 +202,9 @@ class Symbolic:
         if bounds:
             self.bounds[op] = bounds
             is_certain = context.is_certain and op not in self.jumps.disturbed
-            inside = Context(inside.depth, inside.domain & forms.in_range(counter, *bounds), is_certain, context.is_bounded)
+            inside = Context(
+                inside.depth, inside.domain & forms.in_range(counter, *bounds), is_certain, context.is_bounded
+            )
         before = dict(self.values)
         steps = self._steps_of(op, variable, inside) if bounds else {}
         self._forget(op)
@@ -282,7 +293,9 @@ class Symbolic:
             case "mul":
                 return left * right
             case "min" | "max" | "abs":
-                return forms.extreme("max", [left, -left]) if function == "abs" else forms.extreme(function, [left, right])
+                return (
+                    forms.extreme("max", [left, -left]) if function == "abs" else forms.extreme(function, [left, right])
+                )
             case "shl" | "shr" if right.number in range(62):
                 return left * (1 << right.constant) if function == "shl" else left // (1 << right.constant)
             case "floordiv" | "mod" if right.number:

@@ -59,7 +59,7 @@ class Parameters:
             assert parameter.formula is not None
             return site.integer(parameter.formula)
         value, op = parameter.value, parameter.value.owner
-        is_steady = isinstance(op, prog.LoadOp) and variable_of(op.place) is op.place and not is_exposed(op.place)
+        is_steady = isinstance(op, prog.LoadOp) and variable_of(op.place) is not None and not is_exposed(op.place)
         if not parameter.changes and (is_steady or not self.is_native or site.is_before_tests):
             return site.builder.copy(value)
         if name not in self._held:

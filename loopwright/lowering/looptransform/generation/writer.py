@@ -11,8 +11,10 @@ import islpy as isl
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.liveness import is_live_out
 from loopwright.analysis.places import variable_of
 from loopwright.analysis.polyhedral.expressions import (
+    TRUE,
     ZERO,
     Condition,
     Expr,
@@ -59,13 +61,14 @@ class Writer:
         self.schedule = verdict.order.schedule
         self.nest = self.schedule.nest
         self.is_fortran = is_fortran(self.nest.ops[0])
+        self._free: dict[SSAValue, bool] = {}
         self._numbers = count()
         self._items: dict[str, Item] = {}
         self._assigned: list[SSAValue] = []
 
     def write(self, items: Sequence[Item], site: Site) -> None:
         if all(
-            isinstance(item, Run) and item.parts and not item.depth and condition_of(item.points).text == "0 = 0"
+            isinstance(item, Run) and item.parts and not item.depth and condition_of(item.points) == TRUE
             for item in items
         ):
             for run in runs_in(items):
@@ -192,6 +195,8 @@ class Writer:
         if loop is None or loop.op.counter in (*site.variables.values(), *site.stand_ins.values()):
             return None
         variable = loop.op.counter
+        if not self._may_clobber(variable):
+            return None
         for run in runs:
             is_same = any(
                 each.op.counter is variable and each.counter == run.values[depth] for each in run.parts[0].loops
@@ -200,6 +205,13 @@ class Writer:
                 if variable in op.operands and (isinstance(op, prog.LoopOp) or (not is_same and is_fixed_mention(op))):
                     return None
         return loop
+
+    def _may_clobber(self, variable: SSAValue) -> bool:
+        """A counter that is read after the nest may have to keep its value, if its loop is never reached."""
+        if variable not in self._free:
+            is_reached = any(each.op.counter is variable and each.domain == TRUE for each in self.nest.loops)
+            self._free[variable] = is_reached or not is_live_out(variable, self.nest.ops[-1])
+        return self._free[variable]
 
     def _header(self, band: Band, source: Loop | None, bounds: _Range, site: Site) -> prog.LoopOp:
         """An empty loop: with the source's own header if that is still right."""
