@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from loopwright.driver.request import Request
@@ -23,18 +24,16 @@ def _parser() -> argparse.ArgumentParser:
         prog="loopwright clawfc", description="Preprocess and translate, as the CLAW compiler does.", allow_abbrev=False
     )
     add = parser.add_argument
-    folders = {"action": "append", "default": [], "type": Path, "metavar": "FOLDER"}
+    add_folders = partial(add, action="append", default=[], type=Path, metavar="FOLDER")
     add("inputs", nargs="*", type=Path, metavar="FILE")
     add("-t", "--target", choices=list(_TARGETS), default="gpu")
     add("-d", "--directive", choices=list(_MACROS), default="openacc")
     add("-o", "--output-file", type=Path, metavar="FILE", help="standard output otherwise")
     add("-O", "--output-dir", type=Path, metavar="FOLDER")
     add("-D", "--add-macro", dest="defines", action="append", default=[], metavar="NAME[=VALUE]")
-    add(
-        "-I", "--pp-include-dir", "-SI", "--src-include-dir", dest="includes", help="for headers and sources", **folders
-    )  # type: ignore[arg-type]
-    add("-J", dest="modules", help="for module summaries; the first also gets them", **folders)  # type: ignore[arg-type]
-    add("-M", "-MI", "--mod-include-dir", dest="searched", help="for module summaries", **folders)  # type: ignore[arg-type]
+    add_folders("-I", "--pp-include-dir", "-SI", "--src-include-dir", dest="includes", help="for headers and sources")
+    add_folders("-J", dest="modules", help="for module summaries; the first also gets them")
+    add_folders("-M", "-MI", "--mod-include-dir", dest="searched", help="for module summaries")
     add("-MO", "--mod-output-dir", type=Path, metavar="FOLDER")
     add("-m", "--model-config", type=Path, metavar="FILE")
     add("-MD", "--make-dep-file", action="store_true", help="write a rule for make beside the output")

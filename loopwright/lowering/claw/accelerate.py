@@ -29,7 +29,7 @@ class AcceleratePass(ModulePass):
 
 def accelerate(request: claw.AccelerateOp) -> None:
     settings, loop = prog.settings_of(request), editing.loop_after(request, "parallel")
-    request.detach()
+    editing.set_aside(request)
     own = prog.plain_text(request.acc.data) if request.acc is not None else ""
     is_sequential = re.search(r"\bseq\b", own, re.IGNORECASE)
     own = own if (settings.output, settings.directive) == ("source", "openacc") else ""

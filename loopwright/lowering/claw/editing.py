@@ -43,6 +43,16 @@ def is_filler(op: Operation) -> bool:
     return isinstance(op, prog.TextOp | prog.DirectiveOp | prog.ProcedureOp | prog.VariableOp)
 
 
+def is_comment(op: Operation | None) -> bool:
+    return isinstance(op, prog.TextOp) and op.kind.data == "comment"
+
+
+def set_aside(op: Operation) -> None:
+    """Takes an op out of its block. It can still be asked for its location, or be put back."""
+    assert op.parent is not None
+    op.parent.detach_op(op)
+
+
 def executable(ops: Iterable[Operation]) -> list[Operation]:
     return [op for op in ops if not is_filler(op)]
 
@@ -62,12 +72,12 @@ def markers_of(op: Operation) -> list[Operation]:
     """The requests and loop directives just before a statement, which are about it, and the comments among them."""
     texts, found, earlier = Texts(op), [], op.prev_op
     while isinstance(earlier, (*_LOOP_MARKERS, prog.TextOp, prog.DirectiveOp)):
-        is_comment = isinstance(earlier, prog.TextOp) and earlier.kind.data == "comment"
-        if not (is_comment or isinstance(earlier, _LOOP_MARKERS) or texts.loop_directive(earlier)):
+        is_remark = is_comment(earlier)
+        if not (is_remark or isinstance(earlier, _LOOP_MARKERS) or texts.loop_directive(earlier)):
             break
         found.append(earlier)
         earlier = earlier.prev_op
-    while found and isinstance(found[-1], prog.TextOp) and found[-1].kind.data == "comment":
+    while found and is_comment(found[-1]):
         found.pop()
     return found[::-1]
 

@@ -14,7 +14,7 @@ from xdsl.rewriter import Rewriter
 
 from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
 from loopwright.analysis.linear import Linear, linear_form, structure_of
-from loopwright.analysis.places import may_overlap
+from loopwright.analysis.places import has_flag, may_overlap, variable_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing, variables
 from loopwright.lowering.claw.axes import Axis, axes_of, carrier_of, subscripted
@@ -125,6 +125,9 @@ class Expansion:
             return "the assignment calls a procedure that is not known to be free of side effects"
         if any(isinstance(each.place.type, prog.RefType) and not self._is_direct(each.place) for each in self.arrays):
             return "an elemental procedure is given an array with vector subscripts"
+        passed = (each.place for each in self.arrays if isinstance(each.user, prog.CallOp))
+        if any(has_flag(variable_of(each) or each, "optional") for each in passed):
+            return "an elemental procedure is given an array that may be absent"
         if self._reallocates() and effects_of_value(self.assignment.value, self.callees).may_read(target):
             return "the left side may be allocated anew while it is read; write it as a section"
         if self._reallocates() and not any(self._is_direct(each.place) for each in self.arrays):

@@ -58,7 +58,9 @@ class _Extraction:
         if callee is None or len(callee.arguments) != len(self.call.arguments) or callee is self.caller:
             raise self.refusal("it must be another subroutine of this file, called with all its arguments")
         self.callee = callee
-        self.actuals = {each.place: actual for each, actual in zip(callee.arguments, self.call.arguments, strict=True)}
+        self.actuals: dict[SSAValue, SSAValue] = {
+            each.place: actual for each, actual in zip(callee.arguments, self.call.arguments, strict=True)
+        }
         self.iteration = Iteration(request, callee, self.callees)
         self.doubts: list[Linear] = []
         """What must be zero for the new loop to do what the call did."""
@@ -97,11 +99,9 @@ class _Extraction:
         texts = Texts(self.callee)
         for stated, bound, end in zip(self.request.words_of("range"), self.iteration.loop.range, ends, strict=False):
             forms = (spelled_form(bound), end)
-            names = {
-                name_of(term.variable) if term.variable else texts.of(term.value.owner)
-                for form in forms
-                for term in form.terms
-            }  # type: ignore[arg-type]
+            terms = [term for form in forms for term in form.terms]
+            names = {name_of(term.variable) for term in terms if term.variable}
+            names.update(texts.of(op) for term in terms if isinstance(op := term.value.owner, prog.ConstantOp))
             number = numeric(end).number
             if stated not in names and not (number is not None and (stated[0].isalpha() or int(stated) == number)):
                 raise self.refusal(f"`{stated}` in the `range` clause is not that bound of the loop")
@@ -122,7 +122,7 @@ class _Extraction:
 
     def _in_caller(self, value: SSAValue) -> Linear:
         """An expression of the callee, as it is when the call begins."""
-        scratch, copies = self.scratch, {}
+        scratch, copies = self.scratch, dict[SSAValue, SSAValue]()
         for op in expression_ops(value):
             variable = variable_of(op.place) if isinstance(op, prog.LoadOp) else None
             if variable is not None:
@@ -153,7 +153,7 @@ class _Extraction:
 
     def _dummy_axes(self, dummy: prog.VariableOp) -> list[tuple[Linear, Linear | None]]:
         return [
-            (self._in_caller(lower), upper and self._in_caller(upper))
+            (self._in_caller(lower), self._in_caller(upper) if upper else None)
             for lower, upper in declared_bounds(dummy, self.scratch)
         ]
 

@@ -58,7 +58,7 @@ def _fuse(members: list[claw.FusionOp]) -> None:
             raise refusal("bad-fusion", request, "`constraint(direct)` allows no statement between the loops")
         previous = other
     for request in members:
-        request.detach()
+        editing.set_aside(request)
     for request, other in joining:
         loop = join(loop, other, first.depth.data, request, ["across"])
 
@@ -90,7 +90,9 @@ def _gaps(loop: prog.LoopOp, other: prog.LoopOp, depth: int) -> list[Linear]:
     def gap(ours: SSAValue, theirs: SSAValue) -> Linear:
         own, found = linear_form(ours), linear_form(theirs)
         terms = {term.variable: term for term in own.terms if term.variable}
-        renamed = {terms.get(twins.get(term.variable or theirs), term): factor for term, factor in found.terms.items()}
+        renamed = {
+            terms.get(twins.get(term.variable or theirs, theirs), term): factor for term, factor in found.terms.items()
+        }
         return own - Linear(renamed, found.constant)
 
     return [gap(*bounds) for ours, theirs in pairs for bounds in zip(ours.range, theirs.range, strict=True)]

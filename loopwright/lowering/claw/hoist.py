@@ -90,7 +90,7 @@ class _Hoist:
         return loop
 
     def _take_messages(self, block: Block) -> list[Operation]:
-        """Sets the output at the block's start aside, so that the loop core need not keep the counters that it shows."""
+        """Sets aside the output that begins the block, so that the counters which it shows need not be kept."""
         messages = []
         for op in editing.executable(block.ops):
             effects = effects_of(op, self.callees)
@@ -105,7 +105,7 @@ class _Hoist:
         if effects_of(block.ops, self.callees).may_change(shown):
             return []
         for op in messages:
-            op.detach()
+            editing.set_aside(op)
         return messages
 
     def _as_nest(self, op: Operation) -> prog.LoopOp | None:
@@ -198,8 +198,8 @@ def _is_plain(place: SSAValue) -> bool:
 
 def _with_comments(op: Operation) -> list[Operation]:
     earlier = op.prev_op
-    is_comment = isinstance(earlier, prog.TextOp) and earlier.kind.data == "comment"
-    return [*(_with_comments(earlier) if earlier and is_comment else editing.markers_of(op)), op]
+    is_remark = editing.is_comment(earlier)
+    return [*(_with_comments(earlier) if earlier and is_remark else editing.markers_of(op)), op]
 
 
 def _without_output(effects: Effects, counters: set[SSAValue]) -> Effects:

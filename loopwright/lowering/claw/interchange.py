@@ -29,7 +29,7 @@ class InterchangePass(ModulePass):
         for request in reversed(editing.requests(op, claw.InterchangeOp)):
             nest = editing.nest_of(editing.loop_after(request, "loop-interchange"))
             depths = _depths(request, [name_of(root_of(loop.counter)) for loop in nest])
-            request.detach()
+            editing.set_aside(request)
             permute(nest, depths, request)
 
 

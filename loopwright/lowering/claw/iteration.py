@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from loopwright.analysis.columns_usage import Usages, nested, target_of
+from loopwright.analysis.columns_usage import Usage, Usages, nested, target_of
 from loopwright.analysis.effects import Callees, effects_of
 from loopwright.analysis.linear import linear_form
-from loopwright.analysis.places import is_captured, root_of
+from loopwright.analysis.places import is_exposed, root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing
 from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of
@@ -50,7 +50,7 @@ class Iteration:
             is_set_up = is_local and op.is_before_in_block(self.loop) and inside.writes.isdisjoint(usage.reads)
             if op is not self.loop and not is_set_up:
                 raise self.refusal("a statement outside the loop would be repeated", (op, "this is it"))
-        if not self.usages.is_local(self.counter) or is_captured(self.counter.owner):  # type: ignore[arg-type]
+        if not self.usages.is_local(self.counter) or is_exposed(self.counter):
             raise self.refusal("its counter must be a local variable that only the subroutine itself uses")
         for op in nested(self.loop.body.block.ops):
             if isinstance(op, prog.JumpOp) and not self.loop.body.is_ancestor(target_of(op)):
@@ -59,6 +59,9 @@ class Iteration:
         for variable in self.usages.inputs(self.loop.body.block.ops) & inside.writes:
             if self.usages.is_local(variable) and not self._is_indexed_by_counter(variable):
                 raise self.refusal(f"`{spelling_of(variable)}` may carry a value from one iteration to the next")
+        self._check_declarations(inside)
+
+    def _check_declarations(self, inside: Usage) -> None:
         for variable in self.procedure.variables:
             if variable.place in inside.writes and self._is_saved(variable):
                 raise self.refusal(f"the copy would have a saved variable `{spelling_of(variable)}` of its own")

@@ -29,7 +29,7 @@ def transform(request: looptransform.RequestOp, loops: Sequence[prog.LoopOp], or
     scope = loops[0].parent_op()
     assert scope is not None
     for each in waiting:
-        each.detach()
+        editing.set_aside(each)
     prog.Builder.before(loops[0]).add(request).location = origin.location
     try:
         apply_request(request)

@@ -58,9 +58,7 @@ def _check(request: claw.OnTheFlyOp, loads: list[prog.LoadOp], callees: Callees)
         return
     if loads[0].result.type != prog.yielded(request)[0].type:
         raise refusal("bad-call", request, f"the function's result does not have the type of `{name}`")
-    if call.has("input", "output", "stop") or any(
-        each.certain or (each.op.name == "prog.call" and not call.has("unknown")) for each in call.writes
-    ):
+    if call.has("input", "output", "stop") or (call.writes and not call.has("unknown")):
         raise refusal("bad-call", request, "the function has side effects, which the directive would repeat")
     rest = effects_of([each for each in editing.following(request) if not isinstance(each, claw.OnTheFlyOp)], callees)
     for write in rest.writes:
@@ -69,9 +67,8 @@ def _check(request: claw.OnTheFlyOp, loads: list[prog.LoadOp], callees: Callees)
                 "bad-call", request, f"`{name}` is changed before it is read", (write.op, "it is written here")
             )
     arguments = {root_of(each.place) for each in call.reads}
-    keys = [
-        [structure_of(each) for each in load.place.owner.operands[1:] if mentions(each, arguments)] for load in loads
-    ]  # type: ignore[union-attr]
+    elements = [op for load in loads if isinstance(op := load.place.owner, prog.ElementOp)]
+    keys = [[structure_of(each) for each in op.subscripts if mentions(each, arguments)] for op in elements]
     for load, key in zip(loads, keys, strict=True):
         if key != keys[0]:
             text = f"one call cannot stand for different elements of `{name}`"

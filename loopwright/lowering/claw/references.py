@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.effects import effects_of_value, expression_ops
 from loopwright.analysis.linear import difference
 from loopwright.dialects import prog
 from loopwright.lowering.claw.editing import Texts, name_of, procedure_around
@@ -48,6 +48,11 @@ def mentions_of(variable: SSAValue) -> list[Mention]:
 def mentions(value: SSAValue, variables: set[SSAValue]) -> bool:
     operands = (each for op in expression_ops(value) for inner in op.walk() for each in inner.operands)
     return value in variables or not variables.isdisjoint(operands)
+
+
+def changes_with(value: SSAValue, counters: set[SSAValue]) -> bool:
+    """Whether an expression may give something else in each iteration, even if the loop changes nothing else."""
+    return mentions(value, counters) or not effects_of_value(value).is_pure
 
 
 def part(

@@ -105,6 +105,7 @@ class Selection:
                 elif item.request.kind == "remove":
                     yield item
                     removed_until = item.closer or _last_removed(item, items[index + 1 :], owner)
+                    _check_conditionals(item, items[index : items.index(removed_until, index)])
 
 
 def _parts(item: nodes.Item) -> list[nodes.Item]:
@@ -147,6 +148,18 @@ def _last_removed(line: Line, following: Items, owner: nodes.Item | None) -> nod
     if not isinstance(construct, nodes.If | nodes.Loop):
         raise line.request.refusal("`remove` needs an `end remove` in this block, unless an `if` or `do` follows it")
     return construct
+
+
+def _check_conditionals(line: Line, removed: Items) -> None:
+    depth = 0
+    for keyword in (item.keyword for item in removed if isinstance(item, nodes.Preprocessor)):
+        is_stray = keyword in ("elif", "else", "endif") and depth == 0
+        depth += keyword.startswith("if") - (keyword == "endif")
+        if is_stray:
+            depth = -1
+            break
+    if depth:
+        raise line.request.refusal("`remove` would take only a part of a preprocessor conditional")
 
 
 def _attach_model_data(items: Items) -> Iterator[Line]:

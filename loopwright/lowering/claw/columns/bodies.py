@@ -44,8 +44,7 @@ class Body:
         self.privates: dict[prog.LoopOp, list[prog.VariableOp]] = {}
         self.replacements: dict[prog.VariableOp, prog.VariableOp] = {}
 
-    def promote(self) -> list[prog.CallOp]:
-        """Gives the calls that now serve all columns."""
+    def promote(self) -> None:
         divergence = self._prepare()
         partition = Partition(divergence, self.texts, self.breaks)
         self.usages = divergence.usages
@@ -74,10 +73,10 @@ class Body:
         if self.settings.output == "native" and self.blocks:
             lanes = [loop for loop in self.privates if loop.width is not None]
             add_prefetches(lanes, {self.replacements[each].place for each in whole}, self.blocks.size)
-        calls = [self._hand_on(forward, nest) for forward, nest in loops.items()]
+        for forward, nest in loops.items():
+            self._hand_on(forward, nest)
         for forward in self.routine.forwards:
             unwrap(forward)
-        return calls
 
     def _prepare(self) -> Divergence:
         for op in reversed(self.procedure.variables):
@@ -247,7 +246,7 @@ class Body:
             if self.settings.directive != "none" and self.is_parallel:
                 self.procedure.remove_flags("pure")
 
-    def _hand_on(self, forward: claw.ForwardOp, loops: list[prog.LoopOp]) -> prog.CallOp:
+    def _hand_on(self, forward: claw.ForwardOp, loops: list[prog.LoopOp]) -> None:
         call = self.routine.forwards[forward]
         signature, builder = self.signatures[callee_of(call)], prog.Builder.before(call)
         pairs = [
@@ -261,7 +260,6 @@ class Body:
         ranges = Ranges(call, signature, [Sweep.of(loop) for loop in loops], forward, inherited)
         widened = Widening(call, signature, ranges, forward).apply()
         transfers.surround_call(forward, widened, signature)
-        return widened
 
 
 def _is_structured(loop: prog.LoopOp) -> bool:

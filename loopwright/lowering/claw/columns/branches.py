@@ -89,7 +89,7 @@ class _Tree:
 
     def __init__(self, choice: prog.IfOp, divergence: Divergence) -> None:
         self.choice, self.usages = choice, divergence.usages
-        self.ops = [op for op in nested([choice]) if not (isinstance(op, prog.TextOp) and op.kind.data == "comment")]
+        self.ops = [op for op in nested([choice]) if not (editing.is_comment(op))]
         self.early = list(self._early(choice))
         """The statements whose values are computed beforehand."""
 
@@ -121,7 +121,7 @@ class _Tree:
         siblings = _neighbours(self.choice)
         changing = self.usages.total(siblings).writes
         blocks = [self.choice.test.block, *(op.body.block for op in siblings if isinstance(op, prog.StatementOp))]
-        elements = [op.place for block in blocks for op in block.ops if isinstance(op, prog.ElementOp)]
+        elements: list[SSAValue] = [op.place for block in blocks for op in block.ops if isinstance(op, prog.ElementOp)]
         stores = [
             [store.place for op in region.block.ops if (store := _store_of(op))] for region in self.choice.regions[1:]
         ]

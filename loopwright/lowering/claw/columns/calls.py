@@ -19,6 +19,9 @@ from loopwright.lowering.claw.references import mentions, part
 from loopwright.lowering.claw.sums import ONE, build_linear, spelled_form
 from loopwright.lowering.claw.variables import type_spelling
 
+WIDENED = "all_columns"
+"""The flag of a call that already has the promoted arguments."""
+
 
 def column_positions(actual: SSAValue, sweeps: Sequence[Sweep]) -> Layout | None:
     """Where each loop's dimension stands in the section that holds `actual` for all columns, if there is one."""
@@ -260,6 +263,7 @@ class Widening:
             kind = prog.array(shape, prog.element_of(old.result.type))
         call = builder.add(prog.CallOp("", [*values, *map(kept, old.values[len(old.arguments) :])], kind))
         call.properties.update(old.properties)
+        call.add_flags(WIDENED)
         passing = [
             each.passing if each.layout else way
             for each, way in zip(signature.arguments, old.words_of("passing"), strict=True)

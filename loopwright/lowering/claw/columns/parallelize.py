@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import transfers
 from loopwright.lowering.claw.columns.bodies import Body
-from loopwright.lowering.claw.columns.calls import Widening
+from loopwright.lowering.claw.columns.calls import WIDENED, Widening
 from loopwright.lowering.claw.columns.elemental import apply_elementals
 from loopwright.lowering.claw.columns.planning import Plan
 from loopwright.lowering.claw.columns.ranges import Ranges
@@ -44,26 +43,24 @@ class ParallelizePass(ModulePass):
             help = "give it a `parallelize` directive, and translate its file first"
             raise refusal("bad-forward", forward, "`forward` is not followed by a call to a column routine", help=help)
         _check_other_uses(op, plan.signatures)
-        widened: set[Operation] = set()
         for forward, call in plan.roots.items():
             signature = plan.signatures[callee_of(call)]
-            widened.add(call := widen_root(forward, call, signature))
-            transfers.surround_call(forward, call, signature)
+            transfers.surround_call(forward, widen_root(forward, call, signature), signature)
             if caller := plan.routines.get(procedure_around(forward).symbol.data):
                 caller.forget_analysis()
             unwrap(forward)
         for routine in plan.routines.values():
-            widened.update(Body(routine, plan.signatures).promote())
+            Body(routine, plan.signatures).promote()
         for columns in requests(op, claw.ColumnsOp):
             prog.erase(columns)
-        _call_for_one_column(op, plan.signatures, widened)
+        _call_for_one_column(op, plan.signatures)
         export(op, plan.signatures | elementals)
 
 
-def _call_for_one_column(module: ModuleOp, signatures: Mapping[str, Signature], widened: Collection[Operation]) -> None:
+def _call_for_one_column(module: ModuleOp, signatures: Mapping[str, Signature]) -> None:
     for call in promoted_calls(module, signatures):
         signature = signatures[callee_of(call)]
-        if call not in widened and len(call.arguments) == len(signature.arguments):
+        if not call.has(WIDENED):
             prog.remark(call, "note", f"`{signature.name}` is promoted, and this call hands it one column at a time")
             Widening(call, signature, Ranges(call, signature, [], call), call).apply()
 

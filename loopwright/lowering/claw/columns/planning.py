@@ -19,7 +19,7 @@ from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.routines import Routine, is_value_argument, promoted_calls, root_variable
 from loopwright.lowering.claw.columns.signatures import Argument, Layout, Signature, callee_of, leads
 from loopwright.lowering.claw.editing import name_of, procedure_around, refusal, requests, spelling_of
-from loopwright.lowering.claw.references import mentions
+from loopwright.lowering.claw.references import changes_with
 from loopwright.support.diagnostics import Refusal
 
 
@@ -104,7 +104,7 @@ class Plan:
             routine.promoted.update(filter(routine.can_promote, self._seeds(routine, symbol in called)))
         for forward, call in self.roots.items():
             counters = {root_of(loop.counter) for loop in loops_around(call, forward)}
-            self._demand(call, [mentions(actual, counters) for actual in call.arguments])
+            self._demand(call, [changes_with(actual, counters) for actual in call.arguments])
         settled = None
         while settled != (settled := dict(self.signatures)) or not self._is_fresh():
             self._refresh()

@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from loopwright.analysis.columns import Divergence
 from loopwright.analysis.columns_usage import Usages, bodies_of, nested, target_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.editing import Texts, is_filler
+from loopwright.lowering.claw.editing import Texts, is_comment, is_filler
 
 Stretch = list[Operation]
 
@@ -138,18 +138,14 @@ class Partition:
             start -= 1
         while end < len(ops) and (line := self.texts.directive(ops[end])) and line[1].startswith("end"):
             end += 1
-        while (
-            isinstance(ops[start], prog.TextOp)
-            and ops[start].kind.data == "comment"
-            and "$" not in self.texts.of(ops[start])
-        ):
+        while is_comment(ops[start]) and "$" not in self.texts.of(ops[start]):
             start += 1
         return ops[start:end]
 
     def _leads(self, op: Operation) -> bool:
         if line := self.texts.directive(op):
             return not line[1].startswith(("end", "routine", "declare", "threadprivate"))
-        return isinstance(op, prog.TextOp) and op.kind.data == "comment"
+        return is_comment(op)
 
     def runs(self, ops: Stretch) -> Iterator[Stretch]:
         """Moves a uniform statement up, where that keeps a run in one piece."""

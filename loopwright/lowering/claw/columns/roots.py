@@ -16,8 +16,8 @@ from loopwright.lowering.claw.columns.planning import loops_around
 from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.routines import root_variable
 from loopwright.lowering.claw.columns.signatures import Argument, Signature, merged, shared_key
-from loopwright.lowering.claw.editing import executable, refusal, spelling_of
-from loopwright.lowering.claw.references import mentions
+from loopwright.lowering.claw.editing import Texts, closers_of, executable, markers_of, refusal, spelling_of
+from loopwright.lowering.claw.references import changes_with, mentions
 from loopwright.lowering.claw.sums import ONE, numeric
 from loopwright.support.diagnostics import Refusal
 
@@ -28,6 +28,7 @@ def widen_root(forward: claw.ForwardOp, call: prog.CallOp, signature: Signature)
     """
     loops = loops_around(call, forward)[-len(signature.dimensions) :]
     _check_nest(forward, call, signature, loops)
+    _drop_directives(forward, loops)
     pairs = list(zip(call.arguments, signature.arguments, strict=True))
     sweeps = _in_order_of_dimensions([Sweep.of(loop) for loop in loops], pairs)
     for actual, argument in pairs:
@@ -47,8 +48,18 @@ def _check_nest(forward: claw.ForwardOp, call: prog.CallOp, signature: Signature
                 text = "the loop over the columns must hold nothing but the call"
                 help = "move the rest into a loop of its own, or into the column routine"
                 raise refusal("bad-forward", forward, text, (other, "this is in it too"), help=help)
-        if any(mentions(bound, counters) or not effects_of_value(bound).is_pure for bound in loop.range):
+        if any(changes_with(bound, counters) for bound in loop.range):
             raise refusal("bad-forward", forward, "the bounds of the loops must be the same for all columns")
+
+
+def _drop_directives(forward: claw.ForwardOp, loops: list[prog.LoopOp]) -> None:
+    """The callee now shares out the columns, so the program's own directives on these loops go with them."""
+    texts = Texts(forward)
+    if line := next(filter(texts.conditional, prog.statements_in(loops[0])), None):
+        raise refusal("split-conditional", forward, "the loop has a preprocessor conditional", (line, "this line"))
+    for op in (*loops, *([forward] if loops[0].parent_op() is forward else [])):
+        for line in (*filter(texts.loop_directive, markers_of(op)), *closers_of(op)):
+            prog.erase(line)
 
 
 def _in_order_of_dimensions(sweeps: list[Sweep], pairs: Sequence[tuple[SSAValue, Argument]]) -> list[Sweep]:
@@ -64,7 +75,7 @@ def _check_argument(
 ) -> None:
     counters = [sweep.counter for sweep in sweeps]
     if not argument.layout:
-        if mentions(actual, set(counters)):
+        if changes_with(actual, set(counters)):
             text = f"the argument `{argument.name}` differs between columns, but `{signature.name}` does not promote it"
             raise refusal("bad-forward", forward, text, help="list it in the `data` clause")
         return

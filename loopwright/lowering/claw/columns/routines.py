@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Collective, Divergence
 from loopwright.analysis.columns_usage import Usages, nested
-from loopwright.analysis.effects import Callees, Effect
+from loopwright.analysis.effects import Callees, Effect, effects_of_value
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.signatures import (
@@ -130,6 +130,9 @@ class Routine:
                 uniform.add(root)
             elif root is not None and self.usages.is_local(root):
                 varying.add(root)
+        for forward, actual, argument in self.handed_on(signatures):
+            if not argument.layout and not effects_of_value(actual, self.callees).is_pure:
+                collectives.pop(forward, None)
         return Divergence(self.usages, self.promoted, collectives)
 
     def first_ordered(self) -> Operation | None:
