@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 from programs import reference_output
-from xdsl.dialects.builtin import f64, i32
+from xdsl.dialects.builtin import f64, i32, i64
 
 from loopwright.dialects import prog
 from loopwright.driver import ir_text, languages
@@ -134,11 +134,20 @@ def test_a_moved_loop_is_indented_and_new_variables_are_declared():
 
 
 def test_a_replaced_expression_gets_only_the_parentheses_it_needs():
-    module = lift("subroutine s(a, i)\n  real a(9)\n  a(i) = a(i - 1) + a(2 - i)*i  ! note\nend\n")
-    for load in [op for op in every(module, prog.LoadOp) if op.result.type == i32]:
+    module = lift(
+        module_text
+        := b"subroutine s(a, i)\n  real a(9)\n  a(i) = a(i - 1) + a(2 - i)*i + sum([(k*i, k = 1, 2)])  ! note\nend\n"
+    )
+    for load in [
+        op
+        for op in every(module, prog.LoadOp)
+        if prog.span_of(op) and op.result.type == i32 and module_text[slice(*prog.span_of(op))] == b"i"
+    ]:
         builder = prog.Builder.before(load)
         prog.replace_value(load.result, builder.apply("add", builder.load(variable(module, "i").place), 1))
-    assert b"  a(i + 1) = a(i + 1 - 1) + a(2 - (i + 1))*(i + 1)  ! note\n" in emit(module)
+    assert b"  a(i + 1) = a(i + 1 - 1) + a(2 - (i + 1))*(i + 1) + sum([(k*(i + 1), k = 1, 2)])  ! note\n" in emit(
+        module
+    )
 
 
 def test_a_swapped_variable_is_noticed():
@@ -290,3 +299,41 @@ def test_jumps_in_a_loop_that_is_made_anew_or_copied(tmp_path):
     prog.drop_spelling(loop)
     (tmp_path / "copied.f").write_bytes(emit(module))
     assert reference_output("copied.f", tmp_path) == reference_output("twice.f", tmp_path, "-w")
+
+
+def test_a_loop_loses_a_label_that_it_shared_with_one_made_anew():
+    module = lift("do 10 j = 1, 2\ndo 10 i = 1, 2\n10 x = 1\nend\n")
+    prog.drop_spelling(every(module, prog.LoopOp)[1])
+    assert emit(module).decode().split() == [
+        "do",
+        "j",
+        "=",
+        "1,",
+        "2",
+        "do",
+        "i",
+        "=",
+        "1,",
+        "2",
+        "10",
+        "x",
+        "=",
+        "1",
+        "end",
+        "do",
+        "end",
+        "do",
+        "end",
+    ]
+
+
+def test_addresses_are_compared_with_loc():
+    module = lift("subroutine s(a)\n  real, target :: a(9)\nend\n")
+    builder, array = prog.Builder.at_end(every(module, prog.ProcedureOp)[0].body), variable(module, "a").place
+
+    def end():
+        address = builder.convert(builder.inquire(prog.Inquiry.ADDRESS, array), i64)
+        return builder.apply("add", address, builder.inquire(prog.Inquiry.ELEMENT_SIZE, array))
+
+    builder.temporary("last", end)
+    assert b"last = loc(a) + storage_size(a)/8" in emit(module)

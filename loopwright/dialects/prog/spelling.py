@@ -138,11 +138,14 @@ def _fingerprint(root: Operation) -> str:
     return digest(*facts)
 
 
-def spelled_by(op: Operation) -> list[Operation]:
-    """The ops that an op's own text spells directly: those of its operands, and the last of each expression in it."""
+def spelled_by(op: Operation, *, is_nested: bool = False) -> list[Operation]:
+    """The ops that an op's own text spells directly: those of its operands, and the last of each expression in it.
+
+    The text of a construct is its opening line, unless it `is_nested` in a statement, as an implied `do` is.
+    """
     operands = op.operands[:1] if isinstance(op, LoopOp) else op.operands
     parts = [owner for operand in operands if isinstance(owner := operand.owner, Operation)]
-    for region in op.regions[: _HEADING_REGIONS.get(type(op))] if op.regions else ():
+    for region in op.regions if is_nested else op.regions[: _HEADING_REGIONS.get(type(op))]:
         parts += [each for each in region.block.ops if not each.results or isinstance(each, CallOp)]
     return parts
 
@@ -175,7 +178,7 @@ def _checksum(root: Operation, name_of: Callable[[Declaration], str]) -> int:
         elif op not in seen:
             seen.add(op)
             facts.append(_own_facts(op))
-            pending += spelled_by(op)
+            pending += spelled_by(op, is_nested=True)
     return crc32(" ".join(facts).encode())
 
 

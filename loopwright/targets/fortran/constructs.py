@@ -165,7 +165,9 @@ def _keeps_label(printer: Printer, loop: Operation, label: str) -> bool:
     if isinstance(last, prog.IfOp | prog.WhereOp | prog.ForallOp) and not prog.closing_spans(last):
         body = last.body if isinstance(last, prog.ForallOp) else last.then
         return _stays_on_one_line(printer, body, _Lines(printer, last))
-    return isinstance(last, Construct) or printer.expressions.edits(last) is not None
+    if isinstance(last, Construct):
+        return isinstance(last, prog.ConstructOp) or bool(prog.closing_spans(last) or prog.sealed_span(last))
+    return printer.expressions.edits(last) is not None
 
 
 def _end_of(op: Operation) -> int | None:
@@ -247,7 +249,7 @@ def _chained(printer: Printer, op: Branching) -> Branching | None:
     if not isinstance(only, Branching) or type(only) is not type(op) or only in printer.names.constructs:
         return None
     lines = _Lines(printer, only)
-    return only if (_is_else(lines) if lines.place else only.has("chained")) else None
+    return only if lines.place is None or _is_else(lines) else None
 
 
 def _belongs(branch: Operation, head: _Lines) -> bool:

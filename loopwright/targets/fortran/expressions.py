@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TypeGuard
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, i32
+from xdsl.dialects.builtin import AnyFloat, ComplexType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
@@ -72,12 +72,12 @@ class Expressions:
             seen.add(part)
             place = prog.place_in_text(part)
             if place is None or (place == prog.span_of(part) and prog.is_as_written(part, self.names.of)):
-                pending += self._parts(part)
+                pending += prog.spelled_by(part, is_nested=True)
             elif isinstance(op, prog.Declaration) or span.start <= place.start <= place.end <= span.end:
                 edits.append(self._edit(part, place))
             else:
                 return None
-        return edits
+        return None if isinstance(op, prog.StatementOp) and _misses_a_change(op, edits) else edits
 
     def _parts(self, op: Operation) -> list[Operation]:
         is_opaque = isinstance(op, prog.StatementOp) and op.has("opaque")
@@ -286,6 +286,10 @@ class Expressions:
             return self._call(op.result, "associated" if is_pointer else "allocated", [base])
         if what == prog.Inquiry.ELEMENT_SIZE and isinstance(_element(op.base), prog.CharacterType):
             return self._call(op.result, "len", [base], i32)
+        if what == prog.Inquiry.ELEMENT_SIZE:
+            return _joined(self._call(op.result, "storage_size", [base], i32), "/", Phrase("8"), i32)
+        if what == prog.Inquiry.ADDRESS:  # Not standard, but every current compiler has it.
+            return self._call(op.result, "loc", [base], i64)
         if what not in _INQUIRIES:
             raise unprintable(op, f"the inquiry '{what}'")
         dimension = [] if op.dimension is None else [str(op.dimension.data + 1)]
@@ -372,6 +376,15 @@ def _is_bare_conversion(op: object) -> TypeGuard[prog.ApplyOp]:
         return False
     operand = op.operands[0].owner
     return prog.span_of(op) in (None, prog.place_in_text(operand) if isinstance(operand, Operation) else None)
+
+
+def _misses_a_change(statement: prog.StatementOp, edits: list[Edit]) -> bool:
+    """Whether something was replaced that the search for edits did not reach. Copying would silently drop it."""
+    used = (
+        op for op in prog.walk(statement) if "replaces" in op.attributes and all(each.first_use for each in op.results)
+    )
+    places = filter(None, map(prog.place_in_text, used))
+    return not all(any(edit.start <= start and end <= edit.end for edit in edits) for start, end in places)
 
 
 def _is_left_out(value: SSAValue) -> bool:

@@ -138,7 +138,7 @@ class Writer:
         own = source.indentation_at(span.start)
         if not self._follows_last_copy(span.start):
             level.shift = len(level.indentation) - len(own)
-        if is_code:
+        if is_code and not source.label_and_start(span)[0]:
             level.indentation = _moved(own, level.shift).ljust(FIXED_MARGIN * source.fixed_form)
 
     def _follows_last_copy(self, start: int) -> bool:
