@@ -33,10 +33,6 @@ class Request:
     report: Callable[[object], None] = field(default=_to_standard_error, repr=False)
     """Is given each warning and note."""
 
-    @property
-    def explain(self) -> bool:
-        return self.settings.explain
-
 
 @dataclass
 class Compiled:

@@ -20,6 +20,7 @@ _SCALAR = {False: 0.5, True: 1.0}
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
 _EACH_LANE = {False: 1.5, True: 4.0}
 _TRANSPOSED_LANE = 0.4
+_EACH_TRIP = 0.7
 _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
@@ -77,8 +78,8 @@ def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
 
 def _of_loop(group: list[_Placed]) -> float:
     """The leaves of one innermost loop are as slow as the greater of their work and their waiting."""
-    work = sum(each.runs * each.cycles for each in group)
     model = group[0]
+    work = sum(each.runs * each.cycles for each in group) + _EACH_TRIP * model.runs / model.vectors / model.copies
     if model.innermost is None:
         return work
     carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])

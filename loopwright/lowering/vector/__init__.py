@@ -2,6 +2,7 @@
 
 PASSES = {
     "prefetch-rows": "prefetch:PrefetchRowsPass",
+    "shorten-chains": "chains:ShortenChainsPass",
     "vectorize": "vectorize:VectorizePass",
     "promote-to-registers": "registers:PromoteToRegistersPass",
 }

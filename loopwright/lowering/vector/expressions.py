@@ -271,7 +271,7 @@ class Expressions:
         is_private = self.shapes.private_root(place) is not None
         offsets = None
         if stride is None or is_private or not (isinstance(op, prog.ElementOp) and self.context.is_dense(op.base)):
-            first, offsets = self.scalar(place), self._offsets(place)
+            first, offsets = self.scalar(place), self.offsets(place)
             if is_private:
                 size = prog.size_of(prog.content_of(place)) or 0
                 offsets = builder.apply("add", offsets, self.context.numbered(size))
@@ -284,17 +284,17 @@ class Expressions:
             first = builder.value(prog.CastOp(first, stored))
         return first, offsets, offsets is None and stride == -1
 
-    def scattered(self, place: SSAValue) -> tuple[SSAValue, SSAValue]:
-        """A place and the lanes' offsets from it, outside the statement that names it."""
+    def first_place(self, place: SSAValue) -> SSAValue:
+        """As `scalar`, outside the statement that names the place."""
         for op in expression_ops(place):
             self._emit_op(op)
-        return self.scalar(place), self._offsets(place)
+        return self.scalar(place)
 
-    def _offsets(self, place: SSAValue) -> SSAValue:
+    def offsets(self, place: SSAValue) -> SSAValue:
         """Each lane's distance in bytes from `scalar(place)`."""
         builder, op = self.builder, place.owner
         assert isinstance(op, prog.ElementOp | prog.ComponentOp)
-        terms = [] if self.shapes.stride(op.base) == 0 else [self._offsets(op.base)]
+        terms = [] if self.shapes.stride(op.base) == 0 else [self.offsets(op.base)]
         for dimension, subscript in enumerate(op.subscripts):
             if (stride := self.shapes.stride(subscript)) != 0:
                 steps = self.context.numbered(stride) if stride else builder.convert(self.vector(subscript), i64)

@@ -70,11 +70,13 @@ def _is_scattered(access: Operation) -> bool:
 def _updates_in_place(loop: prog.LoopOp) -> list[list[Operation]]:
     """Groups of accesses to one element or vector, which every iteration makes, and which include a store."""
     groups: dict[Hashable, list[Operation]] = defaultdict(list)
-    stores = [op for op in _unconditional(loop.body.block) if isinstance(op, _WRITES) and _stays(_place_of(op), loop)]
+    stores = [
+        op for op in _unconditional(loop.body.block) if isinstance(op, _WRITES) and stays_in_place(_place_of(op), loop)
+    ]
     if not stores:
         return []
     for op in _unconditional(loop.body.block):
-        if isinstance(op, (*_READS, *_WRITES)) and _stays(_place_of(op), loop) and not _is_scattered(op):
+        if isinstance(op, (*_READS, *_WRITES)) and stays_in_place(_place_of(op), loop) and not _is_scattered(op):
             mask = _mask_of(op)
             groups[structure_of(_place_of(op)), _width_of(op), mask and structure_of(mask)].append(op)
     return [group for group in groups.values() if any(isinstance(op, _WRITES) for op in group)]
@@ -87,7 +89,7 @@ def _unconditional(block: Block) -> list[Operation]:
     return found
 
 
-def _stays(place: SSAValue, loop: prog.LoopOp) -> bool:
+def stays_in_place(place: SSAValue, loop: prog.LoopOp) -> bool:
     """A quick first test: an element whose subscripts do not name the counter."""
     return isinstance(place.owner, prog.ElementOp) and not _mentions(place, loop.counter)
 

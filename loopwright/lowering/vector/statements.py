@@ -111,9 +111,7 @@ class Statements:
 
     def _run(self, ops: Sequence[Operation]) -> None:
         width = self.context.width
-        can_transpose = (
-            width > 256 and self.tail is None and not self.masks and width & (width - 1) == 0 and _is_simple(ops[0])
-        )
+        can_transpose = self.tail is None and not self.masks and width & (width - 1) == 0 and _is_simple(ops[0])
         held = [HeldWindow(window, self.context) for window in windows_in(ops, self.shapes)] if can_transpose else []
         for window in held:
             window.load()

@@ -54,7 +54,7 @@ class HeldWindow:
         """For each lane a place, and the bytes from there to its row."""
         builder = self.builder
         expressions = Expressions(self.context, None, False)
-        first, offsets = expressions.scattered(self.window.place)
+        first, offsets = expressions.first_place(self.window.place), expressions.offsets(self.window.place)
         size = prog.size_of(self.kind) or 0
         moved = builder.apply("add", offsets, start * size)
         return [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
@@ -12,15 +13,18 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import cycles_of
+from loopwright.analysis.effects import effects_of_value
 from loopwright.analysis.extents import constant_trips, is_dense
+from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
 from loopwright.lowering.ranges import HeldRange
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
-from loopwright.lowering.vector.expressions import Lockstep
+from loopwright.lowering.vector.expressions import Expressions, Lockstep
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
 
+_VECTORS_WORTH_ALIGNING = 4
 _CYCLES_THAT_HIDE_A_MASK = 8
 """Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
 
@@ -104,56 +108,111 @@ class _VectorLoop:
         held.finish(builder, loop.counter)
 
     def _iterate(self, context: Lockstep, held: HeldRange) -> None:
-        builder, width, step = self.builder, self.width, self.shapes.step
+        builder, width = self.builder, self.width
         fewest, most = constant_trips(self.loop)
+        builder.set(context.index, lambda: builder.load(held.first))
+        left = builder.temporary("left", lambda: builder.load(held.trips))
 
-        def whole_trips() -> SSAValue:
-            trips = builder.load(held.trips)
-            return builder.apply("sub", trips, builder.apply("rem", trips, width))
+        def has_left(count: int) -> Callable[[], SSAValue]:
+            return lambda: builder.apply("ge", builder.load(left), count)
 
-        def vectors(count: SSAValue) -> list[SSAValue | int]:
-            return [builder.load(held.first), held.counter_after(builder, builder.apply("sub", count, 1)), width * step]
+        def advance(count: SSAValue) -> None:
+            moved = builder.apply("mul", count, self.shapes.step)
+            builder.store(builder.apply("add", builder.load(context.index), moved), context.index)
+            builder.store(builder.apply("sub", builder.load(left), count), left)
+
+        def whole_vectors() -> None:
+            def bounds() -> list[prog.Operand]:
+                span = builder.apply("mul", builder.apply("sub", builder.load(left), width), self.shapes.step)
+                first = builder.load(context.index)
+                return [first, builder.apply("add", first, span), width * self.shapes.step]
+
+            with builder.loop(context.index, bounds) as loop:
+                loop.set(width=1, unroll=self.loop.unroll)
+                self._one_vector(context, None)
+            builder.set(left, lambda: builder.apply("rem", builder.load(left), width))
 
         if most is not None and most <= width:
-            builder.set(context.index, lambda: builder.load(held.first))
-            with nullcontext() if fewest else builder.if_(lambda: builder.apply("gt", builder.load(held.trips), 0)):
-                self._one_vector(context, None if fewest == width else held)
-            return
-        is_whole = fewest == most and fewest % width == 0
-        masked = not is_whole and self._is_as_quick_masked()
-        with builder.loop(
-            context.index, lambda: vectors(builder.load(held.trips) if masked else whole_trips())
-        ) as loop:
-            loop.set(width=1, unroll=self.loop.unroll)
-            self._one_vector(context, held if masked else None)
-        if not masked and not is_whole:
-            with builder.if_(lambda: builder.apply("ne", builder.load(held.trips), whole_trips())):
-                self._one_vector(context, held)
+            with nullcontext() if fewest else builder.if_(has_left(1)):
+                self._one_vector(context, None if fewest == width else left)
+        elif (leader := self._store_to_align(context, most)) is not None or self._is_as_quick_masked():
+            count = builder.temporary("count", lambda: self._lanes_to_alignment(context, leader, left))
+            with builder.while_(has_left(1)):
+                builder.set(count, lambda: builder.apply("min", builder.load(count), builder.load(left)))
+                self._one_vector(context, count)
+                with builder.statement():
+                    advance(builder.load(count))
+                    builder.store(width, count)
+                if not self._is_as_quick_masked():
+                    whole_vectors()
+        else:
+            whole_vectors()
+            if fewest != most or fewest % width:
+                with builder.if_(has_left(1)):
+                    self._one_vector(context, left)
 
     def _is_as_quick_masked(self) -> bool:
+        fewest, most = constant_trips(self.loop)
         elements = (op for op in prog.walk(self.loop.body) if isinstance(op, prog.ElementOp | prog.ComponentOp))
-        is_scattered = any(self.shapes.stride(op.place) is None for op in elements)
-        return self.cheap_masks and not is_scattered and cycles_of(self.loop.body) >= _CYCLES_THAT_HIDE_A_MASK
+        if (fewest == most and fewest % self.width == 0) or any(
+            self.shapes.stride(op.place) is None for op in elements
+        ):
+            return False
+        return self.cheap_masks and cycles_of(self.loop.body) >= _CYCLES_THAT_HIDE_A_MASK
 
-    def _one_vector(self, context: Lockstep, held: HeldRange | None) -> None:
-        """With a range, lanes past its end are masked off."""
+    def _store_to_align(self, context: Lockstep, most: int | None) -> prog.ElementOp | None:
+        """A store that straddles cache lines is slow, so a short first vector brings the others into line.
+
+        That would make the order of a reduction depend on an address.
+        """
+        is_long = most is None or most >= _VECTORS_WORTH_ALIGNING * self.width
+        if not self.cheap_masks or self.lasting or not is_long or self.shapes.step != 1:
+            return None
+        if any(isinstance(op, prog.LoopOp | prog.WhileOp | prog.JumpOp) for op in prog.statements_in(self.loop)):
+            return None
+        statements = (each for each in self.loop.body.ops if isinstance(each, prog.StatementOp))
+        for store in (op for each in statements for op in each.body.ops if isinstance(op, prog.StoreOp)):
+            element, needed = store.place.owner, effects_of_value(store.place)
+            if (
+                isinstance(element, prog.ElementOp)
+                and self.shapes.stride(store.place) == 1
+                and context.is_dense(element.base)
+            ):
+                variables = [each.place for each in needed.accesses] + [element.base]
+                if needed.is_pure and all(self._is_known_before(each) for each in variables):
+                    return element
+        return None
+
+    def _is_known_before(self, place: SSAValue) -> bool:
+        is_outside = isinstance(place.owner, prog.Declaration) and not self.loop.is_ancestor(place.owner)
+        return is_outside and place not in self.shapes.private and not has_flag(place, "optional")
+
+    def _lanes_to_alignment(self, context: Lockstep, element: prog.ElementOp | None, left: SSAValue) -> SSAValue:
         builder = self.builder
-        tail = builder.temporary("within", lambda: self._lanes_within(context, held)) if held else None
+        if element is None:
+            return builder.constant(self.width)
+        address = builder.inquire(prog.Inquiry.ADDRESS, Expressions(context, None, False).first_place(element.place))
+        size = prog.size_of(prog.content_of(element.place)) or 1
+        past = builder.apply(
+            "div", builder.apply("and", builder.convert(address, i64), min(64, self.width * size) - 1), size
+        )
+        is_long = builder.apply("ge", builder.load(left), _VECTORS_WORTH_ALIGNING * self.width)
+        return builder.apply("sub", self.width, builder.apply("select", is_long, past, 0))
+
+    def _one_vector(self, context: Lockstep, count: SSAValue | None) -> None:
+        """If the variable `count` is given, only that many lanes are on."""
+        builder = self.builder
+        tail = builder.temporary("within", lambda: self._first_lanes(context, count)) if count else None
         statements = Statements(context, tail)
         for variable in self.shapes.contents:
             if variable not in self.lasting and not self.loop.is_ancestor(variable.owner):
                 statements.declare(variable, bounds_like(builder, variable))
         statements.emit_body()
 
-    def _lanes_within(self, context: Lockstep, held: HeldRange) -> SSAValue:
-        builder, step = self.builder, self.shapes.step
-        distance = builder.apply(
-            "sub", held.counter_after(builder, builder.load(held.trips)), builder.load(context.index)
-        )
-        left = distance if step == 1 else builder.apply("div", distance, step)
-        kind = i16 if self.cheap_masks and self.width > 16 else i32
-        count = builder.convert(builder.apply("min", left, self.width), kind)
-        return builder.apply("lt", context.numbered(1, kind), context.broadcast(count))
+    def _first_lanes(self, context: Lockstep, count: SSAValue) -> SSAValue:
+        builder, kind = self.builder, i16 if self.cheap_masks and self.width > 16 else i32
+        limit = context.broadcast(builder.convert(builder.load(count), kind))
+        return builder.apply("lt", context.numbered(1, kind), limit)
 
     def _hand_back(self, context: Lockstep, held: HeldRange, variable: SSAValue, way: prog.Sharing | None) -> None:
         builder, kind = self.builder, prog.content_of(variable)
