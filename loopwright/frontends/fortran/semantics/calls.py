@@ -261,7 +261,7 @@ def _bound(
 def defined(
     lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression, only_bound: bool = False
 ) -> Reference | None:
-    """The procedure that defines an operator, or `assignment(=)`, for these operands."""
+    """The procedure that defines an operator, an assignment or a transfer for these operands."""
     given = [Argument(None, operand) for operand in operands]
     name = nodes.Name(generic, generic, start=node.start, end=node.start)
     generics = [] if only_bound else lifter.scope.generics(generic)
@@ -273,7 +273,7 @@ def defined(
             binding = definition.bindings[each]
             if _passed_position(binding.procedure.settle().interface, binding.passed) == position:
                 candidates.append(_bound(lifter, operand, binding, generic, lambda _: given))
-    return _choose(lifter, name, candidates, generic == ASSIGNMENT, is_ordered=True)
+    return _choose(lifter, name, candidates, not generic.startswith("operator"), is_ordered=True)
 
 
 def defined_operation(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Expression | None:

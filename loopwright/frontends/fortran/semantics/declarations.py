@@ -253,8 +253,6 @@ class _Gatherer:
         return generic
 
     def _extend_generic(self, name: nodes.Name, specifics: Sequence[nodes.Name]) -> None:
-        if name.name.startswith(("read(", "write(")):
-            self.lifter.not_covered(name, "defined input and output")
         generic = self._own_generic(name.name, name)
         entities.postpone(self.lifter, generic, partial(self._list_specifics, generic, generic.pending, specifics))
 

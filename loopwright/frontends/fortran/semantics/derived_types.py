@@ -126,8 +126,6 @@ def _add_bindings(lifter: Lifter, definition: DerivedType, item: nodes.Item, is_
             for entity in item.entities:
                 _add_specific(lifter, definition, item, entity, is_private)
         case nodes.Generic():
-            if item.name.name.startswith(("read(", "write(")):
-                lifter.not_covered(item, "defined input and output")
             listed = definition.generics.setdefault(item.name.name, [])
             listed += [name.name for name in item.specifics if name.name not in listed]
             lifter.scope.checks += [partial(_check_is_bound, lifter, definition, name) for name in item.specifics]

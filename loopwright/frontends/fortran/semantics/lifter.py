@@ -98,7 +98,7 @@ class Lifter:
 
     def tolerates(self, refusal: Refusal) -> bool:
         """Whether the text that was refused can be kept as it is, without being understood."""
-        is_final = not self.is_source or self.has_failed or refusal.code == "limit"
+        is_final = not self.is_source or self.has_failed or refusal.code in ("limit", "stale-summary")
         return not is_final and (self.has_gaps or isinstance(refusal, NotCovered))
 
     def require_impure(self, node: nodes.Node, what: str) -> None:

@@ -15,11 +15,12 @@ from loopwright.frontends.fortran.semantics import (
     entities,
     intrinsic_modules,
     labels,
+    statement_functions,
     statements,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
-from loopwright.frontends.fortran.semantics.symbols import UNSEEN, Namelist, Variable, made_name
+from loopwright.frontends.fortran.semantics.symbols import UNSEEN, Namelist, StatementFunction, Variable, made_name
 from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes, spans
 from loopwright.support.diagnostics import Refusal
@@ -73,8 +74,11 @@ def mention(lifter: Lifter, node: nodes.Node, mode: str = "read") -> list[SSAVal
     if isinstance(node, nodes.Component):
         return places
     is_section = any(isinstance(each, nodes.Range) for each in node.arguments)
-    is_call = mode == "read" and not is_section and not _is_intrinsic(lifter, node.base)
-    if is_call:
+    function = lifter.scope.find(node.base.name) if isinstance(node.base, nodes.Name) else None
+    if isinstance(function, StatementFunction) and not function.is_expanding:
+        with statement_functions.expanding(lifter, function, {}):
+            places = mention(lifter, function.body)
+    elif mode == "read" and not is_section and not _is_intrinsic(lifter, node.base):
         _effect(lifter, "unknown", f"'{lifter.text(node.base)}' may be a function whose definition is not known")
     return [*places, *(value for each in node.arguments for value in mention(lifter, each))]
 
@@ -107,6 +111,8 @@ def _is_intrinsic(lifter: Lifter, name: nodes.Expression) -> bool:
 
 
 def _mention_parts(lifter: Lifter, node: nodes.Node, mode: str) -> list[SSAValue]:
+    if isinstance(node, nodes.IntegerLiteral | nodes.RealLiteral | nodes.LogicalLiteral | nodes.StringLiteral):
+        return []
     if isinstance(node, nodes.Keyword):
         return mention(lifter, node.value, mode)
     if isinstance(node, nodes.ImpliedDo):
@@ -161,7 +167,7 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
                 _input_output(lifter, item)
             case nodes.Stop() | nodes.ComputedGoTo() | nodes.ArithmeticIf() | nodes.AssignedGoTo() | nodes.Return():
                 _mention_parts(lifter, item, "read")
-                _effect(lifter, "jump")
+                _effect(lifter, "stop" if isinstance(item, nodes.Stop) else "jump")
             case nodes.Unparsed():
                 _effect(lifter, "unknown", "this statement is not Fortran as it stands")
                 for name in item.names:

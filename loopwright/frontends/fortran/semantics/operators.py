@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from xdsl.dialects.builtin import i1
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
@@ -19,6 +20,7 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_LONGEST_GUARD = 32
 _Operation = tuple[str, Callable[..., Any]]
 """The function of `prog.apply`, and what folds it."""
 
@@ -79,7 +81,39 @@ def unary(lifter: Lifter, node: nodes.Unary) -> Expression:
 
 
 def binary(lifter: Lifter, node: nodes.Binary) -> Expression:
-    return operation(lifter, node, node.operator, lifter.expression(node.left), lifter.expression(node.right))
+    left, right = lifter.expression(node.left), lifter.expression(node.right)
+    result = operation(lifter, node, node.operator, left, right)
+    is_plain = all(each.type.category is Category.LOGICAL and not each.shape for each in (left, right, result))
+    if node.operator in (".and.", ".or.") and is_plain and not lifter.is_source and _is_guard(node.left):
+        return result if isinstance(result, Constant) else _guarded(lifter, node, left, right, result.type)
+    return result
+
+
+def _is_guard(node: nodes.Expression) -> bool:
+    """Whether a condition asks if something exists. Only its last few terms count, which keeps long ones linear."""
+    pending = [node]
+    for _ in range(_LONGEST_GUARD):
+        match pending.pop() if pending else None:
+            case nodes.Apply(nodes.Name("present" | "allocated" | "associated")):
+                return True
+            case nodes.Unary(".not.", inner) | nodes.Parenthesised(inner):
+                pending.append(inner)
+            case nodes.Binary(".and." | ".or.", left, right):
+                pending += left, right
+    return False
+
+
+def _guarded(lifter: Lifter, node: nodes.Binary, left: Expression, right: Expression, kind: Type) -> Computed:
+    """The standard lets both sides be evaluated, but many programs write `present(x) .and. x > 0`."""
+
+    def build() -> SSAValue:
+        builder, is_and = lifter.builder, node.operator == ".and."
+        op = builder.add(prog.ConditionalOp(lifter.value(left), i1))
+        builder.fill(op.then if is_and else op.otherwise, lambda: [lifter.value(right)])
+        builder.fill(op.otherwise if is_and else op.then, lambda: [not is_and], i1)
+        return op.result
+
+    return Computed(node, kind, (), build)
 
 
 def operation(lifter: Lifter, node: nodes.Node, symbol: str, left: Expression, right: Expression) -> Expression:

@@ -97,10 +97,6 @@ def _with_heading(lifter: Lifter, node: nodes.Subprogram) -> nodes.Subprogram:
     heading = deepcopy(found.heading)
     for each in nodes.walk(heading):  # Its text may be in another file.
         each.start = each.end = node.name.start
-    for each in nodes.walk(heading):
-        if isinstance(each, nodes.Entity | nodes.Subprogram):
-            for name in [each.name, *getattr(each, "arguments", ()), getattr(each, "result", None) or each.name]:
-                name.end = node.name.end
     specification = [*heading.specification, *node.specification]
     return replace(heading, specification=specification, body=node.body, procedures=node.procedures)
 

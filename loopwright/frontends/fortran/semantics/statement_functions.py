@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import assignment, constants, datatypes, type_specs
 from loopwright.frontends.fortran.semantics.datatypes import Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
-from loopwright.frontends.fortran.semantics.symbols import Alias, StatementFunction, Variable, is_unknown
+from loopwright.frontends.fortran.semantics.symbols import Alias, StatementFunction, Variable, is_unknown, made_name
 from loopwright.frontends.fortran.semantics.typed import Computed, Expression
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -47,42 +49,57 @@ def _typed(lifter: Lifter, name: nodes.Name) -> Variable:
     return variable
 
 
+@contextmanager
+def expanding(lifter: Lifter, function: StatementFunction, given: dict[Variable, Expression]) -> Iterator[None]:
+    """Enters the function's body, whose text is not that of the statement. A dummy that is not given is any value."""
+    scope = Scope(Kind.CONSTRUCT, function.scope)
+    for dummy in function.dummies:
+        name = made_name(dummy.name, dummy.node)
+        anything = Computed(name, dummy.type, (), partial(_any_value, lifter, dummy.type))
+        scope.add(Alias(name, given.get(dummy, anything)))
+    outside, lifter.marks_spans, function.is_expanding = lifter.marks_spans, False, True
+    try:
+        with lifter.within(scope):
+            yield
+    finally:
+        lifter.marks_spans, function.is_expanding = outside, False
+
+
+def _any_value(lifter: Lifter, kind: Type) -> SSAValue:
+    return lifter.builder.value(prog.UnknownOp([], lifter.value_type(kind)))
+
+
 def expand(lifter: Lifter, function: StatementFunction, node: nodes.Apply) -> Expression:
     if len(node.arguments) != len(function.dummies):
         lifter.refuse(node, "argument", f"'{function.spelling}' takes {len(function.dummies)} arguments")
     if function.is_expanding:
         lifter.refuse(node, "declaration", f"the statement function '{function.spelling}' refers to itself")
-    arguments = [lifter.expect(lifter.expression(each), what="this argument") for each in node.arguments]
-    values: dict[Variable, SSAValue] = {}
-    scope = Scope(Kind.CONSTRUCT, function.scope)
-    for index, dummy in enumerate(function.dummies):
-        argument = arguments[index]
-        if not dummy.type.accepts(argument.type):
-            lifter.refuse(
-                argument.node, "argument", f"'{dummy.spelling}' is {dummy.type}, but is given {argument.type}"
-            )
-        name = nodes.Name(dummy.name, dummy.spelling, start=argument.node.start, end=argument.node.start)
-        arguments[index] = _fitted(lifter, argument, dummy.type)
-        scope.add(Alias(name, Computed(name, arguments[index].type, (), partial(values.__getitem__, dummy))))
-    function.is_expanding = True
-    try:
-        with lifter.within(scope):
-            body = lifter.expect(lifter.expression(function.body), what="the value of a statement function")
-    finally:
-        function.is_expanding = False
+    arguments = {
+        dummy: _argument(lifter, dummy, each) for dummy, each in zip(function.dummies, node.arguments, strict=True)
+    }
+    values: dict[Variable, SSAValue] = {}  # Each argument is evaluated once, however often the body names it.
+    shared: dict[Variable, Expression] = {
+        dummy: Computed(made_name(dummy.name, given.node), given.type, (), partial(values.__getitem__, dummy))
+        for dummy, given in arguments.items()
+    }
+    with expanding(lifter, function, shared):
+        body = lifter.expect(lifter.expression(function.body), what="the value of a statement function")
     body = _fitted(lifter, body, function.result)
 
     def build() -> SSAValue:
-        values.update(zip(function.dummies, map(lifter.value, arguments), strict=True))
-        # The body's text is elsewhere, so only the whole reference and its arguments have spans.
-        outside, lifter.marks_spans = lifter.marks_spans, False
-        try:
+        values.update({dummy: lifter.value(given) for dummy, given in arguments.items()})
+        with expanding(lifter, function, shared):
             value = lifter.value(body)
-        finally:
-            lifter.marks_spans = outside
         return lifter.builder.value(prog.ApplyOp("paren", [value], value.type))
 
     return Computed(node, body.type, (), build)
+
+
+def _argument(lifter: Lifter, dummy: Variable, node: nodes.Expression) -> Expression:
+    given = lifter.expect(lifter.expression(node), what="this argument")
+    if not dummy.type.accepts(given.type):
+        lifter.refuse(node, "argument", f"'{dummy.spelling}' is {dummy.type}, but is given {given.type}")
+    return _fitted(lifter, given, dummy.type)
 
 
 def _fitted(lifter: Lifter, given: Expression, kind: Type) -> Expression:

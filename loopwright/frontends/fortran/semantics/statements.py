@@ -109,7 +109,7 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
 
 def keep(lifter: Lifter, item: nodes.Item | None) -> None:
     """For source output, keeps lines that do not run."""
-    if lifter.is_source and item is not None:
+    if lifter.is_source and item is not None and spans.extent(item) != (0, 0):
         lifter.builder.location = lifter.location(item)
         lifter.builder.add(spans.text_op(item))
 

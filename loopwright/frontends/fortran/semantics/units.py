@@ -35,6 +35,8 @@ MAIN = "MAIN__"
 def lift_file(lifter: Lifter) -> None:
     defined: set[str] = set()
     subprograms: list[Procedure] = []
+    if lifter.has_gaps:
+        _read_includes(lifter, lifter.parsed.items)
     for item in lifter.parsed.items:
         lifter.builder.location = lifter.location(item)
         if isinstance(item, nodes.Unit) and not isinstance(item, nodes.Submodule) and not getattr(item, "bind", None):
@@ -62,6 +64,15 @@ def lift_file(lifter: Lifter) -> None:
         externals.check_symbols(lifter)
 
 
+def _read_includes(lifter: Lifter, items: Sequence[nodes.Item]) -> None:
+    for item in items:
+        if isinstance(item, nodes.Module | nodes.Submodule) or (
+            isinstance(item, nodes.Unit) and _is_wanted(lifter, item)
+        ):
+            statements.hook("semantics.includes:add_declarations")(lifter, item)
+            _read_includes(lifter, item.procedures)
+
+
 def _between_units(lifter: Lifter, item: nodes.Item) -> None:
     if isinstance(item, nodes.Directive) and item.sentinel in ("claw", "loop"):
         lifter.refuse(item, "directive", "this directive must be inside a procedure")
@@ -74,11 +85,13 @@ def _is_wanted(lifter: Lifter, unit: nodes.Unit) -> bool:
         return True
     if isinstance(unit, nodes.BlockData):
         return False
-    if lifter.lifts_all or lifter.modules.imported_columns:
-        return True
+    return lifter.lifts_all or bool(lifter.modules.imported_columns) or _has_directives(unit)
+
+
+def _has_directives(unit: nodes.Unit) -> bool:
     items = labels.nested_items([*unit.specification, *unit.body])
     return any(statements.asks_for_change(item) for item, _ in items) or any(
-        _is_wanted(lifter, each) for each in unit.procedures if isinstance(each, nodes.Unit)
+        _has_directives(each) for each in unit.procedures if isinstance(each, nodes.Unit)
     )
 
 
@@ -167,6 +180,8 @@ def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> 
         raise obstacle
     interface = procedure.interface
     if procedure.scope is None or interface.dummies is None:
+        if obstacle and _has_directives(unit):
+            raise obstacle
         statements.keep(lifter, unit)
         return
     if procedure.is_internal and lifter.frame.op.has("pure") and not interface.has("pure"):

@@ -85,7 +85,8 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
     flags = [_FLAGS[attribute] for attribute in variable.attributes if attribute in _FLAGS]
     flags += [f"intent_{variable.intent}"] if variable.intent else []
     flags += ["assumed_size"] if variable.form is Form.ASSUMED_SIZE else []
-    flags += ["may_overlap"] if variable.type.category is Category.UNKNOWN else []
+    is_shared = variable.has("dummy") and variable.has("target") and not variable.has("value")
+    flags += ["may_overlap"] if is_shared or variable.type.category is Category.UNKNOWN else []
     op = prog.VariableOp(variable.spelling, representation.content_type(variable), flags=flags)
     if variable.static is not None:
         op.set(storage=prog.Storage.GLOBAL, symbol=variable.static.symbol, offset=variable.static.offset or None)
@@ -98,7 +99,7 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
     lifter.builder.location = outside
     if lifter.is_source:
         op.set(type_spelling=variable.type_spelling and prog.ascii_text(variable.type_spelling))
-        if mention.end > mention.start:
+        if not variable.has("unseen"):
             prog.set_span(op, (mention.start, mention.end))
     return op
 
