@@ -1,5 +1,6 @@
 """Builds C and C++ in this process, with every nest that can be lifted taken however small it is."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from programs import reference_output, run
 
 from loopwright.dialects import prog
 from loopwright.driver import languages
-from loopwright.driver.build import build
+from loopwright.driver.build import build, translate
 from loopwright.driver.request import Request
 from loopwright.frontends.cxx import completion, selection
 from loopwright.support.limits import with_deep_stack
@@ -43,7 +44,7 @@ def reprinted(tmp_path):
     """Gives what a program prints once its nests are lifted and written back, and how many there were."""
 
     def output(source, keeps_spelling):
-        def translate():
+        def print_again():
             module = languages.read(SourceFile.read(source), Settings(output="source"), Reading())
             procedures = list(prog.procedures_in(module))
             for op in prog.walk(module):
@@ -52,11 +53,23 @@ def reprinted(tmp_path):
                     op.attributes.pop("span", None)
             return languages.emit("cxx", module), len(procedures)
 
-        text, count = with_deep_stack(translate)
+        text, count = with_deep_stack(print_again)
         path = tmp_path / f"reprinted{Path(source).suffix}"
         path.write_bytes(text)
-        if Path("/usr/bin/clang-19").exists():
+        if shutil.which("clang-19"):
             subprocess.run(["clang-19", "-fsyntax-only", "-w", path], check=True)
         return reference_output(path, tmp_path), count
 
     return output
+
+
+@pytest.fixture
+def translated(tmp_path):
+    """Gives the path of a file's translation."""
+
+    def path_of(source, auto=False):
+        path = tmp_path / f"translated{Path(source).suffix}"
+        translate(Request((Path(source),), path, settings=Settings(auto=auto), report=print))
+        return path
+
+    return path_of

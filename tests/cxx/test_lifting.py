@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pytest
 from programs import assert_agree, reference_output
+from random_c_loops import program as random_program
+
+from loopwright.cli.xopt import main as xopt
+from loopwright.support.settings import Settings
 
 PROGRAMS = Path(__file__).parent / "programs"
 LEAST_NESTS = {"constructs.c": 15, "classes.cpp": 15}
@@ -26,3 +30,19 @@ def test_source_output(program, keeps_spelling, reprinted, every_nest):
     output, nests = reprinted(source, keeps_spelling)
     assert output == expected
     assert nests >= LEAST_NESTS[source.name]
+
+
+def test_random_loop_headers(built, reprinted, every_nest, tmp_path):
+    source = tmp_path / "random.c"
+    source.write_text(random_program(seed=2, count=25))
+    expected = reference_output(source, tmp_path)
+    assert built(source)[0] == expected
+    assert reprinted(source, keeps_spelling=False)[0] == expected
+
+
+def test_core_procedures_as_c(built, tmp_path):
+    source = PROGRAMS / "arrays.f90"
+    assert (
+        xopt([str(source), "-s", "output=native", "-p", "to-core", "-t", "cxx", "-o", str(tmp_path / "arrays.c")]) == 0
+    )
+    assert_agree(built(tmp_path / "arrays.c", settings=Settings(auto=False))[0], reference_output(source, tmp_path))

@@ -29,6 +29,8 @@ class CallLifter(ExpressionLifter):
     _inlined = 0
 
     def call(self, node: Node) -> Meaning:
+        if isinstance(result := self.frame.bindings.get(node), Cell):
+            return self.read(result, node)
         callee = node.referenced
         if callee is None and not node.children and node.type.scalar is not None:
             return self.builder.constant(0, node.type.scalar)
@@ -43,9 +45,9 @@ class CallLifter(ExpressionLifter):
             frame.bindings[parameter] = self._bound(parameter, argument)
         assert function.body is not None
         with self.within(frame):
-            result = self._run(function.body.children, function)
-        self._note_accessor(result, node)
-        return result
+            meaning = self._run(function.body.children, function)
+        self._note_accessor(meaning, node)
+        return meaning
 
     # What is known by name
 
@@ -55,9 +57,8 @@ class CallLifter(ExpressionLifter):
             return self.evaluate(arguments[0])
         if name is not None and name.endswith("is_constant_evaluated"):
             return self.builder.constant(0, i1)
-        is_closed = not callee.is_method and not any(each.variable for each in node.walk() if each.kind == Kind.NAME)
-        if is_closed and node.type.is_number and node.type.scalar is not None and node.constant is not None:
-            return self.builder.constant(node.constant, node.type.scalar)
+        if is_constant(node):
+            return self.builder.constant(node.constant if node.constant is not None else 0, node.type.content)
         if name is None or not library.is_known(name) or not all(each.type.is_number for each in arguments):
             return None
         if node.type.scalar is None:
@@ -329,6 +330,13 @@ class CallLifter(ExpressionLifter):
         is_local = any(each.referenced in self.frame.bindings for each in call.walk())
         if not is_local and isinstance(load, Operation) and not argument.is_derived:
             cxx.set_text(argument.variable, host_value=self.unit.text.code_in(call.span))
+
+
+def is_constant(call: Node) -> bool:
+    """Whether clang can fold it, and it names no variable that it might change."""
+    if not call.type.is_number or call.type.scalar is None or (call.referenced and call.referenced.is_method):
+        return False
+    return not any(each.variable for each in call.walk() if each.kind == Kind.NAME) and call.constant is not None
 
 
 def parts_of_if(choice: Node) -> tuple[Node, Node, Node | None]:

@@ -157,6 +157,7 @@ class Completion:
         self._settle_arguments()
         for op in prog.walk(self.procedure):
             op.attributes.pop("declared", None)
+        cxx.set_text(self.procedure, unused=" ".join(self.lifter.replaced_counters) or None)
         if self.lifter.casts:
             casts = {str(offset): StringAttr(name) for offset, name in self.lifter.casts.items()}
             self.procedure.attributes["casts"] = DictionaryAttr(casts)
@@ -167,7 +168,12 @@ class Completion:
         tests += [self._test_work] if self.work else []
         tests += self.overlap.tests.values()
         used = [each for each in self.interface.arguments.values() if each.variable.place.first_use is not None]
-        pointers = {each.key: each for argument in used for each in _pointers_to(argument.outside)}
+        pointers = {
+            each.key: each
+            for argument in used
+            for each in _pointers_to(argument.outside)
+            if each.key not in self.lifter.never_null
+        }
         tests = [*(partial(self._test_not_null, each) for each in pointers.values()), *tests]
         if not tests:
             return

@@ -395,6 +395,10 @@ class ExpressionLifter(MemoryLifter):
         if not isinstance(old, SSAValue):
             steps = amount if is_integer(amount.type) else self.numbers.convert(amount, i64)
             return self.write(place, self.advanced(old, steps, node, backwards=function == "sub"), target)
+        if _is_modular(function, old, amount):
+            return self.write(
+                place, self.numbers.wrapping(function, old, self.numbers.convert(amount, old.type)), target
+            )
         # clang has converted the right side to the type that the operation is done in.
         left = old if function in ("shl", "shr") else self.number(old, amount.type, node)
         return self.write(place, self._arithmetic(function, left, amount), target)
@@ -424,6 +428,13 @@ class ExpressionLifter(MemoryLifter):
 
         chosen = self.numbers.choose(test, content, partial(arm, then), partial(arm, otherwise))
         return Pointer(chosen, kind.inner) if is_pointer else chosen
+
+
+def _is_modular(function: str, old: SSAValue, amount: SSAValue) -> bool:
+    """Whether an update that C does in another type gives the same bits in the variable's own, as a plain reduction."""
+    if old.type == amount.type or not is_integer(old.type) or not is_integer(amount.type):
+        return False
+    return function in ("add", "sub", "mul", "and", "or", "xor")
 
 
 def _span_of_name(name: Node) -> prog.Span | None:

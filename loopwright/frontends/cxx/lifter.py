@@ -11,8 +11,8 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.completion import Completion
+from loopwright.frontends.cxx.expansion import ExpansionLifter
 from loopwright.frontends.cxx.kinds import is_integer
-from loopwright.frontends.cxx.loops import LoopLifter
 from loopwright.frontends.cxx.memory import Frame, Rules
 from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.objects import Lessons, Pointer, Unliftable
@@ -47,7 +47,7 @@ def lift(nest: Nest, rules: Rules) -> Lifted:
     raise Unliftable(nest.statements[0], "a nest in which so much may change")
 
 
-class NestLifter(LoopLifter):
+class NestLifter(ExpansionLifter):
     def __init__(self, procedure: prog.ProcedureOp, nest: Nest, rules: Rules, lessons: Lessons) -> None:
         super().__init__(procedure, nest.function.node, nest.statements, rules, lessons)
         self.nest = nest
@@ -101,7 +101,7 @@ class NestLifter(LoopLifter):
         if statement.kind == Kind.COMPOUND and any(each.role is Role.DIRECTIVE for each in pragmas):
             with self.builder.scope():
                 self.block(statement.children)
-        elif self.skips_rest(statement, rest):
+        elif self.takes_rest(statement, rest):
             return True
         else:
             self.statement(statement)
@@ -151,6 +151,7 @@ class NestLifter(LoopLifter):
         ):
             op.add_flags("independent")
         if isinstance(op, prog.LoopOp) and statement.kind in FOR_LOOPS:
+            op.add_flags(*["reassociate"] * self.nest.reorders_sums)
             op.set(names=prog.words(map(prog.ascii_text, self.nest.names.get(statement, ()))))
 
     def _take_trailing_comment(self, statement: Node, op: Operation) -> None:

@@ -31,6 +31,7 @@ class LoopLifter(StatementLifter):
     ) -> None:
         super().__init__(procedure, function, statements, rules, lessons)
         self.loops: dict[prog.LoopOp, Node] = {}
+        self.replaced_counters: dict[str, None] = {}
         self.uncounted: dict[Node, str] = {}
         """The `for` loops that became `while` loops, each with the reason."""
 
@@ -78,7 +79,7 @@ class LoopLifter(StatementLifter):
         is_wide = kind.content not in (i32, i64) or compared != {kind.content}
         own = self._own_place(node, counting, is_wide)
         if is_wide or own is None:
-            counter = self._new_counter(declaration, i64 if is_wide else kind.content)
+            counter = self.new_counter(declaration, i64 if is_wide else kind.content)
         else:
             counter = self.place_of(own, declaration)
         loop = self.builder.add(prog.LoopOp(counter))
@@ -115,6 +116,8 @@ class LoopLifter(StatementLifter):
         declaration, start = counting.counter, loop.children[0]
         is_declared = start.kind == Kind.DECLARATIONS and any(each.declared is declaration for each in start.children)
         if counting.first is not None and (is_declared or not self._outlives(loop, counting)):
+            if not is_declared and self.is_spelling and declaration not in self.frame.bindings:
+                self.replaced_counters[declaration.spelling] = None
             return None
         test = counting.limits[0].side
         own = self.evaluate_unspelled(next(each for each in test.walk() if each.kind == Kind.NAME))
@@ -132,7 +135,7 @@ class LoopLifter(StatementLifter):
         del self.mentions[count:]
         return meaning
 
-    def _new_counter(self, declaration: Node, content: Attribute, suffix: str = "") -> SSAValue:
+    def new_counter(self, declaration: Node, content: Attribute, suffix: str = "") -> SSAValue:
         variable = prog.VariableOp(prog.ascii_text(declaration.spelling + suffix), content)
         if self.is_spelling and not suffix and (name := declaration.name_span) is not None:
             prog.set_span(variable, name, key="span" if content == declaration.type.content else "widens")
@@ -145,7 +148,7 @@ class LoopLifter(StatementLifter):
         declaration, kind = variable.declared, over.type
         if not (self.is_container(kind) or (kind.is_array and kind.count)) or node in self.lessons.unstable:
             raise Unliftable(node, f"a loop over a `{kind.spelling}`")
-        counter, stores = self._new_counter(variable, i64, "_index"), self.stores
+        counter, stores = self.new_counter(variable, i64, "_index"), self.stores
 
         def last() -> prog.Operand:
             length = (

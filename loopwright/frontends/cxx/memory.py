@@ -61,6 +61,7 @@ class Frame:
     depth: int = 0
     this: Meaning | None = None
     bindings: dict[Node, Meaning | Alias] = field(default_factory=dict)
+    """Of its variables, and of the calls whose result has been computed."""
 
     @property
     def usage(self) -> Usage:
@@ -84,6 +85,8 @@ class MemoryLifter:
         """The variables that are taken for constants."""
         self.is_typed = rules.strict_aliasing
         """Whether objects of different types are taken not to overlap. A cast of a pointer ends that trust."""
+        self.never_null: set[object] = set()
+        """The keys of the pointers that the nest follows whatever happens."""
         self._followed: set[object] = set()
         self.stores = 0
         """How many have been built."""
@@ -239,6 +242,8 @@ class MemoryLifter:
         is_limit = isinstance(loop, prog.LoopOp) and loop.bounds.block is self.builder.block
         if not self.conditions and (pointer.kind.inner.is_record or (is_limit and pointer.kind.inner.is_number)):
             self._followed.add(pointer.key)
+        if is_limit and loop is not None and loop.parent_op() is self.interface.procedure:
+            self.never_null.add(pointer.key)
         return pointer.key in self._followed and (is_limit or pointer.kind.inner.is_record)
 
     def row_behind(self, pointer: Pointer, node: Node) -> Row:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 
 from loopwright.dialects import looptransform
 from loopwright.dialects.prog import Span
@@ -46,6 +47,20 @@ class Nest:
         """The user's parallel constructs that take the outermost resulting loop."""
         before = self.function.pragmas_before(self.statements[0]) if self.function.follows_parallel else []
         return [each for each in before if each.role is Role.PARALLEL and each.loops_taken]
+
+    @cached_property
+    def reorders_sums(self) -> bool:
+        """Whether the user's `reduction` clauses list all the reals that it accumulates."""
+        above = self.function.pragmas_before(self.statements[0]) if self.directives else []
+        listed = {name for pragma in above for name in pragma.reduced}
+        for node in self.statements[0].walk() if listed else ():
+            if node.type.is_real and (node.kind == Kind.UPDATE or node.is_binary("=")):
+                target, value = node.children
+                base = next((each.variable for each in target.walk() if each.variable), None)
+                accumulates = node.kind == Kind.UPDATE or any(each.variable is base for each in value.walk())
+                if accumulates and (base is None or base.spelling not in listed):
+                    return False
+        return bool(listed)
 
     def refusal(self, pragma: Pragma, code: str, text: str, notes: Sequence[tuple[int, str]] = ()) -> Refusal:
         position = self.function.unit.text.file.position

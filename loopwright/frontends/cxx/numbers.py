@@ -51,6 +51,9 @@ class Numbers:
             result.owner.add_flags("wraps")
         return result
 
+    def wrapping(self, function: str, left: SSAValue, right: SSAValue) -> SSAValue:
+        return Numbers(self.builder, signed_wraps=True).apply(function, left, right)
+
     def convert(self, value: SSAValue, kind: Attribute) -> SSAValue:
         builder = self.builder
         if value.type == kind:

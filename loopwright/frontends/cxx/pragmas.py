@@ -52,6 +52,11 @@ class Pragma:
         return max([1, *(int(each) if each.strip().isdecimal() else 1 << 30 for each in _DEPTH.findall(self.text))])
 
     @property
+    def reduced(self) -> list[str]:
+        """The names in its `reduction` clauses."""
+        return re.findall(r"\w+", " ".join(re.findall(r"\breduction\s*\([^:]*:([^)]*)\)", self.text)))
+
+    @property
     def expressions(self) -> list[Fragment]:
         return [each for request in self.requests for each in request.expressions]
 

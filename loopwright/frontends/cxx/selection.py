@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from loopwright.dialects import cxx, prog
@@ -15,6 +15,7 @@ from loopwright.frontends.cxx.nests import Nest, directed_nests, merged, text_ob
 from loopwright.frontends.cxx.objects import Unliftable
 from loopwright.frontends.cxx.pragmas import Role
 from loopwright.frontends.cxx.tree import FOR_LOOPS, LOOPS, RECORDS, STEPS, Kind, Node
+from loopwright.frontends.cxx.usage import assigned_in
 
 _LONGEST_RUN = 12
 
@@ -171,23 +172,14 @@ def _check_targets(nest: Nest, lifted: Lifted) -> None:
             raise nest.refusal(pragma, "uncounted-loop", text, [(target.offset, uncounted[target])])
 
 
-def _assigned(node: Node) -> Iterator[Node]:
-    """The variables that are assigned or declared in it."""
-    for each in node.walk():
-        if each.kind == Kind.VARIABLE:
-            yield each.declared
-        elif each.kind == Kind.UPDATE or each.is_binary("=") or each.is_unary(*STEPS):
-            yield from filter(None, [each.children[0].variable])
-
-
 def _leaves_alone(outer: Node, inner: Node) -> bool:
     """Whether the rest of a loop's body changes no integer or pointer that an inner statement uses."""
     body = outer.children[-1]
     others = [each for each in body.children if each is not inner] if body.kind == Kind.COMPOUND else []
     if body is not inner and inner not in body.children:
         return False
-    used = {each.variable for each in inner.walk() if each.kind == Kind.NAME} - set(_assigned(inner))
-    return not any(variable in used and not variable.type.is_real for each in others for variable in _assigned(each))
+    used = {each.variable for each in inner.walk() if each.kind == Kind.NAME} - set(assigned_in(inner))
+    return not any(variable in used and not variable.type.is_real for each in others for variable in assigned_in(each))
 
 
 def _walks_a_triangle(loop: Node) -> bool:
@@ -206,7 +198,7 @@ def _may_join(statement: Node) -> bool:
         return True
     if not statement.is_expression or any(each.kind == Kind.CALL and each.type.is_void for each in statement.walk()):
         return False
-    return all(variable.type.is_real for variable in _assigned(statement))
+    return all(variable.type.is_real for variable in assigned_in(statement))
 
 
 def _has_exit(lifted: Lifted) -> bool:

@@ -18,6 +18,7 @@ from loopwright.frontends.cxx.kinds import CType, is_integer
 from loopwright.frontends.cxx.memory import Frame, Rules
 from loopwright.frontends.cxx.objects import Alias, Cell, Lessons, Meaning, Outside, Pointer, Row, Unliftable
 from loopwright.frontends.cxx.tree import LOOPS, Kind, Node
+from loopwright.frontends.cxx.usage import assigned_in
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import DEEPEST_CONSTRUCT
 
@@ -55,16 +56,22 @@ class StatementLifter(CallLifter):
         super().__init__(procedure, function, statements, rules, lessons)
         self.aliases: list[AliasScope] = []
         self._loop: Target | None = None
-        self._inlined_body: Target | None = None
         self._labels = 0
         self._depth = 0
 
     def for_loop(self, node: Node) -> None:
         raise NotImplementedError
 
+    def expand_calls(self, expression: Node) -> bool:
+        """Builds the calls in it that need statements of their own. True if nothing else is left of it."""
+        raise NotImplementedError
+
+    def return_from(self, node: Node) -> None:
+        raise NotImplementedError
+
     def block(self, statements: Sequence[Node]) -> None:
         for index, statement in enumerate(statements):
-            if self.skips_rest(statement, statements[index + 1 :]):
+            if self.takes_rest(statement, statements[index + 1 :]):
                 return
             self.statement(statement)
 
@@ -72,10 +79,33 @@ class StatementLifter(CallLifter):
         """The statement under a loop or branch, whose region is a scope already."""
         self.block(node.children if node.kind == Kind.COMPOUND else [node])
 
-    def skips_rest(self, statement: Node, rest: Sequence[Node]) -> bool:
+    def takes_rest(self, statement: Node, rest: Sequence[Node]) -> bool:
+        """Lifts a statement together with those after it, if it bears on how they are lifted."""
+        return bool(rest) and (self._skips_rest(statement, rest) or self._points_for_rest(statement, rest))
+
+    def _points_for_rest(self, statement: Node, rest: Sequence[Node]) -> bool:
+        """Takes `row = a + i * n; rest` as if it declared `row`, when nothing else reads that value."""
+        pointer = statement.children[0].variable if statement.is_binary("=") else None
+        if pointer is None or not pointer.type.is_pointer or pointer in self.lessons.unstable:
+            return False
+        usage, value = self.frame.usage, statement.children[1]
+        if not usage.is_private(pointer) or usage.is_read_after(pointer, [statement, *rest]):
+            return False
+        if any(pointer in assigned_in(each) for each in (value, *rest)):
+            return False
+        outer = self.frame.bindings.get(pointer)
+        self.alias(pointer, lambda: self.as_type(self.value(value), pointer.type, value), self.frame)
+        try:
+            self.block(rest)
+        finally:
+            del self.frame.bindings[pointer]
+            self.frame.bindings.update({} if outer is None else {pointer: outer})
+        return True
+
+    def _skips_rest(self, statement: Node, rest: Sequence[Node]) -> bool:
         """Lifts `if (c) continue; rest` as `if (!c) rest`."""
         is_loop_body = self._loop is not None and self.builder.block.parent_op() is self._loop.op
-        if not is_loop_body or not rest or statement.kind != Kind.IF or len(statement.children) != 2:
+        if not is_loop_body or statement.kind != Kind.IF or len(statement.children) != 2:
             return False
         test, then = statement.children
         if not test.is_expression or [each.kind for each in then.walk() if each.kind != Kind.COMPOUND] != [
@@ -135,9 +165,7 @@ class StatementLifter(CallLifter):
             raise Unliftable(node, _DESCRIPTIONS.get(node.kind, "this kind of statement"))
 
     def _expression_statement(self, node: Node) -> None:
-        call = node.bare
-        if call.kind == Kind.CALL and not self.rules.keeps_text and _has_loops_or_branches(call):
-            self._inline_block(call)
+        if self.expand_calls(node):
             return
         parts = node.joined_by(",")
         for part in parts:
@@ -152,6 +180,7 @@ class StatementLifter(CallLifter):
 
     def _if(self, node: Node) -> None:
         test, then, otherwise = parts_of_if(node)
+        self.expand_calls(test)
         is_chained = node.parent is not None and node.parent.kind == Kind.IF and node is not node.parent.children[1]
         with self.builder.if_(lambda: self.condition(test), ["chained"] if is_chained else []) as choice:
             with self.conditionally():
@@ -160,10 +189,13 @@ class StatementLifter(CallLifter):
             with self.builder.inside(choice.otherwise), self.conditionally():
                 self.body(otherwise)
 
-    @contextmanager
-    def looping(self, op: prog.Op) -> Iterator[None]:
+    def target(self, op: prog.Op) -> Target:
         self._labels += 1
-        outer, self._loop = self._loop, Target(op, f"loop_{self._labels}")
+        return Target(op, f"construct_{self._labels}")
+
+    @contextmanager
+    def looping(self, op: prog.Op | None) -> Iterator[None]:
+        outer, self._loop = self._loop, None if op is None else self.target(op)
         try:
             yield
         finally:
@@ -189,47 +221,21 @@ class StatementLifter(CallLifter):
                 self.builder.inside(loop.advance),
                 self.builder.if_(lambda: self.numbers.negation(self.condition(test))),
             ):
-                self._jump_to(prog.Jump.EXIT, self._loop, node)
+                self.jump_to(prog.Jump.EXIT, self._loop, node)
 
     def _jump(self, node: Node) -> None:
         if node.kind != Kind.RETURN:
-            self._jump_to(prog.Jump.EXIT if node.kind == Kind.BREAK else prog.Jump.CYCLE, self._loop, node)
-        elif node.children or self._inlined_body is None:
-            raise Unliftable(node, "a `return`")
+            self.jump_to(prog.Jump.EXIT if node.kind == Kind.BREAK else prog.Jump.CYCLE, self._loop, node)
         else:
-            self._jump_to(prog.Jump.EXIT, self._inlined_body, node)
+            self.return_from(node)
 
-    def _jump_to(self, kind: prog.Jump, target: Target | None, node: Node) -> None:
+    def jump_to(self, kind: prog.Jump, target: Target | None, node: Node) -> None:
         while isinstance(target, _Through):
             target = target.loop
         if target is None:
             raise Unliftable(node, "a jump out of the nest")
         target.op.set(label=target.label)
         self.builder.add(prog.JumpOp(kind, target.label))
-
-    def _inline_block(self, call: Node) -> None:
-        function = self.inlinable(call)
-        assert function.body is not None
-        with self.builder.scope() as scope:
-            with self.builder.statement() as receiver:
-                frame = self.frame_for(call, function)
-            if not isinstance(frame.this, Outside | None):
-                raise Unliftable(call, f"a call of `{call.spelling}`")
-            prog.erase(receiver)
-            for parameter, argument in self.pairs(call, function):
-                self._introduce(parameter, argument, frame)
-            self._labels += 1
-            outer = self._loop, self._inlined_body
-            self._loop, self._inlined_body = None, Target(scope, f"call_{self._labels}")
-            try:
-                with self.within(frame):
-                    self.block(function.body.children)
-            finally:
-                self._loop, self._inlined_body = outer
-        if scope.label is None:
-            for op in list(scope.body.block.ops):
-                prog.Builder.before(scope).move(op)
-            prog.erase(scope)
 
     # Declarations
 
@@ -239,9 +245,11 @@ class StatementLifter(CallLifter):
         elif declaration.kind != Kind.VARIABLE or declaration.is_static_storage or declaration.has_attributes:
             raise Unliftable(declaration, "this declaration")
         else:
-            self._introduce(declaration.declared, declaration.initializer, self.frame)
+            if declaration.initializer is not None:
+                self.expand_calls(declaration.initializer)
+            self.introduce(declaration.declared, declaration.initializer, self.frame)
 
-    def _introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
+    def introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
         kind = declaration.type
         if initial is not None and declaration not in self.lessons.unstable:
             if kind.is_reference and not _is_temporary(initial):
@@ -382,13 +390,6 @@ def _is_temporary(initial: Node) -> bool:
     if bare.kind == Kind.CALL:
         return bare.referenced is None or not bare.referenced.result_type.is_reference
     return bare.kind in (Kind.INTEGER, Kind.REAL) or bare.is_binary("+", "-", "*", "/") or bare.is_unary("-")
-
-
-def _has_loops_or_branches(call: Node) -> bool:
-    function = call.referenced.definition if call.referenced is not None else None
-    if function is None or function.body is None or function.is_from_system or not function.result_type.is_void:
-        return False
-    return any(each.kind in (*LOOPS, Kind.IF) for each in function.body.walk())
 
 
 def jumps_out(statement: Node) -> Iterator[Node]:

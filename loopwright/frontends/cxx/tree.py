@@ -220,9 +220,9 @@ class Node:
     @cached_property
     def type(self) -> CType:
         declared = self.referenced if self.kind == Kind.NAME else self
-        return self.unit.type(
-            clang.getCursorType(self.cursor), declared is not None and declared.kind == Kind.PARAMETER
-        )
+        kind = self.unit.type(clang.getCursorType(self.cursor), bool(declared and declared.kind == Kind.PARAMETER))
+        is_loaded_parameter = kind.is_array and self.is_implicit and self.children[0].type.is_pointer
+        return self.children[0].type if is_loaded_parameter else kind
 
     @property
     def result_type(self) -> CType:

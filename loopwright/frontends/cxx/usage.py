@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from loopwright.frontends.cxx.tree import CASTS, LOOPS, STEPS, VARIABLES, Kind, Node
@@ -155,6 +155,15 @@ class Usage:
             self.escaped.add(variable)
         if variable.type.is_pointer and not _only_reaches_a_number(user):
             self.copied.add(variable)
+
+
+def assigned_in(node: Node) -> Iterator[Node]:
+    """The variables that are assigned or declared in it."""
+    for each in node.walk():
+        if each.kind == Kind.VARIABLE:
+            yield each.declared
+        elif each.kind == Kind.UPDATE or each.is_binary("=") or each.is_unary(*STEPS):
+            yield from filter(None, [each.children[0].variable])
 
 
 def _only_reaches_a_number(pointer: Node) -> bool:

@@ -13,7 +13,7 @@ from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
 from loopwright.lowering.vector.expressions import Lockstep
-from loopwright.lowering.vector.registers import PromoteToRegistersPass
+from loopwright.lowering.vector.registers import promote_to_registers
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes
 from loopwright.lowering.vector.statements import Statements
 
@@ -43,7 +43,7 @@ class SpellVectorsPass(ModulePass):
                 each for each in prog.statements_in(procedure) if isinstance(each, prog.LoopOp) and _may_spell(each)
             ]
             if [loop for loop in loops if _spell(loop)]:
-                PromoteToRegistersPass().apply(ctx, procedure)  # type: ignore[arg-type]
+                promote_to_registers(procedure)
                 _drop_final_values(procedure)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
 
 from xdsl.dialects.builtin import DictionaryAttr, StringAttr
@@ -24,6 +25,15 @@ class Copier:
 
     def text(self, span: tuple[int, int]) -> str:
         return os.fsdecode(self._content[span[0] : span[1]])
+
+    def lines_of(self, text: str, start: int) -> list[str]:
+        """Text that began at this offset, without the indentation that it had there."""
+        # Indenting would change a literal or a name that runs over the end of a line.
+        if 'R"' in text or re.search(r"\\\r?\n", text):
+            return [text]
+        before = self._content[self._content.rfind(b"\n", 0, start) + 1 : start]
+        margin = os.fsdecode(before[: len(before) - len(before.lstrip(b" \t"))])
+        return [each.removeprefix(margin) for each in re.split(r"\r?\n", text)]
 
     def copied(self, op: Operation, show: Callable[[SSAValue], Code], kept: Iterable[SSAValue] = ()) -> str | None:
         """None if it has to be printed from its ops. The values in `kept` were computed earlier."""
@@ -82,7 +92,7 @@ class Copier:
     def _filling(self, hole: prog.Span, code: Code, within: prog.Span) -> str:
         before, after = self._content[within.start : hole.start].rstrip(), self._content[hole.end : within.end].lstrip()
         if before.endswith(b"[") and after.startswith(b"]"):
-            return code.at(Binds.CHOICE)
+            return without_suffix(code).at(Binds.CHOICE)
         if hole.start in self._casts and self.text(hole).isidentifier():
             code = cast(self._casts[hole.start], without_suffix(code))
         is_postfix = after.startswith((b"[", b".", b"->", b"++", b"--"))

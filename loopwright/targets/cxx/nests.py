@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from loopwright.dialects import cxx, prog
 from loopwright.support.diagnostics import Refusal
 from loopwright.targets.cxx.code import Code, Lines, declares, heads_of
+from loopwright.targets.cxx.copying import Copier
 from loopwright.targets.cxx.edits import Edit, edited, line_mark, margin_at, removal
 from loopwright.targets.cxx.names import Names, Types
 from loopwright.targets.cxx.statements import StatementPrinter
@@ -80,7 +81,8 @@ class Rewriting:
         test = precondition(printer)
         body = [*((0, each) for each in printer.types.definitions), *printer.lines.lines]
         if test is None:
-            return body
+            unused = (cxx.text_of(procedure, "unused") or "").split()
+            return [*((0, f"(void)sizeof {name};") for name in unused), *body]
         lines = Lines()
         *tests, last = _wrapped(test)
         for index, part in enumerate(tests):
@@ -113,14 +115,10 @@ class Rewriting:
             lines.extend(original())
 
     def _original(self, span: prog.Span, procedure: prog.ProcedureOp) -> Printed:
-        margin, _ = margin_at(self.file, span.start)
-        content = self.file.content
-        above = [os.fsdecode(content[slice(*each)]) for each in prog.spans_of(procedure, "leading")]
-        text = os.fsdecode(edited(content, self.removals, span))
-        # Indenting would change a literal or a macro's name that runs over the end of a line.
-        is_rigid = 'R"' in text or re.search(r"\\\r?\n", text)
-        body = [text] if is_rigid else [each.removeprefix(margin) for each in re.split(r"\r?\n", text)]
-        return [(0, each) for each in (*[line_mark(self.file, span.start)] * self.keeps_lines, *above, *body)]
+        copier = Copier(self.file.content, procedure, Names())
+        above = [copier.text(each) for each in prog.spans_of(procedure, "leading")]
+        body = copier.lines_of(os.fsdecode(edited(self.file.content, self.removals, span)), span.start)
+        return [(0, each) for each in (*above, *[line_mark(self.file, span.start)] * self.keeps_lines, *body)]
 
     def _step(self, span: prog.Span, margin: str) -> str:
         """The file's own indentation."""

@@ -175,7 +175,8 @@ class StatementPrinter(VectorPrinter):
             self._hints(op)
             if self._mark is not None:
                 self.lines.add(self._mark(span.start))
-            self.lines.add(text)
+            for line in self.copier.lines_of(text, span.start):
+                self.lines.add(line)
             self._trailing_comment(op)
 
     def _hints(self, op: Operation) -> None:

@@ -66,6 +66,20 @@ static void add_row(int n, double *to, const double *from, double factor)
     for (k = 0; k < n; k++) to[k] += factor * from[k];
 }
 
+static double dot(int n, const double *x, const double *y)
+{
+    double sum = 0;
+    for (int k = 0; k < n; k++) sum += x[k] * y[k];
+    return sum;
+}
+
+static int find(int n, const int *values, int wanted)
+{
+    for (int k = 0; k < n; k++)
+        if (values[k] == wanted) return k;
+    return -1;
+}
+
 static int first(int kept, int dropped) { (void)dropped; return kept; }
 static int twice(int value) { return 2 * value; }
 
@@ -106,6 +120,18 @@ void calls(int n)
     }
     for (int row = 1; row < n; row++)
         add_row(n - row, square[row] + row, &square[row - 1][1], row % 3);
+    double *line;
+    for (int i = 0; i < n; i++) {
+        real[i] += i && find(i, whole, 1) > 0;
+    }
+    for (int i = 0; i < n; i++) {
+        double length = dot(n, square[i], square[i]) / dot(2, real, real);
+        if (find(n, whole, i) > 3) other[i] += length;
+        line = square[i] + 1;
+        memcpy(line, real, sizeof(double) * (i / 3));
+        memset(line + 20, 0, i / 4 * sizeof *line);
+        line[0] += find(n, whole, find(n, whole, 2));
+    }
 }
 
 void jumps(int n)
