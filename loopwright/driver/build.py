@@ -64,8 +64,15 @@ def build(request: Request) -> list[Path]:
 
 def translate(request: Request) -> None:
     """One file goes to the output file or to standard output; several go to the output folder."""
+    is_tree = len(request.inputs) != 1
+    if not request.inputs and request.compile_commands:
+        from loopwright.driver.cxx_database import files_in
+
+        request = replace(request, inputs=tuple(files_in(request.compile_commands)))
     inputs, output = request.inputs, request.output
-    to_folder = output is not None and (len(inputs) > 1 or output.is_dir())
+    if is_tree and (output is None or not inputs):
+        raise Refusal("bad-option", None, "several files need a folder: give -o FOLDER" if inputs else "no input files")
+    to_folder = output is not None and (is_tree or output.is_dir())
     outputs = _mirrored(inputs, output) if output and to_folder else dict.fromkeys(inputs, output)
     protect_inputs([path for path in outputs.values() if path], inputs)
     texts = translations(request)
