@@ -198,7 +198,7 @@ def has_conflict(nest, schedule, sizes):
     values = {"ld": 100, "x": 2, **sizes}
     known = {"floor": math.floor}
     for name, parameter in schedule.nest.invariants.parameters.items():
-        known[name] = values[spelling_of(parameter.value)]
+        known[name] = values.get(spelling_of(parameter.value), 0)
     earlier = {}
     for node, counters, reads, writes in runs_of(nest, values):
         now = time_of(schedule, model[id(node)], known | {f"c{depth}": each for depth, each in enumerate(counters)})

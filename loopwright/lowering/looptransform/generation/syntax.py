@@ -21,6 +21,8 @@ class Syntax:
     def __init__(self, items: Sequence[Item]) -> None:
         self.items: dict[str, Item] = {}
         self._points: dict[Run, isl.Set] = {}
+        # Or isl might take a loop's last statement out of it, and so out of the scope of its buffers.
+        isl.DEFAULT_CONTEXT.set_ast_build_group_coscheduled(1)
         schedule = self._sequence(items, 0)
         build = isl.AstBuild.from_context(isl.Set.universe(schedule.get_domain().get_space().params()))
         iterators = isl.IdList.alloc(isl.DEFAULT_CONTEXT, 0)
