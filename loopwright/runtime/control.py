@@ -72,10 +72,10 @@ def catch_endings() -> None:
     is_caught = True
 
 
-def take_ending() -> Ending:
-    """Why `status` is set. This clears it."""
+def take_ending() -> Ending | None:
+    """Why `status` is set, if it is. This clears it."""
     global status
-    ending = endings[status - 1]
+    ending = endings[status - 1] if status else None
     status = 0
     return ending
 

@@ -41,7 +41,7 @@ LARGEST = 1 << 47
 CLASSES = SMALL_CLASSES + 38 * CLASSES_PER_DOUBLING
 KEPT_BY_A_THREAD = 4 << 20
 ALWAYS_KEPT = 32 << 20
-HUGE_PAGE = 2 << 20
+PAGE, HUGE_PAGE = 4096, 2 << 20
 UNDECIDED, POOLED, SYSTEM = range(3)
 
 
@@ -229,6 +229,9 @@ def _obtain(size_class: int, alignment: int, offset: int) -> Address:
     if not whole:
         return NULL
     block = _aligned(whole + 2 * HEADER, alignment) + offset
+    if alignment == HUGE_PAGE:
+        # Before the header is written, which would bring in a small page.
+        libc.madvise(block - offset, offset + _size_of(size_class), libc.MADV_HUGEPAGE)
     block.cast(int)[-1], block.cast(Address)[-2] = size_class, whole
     return block
 
@@ -259,14 +262,11 @@ def _allocate_large(size_class: int) -> Address:
 def _obtain_large(size_class: int) -> Address:
     # Arrays that a loop walks together would otherwise begin in the same sets of every cache.
     shared.large_count += 1
-    offset = (shared.large_count * 69 % 1024 + 1) * LINE
-    size = _size_of(size_class)
-    if size < HUGE_PAGE:
-        return _obtain(size_class, 4096, offset % 4096)
-    block = _obtain(size_class, HUGE_PAGE, offset)
-    if block:
-        libc.madvise(block - offset, offset + size, libc.MADV_HUGEPAGE)
-    return block
+    lines = shared.large_count * 5
+    if _size_of(size_class) < HUGE_PAGE:
+        return _obtain(size_class, PAGE, lines * LINE % PAGE)
+    # Streams from memory are quickest when they cross into new pages at about the same time.
+    return _obtain(size_class, HUGE_PAGE, shared.large_count % 16 * PAGE + (lines % 8 + 1) * LINE)
 
 
 def _release_large(address: Address, size_class: int) -> None:

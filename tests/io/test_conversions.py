@@ -51,6 +51,8 @@ def written_reals(rng):
     value = some_real(rng, kind)
     if code == "f" and modes.startswith("r") and abs(value) < 0.1:
         modes = ""  # gfortran loses digits that lie far beyond the field.
+    if code == "en" and f"{abs(value):.4e}".startswith("1.0000"):
+        code = "es"  # gfortran chooses the exponent by inexact arithmetic.
     return f"w{kind}", f"({modes}{code}{width}.{places}{exponent},a)", bits_of(value, kind)
 
 

@@ -34,7 +34,8 @@ def enter(is_optional: int, numbers: Pointer[I32], iotype: bytes, iomsg: bytes) 
 
 def _separate(statement: Statement) -> bool:
     if statement.is_reading:
-        return not statement.is_stopped and scanning.skip_separator(statement) != ord("/")
+        is_first, statement.has_value = not statement.has_value, True
+        return is_first or (not statement.is_stopped and scanning.skip_separator(statement) != ord("/"))
     output.put(statement, b" ")
     statement.is_after_string = False
     return True

@@ -91,3 +91,5 @@ def _convert(statement: Statement, edit: Edit, category: int, text: bytes, data:
 def _conclude(statement: Statement) -> None:
     data_edit(statement, False)
     input.conclude(statement)
+    if statement.is_child and statement.outer is not None:
+        statement.outer.numbers[Specifier.SIZE] += statement.numbers[Specifier.SIZE]

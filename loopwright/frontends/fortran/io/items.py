@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @dataclass
 class Items:
     lifter: Lifter
-    statement: nodes.Node
+    statement: nodes.InputOutput
     is_input: bool
     is_formatted: bool
     survives_failure: bool
@@ -65,7 +65,7 @@ class Items:
             return None if kind.category in KINDS else f"{kind} cannot be transferred"
         if kind.is_polymorphic:
             return "a polymorphic item needs a procedure for defined input or output"
-        for component in kind.derived.components:
+        for component in kind.derived.flat_components:
             if component.is_box or component.interface:
                 return f"{kind} cannot be transferred: its component '{component.spelling}' is allocatable or a pointer"
             if obstacle := None if self._procedure(component.type) else self._obstacle(component.type):
@@ -107,18 +107,18 @@ class Items:
 
     def _by_components(self, record: Designator) -> None:
         self._require_plain(record)
-        for component in record.type.derived.components if record.type.derived else ():
+        for component in record.type.derived.flat_components if record.type.derived else ():
             self._transfer(designators.component(self.lifter, record, component, record.node))
 
     def _needs_procedure(self, kind: Type) -> bool:
         if kind.derived is None:
             return False
-        parts = (each.type for each in kind.derived.settle().components if not each.is_box)
+        parts = (each.type for each in kind.derived.settle().flat_components if not each.is_box)
         return self._procedure(kind) is not None or any(map(self._needs_procedure, parts))
 
     def _procedure(self, kind: Type) -> calls.Reference | None:
         """Only to ask whether there is one."""
-        if kind.derived is None:
+        if kind.derived is None or self.statement.kind == "inquire":
             return None
         return self._reference(Designator(self.statement, kind, (), _nowhere, None), _Child(self.lifter))
 
