@@ -112,6 +112,7 @@ class StatementLifter(CallLifter):
             Kind.CONTINUE
         ]:
             return False
+        self.expand_calls(test)
         with self.builder.if_(lambda: self.numbers.negation(self.condition(test))) as choice, self.conditionally():
             assert self._loop is not None
             loop, self._loop = self._loop, _Through(choice, self._loop)
