@@ -18,7 +18,7 @@ from loopwright.lowering.claw import editing, loop_core, transfers
 
 @dataclass(frozen=True)
 class AcceleratePass(ModulePass):
-    """Marks finished nests as parallel, once the loop core has checked them, or writes the user's OpenACC around them."""
+    """Has the loop core check finished nests, then marks them parallel or writes the user's OpenACC around them."""
 
     name = "claw-accelerate"
 

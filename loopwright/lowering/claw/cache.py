@@ -182,10 +182,8 @@ class _Cache:
                     prog.replace_value(load.result, prog.Builder.before(load).load(self.scalar))
                 prog.erase_unused(op)
             for body in bodies_of(op):
-                self._rewrite(
-                    body.block,
-                    is_valid and not isinstance(op, prog.ConstructOp) and (isinstance(op, prog.IfOp) or not spoils),
-                )
+                enters_unspoiled = not spoils or (isinstance(op, prog.IfOp) and not has_calls)
+                self._rewrite(body.block, is_valid and enters_unspoiled)
             last = op.body.block.last_op if isinstance(op, prog.StatementOp) else None
             if (
                 isinstance(last, prog.StoreOp)

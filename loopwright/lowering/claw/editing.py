@@ -70,10 +70,9 @@ def next_statement(op: Operation) -> Operation | None:
 
 def markers_of(op: Operation) -> list[Operation]:
     """The requests and loop directives just before a statement, which are about it, and the comments among them."""
-    texts, found, earlier = Texts(op), [], op.prev_op
+    texts, found, earlier = Texts(op), list[Operation](), op.prev_op
     while isinstance(earlier, (*_LOOP_MARKERS, prog.TextOp, prog.DirectiveOp)):
-        is_remark = is_comment(earlier)
-        if not (is_remark or isinstance(earlier, _LOOP_MARKERS) or texts.loop_directive(earlier)):
+        if not (is_comment(earlier) or isinstance(earlier, _LOOP_MARKERS) or texts.loop_directive(earlier)):
             break
         found.append(earlier)
         earlier = earlier.prev_op
@@ -138,6 +137,11 @@ def name_of(variable: SSAValue | Operation) -> str:
     return spelling_of(variable).lower()
 
 
+def _words(text: str) -> set[str]:
+    """The names outside strings and comments."""
+    return set(re.findall(r"\b[a-z]\w*", re.sub(r"'[^'\n]*'|\"[^\"\n]*\"|!.*", " ", text)))
+
+
 class Texts:
     """The text that ops stand for."""
 
@@ -155,7 +159,7 @@ class Texts:
         return self.content[span.start : span.end].decode(errors="replace") if span else ""
 
     def words(self, op: Operation) -> set[str]:
-        return set(re.findall(r"[a-z]\w*", re.sub(r"!.*", "", self.of(op))))
+        return _words(self.of(op))
 
     def directive(self, op: Operation | None) -> tuple[str, str] | None:
         """The language and the rest of an OpenACC or OpenMP line."""
@@ -194,7 +198,7 @@ class Texts:
 
 def copy_procedure(procedure: prog.ProcedureOp, suffix: str) -> prog.ProcedureOp:
     """A copy under a name that the file does not have, after the original."""
-    taken = set(re.findall(r"\w+", Texts(procedure).content.decode(errors="replace").lower()))
+    taken = _words(Texts(procedure).content.decode(errors="replace").lower())
     taken.update(name_of(each) for each in prog.procedures_in(prog.module_of(procedure)))
     stem = (spelling_of(procedure) or procedure.symbol.data)[: _LONGEST_NAME - len(suffix) - 4]
     endings = (f"_{suffix}{number if number > 1 else ''}" for number in range(1, len(taken) + 2))

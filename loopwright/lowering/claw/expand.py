@@ -216,7 +216,7 @@ class Expansion:
             copy = builder.load(copy) if isinstance(copy.type, prog.RefType) else copy
             builder.add(prog.AssignOp(builder.convert(copy, _stored(content)), held))
         variables.make_private(held, holder)
-        self._replace(mention, held)
+        self._replace(mention, prog.Builder.before(mention.user).value(prog.NameOp(held)))
 
     def _hold_array(self, mention: Mention, scratch: prog.Builder) -> Operation:
         """Gives the statement that fills a new array, of the left side's bounds, with the value."""
@@ -228,16 +228,17 @@ class Expansion:
         with builder.statement():
             builder.add(prog.AllocateOp(held, [build_linear(builder, each) for pair in ends for each in pair]))
         with builder.statement() as filler:
-            builder.add(prog.AssignOp(builder.convert(builder.copy(mention.place), element), builder.target(held)))
+            builder.add(
+                prog.AssignOp(builder.convert(builder.copy(mention.place), element), _all_of(builder, held, ends))
+            )
         with (after := prog.Builder.after(self.statement)).statement():
             after.add(prog.DeallocateOp(held))
         variables.make_private(held, filler)
-        self._replace(mention, held)
+        self._replace(mention, _all_of(prog.Builder.before(mention.user), held, ends))
         return filler
 
-    def _replace(self, mention: Mention, held: SSAValue) -> None:
+    def _replace(self, mention: Mention, new: SSAValue) -> None:
         builder, old = prog.Builder.before(mention.user), mention.place
-        new = builder.target(builder.value(prog.NameOp(held)))
         if not isinstance(old.type, prog.RefType):
             new = builder.convert(builder.load(new), prog.element_of(old.type))
         _swap(mention, new)
@@ -303,6 +304,11 @@ class Expansion:
 
 def _stored(kind: Attribute) -> Attribute:
     return prog.logical(4) if kind == i1 else kind
+
+
+def _all_of(builder: prog.Builder, box: SSAValue, ends: Sequence[tuple[Linear, Linear]]) -> SSAValue:
+    ranges = [prog.Range(*(build_linear(builder, each) for each in pair)) for pair in ends]
+    return builder.value(prog.SectionOp(builder.target(box), ranges))
 
 
 def _parts(place: SSAValue) -> Iterator[Operation]:

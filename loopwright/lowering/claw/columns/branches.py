@@ -109,10 +109,12 @@ class _Tree:
             or not all(op in choices or _store_of(op) for op in self.ops)
         ):
             return False
-        if any(not usage.writes.isdisjoint(self.usages.own(op).reads) for op in choices):
-            return False
-        if any(_guarded_operand(each) is not None for op in choices[1:] for each in op.test.block.ops):
-            return False
+        for choice in choices:
+            for op in choice.test.block.ops:
+                is_late = isinstance(op, prog.LoadOp) and self._source(op, choice) is not None
+                is_guarded = choice is not self.choice and _guarded_operand(op) is not None
+                if is_late or is_guarded or isinstance(op, prog.CallOp | prog.IntrinsicOp):
+                    return False
         touched = self._always_touched()
         return all(self._can_run_early(op, touched) for op in self.early)
 

@@ -118,9 +118,10 @@ def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
 
 
 def _empty(procedure: prog.ProcedureOp, promoted: set[str], texts: Texts) -> None:
-    """Keeps the declarations, and every preprocessor line, since a conditional may span both parts."""
+    """Keeps the declarations, and the lines of a preprocessor conditional that begins among them."""
     ops = list(procedure.body.block.ops)
     declarations = [index for index, op in enumerate(ops) if "entities" in op.attributes]
+    is_spanned = texts.unbalanced(ops[max(declarations, default=-1) + 1 :]) is not None
     for index, op in reversed(list(enumerate(ops))):
         if isinstance(op, prog.VariableOp):
             is_kept = op.storage.data in (prog.Storage.ARGUMENT, prog.Storage.RESULT) or "span" in op.attributes
@@ -129,7 +130,7 @@ def _empty(procedure: prog.ProcedureOp, promoted: set[str], texts: Texts) -> Non
             is_kept = not _is_fixed_text(op, promoted, texts)
         else:
             is_use = isinstance(op, prog.TextOp) and op.kind.data == "declaration"
-            is_kept = texts.conditional(op) is not None or (
+            is_kept = (is_spanned and texts.conditional(op) is not None) or (
                 is_use and "=" not in texts.of(op) and not _is_fixed_text(op, promoted, texts)
             )
         if not is_kept:

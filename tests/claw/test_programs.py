@@ -1,0 +1,28 @@
+"""A program with CLAW directives prints what it prints without them."""
+
+from pathlib import Path
+
+import pytest
+from programs import assert_agree, native_output, reference_output, translated_output
+
+PROGRAMS = sorted(Path(__file__).with_name("programs").iterdir())
+COLUMNS = Path(__file__).with_name("programs") / "column_calls.f90"
+by_name = pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+
+
+@by_name
+def test_native_code(program, tmp_path):
+    assert_agree(native_output(program, tmp_path), reference_output(program, tmp_path))
+
+
+@by_name
+@pytest.mark.parametrize("target", ["cpu", "gpu"])
+def test_source(program, target, tmp_path):
+    assert_agree(translated_output(program, tmp_path, "--target", target), reference_output(program, tmp_path))
+
+
+@pytest.mark.parametrize("flags", ["--target gpu --directive openmp", "--target none"])
+def test_other_targets(flags, tmp_path):
+    expected = reference_output(COLUMNS, tmp_path)
+    assert_agree(translated_output(COLUMNS, tmp_path, *flags.split()), expected)
+    assert_agree(native_output(COLUMNS, tmp_path, *flags.split()), expected)
