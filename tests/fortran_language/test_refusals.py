@@ -122,7 +122,6 @@ UNCOVERED = """
 real @x[*]; end | coarrays
 i = @this_image(); end | coarrays
 subroutine s; @entry e; end | `entry`
-call s(@*10); 10 end | alternate returns
 @go to 10; do i = 1, 2; 10 x = 1; end do; end | a jump into a construct
 use @netcdf; end | the module netcdf
 """
