@@ -121,7 +121,7 @@ UNCOVERED = """
 @real(16) x; x = 1; end | values of type real(16)
 real @x[*]; end | coarrays
 i = @this_image(); end | coarrays
-subroutine s; @entry e; end | `entry`
+subroutine s; @entry e; contains; subroutine r; end; end | `entry` in a procedure that contains others
 @go to 10; do i = 1, 2; 10 x = 1; end do; end | a jump into a construct
 use @netcdf; end | the module netcdf
 """

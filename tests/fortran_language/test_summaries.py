@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from programs import assert_agree, native_output, reference_output
 
 from loopwright.dialects import prog
 from loopwright.driver import languages
@@ -16,9 +17,11 @@ from loopwright.support.source import SourceFile
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-def lift(text, folder):
+def lift(text, folder, level=3):
     """Lifts a file, and leaves its summaries in the folder."""
-    module = languages.read(SourceFile("input.f90", text.encode()), Settings(), Reading(module_folder=folder))
+    module = languages.read(
+        SourceFile("input.f90", text.encode()), Settings(level=level), Reading(module_folder=folder)
+    )
     for op in summaries_of(module):
         (folder / f"{op.module.data}.lwmod").write_bytes(module_files.encode({"": op.content.data}))
     return module
@@ -41,7 +44,7 @@ def test_a_unit_lifts_alike_from_summaries_and_from_source(name, tmp_path):
     text = (PROGRAMS / f"{name}.f90").read_text()
     units = [unit for unit in re.split(r"(?m)^(?=module |submodule|program )", text) if not unit.startswith("!")]
     assert len(units) > 1
-    apart = [lift(unit, tmp_path) for unit in units]
+    apart = [lift(unit, tmp_path, level=0) for unit in units]
     assert statements_of(apart) == statements_of([lift(text, tmp_path)])
 
 
@@ -68,3 +71,49 @@ def test_a_damaged_summary_is_refused(content, tmp_path):
     (tmp_path / "m.lwmod").write_bytes(module_files.encode({"": content}))
     with pytest.raises(Refusal, match="summary is damaged"):
         lift("use m\nend\n", tmp_path)
+
+
+THERMODYNAMICS = """
+module air
+  real :: scale = 2
+contains
+  elemental real function pressure(t)
+    real, intent(in) :: t
+    pressure = scale*exp(reduced(t))
+  end function
+  pure real function reduced(t)
+    real, intent(in) :: t
+    reduced = t/100
+    if (t < 0) reduced = 0
+  end function
+  pure real function tabled(i)
+    integer, intent(in) :: i
+    real, parameter :: table(2) = [1, 5]
+    tabled = table(i)
+  end function
+end module
+"""
+USER = """
+use air
+real :: t(99) = [(i - 9, i=1, 99)]
+scale = 3
+t = pressure(t)
+do i = 1, 2
+  print *, sum(t), tabled(i)
+end do
+end
+"""
+
+
+def test_small_pure_procedures_are_copied_to_the_loops_that_call_them(tmp_path):
+    lift(THERMODYNAMICS, tmp_path)
+    copies = {op.symbol.data for op in prog.procedures_in(lift(USER, tmp_path))} - {"MAIN__"}
+    assert copies == {"__air_MOD_pressure.copy", "__air_MOD_reduced.copy"}
+
+
+def test_copied_procedures_give_the_same_result(tmp_path):
+    (tmp_path / "air.f90").write_text(THERMODYNAMICS)
+    (tmp_path / "user.f90").write_text(USER)
+    assert_agree(
+        native_output("user.f90", tmp_path, "air.f90"), reference_output("user.f90", tmp_path, "air.f90"), 1e-5
+    )

@@ -28,7 +28,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     if settings.output != "source":
         legacy.modernise(parsed)
     lifter = Lifter(parsed, settings, reading)
-    lifter.lifts_all |= has_claw
+    lifter.has_columns = has_claw
     lifter.has_gaps = lifter.is_source and bool(reading.defines or _PREPROCESSED.search(file.content))
     module = lifter.module
     prog.store_settings(module, settings)
@@ -37,7 +37,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
         source = lifter.builder.add(prog.SourceOp("fortran", each))
     units.lift_file(lifter)
     top = prog.Builder.after(source)
-    for op in (*lifter.definitions, *(() if lifter.is_source else lifter.statics.ops()), *lifter.modules.summaries):
+    for op in (*lifter.definitions, *(() if lifter.is_source else lifter.statics.ops()), *lifter.modules.summaries()):
         top.move(op)
     if has_claw or lifter.modules.imported_columns:
         statements.hook("claw.entry:finish")(module, lifter.modules.imported_columns)

@@ -26,7 +26,7 @@ contains
   end subroutine
   subroutine relay(maybe)
     real, optional :: maybe
-    if (present(maybe)) print *, 'relayed', maybe
+    if (present(maybe) .and. maybe /= 0) print *, 'relayed', maybe
   end subroutine
   subroutine split(line, words)
     character(*), intent(in) :: line

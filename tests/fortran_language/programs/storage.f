@@ -40,6 +40,12 @@ C     Common blocks, equivalence, data and the old jumps.
          GO TO 40
    50 END IF
       PRINT *, I, J, N
+      DO X = 1, 0.3, -0.25
+         IF (X .GT. 0.9) CYCLE
+         CALL ADD(X, PAIR, 2)
+      END DO
+      CALL RESET
+      PRINT *, X, HALVE(3.), THIRD(6.), IWHOLE(2.5)
       GO TO 99
       PRINT *, 'NOT REACHED'
    99 END
@@ -62,6 +68,27 @@ C     Common blocks, equivalence, data and the old jumps.
 
       FUNCTION TWICE(X)
       TWICE = 2*X
+      END
+
+      SUBROUTINE ADD(X, A, N)
+      DIMENSION A(N)
+      DATA TOTAL /10/
+      TOTAL = TOTAL + X*A(N)
+      RETURN
+      ENTRY RESET
+      PRINT *, TOTAL
+      TOTAL = 0
+      END
+
+      REAL FUNCTION HALVE(X)
+      PART(Y) = X/Y
+      HALVE = PART(2.)
+      RETURN
+      ENTRY THIRD(X)
+      HALVE = PART(3.)
+      RETURN
+      ENTRY IWHOLE(X)
+      IWHOLE = X
       END
 
       BLOCK DATA

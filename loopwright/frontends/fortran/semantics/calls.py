@@ -22,6 +22,7 @@ from loopwright.frontends.fortran.semantics import (
     externals,
     intrinsic_modules,
     representation,
+    small_bodies,
     specific_intrinsics,
     variables,
 )
@@ -65,6 +66,7 @@ class Reference:
     address: Callable[[dict[Expression, SSAValue]], SSAValue] | None = None
     """Builds the code's address for an indirect call, given the operands that were built for the arguments."""
     passed: Expression | None = None
+    procedure: Procedure | None = None
 
 
 def arguments_of(lifter: Lifter, written: Sequence[nodes.Expression]) -> list[Argument]:
@@ -161,7 +163,7 @@ def _by_name(
 def _direct(lifter: Lifter, symbol: Symbol, name: nodes.Name, given: list[Argument]) -> Reference:
     symbol.settle()
     if isinstance(symbol, Procedure) and symbol.symbol:
-        return Reference(name.spelling, symbol.interface, given, symbol.symbol)
+        return Reference(name.spelling, symbol.interface, given, symbol.symbol, procedure=symbol)
     if not isinstance(symbol, Variable) or symbol.interface is None:
         what = "an array or a procedure" if isinstance(symbol, Variable) else "a procedure"
         lifter.refuse(name, "type", f"'{name.spelling}' is not {what}")
@@ -243,7 +245,9 @@ def _bound(
     procedure = binding.procedure.settle()
     passed = None if "nopass" in binding.attributes else base
     arguments = arrange((procedure.interface, binding.passed, passed))
-    reference = Reference(spelling, procedure.interface, arguments, procedure.symbol, passed=passed)
+    reference = Reference(
+        spelling, procedure.interface, arguments, procedure.symbol, passed=passed, procedure=procedure
+    )
 
     def dispatch(operands: dict[Expression, SSAValue]) -> SSAValue:
         instance = operands.get(base)
@@ -372,8 +376,30 @@ def _result(lifter: Lifter, reference: Reference, node: nodes.Node) -> Expressio
         return Designator(node, kind, shape, build, None, attributes, (None,) * len(shape))
     if not is_box:
         return Computed(node, kind, shape, build)
-    held = Designator(node, kind, shape, lambda: lifter.builder.target(build()), None, frozenset(["read_only"]))
+
+    def locate() -> SSAValue:
+        place = lifter.builder.target(build())
+        if not (shape and kind.is_polymorphic):
+            return place
+        return lifter.builder.value(prog.SectionOp(place, [prog.Range()] * len(shape)))  # A value's bounds start at 1.
+
+    held = Designator(node, kind, shape, locate, None, frozenset(["read_only"]))
     return held if kind.is_polymorphic else Computed(node, kind, shape, lambda: lifter.value(held))
+
+
+def _symbol(lifter: Lifter, reference: Reference, is_elemental: bool) -> str:
+    """That of a copy, for another file's small procedure that may be called in a loop."""
+    procedure, frame, settings = reference.procedure, lifter.frame, lifter.settings
+    if procedure is None:
+        return reference.symbol
+    frame.callees[procedure.symbol] = procedure
+    may_be_hot = is_elemental or frame.counters or frame.op.has("pure") or lifter.has_columns
+    is_optimised = settings.level >= 2 and not settings.debug and not settings.check_bounds
+    if procedure.body and procedure.scope is None and may_be_hot and is_optimised:
+        return small_bodies.copy_of(
+            lifter, procedure, next((each.value.node for each in reference.arguments), nodes.Node())
+        )
+    return procedure.symbol
 
 
 def _build(
@@ -394,7 +420,9 @@ def _build(
         operands = {pair.actual: value for pair, value in zip(pairs, values, strict=False) if pair.actual}
         values.append(reference.address(operands))
         flags.append("indirect")
-    op = prog.CallOp("" if reference.address else reference.symbol, values, result, passing, flags)
+    op = prog.CallOp(
+        "" if reference.address else _symbol(lifter, reference, bool(elemental_shape)), values, result, passing, flags
+    )
     op.set(spelling=prog.ascii_text(reference.spelling), intents=prog.words(intents))
     optional = [position for position, pair in enumerate(pairs) if pair.dummy and pair.dummy.has("optional")]
     if elemental_shape and optional:

@@ -45,12 +45,11 @@ def _data_names(objects: Sequence[nodes.Expression]) -> Iterator[nodes.Name]:
             yield name
 
 
-def _refuse_entries(lifter: Lifter, unit: nodes.Subprogram) -> None:
-    """Before the names that they declare are missed."""
-    for item in (*unit.specification, *unit.body):
-        if isinstance(item, nodes.Entry) and not lifter.is_source:
-            lifter.not_covered(item, "`entry`")
-        lifter.has_gaps |= isinstance(item, nodes.Entry)
+def _note_entries(lifter: Lifter, unit: nodes.Subprogram) -> None:
+    """Source output leaves `entry` statements alone, and so misses the names that they declare."""
+    lifter.has_gaps |= lifter.is_source and any(
+        isinstance(item, nodes.Entry) for item in (*unit.specification, *unit.body)
+    )
 
 
 class _Gatherer:
@@ -61,7 +60,7 @@ class _Gatherer:
 
     def run(self, specification: Sequence[nodes.Item], body: Sequence[nodes.Item], unit: nodes.Unit | None) -> None:
         if isinstance(unit, nodes.Subprogram):
-            _refuse_entries(self.lifter, unit)
+            _note_entries(self.lifter, unit)
             self._heading(unit)
         uses = [item for item in specification if isinstance(item, nodes.Use)]
         for use in uses:
@@ -283,7 +282,7 @@ class _Gatherer:
         if not isinstance(item, nodes.Subprogram):
             self._note_unseen_text(item)
             return
-        _refuse_entries(self.lifter, item)
+        _note_entries(self.lifter, item)
         procedure = procedures.declare(self.lifter, item)
         self.scope.bodies[item] = procedure
         declared = self.scope.find(procedure.name)

@@ -286,7 +286,7 @@ def _is_automatic(variable: Variable) -> bool:
 
 def _set_storage(lifter: Lifter, variable: Variable, declared: Declared) -> None:
     scope = lifter.scope
-    if any(map(variable.has, ("dummy", "result", "parameter", "common"))):
+    if any(map(variable.has, ("dummy", "result", "other_result", "parameter", "common"))):
         return
     is_saved = variable.has("initialised") or (
         variable.has("save") and (scope.kind is not Kind.PROGRAM or variable.has("target"))

@@ -9,7 +9,7 @@ from xdsl.ir import Region, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import labels as statement_labels
-from loopwright.frontends.fortran.semantics.symbols import Variable
+from loopwright.frontends.fortran.semantics.symbols import Procedure, Variable
 from loopwright.frontends.fortran.semantics.typed import Constant, Expression
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Frame:
     own: set[Variable] = field(default_factory=set)
     declaring: set[Variable] = field(default_factory=set)
     """Those whose bounds are being built."""
+    callees: dict[str, Procedure] = field(default_factory=dict)
     counters: list[Variable] = field(default_factory=list)
     """Of the loops around the current statement."""
     constructs: list[Around] = field(default_factory=list)

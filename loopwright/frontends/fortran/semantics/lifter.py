@@ -67,8 +67,9 @@ class Lifter:
         self.serial = count(1)
         self.wants_constant = False
         self.marks_spans = self.is_source
-        self.lifts_all = settings.auto
-        """For source output: passes may need procedures that have no directives."""
+        self.has_columns = False
+        """The file has CLAW directives, whose passes may look into any procedure, and change any."""
+        self.first_entries: dict[nodes.Item, str] = {}
         self.uses_openmp_library = False
         self.implicit_calls: list[externals.ImplicitCall] = []
         self.has_failed = False

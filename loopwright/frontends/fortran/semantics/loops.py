@@ -14,8 +14,10 @@ from loopwright.frontends.fortran.semantics import (
     datatypes,
     designators,
     expressions,
+    operators,
     statements,
     type_specs,
+    variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Variable, is_unknown
@@ -31,7 +33,7 @@ _Counted = nodes.Do | nodes.ImpliedDo | nodes.IndexRange
 def counter(lifter: Lifter, name: nodes.Name) -> Designator:
     found = lifter.definable(lifter.expression(name))
     if found.type.category is Category.REAL or found.is_box:
-        lifter.not_covered(name, "a loop counter that is real, allocatable or a pointer")
+        lifter.not_covered(name, "this counter, which is real, allocatable or a pointer")
     lifter.expect(found, Category.INTEGER, what="a loop's counter")
     return found
 
@@ -103,7 +105,32 @@ def body(lifter: Lifter, node: nodes.Loop, outer: prog.Op, inner: prog.Op | None
         lifter.frame.labels.place(lifter, node.closing)
 
 
+def _do_real(lifter: Lifter, node: nodes.Do, variable: Designator) -> None:
+    """The number of iterations is fixed at the start, whatever rounding does to the counter."""
+    builder = lifter.builder
+
+    def computed(left: Expression, symbol: str, right: Expression) -> Expression:
+        return operators.operation(lifter, node, symbol, left, right)
+
+    with builder.scope():
+        first, last, step = (variables.hold(lifter, "bound", each) for each in bounds_of(lifter, node, variable.type))
+        length = computed(computed(computed(last, "-", first), "+", step), "/", step)
+        remaining = variables.hold(lifter, "remaining", lifter.convert(length, datatypes.INDEX)).locate()
+        with builder.statement():
+            lifter.assign(variable, first)
+        with builder.while_(lambda: builder.apply("gt", builder.load(remaining), 0)) as op:
+            with builder.inside(op.advance):
+                builder.set(remaining, lambda: builder.apply("sub", builder.load(remaining), 1))
+                with builder.statement():
+                    lifter.assign(variable, computed(variable, "+", step))
+            body(lifter, node, op)
+
+
 def do(lifter: Lifter, node: nodes.Do) -> None:
+    variable = lifter.expression(node.counter)
+    if variable.type.category is Category.REAL and not variable.shape and not lifter.is_source:
+        _do_real(lifter, node, lifter.definable(variable))
+        return
     with counted(lifter, node) as op:
         statements.mark(lifter, op, node)
         body(lifter, node, op)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import LocationAttr
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import entities, intrinsic_modules, statements
@@ -24,7 +27,7 @@ class Modules:
         self._exports: dict[Scope, dict[str, Symbol]] = {}
         self._reached: dict[str, None] = {}
         """The modules of this file, and all that it uses directly or through others."""
-        self.summaries: list[prog.SummaryOp] = []
+        self._published: list[tuple[str, list[str], LocationAttr]] = []
         self.imported_columns: list[bytes] = []
         """The signatures that CLAW has changed in those of other files."""
 
@@ -33,10 +36,14 @@ class Modules:
         self._scopes[name] = scope
         scope.has_gaps = self._lifter.has_gaps
         self._reached[name] = None
-        if not self._lifter.settings.whole_program:
-            content = statements.hook("semantics.summaries:encode")(scope, list(self._reached))
-            self.summaries.append(prog.SummaryOp(name, content))
-            self.summaries[-1].location = self._lifter.builder.location
+        self._published.append((name, list(self._reached), self._lifter.builder.location))
+
+    def summaries(self) -> Iterator[prog.SummaryOp]:
+        """Once the file is lifted, since they hold small procedures too."""
+        for name, reached, location in () if self._lifter.settings.whole_program else self._published:
+            op = prog.SummaryOp(name, statements.hook("semantics.summaries:encode")(self._scopes[name], reached))
+            op.location = location
+            yield op
 
     def find(self, name: str, mention: nodes.Node) -> Scope | None:
         if name not in self._scopes and (content := self._load(name, mention)) is not None:

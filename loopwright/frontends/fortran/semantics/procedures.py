@@ -54,7 +54,8 @@ def declare(lifter: Lifter, node: nodes.Subprogram, is_interface: bool = False, 
 def _describe(lifter: Lifter, procedure: Procedure, node: nodes.Subprogram, is_interface: bool) -> None:
     if node.kind == "procedure":
         node = _with_heading(lifter, node)
-    scope = Scope(Kind.INTERFACE if is_interface else Kind.PROCEDURE, lifter.scope, f"{procedure.symbol}.")
+    prefix = f"{lifter.scope.prefix}{lifter.first_entries.get(node, procedure.name)}."
+    scope = Scope(Kind.INTERFACE if is_interface else Kind.PROCEDURE, lifter.scope, prefix)
     if is_interface and not is_separate(node):
         scope.imports = set()
     procedure.scope, interface = scope, procedure.interface

@@ -49,7 +49,7 @@ _LIFTERS: dict[type[nodes.Item], str] = {
 _UNCOVERED: dict[type[nodes.Item], str] = {
     nodes.AssignLabel: "assigned labels",
     nodes.AssignedGoTo: "assigned labels",
-    nodes.Entry: "`entry`",
+    nodes.Entry: "`entry` in this place",
     nodes.ImageControl: "coarrays",
     nodes.Critical: "coarrays",
     nodes.ChangeTeam: "coarrays",

@@ -28,6 +28,9 @@ class Statics:
     def __contains__(self, symbol: str) -> bool:
         return symbol in self._images
 
+    def is_private(self, symbol: str) -> bool:
+        return symbol in self and "private" in self._images[symbol].flags
+
     def reserve(self, at: Static, size: int, location: LocationAttr, flags: tuple[str, ...] = ()) -> None:
         image = self._images.setdefault(at.symbol, _Image(location, flags))
         image.size = max(image.size, at.offset + size)

@@ -102,6 +102,10 @@ def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
     anchor = next((variable for variable in group if variable.has("common")), first)
     if lifter.frame.op.has("recursive") and not any(variable.static for variable in group):
         lifter.not_covered(first.node, "equivalence among the variables of a recursive procedure")
+    is_saved = any(variable.static for variable in group) or lifter.scope.kind is not Kind.PROCEDURE
+    if not is_saved and (lifter.frame.op.has("pure") or lifter.settings.openmp):
+        for variable in group:  # Several threads may be in the procedure.
+            variable.attributes += ("threadprivate",)
     base = anchor.static or Static(lifter.scope.prefix + anchor.name)
     for variable, offset in group.items():
         at = Static(base.symbol, base.offset + offset - group[anchor])
@@ -113,7 +117,8 @@ def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
 
 
 def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
-    flags = () if lifter.scope.kind is Kind.MODULE else ("private",)
+    flags: tuple[str, ...] = () if lifter.scope.kind is Kind.MODULE else ("private",)
+    flags += ("thread_local",) * variable.has("threadprivate")
     lifter.statics.reserve(at, representation.size_of(variable) or 0, lifter.location(variable.node), flags)
     initial = variable.initial or (None if variable.is_box else constants.default_of(variable.type))
     if initial is not None:

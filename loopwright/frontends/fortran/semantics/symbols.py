@@ -141,6 +141,13 @@ class Interface:
         return [dummy for dummy in self.dummies or () if dummy.is_box and dummy.has("assumed_length")]
 
 
+class Body(NamedTuple):
+    """A procedure as printed IR, and those that it calls by their symbols."""
+
+    text: str
+    callees: dict[str, Procedure]
+
+
 class Procedure(Symbol):
     """An abstract interface has no `symbol`."""
 
@@ -149,6 +156,8 @@ class Procedure(Symbol):
     symbol = ""
     is_internal = False
     scope: Scope | None = None
+    """Only in the file that defines it."""
+    body: Body | None = None
     heading: nodes.Subprogram | None = None
     """The interface body of a separate module procedure, which `module procedure` does not repeat."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.ir import SSAValue
@@ -11,11 +12,13 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     declarations,
+    entries,
     externals,
     frames,
     labels,
     procedures,
     representation,
+    small_bodies,
     statement_functions,
     statements,
     storage,
@@ -37,6 +40,8 @@ def lift_file(lifter: Lifter) -> None:
     subprograms: list[Procedure] = []
     if lifter.has_gaps:
         _read_includes(lifter, lifter.parsed.items)
+    if not lifter.is_source:
+        entries.split_all(lifter, lifter.parsed.items)
     for item in lifter.parsed.items:
         lifter.builder.location = lifter.location(item)
         if isinstance(item, nodes.Unit) and not isinstance(item, nodes.Submodule) and not getattr(item, "bind", None):
@@ -85,7 +90,7 @@ def _is_wanted(lifter: Lifter, unit: nodes.Unit) -> bool:
         return True
     if isinstance(unit, nodes.BlockData):
         return False
-    return lifter.lifts_all or bool(lifter.modules.imported_columns) or _has_directives(unit)
+    return lifter.settings.auto or lifter.has_columns or bool(lifter.modules.imported_columns) or _has_directives(unit)
 
 
 def _has_directives(unit: nodes.Unit) -> bool:
@@ -193,6 +198,9 @@ def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> 
     op = lifter.builder.add(prog.ProcedureOp(procedure.symbol, unit.name.spelling, flags))
     with frame_of(lifter, op, procedure.scope):
         _body(lifter, unit, interface)
+        is_exported = procedure.module is not None and not lifter.settings.whole_program and not lifter.is_source
+        if is_exported and interface.has("pure") and not interface.has("recursive") and not lifter.has_columns:
+            small_bodies.attach(lifter, procedure, op, lifter.frame.callees)
 
 
 def _body(lifter: Lifter, unit: nodes.Unit, interface: Interface | None) -> None:
@@ -228,7 +236,7 @@ def _define_statement_functions(
     for item in (*specification, *body):
         if isinstance(item, nodes.Assignment) and statement_functions.define(lifter, item):
             definitions[item] = nodes.Specification(start=item.start, end=item.end, tile=item.tile)
-        elif isinstance(item, nodes.Executable):
+        elif isinstance(item, nodes.Executable) and not entries.is_added(item):
             if item in specification and not lifter.has_gaps:
                 lifter.refuse(item, "syntax", "this statement comes before the last declaration")
             break
@@ -281,7 +289,13 @@ def _declare_variables(lifter: Lifter) -> None:
             continue
         if is_pure and variable.static and not variable.has("common") and not variable.has("equivalenced"):
             lifter.refuse(variable.node, "purity", f"'{variable.spelling}' is saved, which a pure procedure forbids")
-        if variable.static is None:
+        result = lifter.frame.op.result_variable if variable.has("other_result") else None
+        if result and result.content == representation.content_type(variable):
+            lifter.places[variable] = result.place
+        elif variable.has("absent") and representation.size_of(variable) is None:
+            absent = prog.AbsentOp(prog.ref(representation.content_type(variable)))
+            lifter.places[variable] = lifter.builder.associate(variable.spelling, partial(lifter.builder.value, absent))
+        elif variable.static is None:
             variables.declare(lifter, variable)
         elif lifter.is_source:
             variables.place_of(lifter, variable, variable.node)
