@@ -61,7 +61,7 @@ def _may_spell(loop: prog.LoopOp) -> bool:
 def _spell(loop: prog.LoopOp) -> bool:
     counter = loop.counter.owner
     assert loop.width is not None and isinstance(counter, prog.VariableOp)
-    width, builder, (fewest, most) = loop.width.data, prog.Builder.before(loop), constant_trips(loop)
+    width, builder, (fewest, most) = _width_for(loop, loop.width.data), prog.Builder.before(loop), constant_trips(loop)
     is_even = fewest == most and fewest % width == 0 and not counter.has("live_out")
     with builder.scope() as scope:
         index = builder.variable(f"{counter.spelling.data}_lanes", i64)
@@ -89,6 +89,13 @@ def _spell(loop: prog.LoopOp) -> bool:
         prog.Builder.before(scope).move(op)
     prog.erase(scope)
     return True
+
+
+def _width_for(loop: prog.LoopOp, width: int) -> int:
+    """gcc keeps a vector that is wider than a register in memory. Fewer lanes in lockstep are as safe as more."""
+    stored = (op.value.type for op in prog.walk(loop.body) if isinstance(op, prog.StoreOp))
+    widest = max((prog.size_of(kind) or 1 for kind in stored), default=1)
+    return min(width, max(2, prog.settings_of(loop).vector_bytes // widest))
 
 
 def _write_loop(loop: prog.LoopOp, builder: prog.Builder, index: SSAValue, width: int) -> None:
