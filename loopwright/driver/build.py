@@ -40,6 +40,7 @@ def build(request: Request) -> list[Path]:
     settings = replace(
         with_machine(request.settings, request.march),
         shared=request.settings.shared or request.product == "library",
+        separate=request.product == "object",
         whole_program=request.product == "executable" and len(request.inputs) == 1,
     )
     request = replace(request, settings=settings)

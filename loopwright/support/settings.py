@@ -30,6 +30,8 @@ class Settings:
     """The user will read the passes' decisions, so reasons are worth working out."""
     shared: bool = False
     """The code may end up in a shared library."""
+    separate: bool = False
+    """The object is linked by a later command, so it must not depend on the bodies in other files."""
     whole_program: bool = False
     """No other object calls this module's procedures, except those bound to C."""
 

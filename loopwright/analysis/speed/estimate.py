@@ -8,8 +8,10 @@ from functools import cached_property
 from math import ceil, prod
 
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
+from loopwright.analysis.polyhedral.expressions import TRUE, counter
 from loopwright.analysis.polyhedral.model import Loop, Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
+from loopwright.analysis.polyhedral.sets import is_possible
 from loopwright.analysis.speed.movement import Direction, Movement, direction_of, movement_of
 from loopwright.analysis.speed.recurrences import carried_reads, recurrence_cycles
 from loopwright.dialects import prog
@@ -97,7 +99,10 @@ class _Placed:
         self.schedule, self.leaf, self.statement = schedule, leaf, leaf.statement
         self.path = path = schedule.paths[leaf]
         self.vector = next((band for band in path if band.width), None)
-        self.innermost = next((band for band in reversed(path) if not is_short(schedule, band)), None)
+        repeated = [
+            band for band in path if not is_short(schedule, band) and not (band.size and band.size == band.width)
+        ]
+        self.innermost = repeated[-1] if repeated else None
         self.jammed = [band for band in path if band.unrolled and band.size]
         self.copies = prod(band.size or 1 for band in self.jammed)
         self.width = self.vector.width or 1 if self.vector else 1
@@ -120,12 +125,20 @@ class _Placed:
     @cached_property
     def runs(self) -> float:
         """In scalars, or in registers full."""
-        trips = (self.vector and trips_of(self.schedule, self.vector)) or USUAL_TRIPS
-        shared_among = sum(leaf.statement is self.statement for leaf in self.schedule.leaves)
-        return (
-            runs_of(self.statement) / shared_among * ceil(trips / self.width) * self.vectors / trips
-            if self.vector
-            else runs_of(self.statement) / shared_among
+        pieces = [
+            leaf for leaf in self.schedule.leaves if leaf.statement is self.statement and not self._runs_once(leaf)
+        ]
+        runs = runs_of(self.statement) / (USUAL_TRIPS if self._runs_once(self.leaf) else len(pieces))
+        if self.vector is None:
+            return runs
+        trips = trips_of(self.schedule, self.vector) or USUAL_TRIPS
+        return runs * ceil(trips / self.width) * self.vectors / trips
+
+    def _runs_once(self, leaf: Leaf) -> bool:
+        """Whether it is a single iteration that was split off."""
+        return leaf.only != TRUE and any(
+            not is_possible(leaf.only & leaf.only.substitute({f"c{depth}": counter(depth) + 1}))
+            for depth in leaf.only.counters
         )
 
     @cached_property

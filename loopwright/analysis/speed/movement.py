@@ -6,7 +6,10 @@ from enum import Enum, auto
 from fractions import Fraction
 from functools import lru_cache
 
+from xdsl.ir import SSAValue
+
 from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.expressions import Expr
 from loopwright.analysis.polyhedral.model import Array, Reference
 from loopwright.analysis.polyhedral.schedule import Leaf
@@ -61,26 +64,44 @@ def changes_of(reference: Reference, direction: Direction) -> list[Fraction | No
     """For each subscript. None is by no fixed amount."""
     moving = {index for index, change in enumerate(direction) if change}
     changes: list[Fraction | None] = []
-    for subscript in reference.subscripts:
+    element = reference.access.place.owner
+    values = element.subscripts if isinstance(element, prog.ElementOp) else ()
+    for position, subscript in enumerate(reference.subscripts, len(values) - len(reference.subscripts)):
         if subscript is None:
-            changes.append(None if _may_follow(reference, moving) else Fraction(0))
+            changes.append(_change_in(values[position], reference, direction) if position >= 0 else None)
             continue
         plain = {index: subscript.terms.get((f"c{index}",), 0) for index in moving}
         rest = Expr({atoms: by for atoms, by in subscript.terms.items() if atoms not in [(f"c{i}",) for i in moving]})
         changes.append(None if rest.counters & moving else sum((direction[i] * plain[i] for i in moving), Fraction(0)))
-    return changes
+    return changes if moving else [Fraction(0)] * len(changes)
 
 
-def _may_follow(reference: Reference, moving: set[int]) -> bool:
-    """Whether a subscript that is not affine may depend on these counters."""
-    statement, place = reference.statement, reference.access.place
-    counters = {statement.loops[index].op.counter for index in moving}
-    varying = {each.array.root for each in statement.references if each.array.is_scalar}
-    subscripts = place.owner.subscripts if isinstance(place.owner, prog.ElementOp) else [place]
-    forms = dict(zip(subscripts, reference.written[-len(subscripts) :], strict=False))
-    unknown = [each for each in subscripts if (form := forms.get(each)) is None or not form.is_affine]
-    used = {operand for each in unknown for op in expression_ops(each) for operand in op.operands}
-    return bool(moving) and not (unknown and used.isdisjoint(counters | varying))
+def _change_in(subscript: SSAValue, reference: Reference, direction: Direction) -> Fraction | None:
+    """Of a subscript that is not affine, but may be a counter plus something that does not follow it."""
+    steps = {
+        loop.op.counter: change for loop, change in zip(reference.statement.loops, direction, strict=False) if change
+    }
+    total = Fraction(0)
+    for term, factor in linear_form(subscript).terms.items():
+        if term.variable in steps:
+            total += factor * steps[term.variable]
+        elif _may_follow(term.value, reference, direction):
+            return None
+    return total
+
+
+def _may_follow(value: SSAValue, reference: Reference, direction: Direction) -> bool:
+    """Whether an expression uses a counter that moves, or a variable that is set inside such a loop."""
+    loops = [loop.op for loop, change in zip(reference.statement.loops, direction, strict=False) if change]
+    variables = (
+        each for op in expression_ops(value) for each in op.operands if isinstance(each.owner, prog.Declaration)
+    )
+    return any(
+        loop.counter is variable
+        or any(isinstance(use.operation, prog.StoreOp) and loop.is_ancestor(use.operation) for use in variable.uses)
+        for variable in variables
+        for loop in loops
+    )
 
 
 def fastest_subscript(array: Array) -> int | None:
@@ -93,7 +114,7 @@ def fastest_subscript(array: Array) -> int | None:
 
 def movement_of(reference: Reference, direction: Direction) -> Movement:
     if reference.array.is_opaque:
-        return _of_an_unknown_array(reference, direction)
+        return Movement.FAR if _may_follow(reference.access.place, reference, direction) else Movement.STILL
     changes = changes_of(reference, direction)
     moving = [index for index, change in enumerate(changes) if change != 0]
     if not moving:
@@ -102,8 +123,3 @@ def movement_of(reference: Reference, direction: Direction) -> Movement:
     if len(moving) > 1 or change is None or abs(change) > _NEAR_ELEMENTS or moving[0] != (fastest or 0):
         return Movement.FAR
     return Movement.UNIT if abs(change) == 1 and fastest is not None else Movement.NEAR
-
-
-def _of_an_unknown_array(reference: Reference, direction: Direction) -> Movement:
-    moving = {index for index, change in enumerate(direction) if change}
-    return Movement.FAR if _may_follow(reference, moving) else Movement.STILL

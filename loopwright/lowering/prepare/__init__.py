@@ -4,6 +4,7 @@ PASSES = {
     "inline-calls": "inline:InlineCallsPass",
     "fold-associations": "associations:FoldAssociationsPass",
     "forward-sizes": "scalars:ForwardSizesPass",
+    "expand-tables": "tables:ExpandTablesPass",
     "infer-density": "density:InferDensityPass",
     "fuse-multiply-add": "multiply_add:FuseMultiplyAddPass",
 }

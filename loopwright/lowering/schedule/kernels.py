@@ -42,11 +42,13 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> Iterator[Schedu
     yield from moves.vectorised(plain, key)
     if all(is_short(plain, each) for inner in inner_bands(band) for each in bands_in(inner)):
         yield from moves.cut_and_vectorised(plain, key)
+        yield from moves.split_and_vectorised(plain, key)
         return
     yield from moves.sunk(plain, key)
     yield from moves.tiled_for_a_transpose(plain, key)
     yield from moves.jammed(improved, key)
     yield from moves.transposed(plain, key)
+    yield from moves.staggered_lanes(plain, key)
 
 
 def _keys(nodes: Iterable[Node]) -> list[str]:

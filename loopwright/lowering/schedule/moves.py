@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
@@ -12,12 +13,23 @@ from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
 from loopwright.analysis.speed.estimate import is_short, lanes_for, trips_of
 from loopwright.analysis.speed.movement import Movement, direction_of, movement_of
 from loopwright.dialects import prog
-from loopwright.dialects.looptransform import DistributeOp, InterchangeOp, SkewOp, TileOp, UnrollOp, VectorizeOp
+from loopwright.dialects.looptransform import (
+    DistributeOp,
+    InterchangeOp,
+    SkewOp,
+    SplitOp,
+    TileOp,
+    UnrollOp,
+    VectorizeOp,
+)
+from loopwright.lowering.looptransform.transformations.split import split_at
 from loopwright.lowering.schedule.trials import bands_in, fresh_key, inner_bands, legal, shaped
 
 Candidates = Iterator[Schedule | None]
 _STRIP_BYTES = 4096
 _TRANSPOSE_TILE = 32
+_SQUARE = 8
+"""Elements of each row that the vectoriser transposes at once."""
 _MOST_JAMMED_OPS = 1600
 _LANE_OPS = (
     *(prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.StoreOp, prog.ElementOp, prog.ComponentOp, prog.DerefOp),
@@ -84,11 +96,66 @@ def transposed(schedule: Schedule, key: str) -> Candidates:
     """Lanes across rows, with the loops along the rows unrolled, so that squares of elements can be transposed."""
     band = schedule.band(key)
     inner = inner_bands(band)
-    if any(map(inner_bands, inner)) or not _widths(schedule, band) or _size_of(band) * 8 > _MOST_JAMMED_OPS:
+    if any(map(inner_bands, inner)) or not _widths(schedule, band) or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
         return
-    unrolls = [UnrollOp([each.key], factor=8) for each in inner if _walks_rows(schedule, band, each)]
+    unrolls = [UnrollOp([each.key], factor=_SQUARE) for each in inner if _walks_rows(schedule, band, each)]
     for width in _widths(schedule, band)[:2] if unrolls else ():
         yield shaped(schedule, VectorizeOp([key], width=width), *(each.clone() for each in unrolls))
+
+
+def staggered_lanes(schedule: Schedule, key: str) -> Candidates:
+    """For a sweep in place: each lane takes a row, and keeps more than one square behind the row before it."""
+    band = schedule.band(key)
+    inner, widths = inner_bands(band), _widths(schedule, band)
+    if len(inner) != 1 or inner_bands(inner[0]) or band.size or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
+        return
+    if widths and _walks_rows(schedule, band, inner[0]) and not legal(schedule, VectorizeOp([key], width=widths[0])):
+        loops = [key, inner[0].key]
+        for width in widths[:2]:
+            tile = TileOp(loops, flags=["peel"], sizes=[width, _SQUARE])
+            yield shaped(
+                schedule, SkewOp(loops, factor=_SQUARE + 2), tile, VectorizeOp([key], width=width), UnrollOp(loops[1:])
+            )
+
+
+def split_and_vectorised(schedule: Schedule, key: str) -> Candidates:
+    """For a loop that reads one fixed element of the row that it writes: that iteration alone, between two vector loops."""
+    pieces = split_around_a_pivot(schedule, key)
+    if pieces is not None:
+        result, keys = pieces
+        for width in _widths(schedule, schedule.band(key)):
+            yield shaped(result, *(VectorizeOp([each], width=width) for each in keys))
+
+
+def split_around_a_pivot(schedule: Schedule, key: str) -> tuple[Schedule, list[str]] | None:
+    """Also gives the keys of the loops before and after the pivot."""
+    band = schedule.band(key)
+    depth, moving = schedule.depth(band), movements(schedule, band)
+    if (
+        band.origin is None
+        or band.step != 1
+        or any(leaf.values[: depth + 1] != band.leaves[0].values[: depth + 1] for leaf in band.leaves)
+    ):
+        return None
+    counter = band.leaves[0].values[depth]
+    pivots = {
+        fixed - (written - counter)
+        for write, _ in moving
+        for read, way in moving
+        if write.writes and way is Movement.STILL and not read.writes and read.array is write.array
+        for written, fixed in zip(write.subscripts, read.subscripts, strict=True)
+        if written
+        and fixed
+        and (written - counter).number is not None
+        and max(fixed.counters, default=-1) < band.origin.depth
+    }
+    if len(pivots) != 1:
+        return None
+    pivot, keys = pivots.pop(), _piece_keys(schedule, key, 3)
+    result = split_at(schedule, band, lambda _: [pivot, pivot + 1], keys)
+    result = replace(result, request=SplitOp([key], keys), previous=schedule)
+    present = [each.key for each in result.bands if each.key in keys[::2]]
+    return (result, present) if keys[1] in (each.key for each in result.bands) else None
 
 
 def cut_and_vectorised(schedule: Schedule, key: str) -> Candidates:

@@ -9,10 +9,11 @@ from xdsl.ir import Operation
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.polyhedral.extraction import model_nest
 from loopwright.analysis.polyhedral.legality import check
-from loopwright.analysis.polyhedral.schedule import Schedule, original_schedule
+from loopwright.analysis.polyhedral.schedule import Band, Schedule, original_schedule
 from loopwright.analysis.polyhedral.sets import TooHard
 from loopwright.analysis.speed.estimate import has_hidden_loop
 from loopwright.dialects import prog
+from loopwright.dialects.looptransform import ParallelizeOp
 from loopwright.lowering.looptransform.generation.commit import commit
 from loopwright.lowering.looptransform.generation.privatising import CannotPrivatise
 from loopwright.lowering.schedule.contraction import tile_contractions
@@ -21,6 +22,7 @@ from loopwright.lowering.schedule.kernels import choose_kernels, vectorise_in_pl
 from loopwright.lowering.schedule.report import describe
 from loopwright.lowering.schedule.threads import add_threads
 from loopwright.lowering.schedule.time_tiles import tile_in_time
+from loopwright.lowering.schedule.trials import inner_bands, legal
 from loopwright.support.diagnostics import Refusal
 
 Strategy = Callable[[Schedule], Schedule]
@@ -44,6 +46,9 @@ def schedule_nest(ops: list[Operation], callees: Callees, has_threads: bool) -> 
         prog.remark(first_loop, "decision", "this nest is too intricate to analyse as a whole")
         yield from ((op, has_threads) for op in ops)
         return
+    if _is_clearer_inside(original):
+        yield from ((op, has_threads) for op in ops)
+        return
     hidden = [op for each in original.nest.statements if has_hidden_loop(each) for op in each.core]
     constructs = [op for op in hidden if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp)]
     for op in constructs:
@@ -57,6 +62,15 @@ def schedule_nest(ops: list[Operation], callees: Callees, has_threads: bool) -> 
     )
     if constructs:
         yield from list(_hidden_in(placed, has_threads))
+
+
+def _is_clearer_inside(schedule: Schedule) -> bool:
+    """Whether the outermost loop changes pointers or offsets, which the loops inside it could take for fixed."""
+    nest, bands = schedule.nest, [node for node in schedule.body if isinstance(node, Band)]
+    if len(bands) != 1 or not inner_bands(bands[0]):
+        return False
+    is_blurred = any(not each.is_exact for array in nest.arrays if array.is_written for each in array.references)
+    return is_blurred and legal(schedule, ParallelizeOp([bands[0].key])) is None
 
 
 def _improve(

@@ -7,6 +7,7 @@ from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
+from loopwright.lowering.schedule.moves import split_around_a_pivot
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _FEWEST_TRIPS = 4
@@ -20,11 +21,18 @@ def add_threads(schedule: Schedule) -> Schedule:
         if band.parallel or band.unrolled:
             continue
         is_open = not any(each.parallel for each in bands_in(band))
-        threaded = legal(schedule, ParallelizeOp([band.key])) if is_open and _may_pay(schedule, band) else None
+        threaded = _threaded(schedule, band) if is_open and _may_pay(schedule, band) else None
         schedule = threaded or schedule
         if threaded is None and not band.width:
             pending += [each.key for each in inner_bands(band)]
     return schedule
+
+
+def _threaded(schedule: Schedule, band: Band) -> Schedule | None:
+    if whole := legal(schedule, ParallelizeOp([band.key])):
+        return whole
+    pieces = split_around_a_pivot(schedule, band.key) if inner_bands(band) else None
+    return legal(pieces[0], *(ParallelizeOp([key]) for key in pieces[1])) if pieces else None
 
 
 def _may_pay(schedule: Schedule, band: Band) -> bool:

@@ -1,0 +1,152 @@
+"""Turns short loops over tables and small work arrays into straight code on constants and scalars."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+from math import prod
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.linear import linear_form
+from loopwright.analysis.liveness import is_read_after
+from loopwright.analysis.places import has_flag
+from loopwright.dialects import prog
+
+_MOST_ELEMENTS = 32
+_MOST_OPS = 2000
+"""That one loop may become."""
+_FORMATS = {(True, 4): "<f", (True, 8): "<d", (False, 1): "<b", (False, 2): "<h", (False, 4): "<i", (False, 8): "<q"}
+
+
+@dataclass(frozen=True)
+class ExpandTablesPass(ModulePass):
+    """Unrolls the short loops, inside other loops, that index a small constant or local array.
+
+    for d in 1..2 { f(d) = a(i + offset(d)) }  ->  f1 = a(i - 1); f2 = a(i + 1)
+
+    The loop around them then has affine subscripts and private scalars, which the scheduler can work with.
+    """
+
+    name = "expand-tables"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not prog.settings_of(op).auto:
+            return
+        statements = list(prog.statements_in(op))
+        contents = {
+            each.symbol.data: each.initial.data
+            for each in statements
+            if isinstance(each, prog.GlobalOp) and each.initial is not None
+        }
+        hosts = set()
+        for loop in reversed(statements):
+            if isinstance(loop, prog.LoopOp) and _is_worth_expanding(loop):
+                hosts.add(prog.procedure_of(loop))
+                _expand(loop)
+        for host in filter(None, hosts):
+            # One table may hold the subscripts of another, or of a work array.
+            arrays = [
+                each for each in prog.statements_in(host) if isinstance(each, prog.VariableOp) and _is_small(each.place)
+            ]
+            for array in 2 * [each for each in arrays if each.has("constant")]:
+                _look_up(array, contents)
+            for array in arrays:
+                _scatter(array)
+            prog.erase_unused(host)
+
+
+def _is_small(place: SSAValue) -> bool:
+    variable, content = place.owner, prog.content_of(place)
+    if not isinstance(variable, prog.VariableOp) or not isinstance(content, prog.ArrayType) or None in content.shape:
+        return False
+    is_own = variable.storage.data == prog.Storage.LOCAL and not has_flag(
+        place, "target", "may_overlap", "volatile", "live_out"
+    )
+    is_plain = (
+        isinstance(content.element, IntegerType | AnyFloat)
+        and prod(each or 0 for each in content.shape) <= _MOST_ELEMENTS
+    )
+    return is_plain and (is_own or variable.has("constant"))
+
+
+def _is_worth_expanding(loop: prog.LoopOp) -> bool:
+    fewest, most = constant_trips(loop)
+    if not 0 < fewest == most or fewest > _MOST_ELEMENTS or linear_form(loop.range[0]).terms or not _is_in_a_loop(loop):
+        return False
+    ops = list(prog.walk(loop.body))
+    is_plain = not any(isinstance(op, prog.JumpOp | prog.LabelOp | prog.CallOp | prog.DeferOp) for op in ops)
+    is_plain &= all(isinstance(op, prog.LoadOp) for op in ops if loop.counter in op.operands)
+    if not is_plain or fewest * len(ops) > _MOST_OPS or loop.width or loop.has("parallel") or loop.has("transformed"):
+        return False
+    indexed = (op for op in ops if isinstance(op, prog.ElementOp) and _is_small(op.base))
+    return any(linear_form(subscript).coefficient(loop.counter) for op in indexed for subscript in op.subscripts)
+
+
+def _is_in_a_loop(op: Operation) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (isinstance(parent, prog.LoopOp) or _is_in_a_loop(parent))
+
+
+def _expand(loop: prog.LoopOp) -> None:
+    builder, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
+    first, step, trips = (
+        linear_form(loop.range[0]).constant,
+        linear_form(loop.range[2]).constant,
+        constant_trips(loop)[0],
+    )
+    for value in range(first, first + trips * step, step):
+        copies: dict[SSAValue, SSAValue] = {}
+        for statement in loop.body.ops:
+            for op in prog.walk(builder.move(statement.clone(copies))):
+                if isinstance(op, prog.LoadOp) and op.place is loop.counter:
+                    prog.replace_op(op, prog.Builder.before(op).constant(value, kind))
+    if is_read_after(loop.counter, loop):
+        builder.set(loop.counter, lambda: first + trips * step)
+    prog.erase(loop)
+
+
+def _position(element: Operation, array: prog.VariableOp) -> int | None:
+    """Counted from 0 in the order of memory, if the subscripts are constant and in bounds."""
+    if not isinstance(element, prog.ElementOp) or not isinstance(array.content, prog.ArrayType):
+        return None
+    position, stride = 0, 1
+    for subscript, lower, extent in zip(element.subscripts, array.bound_values[::2], array.content.shape, strict=False):
+        offset = (linear_form(subscript) - linear_form(lower)).number
+        if offset is None or not 0 <= offset < (extent or 0):
+            return None
+        position, stride = position + offset * stride, stride * (extent or 0)
+    return position if array.bound_values else None
+
+
+def _look_up(table: prog.VariableOp, contents: dict[str, bytes]) -> None:
+    kind = prog.element_of(table.content)
+    size, content = prog.size_of(kind) or 0, contents.get(table.symbol.data) if table.symbol else None
+    form = _FORMATS.get((isinstance(kind, AnyFloat), size))
+    for element in [use.operation for use in table.place.uses] if content and form else ():
+        if (position := _position(element, table)) is not None:
+            start = position * size + (0 if table.offset is None else table.offset.data)
+            (number,) = struct.unpack(form or "", (content or b"")[start : start + size].ljust(size, b"\0"))
+            for load in [use.operation for use in element.results[0].uses if isinstance(use.operation, prog.LoadOp)]:
+                prog.replace_op(load, prog.Builder.before(load).constant(number, kind))
+
+
+def _scatter(array: prog.VariableOp) -> None:
+    """Gives each element of a local array a variable, if all are only ever named by constants."""
+    positions = {use.operation: _position(use.operation, array) for use in array.place.uses}
+    users = (use.operation for element in positions for result in element.results for use in result.uses)
+    if (
+        array.has("constant")
+        or None in positions.values()
+        or not all(isinstance(op, prog.LoadOp | prog.StoreOp) for op in users)
+    ):
+        return
+    builder, kind = prog.Builder.before(array), prog.element_of(array.content)
+    scalars = {each: builder.variable(array.spelling.data, kind) for each in sorted(set(positions.values()), key=str)}
+    for element, position in positions.items():
+        prog.replace_op(element, scalars[position])
+    prog.erase(array)
