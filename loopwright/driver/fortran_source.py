@@ -12,11 +12,13 @@ from loopwright.driver.fortran_files import ProgramFile, Summaries, by_products,
 from loopwright.driver.host_tools import host_flags, run_host
 from loopwright.driver.request import Compiled, Request
 from loopwright.frontends.fortran.syntax.options import OWN_MACROS, options_for
+from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import write_whole
 from loopwright.support.source import read_bytes
 
 _OPENMP = re.compile(rb"^(?:[ \t]*!|[c*])\$(?:omp|[ \t&\d])|^[ \t]*#.*\b_OPENMP\b", re.IGNORECASE | re.MULTILINE)
 _OPENACC = re.compile(rb"^(?:[ \t]*!|[c*])\$acc", re.IGNORECASE | re.MULTILINE)
+_FIRST_ERROR = re.compile(r"^(.+?):(\d+):(\d+)[-\d]*:\n(?:\n| .*\n)*(?:Fatal )?Error: (.*)", re.MULTILINE)
 _LOOP_CONSTRUCT = re.compile(
     rb"\$omp\s+(?:end\s*)?(?:tile|unroll|interchange|reverse|fuse|stripe|split)", re.IGNORECASE
 )
@@ -47,12 +49,25 @@ def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) ->
             translated = scratch / str(index) / file.path.name
             write_whole(translated, text, make_folder=True)
         flags = [f"-J{modules}", f"-I{modules}", *_language_flags(file, request), *threading, *host_flags(request)]
-        if warnings := run_host("FC", [*flags, "-c", translated, "-o", objects[file.path]]):
+        if warnings := _run_compiler([*flags, "-c", translated, "-o", objects[file.path]], file):
             request.report(warnings)
     compiled.objects = [objects[path] for path in paths]
     module_files = {path.name: read_bytes(path) for path in sorted(modules.iterdir())}
     compiled.by_products = by_products(summaries.made | module_files, request)
     return compiled
+
+
+def _run_compiler(arguments: Sequence[str | Path], file: ProgramFile) -> str:
+    """If the first error is in the user's own text, it is reported as any other is."""
+    try:
+        return run_host("FC", arguments)
+    except Refusal as refusal:
+        found = _FIRST_ERROR.search(refusal.details or "")
+        sources = {Path(each.path): each for each in (file.source, *file.included)}
+        if found is None or (source := sources.get(Path(found[1]))) is None:
+            raise
+        position = source.at(int(found[2]), int(found[3]))
+        raise Refusal(refusal.code, position, found[4].replace(" at (1)", "")) from None
 
 
 def _without_stray_openmp(files: Sequence[ProgramFile], request: Request) -> Request:

@@ -192,3 +192,9 @@ def test_workers_hand_back_results_and_refusals():
     with pytest.raises(Refusal, match="too much"), Workers() as workers:
         workers.start(int, results.append)
         workers.start(refuse, results.append)
+
+
+def test_an_error_of_the_systems_compiler_is_located(folder):
+    (folder / "main.f90").write_text("implicit none\nprint *, missing\nend\n")
+    with pytest.raises(Refusal, match=r"^main.f90:2:\d+: error: .*missing.*\nprint \*, missing\n"):
+        make("main.f90", "--route", "source")

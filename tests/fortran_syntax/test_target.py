@@ -304,27 +304,7 @@ def test_jumps_in_a_loop_that_is_made_anew_or_copied(tmp_path):
 def test_a_loop_loses_a_label_that_it_shared_with_one_made_anew():
     module = lift("do 10 j = 1, 2\ndo 10 i = 1, 2\n10 x = 1\nend\n")
     prog.drop_spelling(every(module, prog.LoopOp)[1])
-    assert emit(module).decode().split() == [
-        "do",
-        "j",
-        "=",
-        "1,",
-        "2",
-        "do",
-        "i",
-        "=",
-        "1,",
-        "2",
-        "10",
-        "x",
-        "=",
-        "1",
-        "end",
-        "do",
-        "end",
-        "do",
-        "end",
-    ]
+    assert b" ".join(emit(module).split()) == b"do j = 1, 2 do i = 1, 2 10 x = 1 end do end do end"
 
 
 def test_addresses_are_compared_with_loc():
