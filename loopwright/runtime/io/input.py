@@ -60,12 +60,11 @@ def _line(statement: Statement, unit: Unit) -> bytes:
 
 
 def leave_record(statement: Statement) -> None:
-    if (unit := statement.unit) is None:
-        statement.record_index += 1
-    elif require_record(statement):
+    if (unit := statement.unit) is not None and require_record(statement):
         unit.channel.seek(unit.record_end)
         unit.progress = Progress.BETWEEN_RECORDS
         unit.next_record += 1
+    statement.record_index += 1
     statement.has_record, statement.position, statement.length, statement.tab_limit = False, 0, 0, 0
 
 

@@ -104,12 +104,7 @@ def _assignment(statement: Statement) -> None:
     while index < count and not statement.status and not statement.is_stopped:
         structures.element(statement, selection.field, selection.data.element(index))
         index += 1
-    if (
-        statement.status == Error.READ_VALUE
-        and statement.item_count
-        and not statement.is_stopped
-        and index > selection.first
-    ):
+    if statement.status == Error.READ_VALUE and index > selection.first:
         statement.status = 0
         _fail(statement, "Bad data for namelist object $", selection.field.name)
     elif statement.repeats_left:

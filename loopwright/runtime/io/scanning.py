@@ -58,7 +58,9 @@ def skip_spaces(statement: Statement) -> int:
 def skip_separator(statement: Statement) -> int:
     """Goes to the start of the next value, and gives the character there."""
     character = skip_spaces(statement)
-    if statement.has_value and is_separator(statement, character):
+    # As in gfortran, a comma that follows blank records begins no null value.
+    is_due = statement.has_value or (statement.record_index > 0 and not statement.is_namelist)
+    if is_due and is_separator(statement, character):
         statement.position += 1
         character = skip_spaces(statement)
     statement.has_value = True

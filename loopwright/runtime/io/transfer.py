@@ -101,7 +101,7 @@ def _position(statement: Statement, unit: Unit) -> None:
             unit.leave_record()
     if statement.is_reading:
         if unit.progress == Progress.WRITING_RECORD:
-            unit.finish_record()
+            unit.finish_record(ends_line=not unit.has(Specifier.ACCESS, Word.STREAM))
     elif channel.descriptor == 1:
         # What C has printed comes first.
         libc.fflush(external_variable("stdout", Address)[0])

@@ -96,7 +96,7 @@ class Unit(Connection):
         # What is in a redirected standard output already is not ours to cut off.
         channel.size = facts.size if descriptor not in (1, 2) else channel.start
 
-    def finish_record(self) -> None:
+    def finish_record(self, ends_line: bool = True) -> None:
         """Completes what a non-advancing statement left."""
         if self.progress == Progress.READING_RECORD:
             self.channel.seek(self.record_end)
@@ -104,7 +104,7 @@ class Unit(Connection):
             return
         else:
             self.channel.write(self.line.view(self.line_length))
-            self.channel.write(b"\n" if self.channel.descriptor > 2 else b"")
+            self.channel.write(b"\n" if ends_line and self.channel.descriptor > 2 else b"")
         self.leave_record()
 
     @inline
