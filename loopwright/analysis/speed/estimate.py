@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from fractions import Fraction
 from functools import cached_property
 from math import ceil, prod
 
@@ -23,6 +24,7 @@ _WHOLE_VECTOR = {False: 1.0, True: 1.5}
 _EACH_LANE = {False: 1.5, True: 4.0}
 _TRANSPOSED_LANE = 0.4
 _EACH_TRIP = 0.7
+_STREAMED_BYTES_A_CYCLE = 40
 _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
@@ -146,11 +148,24 @@ class _Placed:
         accesses = {(each.array, each.subscripts, each.writes): each for each in self.statement.references}
         arithmetic = arithmetic_of(self.statement)
         memory = sum(self._of_access(each) for each in accesses.values() if not each.array.is_scalar)
+        memory += self._streaming()
         if not has_hidden_loop(self.statement):
             return arithmetic + memory
         # Such a loop is taken to wait on itself, and its lanes to finish unevenly.
         waiting = max(1.0, _WAITS_IN_A_HIDDEN_LOOP / self.vectors) * (1 + self.width / 32)
         return (arithmetic + memory * USUAL_TRIPS / 4) * waiting
+
+    def _streaming(self) -> float:
+        """For the arrays that none of the two innermost loops comes back to, whichever way they are walked."""
+        depth = self.statement.depth
+        directions = [tuple(Fraction(index == moving) for index in range(depth)) for moving in range(depth)][-2:]
+        streams = {
+            (each.array, each.writes): prog.size_of(prog.content_of(each.access.place)) or prog.WORD
+            for each in self.statement.references
+            if depth > 1 and not self._is_small(each)
+            if all(movement_of(each, direction) is not Movement.STILL for direction in directions)
+        }
+        return sum(streams.values()) * self.lanes / _STREAMED_BYTES_A_CYCLE
 
     def _of_access(self, reference: Reference) -> float:
         across, along = self.movement(reference, self.vector), self.movement(reference, self.innermost)
@@ -195,9 +210,11 @@ class _Placed:
             self.movement(reference, band) is not Movement.STILL for band in inner if not band.unrolled
         )
 
+    def _is_small(self, reference: Reference) -> bool:
+        content = prog.content_of(reference.array.root)
+        size = prog.size_of(content) if isinstance(content, prog.ArrayType) else None
+        return size is not None and size <= self.schedule.nest.settings.l1_bytes
+
     def _is_cached(self, reference: Reference) -> bool:
         """Whether the array is small, or the loop walks a tile of it."""
-        size = prog.size_of(prog.content_of(reference.array.root))
-        is_small = size is not None and isinstance(prog.content_of(reference.array.root), prog.ArrayType)
-        is_small = is_small and (size or 0) <= self.schedule.nest.settings.l1_bytes
-        return is_small or (self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64)
+        return self._is_small(reference) or (self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from xdsl.ir import Operation
 
 from loopwright.analysis.effects import Callees
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.extraction import model_nest
 from loopwright.analysis.polyhedral.legality import check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, original_schedule
@@ -89,10 +90,24 @@ def _improve(
             placed = [] if schedule is original else commit(verdict)
         except (TooHard, CannotPrivatise, Refusal):
             continue
+        _leave_ragged_edges_scalar(placed)
         for about, text in lines:
             prog.remark(anchor or about, "decision", text, about.location)
         return placed
     return []
+
+
+def _leave_ragged_edges_scalar(ops: Sequence[Operation]) -> None:
+    """In a partial tile, lanes that go across rows cannot be transposed, and gathers are slower than scalar code."""
+    for loop in (each for op in ops for each in (op, *prog.statements_in(op)) if isinstance(each, prog.LoopOp)):
+        if loop.width is not None and any(isinstance(op, prog.LoopOp) and _follows(op, loop) for op in loop.body.ops):
+            elements = (op for op in prog.walk(loop.body) if isinstance(op, prog.ElementOp) and len(op.subscripts) > 1)
+            if all(any(linear_form(each).coefficient(loop.counter) for each in op.subscripts[1:]) for op in elements):
+                loop.set(width=1)
+
+
+def _follows(inner: prog.LoopOp, outer: prog.LoopOp) -> bool:
+    return any(outer.counter in op.operands for op in inner.bounds.ops)
 
 
 def _hidden_in(ops: Sequence[Operation], has_threads: bool) -> Iterator[tuple[Operation, bool]]:

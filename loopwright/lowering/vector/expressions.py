@@ -10,7 +10,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.reductions import update_of
 from loopwright.dialects import prog
+from loopwright.lowering.vector.neighbours import Neighbour, neighbours_in
 from loopwright.lowering.vector.shapes import Shapes
 
 _CACHE_LINE = 64
@@ -24,6 +26,7 @@ class Lockstep:
     builder: prog.Builder
     shapes: Shapes
     width: int
+    has_cheap_masks: bool
     index: SSAValue
     """The `i64` variable that holds the first lane's counter."""
     is_dense: Callable[[SSAValue], bool]
@@ -64,6 +67,13 @@ def _stored_as(kind: Attribute) -> Attribute:
     return IntegerType(8 * kind.size.data) if isinstance(kind, prog.LogicalType) else kind
 
 
+def _running_extreme(store: prog.StoreOp) -> SSAValue | None:
+    """The old value in `x = min(x, y)` or `x = max(x, y)`, for integers."""
+    update = update_of(store)
+    is_extreme = update is not None and update.combination in (prog.Sharing.MIN, prog.Sharing.MAX)
+    return update.load.result if update and is_extreme and isinstance(store.value.type, IntegerType) else None
+
+
 def needs_an_active_lane(region: Region, shapes: Shapes) -> bool:
     """Whether code that is computed once for all lanes could fault, or never end, if no lane wanted it."""
     for op in prog.walk(region):
@@ -93,8 +103,11 @@ class Expressions:
     def __post_init__(self) -> None:
         self.builder = self.context.builder
         self.shapes = self.context.shapes
+        self.neighbours: dict[Operation, Neighbour] = {}
 
     def emit(self, block: Block) -> None:
+        if self.mask is None and self.context.has_cheap_masks:
+            self.neighbours = neighbours_in(block, self.shapes, self.context.is_dense)
         for op in block.ops:
             self._emit_op(op)
 
@@ -209,7 +222,11 @@ class Expressions:
     def _load(self, op: prog.LoadOp) -> None:
         builder, context, shapes = self.builder, self.context, self.shapes
         root = shapes.private_root(op.place)
-        if op in context.held:
+        if op.result in self.vectors:
+            return
+        if op in self.neighbours:
+            self.vectors[op.result] = self._shifted(op, self.neighbours[op])
+        elif op in context.held:
             self.vectors[op.result] = builder.load(context.held[op])
         elif (counted := shapes.counting_loop(op)) is not None:
             self.scalars[op.result] = builder.convert(builder.load(context.counters[counted]), op.result.type)
@@ -227,6 +244,21 @@ class Expressions:
             loaded = builder.value(prog.LoadLanesOp(place, context.width, mask, offsets))
             self.vectors[op.result] = self._reversed(loaded) if backwards else loaded
 
+    def _shifted(self, load: prog.LoadOp, neighbour: Neighbour) -> SSAValue:
+        """The lanes of another load, moved along, and the few elements that it lacks."""
+        builder, width, (centre, distance, edge) = self.builder, self.context.width, neighbour
+        for op in expression_ops(centre.result):
+            self._emit_op(op)
+        element = load.place.owner
+        assert isinstance(element, prog.ElementOp)
+        lead, *others = map(self._first_lane, element.subscripts)
+        start = width - edge if distance > 0 else 0
+        place = builder.element(self.scalar(element.base), builder.apply("add", lead, start), *others)
+        ends, known = builder.value(prog.LoadLanesOp(place, edge)), self.vectors[centre.result]
+        ends = builder.value(prog.LanesOp("shuffle", [ends, ends], known.type, [lane % edge for lane in range(width)]))
+        order = [width + lane if start <= lane < start + edge else lane + distance for lane in range(width)]
+        return builder.value(prog.LanesOp("shuffle", [known, ends], known.type, order))
+
     def _store(self, op: prog.StoreOp) -> None:
         builder, shapes = self.builder, self.shapes
         root = shapes.private_root(op.place)
@@ -240,6 +272,9 @@ class Expressions:
             self.assign(root, self.scalar(op.place), self.vector(op.value))
         else:
             value, mask = self.vector(op.value), self.mask
+            if self.context.has_cheap_masks and (old := _running_extreme(op)) and shapes.stride(op.place) == 1:
+                # A minimum or maximum seldom changes, and a line that is not written need not go back to memory.
+                mask = self.context.both(mask, builder.apply("ne", value, self.vector(old)))
             place, offsets, backwards = self._address(op.place)
             if backwards:
                 value, mask = self._reversed(value), mask and self._reversed(mask)

@@ -25,7 +25,7 @@ from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_la
 from loopwright.lowering.vector.statements import Statements
 
 _VECTORS_WORTH_ALIGNING = 4
-_CYCLES_THAT_HIDE_A_MASK = 8
+_CYCLES_THAT_HIDE_A_MASK = 16
 """Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
 
 
@@ -94,7 +94,9 @@ class _VectorLoop:
         builder, loop, width = self.builder, self.loop, self.width
         held = HeldRange.of(loop, builder)
         index = builder.variable("lane", i64)
-        context = Lockstep(builder, self.shapes, width, index, lambda array: array in self.tested or is_dense(array))
+        context = Lockstep(
+            builder, self.shapes, width, self.cheap_masks, index, lambda array: array in self.tested or is_dense(array)
+        )
         for variable in self.lasting:
             Statements(context, None).declare(variable, None)
         reductions = reductions_of(loop)

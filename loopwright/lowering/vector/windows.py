@@ -70,8 +70,11 @@ def _position(place: SSAValue, shapes: Shapes) -> tuple[Hashable, int] | None:
         return None
     if isinstance(op, prog.ComponentOp):
         return (structure_of(op.base), kind, op.offset.data % size), op.offset.data // size
-    if not isinstance(op, prog.ElementOp) or not is_dense(op.base):
-        return None
+    return row_and_position(op) if isinstance(op, prog.ElementOp) and is_dense(op.base) else None
+
+
+def row_and_position(op: prog.ElementOp) -> tuple[Hashable, int]:
+    """All of the subscripts but the constant in the first, and that constant."""
     along, *across = map(linear_form, op.subscripts)
     rows = tuple((frozenset(form.terms.items()), form.constant) for form in across)
     return (structure_of(op.base), frozenset(along.terms.items()), rows), along.constant
