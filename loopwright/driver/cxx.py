@@ -26,7 +26,7 @@ from loopwright.support.diagnostics import NotCovered, render
 from loopwright.support.files import write_whole
 from loopwright.support.identity import identity_defines
 from loopwright.support.source import SourceFile
-from loopwright.targets.cxx.calls import Calls, calls_of
+from loopwright.targets.cxx.calls import Call, call_of, header_and_edits
 from loopwright.targets.cxx.edits import line_mark
 from loopwright.targets.cxx.nests import OWN_OPENMP, Rewriting, by_span
 
@@ -63,7 +63,7 @@ def _identity() -> tuple[str, ...]:
 
 def compile_files(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
     compiled = Compiled()
-    # The system's compiler works on the rest of a file while its nests are scheduled.
+    # The system's compiler works on the rest of a file while LLVM compiles its nests.
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for file in [_started(path, request_for(path, request), scratch, pool) for path in paths]:
             file.finish(compiled)
@@ -87,22 +87,24 @@ class _FileBuild:
         self.compiler = "CXX" if prog.sources_of(module)[0].has(cxx.CPLUSPLUS) else "CC"
         rewriting = Rewriting(module, keeps_lines=True)
         nests = [] if request.settings.output == "source" else _native_nests(module)
-        calls = calls_of(rewriting, nests)
-        native = _moved_out(nests, module)
-        self.host = pool.submit(self._compile_rest, *self._rest(rewriting, calls))
+        calls = {nest: call_of(rewriting, nest) for nest in nests}
+        native = _scheduled(nests, module, request)
+        kept = [call for nest, call in calls.items() if nest.parent is not None]
+        self.host = pool.submit(self._compile_rest, *self._rest(rewriting, kept))
         self.objects = [self.folder / "rest.o"]
-        if nests:
+        if kept:
             self.objects.append(self.folder / "nests.o")
-            self.objects[-1].write_bytes(native_object(native, request))
+            self.objects[-1].write_bytes(native_object(native, request, "scheduled-to-native"))
 
-    def _rest(self, rewriting: Rewriting, calls: Calls) -> tuple[Path, list[str | Path]]:
+    def _rest(self, rewriting: Rewriting, calls: Sequence[Call]) -> tuple[Path, list[str | Path]]:
         """The file that the system's compiler is given, and the flags that it needs for that."""
         module, file, settings = rewriting.module, rewriting.file, self.request.settings
         prog.store_settings(
             module, replace(settings, output="source", auto=settings.auto and settings.output == "source")
         )
         lower(module, "to-source", self.request)
-        text = rewriting.text(calls.edits)
+        macros, edits = header_and_edits(calls)
+        text = rewriting.text(edits)
         flags: list[str | Path] = ["-fopenmp"] if settings.openmp else []
         if text == file.content:
             return self.path, flags
@@ -112,7 +114,7 @@ class _FileBuild:
             flags += ["-fopenmp", "-U_OPENMP", "-Wno-unknown-pragmas"]
         # Alone in its folder, so that it hides nothing that it includes.
         copy, header = self.folder / "source" / self.path.name, self.folder / "calls.h"
-        write_whole(header, os.fsencode("".join(f"{line}\n" for line in calls.header)))
+        write_whole(header, os.fsencode(macros))
         write_whole(copy, f"{line_mark(file, 0)}\n".encode() + text.removeprefix(BOM_UTF8), make_folder=True)
         return copy, [*flags, "-include", header, "-iquote", self.path.parent]
 
@@ -140,14 +142,24 @@ def _native_nests(module: ModuleOp) -> list[prog.ProcedureOp]:
     return [each for group in groups if not any(op.has(cxx.SOURCE_ONLY) for op in group) for each in group]
 
 
-def _moved_out(nests: Sequence[prog.ProcedureOp], module: ModuleOp) -> ModuleOp:
-    """A module of their own, without the preconditions, which the callers test."""
+def _scheduled(nests: Sequence[prog.ProcedureOp], module: ModuleOp, request: Request) -> ModuleOp:
+    """Moves them to a module of their own. Those that the scheduler leaves as they are go back to being text."""
     native = ModuleOp([source.clone() for source in prog.sources_of(module)], dict(module.attributes))
     for nest in nests:
         prog.Builder(native.body.block, nest.location).move(nest)
         if (statement := cxx.precondition_of(nest)) is not None:
             prog.erase(statement)
+    if nests:
+        lower(native, "to-scheduled", request)
+    for nest in nests:
+        if not _gains(nest):
+            prog.erase(nest)
     return native
+
+
+def _gains(nest: prog.ProcedureOp) -> bool:
+    loops = (op for op in prog.statements_in(nest) if isinstance(op, prog.LoopOp))
+    return nest.has(cxx.DIRECTED) or any(op.has("transformed") or op.has("parallel") or op.width for op in loops)
 
 
 def _prerequisites(rule: Path) -> list[Path]:

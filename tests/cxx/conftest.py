@@ -8,7 +8,7 @@ import pytest
 from programs import reference_output, run
 
 from loopwright.dialects import prog
-from loopwright.driver import languages
+from loopwright.driver import cxx, languages
 from loopwright.driver.build import build, translate
 from loopwright.driver.request import Request
 from loopwright.frontends.cxx import completion, selection
@@ -22,6 +22,7 @@ def every_nest(monkeypatch):
     monkeypatch.setattr(completion, "LEAST_WORK", -1e300)
     monkeypatch.setattr(selection, "_futility", lambda lifted: None)
     monkeypatch.setattr(selection, "_weakness", lambda lifted: None)
+    monkeypatch.setattr(cxx, "_gains", lambda nest: True)
 
 
 @pytest.fixture

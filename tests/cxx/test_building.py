@@ -82,11 +82,14 @@ def test_a_nest_sees_the_system_compilers_identity(tmp_path, built):
 
 
 def test_both_branches_of_a_precondition(tmp_path):
-    """The linker puts a counter in front of the compiled nest."""
+    """The linker puts a function that prints in the place of the compiled nest."""
     source = written(
         tmp_path,
         "clear.c",
-        "void clear(const int *count, int *to) {\n#pragma clang loop reverse\nfor (int k = 0; k < *count; k++) to[k] = 2; }\n",
+        """void clear(const int *count, int *to) {
+            #pragma clang loop reverse
+            for (int k = 0; k < *count; k++) to[k] = 2;
+        }""",
     )
     build(Request((source,), tmp_path / "clear.o", product="object"))
     symbol = next(
@@ -96,7 +99,12 @@ def test_both_branches_of_a_precondition(tmp_path):
     driver = f"""#include <stdio.h>
         void clear(const int *, int *);
         void {symbol}(void) {{ puts("nest"); }}
-        int main(void) {{ int a[9] = {{0, 5}}, n = 5; clear(&n, a); clear(a + 1, a); printf("%d %d\\n", a[1], a[2]); }}"""
+        int main(void) {{
+            int a[9] = {{0, 5}}, n = 5;
+            clear(&n, a);
+            clear(a + 1, a);
+            printf("%d %d\\n", a[1], a[2]);
+        }}"""
     assert reference_output(written(tmp_path, "driver.c", driver), tmp_path, "clear.o", "-fopenmp") == "nest\n2 0\n"
 
 

@@ -19,6 +19,7 @@ from loopwright.frontends.cxx.objects import Origin, Outside
 from loopwright.frontends.cxx.overlap import Access, Overlap, Test, Touch
 from loopwright.frontends.cxx.ranges import Polynomial, expression_ops
 from loopwright.frontends.cxx.tree import Kind, Node
+from loopwright.frontends.cxx.versioning import is_swept, version
 
 LEAST_WORK = 512
 """With fewer steps than this, a nest is quicker where the system's compiler can inline it."""
@@ -33,6 +34,7 @@ class Completion:
         self.ops = list(prog.walk(self.procedure))
         self.writes = self.overlap.accesses(self.ops, writes=True)
         self.has_unknown = _has_unknown(self.ops)
+        self._versions: dict[prog.LoopOp, list[tuple[SSAValue, SSAValue]]] = {}
         self.work: list[tuple[int, list[Polynomial]]] | None = None
         """An estimate, as a sum of products; None if there is none."""
 
@@ -102,8 +104,40 @@ class Completion:
         counter = self.overlap.access(loop.counter)
         if not self._is_stable(counter, self.overlap.accesses(inside, writes=True), _has_unknown(inside)):
             self.lessons.unstable[node] = "its body may change its counter"
-        elif not self._are_stable(expression_ops(*loop.range[1:]), [loop, *inside]):
+        elif not self._are_stable(expression_ops(*loop.range[1:]), [loop, *inside]) and not self._may_version(loop):
             self.lessons.unstable[node] = "its body may change its bound or its step"
+
+    def _may_version(self, loop: prog.LoopOp) -> bool:
+        """Plans a test at the loop itself, where one before the nest cannot tell."""
+        inside = list(prog.walk(loop.body))
+        if self.lifter.rules.keeps_text or any(
+            isinstance(op, prog.LoopOp | prog.WhileOp | prog.ConditionalOp) for op in (*inside, *loop.bounds.ops)
+        ):
+            return False
+        if prog.integer_value(loop.range[2]) is None or loop in self.lifter.wide_loops:
+            return False
+        reads = self.overlap.accesses(expression_ops(loop.range[1]), writes=False)
+        writes = self.overlap.accesses([loop, *inside], writes=True)
+        pairs = [
+            (r.place, w.place)
+            for r in reads
+            for w in writes
+            if r.place and w.place and not self.overlap.keep_apart(r, w)
+        ]
+        if not all(is_swept(written, loop, self._exposed_scalars()) for _, written in pairs):
+            return False
+        self._versions[loop] = pairs
+        return True
+
+    def _exposed_scalars(self) -> list[SSAValue]:
+        """Those that a store to an array might change."""
+        arguments = self.interface.arguments.items()
+        exposed = [
+            place
+            for place, each in arguments
+            if not each.outside.root.is_private and each.outside.key in self.lessons.varying
+        ]
+        return [*exposed, *self.overlap.addressed]
 
     def _are_stable(self, computation: Iterable[Operation], later: list[Operation]) -> bool:
         reads = self.overlap.accesses(computation, writes=False)
@@ -150,6 +184,8 @@ class Completion:
 
     def finish(self) -> None:
         self._build_precondition()
+        for loop, pairs in self._versions.items():
+            version(loop, pairs)
         for alias in self.lifter.aliases:
             prog.erase(alias.definition)
         self._erase_unused()

@@ -11,11 +11,12 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.cxx import library
 from loopwright.frontends.cxx.calls import is_constant
+from loopwright.frontends.cxx.headers import counter_of
 from loopwright.frontends.cxx.loops import LoopLifter
 from loopwright.frontends.cxx.memory import Frame
 from loopwright.frontends.cxx.objects import Cell, Outside, Place, Pointer, Unliftable
 from loopwright.frontends.cxx.statements import Target
-from loopwright.frontends.cxx.tree import CASTS, LOOPS, STEPS, Kind, Node
+from loopwright.frontends.cxx.tree import CASTS, FUNCTIONS, LOOPS, STEPS, Kind, Node
 
 
 @dataclass
@@ -54,7 +55,7 @@ class ExpansionLifter(LoopLifter):
         function = self.inlinable(call)
         assert function.body is not None
         kind, last = function.result_type, function.body.children[-1]
-        if kind.is_reference:
+        if kind.is_reference or (_has_nest(function) and not _is_time_step(call)):
             raise Unliftable(call, f"a call of `{call.spelling}`")
         # With `return sum;` as its only way out, that variable is the result.
         returns = [each for each in function.body.walk() if each.kind == Kind.RETURN]
@@ -187,6 +188,22 @@ def _needs_statements(call: Node) -> bool:
         if node.kind == Kind.IF and (function.result_type.is_void or not all(map(_is_one_choice, node.children[1:]))):
             return True
     return False
+
+
+def _has_nest(function: Node) -> bool:
+    loops = (node for node in function.walk() if node.kind in LOOPS)
+    return any(each.kind in LOOPS for loop in loops for each in loop.ancestors())
+
+
+def _is_time_step(call: Node) -> bool:
+    """Whether the loop around it only repeats such calls. Otherwise the callee's nest is better off on its own."""
+    loop = next((each for each in call.ancestors() if each.kind != Kind.COMPOUND), None)
+    if loop is None or loop.kind != Kind.FOR:
+        return loop is not None and loop.kind in FUNCTIONS
+    body, counter = loop.children[-1], counter_of(loop)
+    return not any(
+        node.kind in (*LOOPS, Kind.IF) or (node.kind == Kind.NAME and node.variable is counter) for node in body.walk()
+    )
 
 
 def _is_one_choice(branch: Node) -> bool:

@@ -367,7 +367,7 @@ class ExpressionLifter(MemoryLifter):
         left = self._promoted(left)
         right = self.numbers.convert(right, left.type)
         if function in prog.COMPARISONS and is_integer(left.type):
-            if self.widening.involves_counter(left) or self.widening.involves_counter(right):
+            if self.widening.are_worth_widening(left, right):
                 wide = [self.widening.exact(each, may_test=False) for each in (left, right)]
                 if wide[0] is not None and wide[1] is not None:
                     left, right = wide[0], wide[1]

@@ -32,6 +32,7 @@ class LoopLifter(StatementLifter):
         super().__init__(procedure, function, statements, rules, lessons)
         self.loops: dict[prog.LoopOp, Node] = {}
         self.replaced_counters: dict[str, None] = {}
+        self.wide_loops: set[prog.LoopOp] = set()
         self.uncounted: dict[Node, str] = {}
         """The `for` loops that became `while` loops, each with the reason."""
 
@@ -88,6 +89,7 @@ class LoopLifter(StatementLifter):
         self.builder.fill(loop.bounds, lambda: bounds.build(own), prog.content_of(counter))
         loop.add_flags(*[cxx.ASCENDS] * (prog.integer_value(loop.range[2]) is None))
         self.loops[loop] = node
+        self.wide_loops |= {loop} if is_wide else set()
         if is_wide or own is None:
             name = self.type_spelling(declaration, kind)
             self.frame.bindings[declaration] = (

@@ -53,8 +53,11 @@ class Widening:
             return not op.has("wraps") and all(not is_integer(a.type) or self.is_plain(a) for a in op.operands)
         return True
 
-    def involves_counter(self, value: SSAValue) -> bool:
-        loads = (op for op in expression_ops(value) if isinstance(op, prog.LoadOp))
+    def are_worth_widening(self, *compared: SSAValue) -> bool:
+        """Whether a comparison is of counters, and so may bound a loop's iterations."""
+        loads = [op for op in expression_ops(*compared) if isinstance(op, prog.LoadOp)]
+        if not all(isinstance(op.place.owner, prog.VariableOp) for op in loads):
+            return False
         return any(_is_wide_counter(op) or op.place in self.definitions for op in loads)
 
     def _exact(self, value: SSAValue) -> SSAValue:

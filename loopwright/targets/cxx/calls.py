@@ -6,45 +6,53 @@ compiler drops it, but has still seen that the variables are used.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
 
 from loopwright.dialects import cxx, prog
 from loopwright.targets.cxx.code import Code, call, cast
 from loopwright.targets.cxx.edits import Edit
-from loopwright.targets.cxx.nests import Rewriting, by_span, precondition
+from loopwright.targets.cxx.nests import Rewriting, precondition
 from loopwright.targets.cxx.statements import StatementPrinter
 
 _DONE = "loopwright_done"
 
 
-@dataclass
-class Calls:
-    header: list[str] = field(default_factory=lambda: ["#pragma GCC system_header"])
-    """The calls are macros of a system header, so that the user's warning flags do not apply to them."""
-    edits: list[Edit] = field(default_factory=list)
+@dataclass(frozen=True)
+class Call:
+    span: prog.Span
+    declaration: str
+    text: str
+    removals: list[Edit]
 
 
-def calls_of(rewriting: Rewriting, procedures: Sequence[prog.ProcedureOp]) -> Calls:
-    calls = Calls()
+def call_of(rewriting: Rewriting, procedure: prog.ProcedureOp) -> Call:
+    """Taken before any pass has run."""
+    printer = rewriting.printer(procedure)
+    for variable in procedure.variables:
+        if "host" in variable.attributes:
+            printer.variable(variable)
     linkage = 'extern "C" ' if rewriting.source.has(cxx.CPLUSPLUS) else ""
-    for span, versions in by_span(procedures).items():
-        texts = []
-        for procedure in versions:
-            printer = rewriting.printer(procedure)
-            for variable in procedure.variables:
-                if "host" in variable.attributes:
-                    printer.variable(variable)
-            texts.append(_guarded_call(printer))
-            parameters = ", ".join(_parameter_type(printer, each) for each in procedure.arguments) or "void"
-            attributes = '__attribute__((__nothrow__, __visibility__("hidden")))'
-            calls.header.append(f"{linkage}{attributes} void {procedure.symbol.data}({parameters});")
-        macro = f"LOOPWRIGHT_{span.start}"
-        calls.header.append(f"#define {macro} int {_DONE} = 0; {' '.join(texts)} if (!{_DONE})")
-        calls.edits += rewriting.leading_removals(versions[0])
-        calls.edits.append(Edit(prog.Span(span.start, span.start), f"{{ {macro} {{ "))
-        calls.edits.append(Edit(prog.Span(span.end, span.end), " } }"))
-    return calls
+    parameters = ", ".join(_parameter_type(printer, each) for each in procedure.arguments) or "void"
+    attributes = '__attribute__((__nothrow__, __visibility__("hidden")))'
+    declaration = f"{linkage}{attributes} void {procedure.symbol.data}({parameters});"
+    span = prog.span_of(procedure)
+    assert span is not None
+    return Call(span, declaration, _guarded_call(printer), rewriting.leading_removals(procedure))
+
+
+def header_and_edits(calls: Iterable[Call]) -> tuple[str, list[Edit]]:
+    """The calls are macros of a system header, so that the user's warning flags do not apply to them."""
+    header, edits = ["#pragma GCC system_header"], list[Edit]()
+    for span, group in groupby(sorted(calls, key=lambda each: each.span), key=lambda each: each.span):
+        versions, macro = list(group), f"LOOPWRIGHT_{span.start}"
+        header += [each.declaration for each in versions]
+        header.append(f"#define {macro} int {_DONE} = 0; {' '.join(each.text for each in versions)} if (!{_DONE})")
+        edits += versions[0].removals
+        edits.append(Edit(prog.Span(span.start, span.start), f"{{ {macro} {{ "))
+        edits.append(Edit(prog.Span(span.end, span.end), " } }"))
+    return "".join(f"{line}\n" for line in header), edits
 
 
 def _is_by_value(argument: prog.VariableOp) -> bool:

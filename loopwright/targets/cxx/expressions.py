@@ -108,15 +108,18 @@ class ExpressionPrinter:
         is_plain = not change.has("wraps") and prog.lane_of(change.result.type) != i1 and change.result.has_one_use()
         return isinstance(old, prog.LoadOp) and old.place is store.place and is_fresh and is_plain
 
-    def keep(self, value: SSAValue) -> Code:
-        """Computes a value into a temporary."""
-        code = self.code(value)
+    def keep(self, value: SSAValue, code: Code | None = None) -> Code:
+        """Computes a value into a temporary. Give its code if that is at hand, since printing may add lines."""
+        code = code or self.code(value)
         if value in self._kept or not self._may_add_lines:
             return code
         assert isinstance(value.owner, Operation)
-        self.known[value] = self.temporary(self.type_of(value.type, value.owner), code)
+        return self.remember(value, self.temporary(self.type_of(value.type, value.owner), code))
+
+    def remember(self, value: SSAValue, variable: Code) -> Code:
+        self.known[value] = variable
         self._kept.add(value)
-        return self.known[value]
+        return variable
 
     def temporary(self, type_name: str, code: Code, wanted: str = "value") -> Code:
         name = self.names.fresh(wanted)
@@ -128,7 +131,7 @@ class ExpressionPrinter:
 
     def repeatable(self, value: SSAValue) -> Code:
         code = self.code(value)
-        return code if len(code.text) <= _LONGEST_REPEATED and "?" not in code.text else self.keep(value)
+        return code if len(code.text) <= _LONGEST_REPEATED and "?" not in code.text else self.keep(value, code)
 
     @contextmanager
     def in_one_expression(self) -> Iterator[None]:
@@ -161,8 +164,7 @@ class ExpressionPrinter:
         code = self._printed(op)
         is_shared = value.has_more_than_one_use() and not isinstance(value.type, prog.RefType)
         if is_shared and self._may_add_lines and (len(code.text) > _LONGEST_REPEATED or isinstance(op, prog.CallOp)):
-            self.known[value] = code
-            return self.keep(value)
+            return self.keep(value, code)
         return code
 
     def _printed(self, op: Operation) -> Code:
@@ -257,9 +259,7 @@ class ExpressionPrinter:
             with self.lines.braces(opening):
                 self.lines.extend(before)
                 self.lines.add(f"{name} = {code.text};")
-        self.known[op.result] = Code(name)
-        self._kept.add(op.result)
-        return Code(name)
+        return self.remember(op.result, Code(name))
 
     def call(self, op: prog.CallOp) -> Code:
         """A nest calls only the C library, whose headers may not have been included."""

@@ -40,15 +40,14 @@ class VectorPrinter(ExpressionPrinter):
             value = unary("-", cast("int", binary(value, "!=", integer(0))))
         self.lines.add(f"{self._name(prog.lane_of(result.type), result)} {name} = {{0}};")
         self._each_lane(lane, result, f"{name}[{lane.text}] = {value.at(Binds.CHOICE)};")
-        self.known[result] = Code(name)
-        return Code(name)
+        return self.remember(result, Code(name))
 
     def _each_lane(self, lane: Code, model: SSAValue, statement: str) -> None:
         self.lines.add(f"for (int {lane.text} = 0; {lane.text} < {_width(model)}; {lane.text}++) {statement}")
 
     def _simple(self, value: SSAValue) -> Code:
         code = self.code(value)
-        return code if code.text.isidentifier() else self.keep(value)
+        return code if code.text.isidentifier() else self.keep(value, code)
 
     # Memory
 
@@ -125,8 +124,7 @@ class VectorPrinter(ExpressionPrinter):
         self.lines.add(f"{self.type_of(op.result.type, op)} {best.text} = {lanes[0].text};")
         wins = binary(subscript(whole, lane), "<" if function == "min" else ">", best)
         self._each_lane(lane, op.operands[0], f"if ({wins.text}) {best.text} = {subscript(whole, lane).text};")
-        self.known[op.result] = best
-        return best
+        return self.remember(op.result, best)
 
     # Arithmetic
 

@@ -279,6 +279,8 @@ void bounds_in_memory(int *to, const int *count, const int *starts)
 {
     for (int i = 0; i < *count; i++) to[i] = 3;
     for (int i = 0; i < limit; i++) { to[i] += 1; if (to == &limit) break; }
+    for (int item = 0; item < 6; item++)
+        for (int w = 30; w >= count[item % 1] % 7 + item; w--) to[w] += item;
     for (int row = 0; row < 4; row++)
         for (int k = starts[row]; k < starts[row + 1]; k++) real[row] += other[k];
 }
