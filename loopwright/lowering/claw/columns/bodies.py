@@ -9,12 +9,14 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Divergence
 from loopwright.analysis.columns_usage import nested, target_of
+from loopwright.analysis.liveness import is_read_after
 from loopwright.analysis.places import has_flag, root_of, variable_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import transfers
 from loopwright.lowering.claw.columns import wrapper
 from loopwright.lowering.claw.columns.branches import take_out_of_branches
 from loopwright.lowering.claw.columns.calls import Widening
+from loopwright.lowering.claw.columns.counters import separate_counters
 from loopwright.lowering.claw.columns.nests import Blocks, Space, block_size
 from loopwright.lowering.claw.columns.prefetch import add_prefetches
 from loopwright.lowering.claw.columns.promotion import asks_presence, promote
@@ -86,7 +88,7 @@ class Body:
         if found := wrapper.obstacle(self.routine, divergence, self.texts):
             self._wrap(*found)
             divergence = self._analyse(())
-        if self._separate_counters(divergence):
+        if separate_counters(divergence):
             self.routine.forget_analysis()
             divergence = self._analyse(())
         if self.is_blocked and (expanded := self._expand_arrays(divergence)):
@@ -119,16 +121,6 @@ class Body:
         for each in plain:
             each.apply()
         return [each.statement for each in plain]
-
-    def _separate_counters(self, divergence: Divergence) -> bool:
-        """A counter cannot be an element, so one whose last value matters hands that to the variable."""
-        counters = divergence.varying & divergence.usages.counters
-        counters &= divergence.usages.read_counters | set(self.routine.interface)
-        loops = [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.LoopOp)]
-        for loop in loops:
-            if root_of(loop.counter) in counters:
-                _give_own_counter(loop, self.procedure)
-        return bool(counters)
 
     def _check_optionals(self, divergence: Divergence) -> None:
         for variable in self.routine.promoted:
@@ -263,7 +255,9 @@ class Body:
 
 
 def _is_structured(loop: prog.LoopOp) -> bool:
-    """OpenACC allows no jump out of a loop that has a directive."""
+    """OpenACC allows no jump out of a loop that has a directive, and does not keep its counter."""
+    if is_read_after(root_of(loop.counter), loop):
+        return False
     jumps = [op for op in nested([loop]) if isinstance(op, prog.JumpOp)]
     return all(
         loop.body.is_ancestor(target_of(op)) or (target_of(op) is loop and op.kind.data == prog.Jump.CYCLE)
@@ -289,17 +283,3 @@ def _is_guarded(op: Operation | None, variable: SSAValue) -> bool:
             return True
         op = op.parent_op()
     return False
-
-
-def _give_own_counter(loop: prog.LoopOp, procedure: prog.ProcedureOp) -> None:
-    variable = root_of(loop.counter)
-    counter = prog.Builder.at_start(procedure.body).variable(spelling_of(variable), prog.content_of(variable))
-    for use in list(variable.uses):
-        if loop.body.is_ancestor(use.operation):
-            use.operation.operands[use.index] = counter
-    loop.operands[0] = counter
-    jumps = [op for op in nested(loop.body.block.ops) if isinstance(op, prog.JumpOp)]
-    leaving = [prog.Builder.before(jump) for jump in jumps if not loop.is_ancestor(target_of(jump))]
-    for builder in (*leaving, prog.Builder.after(loop)):
-        with builder.statement():
-            builder.store(builder.load(counter), variable)
