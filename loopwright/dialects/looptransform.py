@@ -168,6 +168,19 @@ class FuseOp(RequestOp):
 
 
 @irdl_op_definition
+class SeamOp(RequestOp):
+    """Cuts a loop into blocks of `size` iterations, and runs all blocks twice.
+
+    The first time, node k of the body skips the first `margins[k]` iterations of each block; the second time it runs
+    only those. If dependences reach no further back than that, the blocks of each phase are independent.
+    """
+
+    name = "looptransform.seam"
+    size = opt_prop_def(IntAttr)
+    margins = opt_prop_def(NumbersAttr)
+
+
+@irdl_op_definition
 class SplitOp(RequestOp):
     """Cuts a loop into consecutive loops: where the counter reaches each value that `at` yields, or by `counts`."""
 

@@ -93,6 +93,8 @@ class Band:
     """For a loop within a tile: its trip count when the tile is full."""
     peel: bool = False
     """Full tiles get code of their own."""
+    atomic: bool = False
+    """Its body is written once, with a test around each statement that only some iterations have."""
     unrolled: bool = False
     width: int | None = None
     parallel: bool = False

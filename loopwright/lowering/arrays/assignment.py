@@ -142,6 +142,7 @@ def _assign_reallocating(evaluator: Evaluator, box: Term, op: prog.AssignOp, has
         with writer.when(terms.negation(fits), ["unlikely"]):
             writer.act(prog.DeallocateOp, box, flags=["if_allocated"])
             writer.allocate(box, lowers, source.shape, length)
+        writer.check_conformance(held.shape, source.shape)
         destination = stored(terms.target(box), held.lowers, source.shape)
         writer.copy(
             destination,

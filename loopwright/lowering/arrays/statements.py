@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import assignment, calls, terms
+from loopwright.lowering.arrays.conformance import Conformance, keeps_extents
 from loopwright.lowering.arrays.demands import needs_lowering
 from loopwright.lowering.arrays.evaluator import Evaluator
 from loopwright.lowering.arrays.forall import lower_forall
@@ -41,12 +42,19 @@ class LowerArrays(ModulePass):
 
 
 def _lower_block(unit: Unit, block: Block) -> None:
+    conformance = Conformance()
     for op in list(block.ops):
         if op.regions and not isinstance(op, prog.ProcedureOp):
             bodies = [region for region in op.regions if not _is_expression(region)]
             for region in () if isinstance(op, prog.StatementOp | prog.WhereOp | prog.ForallOp) else bodies:
                 _lower_block(unit, region.block)
+            if unit.settings.auto and keeps_extents(op):
+                unit.conformance, conformance.holds_in = conformance, op
+            else:
+                conformance = Conformance()
             _lower_own_expressions(unit, op)
+        else:
+            conformance = Conformance()
 
 
 def _is_expression(region: Region) -> bool:

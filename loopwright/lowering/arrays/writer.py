@@ -14,6 +14,7 @@ from loopwright.analysis.effects import Callees
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
+from loopwright.lowering.arrays.conformance import Conformance
 from loopwright.lowering.arrays.elements import (
     Elements,
     Filled,
@@ -42,6 +43,7 @@ class Unit:
     callees: Callees = field(default_factory=Callees)
     constants: dict[bytes, str] = field(default_factory=dict)
     serial: Iterator[int] = field(default_factory=lambda: count(1))
+    conformance: Conformance = field(default_factory=Conformance)
     declared_bounds: dict[prog.VariableOp, tuple[Position, Shape]] = field(default_factory=dict)
     _only_read: dict[prog.VariableOp, bool] = field(default_factory=dict)
 
@@ -90,6 +92,7 @@ class Writer:
         self.builder = prog.Builder.before(replaced)
         self.unfinished: dict[Operation, None] = {}
         """What has been written with calls or choices in it that are yet to be lowered."""
+        self.conformance = unit.conformance if unit.conformance.holds_in is replaced else None
         self._owner = replaced
         self._built: dict[Term, SSAValue] = {}
 
@@ -182,6 +185,8 @@ class Writer:
         options: Mapping[str, Term] | None = None,
         flags: Sequence[str] = (),
     ) -> None:
+        if self.conformance:
+            self.conformance.forget(box)
         with self.statement():
             named = {name: self.build(value) for name, value in (options or {}).items()}
             self.builder.add(action(self.build(box), [self.build(bound) for bound in bounds], named, flags))
@@ -204,11 +209,14 @@ class Writer:
                 self.builder.add(prog.FailOp(message, [self.build(value) for value in values]))
 
     def check_conformance(self, one: Shape, other: Shape) -> None:
-        if self.unit.settings.check_bounds:
-            for dimension, extents in enumerate(zip(one, other, strict=True), 1):
+        """Without `-fcheck=bounds`, takes the language's word for it."""
+        for dimension, extents in enumerate(zip(one, other, strict=True), 1):
+            if self.unit.settings.check_bounds:
                 sizes = [extent.at_least(0) for extent in extents]
                 message = f"the extents {{}} and {{}} differ in dimension {dimension}"
                 self.check(terms.compare("ne", *sizes), message, *sizes)
+            elif self.conformance and self.builder.block is self.replaced.parent:
+                self.conformance.learn(*extents)
 
     @contextmanager
     def when(self, condition: Term, flags: Sequence[str] = ()) -> Iterator[prog.IfOp]:
@@ -241,6 +249,7 @@ class Writer:
             yield op
 
     def nest(self, shape: Shape, starts: Position = (), up: bool = True) -> Nest:
+        shape = [self.conformance.preferred(extent) for extent in shape] if self.conformance else shape
         counters = [self.variable(_COUNTERS[dimension % len(_COUNTERS)], i64) for dimension in range(len(shape))]
         return Nest(counters, starts or [ONE] * len(shape), shape, [up] * len(shape))
 

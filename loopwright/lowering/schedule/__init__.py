@@ -1,4 +1,4 @@
 """The automatic scheduler. It makes `looptransform` requests, which the loop core checks like any user's."""
 
-PASSES = {"schedule-loops": "auto:ScheduleLoopsPass"}
+PASSES = {"gather-nests": "regions:GatherNestsPass", "schedule-loops": "auto:ScheduleLoopsPass"}
 TRIGGERS = ("prog.loop",)

@@ -37,7 +37,7 @@ def _innermost_vectors(plain: Schedule, _: Schedule, key: str) -> Iterator[Sched
 
 def _all_moves(plain: Schedule, improved: Schedule, key: str) -> Iterator[Schedule | None]:
     band = plain.band(key)
-    if any(each.width or each.parallel or each.packings for each in bands_in(band)):
+    if any(each.width or each.parallel or each.packings or each.atomic for each in bands_in(band)):
         return
     yield from moves.vectorised(plain, key)
     if all(is_short(plain, each) for inner in inner_bands(band) for each in bands_in(inner)):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import islpy as isl
 
 from loopwright.analysis.polyhedral.expressions import TRUE, Condition, Expr
-from loopwright.analysis.polyhedral.model import Construct, Loop, Part, Statement
+from loopwright.analysis.polyhedral.model import Construct, Loop, Part, Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, directives_of
 from loopwright.analysis.polyhedral.sets import names, set_of
 
@@ -37,6 +37,11 @@ class Run:
     @property
     def statements(self) -> list[Statement]:
         return [statement for part in self.parts for statement in part.statements]
+
+    def points_of(self, reference: Reference) -> isl.Set:
+        """The values of all a reference's counters at which it runs here."""
+        outer = self.points.add_dims(isl.dim_type.set, reference.depth - self.depth)
+        return set_of(names("c", reference.depth), reference.domain).intersect(outer)
 
 
 @dataclass(eq=False, repr=False)
@@ -116,7 +121,7 @@ class Planner:
                 )
         level = Level(band, _items(body))
         is_innermost = all(isinstance(item, Run) for item in level.body)
-        if band.parallel or band.directives:
+        if band.parallel or band.directives or (band.atomic and not band.unrolled and not band.width):
             level.style = "atomic"
         elif band.unrolled or (is_innermost and band.width):
             level.style = "unroll" if band.unrolled else "separate"

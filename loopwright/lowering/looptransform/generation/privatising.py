@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -26,6 +26,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.buffers import Buffer
 from loopwright.lowering.looptransform.generation.cloning import is_opaque
 from loopwright.lowering.looptransform.generation.plan import Item, Level, Run, Scope, runs_in
+from loopwright.lowering.looptransform.generation.scratch import is_scratch, stays_in_one_iteration
 from loopwright.lowering.looptransform.generation.site import Site
 
 
@@ -64,7 +65,7 @@ class Privatiser:
         """The variables that cannot stay shared."""
         self.finished: set[Array] = set()
         """Those of them that are read after the nest."""
-        arrays = defaultdict(list)
+        arrays: dict[SSAValue, list[Array]] = defaultdict(list)
         for array in self.nest.arrays:
             arrays[array.root] += [] if array.is_opaque else [array]
         for variable, own in arrays.items():
@@ -78,7 +79,9 @@ class Privatiser:
             if self.order.schedule.keeps_order or not any(references):
                 return
             is_read = outlives(self.nest, arrays[0])
-            if (is_read or not arrays[0].is_scalar or None in references) and self.order.keeps(storage_dependences(arrays[0])):
+            if (is_read or not arrays[0].is_scalar or None in references) and self.order.keeps(
+                storage_dependences(arrays[0])
+            ):
                 return
             self.finished.update(arrays if is_read else ())
         self.private[variable] = [
@@ -104,12 +107,22 @@ class Privatiser:
         return runs
 
     def place(self, items: list[Item]) -> list[Item]:
+        shrunk = {web.variable for web in self._scratch_webs() if _shrink(web, items, 0)}
         for variable, webs in list(self.private.items()):
-            if self._can_stay(variable, webs, items):
+            if variable in shrunk or self._can_stay(variable, webs, items):
                 continue
             for web in webs:
                 items = self._housed(web, items, 0)
         return items
+
+    def _scratch_webs(self) -> Iterator[Web]:
+        if self.order.schedule.keeps_order or self.nest.settings.output != "native":
+            return
+        roots = Counter(array.root for array in self.nest.arrays)
+        for array in self.nest.arrays:
+            scopes = {each.scope for each in array.references}
+            if roots[array.root] == len(scopes) == 1 and is_scratch(array):
+                yield Web(array.root, scopes.pop(), array.references)
 
     def _can_stay(self, variable: SSAValue, webs: list[Web], items: list[Item]) -> bool:
         """Whether one variable still serves, given that loops which run iterations at once make it private."""
@@ -117,7 +130,9 @@ class Privatiser:
         if not all(web.is_within(run) for web, run in touching):
             return False
         if self._is_local(variable):
-            return all(any(op.is_ancestor(variable.owner) for part in run.parts for op in part.ops) for _, run in touching)
+            return all(
+                any(op.is_ancestor(variable.owner) for part in run.parts for op in part.ops) for _, run in touching
+            )
         array = webs[0].references[0].array
         is_whole = len(array.steps) < 2 and not has_flag(variable, "assumed_size")
         return is_whole and array not in self.finished and all(each.scope for each in array.references)
@@ -149,7 +164,9 @@ class _CopyOut:
             if buffer.original is write.array.root and indices is not None:
                 with site.builder.statement():
                     value = site.builder.load(buffer.place(site, indices))
-                    copy = prog.AssignOp if isinstance(value.type, prog.CharacterType | prog.RecordType) else prog.StoreOp
+                    copy = (
+                        prog.AssignOp if isinstance(value.type, prog.CharacterType | prog.RecordType) else prog.StoreOp
+                    )
                     site.builder.add(copy(value, site.element_of(write.array, subscripts)))
 
 
@@ -161,13 +178,32 @@ def _runs_of(web: Web, items: Sequence[Item]) -> list[Run]:
     return [run for run in runs_in(items) if _statements_of(run) & web.statements]
 
 
+def _shrink(web: Web, items: list[Item], depth: int) -> bool:
+    """Declares an array inside the loops that use each of its elements in one iteration, if any besides its scope do."""
+    users = [index for index, item in enumerate(items) if _runs_of(web, [item])]
+    item = items[users[0]] if len(users) == 1 else None
+    if isinstance(item, Scope):
+        return _shrink(web, item.body, depth)
+    if isinstance(item, Level) and not item.band.unrolled and not item.band.packings:
+        has_room = not item.band.width or all(isinstance(each, Run | Scope) for each in item.body)
+        if has_room and stays_in_one_iteration(web.references, web.depth, _runs_of(web, [item]), depth):
+            return _shrink(web, item.body, depth + 1)
+    if depth <= web.depth or not users:
+        return False
+    inside = items[users[0] : users[-1] + 1]
+    items[users[0] : users[-1] + 1] = [Scope(_buffer(web, inside, depth), inside)]
+    return True
+
+
 def _are_apart(web: Web, items: Sequence[Item]) -> bool:
     """Whether no copy of the variable is used in two of the items, as after a split."""
     if len(items) < 2:
         return True
     runs = [_runs_of(web, [item]) for item in items]
     depth = min(web.depth, *(run.depth for each in runs for run in each))
-    copies = [union(run.points.project_out(isl.dim_type.set, depth, run.depth - depth) for run in each) for each in runs]
+    copies = [
+        union(run.points.project_out(isl.dim_type.set, depth, run.depth - depth) for run in each) for each in runs
+    ]
     return all(one.is_disjoint(other) for one, other in combinations(copies, 2))
 
 
@@ -181,7 +217,9 @@ def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
     content = prog.content_of(web.variable)
     is_single = len(runs) == 1 and isinstance(items[0], Run) and web.is_within(runs[0])
     copies = [] if is_single else _live_counters(web, runs, depth)
-    buffer = Buffer(spelling_of(web.variable), content, web.variable, replaces_declaration=True, is_expanded=bool(copies))
+    buffer = Buffer(
+        spelling_of(web.variable), content, web.variable, replaces_declaration=True, is_expanded=bool(copies)
+    )
     if all(map(_is_subscripted, web.references)):
         buffer.element = prog.content_of(web.references[0].access.place)
         buffer.elements = {each: [*filter(None, each.subscripts), *copies] for each in web.references}
@@ -192,7 +230,7 @@ def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
     indexed = buffer.elements or dict.fromkeys(web.references, copies)
     if count := len(indexed[web.references[0]]):
         points = union(
-            _points_of(reference, run).apply(map_of(reference.depth, (*run.values[:depth], *indices)))
+            run.points_of(reference).apply(map_of(reference.depth, (*run.values[:depth], *indices)))
             for run in runs
             for reference, indices in indexed.items()
             if reference.statement in run.statements
@@ -212,7 +250,10 @@ def _is_subscripted(reference: Reference) -> bool:
 def _is_spelled(reference: Reference) -> bool:
     """Text that was not lifted can only be changed where the mention has a span."""
     op = reference.access.op
-    return not is_opaque(op) or any(isinstance(each, Operation) and prog.place_in_text(each) and not isinstance(each, prog.Declaration) for each in (op, *expression_ops(reference.access.place)))
+    return not is_opaque(op) or any(
+        isinstance(each, Operation) and prog.place_in_text(each) and not isinstance(each, prog.Declaration)
+        for each in (op, *expression_ops(reference.access.place))
+    )
 
 
 def _live_counters(web: Web, runs: list[Run], depth: int) -> list[Expr]:
@@ -221,11 +262,10 @@ def _live_counters(web: Web, runs: list[Run], depth: int) -> list[Expr]:
     inner = max(runs, key=lambda run: len(run.values)).values
 
     def rank(number: int) -> int:
-        return max((index for index, value in enumerate(inner) if number in value.counters), default=len(inner) + number)
+        return max(
+            (index for index, value in enumerate(inner) if number in value.counters), default=len(inner) + number
+        )
 
-    return [counter(number) for number in sorted(range(web.depth), key=rank, reverse=True) if counter(number) not in fixed]
-
-
-def _points_of(reference: Reference, run: Run) -> isl.Set:
-    outer = run.points.add_dims(isl.dim_type.set, reference.depth - run.depth)
-    return set_of(names("c", reference.depth), reference.domain).intersect(outer)
+    return [
+        counter(number) for number in sorted(range(web.depth), key=rank, reverse=True) if counter(number) not in fixed
+    ]

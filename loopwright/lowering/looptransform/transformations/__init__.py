@@ -15,13 +15,30 @@ from loopwright.lowering.looptransform.transformations.interchange import interc
 from loopwright.lowering.looptransform.transformations.marks import name, parallelize, vectorize
 from loopwright.lowering.looptransform.transformations.pack import pack
 from loopwright.lowering.looptransform.transformations.renumber import reverse, shift, skew
+from loopwright.lowering.looptransform.transformations.seam import seam
 from loopwright.lowering.looptransform.transformations.split import split
 from loopwright.lowering.looptransform.transformations.tile import stripe, tile
 from loopwright.lowering.looptransform.transformations.unroll import unroll
 
 _TRANSFORMATIONS: dict[str, Callable[[Schedule, Any, Sequence[Band]], Schedule]] = {
     each.__name__: each
-    for each in (distribute, fuse, interchange, name, pack, parallelize, reverse, shift, skew, split, stripe, tile, unroll, vectorize)
+    for each in (
+        distribute,
+        fuse,
+        interchange,
+        name,
+        pack,
+        parallelize,
+        reverse,
+        seam,
+        shift,
+        skew,
+        split,
+        stripe,
+        tile,
+        unroll,
+        vectorize,
+    )
 }
 
 
