@@ -15,6 +15,7 @@ it has a `host`: the C expression that names it there. The attributes, all optio
 | procedure | `casts` | by offset, the declared type of each name of a counter that the IR has as an `i64` |
 | procedure | `leading` | the spans of the hints and parallel constructs above it, which must stay right above a loop |
 | procedure | `unused` | the outside variables that the nest had for counters, and now declares for itself |
+| procedure | `worksharing` | the spans of those constructs, which take each outermost loop of the result |
 | procedure | `instance` | the condition under which a template is the instantiation that was lifted |
 """
 

@@ -57,10 +57,6 @@ class NestLifter(ExpansionLifter):
         self._commented = nest.span.start
 
     def lift(self) -> None:
-        if self.rules.keeps_text:
-            for pragma in self.nest.worksharing:
-                self.builder.location = self._location(pragma.span.start)
-                prog.set_span(self.builder.add(prog.TextOp("directive")), pragma.span)
         self.block(self.nest.statements)
         self._place_directives(len(self.unit.text.code) + 1)
 

@@ -165,7 +165,9 @@ class Reader:
         ):
             procedure.add_flags(cxx.IN_BLOCK)
         leading = [each for each in nest.function.pragmas_before(nest.statements[0]) if each.role is Role.HINT]
-        leading += nest.worksharing if lifted.lifter.rules.keeps_text else []
+        if lifted.lifter.rules.keeps_text and nest.worksharing:
+            leading += nest.worksharing
+            prog.set_span(procedure, *(each.span for each in nest.worksharing), key="worksharing")
         if leading:
             prog.set_span(procedure, *sorted(each.span for each in leading), key="leading")
         self.builder.move(procedure)

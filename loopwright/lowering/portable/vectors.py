@@ -37,7 +37,7 @@ class SpellVectorsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for procedure in prog.procedures_in(op):
-            if any(isinstance(each, prog.TextOp) for each in procedure.body.block.ops):
+            if "worksharing" in procedure.attributes:
                 continue
             loops = [
                 each for each in prog.statements_in(procedure) if isinstance(each, prog.LoopOp) and _may_spell(each)
@@ -120,7 +120,9 @@ def _write_copies(loop: prog.LoopOp, builder: prog.Builder, index: SSAValue, off
 
 def _fill(loop: prog.LoopOp, builder: prog.Builder, width: int, index: SSAValue) -> None:
     shapes = Shapes(loop)
-    statements = Statements(Lockstep(builder, shapes, width, index, lambda _: True), None)
+    statements = Statements(
+        Lockstep(builder, shapes, width, has_cheap_masks=False, index=index, is_dense=lambda _: True), None
+    )
     for variable in shapes.contents:
         if not loop.is_ancestor(variable.owner):
             statements.declare(variable, bounds_like(builder, variable))

@@ -33,7 +33,7 @@ _OPERATORS = {
     **dict.fromkeys(["+", "-"], Binds.SUM),
     **dict.fromkeys(["*", "/", "%"], Binds.PRODUCT),
 }
-_DECLARATION = re.compile(r"(?!(?:goto|return|else|do|delete|throw)\b)[\w:]+(?:<.*>)?[ *]+[\w*]|__typeof__|\w+:;")
+_DECLARATION = re.compile(r"(?!(?:if|goto|return|else|do|delete|throw)\b)[\w:]+(?:<.*>)?[ *]+[\w*]|__typeof__|\w+:;")
 _NUMBER = re.compile(r"(-?\d+)L?")
 
 

@@ -123,7 +123,9 @@ class Rewriting:
     def _step(self, span: prog.Span, margin: str) -> str:
         """The file's own indentation."""
         deeper = re.compile(rb"\n%b([ \t]+)[^\s#]" % margin.encode()).search(self.file.content, *span)
-        return deeper[1].decode() if deeper and len(deeper[1]) <= 8 else "\t" if "\t" in margin else "    "
+        return (
+            deeper[1].decode() if deeper and len(deeper[1]) <= 8 else "\t" if "\t" in margin else margin[:4] or "    "
+        )
 
 
 def _needs_no_braces(lines: Printed, procedure: prog.ProcedureOp) -> bool:

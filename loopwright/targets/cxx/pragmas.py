@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import i32
+from xdsl.ir import Block, Operation, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.support.diagnostics import Refusal
@@ -90,14 +92,36 @@ def _with_private(line: str, sharings: dict[SSAValue, prog.Sharing], name_of: Na
     return " ".join([re.sub(r"\s*//.*$", "", line), *clauses])
 
 
-def check_outside_loop(op: Operation, worksharing: Sequence[str]) -> None:
-    """Under `omp for`, every thread would run what a transformation has moved out of the loop."""
+def check_has_loop(nest: prog.ProcedureOp, worksharing: Sequence[str]) -> None:
+    if worksharing and not any(isinstance(op, prog.LoopOp) for op in prog.statements_in(nest)):
+        text = "the directives leave no loop for the parallel construct above them"
+        raise Refusal("parallel-construct", prog.position_of(nest), text)
+
+
+def share_strays(block: Block, worksharing: Sequence[str]) -> None:
+    """Under `omp for`, every thread would run what a transformation has moved out of the loop, such as a remainder.
+
+    A loop of one iteration around it takes the user's construct, with all its clauses.
+    """
     if not worksharing or any(_RUNS_ONCE.search(each) for each in worksharing):
         return
-    if isinstance(op, prog.StatementOp) and (op.has("opaque") or any(_is_shared_store(each) for each in prog.walk(op))):
-        text = "the transformation leaves this statement outside the loop that the threads share"
-        raise Refusal("parallel-construct", prog.position_of(op), text, help="use `parallel for`")
+    for has_loops, group in groupby(list(block.ops), key=_has_loops):
+        ops = list(group)
+        if has_loops:
+            for region in (region for op in ops if not isinstance(op, prog.LoopOp) for region in op.regions):
+                share_strays(region.block, worksharing)
+        elif shared := [index for index, op in enumerate(ops) if any(map(_is_shared_work, prog.walk(op)))]:
+            builder = prog.Builder.before(ops[shared[0]])
+            with builder.loop(builder.variable("once", i32), lambda: [0, 0, 1]):
+                for op in ops[shared[0] : shared[-1] + 1]:
+                    builder.move(op)
 
 
-def _is_shared_store(op: Operation) -> bool:
-    return isinstance(op, prog.StoreOp) and not isinstance(op.place.owner, prog.VariableOp)
+def _has_loops(op: Operation) -> bool:
+    return any(isinstance(each, prog.LoopOp) for each in (op, *prog.walk(op)))
+
+
+def _is_shared_work(op: Operation) -> bool:
+    variable = op.place.owner if isinstance(op, prog.StoreOp) else None
+    is_own = isinstance(variable, prog.VariableOp) and "host" not in variable.attributes
+    return isinstance(op, prog.EffectOp | prog.AccessOp) or (variable is not None and not is_own)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -50,7 +50,10 @@ class StatementPrinter(VectorPrinter):
         self._mark, self._openmp = mark, openmp
         self._settings = prog.settings_of(procedure)
         self._scopes: list[_Scope] = []
-        self._worksharing: list[str] = []
+        self._worksharing = [self.copier.text(each) for each in prog.spans_of(procedure, "worksharing")]
+        """The user's constructs, while no loop encloses what is printed."""
+        pragmas.check_has_loop(procedure, self._worksharing)
+        pragmas.share_strays(procedure.body.block, self._worksharing)
         self._labels = 0
         ops = list(prog.walk(procedure))
         self._written = {
@@ -128,8 +131,6 @@ class StatementPrinter(VectorPrinter):
                 self.defer(lambda: self._deferred(op))
             case prog.StoreLanesOp():
                 self.store_lanes(op)
-            case prog.TextOp():
-                self._text(op)
             case _:
                 self.other_statement(op)
 
@@ -148,17 +149,7 @@ class StatementPrinter(VectorPrinter):
         for span in prog.spans_of(op, "trailing"):
             self.lines.append_to_last(f" {self.copier.text(span)}")
 
-    def _text(self, op: prog.TextOp) -> None:
-        span = prog.span_of(op)
-        text = self.copier.text(span) if span else prog.plain_text(op.text.data if op.text else "")
-        if op.kind.data == "directive":
-            self._worksharing.append(text)
-            self.defer(self._worksharing.clear)
-        else:
-            self.lines.add(text)
-
     def _simple_statement(self, op: prog.StatementOp) -> None:
-        pragmas.check_outside_loop(op, self._worksharing)
         text, span = self.copied(op), prog.span_of(op)
         if text is None and op.has("opaque"):
             problem = "cannot rewrite this statement, because a macro hides a variable that has changed"
@@ -278,27 +269,17 @@ class StatementPrinter(VectorPrinter):
 
     # Control flow
 
-    def _if(self, op: prog.IfOp, opening: str = "if") -> None:
-        pragmas.check_outside_loop(op, self._worksharing)
+    def _if(self, op: prog.IfOp) -> None:
         test = self.code(self.run(op.test.block)[0])
         has_else = not op.otherwise.block.is_empty
         scopes: list[_Scope] = []
-        with self._keeping_pragmas():
-            self._body(
-                f"{opening} ({test.text})", lambda: scopes.append(self.block(op.then.block, op)), is_open_ended=False
-            )
+        self._body(f"if ({test.text})", lambda: scopes.append(self.block(op.then.block, op)), is_open_ended=False)
         if has_else:
-            with self.lines.aside() as inner, self.names.scope(), self._keeping_pragmas():
+            with self.lines.aside() as inner, self.names.scope():
                 scopes.append(self.block(op.otherwise.block, op))
             self._else(inner)
         for scope in scopes:
             self._place_label(scope, prog.Jump.EXIT)
-
-    @contextmanager
-    def _keeping_pragmas(self) -> Iterator[None]:
-        outside = list(self._worksharing)
-        yield
-        self._worksharing[:] = outside
 
     def _else(self, inner: list[tuple[int, str]]) -> None:
         opening = "else"
@@ -315,13 +296,12 @@ class StatementPrinter(VectorPrinter):
                 self.lines.extend(inner)
 
     def _loop(self, op: prog.LoopOp) -> None:
-        worksharing = list(self._worksharing)
+        worksharing, self._worksharing = self._worksharing, []
         values = self.run(op.bounds.block)
         first = self.index(values[0])
         step = self._invariant(values[2], op, "step")
         relation, bound = self._limit(op, values[1], step)
-        with self.names.scope(), self._keeping_pragmas():
-            self._worksharing.clear()
+        with self.names.scope():
             start = self._start(op, first)
             counter = self.code(op.counter)
             lines = pragmas.before_loop(op, self._settings, worksharing, self._clause_name)
@@ -332,6 +312,7 @@ class StatementPrinter(VectorPrinter):
             test = _signed_test(counter, bound, step) if relation is None else binary(counter, relation, bound)
             scopes: list[_Scope] = []
             self._body(f"for ({start}; {test.text}; {_advance(counter, step)})", lambda: scopes.append(self._turn(op)))
+        self._worksharing = worksharing
         self._place_label(scopes[0], prog.Jump.EXIT)
 
     def _start(self, op: prog.LoopOp, first: Code) -> str:

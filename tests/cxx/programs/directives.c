@@ -92,6 +92,9 @@ int threads(int n)
 #pragma omp tile sizes(4, 4)
         for (row = 0; row < n; row++)
             for (column = 0; column < n; column++) total += CELL(row, column) % 5;
+#pragma omp for reduction(+ : total)
+#pragma omp unroll partial(2)
+        for (int k = 0; k < n; k++) total += line[k]++ % 3;
 #pragma omp for
         for (int r = 0; r < n; r++) {
 #pragma omp unroll partial(2)

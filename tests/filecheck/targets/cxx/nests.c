@@ -7,10 +7,10 @@
 // CHECK-LABEL: void spelling(
 // CHECK-NEXT:    /* first */
 // CHECK-NEXT:    AT(0, 1 - 0)  +=  0x10; /* same line */
-// CHECK-NEXT:    a[0][0] = 0.0;
+// CHECK-NEXT:    a[0][0] = 0;
 // CHECK-NEXT:    /* first */
 // CHECK-NEXT:    AT(1, 1 - 1)  +=  0x10; /* same line */
-// CHECK-NEXT:    a[1][1] = 0.0;
+// CHECK-NEXT:    a[1][1] = 0;
 // CHECK-NEXT:  }
 void spelling(double a[2][2]) {
 #pragma clang loop unrolling full

@@ -9,7 +9,7 @@ void hidden() {
 void shared(double *a) {
 #pragma omp for
 #pragma omp unroll full
-  for (int i = 0; i < 2; i++) a[i] = 0; // expected-error {{outside the loop that the threads share}}
+  for (int i = 0; i < 2; i++) a[i] = 0; // expected-error {{leave no loop for the parallel construct}}
 }
 // -----
 template <typename T> void clear(double *a) {
