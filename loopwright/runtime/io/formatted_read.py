@@ -65,7 +65,8 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
         if statement.status and statement.words[Specifier.PAD] == Word.NO:
             return
         if is_text:
-            scalars.set_text(data, text[min(max(width - len(data), 0), len(text)) :])
+            # Like gfortran, this takes the right of what is there, and not of a field that is padded first.
+            scalars.set_text(data, text[max(len(text) - len(data), 0) :])
         else:
             _convert(statement, edit, category, scalars.unindented(text), data)
 

@@ -38,7 +38,7 @@ def _signed(text: bytes) -> tuple[bool, bytes]:
 def read_integer(text: bytes, variable: bytes, blanks_are_zeros: bool) -> int:
     """The text starts with no blank. Gives the error, if any."""
     is_negative, rest = _signed(text)
-    if text and not rest:
+    if text and not scalars.unindented(rest):
         return Error.READ_VALUE
     limit, magnitude = U64(scalars.largest_integer(len(variable))) + is_negative, U64(0)
     for character in rest:
@@ -175,11 +175,13 @@ def _special(text: bytes, size: int, mode: int, is_negative: bool) -> tuple[floa
     if not 2 < len(text) < digits.ROOM or not scalars.same_word(text[:2], b"0x"):
         return 0.0, False
     copy, end = buffer(U8, digits.ROOM), buffer(Pointer[U8], 1)
+    has_exponent = False
     for index in range(len(text)):
+        has_exponent |= upper(text[index]) == ord("P")
         copy[index] = ord(".") if text[index] == ord(",") else text[index]
     copy[len(text)] = 0
     libc.strtod(copy, end)
-    return _by_library(copy, size, mode, is_negative), end[0] == copy + len(text)
+    return _by_library(copy, size, mode, is_negative), has_exponent and end[0] == copy + len(text)
 
 
 def read_real(statement: Statement, text: bytes, variable: bytes, places: int, is_listed: bool) -> bool:
@@ -193,6 +195,7 @@ def read_real(statement: Statement, text: bytes, variable: bytes, places: int, i
     exponent, is_valid = _exponent(rest, blanks_are_zeros) if rest else (-statement.scale, True)
     if is_valid and (numeral.has_digits or not is_listed):
         numeral.power += exponent if numeral.has_point else exponent - places
+        is_negative &= numeral.has_digits
         value = numeral.value(len(variable), mode, is_negative)
     else:
         value, is_valid = _special(scalars.unindented(text), len(variable), mode, is_negative)

@@ -65,7 +65,7 @@ def make_room(statement: Statement, width: int) -> bool:
 
 
 def put(statement: Statement, text: bytes) -> None:
-    if text and (target := reserve(statement, len(text))):
+    if target := reserve(statement, len(text)):
         libc.memmove(target, start_of(text), len(text))
 
 

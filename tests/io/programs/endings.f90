@@ -60,7 +60,7 @@ program endings
     stop
   case ('hexadecimal')
     write (*, '(ex14.3, ex0.0, 1x, ex12.1e3, ex5.3)') 1.5d0, -0.15625, 1024d0, 1d0
-    text = '0x1.8p1 -0X.4 1'
+    text = '0x1.8p1 -0X.4P0 1'
     read (text, *) y
     print '(3f6.2)', y
     stop

@@ -77,7 +77,7 @@ contains
     close (23)
     open (23, file='dos.txt', action='read')
     read (23, *) k(1:2)
-    read (23, '(a)') word
+    read (23, '(a80)') word
     read (23, *) k(3)
     print *, k(1:3), word, '|'
     read (23, '(a)', iostat=status) word

@@ -128,5 +128,6 @@ contains
     print '(t10, a, t2, a, tl9, a, 20x)', 'far', 'near', '<'
     print '(z8, 1x, a4, 1x, b0, 1x, l1, 1x, 3g9.2)', 1.0, 1684234849, 'a', .true., 5, .false., 'text'
     print '(a, 3x, a)', 'blank', ''
+    print '(a, 2x, "")', 'blank'
   end subroutine
 end program

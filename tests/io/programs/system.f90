@@ -4,6 +4,7 @@ program system_intrinsics
   call command_line
   call clocks
   call random_numbers
+  call pass_on
   call commands
   call exit(4)
 
@@ -81,6 +82,13 @@ contains
     call srand(86456)
     print *, rand()
     print *, irand(1)
+  end subroutine
+
+  subroutine pass_on(put, wait)
+    integer, optional :: put(:)
+    logical, optional :: wait
+    call random_seed(put=put)
+    call execute_command_line('echo waited', wait=wait)
   end subroutine
 
   subroutine commands
