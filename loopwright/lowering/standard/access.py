@@ -217,6 +217,9 @@ def _view(state: Lowering, op: prog.ViewOp) -> Place:
     place = contiguous_place(state.code, state.value(op.address), content, bounds, 0, op.has("assumed_size"))
     if op.has("volatile"):
         place.owner = VOLATILE
+    elif isinstance(inquiry := op.address.owner, prog.InquireOp) and inquiry.what.data == prog.Inquiry.ADDRESS:
+        seen = state.places.get(inquiry.base)
+        place.owner = seen.owner if seen else place.owner
     return place
 
 

@@ -59,6 +59,8 @@ class Code:
         self.symbols: dict[SSAValue, tuple[str, int]] = {}
         self.own_tree: str | None = None
         """The first step in the paths of a function that tells its variables apart."""
+        self.disjoint: str | None = None
+        """Names the construct being lowered, if a test has shown that its variables do not overlap."""
 
     def finish(self) -> Region:
         self.block = self.entry
@@ -264,12 +266,18 @@ class Code:
         self.loaded.clear()
 
     def mark_owner(self, access: Operation, owner: str | None) -> None:
-        """Owners are paths. Accesses whose paths start alike overlap only if one path begins with the other."""
+        """An owner is a path, and after a bar the variable if it is known.
+
+        Accesses whose paths start alike overlap only if one path begins with the other.
+        """
         if owner == VOLATILE:
             access.attributes["volatile"] = UNIT
         elif owner is not None:
-            path = f"{self.own_tree}/{owner}" if self.own_tree else f"any/{owner.partition('/')[0]}"
+            path, _, variable = owner.partition("|")
+            path = f"{self.own_tree}/{path}" if self.own_tree else f"any/{path.partition('/')[0]}"
             access.attributes["owner"] = _text(path)
+            if self.disjoint and variable:
+                access.attributes["apart"] = _text(f"{self.disjoint}|{variable}")
 
     # Control
 

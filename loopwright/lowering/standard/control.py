@@ -68,6 +68,22 @@ def _jump_target(state: Lowering, jump: prog.Jump, label: StringAttr | None) -> 
         code.begin(block)
 
 
+def is_within(op: Operation | None, flag: str) -> bool:
+    """Whether the op has a flag, or any around it has."""
+    while isinstance(op, prog.Op) and not op.has(flag):
+        op = op.parent_op()
+    return isinstance(op, prog.Op)
+
+
+@contextmanager
+def _what_is_shown(state: Lowering, op: prog.Op) -> Iterator[None]:
+    outer = state.code.disjoint
+    if op.has("disjoint") and outer is None:
+        state.code.disjoint = state.unit.fresh("tested")
+    yield
+    state.code.disjoint = outer
+
+
 @lowers(prog.StatementOp)
 def _statement(state: Lowering, op: prog.StatementOp) -> None:
     if op.has("opaque"):
@@ -77,7 +93,7 @@ def _statement(state: Lowering, op: prog.StatementOp) -> None:
 
 @lowers(prog.BlockOp)
 def _block(state: Lowering, op: prog.BlockOp) -> None:
-    with _jump_target(state, prog.Jump.EXIT, op.label):
+    with _jump_target(state, prog.Jump.EXIT, op.label), _what_is_shown(state, op):
         run_body(state, op.body)
 
 
@@ -125,15 +141,9 @@ def _words_of_place(state: Lowering, region: Region) -> Parts:
         return tuple(map(state.code.word, (place.address, place.element_size, table, *dimensions)))
 
 
-def _is_cold(op: Operation | None) -> bool:
-    while isinstance(op, prog.Op) and not op.has("fallback"):
-        op = op.parent_op()
-    return isinstance(op, prog.Op)
-
-
 def _hints(state: Lowering, op: prog.Op) -> dict[str, Attribute]:
     hints: dict[str, Attribute] = {"vectorised": UNIT} if op in state.survey.with_vectors else {}
-    if _is_cold(op) or (isinstance(op, prog.LoopOp) and op.width is not None and op.width.data == 1):
+    if is_within(op, "fallback") or (isinstance(op, prog.LoopOp) and op.width is not None and op.width.data == 1):
         hints |= {"vectorised": UNIT, "unroll": number(1)}
     if isinstance(op, prog.LoopOp) and op.unroll is not None:
         hints["unroll"] = number(op.unroll.data)
@@ -207,7 +217,7 @@ def _loop(state: Lowering, op: prog.LoopOp) -> None:
         with _jump_target(state, prog.Jump.CYCLE, op.label):
             run_body(state, op.body)
 
-    with _jump_target(state, prog.Jump.EXIT, op.label):
+    with _jump_target(state, prog.Jump.EXIT, op.label), _what_is_shown(state, op):
         (_jumping_loop if jumps else _affine_loop)(code, steps, iteration, _hints(state, op))
         set_counter(code.add(first, code.multiply(code.count(first, last, step), step)))
 

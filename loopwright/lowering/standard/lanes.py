@@ -33,7 +33,11 @@ def _pieces(state: Lowering, op: _Access, place: Place, form: Form) -> Iterator[
             yield code.offset(start, index * (form.size or 0) // form.count, inside=False), active
         else:
             addresses = code.offset(place.address, state.parts(offsets)[index], inside=False)
-            yield addresses, active or code.constant(1, vector_type(i1, form.lanes))
+            if active is not None:
+                # Idle lanes go to harmless memory, so that no lane needs a branch where the machine cannot gather.
+                harmless = state.constant_bytes(bytes(prog.WORD)) if op.results else code.slot(prog.WORD)
+                addresses = code.select(active, addresses, code.pure("vector.broadcast", (harmless,), addresses.type))
+            yield addresses, code.constant(1, vector_type(i1, form.lanes))
 
 
 @lowers(prog.LoadLanesOp)

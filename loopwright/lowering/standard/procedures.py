@@ -11,7 +11,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.standard.abi import Convention, Route, Transfer
 from loopwright.lowering.standard.calls import has_hidden_length, memory_notes, pack, unpack
 from loopwright.lowering.standard.code import Code
-from loopwright.lowering.standard.control import run_statements
+from loopwright.lowering.standard.control import is_within, run_statements
 from loopwright.lowering.standard.creation import UNIT, Properties, number
 from loopwright.lowering.standard.forms import POINTER, form_of
 from loopwright.lowering.standard.frames import Frame, close_frame, enter_hosts, open_frame
@@ -121,6 +121,8 @@ def lower_procedure(unit: Unit, facts: Facts, plan: Plan, frames: dict[Facts, Fr
     if facts.stays_whole and not facts.is_in_cycle:
         # LLVM may move a load into the caller, where it must mean nothing: hence a tree for each, and no recursion.
         code.own_tree = unit.fresh("call")
+    if is_within(procedure, "disjoint"):
+        code.disjoint = unit.fresh("tested")
     state, parameters = Lowering(unit, facts, code), code.entry.args
     for argument, positions in plan.positions.items():
         parts = tuple(parameters[position] for position in positions)

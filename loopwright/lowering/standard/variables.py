@@ -121,15 +121,12 @@ def _global(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Pl
 
 def _give_owner(state: Lowering, op: prog.VariableOp, place: Place) -> None:
     place.target_is_contiguous = op.has("contiguous")
-    if op.has("volatile"):
-        place.owner = VOLATILE
-    elif is_exposed(op) or op.place in state.survey.pointed_at:
-        place.owner = SHARED
-    else:
-        name = op.symbol.data if op.symbol else state.unit.fresh(op.place.name_hint or "variable")
-        place.owner = f"{DATA}/{name}"
-        if isinstance(op.content, prog.AllocatableType):
-            place.target_owner = f"{SHARED}/{name}+{op.offset.data}" if op.offset else f"{SHARED}/{name}"
+    name = op.symbol.data if op.symbol else state.unit.fresh(op.place.name_hint or "variable")
+    is_shared = is_exposed(op) or op.place in state.survey.pointed_at
+    place.owner = VOLATILE if op.has("volatile") else f"{SHARED}|{name}" if is_shared else f"{DATA}/{name}|{name}"
+    if isinstance(op.content, prog.AllocatableType):
+        held = f"{name}+{op.offset.data}" if op.offset else name
+        place.target_owner = f"{SHARED}|{held}" if is_shared else f"{SHARED}/{held}|{held}"
 
 
 _PLACERS = {prog.Storage.ARGUMENT.value: _argument, prog.Storage.GLOBAL.value: _global}

@@ -51,8 +51,9 @@ def _flags(op: Operation) -> str:
 
 
 def _owner(out: Writer, op: Operation) -> str:
-    owner = op.attributes.get("owner")
-    return out.metadata.owner(owner.data) if isinstance(owner, StringAttr) else ""
+    owner, apart = op.attributes.get("owner"), op.attributes.get("apart")
+    note = out.metadata.owner(owner.data) if isinstance(owner, StringAttr) else ""
+    return note + out.metadata.apart(apart.data) if isinstance(apart, StringAttr) else note
 
 
 @writes(*(f"arith.{name}" for name in _BINARY))

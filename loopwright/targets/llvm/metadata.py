@@ -12,6 +12,8 @@ from loopwright.dialects import prog
 from loopwright.targets.llvm.spelling import quoted
 
 _LAST_COLUMN = 0xFFFF
+_MOST_SCOPES = 48
+"""In one construct. LLVM's time grows with their square."""
 
 
 class Metadata:
@@ -19,6 +21,7 @@ class Metadata:
         self.lines: list[str] = []
         self._nodes: dict[str, str] = {}
         self._owners: dict[str, str] = {}
+        self._scopes: dict[str, dict[str, tuple[str, str]]] = {}
         self._unit: str | None = None
 
     def node(self, text: str) -> str:
@@ -42,6 +45,23 @@ class Metadata:
                 kind = self.node(f"!{{!{quoted(step)}, {kind}, i64 0}}")
             found = self._owners[path] = ", !tbaa " + self.node(f"!{{{kind}, {kind}, i64 0}}")
         return found
+
+    def apart(self, name: str) -> str:
+        """`construct|variable`: within the construct, that variable overlaps no other."""
+        construct = name.partition("|")[0]
+        scopes = self._scopes.setdefault(construct, {})
+        if name not in scopes:
+            if len(scopes) == _MOST_SCOPES:
+                return ""
+            domain = self.node(f"!{{!{quoted(construct)}}}")
+            scopes[name] = (self.node(f"!{{!{quoted(name)}, {domain}}}"), self._define(""))
+        own, others = scopes[name]
+        return f", !alias.scope {self.node(f'!{{{own}}}')}, !noalias {others}"
+
+    def _list_scopes(self) -> None:
+        for scopes in self._scopes.values():
+            for own, others in scopes.values():
+                self.lines[int(others[1:])] += f"!{{{', '.join(each for each, _ in scopes.values() if each != own)}}}"
 
     def unlikely(self) -> str:
         return ", !prof " + self.node('!{!"branch_weights", i32 1, i32 2000}')
@@ -82,6 +102,7 @@ class Metadata:
         return ", !dbg " + self.node(f"!DILocation(line: {location.line.data}, column: {column}, scope: {scope})")
 
     def text(self) -> list[str]:
+        self._list_scopes()
         flags = ['i32 8, !"PIC Level", i32 2']
         named = []
         if self._unit:

@@ -12,6 +12,7 @@ from loopwright.targets.llvm import flow, instructions, spelling  # noqa: F401  
 from loopwright.targets.llvm.metadata import Metadata
 from loopwright.targets.llvm.writer import Writer, literal
 
+_NO_GATHERS = "+prefer-no-gather,+prefer-no-scatter"
 _FAR_DATA = 32 << 20
 """Globals of this size lie apart from the code, since together they may be out of reach of 32-bit offsets."""
 
@@ -61,6 +62,8 @@ class ModuleText:
         settings = self.settings
         traits = {"target-cpu": settings.cpu, "target-features": settings.features}
         if settings.triple.startswith("x86_64"):
+            # Gathers and scatters are slow where LLVM would choose them. Those that it is given are kept.
+            traits["target-features"] = ",".join(filter(None, [settings.features, _NO_GATHERS]))
             traits |= dict.fromkeys(["prefer-vector-width", "min-legal-vector-width"], str(8 * settings.vector_bytes))
         if settings.debug:
             traits["frame-pointer"] = "all"
