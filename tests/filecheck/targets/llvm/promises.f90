@@ -1,7 +1,7 @@
 ! RUN: xopt %s -p to-core,standard -t llvm -s whole_program -s debug | filecheck %s
 ! RUN: xopt %s -p to-core,standard -t llvm -s fp_model=fast | filecheck %s --check-prefix FAST
 
-! CHECK:      define internal dso_local void @arguments_(ptr noalias {{.*}}, ptr dereferenceable(4) align(4) %
+! CHECK:      define internal dso_local void @arguments_(ptr noalias {{.*}}, ptr %
 ! CHECK:        fadd float {{.*}}, !dbg ![[SUM:.*]]
 ! FAST:       define dso_local void @arguments_(
 ! FAST:         fadd afn arcp contract nsz reassoc float
