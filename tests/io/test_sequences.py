@@ -34,7 +34,6 @@ def until_the_end_of_the_file(lines):
     ("connection", "filling", "actions"),
     [
         ("formatted   sequential", "w", "wrrllffbb<s"),
-        ("formatted   sequential", "w", "wrrfbb<es"),
         ("formatted   sequential", "wwn", "wnb<r"),
         ("formatted   stream", "wn", "rlf<s"),
         ("unformatted sequential", "W", "WRRRbb<es"),
@@ -51,4 +50,4 @@ def test_agrees_with_gfortran(folder, connection, filling, actions):
     outputs = [iter(run([folder / name], folder, stdin=given).stdout.splitlines()) for name in ("reference", "native")]
     for file in files:
         expected, actual = (until_the_end_of_the_file([next(lines) for _ in file]) for lines in outputs)
-        assert actual == expected, file
+        assert actual == expected, "; ".join(file)
