@@ -6,19 +6,21 @@ involve this one, and asks for legality only of a move that the cost model prefe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
 
-from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule
+from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
 from loopwright.analysis.speed.estimate import estimate, is_short
-from loopwright.lowering.schedule import moves
+from loopwright.analysis.speed.movement import Movement
+from loopwright.lowering.schedule import moves, triangles
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _MARGIN = 0.8
 """A move must bring the estimate down to this share, since it also costs code and compile time."""
-_MOST_CHECKS = 6
-"""Of moves at one loop."""
+_MOST_FAILURES = 2
+"""Of one kind of move at one loop: its variants are seldom legal where the best are not."""
 
-Moves = Callable[[Schedule, Schedule, str], Iterable[Schedule | None]]
+Moves = Callable[[Schedule, Schedule, str], list[moves.Candidates]]
 """Is given the schedule before and after the inner loops have had their turn, and a loop's key."""
 
 
@@ -30,25 +32,30 @@ def vectorise_in_place(schedule: Schedule) -> Schedule:
     return _search(schedule, _keys(schedule.body), _innermost_vectors)
 
 
-def _innermost_vectors(plain: Schedule, _: Schedule, key: str) -> Iterator[Schedule | None]:
-    if not inner_bands(plain.band(key)):
-        yield from moves.vectorised(plain, key)
+def _innermost_vectors(plain: Schedule, _: Schedule, key: str) -> list[moves.Candidates]:
+    return [] if inner_bands(plain.band(key)) else [moves.vectorised(plain, key)]
 
 
-def _all_moves(plain: Schedule, improved: Schedule, key: str) -> Iterator[Schedule | None]:
+def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Candidates]:
     band = plain.band(key)
     if any(each.width or each.parallel or each.packings or each.atomic for each in bands_in(band)):
-        return
-    yield from moves.vectorised(plain, key)
-    if all(is_short(plain, each) for inner in inner_bands(band) for each in bands_in(inner)):
-        yield from moves.cut_and_vectorised(plain, key)
-        yield from moves.split_and_vectorised(plain, key)
-        return
-    yield from moves.sunk(plain, key)
-    yield from moves.tiled_for_a_transpose(plain, key)
-    yield from moves.jammed(improved, key)
-    yield from moves.transposed(plain, key)
-    yield from moves.staggered_lanes(plain, key)
+        return []
+    if all(is_short(plain, each) for each in bands_in(band)[1:]):
+        return [move(plain, key) for move in (moves.vectorised, moves.cut_and_vectorised, moves.split_and_vectorised)]
+    if _is_only_repeated(plain, band):
+        return []
+    kinds = (moves.vectorised, moves.sunk, moves.tiled_for_a_transpose, moves.transposed, moves.staggered_lanes)
+    return [
+        *(move(plain, key) for move in (*kinds, triangles.scattering, triangles.blocked)),
+        moves.jammed(improved, key),
+        moves.staggered_copies(improved, key),
+    ]
+
+
+def _is_only_repeated(schedule: Schedule, band: Band) -> bool:
+    """Whether the loop runs over time steps or tiles, where no move applies."""
+    is_still = all(movement is Movement.STILL for each, movement in moves.movements(schedule, band) if each.writes)
+    return is_still and (band.origin is None or len(bands_in(band)) > 3 or len(inner_bands(band)) > 1)
 
 
 def _keys(nodes: Iterable[Node]) -> list[str]:
@@ -57,31 +64,25 @@ def _keys(nodes: Iterable[Node]) -> list[str]:
 
 def _search(schedule: Schedule, keys: list[str], find: Moves) -> Schedule:
     for key in keys:
-        if schedule.band(key).width or schedule.band(key).unrolled:
-            continue
         band = schedule.band(key)
-        improved = _search(schedule, _keys(band.body), find)
-        schedule = _best(improved, band, find(schedule, improved, key))
+        if not band.width and not band.unrolled:
+            improved = _search(schedule, _keys(band.body), find)
+            schedule = _best(improved, band, find(schedule, improved, key))
     return schedule
 
 
-def _best(incumbent: Schedule, band: Band, candidates: Iterable[Schedule | None]) -> Schedule:
+def _best(incumbent: Schedule, band: Band, kinds: list[moves.Candidates]) -> Schedule:
     statements = set(band.statements)
 
     def cycles(schedule: Schedule) -> float:
-        leaves: list[Leaf] = [leaf for leaf in schedule.leaves if leaf.statement in statements]
-        return estimate(schedule, leaves)
+        return estimate(schedule, [leaf for leaf in schedule.leaves if leaf.statement in statements])
 
-    ranked = sorted(
-        ((cycles(each), each) for each in candidates if each), key=lambda pair: pair[0] * _complexity(pair[1])
-    )
-    limit = _MARGIN * cycles(incumbent) if ranked else 0
-    for cost, candidate in ranked[:_MOST_CHECKS]:
-        if cost < limit and legal(candidate):
-            return candidate
+    priced = [(cycles(each), kind, each) for kind, candidates in enumerate(kinds) for each in candidates if each]
+    limit, failures = _MARGIN * cycles(incumbent) if priced else 0, Counter[int]()
+    # Of two moves that are about as good, the simpler is taken.
+    for cost, kind, candidate in sorted(priced, key=lambda each: each[0] * 1.04 ** len(each[2].requests)):
+        if cost < limit and failures[kind] < _MOST_FAILURES:
+            if legal(candidate):
+                return candidate
+            failures[kind] += 1
     return incumbent
-
-
-def _complexity(schedule: Schedule) -> float:
-    """Of two moves that are about as good, the simpler is taken."""
-    return 1.04 ** len(schedule.requests)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 
@@ -22,7 +22,7 @@ from loopwright.dialects.looptransform import (
     UnrollOp,
     VectorizeOp,
 )
-from loopwright.lowering.looptransform.transformations.split import split_at
+from loopwright.lowering.looptransform.transformations.split import Cuts, split_at
 from loopwright.lowering.schedule.trials import bands_in, fresh_key, inner_bands, legal, shaped
 
 Candidates = Iterator[Schedule | None]
@@ -127,6 +127,10 @@ def split_and_vectorised(schedule: Schedule, key: str) -> Candidates:
             yield shaped(result, *(VectorizeOp([each], width=width) for each in keys))
 
 
+def split(schedule: Schedule, key: str, cuts: Cuts, ids: Sequence[str]) -> Schedule:
+    return replace(split_at(schedule, schedule.band(key), cuts, ids), request=SplitOp([key], ids), previous=schedule)
+
+
 def split_around_a_pivot(schedule: Schedule, key: str) -> tuple[Schedule, list[str]] | None:
     """Also gives the keys of the loops before and after the pivot."""
     band = schedule.band(key)
@@ -151,9 +155,8 @@ def split_around_a_pivot(schedule: Schedule, key: str) -> tuple[Schedule, list[s
     }
     if len(pivots) != 1:
         return None
-    pivot, keys = pivots.pop(), _piece_keys(schedule, key, 3)
-    result = split_at(schedule, band, lambda _: [pivot, pivot + 1], keys)
-    result = replace(result, request=SplitOp([key], keys), previous=schedule)
+    pivot, keys = pivots.pop(), piece_keys(schedule, key, 3)
+    result = split(schedule, key, lambda _: [pivot, pivot + 1], keys)
     present = [each.key for each in result.bands if each.key in keys[::2]]
     return (result, present) if keys[1] in (each.key for each in result.bands) else None
 
@@ -168,17 +171,17 @@ def cut_and_vectorised(schedule: Schedule, key: str) -> Candidates:
     cuts = [
         cut
         for cut in range(1, len(band.body))
-        if _parts_no_scalar(band, cut) and legal(schedule, _distribution(key, [cut]))
+        if _parts_no_scalar(band, cut) and legal(schedule, distribution(key, [cut]))
     ]
-    keys = _piece_keys(schedule, key, len(cuts) + 1)
-    result = shaped(schedule, _distribution(key, cuts, keys)) if cuts else None
-    for piece in keys if result else ():
-        result = _vectorised_if_legal(result, piece)
+    keys = piece_keys(schedule, key, len(cuts) + 1)
+    result = shaped(schedule, distribution(key, cuts, keys)) if cuts else None
+    for piece in keys:
+        result = result and _vectorised_if_legal(result, piece)
     yield result
 
 
-def _vectorised_if_legal(schedule: Schedule | None, key: str) -> Schedule | None:
-    return legal(next(vectorised(schedule, key), None)) or schedule
+def _vectorised_if_legal(schedule: Schedule, key: str) -> Schedule:
+    return legal([None, *islice(vectorised(schedule, key), 2)][-1]) or schedule
 
 
 def _parts_no_scalar(band: Band, cut: int) -> bool:
@@ -196,11 +199,11 @@ def _parts_no_scalar(band: Band, cut: int) -> bool:
     return before.isdisjoint(after)
 
 
-def _distribution(key: str, cuts: Sequence[int], ids: Sequence[str] = ()) -> DistributeOp:
+def distribution(key: str, cuts: Sequence[int], ids: Sequence[str] = ()) -> DistributeOp:
     return DistributeOp([key], ids, ["by_node"], split_at=cuts)
 
 
-def _piece_keys(schedule: Schedule, key: str, count: int) -> list[str]:
+def piece_keys(schedule: Schedule, key: str, count: int) -> list[str]:
     return [fresh_key(schedule, f"{key}_{index + 1}") for index in range(count)]
 
 
@@ -218,15 +221,15 @@ def sunk(schedule: Schedule, key: str) -> Candidates:
     wants_strips = is_sum and band.size is None and (trips or 4 * strip) > 2 * strip and not schedule.paths[band]
     start = shaped(schedule, TileOp([key], sizes=[strip])) if wants_strips else schedule
     result, pieces = _sink(start, key)
-    if result is not None:
-        yield result
-        for piece in pieces:
-            result = next(vectorised(result, piece), None) or result
-        yield result
-        for piece in pieces:
-            outer = result.paths[result.band(piece)][-1:] if result else ()
-            if outer and outer[0].origin and result:
-                yield from jammed(result, outer[0].key)
+    if result is None or not legal(result):
+        return
+    yield result
+    for piece in pieces:
+        result = _vectorised_if_legal(result, piece)
+    yield result
+    for outer in {each.key: each for piece in pieces for each in result.paths[result.band(piece)][-1:]}.values():
+        if outer.origin is not None and outer not in result.paths[result.band(pieces[0])][: schedule.depth(band)]:
+            yield from jammed(result, outer.key)
 
 
 def _sink(schedule: Schedule | None, key: str) -> tuple[Schedule | None, list[str]]:
@@ -247,8 +250,8 @@ def _sink(schedule: Schedule | None, key: str) -> tuple[Schedule | None, list[st
     cuts = [sum(groups[:index]) for index in range(1, len(groups))]
     if not all(_parts_no_scalar(band, cut) for cut in cuts):
         return None, []
-    keys, copies = _piece_keys(schedule, key, len(groups)), []
-    result = shaped(schedule, _distribution(key, cuts, keys))
+    keys, copies = piece_keys(schedule, key, len(groups)), []
+    result = shaped(schedule, distribution(key, cuts, keys))
     for piece in keys:
         result, inner = _sink(result, piece)
         copies += inner
@@ -269,15 +272,20 @@ def _size_of(band: Band) -> int:
     return sum(1 for leaf in band.leaves for op in leaf.statement.core for _ in prog.walk(op))
 
 
-def jammed(schedule: Schedule, key: str) -> Candidates:
-    """Several iterations of the loop at once inside the inner ones; if they depend on each other, each a little behind."""
+def jammed(schedule: Schedule | None, key: str) -> Candidates:
+    """Several iterations of the loop at once, inside the inner ones."""
+    if schedule is None:
+        return
     band = schedule.band(key)
-    inner = bands_in(band)[1:]
-    if any(each.unrolled for each in (*inner, *schedule.paths[band])) or band.size:
+    if any(each.unrolled for each in (*bands_in(band), *schedule.paths[band])) or band.size:
         return
     for factor in (4, 8):
         if factor * _size_of(band) <= _MOST_JAMMED_OPS and (trips_of(schedule, band) or 2 * factor) >= 2 * factor:
             yield shaped(schedule, UnrollOp([key], flags=["jam"], factor=factor))
-            if len(inner) == 1 and inner[0].width is None:
-                skew = SkewOp([key, inner[0].key], factor=2)
-                yield shaped(schedule, skew, UnrollOp([key], flags=["jam"], factor=factor))
+
+
+def staggered_copies(schedule: Schedule, key: str) -> Candidates:
+    """The same for iterations that depend on each other, each a little behind the one before."""
+    inner = bands_in(schedule.band(key))[1:]
+    if len(inner) == 1 and inner[0].width is None:
+        yield from jammed(shaped(schedule, SkewOp([key, inner[0].key], factor=2)), key)

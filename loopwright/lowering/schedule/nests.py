@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+import islpy as isl
 from xdsl.ir import Operation
 
 from loopwright.analysis.effects import Callees
@@ -88,7 +89,7 @@ def _improve(
             anchor = prog.module_of(loop).body.block.first_op
             lines = describe(original, verdict)
             placed = [] if schedule is original else commit(verdict)
-        except (TooHard, CannotPrivatise, Refusal):
+        except (TooHard, CannotPrivatise, Refusal, isl.Error):
             continue
         _leave_ragged_edges_scalar(placed)
         for about, text in lines:

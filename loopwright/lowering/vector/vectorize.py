@@ -134,9 +134,11 @@ class _VectorLoop:
                 self._one_vector(context, None)
             builder.set(left, lambda: builder.apply("rem", builder.load(left), width))
 
-        if most is not None and most <= width:
+        if fewest == most == width:
+            self._one_vector(context, None)
+        elif most is not None and most <= width and not self._is_scattered():
             with nullcontext() if fewest else builder.if_(has_left(1)):
-                self._one_vector(context, None if fewest == width else left)
+                self._one_vector(context, left)
         elif (leader := self._store_to_align(context, most)) is not None or self._is_as_quick_masked():
             count = builder.temporary("count", lambda: self._lanes_to_alignment(context, leader, left))
             with builder.while_(has_left(1)):
@@ -153,12 +155,14 @@ class _VectorLoop:
                 with builder.if_(has_left(1)):
                     self._one_vector(context, left)
 
+    def _is_scattered(self) -> bool:
+        """Whole vectors may then be transposed, which masked ones cannot."""
+        elements = (op for op in prog.walk(self.loop.body) if isinstance(op, prog.ElementOp | prog.ComponentOp))
+        return any(self.shapes.stride(op.place) is None for op in elements)
+
     def _is_as_quick_masked(self) -> bool:
         fewest, most = constant_trips(self.loop)
-        elements = (op for op in prog.walk(self.loop.body) if isinstance(op, prog.ElementOp | prog.ComponentOp))
-        if (fewest == most and fewest % self.width == 0) or any(
-            self.shapes.stride(op.place) is None for op in elements
-        ):
+        if (fewest == most and fewest % self.width == 0) or self._is_scattered():
             return False
         return self.cheap_masks and cycles_of(self.loop.body) >= _CYCLES_THAT_HIDE_A_MASK
 

@@ -1,0 +1,55 @@
+"""Moves for a loop whose iterations each gather from all those before them, as in substitution or dynamic programming.
+
+for i { BEFORE(i); for k < i { x(i) += f(x(k)) }; AFTER(i) }
+"""
+
+from __future__ import annotations
+
+from loopwright.analysis.polyhedral.schedule import Band, Schedule
+from loopwright.dialects.looptransform import FuseOp, InterchangeOp, TileOp, UnrollOp
+from loopwright.lowering.schedule.moves import Candidates, distribution, piece_keys, split, vectorised
+from loopwright.lowering.schedule.trials import inner_bands, shaped
+
+_BLOCK = 8
+
+
+def _gathering_loop(schedule: Schedule, key: str) -> Band | None:
+    band = schedule.band(key)
+    inner = inner_bands(band)
+    if len(inner) != 1 or inner_bands(inner[0]) or band.origin is None or inner[0].origin is None or band.size:
+        return None
+    return inner[0] if band.origin.depth in inner[0].origin.last.counters and band.step == inner[0].step else None
+
+
+def scattering(schedule: Schedule, key: str) -> Candidates:
+    """Each element, once it is final, goes into all the later ones: for k { AFTER(k); for i > k { x(i) += f(x(k)) } }"""
+    band, inner = schedule.band(key), _gathering_loop(schedule, key)
+    if inner is None:
+        return
+    place = band.body.index(inner)
+    has_before, has_after = place > 0, place + 1 < len(band.body)
+    keys = piece_keys(schedule, key, 1 + has_before + has_after)
+    cuts = [place] * has_before + [place + 1] * has_after
+    middle = keys[has_before]
+    swapped = shaped(schedule, distribution(key, cuts, keys), InterchangeOp([middle, inner.key])) if cuts else None
+    for fuses_before in {False, has_before}:
+        loops = [*keys[:fuses_before], inner.key, *keys[has_before + 1 :]]
+        offsets = [*[1] * (fuses_before + 1), 0] if has_after else None
+        if len(loops) > 1:
+            yield from vectorised(shaped(swapped, FuseOp(loops, flags=["by_value"], offsets=offsets)), middle)
+
+
+def blocked(schedule: Schedule, key: str) -> Candidates:
+    """A block of iterations gathers together from those before the block, and then settles its own triangle."""
+    inner, tiled = _gathering_loop(schedule, key), shaped(schedule, TileOp([key], flags=["peel"], sizes=[_BLOCK]))
+    if inner is None or tiled is None:
+        return
+    depth, place = tiled.depth(tiled.band(key)), schedule.band(key).body.index(inner)
+    cut = split(
+        tiled,
+        inner.key,
+        lambda leaf: [leaf.coordinates[depth].first or leaf.values[depth]],
+        piece_keys(tiled, inner.key, 2),
+    )
+    keys = piece_keys(cut, key, 2)
+    yield shaped(cut, distribution(key, [place + 1], keys), UnrollOp(keys[:1], flags=["jam"]))

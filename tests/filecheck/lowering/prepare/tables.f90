@@ -1,0 +1,30 @@
+! RUN: xopt %s -p to-core,expand-tables | filecheck %s
+
+! CHECK-LABEL: "offsets_become_constants_"
+! CHECK-NOT:   !prog.array<[2], f32>
+! CHECK:       prog.loop(%i
+! CHECK-NOT:   prog.loop
+! CHECK:       prog.constant -7 : i32
+! CHECK:       prog.constant 5 : i32
+subroutine offsets_become_constants(n, a, b)
+  integer, parameter :: offset(2) = [-7, 5]
+  real :: a(-9:*), b(n), f(2)
+  do i = 1, n
+    do k = 1, 2
+      f(k) = a(i + offset(k))
+    end do
+    b(i) = f(1)*f(2)
+  end do
+end
+
+! CHECK-LABEL: "an_array_with_a_varying_subscript_stays_"
+! CHECK:       prog.variable "f" {{.*}} !prog.ref<!prog.array<[2], f32>>
+subroutine an_array_with_a_varying_subscript_stays(n, b)
+  real :: b(n), f(2)
+  do i = 1, n
+    do k = 1, 2
+      f(k) = k*b(i)
+    end do
+    b(i) = f(1 + mod(i, 2))
+  end do
+end
