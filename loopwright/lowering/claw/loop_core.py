@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation
 
+from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import claw, looptransform, prog
 from loopwright.lowering.claw import editing
 
 _PREFIX = "claw."
+_VEIL = "{0} "
 
 
 def named(loops: Iterable[prog.LoopOp]) -> list[str]:
@@ -31,15 +33,40 @@ def transform(request: looptransform.RequestOp, loops: Sequence[prog.LoopOp], or
     for each in waiting:
         editing.set_aside(each)
     prog.Builder.before(loops[0]).add(request).location = origin.location
+    has_veils = sum(_veil(each) for loop in loops for each in editing.nest_of(loop))
     try:
         apply_request(request)
     finally:
+        if has_veils:
+            _unveil(scope)
         results = _take_names(scope)
         if results:
             editing.move_all(prog.Builder.before(results[0]), _without_repeats(waiting))
     if not results:
         raise editing.refusal("no-loop", origin, "no loop is left after this directive")
     return results[0]
+
+
+def _veil(loop: prog.LoopOp) -> bool:
+    """The loop core would drop a loop that never repeats, and refuse an empty one. Later directives may need both."""
+    end = loop.bounds.block.last_op
+    assert end is not None
+    is_short, is_empty = constant_trips(loop)[1] in (0, 1), not editing.executable(loop.body.block.ops)
+    if is_short:
+        last = end.operands[1]
+        end.operands[1] = prog.Builder.before(end).value(prog.UnknownOp([last], last.type, _VEIL))
+    if is_empty:
+        prog.Builder.at_end(loop.body).add(prog.StatementOp([_PREFIX]))
+    return is_short or is_empty
+
+
+def _unveil(scope: Operation) -> None:
+    for op in prog.walk(scope):
+        if isinstance(op, prog.UnknownOp) and op.text is not None and op.text.data == _VEIL:
+            op.result.replace_all_uses_with(op.operands[0])
+            prog.erase(op)
+        elif isinstance(op, prog.StatementOp) and op.has(_PREFIX):
+            prog.erase(op)
 
 
 def _take_names(scope: Operation) -> list[prog.LoopOp]:

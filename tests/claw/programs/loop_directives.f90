@@ -124,6 +124,17 @@ contains
       end do
     end do
 
+    !$claw loop-fusion group(once)
+    !$claw loop-interchange
+    do l = 2, 2
+      do i = 1, n
+        c(i, 1, 2, l) = 0.5_dp*c(i, 1, 2, l)
+      end do
+    end do
+    !$claw loop-fusion group(once)
+    do l = 2, 2
+    end do
+
     !$claw if-extract
     rows: do i = 1, n
       ! The last test depends on the row, so it stays inside.
