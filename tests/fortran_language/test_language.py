@@ -24,3 +24,14 @@ def test_a_lifted_file_comes_back_byte_for_byte(source):
     module = languages.read(SourceFile.read(source), Settings(output="source", auto=True), Reading())
     module.verify()
     assert languages.emit("fortran", module) == source.read_bytes()
+
+
+def test_long_chains_choose_as_short_ones_do(tmp_path):
+    cases = "".join(f"case ({n})\nj = {n * n}\n" for n in range(40))
+    branches = "".join(f"else if (i > {40 - n}) then\nif (i == 7) exit named\nj = j + {n}\n" for n in range(40))
+    source = tmp_path / "chains.f90"
+    source.write_text(
+        f"do i = -1, 42\nselect case (i)\ncase default\nj = -1\n{cases}end select\n"
+        f"named: if (i > 41) then\n{branches}else\nj = -j\nend if named\nprint *, j\nend do\nend\n"
+    )
+    assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path))

@@ -163,3 +163,8 @@ def test_old_programs_may_ask_for_mismatched_arguments():
     file = SourceFile("input.f90", b"call s(1)\nend\nsubroutine s(x)\nend\n")
     module = languages.read(file, Settings(), Reading(host_flags=("-fallow-argument-mismatch",)))
     assert 'prog.call "s_"' in str(module)
+
+
+def test_statement_functions_that_double_each_other_meet_a_limit():
+    functions = "".join(f"f{n + 1}(x) = f{n}(x) + f{n}(x); " for n in range(40))
+    assert refusal_of(f"f0(x) = x; {functions}y = @f40(1.); end")[0].code == "limit"

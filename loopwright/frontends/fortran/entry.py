@@ -7,7 +7,7 @@ import re
 from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import statements, units
+from loopwright.frontends.fortran.semantics import entries, statements, units
 from loopwright.frontends.fortran.semantics.lifter import Lifter
 from loopwright.frontends.fortran.syntax import legacy, spans
 from loopwright.frontends.fortran.syntax.parser import parse_file
@@ -25,9 +25,10 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
         statements.hook("claw.entry:prune")(parsed, settings, reading)
     if settings.openmp and settings.output != "source":
         statements.hook("loop_directives.worksharing:attach")(parsed)
-    if settings.output != "source":
-        legacy.modernise(parsed)
     lifter = Lifter(parsed, settings, reading)
+    if not lifter.is_source:
+        entries.split_all(lifter, parsed.items)
+        legacy.modernise(parsed)
     lifter.has_columns = has_claw
     lifter.has_gaps = lifter.is_source and bool(reading.defines or _PREPROCESSED.search(file.content))
     module = lifter.module

@@ -5,7 +5,7 @@ module callees
     integer :: a, b(2)
   end type
   interface describe
-    module procedure of_integer, of_any_rank, of_elements, of_function
+    module procedure of_integer, of_any_rank, of_elements, of_function, of_wide
   end interface
   interface sqrt
     module procedure root_of_pair
@@ -76,6 +76,10 @@ contains
   character(8) function of_function(f)
     procedure(of_integer) :: f
     of_function = 'f'//f(1)
+  end function
+  character(8) function of_wide(x)
+    real(16), intent(in) :: x
+    write (of_wide, '(f8.2)') x
   end function
   real function root_of_pair(p)
     type(pair), intent(in) :: p

@@ -106,6 +106,10 @@ contains
       print *, 'shapes', anything%area(), step
     type is (character(*))
       print *, 'text', len(anything), anything
+    type is (real(16))
+      print *, 'wide', anything
+    type is (real(8))
+      print *, 'double', anything
     type is (integer)
       print *, 'integers', anything
     class default
@@ -128,6 +132,7 @@ program objects
   call report(['ab', 'cd'])
   call report([1, 2, 3])
   call report([1.0])
+  call report([1d0])
   first%data = [1, 2]
   second = first
   print *, second%one, second%several, allocated(second%spare), second%data

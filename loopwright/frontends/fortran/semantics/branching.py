@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
+from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import constants, datatypes, operators, statements, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.typed import Constant, Expression
@@ -17,6 +18,8 @@ from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+_LONGEST_CHAIN = 32
 
 
 class Choice(NamedTuple):
@@ -27,17 +30,25 @@ class Choice(NamedTuple):
     body: Callable[[], None]
 
 
-def chain(lifter: Lifter, choices: Iterable[Choice]) -> None:
+def chain(lifter: Lifter, choices: Sequence[Choice]) -> None:
+    """Runs the first choice whose test holds."""
     builder = lifter.builder
-    with ExitStack() as otherwise:
+    with ExitStack() as rest:
+        # Each step of nesting makes the IR slower to change, so a long chain is a row of tests that leave a block.
+        label = f"choice.{next(lifter.serial)}" if len(choices) > _LONGEST_CHAIN else None
+        if label:
+            rest.enter_context(builder.scope(label))
         for index, (node, test, body) in enumerate(choices):
             builder.location = lifter.location(node)
             if test is None:
                 body()
                 continue
-            with builder.if_(test, ["chained"] * bool(index)) as op:
+            with builder.if_(test, ["chained"] * bool(index and not label)) as op:
                 body()
-            otherwise.enter_context(builder.inside(op.otherwise))
+                if label:
+                    builder.add(prog.JumpOp(prog.Jump.EXIT, label))
+            if not label:
+                rest.enter_context(builder.inside(op.otherwise))
 
 
 def if_(lifter: Lifter, node: nodes.If) -> None:
@@ -46,6 +57,14 @@ def if_(lifter: Lifter, node: nodes.If) -> None:
     tests = [
         lifter.scalar(each.condition, Category.LOGICAL, "the condition") if each.condition else None for each in parts
     ]
+    if len(parts) > _LONGEST_CHAIN and not lifter.is_source:
+        choices = [
+            Choice(part, partial(lifter.value, test) if test else None, partial(statements.lift_all, lifter, part.body))
+            for part, test in zip(parts, tests, strict=True)
+        ]
+        with builder.scope() as block, statements.inside(lifter, node, block):
+            chain(lifter, choices)
+        return
     with ExitStack() as otherwise:
         for index, (part, test) in enumerate(zip(parts, tests, strict=True)):
             if test is None:
@@ -78,14 +97,14 @@ def select_case(lifter: Lifter, node: nodes.SelectCase) -> None:
         selector = _evaluated(lifter, selector)
         chain(
             lifter,
-            (
+            [
                 Choice(
                     branch,
                     partial(_is_in_any, lifter, selector, ranges[branch]) if ranges[branch] else None,
                     partial(statements.lift_all, lifter, branch.body),
                 )
                 for branch in sorted(node.branches, key=lambda branch: branch.values is None)
-            ),
+            ],
         )
 
 

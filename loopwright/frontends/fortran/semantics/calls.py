@@ -394,7 +394,7 @@ def _symbol(lifter: Lifter, reference: Reference, is_elemental: bool) -> str:
         return reference.symbol
     frame.callees[procedure.symbol] = procedure
     may_be_hot = is_elemental or frame.counters or frame.op.has("pure") or lifter.has_columns
-    is_optimised = settings.level >= 2 and not settings.debug and not settings.check_bounds
+    is_optimised = settings.level >= 2 and not (settings.debug or settings.check_bounds or settings.separate)
     if procedure.body and procedure.scope is None and may_be_hot and is_optimised:
         return small_bodies.copy_of(
             lifter, procedure, next((each.value.node for each in reference.arguments), nodes.Node())

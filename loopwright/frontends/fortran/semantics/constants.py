@@ -14,10 +14,12 @@ from loopwright.frontends.fortran.syntax.nodes import Node
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
-    from loopwright.frontends.fortran.semantics.symbols import DerivedType
+    from loopwright.frontends.fortran.semantics.symbols import Component, DerivedType
 
 LARGEST_CONSTANT = 1 << 20
 """Elements in an array constant."""
+LARGEST_IMAGE = 1 << 29
+"""Bytes of initial values in one variable."""
 _LONGEST_TEXT = 1 << 28
 _REAL_FORMATS = {4: "f", 8: "d"}
 
@@ -94,7 +96,13 @@ def element_size(kind: Type) -> int:
 
 
 def encode(value: Constant) -> bytes:
-    return b"".join([_encode_scalar(element, value.type) for element in value.elements])
+    if value.encoded is None:
+        value.encoded = b"".join([_encode_scalar(element, value.type) for element in value.elements])
+    return value.encoded
+
+
+def _repeats(component: Component, value: Constant) -> int:
+    return 1 if value.shape or component.is_box else element_count(component.shape)
 
 
 def _encode_scalar(value: Scalar, kind: Type) -> bytes:
@@ -113,7 +121,7 @@ def _encode_scalar(value: Scalar, kind: Type) -> bytes:
     image = bytearray(kind.derived.size)
     for component in kind.derived.components:
         if component.name in value:
-            content = encode(value[component.name])
+            content = encode(value[component.name]) * _repeats(component, value[component.name])
             image[component.offset : component.offset + len(content)] = content
     return bytes(image)
 
@@ -121,18 +129,15 @@ def _encode_scalar(value: Scalar, kind: Type) -> bytes:
 def addresses(value: Constant) -> dict[int, str]:
     """The symbols whose addresses the linker must put into the encoded value, by their offsets."""
     definition, found = value.type.derived, {}
-    if definition is None or not _has_targets(definition):
+    if definition is None or not definition.has_targets:
         return {0: value.scalar} if value.elements and isinstance(value.scalar, str) and value.scalar else {}
     for index, structure in enumerate(value.elements):
         for component in definition.components:
-            if isinstance(structure, dict) and component.name in structure:
-                start = index * definition.size + component.offset
-                found.update({start + at: symbol for at, symbol in addresses(structure[component.name]).items()})
+            if isinstance(structure, dict) and (part := structure.get(component.name)) and (inner := addresses(part)):
+                for repeat in range(_repeats(component, part)):
+                    start = index * definition.size + component.offset + repeat * element_size(part.type)
+                    found.update({start + at: symbol for at, symbol in inner.items()})
     return found
-
-
-def _has_targets(definition: DerivedType) -> bool:
-    return any(each.constant is not None and addresses(each.constant) for each in definition.components)
 
 
 def decode(node: Node, kind: Type, shape: Shape, content: bytes) -> Constant:
@@ -163,8 +168,7 @@ def default_value(definition: DerivedType) -> dict[str, Constant]:
 
 def default_of(kind: Type) -> Constant | None:
     """The default initialisation of a type that has some."""
-    defaults = default_value(kind.derived) if kind.derived else None
-    return constant(Node(), kind, defaults) if defaults else None
+    return kind.derived.default if kind.derived else None
 
 
 def spread(value: Constant, shape: Shape) -> Constant:

@@ -210,7 +210,7 @@ def _assembled(lifter: Lifter, definition: DerivedType, given: dict[str, Express
 def _known_field(component: Component, value: Expression) -> Constant | None:
     if isinstance(value, Null):
         return constants.constant(value.node, datatypes.NULL, "")
-    return constants.spread(value, component.shape) if isinstance(value, Constant) and not component.is_box else None
+    return value if isinstance(value, Constant) and not component.is_box else None
 
 
 def _field_value(lifter: Lifter, component: Component, value: Expression) -> Expression:

@@ -59,6 +59,10 @@ def _define(lifter: Lifter, definition: DerivedType, node: nodes.DerivedType) ->
                 _add_component(lifter, definition, item, entity, _has_statement(node.components, "private"))
     definition.size = prog.aligned(definition.size, definition.alignment)
     definition.is_defined = True
+    if defaults := constants.default_value(definition):
+        if definition.size > constants.LARGEST_IMAGE:
+            lifter.refuse(node, "limit", f"a type with defaults may take at most {constants.LARGEST_IMAGE >> 20} MiB")
+        definition.default = constants.constant(node, datatypes.derived(definition), defaults)
     if "sequence" in definition.attributes or "bind" in definition.attributes:
         # Such a type is the same wherever it is defined alike.
         layout = [f"{each.name} {each.type} {each.type.length} {each.shape}" for each in definition.components]
@@ -75,7 +79,7 @@ def _inherit(lifter: Lifter, definition: DerivedType, name: nodes.Name) -> None:
     if not parent.is_defined or {"sequence", "bind", "address"} & set(parent.attributes):
         lifter.refuse(name, "declaration", f"the type {parent.spelling} cannot be extended here")
     definition.parent = parent
-    definition.bindings = dict(parent.bindings)
+    definition.named_components, definition.bindings = dict(parent.named_components), dict(parent.bindings)
     definition.generics = {generic: [*names] for generic, names in parent.generics.items()}
     component = Component(name)
     component.type, component.attributes = datatypes.derived(parent), ("parent",)
@@ -105,19 +109,20 @@ def _add_component(
         if not lifter.tolerates(refusal):
             raise
         component.uncovered = UNSEEN
-    if (initial := component.initial) is not None:
-        component.constant = initial if component.has("pointer") else constants.spread(initial, component.shape)
+    component.constant = component.initial
     _lay_out(definition, component)
 
 
 def _lay_out(definition: DerivedType, component: Component) -> None:
     if component.constant is None and not component.is_box and (default := constants.default_of(component.type)):
-        component.constant = constants.spread(default, component.shape)
+        component.constant = default
+    definition.has_targets |= component.constant is not None and bool(constants.addresses(component.constant))
     alignment = representation.alignment_of(component)
     component.offset = prog.aligned(definition.size, alignment)
     definition.size = component.offset + (representation.size_of(component) or 0)
     definition.alignment = max(definition.alignment, alignment)
     definition.components.append(component)
+    definition.named_components[component.name] = component
 
 
 def _add_bindings(lifter: Lifter, definition: DerivedType, item: nodes.Item, is_private: bool) -> None:

@@ -302,6 +302,8 @@ def _element_of_each(lifter: Lifter, base: Designator, found: Component, node: n
 def _constant_component(base: Expression, found: Component, node: nodes.Node) -> Constant | None:
     if not isinstance(base, Constant) or base.type.derived is None or found.is_box:
         return None
+    if constants.element_count(found.shape) > constants.LARGEST_CONSTANT:
+        return None
     elements: list[Scalar] = []
     for structure in base.elements:
         for ancestor in base.type.derived.lineage():
@@ -311,7 +313,7 @@ def _constant_component(base: Expression, found: Component, node: nodes.Node) ->
             structure = parent.scalar if parent else {}
         if not isinstance(structure, dict) or found.name not in structure:
             return None
-        elements += structure[found.name].elements
+        elements += constants.spread(structure[found.name], found.shape).elements
     lowers = tuple(lower or 0 for lower in found.lowers)
     return Constant(node, found.type, base.shape or found.shape, tuple(elements), lowers)
 

@@ -260,7 +260,7 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         )
     elif isinstance(length, nodes.Star):
         variable.attributes += ("assumed_length",)
-        if variable.has("result"):
+        if variable.has("result") or variable.has("other_result"):
             lifter.not_covered(length, "functions whose length is assumed")
         is_allowed = variable.has("dummy") or variable.has("parameter")
         type_specs.require(lifter, variable, is_allowed, "has an assumed length, and must be an argument or a constant")

@@ -5,6 +5,7 @@ Each has all the statements, and begins with a jump to its own. They share their
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -53,8 +54,12 @@ def _split(lifter: Lifter, unit: nodes.Subprogram) -> list[nodes.Subprogram]:
         copy.specification = [*specification, *_other_names(way, ways, unit.kind == "function")]
         label = landings[way].label if isinstance(way, nodes.Entry) else None
         copy.body = [nodes.GoTo(label, start=way.start, end=way.end), *body] if label else body
-        lifter.first_entries[copy] = unit.name.name
-        copies.append(copy)
+        copies.append(deepcopy(copy))  # Later rewrites change statements in place.
+        if not any(isinstance(each, nodes.Star) for each in way.arguments):
+            for each in nodes.walk(copies[-1]):
+                if isinstance(each, nodes.Return):
+                    each.alternate = None
+        lifter.first_entries[copies[-1]] = unit.name.name
     return copies
 
 

@@ -32,6 +32,8 @@ class Frame:
     declaring: set[Variable] = field(default_factory=set)
     """Those whose bounds are being built."""
     callees: dict[str, Procedure] = field(default_factory=dict)
+    expansions: int = 0
+    """Of statement functions, in the current statement."""
     counters: list[Variable] = field(default_factory=list)
     """Of the loops around the current statement."""
     constructs: list[Around] = field(default_factory=list)

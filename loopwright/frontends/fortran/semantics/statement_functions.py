@@ -20,6 +20,8 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_MOST_EXPANSIONS = 20_000
+
 
 def define(lifter: Lifter, item: nodes.Assignment) -> bool:
     """Defines the statement function that this is, or tells that it is an assignment."""
@@ -74,6 +76,9 @@ def expand(lifter: Lifter, function: StatementFunction, node: nodes.Apply) -> Ex
         lifter.refuse(node, "argument", f"'{function.spelling}' takes {len(function.dummies)} arguments")
     if function.is_expanding:
         lifter.refuse(node, "declaration", f"the statement function '{function.spelling}' refers to itself")
+    lifter.frame.expansions += 1
+    if lifter.frame.expansions > _MOST_EXPANSIONS:
+        lifter.refuse(node, "limit", f"a statement may expand statement functions at most {_MOST_EXPANSIONS} times")
     arguments = {
         dummy: _argument(lifter, dummy, each) for dummy, each in zip(function.dummies, node.arguments, strict=True)
     }

@@ -96,6 +96,7 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
         keep(lifter, item)
         return
     lifter.frame.labels.place(lifter, item)
+    lifter.frame.expansions = 0
     lifter.builder.location = lifter.location(item)
     if lifter.is_source:
         _lift_or_keep(lifter, item)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopwright.dialects import prog
@@ -23,7 +24,8 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_LARGEST_IMAGE = 1 << 29
+_SURPLUS = 1000
+"""How far beyond its values a list of variables is followed, since some may have no elements."""
 
 
 def arrange(lifter: Lifter, specification: Sequence[nodes.Item], body: Sequence[nodes.Item]) -> None:
@@ -128,8 +130,8 @@ def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
 
 def _write(lifter: Lifter, at: Static, value: Constant, count: int, mention: nodes.Node) -> None:
     content = constants.encode(value)
-    if len(content) * count > _LARGEST_IMAGE and any(content):
-        lifter.refuse(mention, "limit", f"initial values may take at most {_LARGEST_IMAGE >> 20} MiB for each variable")
+    if len(content) * count > constants.LARGEST_IMAGE and any(content):
+        lifter.refuse(mention, "limit", f"initial values may take at most {constants.LARGEST_IMAGE >> 20} MiB")
     lifter.statics.write(at, content, constants.addresses(value), count)
 
 
@@ -190,9 +192,8 @@ def _substring(lifter: Lifter, base: _Part, node: nodes.Apply) -> _Part:
 def _objects(lifter: Lifter, written: Sequence[nodes.Expression]) -> Iterator[_Part]:
     for node in written:
         if isinstance(node, nodes.ImpliedDo):
-            with lifter.within(lifter.scope):
-                for _ in constructors.iterations(lifter, node):
-                    yield from _objects(lifter, node.items)
+            for _ in constructors.iterations(lifter, node):
+                yield from _objects(lifter, node.items)
         else:
             yield _part(lifter, node)
 
@@ -211,7 +212,10 @@ def _values(lifter: Lifter, written: Sequence[nodes.DataValue]) -> Iterator[tupl
 
 
 def _fill(lifter: Lifter, data: nodes.DataSet) -> None:
-    parts, values = list(_objects(lifter, data.objects)), _values(lifter, data.values)
+    listed = list(_values(lifter, data.values))
+    with lifter.within(lifter.scope):  # An implied `do` may be left before its end.
+        parts = list(islice(_objects(lifter, data.objects), sum(count for _, count in listed) + _SURPLUS))
+    values = iter(listed)
     value: Constant | Null | None = None
     left = 0
     for part in parts:

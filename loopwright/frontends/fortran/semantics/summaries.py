@@ -31,7 +31,7 @@ class _Writer(pickle.Pickler):
     def reducer_override(self, given: Any) -> Any:
         if isinstance(given, symbols.Symbol):
             given.settle()
-        elif isinstance(given, typed.Constant) and type(given.node) is not nodes.Node:
+        elif isinstance(given, typed.Constant):
             return typed.Constant, (nodes.Node(), given.type, given.shape, given.elements, given.lowers)
         elif isinstance(given, nodes.Node):
             state = {each.name: _NOWHERE.get(each.name, getattr(given, each.name)) for each in fields(given)}

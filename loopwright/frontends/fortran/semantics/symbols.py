@@ -193,10 +193,15 @@ class DerivedType(Symbol):
     size = 0
     alignment = 1
     is_defined = False
+    default: Constant | None = None
+    has_targets = False
+    """Whether its default points a pointer at something."""
 
     def __init__(self, name: nodes.Name) -> None:
         super().__init__(name)
         self.components: list[Component] = []
+        self.named_components: dict[str, Component] = {}
+        """With the inherited ones, whose offsets hold here too."""
         self.bindings: dict[str, Binding] = {}
         """By name and in the order of their slots, with those that are inherited."""
         self.generics: dict[str, list[str]] = {}
@@ -216,8 +221,7 @@ class DerivedType(Symbol):
         return any(each.same_as(other) for each in self.lineage())
 
     def component(self, name: str) -> Component | None:
-        """Also an inherited one, whose offset holds here too."""
-        return next((each for ancestor in self.lineage() for each in ancestor.components if each.name == name), None)
+        return self.named_components.get(name)
 
     @property
     def flat_components(self) -> list[Component]:

@@ -7,7 +7,7 @@ needed, so an expression that is only asked for its type or its constant value c
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from xdsl.ir import SSAValue
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Shape = tuple[int | None, ...]
 """Each extent, if it is a constant. A scalar has none."""
 Scalar: TypeAlias = "int | float | complex | bool | bytes | str | dict[str, Constant]"
-"""A structure maps its own components' names, its parent's among them, to values; one that is left out is all zeros.
+"""A structure maps its own components' names, its parent's among them, to values; one that is left out is all zeros,
+and an array component may have a scalar that stands for each element.
 A pointer's initial target is the `str` of its link symbol, which is empty for `null()`."""
 
 
@@ -42,6 +43,9 @@ class Constant(Expression):
     """In array element order. A scalar has one."""
     lowers: tuple[int, ...] = ()
     """The lower bounds of a named array; otherwise they are 1."""
+
+    encoded: bytes | None = field(default=None, init=False)
+    """Its bytes, once they are known."""
 
     @property
     def scalar(self) -> Scalar:

@@ -24,6 +24,7 @@ from loopwright.frontends.fortran.semantics import (
     storage,
     variables,
 )
+from loopwright.frontends.fortran.semantics.datatypes import Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Interface, Procedure, Variable, made_name
 from loopwright.frontends.fortran.syntax import nodes, spans
@@ -40,8 +41,6 @@ def lift_file(lifter: Lifter) -> None:
     subprograms: list[Procedure] = []
     if lifter.has_gaps:
         _read_includes(lifter, lifter.parsed.items)
-    if not lifter.is_source:
-        entries.split_all(lifter, lifter.parsed.items)
     for item in lifter.parsed.items:
         lifter.builder.location = lifter.location(item)
         if isinstance(item, nodes.Unit) and not isinstance(item, nodes.Submodule) and not getattr(item, "bind", None):
@@ -197,10 +196,23 @@ def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> 
     lifter.builder.location = lifter.location(unit)
     op = lifter.builder.add(prog.ProcedureOp(procedure.symbol, unit.name.spelling, flags))
     with frame_of(lifter, op, procedure.scope):
+        if (kind := _uncovered_kind(interface)) and procedure.module and not lifter.is_source:
+            # Libraries offer each procedure in every kind. This one cannot be called, but a table may name it.
+            with lifter.builder.statement():
+                lifter.builder.add(prog.FailOp(f"native code does not cover values of type {kind}"))
+            return
         _body(lifter, unit, interface)
-        is_exported = procedure.module is not None and not lifter.settings.whole_program and not lifter.is_source
+        is_exported = procedure.module is not None and not (
+            lifter.settings.whole_program or lifter.settings.separate or lifter.is_source
+        )
         if is_exported and interface.has("pure") and not interface.has("recursive") and not lifter.has_columns:
             small_bodies.attach(lifter, procedure, op, lifter.frame.callees)
+
+
+def _uncovered_kind(interface: Interface) -> Type | None:
+    variables = [*(interface.dummies or ()), *filter(None, [interface.result])]
+    found = (each.type for each in variables if not each.type.is_covered)
+    return None if interface.has("bind_c") else next(found, None)
 
 
 def _body(lifter: Lifter, unit: nodes.Unit, interface: Interface | None) -> None:
