@@ -59,7 +59,7 @@ def _with_host(settings: Settings) -> Settings:
     return replace(
         _in_family(settings, family),
         cpu=binding.get_host_cpu_name(),
-        features=features.flatten() + ",+prefer-no-gather,+prefer-no-scatter",
+        features=features.flatten(),
         l1_bytes=caches.get(1, family.l1_bytes),
         l2_bytes=caches.get(2, family.l2_bytes),
         l3_bytes=caches.get(3, family.l3_bytes),

@@ -9,7 +9,7 @@ from functools import cached_property
 from math import ceil, prod
 
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
-from loopwright.analysis.polyhedral.expressions import TRUE, counter
+from loopwright.analysis.polyhedral.expressions import counter
 from loopwright.analysis.polyhedral.model import Loop, Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
 from loopwright.analysis.polyhedral.sets import is_possible
@@ -50,6 +50,12 @@ def is_short(schedule: Schedule, band: Band) -> bool:
     return band.unrolled or (band.width is None and (trips_of(schedule, band) or USUAL_TRIPS) <= SHORT_LOOP)
 
 
+def is_single_iteration(leaf: Leaf) -> bool:
+    """Whether it was split off from the other iterations of a loop."""
+    neighbours = (leaf.only.substitute({f"c{depth}": counter(depth) + 1}) for depth in leaf.only.counters)
+    return any(not is_possible(leaf.only & each) for each in neighbours)
+
+
 def runs_of(statement: Statement, usual: int = USUAL_TRIPS) -> int:
     return prod(usual if (trips := trips_of_loop(loop)) is None else trips for loop in statement.loops)
 
@@ -83,7 +89,7 @@ def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
 def _of_loop(group: list[_Placed]) -> float:
     """The leaves of one innermost loop are as slow as the greater of their work and their waiting."""
     model = group[0]
-    work = sum(each.runs * each.cycles for each in group) + _EACH_TRIP * model.runs / model.vectors / model.copies
+    work = sum(each.runs * each.cycles for each in group) + _EACH_TRIP * model.runs / model.vectors
     if model.innermost is None:
         return work
     carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])
@@ -128,20 +134,13 @@ class _Placed:
     def runs(self) -> float:
         """In scalars, or in registers full."""
         pieces = [
-            leaf for leaf in self.schedule.leaves if leaf.statement is self.statement and not self._runs_once(leaf)
+            leaf for leaf in self.schedule.leaves if leaf.statement is self.statement and not is_single_iteration(leaf)
         ]
-        runs = runs_of(self.statement) / (USUAL_TRIPS if self._runs_once(self.leaf) else len(pieces))
+        runs = runs_of(self.statement) / (USUAL_TRIPS if is_single_iteration(self.leaf) else len(pieces))
         if self.vector is None:
             return runs
         trips = trips_of(self.schedule, self.vector) or USUAL_TRIPS
         return runs * ceil(trips / self.width) * self.vectors / trips
-
-    def _runs_once(self, leaf: Leaf) -> bool:
-        """Whether it is a single iteration that was split off."""
-        return leaf.only != TRUE and any(
-            not is_possible(leaf.only & leaf.only.substitute({f"c{depth}": counter(depth) + 1}))
-            for depth in leaf.only.counters
-        )
 
     @cached_property
     def cycles(self) -> float:

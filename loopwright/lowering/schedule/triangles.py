@@ -22,7 +22,7 @@ def _gathering_loop(schedule: Schedule, key: str) -> Band | None:
 
 
 def scattering(schedule: Schedule, key: str) -> Candidates:
-    """Each element, once it is final, goes into all the later ones: for k { AFTER(k); for i > k { x(i) += f(x(k)) } }"""
+    """Each final element goes into all the later ones: for k { AFTER(k); for i > k { x(i) += f(x(k)) } }"""
     band, inner = schedule.band(key), _gathering_loop(schedule, key)
     if inner is None:
         return

@@ -1,6 +1,6 @@
 ! RUN: xopt %s -p to-scheduled --decisions -o /dev/null 2>&1 | filecheck %s
 
-! CHECK:      kernels.f90:[[@LINE+5]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK-NEXT: loop(i,j) interchange
 ! CHECK-NEXT: loop(i) vectorize
 ! CHECK-NEXT: loop(j) parallelize_thread
@@ -12,7 +12,7 @@ subroutine wrong_way_round(n, a, b); real :: a(n, n), b(n, n)
   end do
 end
 
-! CHECK:      kernels.f90:[[@LINE+4]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK-NEXT: loop(i) vectorize
 ! CHECK-NEXT: loop(i) parallelize_thread
 subroutine an_ordered_sum_takes_lanes_from_the_outer_loop(n, x, f); real :: x(n), f(n)
@@ -25,7 +25,7 @@ subroutine an_ordered_sum_takes_lanes_from_the_outer_loop(n, x, f); real :: x(n)
   end do
 end
 
-! CHECK:      kernels.f90:[[@LINE+4]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK-NEXT: loop(j) vectorize
 ! CHECK-NEXT: loop(i) unrolling factor(8)
 subroutine recurrences_along_rows_are_transposed(n, a); real :: a(n, n)
@@ -36,7 +36,7 @@ subroutine recurrences_along_rows_are_transposed(n, a); real :: a(n, n)
   end do
 end
 
-! CHECK:      kernels.f90:[[@LINE+3]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK-NEXT: loop(j,i) skew
 subroutine a_sweep_in_place_is_staggered(n, a); real :: a(0:n + 1, 0:n + 1)
   do j = 1, n
@@ -46,7 +46,7 @@ subroutine a_sweep_in_place_is_staggered(n, a); real :: a(0:n + 1, 0:n + 1)
   end do
 end
 
-! CHECK:      kernels.f90:[[@LINE+5]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK-NEXT: loop(i) split
 ! CHECK-NEXT: loop(i_1) vectorize
 ! CHECK-NEXT: loop(i_3) vectorize
@@ -56,7 +56,7 @@ subroutine a_pivot_is_split_off(n, k, path, hop); integer :: path(n), hop(n)
   end do
 end
 
-! CHECK:      kernels.f90:[[@LINE+5]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK:      loop(i_2,k) interchange
 ! CHECK-NEXT: fuse
 ! CHECK-NEXT: loop(i_2) vectorize
@@ -70,27 +70,27 @@ subroutine substitution_goes_by_columns(n, l, b, x); real :: l(n, n), b(n), x(n)
   end do
 end
 
-! CHECK: kernels.f90:[[@LINE+2]]:{{.*}} not vectorised: the sum in `total` would be reordered
+! CHECK: decision: not vectorised: the sum in `total` would be reordered
 subroutine a_written_sum_keeps_its_order(n, a, total); real :: a(n)
   do i = 1, n
     total = total + a(i)
   end do
 end
 
-! CHECK:      kernels.f90:[[@LINE+3]]:{{.*}} scheduled:
+! CHECK:      decision: scheduled:
 ! CHECK-NEXT: vectorize
 subroutine the_intrinsic_sum_need_not(n, a, total); real :: a(n)
   total = sum(a)
 end
 
-! CHECK: kernels.f90:[[@LINE+2]]:{{.*}} not vectorised: an iteration may depend on an earlier one through `counts`
+! CHECK: decision: not vectorised: an iteration may depend on an earlier one through `counts`
 subroutine indirect_updates_stay(n, bin, counts); integer :: bin(n), counts(*)
   do i = 1, n
     counts(bin(i)) = 2*counts(bin(i)) + 1
   end do
 end
 
-! CHECK: kernels.f90:[[@LINE+2]]:{{.*}} left as it is, because of the call to `other`
+! CHECK: decision: left as it is, because of the call to `other`
 subroutine unknown_calls_stay(n, a); real :: a(n)
   do i = 1, n
     call other(a(i))
