@@ -161,7 +161,7 @@ def c_program(cases):
         "static long a[32][32], b[32][32], c[32][32], d[32][32], e[32][32], q[4096], flat[1024];",
     ]
     for index, (nest, directives) in enumerate(cases):
-        lines += [f"static void nest{index}(int n, int m, int ld, long *p) {{", "int i = 77, j = 88, k = 99, x = 2;"]
+        lines += [f"static void nest{index}(int n, int m, int ld, long *p, long *restrict q) {{", "int i = 77, j = 88, k = 99, x = 2;"]
         lines += ["long s = 0, t = 5, u = 6, w[2] = {7, 8};", *_c_lines(nest, index % 2, True)]
         lines += [f"#pragma clang loop{each}" for each in directives]
         lines += [
@@ -179,7 +179,7 @@ def c_program(cases):
 
 _C_MAIN = """
 int main(void) {{
-    void (*nests[])(int, int, int, long *) = {{{nests}}};
+    void (*nests[])(int, int, int, long *, long *) = {{{nests}}};
     static const int sizes[][2] = {sizes};
     long *arrays[] = {{a[0], b[0], c[0], d[0], e[0], flat, q}};
     for (unsigned nest = 0; nest < sizeof nests / sizeof *nests; nest++)
@@ -188,7 +188,7 @@ int main(void) {{
             for (int cell = 0; cell < 7 * 1024; cell++)
                 arrays[cell / 1024][cell % 1024] = cell * 37 % 101;
             printf("nest %u: ", nest);
-            nests[nest](sizes[size][0], sizes[size][1], size == 4 ? 2 : 32, size == 5 ? a[0] + 1 : flat);
+            nests[nest](sizes[size][0], sizes[size][1], size == 4 ? 2 : 32, size == 5 ? a[0] + 1 : flat, q);
             for (int cell = 0; cell < 7 * 1024; cell++)
                 digest = digest * 31u + (unsigned)arrays[cell / 1024][cell % 1024];
             printf("%u\\n", digest);

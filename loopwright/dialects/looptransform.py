@@ -142,11 +142,13 @@ class DistributeOp(RequestOp):
 
     A part starts at each of `sections` (sections or inner loops), or after each `split_at` statements; with neither,
     at every statement. Under the flag `by_node`, blocks and affine `if`s count as the statements in them.
+    With `copies`, the k-th simple statement at any depth goes to copy number `copies[k]`.
     """
 
     name = "looptransform.distribute"
     sections = opt_prop_def(WordsAttr)
     split_at = opt_prop_def(NumbersAttr)
+    copies = opt_prop_def(NumbersAttr)
 
 
 @irdl_op_definition
@@ -205,13 +207,17 @@ class UnrollOp(RequestOp):
 class PackOp(RequestOp):
     """Before the first loop, copies what it touches of `array` to a dense buffer; afterwards back, if it is written.
 
-    The buffer is laid out in loop order, or as the isl map `layout` from subscripts says. Flag: `heap`.
+    The buffer is laid out in loop order, as the isl map `layout` from subscripts says, or under the flag `plain` as
+    the array is. With `reads`, only those reads of the array go to the buffer, counted from 0 in each statement; the
+    buffer then holds the largest expression of each that needs nothing else but constants and invariant scalars.
+    Flags: `heap`, and `repeat` (loop order may put an element in several places).
     """
 
     name = "looptransform.pack"
     array = operand_def()
     """The array's place, or the variable that holds its address."""
     layout = opt_prop_def(StringAttr)
+    reads = opt_prop_def(NumbersAttr)
 
 
 @irdl_op_definition

@@ -234,7 +234,7 @@ def _check_reduction(dependence: Dependence, one: Leaf, other: Leaf, answer: _An
     for depth, band in enumerate(verdict.order.common_bands(one, other)):
         if not band.parallel and not band.width:
             continue
-        pairs = _across(restricted(dependence.conflict.pairs, one, other), one, other, depth)
+        pairs = together(dependence, one, other, depth, next_differs=True)
         if pairs.is_empty():
             continue
         if reference.update and _accumulates(reference, band, one.values[depth:]):
@@ -245,11 +245,12 @@ def _check_reduction(dependence: Dependence, one: Leaf, other: Leaf, answer: _An
             verdict.carrying.add(band)
 
 
-def _across(pairs: isl.Map, one: Leaf, other: Leaf, depth: int) -> isl.Map:
-    """The pairs that are in different iterations of one run of the loop at this depth."""
-    values = zip(one.values[: depth + 1], other.values, strict=False)
+def together(dependence: Dependence, one: Leaf, other: Leaf, depth: int, next_differs: bool = False) -> isl.Map:
+    """The pairs that are in one iteration of the first `depth` loops."""
+    values = zip(one.values[: depth + next_differs], other.values, strict=False)
     tests = [f"{a} {'!=' if index == depth else '='} {other_side(b.text)}" for index, (a, b) in enumerate(values)]
-    return pairs.intersect(pairs_of(one.statement.depth, other.statement.depth, " and ".join(tests)))
+    pairs = pairs_of(one.statement.depth, other.statement.depth, " and ".join(tests) or TRUE.text)
+    return restricted(dependence.conflict.pairs, one, other).intersect(pairs)
 
 
 def _accumulates(reference: Reference, band: Band, inner: Sequence[Expr]) -> bool:

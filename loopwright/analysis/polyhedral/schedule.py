@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from loopwright.analysis.polyhedral.expressions import TRUE, ZERO, Compound, Condition, Expr, symbols_in
 from loopwright.analysis.polyhedral.extraction import directive_kind
-from loopwright.analysis.polyhedral.model import Array, Construct, Loop, Nest, Part, Statement
+from loopwright.analysis.polyhedral.model import Array, Construct, Loop, Nest, Part, Reference, Statement
 from loopwright.dialects.looptransform import RequestOp
 
 
@@ -70,6 +70,7 @@ class Leaf:
 class Packing(NamedTuple):
     array: Array
     request: RequestOp
+    references: frozenset[Reference]
     layout: tuple[Expr, ...] = ()
     """The buffer's subscripts, the fastest first, in terms of the array's; by default they follow the loops."""
 
@@ -132,6 +133,8 @@ class Schedule:
     body: tuple[Node, ...]
     keeps_order: bool = True
     """Everything is known to run in the original order, one after the other."""
+    pays_if: Condition = TRUE
+    """For other sizes, the original nest is quicker."""
     request: RequestOp | None = None
     """What made this from `previous`."""
     previous: Schedule | None = None

@@ -80,9 +80,9 @@ def _example(nest: Nest, violation: Violation) -> tuple[str, str, str]:
     count = points.dim(isl.dim_type.set)
     for index in range(count):
         natural = points.lower_bound_val(isl.dim_type.set, index, 0)
-        points = points if natural.is_empty() else natural
-        if (least := points.dim_min_val(index)).is_int():
-            points = points.fix_val(isl.dim_type.set, index, least)
+        if not natural.is_empty():
+            line = natural.project_out(isl.dim_type.set, index + 1, count - index - 1).project_out(isl.dim_type.set, 0, index)
+            points = natural.fix_val(isl.dim_type.set, index, line.lexmin().sample_point().get_coordinate_val(isl.dim_type.set, 0))
     point = points.sample_point()
     numbers = iter(point.get_coordinate_val(isl.dim_type.set, index).to_python() for index in range(count))
     sizes = [(_parameter_name(nest, name), number) for name, number in zip(parameters, numbers, strict=False)]

@@ -29,6 +29,8 @@ class Buffer:
     """The references that go to the buffer, and their subscripts there, which count from the extents' starts."""
     statements: dict[Statement, Sequence[Expr]] = field(default_factory=dict)
     """The statements in which it replaces each mention of `original`, likewise."""
+    expression: SSAValue | None = None
+    """What it holds in the place of the one element that this is computed from."""
     is_on_heap: bool = False
     replaces_declaration: bool = False
     """It holds a private variable, and not a copy of an array."""
@@ -55,14 +57,14 @@ class Buffer:
             type_spelling=model.type_spelling if isinstance(model, prog.VariableOp) and is_plain else None,
         )
 
+    def offsets(self, indices: Sequence[Expr], values: Sequence[Expr]) -> list[Expr]:
+        """The subscripts of its variable, for a statement in loops with these values."""
+        pairs = zip(indices, self.extents, strict=True)
+        return [_by_loops(index, values) - each.start for index, each in pairs if each.size.number != 1]
+
     def place(self, site: Site, indices: Sequence[Expr]) -> SSAValue:
         """Always the result of a new op."""
-        variable = site.buffers[self]
-        offsets = [
-            _by_loops(index, site.run_values) - each.start
-            for index, each in zip(indices, self.extents, strict=True)
-            if each.size.number != 1
-        ]
+        variable, offsets = site.buffers[self], self.offsets(indices, site.run_values)
         if not offsets:
             return site.builder.value(prog.NameOp(variable))
         return site.builder.element(variable, *map(site.integer, offsets))

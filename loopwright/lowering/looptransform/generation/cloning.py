@@ -69,7 +69,7 @@ class Cloner:
         """The copy of each loop."""
         self.assigned: list[SSAValue] = []
         """The variables from outside that are now set here before they are read."""
-        self.elements = {ref.access.place: (each, at) for each in site.buffers for ref, at in each.elements.items()}
+        self.elements = {each.expression or ref.access.place: (each, at) for each in site.buffers for ref, at in each.elements.items()}
         self.owners = {op: statement for statement in run.statements for op in statement.core}
 
     def write(self) -> None:
@@ -158,7 +158,8 @@ class Cloner:
         known: Mapping[SSAValue, SSAValue],
     ) -> list[SSAValue]:
         """Gives the values that may have lost their last use."""
-        if not any(isinstance(each.type, prog.RefType) for each in old.operands):
+        is_buffered = bool(old.results) and old.results[0] in self.elements
+        if not is_buffered and not any(isinstance(each.type, prog.RefType) for each in old.operands):
             return []
         site, operands, is_native = site.at(prog.Builder.before(new)), list(new.operands), site.parameters.is_native
         variable = variable_of(old.operands[-1])
@@ -167,9 +168,10 @@ class Cloner:
             prog.replace_value(new.results[0], site.integer(value, None if is_subscript else old.result.type))
         elif is_native and isinstance(old, prog.StoreOp | prog.AssignOp) and variable in self.computed:
             prog.erase(new)
-        elif old.results and old.results[0] in self.elements:
+        elif is_buffered:
             buffer, indices = self.elements[old.results[0]]
-            prog.replace_value(new.results[0], buffer.place(site, indices))
+            place = buffer.place(site, indices)
+            prog.replace_value(new.results[0], place if buffer.expression is None else site.builder.load(place))
         elif old.results and old.results[0] in self.views:
             view, indices = self.views[old.results[0]]
             prog.replace_value(new.results[0], site.builder.element(view, *map(site.integer, indices)))

@@ -24,6 +24,7 @@ from loopwright.lowering.looptransform.generation.packing import with_packings
 from loopwright.lowering.looptransform.generation.peeling import separate_full_tiles
 from loopwright.lowering.looptransform.generation.plan import Planner, Run
 from loopwright.lowering.looptransform.generation.privatising import Privatiser
+from loopwright.lowering.looptransform.generation.register_tiles import RegisterTiles
 from loopwright.lowering.looptransform.generation.site import Parameters, Site
 from loopwright.lowering.looptransform.generation.writer import Writer
 
@@ -65,11 +66,15 @@ def _write(verdict: Verdict, site: Site) -> Guard:
 
     def must_open(band: Band) -> bool:
         changes = {variable_of(each.place) for statement in band.statements for each in statement.effects.writes}
+        if band.width and band.width == band.size:
+            return True
         return bool(band.width or band.parallel) and not is_native and not changes.isdisjoint(computed)
 
     items = Planner(must_open, privatiser.last_writes).plan(schedule.body)
     is_intact = all(isinstance(item, Run) for item in items) and not any(band.width or band.parallel for band in schedule.bands)
-    items = separate_full_tiles(with_packings(privatiser.place(items), schedule), schedule)
+    tiles = RegisterTiles(schedule)
+    items = tiles.replace_in(with_packings(privatiser.place(items), schedule))
+    items = separate_full_tiles(items, schedule, tiles.settled)
     is_disjoint = is_native and is_reordered and _is_all_testable(nest)
     views = _row_views(nest, site) if is_disjoint else {}
     writer = Writer(verdict, privatiser.private, computed, views)
@@ -77,7 +82,8 @@ def _write(verdict: Verdict, site: Site) -> Guard:
     for loop in _outermost_loops(site.builder.block.ops):
         loop.add_flags("transformed", *(["disjoint"] if is_disjoint else []))
     writer.write(final_values(nest, set() if is_intact else nest.counters, computed), site)
-    return Guard(nest.hopes, verdict.linearised, dependences_of(nest).apart if is_disjoint else verdict.apart)
+    hopes = nest.hopes._replace(no_wrap=schedule.pays_if & nest.hopes.no_wrap)
+    return Guard(hopes, verdict.linearised, dependences_of(nest).apart if is_disjoint else verdict.apart, tiles.dense)
 
 
 def _is_all_testable(nest: Nest) -> bool:

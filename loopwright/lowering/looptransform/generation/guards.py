@@ -10,7 +10,17 @@ from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
 from loopwright.analysis.places import is_pointer_step
-from loopwright.analysis.polyhedral.expressions import TRUE, Condition, Expr, all_of, any_of, at_least, named, symbol
+from loopwright.analysis.polyhedral.expressions import (
+    TRUE,
+    ZERO,
+    Condition,
+    Expr,
+    all_of,
+    any_of,
+    at_least,
+    named,
+    symbol,
+)
 from loopwright.analysis.polyhedral.invariants import may_fault
 from loopwright.analysis.polyhedral.model import Array, Hopes, spelling_of
 from loopwright.analysis.polyhedral.sets import condition_of, expression_of, image, range_of, union
@@ -128,7 +138,9 @@ def _end(site: Site, ends: _Ends, side: int) -> Subscript:
 class Guard:
     """The tests run in stages, since a later one may read what only an earlier one shows to exist."""
 
-    def __init__(self, hopes: Hopes, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]]) -> None:
+    def __init__(self, hopes: Hopes, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]], dense: Iterable[Array]) -> None:
+        """The `dense` arrays must have their first subscript run through neighbours in memory."""
+        self.dense = list(dense)
         self.apart, self.unwritten = apart, hopes.unwritten
         arrays = [*(each for pair in apart for each in pair), *(array for _, array in hopes.unwritten)]
         self.footprints = {array: Footprint(array) for array in dict.fromkeys(arrays)}
@@ -149,9 +161,11 @@ class Guard:
     def write(self, site: Site, preconditions: Sequence[Condition]) -> Callable[[], SSAValue] | None:
         """Writes what must come before the branch, and gives its test; None if there is nothing to test."""
         builder = site.builder
-        stages = [each for each in dict.fromkeys([*preconditions, self.condition]) if each != TRUE]
+        conditions = dict.fromkeys([*preconditions, self.condition])
+        stages = [partial(site.condition, each) for each in conditions if each != TRUE]
+        stages += [partial(self._are_dense, site)] if self.dense else []
         if not self.footprints and len(stages) <= 1:
-            return partial(site.condition, stages[0]) if stages else None
+            return stages[0] if stages else None
         if not stages and not any(array.rows for array in self.footprints):
             return self._blocks_apart(site)
         kind = prog.logical(4) if is_fortran(site.parameters.nest.ops[0]) else i1
@@ -163,15 +177,26 @@ class Guard:
         def passed() -> SSAValue:
             return builder.convert(builder.load(safe), i1)
 
-        record(partial(site.condition, stages[0] if stages else TRUE))
+        record(stages[0] if stages else partial(site.condition, TRUE))
         for stage in stages[1:]:
             with builder.if_(passed):
-                record(partial(site.condition, stage))
+                record(stage)
         if self.footprints:
             with builder.if_(passed):
                 record(self._blocks_apart(site))
                 self._rows_apart(site, lambda: record(partial(builder.constant, False, i1)))
         return passed
+
+    def _are_dense(self, site: Site) -> SSAValue:
+        builder = site.builder
+
+        def is_dense(array: Array) -> SSAValue:
+            element = site.place_in(array, [site.subscript(ZERO)] * len(array.references[0].written)).owner
+            assert isinstance(element, prog.ElementOp)
+            stride = builder.inquire(prog.Inquiry.STRIDE, element.base, 0)
+            return builder.apply("eq", stride, prog.size_of(prog.content_of(element.place)) or 0)
+
+        return reduce(partial(builder.apply, "and"), map(is_dense, self.dense))
 
     def _blocks_apart(self, site: Site) -> Callable[[], SSAValue]:
         builder = site.builder

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import islpy as isl
 
 from loopwright.analysis.polyhedral.boxes import extent_of
+from loopwright.analysis.polyhedral.elementwise import largest_expression
 from loopwright.analysis.polyhedral.expressions import Expr, counter, named
 from loopwright.analysis.polyhedral.model import Array, Reference
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Packing, Schedule
@@ -41,9 +42,10 @@ def _subscripts(reference: Reference) -> list[Expr]:
 class _Packer:
     def __init__(self, schedule: Schedule, band: Band, packing: Packing) -> None:
         self.schedule, self.packing, self.array, self.depth = schedule, packing, packing.array, schedule.depth(band)
-        self.uses = [(leaf, each) for leaf in band.leaves for each in leaf.statement.references if each.array is self.array]
+        self.band = band
+        self.uses = [(leaf, each) for leaf in band.leaves for each in leaf.statement.references if each in packing.references]
         for outer in schedule.paths[band]:
-            if (outer.width or 1) > 1 or any(each.array is self.array for each in outer.packings):
+            if (outer.width or 1) > 1 or any(each.references & packing.references for each in outer.packings):
                 raise misshapen(packing.request, f"loop `{outer.key}` around it is vectorised, or packs the same array")
 
     def around(self, item: Item) -> Item:
@@ -53,6 +55,9 @@ class _Packer:
         rank, sample = len(indices[self.uses[0][1]]), self.uses[0][1]
         points = self._points(indices, self.uses)
         buffer = Buffer(f"{self.array.spelling}_packed", prog.content_of(sample.access.place), self.array.root)
+        if "reads" in self.packing.request.properties and len(indices) == 1:
+            buffer.expression = largest_expression(self.schedule.nest, sample)
+            buffer.element = buffer.expression.type
         buffer.extents = [extent_of(points, self.depth, self.depth + index) for index in range(rank)]
         buffer.elements, buffer.is_on_heap = indices, self.packing.request.has("heap")
         reads, writes = ([use for use in self.uses if use[1].writes == writes] for writes in (False, True))
@@ -106,10 +111,31 @@ class _Packer:
         counters = [counter(index) for index in range(points.dim(isl.dim_type.set))]
         indices = counters[depth : depth + rank]
         action = _Copy(buffer, indices, self.array, counters[depth + rank :], is_back)
-        item: Item = Run(points, (*counters[:depth], *reversed(indices)), action=action)
-        for index in range(rank):
-            item = plain_level(f"{self.array.spelling}_{index + 1}", [item])
+        order = self._copy_order(buffer)
+        item: Item = Run(points, (*counters[:depth], *(indices[index] for index in order)), action=action)
+        for index in reversed(order):
+            item = level = plain_level(f"{self.array.spelling}_{index + 1}", [item])
+            if self.schedule.nest.settings.output == "native":
+                is_parallel = self.band.parallel and index == order[0] and rank > 1
+                level.band = replace(level.band, width=None if index else self._copy_width(buffer), parallel=is_parallel)
         return item
+
+    def _moved_by(self, buffer: Buffer, index: int) -> list[int]:
+        """The subscripts of the array that change with one of the buffer's."""
+        reference = self.uses[0][1]
+        counters = buffer.elements[reference][index].counters
+        return [dimension for dimension, each in enumerate(_subscripts(reference)) if each.counters & counters]
+
+    def _copy_order(self, buffer: Buffer) -> list[int]:
+        """The buffer is written along its rows, and the array is read in its own order as far as that allows."""
+        outer = range(len(buffer.extents) - 1, 0, -1)
+        return [*sorted(outer, key=lambda index: -max(self._moved_by(buffer, index), default=0)), 0]
+
+    def _copy_width(self, buffer: Buffer) -> int:
+        """Gathers would be slower than single loads."""
+        lanes = self.schedule.nest.settings.vector_bytes // (prog.size_of(buffer.element) or prog.WORD)
+        row = buffer.extents[0].size.number
+        return 1 if self._moved_by(buffer, 0) != [0] else row if row and row % lanes == 0 and row <= 4 * lanes else lanes
 
 
 @dataclass(frozen=True)
@@ -124,4 +150,8 @@ class _Copy:
         with site.builder.statement():
             packed, original = self.buffer.place(site, self.indices), site.element_of(self.array, self.subscripts)
             source, target = (packed, original) if self.is_back else (original, packed)
-            site.builder.store(site.builder.load(source), target)
+            value = site.builder.load(source)
+            if self.buffer.expression is not None:
+                (reference,) = self.buffer.elements
+                value = site.builder.copy(self.buffer.expression, {reference.access.op.results[0]: value})
+            site.builder.store(value, target)

@@ -14,11 +14,11 @@ from loopwright.analysis.polyhedral.sets import condition_of, image, names, set_
 from loopwright.lowering.looptransform.generation.plan import Item, Level, Run
 
 
-def separate_full_tiles(items: list[Item], schedule: Schedule) -> list[Item]:
-    """The choice between full and partial is made as far out as it can be."""
+def separate_full_tiles(items: list[Item], schedule: Schedule, settled: set[Band]) -> list[Item]:
+    """The choice between full and partial is made as far out as it can be. `settled` loops need none."""
     conditions: dict[Band | None, list[Condition]] = defaultdict(list)
     for band, path in schedule.paths.items():
-        if isinstance(band, Band) and band.peel and not any(each.peel for each in path):
+        if isinstance(band, Band) and band.peel and not any(each.peel for each in path) and band not in settled:
             full = all_of(_fullness(schedule, band))
             deepest = max(full.numbers_of("v"), default=-1)
             conditions[path[deepest] if deepest >= 0 else path[-1] if path else None].append(full)

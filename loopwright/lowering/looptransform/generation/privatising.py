@@ -216,10 +216,8 @@ def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
     runs = [run for run in _runs_of(web, items) if run.parts]
     content = prog.content_of(web.variable)
     is_single = len(runs) == 1 and isinstance(items[0], Run) and web.is_within(runs[0])
-    copies = [] if is_single else _live_counters(web, runs, depth)
-    buffer = Buffer(
-        spelling_of(web.variable), content, web.variable, replaces_declaration=True, is_expanded=bool(copies)
-    )
+    copies = [] if is_single else _live_counters(web, runs, depth, _along_vectors(web, items, depth))
+    buffer = Buffer(spelling_of(web.variable), content, web.variable, replaces_declaration=True, is_expanded=bool(copies))
     if all(map(_is_subscripted, web.references)):
         buffer.element = prog.content_of(web.references[0].access.place)
         buffer.elements = {each: [*filter(None, each.subscripts), *copies] for each in web.references}
@@ -256,15 +254,24 @@ def _is_spelled(reference: Reference) -> bool:
     )
 
 
-def _live_counters(web: Web, runs: list[Run], depth: int) -> list[Expr]:
-    """The counters that may differ between the copies that live together; that of the innermost loop first."""
+def _along_vectors(web: Web, items: Sequence[Item], depth: int) -> set[int]:
+    """The counters that vector loops move."""
+    counters: set[int] = set()
+    for item in (each for each in items if not isinstance(each, Run)):
+        if isinstance(item, Level) and item.band.width:
+            counters.update(*(run.values[depth].counters for run in _runs_of(web, [item])))
+        counters |= _along_vectors(web, item.body, depth + isinstance(item, Level))
+    return counters
+
+
+def _live_counters(web: Web, runs: list[Run], depth: int, lanes: set[int]) -> list[Expr]:
+    """The counters that may differ between the copies that live together; that of a vector or inner loop first."""
     fixed = set.intersection(*(set(run.values[:depth]) for run in runs))
     inner = max(runs, key=lambda run: len(run.values)).values
 
     def rank(number: int) -> int:
-        return max(
-            (index for index, value in enumerate(inner) if number in value.counters), default=len(inner) + number
-        )
+        moved = (index for index, value in enumerate(inner) if number in value.counters)
+        return max(moved, default=len(inner) + number) + 2 * len(inner) * (number in lanes)
 
     return [
         counter(number) for number in sorted(range(web.depth), key=rank, reverse=True) if counter(number) not in fixed

@@ -7,19 +7,22 @@ from dataclasses import replace
 from itertools import pairwise
 
 from loopwright.analysis.polyhedral.model import Part
-from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
+from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule, with_leaves
 from loopwright.dialects.looptransform import DistributeOp
 from loopwright.lowering.looptransform.transformations.shapes import (
     counted,
     ids_of,
     malformed,
     named,
+    only_loop,
     require_chain,
     source_parts,
 )
 
 
 def distribute(schedule: Schedule, request: DistributeOp, bands: Sequence[Band]) -> Schedule:
+    if request.copies is not None:
+        return _by_statement(schedule, request, only_loop(request, bands))
     require_chain(request, bands)
     parts = source_parts(bands[-1])
     if request.has("by_node"):
@@ -37,6 +40,19 @@ def distribute(schedule: Schedule, request: DistributeOp, bands: Sequence[Band])
         copies = [replace(outer, body=tuple(body)) for body in bodies]
     copies = [named(copy, name) for copy, name in zip(copies, ids_of(request, len(copies)), strict=True)]
     return schedule.replaced(bands[:1], copies, reorders=len(copies) > 1)
+
+
+def _by_statement(schedule: Schedule, request: DistributeOp, band: Band) -> Schedule:
+    numbers = request.numbers_of("copies")
+    if len(numbers) != len(band.leaves):
+        raise malformed(request, f"{counted(len(numbers), 'number')} for {counted(len(band.leaves), 'statement')}")
+    copy_of = dict(zip(band.leaves, numbers, strict=True))
+
+    def copy(number: int, name: str) -> Band:
+        return named(replace(band, body=with_leaves(band.body, lambda leaf: leaf if copy_of[leaf] == number else None)), name)
+
+    kept = sorted(set(numbers))
+    return schedule.replaced([band], list(map(copy, kept, ids_of(request, len(kept)))), reorders=len(kept) > 1)
 
 
 def _cuts(request: DistributeOp, parts: list[tuple[Part, list[Node]]]) -> list[int]:

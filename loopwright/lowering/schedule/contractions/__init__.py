@@ -1,0 +1,1 @@
+"""The steps of scheduling a contraction."""

@@ -1,0 +1,123 @@
+"""Finds the contraction inside a factorisation or a triangular solve, where operands are earlier results.
+
+Within a block of the outer loops, most steps of each sum use only results of earlier blocks. Those are taken out and
+tiled, and the few that remain keep their order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from loopwright.analysis.polyhedral.expressions import ZERO, Expr, counter, extreme
+from loopwright.analysis.polyhedral.schedule import Band, Coordinate, Leaf, Node, Schedule, with_leaves
+from loopwright.dialects.looptransform import FuseOp, TileOp
+from loopwright.lowering.looptransform.transformations.split import split_at
+from loopwright.lowering.schedule.contractions.blocking import blocked
+from loopwright.lowering.schedule.contractions.isolation import band_of, taken_out
+from loopwright.lowering.schedule.contractions.shapes import Contraction
+from loopwright.lowering.schedule.trials import fresh_key, legal, shaped
+
+_STEPS_IN_A_PANEL = 48
+_ROWS_IN_A_BLOCK = 96
+
+_Cut = Callable[[Leaf], Sequence[Expr]]
+
+
+def with_ready_parts(schedule: Schedule, found: Sequence[Contraction], first: Contraction) -> tuple[Schedule, list[Contraction]] | None:
+    """The new schedule, and the contractions that it has tiled."""
+    leaves = [leaf for leaf in schedule.leaves if leaf.statement is first.statement]
+    outermost = min(first.loops)
+    top = band_of(schedule, leaves[0], outermost)
+    if top is None or len(first.sums) > 1 or len(leaves) > 1:
+        return None
+    if outermost == first.sums[0]:
+        result = _trailing_update(schedule, top, first)
+        return result and (result, [first])
+    alike = [each for each in found if each.statement in top.statements and each.loops == first.loops]
+    result = _finished_steps(schedule, top, alike)
+    return result and (result, alike)
+
+
+def _last_leaf(schedule: Schedule, key: str, contraction: Contraction) -> Leaf:
+    return [leaf for leaf in schedule.band(key).leaves if leaf.statement is contraction.statement][-1]
+
+
+def _trailing_update(schedule: Schedule, top: Band, contraction: Contraction) -> Schedule | None:
+    """The sum's loop is outermost: a panel of its steps is applied at once to all that lies beyond the panel."""
+    block, depth = fresh_key(schedule, f"{top.key}_panel"), schedule.depth(top) + 1
+    tiled = shaped(schedule, TileOp([top.key], [block], sizes=[_STEPS_IN_A_PANEL]))
+
+    def past_panel(leaf: Leaf) -> list[Expr]:
+        return [(leaf.coordinates[depth].first or ZERO) + _STEPS_IN_A_PANEL]
+
+    outputs = sorted((contraction.row, contraction.lane))
+    for cut in (outputs, outputs[:1], outputs[1:]) if tiled else ():
+        assert tiled is not None
+        pieces = tiled
+        for each in cut:
+            band = band_of(pieces, _last_leaf(pieces, block, contraction), each)
+            pieces = split_at(pieces, band, past_panel, ["", ""]) if band else pieces
+        alone = taken_out(pieces, pieces.band(top.key), _last_leaf(pieces, block, contraction))
+        if result := alone and blocked(*alone, contraction):
+            return result
+    return None
+
+
+def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contraction]) -> Schedule | None:
+    """The result's loops are outermost: block by block, the steps that need only earlier blocks come first."""
+    first, depth = contractions[0], schedule.depth(top)
+    is_by_rows = first.row < first.lane
+    inner = fresh_key(schedule, "across")
+    sizes = [_ROWS_IN_A_BLOCK // first.height * first.height, first.width][:: 1 if is_by_rows else -1]
+    blocks = [fresh_key(schedule, f"{key}_block") for key in (top.key, inner)]
+    square = _as_two_loops(schedule, top, inner, max(first.row, first.lane), contractions)
+    tiled = square and legal(square, TileOp([top.key, inner], blocks, sizes=sizes))
+
+    def starts(leaf: Leaf) -> list[Expr]:
+        return [leaf.coordinates[depth + 2 + index].first or ZERO for index in range(2)]
+
+    cuts: list[_Cut] = [lambda leaf: starts(leaf)[:1], lambda leaf: starts(leaf)[1:], lambda leaf: [extreme("min", starts(leaf))]]
+    for cut in cuts if tiled else ():
+        result = tiled
+        for contraction in contractions:
+            result = result and _with_first_steps(result, blocks[1], contraction, cut)
+        if result:
+            return result
+    return None
+
+
+def _with_first_steps(schedule: Schedule, block: str, contraction: Contraction, cut: _Cut) -> Schedule | None:
+    band = band_of(schedule, _last_leaf(schedule, block, contraction), contraction.sums[0])
+    if band is None:
+        return None
+    pieces = split_at(schedule, band, cut, ["", ""])
+    leaves = [leaf for leaf in pieces.band(block).leaves if leaf.statement is contraction.statement]
+    if len(leaves) < 2:
+        return None
+    path = pieces.paths[leaves[0]]
+    alone = taken_out(pieces, path[path.index(pieces.band(block)) + 1], leaves[0])
+    return alone and blocked(*alone, contraction)
+
+
+def _as_two_loops(schedule: Schedule, top: Band, key: str, inner: int, contractions: Sequence[Contraction]) -> Schedule | None:
+    """One loop over the second subscript of the result, around all of the body. The rest runs on the diagonal."""
+    depth = schedule.depth(top)
+    summing = {each.statement for each in contractions}
+    loops = [node for node in top.body if isinstance(node, Band) and not summing.isdisjoint(node.statements)]
+    if not loops or any(leaf.values[depth + 1] != counter(inner) or loop.step != 1 for loop in loops for leaf in loop.leaves):
+        return None
+
+    def across(leaf: Leaf, replaced: int, value: Expr) -> Leaf:
+        return replace(leaf, coordinates=(*leaf.coordinates[: depth + 1], Coordinate(value), *leaf.coordinates[depth + 1 + replaced :]))
+
+    def nodes() -> Iterator[Node]:
+        for node in top.body:
+            if isinstance(node, Band) and node in loops:
+                yield from with_leaves(node.body, lambda leaf: across(leaf, 1, counter(inner)))
+            else:
+                yield from with_leaves([node], lambda leaf: across(leaf, 0, leaf.values[depth]))
+
+    fused = Band(key, (key,), loops[0].spelling, 1, tuple(nodes()))
+    result = schedule.replaced([top], [replace(top, body=(fused,))], reorders=True)
+    return replace(result, request=FuseOp([each.key for each in loops], [key], ["by_value"]), previous=schedule)
