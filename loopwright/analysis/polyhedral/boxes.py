@@ -50,6 +50,12 @@ def _fixed_boxes(line: isl.Set) -> Iterator[tuple[int, isl.Aff]]:
                 yield farthest.to_python() + 1, start
 
 
+def has_fixed_box(points: isl.Set, dimension: int, is_falling: bool) -> bool:
+    """Whether the last dimension starts at one affine function of the others, and ends within a constant distance."""
+    line = as_parameters(points, names("v", dimension))
+    return line.is_empty() or any(_fixed_boxes(line.neg() if is_falling else line))
+
+
 def extent_of(points: isl.Set, outer: int, dimension: int) -> Extent:
     """Of a bounded dimension, while the first `outer` ones are fixed."""
     line = _line(points, outer, dimension)

@@ -29,7 +29,10 @@ class Coordinate(NamedTuple):
 
     def seen_from(self, outer: Sequence[Coordinate]) -> Coordinate:
         """Without the ends that are not fixed once the `outer` loops have their values."""
-        fixed = {atoms[0] for each in outer if len(moving := _moving(each.value)) == 1 for atoms in moving}
+        fixed: set[str] = set()
+        for each in outer:
+            unknown = [atoms[0] for atoms in _moving(each.value) if atoms[0] not in fixed]
+            fixed.update(unknown if len(unknown) == 1 else ())
         first, last = (end if end is not None and _is_fixed(end, fixed) else None for end in self[1:])
         return Coordinate(self.value, first, last)
 

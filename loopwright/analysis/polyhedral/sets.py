@@ -33,7 +33,7 @@ OPERATIONS = 3_000_000
 
 
 class TooHard(Exception):
-    """isl ran out of its budget."""
+    """isl ran out of its budget, or met a case that it cannot handle."""
 
 
 @contextmanager
@@ -47,20 +47,10 @@ def budget(operations: int = OPERATIONS) -> Iterator[None]:
     try:
         yield
     except isl.Error as error:
-        if not _is_exhausted():
-            raise
         raise TooHard from error
     finally:
         if is_outermost:
             context.set_max_operations(0)
-
-
-def _is_exhausted() -> bool:
-    try:
-        isl.Set("{ [i] : 0 <= i <= 1 }")
-    except isl.Error:
-        return True
-    return False
 
 
 def names(letter: str, count: int) -> tuple[str, ...]:

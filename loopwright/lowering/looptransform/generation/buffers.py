@@ -63,10 +63,10 @@ class Buffer:
         return [_by_loops(index, values) - each.start for index, each in pairs if each.size.number != 1]
 
     def place(self, site: Site, indices: Sequence[Expr]) -> SSAValue:
-        """Always the result of a new op."""
+        """In source output it is the result of a new op, which can take the place of some text."""
         variable, offsets = site.buffers[self], self.offsets(indices, site.run_values)
         if not offsets:
-            return site.builder.value(prog.NameOp(variable))
+            return variable if site.parameters.is_native else site.builder.value(prog.NameOp(variable))
         return site.builder.element(variable, *map(site.integer, offsets))
 
 

@@ -91,12 +91,12 @@ class _Packer:
         return max((depth for depth, value in enumerate(leaf.values) if value.counters & subscript.counters), default=-1)
 
     def _loop_indices(self, leaf: Leaf, reference: Reference) -> list[Expr]:
-        """One for each loop that moves through the array, the innermost first."""
+        """One for each loop that moves through the array: a vector loop first, and then from the inside out."""
         moving = set().union(*(each.counters for each in _subscripts(reference)))
         loops = list(zip(self.schedule.paths[leaf], leaf.coordinates, strict=True))[self.depth :]
         return [
             coordinate.position(band.step) if band.size else coordinate.value // band.step
-            for band, coordinate in reversed(loops)
+            for band, coordinate in sorted(reversed(loops), key=lambda loop: (loop[0].width or 1) == 1)
             if coordinate.value.counters & moving
         ]
 

@@ -7,8 +7,9 @@ from functools import reduce
 
 import islpy as isl
 
+from loopwright.analysis.polyhedral.boxes import has_fixed_box
 from loopwright.analysis.polyhedral.expressions import counter
-from loopwright.analysis.polyhedral.sets import map_of
+from loopwright.analysis.polyhedral.sets import map_of, union
 from loopwright.lowering.looptransform.generation.plan import Item, Level, Run, Scope, runs_in
 
 
@@ -44,8 +45,15 @@ class Syntax:
             return self._sequence(item.body, depth).get_root().child(0).insert_mark(isl.Id(name)).get_schedule()
         inner = self._sequence(item.body, depth + 1)
         node = inner.insert_partial_schedule(self._times(item, depth)).get_root().child(0)
-        node = node.band_member_set_ast_loop_type(0, getattr(isl.ast_loop_type, item.style))
+        node = node.band_member_set_ast_loop_type(0, getattr(isl.ast_loop_type, self._style(item, depth)))
         return node.insert_mark(isl.Id(name)).get_schedule()
+
+    def _style(self, level: Level, depth: int) -> str:
+        """isl unrolls only from one affine lower bound."""
+        if level.style != "unroll":
+            return level.style
+        points = union(run.points.apply(map_of(run.depth, run.values[: depth + 1])) for run in runs_in(level.body))
+        return "unroll" if has_fixed_box(points, depth, level.band.step < 0) else "default"
 
     def _times(self, level: Level, depth: int) -> isl.MultiUnionPwAff:
         def time(run: Run) -> isl.UnionPwAff:
