@@ -94,6 +94,23 @@ class TileOp(RequestOp):
 
 
 @irdl_op_definition
+class SlantOp(RequestOp):
+    """Cuts a loop over time, and the grid that its body sweeps, into tiles that lean with time.
+
+    Family k of cuts is `sizes[k]` apart in `slopes[k] * time + signs[k] * position + offset`. A statement's position
+    is its element's subscript `axes[k]`, counted from the slowest. `offsets` has one for each family and each part of
+    the body, in that order. `ids` name the loops over tiles; inside a tile everything keeps its order.
+    """
+
+    name = "looptransform.slant"
+    sizes = opt_prop_def(NumbersAttr)
+    slopes = opt_prop_def(NumbersAttr)
+    axes = opt_prop_def(NumbersAttr)
+    signs = opt_prop_def(NumbersAttr)
+    offsets = opt_prop_def(NumbersAttr)
+
+
+@irdl_op_definition
 class StripeOp(RequestOp):
     """n loops become n loops over `sizes` offsets, around n loops with those strides; `ids` name them in that order."""
 

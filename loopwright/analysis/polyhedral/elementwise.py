@@ -11,7 +11,25 @@ from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.polyhedral.model import Nest, Reference, Statement
 from loopwright.dialects import prog
 
-_ARITHMETIC = frozenset(["add", "sub", "mul", "fma", "neg", "abs", "min", "max", "convert", "paren", "select", "and", "or", "xor", *prog.COMPARISONS])
+_ARITHMETIC = frozenset(
+    [
+        "add",
+        "sub",
+        "mul",
+        "fma",
+        "neg",
+        "abs",
+        "min",
+        "max",
+        "convert",
+        "paren",
+        "select",
+        "and",
+        "or",
+        "xor",
+        *prog.COMPARISONS,
+    ]
+)
 
 
 class Accumulation(NamedTuple):
@@ -40,13 +58,21 @@ def accumulation_of(nest: Nest, statement: Statement) -> Accumulation | None:
     writes = [each for each in statement.references if each.writes]
     if len(statement.core) > 1 or not isinstance(statement.op, prog.StatementOp) or statement.effects.others:
         return None
-    if len(statement.effects.writes) != 1 or len(writes) != 1 or not all(each.is_element for each in statement.references):
+    if (
+        len(statement.effects.writes) != 1
+        or len(writes) != 1
+        or not all(each.is_element for each in statement.references)
+    ):
         return None
     target, reads = writes[0], [each for each in statement.references if not each.writes and not _is_fixed(each)]
     own = [each for each in reads if each.array is target.array and each.subscripts == target.subscripts]
     value = target.access.op.operands[0]
     varying = {each.access.op.results[0] for each in reads}
-    if not own or not isinstance(value.type, IntegerType | AnyFloat) or (operations := _operations(nest, statement, value, varying)) is None:
+    if (
+        not own
+        or not isinstance(value.type, IntegerType | AnyFloat)
+        or (operations := _operations(nest, statement, value, varying)) is None
+    ):
         return None
     return Accumulation(target, own, [each for each in reads if each not in own], value, operations)
 
@@ -56,7 +82,11 @@ def _operations(nest: Nest, statement: Statement, value: SSAValue, elements: set
     op = value.owner
     if value in elements or is_steady(nest, statement, value):
         return 0
-    if not isinstance(op, prog.ApplyOp) or op.function.data not in _ARITHMETIC or not isinstance(value.type, IntegerType | AnyFloat):
+    if (
+        not isinstance(op, prog.ApplyOp)
+        or op.function.data not in _ARITHMETIC
+        or not isinstance(value.type, IntegerType | AnyFloat)
+    ):
         return None
     counts = [count for each in op.operands if (count := _operations(nest, statement, each, elements)) is not None]
     return sum(counts) + (op.function.data not in ("neg", "paren")) if len(counts) == len(op.operands) else None
@@ -66,7 +96,9 @@ def is_steady(nest: Nest, statement: Statement, value: SSAValue) -> bool:
     """Whether a value is the same throughout the nest, given that its arrays do not overlap."""
     references = {each.access.op: each for each in statement.references}
     return all(
-        _is_fixed(references[op]) if op in references else isinstance(op, prog.ApplyOp) or nest.invariants.is_invariant(op.results[0])
+        _is_fixed(references[op])
+        if op in references
+        else isinstance(op, prog.ApplyOp) or nest.invariants.is_invariant(op.results[0])
         for op in expression_ops(value)
     )
 
@@ -75,7 +107,9 @@ def largest_expression(nest: Nest, read: Reference) -> SSAValue:
     """The value of an element, with all that is done to it that needs only steady values, such as `alpha * a[i]`."""
     value = largest = read.access.op.results[0]
     while isinstance(user := value.get_user_of_unique_use(), prog.ApplyOp) and user.function.data in _ARITHMETIC:
-        if not isinstance(user.result.type, AnyFloat) or not all(each is value or is_steady(nest, read.statement, each) for each in user.operands):
+        if not isinstance(user.result.type, AnyFloat) or not all(
+            each is value or is_steady(nest, read.statement, each) for each in user.operands
+        ):
             break
         value = user.result
         # A multiply-add negates for free.

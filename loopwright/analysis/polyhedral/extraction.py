@@ -47,7 +47,9 @@ def model_nest(
     return nest
 
 
-def _model(ops: list[Operation], settings: Settings, callees: Callees, effects: Effects, invariants: Invariants) -> Nest:
+def _model(
+    ops: list[Operation], settings: Settings, callees: Callees, effects: Effects, invariants: Invariants
+) -> Nest:
     symbolic = Symbolic(invariants, Variables(ops, invariants), jumps_in(ops))
     symbolic.run(ops)
     counters = _pure_counters(effects, symbolic)

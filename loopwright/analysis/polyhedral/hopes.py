@@ -29,5 +29,7 @@ def hopes_of(nest: Nest) -> Hopes | None:
         for array in nest.arrays
         if any(each.writes and may_overlap(place, each.access.place) for each in array.references)
     ]
-    is_known = all(is_testable(array) and not array.rows and nest.invariants.is_invariant(array.root) for _, array in unwritten)
+    is_known = all(
+        is_testable(array) and not array.rows and nest.invariants.is_invariant(array.root) for _, array in unwritten
+    )
     return Hopes(no_wrap, unwritten) if is_known else None

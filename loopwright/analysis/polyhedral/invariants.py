@@ -74,7 +74,13 @@ class Invariants:
     def _can_hope(self, place: SSAValue, writes: list[Access]) -> bool:
         is_number = isinstance(prog.content_of(place), IntegerType) and not may_fault(place)
         is_other = all(root_of(each.place) is not root_of(place) for each in writes)
-        return self.is_hopeful and is_number and is_other and self.is_invariant(place) and not has_flag(root_of(place), "optional")
+        return (
+            self.is_hopeful
+            and is_number
+            and is_other
+            and self.is_invariant(place)
+            and not has_flag(root_of(place), "optional")
+        )
 
     def is_invariant(self, value: SSAValue) -> bool:
         """Of a place: whether its address is."""

@@ -79,17 +79,26 @@ class Order:
         for one, other in product(self.leaves[source], self.leaves[target]):
             if (one, other) not in self._levels:
                 bands = zip(self.common_bands(one, other), one.values, other.values, strict=False)
-                self._levels[one, other] = tuple(_Level(a, b, band.step, band.width, band.parallel) for band, a, b in bands)
+                self._levels[one, other] = tuple(
+                    _Level(a, b, band.step, band.width, band.parallel) for band, a, b in bands
+                )
             is_earlier = self.ranks[one] < self.ranks[other]
             question = _Question(
-                conflict.key, one.only, other.only, self._levels[one, other], is_earlier, one is other and lanes_are_in_order
+                conflict.key,
+                one.only,
+                other.only,
+                self._levels[one, other],
+                is_earlier,
+                one is other and lanes_are_in_order,
             )
             if question not in memo:
                 memo[question] = _answer(question, restricted(conflict.pairs, one, other), source.depth, target.depth)
             yield one, other, cast(_Answer, memo[question])
 
     def keeps(self, dependences: Iterable[Dependence]) -> bool:
-        return not any(each.broken for one in dependences for *_, each in self.answers(one.source, one.target, one.conflict))
+        return not any(
+            each.broken for one in dependences for *_, each in self.answers(one.source, one.target, one.conflict)
+        )
 
     def reorders(self, one: Array, other: Array) -> bool:
         """Whether it would matter if the two arrays overlapped."""
@@ -173,7 +182,9 @@ class Verdict:
         if schedule.keeps_order:
             return []
         with budget():
-            return [pair for pair in dependences_of(schedule.nest).apart if packed & set(pair) or self.order.reorders(*pair)]
+            return [
+                pair for pair in dependences_of(schedule.nest).apart if packed & set(pair) or self.order.reorders(*pair)
+            ]
 
     @property
     def linearised(self) -> list[Array]:
@@ -273,7 +284,10 @@ def distances(order: Order, dependence: Dependence) -> Iterator[dict[Band, tuple
         if pairs.is_empty():
             continue
         source, target = (
-            map_of(leaf.statement.depth, tuple(v * (1 if b.step > 0 else -1) for b, v in zip(bands, leaf.values, strict=False)))
+            map_of(
+                leaf.statement.depth,
+                tuple(v * (1 if b.step > 0 else -1) for b, v in zip(bands, leaf.values, strict=False)),
+            )
             for leaf in (one, other)
         )
         deltas = pairs.apply_domain(source).apply_range(target).deltas()

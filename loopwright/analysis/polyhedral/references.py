@@ -34,7 +34,11 @@ def _matters(nest: Nest, access: Access) -> bool:
     if variable in nest.counters or variable in nest.computed:
         return False
     is_plain = variable is not None and not prog.rank_of(prog.content_of(variable))
-    return access.writes or not (is_plain or access.descriptor) or nest.invariants.may_change(access.place, access.descriptor)
+    return (
+        access.writes
+        or not (is_plain or access.descriptor)
+        or nest.invariants.may_change(access.place, access.descriptor)
+    )
 
 
 def _add_reference(

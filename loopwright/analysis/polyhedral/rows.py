@@ -147,8 +147,14 @@ def _digits(
 def _fits(rows: dict[Reference, list[Expr]], index: int, length: Expr) -> Condition:
     """That no two values of one subscript are a whole row apart."""
     values = union({image(each.depth, each.domain, [digits[index]]): None for each, digits in rows.items()})
-    far = pairs_of(1, 1, at_least(counter(0) - symbol("d0"), length).text).intersect_domain(values).intersect_range(values)
-    return condition_of(values.params().subtract(far.range().params()).from_params(), given=values.params().from_params())
+    far = (
+        pairs_of(1, 1, at_least(counter(0) - symbol("d0"), length).text)
+        .intersect_domain(values)
+        .intersect_range(values)
+    )
+    return condition_of(
+        values.params().subtract(far.range().params()).from_params(), given=values.params().from_params()
+    )
 
 
 def _number_by_counters(array: Array) -> None:

@@ -76,7 +76,9 @@ def set_of(dimensions: tuple[str, ...], condition: Condition) -> isl.Set:
 def pairs_of(source_depth: int, target_depth: int, condition: str) -> isl.Map:
     """The map from counters `c0, ...` to counters `d0, ...`."""
     source, target = names("c", source_depth), names("d", target_depth)
-    return isl.Map(with_parameters(f"{{ [{', '.join(source)}] -> [{', '.join(target)}] : {condition} }}", source + target))
+    return isl.Map(
+        with_parameters(f"{{ [{', '.join(source)}] -> [{', '.join(target)}] : {condition} }}", source + target)
+    )
 
 
 @lru_cache(maxsize=1 << 12)

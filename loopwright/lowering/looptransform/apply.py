@@ -89,7 +89,9 @@ def _apply_all(groups: list[list[Task]], ranks: dict[Task, int], callees: Callee
         except TooHard:
             if wanted := [task.request for task in tasks if not task.request.has("hint")]:
                 text = "this nest and its directives are too intricate to analyse"
-                raise Refusal("limit", prog.position_of(wanted[-1]), text, help="ask for fewer transformations") from None
+                raise Refusal(
+                    "limit", prog.position_of(wanted[-1]), text, help="ask for fewer transformations"
+                ) from None
 
 
 def _model(tasks: Sequence[Task], callees: Callees) -> Nest:
@@ -141,7 +143,9 @@ class _Session:
         for key in [band.key for band in self.schedule.bands]:
             band = self.schedule.band(key)
             assert band.origin is not None
-            self._tag(replace(band, names=(*band.names[:-1], folded(nest.ops[0], band.names[-1]))), band, band.origin.op)
+            self._tag(
+                replace(band, names=(*band.names[:-1], folded(nest.ops[0], band.names[-1]))), band, band.origin.op
+            )
 
     def _tag(self, band: Band, old: Band, source: prog.LoopOp | Task) -> None:
         self.tags[source] = f"#{len(self.tags)}"
@@ -186,7 +190,11 @@ class _Session:
         except (Refusal, TooHard) as reason:
             self.schedule = before
             self.tags[task] = self._names_of(task)[0]
-            prog.remark(task.request, "decision", f"the hint is not followed: {getattr(reason, 'text', 'the nest is too intricate')}")
+            prog.remark(
+                task.request,
+                "decision",
+                f"the hint is not followed: {getattr(reason, 'text', 'the nest is too intricate')}",
+            )
 
     def _missing(self, task: Task, name: str) -> Refusal:
         request, modelled = task.request, {loop.op for loop in self.nest.loops}
@@ -217,7 +225,9 @@ class _Session:
             kind = violation.dependence.kind
             if accepted is not schedule and step is not schedule:
                 continue
-            if (kind is not Kind.OUTPUT or step.request.has("hint") or violation.band) and not (kind is Kind.UNKNOWN and is_asserted):
+            if (kind is not Kind.OUTPUT or step.request.has("hint") or violation.band) and not (
+                kind is Kind.UNKNOWN and is_asserted
+            ):
                 problems.append((kind is Kind.UNKNOWN, len(step.requests), step.request, violation))
         if problems:
             *_, request, violation = min(problems, key=lambda problem: problem[:2])
@@ -232,7 +242,10 @@ class _Session:
             commit(verdict)
         except CannotPrivatise as problem:
             reference = problem.reference
-            note = Note(prog.position_of(reference.access.op), f"`{reference.array.spelling}` is used here in a way that cannot be given a copy")
+            note = Note(
+                prog.position_of(reference.access.op),
+                f"`{reference.array.spelling}` is used here in a way that cannot be given a copy",
+            )
             text = f"cannot {requests[-1].verb}: iterations that now overlap would share `{reference.array.spelling}`"
             raise Refusal("cannot-tell", prog.position_of(requests[-1]), text, [note]) from None
         for request in requests:

@@ -29,7 +29,12 @@ def resolve(schedule: Schedule, request: RequestOp, names: Sequence[str]) -> lis
     fitting = [each for each in combinations if _belong_together(schedule, request, each)]
     if len(fitting) > 1 or (not fitting and len(combinations) > 1):
         name = next(name for name in listed if len(candidates(schedule, name)) > 1)
-        raise Refusal("ambiguous-loop", prog.position_of(request), f"more than one loop is named `{name}`", help="give the loop a name of its own with `id`")
+        raise Refusal(
+            "ambiguous-loop",
+            prog.position_of(request),
+            f"more than one loop is named `{name}`",
+            help="give the loop a name of its own with `id`",
+        )
     chosen = dict(zip(listed, (fitting or combinations)[0], strict=True))
     bands: list[Band] = []
     for before, name in pairwise(["", *names]):
@@ -58,10 +63,18 @@ def with_inner_loops(request: RequestOp, outer: Band) -> list[Band]:
     while len(bands) < needed:
         inner = [node for node in bands[-1].body if isinstance(node, Band) and not node.unrolled]
         if len(inner) != 1:
-            blocked = [each for each in bands[-1].statements if any(isinstance(op, prog.LoopOp) for top in each.core for op in (top, *prog.statements_in(top)))]
-            notes = [Note(prog.position_of(each.op), f"this cannot be taken apart: {each.obstacle}") for each in blocked[:1]]
+            blocked = [
+                each
+                for each in bands[-1].statements
+                if any(isinstance(op, prog.LoopOp) for top in each.core for op in (top, *prog.statements_in(top)))
+            ]
+            notes = [
+                Note(prog.position_of(each.op), f"this cannot be taken apart: {each.obstacle}") for each in blocked[:1]
+            ]
             reason = "holds more than one loop" if inner else "holds no loop that can be transformed"
-            text = f"cannot {request.verb}: it needs {counted(needed, 'nested loop')}, but loop `{bands[-1].key}` {reason}"
+            text = (
+                f"cannot {request.verb}: it needs {counted(needed, 'nested loop')}, but loop `{bands[-1].key}` {reason}"
+            )
             raise Refusal("loop-shape", prog.position_of(request), text, notes)
         bands.append(inner[0])
     return bands

@@ -81,14 +81,20 @@ def _example(nest: Nest, violation: Violation) -> tuple[str, str, str]:
     for index in range(count):
         natural = points.lower_bound_val(isl.dim_type.set, index, 0)
         if not natural.is_empty():
-            line = natural.project_out(isl.dim_type.set, index + 1, count - index - 1).project_out(isl.dim_type.set, 0, index)
-            points = natural.fix_val(isl.dim_type.set, index, line.lexmin().sample_point().get_coordinate_val(isl.dim_type.set, 0))
+            line = natural.project_out(isl.dim_type.set, index + 1, count - index - 1).project_out(
+                isl.dim_type.set, 0, index
+            )
+            points = natural.fix_val(
+                isl.dim_type.set, index, line.lexmin().sample_point().get_coordinate_val(isl.dim_type.set, 0)
+            )
     point = points.sample_point()
     numbers = iter(point.get_coordinate_val(isl.dim_type.set, index).to_python() for index in range(count))
     sizes = [(_parameter_name(nest, name), number) for name, number in zip(parameters, numbers, strict=False)]
 
     def iteration(statement: Statement) -> str:
-        return _listed(" when ", [(loop.spelling, number) for loop, number in zip(statement.loops, numbers, strict=False)])
+        return _listed(
+            " when ", [(loop.spelling, number) for loop, number in zip(statement.loops, numbers, strict=False)]
+        )
 
     return iteration(dependence.source), iteration(dependence.target), _listed(" (with ", sizes, ")")
 

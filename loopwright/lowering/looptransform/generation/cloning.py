@@ -69,7 +69,11 @@ class Cloner:
         """The copy of each loop."""
         self.assigned: list[SSAValue] = []
         """The variables from outside that are now set here before they are read."""
-        self.elements = {each.expression or ref.access.place: (each, at) for each in site.buffers for ref, at in each.elements.items()}
+        self.elements = {
+            each.expression or ref.access.place: (each, at)
+            for each in site.buffers
+            for ref, at in each.elements.items()
+        }
         self.owners = {op: statement for statement in run.statements for op in statement.core}
 
     def write(self) -> None:
@@ -164,7 +168,9 @@ class Cloner:
         site, operands, is_native = site.at(prog.Builder.before(new)), list(new.operands), site.parameters.is_native
         variable = variable_of(old.operands[-1])
         if isinstance(old, prog.LoadOp) and (value := self._loaded(old, variable, known)) is not None:
-            is_subscript = all(isinstance(use.operation, prog.ElementOp) for use in old.result.uses) and old.result.first_use
+            is_subscript = (
+                all(isinstance(use.operation, prog.ElementOp) for use in old.result.uses) and old.result.first_use
+            )
             prog.replace_value(new.results[0], site.integer(value, None if is_subscript else old.result.type))
         elif is_native and isinstance(old, prog.StoreOp | prog.AssignOp) and variable in self.computed:
             prog.erase(new)

@@ -37,7 +37,11 @@ def commit(verdict: Verdict, operations: int = 5 * OPERATIONS) -> list[Operation
     """
     nest = verdict.order.schedule.nest
     parameters = Parameters(nest)
-    builders = [parameters.outset, parameters.prologue, *(prog.Builder(Block(), nest.ops[0].location) for _ in range(2))]
+    builders = [
+        parameters.outset,
+        parameters.prologue,
+        *(prog.Builder(Block(), nest.ops[0].location) for _ in range(2)),
+    ]
     outset, prologue, tests, body = builders
     try:
         with budget(operations):
@@ -71,7 +75,9 @@ def _write(verdict: Verdict, site: Site) -> Guard:
         return bool(band.width or band.parallel) and not is_native and not changes.isdisjoint(computed)
 
     items = Planner(must_open, privatiser.last_writes).plan(schedule.body)
-    is_intact = all(isinstance(item, Run) for item in items) and not any(band.width or band.parallel for band in schedule.bands)
+    is_intact = all(isinstance(item, Run) for item in items) and not any(
+        band.width or band.parallel for band in schedule.bands
+    )
     tiles = RegisterTiles(schedule)
     items = tiles.replace_in(with_packings(privatiser.place(items), schedule))
     items = separate_full_tiles(items, schedule, tiles.settled)
@@ -91,7 +97,13 @@ def _is_all_testable(nest: Nest) -> bool:
     pairs = [each.references for each in dependences_of(nest).listed if each.kind is Kind.UNKNOWN]
     is_known = all(pair and pair[0].array is pair[1].array and not pair[0].array.is_opaque for pair in pairs)
     is_asserted = any(loop.op.has("independent") for loop in nest.loops)
-    return is_known and not (is_asserted and any(each.is_opaque or each.has_loose_rows or has_flag(each.root, "may_overlap", "target") for each in nest.arrays))
+    return is_known and not (
+        is_asserted
+        and any(
+            each.is_opaque or each.has_loose_rows or has_flag(each.root, "may_overlap", "target")
+            for each in nest.arrays
+        )
+    )
 
 
 def _row_views(nest: Nest, site: Site) -> dict[SSAValue, tuple[SSAValue, Sequence[Expr]]]:
@@ -106,7 +118,9 @@ def _row_views(nest: Nest, site: Site) -> dict[SSAValue, tuple[SSAValue, Sequenc
 
 def _can_have_view(array: Array) -> bool:
     is_plain = array.steps == (1,) and has_flag(array.root, "assumed_size") and array.is_written
-    is_known = all(None not in each.subscripts and isinstance(each.access.place.owner, prog.ElementOp) for each in array.references)
+    is_known = all(
+        None not in each.subscripts and isinstance(each.access.place.owner, prog.ElementOp) for each in array.references
+    )
     return is_plain and bool(array.strides) and is_known and not any(each.scope for each in array.references)
 
 

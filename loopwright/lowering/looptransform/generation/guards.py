@@ -138,7 +138,9 @@ def _end(site: Site, ends: _Ends, side: int) -> Subscript:
 class Guard:
     """The tests run in stages, since a later one may read what only an earlier one shows to exist."""
 
-    def __init__(self, hopes: Hopes, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]], dense: Iterable[Array]) -> None:
+    def __init__(
+        self, hopes: Hopes, linear: Sequence[Array], apart: Sequence[tuple[Array, Array]], dense: Iterable[Array]
+    ) -> None:
         """The `dense` arrays must have their first subscript run through neighbours in memory."""
         self.dense = list(dense)
         self.apart, self.unwritten = apart, hopes.unwritten

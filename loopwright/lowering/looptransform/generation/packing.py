@@ -43,7 +43,9 @@ class _Packer:
     def __init__(self, schedule: Schedule, band: Band, packing: Packing) -> None:
         self.schedule, self.packing, self.array, self.depth = schedule, packing, packing.array, schedule.depth(band)
         self.band = band
-        self.uses = [(leaf, each) for leaf in band.leaves for each in leaf.statement.references if each in packing.references]
+        self.uses = [
+            (leaf, each) for leaf in band.leaves for each in leaf.statement.references if each in packing.references
+        ]
         for outer in schedule.paths[band]:
             if (outer.width or 1) > 1 or any(each.references & packing.references for each in outer.packings):
                 raise misshapen(packing.request, f"loop `{outer.key}` around it is vectorised, or packs the same array")
@@ -62,7 +64,8 @@ class _Packer:
         buffer.elements, buffer.is_on_heap = indices, self.packing.request.has("heap")
         reads, writes = ([use for use in self.uses if use[1].writes == writes] for writes in (False, True))
         copies = [
-            [self._copy(buffer, self._points(indices, uses), uses is writes)] if uses else [] for uses in (reads, writes)
+            [self._copy(buffer, self._points(indices, uses), uses is writes)] if uses else []
+            for uses in (reads, writes)
         ]
         return Scope(buffer, [*copies[0], item, *copies[1]])
 
@@ -75,7 +78,9 @@ class _Packer:
 
     def _indices(self) -> _Indices:
         if layout := self.packing.layout:
-            given: _Indices = {each: [index.substitute(named("s", _subscripts(each))) for index in layout] for _, each in self.uses}
+            given: _Indices = {
+                each: [index.substitute(named("s", _subscripts(each))) for index in layout] for _, each in self.uses
+            }
             if not self._is_one_to_one(given):
                 raise malformed(self.packing.request, "the layout puts two elements in one place")
             return given
@@ -84,11 +89,15 @@ class _Packer:
         if is_uniform and len({len(each) for each in by_loops.values()}) == 1 and self._is_one_to_one(by_loops):
             return by_loops
         leaf, sample = self.uses[0]
-        order = sorted(range(len(sample.subscripts)), key=lambda index: -self._innermost(leaf, _subscripts(sample)[index]))
+        order = sorted(
+            range(len(sample.subscripts)), key=lambda index: -self._innermost(leaf, _subscripts(sample)[index])
+        )
         return {each: [_subscripts(each)[index] for index in order] for _, each in self.uses}
 
     def _innermost(self, leaf: Leaf, subscript: Expr) -> int:
-        return max((depth for depth, value in enumerate(leaf.values) if value.counters & subscript.counters), default=-1)
+        return max(
+            (depth for depth, value in enumerate(leaf.values) if value.counters & subscript.counters), default=-1
+        )
 
     def _loop_indices(self, leaf: Leaf, reference: Reference) -> list[Expr]:
         """One for each loop that moves through the array: a vector loop first, and then from the inside out."""
@@ -103,7 +112,9 @@ class _Packer:
     def _is_one_to_one(self, indices: _Indices) -> bool:
         points, rank = self._points(indices, self.uses), len(indices[self.uses[0][1]])
         to_array = isl.Map.from_range(points).move_dims(isl.dim_type.in_, 0, isl.dim_type.out, self.depth, rank)
-        to_array = to_array.move_dims(isl.dim_type.param, to_array.dim(isl.dim_type.param), isl.dim_type.out, 0, self.depth)
+        to_array = to_array.move_dims(
+            isl.dim_type.param, to_array.dim(isl.dim_type.param), isl.dim_type.out, 0, self.depth
+        )
         return bool(to_array.is_single_valued() and (self.packing.request.has("repeat") or to_array.is_injective()))
 
     def _copy(self, buffer: Buffer, points: isl.Set, is_back: bool) -> Item:
@@ -117,7 +128,9 @@ class _Packer:
             item = level = plain_level(f"{self.array.spelling}_{index + 1}", [item])
             if self.schedule.nest.settings.output == "native":
                 is_parallel = self.band.parallel and index == order[0] and rank > 1
-                level.band = replace(level.band, width=None if index else self._copy_width(buffer), parallel=is_parallel)
+                level.band = replace(
+                    level.band, width=None if index else self._copy_width(buffer), parallel=is_parallel
+                )
         return item
 
     def _moved_by(self, buffer: Buffer, index: int) -> list[int]:
@@ -135,7 +148,9 @@ class _Packer:
         """Gathers would be slower than single loads."""
         lanes = self.schedule.nest.settings.vector_bytes // (prog.size_of(buffer.element) or prog.WORD)
         row = buffer.extents[0].size.number
-        return 1 if self._moved_by(buffer, 0) != [0] else row if row and row % lanes == 0 and row <= 4 * lanes else lanes
+        return (
+            1 if self._moved_by(buffer, 0) != [0] else row if row and row % lanes == 0 and row <= 4 * lanes else lanes
+        )
 
 
 @dataclass(frozen=True)

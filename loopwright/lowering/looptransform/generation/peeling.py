@@ -33,7 +33,11 @@ def _fullness(schedule: Schedule, top: Band) -> Iterator[Condition]:
         groups[tuple(band for band in schedule.paths[leaf] if band.peel and band.size)].append(leaf)
     for bands, leaves in groups.items():
         points = union(
-            image(leaf.statement.depth, leaf.domain, [*leaf.values[:outer], *(leaf.coordinates[schedule.depth(band)].position(band.step) for band in bands)])
+            image(
+                leaf.statement.depth,
+                leaf.domain,
+                [*leaf.values[:outer], *(leaf.coordinates[schedule.depth(band)].position(band.step) for band in bands)],
+            )
             for leaf in leaves
         )
         box = all_of(between(0, counter(outer + index), (band.size or 1) - 1) for index, band in enumerate(bands))
@@ -47,7 +51,11 @@ def _separated(items: list[Item], owner: Band | None, conditions: dict[Band | No
         if not isinstance(item, Run):
             band = item.band if isinstance(item, Level) else _NO_BAND
             item.body = _separated(item.body, band, conditions)
-            if isinstance(item, Level) and item.style == "default" and all_of(conditions.get(band, ())) not in (TRUE, FALSE):
+            if (
+                isinstance(item, Level)
+                and item.style == "default"
+                and all_of(conditions.get(band, ())) not in (TRUE, FALSE)
+            ):
                 item.style = "separate"
     full = all_of(conditions.get(owner, ()))
     return items if full == TRUE else [*_restricted(items, full, True), *_restricted(items, ~full, False)]
@@ -60,7 +68,9 @@ def _restricted(items: Sequence[Item], condition: Condition, is_full: bool) -> l
     kept: list[Item] = []
     for item in items:
         if isinstance(item, Run):
-            points = item.points.intersect(set_of(names("c", item.depth), condition.substitute(named("v", item.values))))
+            points = item.points.intersect(
+                set_of(names("c", item.depth), condition.substitute(named("v", item.values)))
+            )
             kept += [] if points.is_empty() else [replace(item, points=points)]
         elif body := _restricted(item.body, condition, is_full):
             kept.append(copy := replace(item, body=body))

@@ -217,7 +217,9 @@ def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
     content = prog.content_of(web.variable)
     is_single = len(runs) == 1 and isinstance(items[0], Run) and web.is_within(runs[0])
     copies = [] if is_single else _live_counters(web, runs, depth, _along_vectors(web, items, depth))
-    buffer = Buffer(spelling_of(web.variable), content, web.variable, replaces_declaration=True, is_expanded=bool(copies))
+    buffer = Buffer(
+        spelling_of(web.variable), content, web.variable, replaces_declaration=True, is_expanded=bool(copies)
+    )
     if all(map(_is_subscripted, web.references)):
         buffer.element = prog.content_of(web.references[0].access.place)
         buffer.elements = {each: [*filter(None, each.subscripts), *copies] for each in web.references}

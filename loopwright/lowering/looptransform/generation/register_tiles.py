@@ -64,7 +64,9 @@ class RegisterTiles:
             self.dense = dense
             return None
         self.settled.update(each.band for each in levels)
-        before, after = ([_generic(levels, replace(run, points=points))] if not points.is_empty() else [] for points in tile.ragged)
+        before, after = (
+            [_generic(levels, replace(run, points=points))] if not points.is_empty() else [] for points in tile.ragged
+        )
         return [*before, kernel, *after]
 
     def _has_shape(self, bands: list[Band], leaf: Leaf, accumulation: Accumulation) -> bool:
@@ -73,9 +75,14 @@ class RegisterTiles:
         values = leaf.values[depth:]
         if lanes.size != lanes.width or not rows.unrolled or any(each.step != 1 or each.parallel for each in bands):
             return False
-        if any(each.width or each.unrolled for each in sums) or not all(each.text in names("c", leaf.statement.depth) for each in values):
+        if any(each.width or each.unrolled for each in sums) or not all(
+            each.text in names("c", leaf.statement.depth) for each in values
+        ):
             return False
-        if any(each.counters & moving for each in values[1:-1]) or not (values[0].counters | values[-1].counters) <= moving:
+        if (
+            any(each.counters & moving for each in values[1:-1])
+            or not (values[0].counters | values[-1].counters) <= moving
+        ):
             return False
         has_corner = all(leaf.coordinates[at].seen_from(leaf.coordinates[:depth]).first for at in (depth, -1))
         return has_corner and self._sums_only_meet(leaf, accumulation, depth)
@@ -96,7 +103,14 @@ class RegisterTiles:
     def _operand(self, reference: Reference, tile: _Tile, buffers: Sequence[Buffer]) -> Operand | None:
         """None if the lanes are not neighbours in it."""
         array, statement = reference.array, reference.statement
-        buffer = next((each for each in reversed(buffers) if reference in each.elements or (each.original is array.root and statement in each.statements)), None)
+        buffer = next(
+            (
+                each
+                for each in reversed(buffers)
+                if reference in each.elements or (each.original is array.root and statement in each.statements)
+            ),
+            None,
+        )
         if buffer is None:
             indices = [each for each in reference.subscripts if each is not None]
             if reference.scope is not None or not indices:
@@ -106,14 +120,28 @@ class RegisterTiles:
             indices = list(buffer.elements.get(reference) or buffer.statements[statement])
             subscripts = buffer.offsets(indices, tile.run.values)
         lane = tile.lane.text
-        operand = Operand(reference, buffer, indices, tile.lane.counters <= counters_of(reference), tile.row.counters <= counters_of(reference))
+        operand = Operand(
+            reference,
+            buffer,
+            indices,
+            tile.lane.counters <= counters_of(reference),
+            tile.row.counters <= counters_of(reference),
+        )
         if not operand.is_vector:
             return operand
-        if not subscripts or subscripts[0].coefficient(lane) != ONE or any(lane in each.symbols for each in (subscripts[0] - tile.lane, *subscripts[1:])):
+        if (
+            not subscripts
+            or subscripts[0].coefficient(lane) != ONE
+            or any(lane in each.symbols for each in (subscripts[0] - tile.lane, *subscripts[1:]))
+        ):
             return None
         element = reference.access.place.owner
         if buffer is None and not (isinstance(element, prog.ElementOp) and is_dense(element.base)):
-            if not isinstance(element, prog.ElementOp) or array.rows or sum(isinstance(step, int) for step in array.steps) > 1:
+            if (
+                not isinstance(element, prog.ElementOp)
+                or array.rows
+                or sum(isinstance(step, int) for step in array.steps) > 1
+            ):
                 return None
             self.dense[array] = None
         return operand
@@ -149,12 +177,21 @@ class _Tile:
             return None
         inside = self.run.points.intersect(common.insert_dims(_SET, depth, 2).apply(self.to_tile.reverse()))
         later = _before(common, depth)
-        before = self.run.points.intersect(later.insert_dims(_SET, depth, 2).apply(self.to_tile.reverse())).subtract(inside) if count == 1 else inside.subtract(inside)
+        before = (
+            self.run.points.intersect(later.insert_dims(_SET, depth, 2).apply(self.to_tile.reverse())).subtract(inside)
+            if count == 1
+            else inside.subtract(inside)
+        )
         self.ragged = [before.coalesce(), self.run.points.subtract(inside).subtract(before).coalesce()]
         tiles = common.project_out(_SET, depth, count).coalesce()
         elements = elements.intersect(tiles.add_dims(_SET, 2))
-        box = set_of(names("c", depth + 2), between(0, counter(depth), self.height - 1) & between(0, counter(depth + 1), self.width - 1))
-        is_full = condition_of(tiles.subtract(box.subtract(elements).project_out(_SET, depth, 2)), names("v", depth), tiles)
+        box = set_of(
+            names("c", depth + 2),
+            between(0, counter(depth), self.height - 1) & between(0, counter(depth + 1), self.width - 1),
+        )
+        is_full = condition_of(
+            tiles.subtract(box.subtract(elements).project_out(_SET, depth, 2)), names("v", depth), tiles
+        )
         outer = names("v", depth)
         fixed = as_parameters(elements, outer)
         ends = [range_of(fixed, 0), range_of(fixed, 1), range_of(as_parameters(fixed, ["r0"]), 0)]
@@ -167,7 +204,9 @@ class _Tile:
         counters = [at.get(counter(index), counter(index)) for index in range(self.run.depth)]
         calls = inside.apply(map_of(self.run.depth, (*counters, *self.run.values[:depth])))
         shape = (self.row, self.lane, self.sums, self.height, self.width)
-        action = Kernel(accumulation, operands, *shape, is_full, known[0], known[1], known[2], known[3:], self.run.values)
+        action = Kernel(
+            accumulation, operands, *shape, is_full, known[0], known[1], known[2], known[3:], self.run.values
+        )
         return Run(calls.coalesce(), tuple(counter(self.run.depth + index) for index in range(depth)), action=action)
 
 

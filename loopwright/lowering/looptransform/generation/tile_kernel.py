@@ -50,7 +50,11 @@ class Operand(NamedTuple):
         return (self.buffer and self.buffer.expression) or self.reference.access.op.results[0]
 
     def place(self, site: Site) -> SSAValue:
-        return self.buffer.place(site, self.indices) if self.buffer else site.element_of(self.reference.array, self.indices)
+        return (
+            self.buffer.place(site, self.indices)
+            if self.buffer
+            else site.element_of(self.reference.array, self.indices)
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,11 @@ class Kernel:
         site = replace(site, run_values=self.values)
         register = site.parameters.nest.settings.vector_bytes // (prog.size_of(self.accumulation.value.type) or 1)
         narrow = self.width // register // 2 * register
-        versions = [(self.is_full, self.width, False), (at_most(self.lanes.high, narrow - 1) if narrow else FALSE, narrow, True), (TRUE, self.width, True)]
+        versions = [
+            (self.is_full, self.width, False),
+            (at_most(self.lanes.high, narrow - 1) if narrow else FALSE, narrow, True),
+            (TRUE, self.width, True),
+        ]
         with ExitStack() as others:
             for condition, width, is_partial in versions:
                 condition = condition.substitute(site.meanings)
@@ -95,7 +103,13 @@ class _Version:
     """In a partial tile, rows that do not exist repeat one that does, and only what exists is loaded or stored."""
 
     def __init__(self, kernel: Kernel, site: Site, width: int, is_partial: bool) -> None:
-        self.kernel, self.site, self.builder, self.width, self.is_partial = kernel, site, site.builder, width, is_partial
+        self.kernel, self.site, self.builder, self.width, self.is_partial = (
+            kernel,
+            site,
+            site.builder,
+            width,
+            is_partial,
+        )
         self.row_offsets = [constant(row) for row in range(kernel.height)]
         self.masks: list[SSAValue | None] = [None] * kernel.height
         self.mask: SSAValue | None = None
@@ -130,7 +144,9 @@ class _Version:
             offset = extreme("max", [low, extreme("min", [high, constant(row)])])
             self.row_offsets[row] = offset = self._named(offset, f"r{row + 1}")
             ends = [each.substitute({"r0": offset}) for each in kernel.lanes_of_row]
-            self.masks[row] = self._mask(Ends(ends[0], choice(between(low, constant(row), high), ends[1], constant(-1))))
+            self.masks[row] = self._mask(
+                Ends(ends[0], choice(between(low, constant(row), high), ends[1], constant(-1)))
+            )
 
     def _named(self, value: Expr, name: str) -> Expr:
         if value.number is not None:
@@ -178,7 +194,9 @@ class _Version:
 
     def _computed(self, value: SSAValue, known: dict[SSAValue, SSAValue]) -> SSAValue:
         op, builder = value.owner, self.builder
-        if value not in known and is_steady(self.site.parameters.nest, self.kernel.accumulation.target.statement, value):
+        if value not in known and is_steady(
+            self.site.parameters.nest, self.kernel.accumulation.target.statement, value
+        ):
             known[value] = builder.copy(value)
         if value not in known:
             assert isinstance(op, prog.ApplyOp)
@@ -186,7 +204,9 @@ class _Version:
             # Negating a whole vector is part of the multiply-add, where negating a scalar first is not.
             is_vector = op.function.data == "neg" or any(isinstance(each.type, VectorType) for each in operands)
             kind = VectorType(value.type, [self.width]) if is_vector else value.type
-            new = builder.add(prog.ApplyOp(op.function.data, list(map(self._vector, operands)) if is_vector else operands, kind))
+            new = builder.add(
+                prog.ApplyOp(op.function.data, list(map(self._vector, operands)) if is_vector else operands, kind)
+            )
             new.set(flags=op.flags)
             known[value] = new.result
         return known[value]

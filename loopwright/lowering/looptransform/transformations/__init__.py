@@ -16,6 +16,7 @@ from loopwright.lowering.looptransform.transformations.marks import name, parall
 from loopwright.lowering.looptransform.transformations.pack import pack
 from loopwright.lowering.looptransform.transformations.renumber import reverse, shift, skew
 from loopwright.lowering.looptransform.transformations.seam import seam
+from loopwright.lowering.looptransform.transformations.slant import slant
 from loopwright.lowering.looptransform.transformations.split import split
 from loopwright.lowering.looptransform.transformations.tile import stripe, tile
 from loopwright.lowering.looptransform.transformations.unroll import unroll
@@ -33,6 +34,7 @@ _TRANSFORMATIONS: dict[str, Callable[[Schedule, Any, Sequence[Band]], Schedule]]
         seam,
         shift,
         skew,
+        slant,
         split,
         stripe,
         tile,

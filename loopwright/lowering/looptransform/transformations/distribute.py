@@ -49,7 +49,9 @@ def _by_statement(schedule: Schedule, request: DistributeOp, band: Band) -> Sche
     copy_of = dict(zip(band.leaves, numbers, strict=True))
 
     def copy(number: int, name: str) -> Band:
-        return named(replace(band, body=with_leaves(band.body, lambda leaf: leaf if copy_of[leaf] == number else None)), name)
+        return named(
+            replace(band, body=with_leaves(band.body, lambda leaf: leaf if copy_of[leaf] == number else None)), name
+        )
 
     kept = sorted(set(numbers))
     return schedule.replaced([band], list(map(copy, kept, ids_of(request, len(kept)))), reorders=len(kept) > 1)
@@ -63,12 +65,16 @@ def _cuts(request: DistributeOp, parts: list[tuple[Part, list[Node]]]) -> list[i
         return [start for start in starts if start]
     cuts = list(request.numbers_of("split_at"))
     if cuts != sorted(set(cuts)) or not all(0 < cut < len(parts) for cut in cuts):
-        raise malformed(request, f"the body has {counted(len(parts), 'statement')}; each cut must fall between two, in order")
+        raise malformed(
+            request, f"the body has {counted(len(parts), 'statement')}; each cut must fall between two, in order"
+        )
     return cuts or list(range(1, len(parts)))
 
 
 def _start_of(request: DistributeOp, section: str, parts: list[tuple[Part, list[Node]]]) -> int:
     for index, (part, nodes) in enumerate(parts):
-        if section in part.sections or any(isinstance(node, Band) and section in (node.key, *node.names) for node in nodes):
+        if section in part.sections or any(
+            isinstance(node, Band) and section in (node.key, *node.names) for node in nodes
+        ):
             return index
     raise malformed(request, f"the body has no section or loop named `{section}`")

@@ -27,7 +27,12 @@ def vectorize(schedule: Schedule, request: VectorizeOp, bands: Sequence[Band]) -
 
 def natural_width(schedule: Schedule, band: Band) -> int:
     """How many of the largest numbers that the loop stores fill a register."""
-    writes = [each for statement in band.statements for each in statement.effects.writes if not isinstance(each.op, prog.LoopOp)]
+    writes = [
+        each
+        for statement in band.statements
+        for each in statement.effects.writes
+        if not isinstance(each.op, prog.LoopOp)
+    ]
     sizes = [prog.size_of(prog.element_of(prog.content_of(each.place))) or prog.WORD for each in writes]
     return max(2, schedule.nest.settings.vector_bytes // max(sizes, default=prog.WORD))
 

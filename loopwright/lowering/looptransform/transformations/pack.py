@@ -26,7 +26,9 @@ from loopwright.support.diagnostics import Note, Refusal
 def pack(schedule: Schedule, request: PackOp, bands: Sequence[Band]) -> Schedule:
     band = bands[0]
     references = [each for statement in band.statements for each in statement.references]
-    arrays = dict.fromkeys(each.array for each in references if each.written and _is_part_of(each.access.place, request.array))
+    arrays = dict.fromkeys(
+        each.array for each in references if each.written and _is_part_of(each.access.place, request.array)
+    )
     if not arrays:
         raise misshapen(request, f"loop `{band.key}` does not touch an element of `{spelling_of(request.array)}`")
     for array in arrays:
@@ -48,10 +50,14 @@ def pack_array(schedule: Schedule, request: PackOp, band: Band, array: Array) ->
     for statement in band.statements:
         own = [each for each in statement.references if each.array is array]
         reads = [each for each in own if not each.writes]
-        references += own if request.reads is None else [reads[k] for k in request.numbers_of("reads") if k < len(reads)]
+        references += (
+            own if request.reads is None else [reads[k] for k in request.numbers_of("reads") if k < len(reads)]
+        )
     for reference in references:
         if reference.scope is not None or not reference.is_certain or not reference.is_element:
-            raise _refusal(request, array, reference.access.op, "the elements that this touches are not known beforehand")
+            raise _refusal(
+                request, array, reference.access.op, "the elements that this touches are not known beforehand"
+            )
     is_asserted = request.has("assume_safety") or schedule.nest.settings.assume_safety
     for cause, kind in _bypasses(schedule, band, set(references)):
         if kind is not Kind.UNKNOWN or not is_asserted:
@@ -70,7 +76,9 @@ def _bypasses(schedule: Schedule, band: Band, packed: set[Reference]) -> Iterato
         is_stale = target in packed and source not in packed
         is_unseen = isinstance(source, Reference) and source.writes and source in packed and target not in packed
         for one, other in product(band.leaves, repeat=2) if is_stale or is_unseen else ():
-            if (one.statement, other.statement) == (each.source, each.target) and not together(each, one, other, depth).is_empty():
+            if (one.statement, other.statement) == (each.source, each.target) and not together(
+                each, one, other, depth
+            ).is_empty():
                 yield source if is_stale else target, each.kind
 
 

@@ -80,7 +80,9 @@ def delayed(nodes: Sequence[Node], depth: int, step: int, offset: int, offsets: 
     """The loop's range grows to hold all the `offsets`."""
 
     def later(leaf: Leaf) -> list[Coordinate]:
-        value, first, last = (_moved(leaf.coordinates[depth], constant(step * by)) for by in (offset, min(offsets), max(offsets)))
+        value, first, last = (
+            _moved(leaf.coordinates[depth], constant(step * by)) for by in (offset, min(offsets), max(offsets))
+        )
         return [Coordinate(value.value, first.first, last.last)]
 
     return with_coordinate(nodes, depth, later)

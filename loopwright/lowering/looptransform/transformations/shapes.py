@@ -64,7 +64,9 @@ def named(band: Band, name: str) -> Band:
     return replace(band, key=name, names=(name, *band.names), spelling=name if is_spelling else band.spelling)
 
 
-def with_coordinate(nodes: Sequence[Node], depth: int, change: Callable[[Leaf], Sequence[Coordinate]]) -> tuple[Node, ...]:
+def with_coordinate(
+    nodes: Sequence[Node], depth: int, change: Callable[[Leaf], Sequence[Coordinate]]
+) -> tuple[Node, ...]:
     """Replaces each leaf's coordinate at one depth by any number of others."""
 
     def changed(leaf: Leaf) -> Leaf:
@@ -85,7 +87,9 @@ def source_parts(band: Band) -> list[tuple[Part, list[Node]]]:
     for index, ancestors in enumerate(zip(*lineages, strict=False)):
         if len(set(ancestors)) > 1 or not isinstance(ancestors[0], Construct) or isinstance(ancestors[0].op, prog.IfOp):
             break
-        if isinstance(ancestors[0], Loop) and any(isinstance(node, Band) and node.origin is ancestors[0] for node in band.body):
+        if isinstance(ancestors[0], Loop) and any(
+            isinstance(node, Band) and node.origin is ancestors[0] for node in band.body
+        ):
             break
         common = index + 1
     groups: list[tuple[Part, list[Node]]] = []

@@ -34,8 +34,14 @@ def split(schedule: Schedule, request: SplitOp, bands: Sequence[Band]) -> Schedu
         found = schedule.nest.symbolic.evaluate(request.at, [loop.op.counter for loop in leaf.statement.loops])
         known = [each for each in found if each and Coordinate(each, each).seen_from(leaf.coordinates[:depth]).first]
         if len(known) < len(found):
-            raise misshapen(request, "the place to cut must be affine in the outer counters, and not change in the loop")
-        return [(each - band.scale[0] + abs(band.scale[1]) - 1) // band.scale[1] for each in known] if band.scale else known
+            raise misshapen(
+                request, "the place to cut must be affine in the outer counters, and not change in the loop"
+            )
+        return (
+            [(each - band.scale[0] + abs(band.scale[1]) - 1) // band.scale[1] for each in known]
+            if band.scale
+            else known
+        )
 
     pieces = len(cuts(band.leaves[0])) + 1
     if not 2 <= pieces <= _MOST_PIECES:
@@ -63,7 +69,11 @@ def split_at(schedule: Schedule, band: Band, cuts: Cuts, ids: Sequence[str]) -> 
 
     def piece(index: int) -> Band:
         def restricted(leaf: Leaf) -> Leaf | None:
-            (value, first, last), passed, ahead = leaf.coordinates[depth], known[leaf][:index], known[leaf][index : index + 1]
+            (value, first, last), passed, ahead = (
+                leaf.coordinates[depth],
+                known[leaf][:index],
+                known[leaf][index : index + 1],
+            )
             only = all_of(at_least((value - cut) * sign, 0) for cut in passed)
             only &= all_of(at_least((cut - value) * sign, 1) for cut in ahead)
             if first is not None:

@@ -36,7 +36,9 @@ def unroll(schedule: Schedule, request: UnrollOp, bands: Sequence[Band]) -> Sche
     ids_of(request, 2)
     result = schedule.replaced([band], nodes, reorders=is_jammed)
     if any(prod(each.size or 1 for each in path if each.unrolled) > MOST_COPIES for path in result.paths.values()):
-        raise Refusal("limit", prog.position_of(request), f"unrolling would make more than {MOST_COPIES} copies of a statement")
+        raise Refusal(
+            "limit", prog.position_of(request), f"unrolling would make more than {MOST_COPIES} copies of a statement"
+        )
     return result
 
 

@@ -25,7 +25,10 @@ def blocked(schedule: Schedule, key: str, contraction: Contraction) -> Schedule 
     if len(own) < len(contraction.loops):
         return None
     lane, step, row, *windows = own
-    outer = [*(band.key for band in schedule.paths[schedule.band(key)] if band.size or band.origin), *(each for each in chain if each not in own)]
+    outer = [
+        *(band.key for band in schedule.paths[schedule.band(key)] if band.size or band.origin),
+        *(each for each in chain if each not in own),
+    ]
     lane_tile, step_tile, row_tile = (fresh_key(schedule, f"{each}_tile") for each in (lane, step, row))
     panel = fresh_key(schedule, f"{lane}_panel")
     settings = schedule.nest.settings
@@ -34,7 +37,11 @@ def blocked(schedule: Schedule, key: str, contraction: Contraction) -> Schedule 
     tiled = legal(
         schedule,
         InterchangeOp(chain, permutation=[*(each for each in chain if each not in own), *own]),
-        TileOp(own[:3], [lane_tile, step_tile, row_tile], sizes=[contraction.breadth, contraction.depth, contraction.height]),
+        TileOp(
+            own[:3],
+            [lane_tile, step_tile, row_tile],
+            sizes=[contraction.breadth, contraction.depth, contraction.height],
+        ),
         TileOp([lane], [panel], sizes=[contraction.width]),
         InterchangeOp(own, permutation=order),
         UnrollOp([row]),

@@ -24,7 +24,9 @@ _ROWS_IN_A_BLOCK = 96
 _Cut = Callable[[Leaf], Sequence[Expr]]
 
 
-def with_ready_parts(schedule: Schedule, found: Sequence[Contraction], first: Contraction) -> tuple[Schedule, list[Contraction]] | None:
+def with_ready_parts(
+    schedule: Schedule, found: Sequence[Contraction], first: Contraction
+) -> tuple[Schedule, list[Contraction]] | None:
     """The new schedule, and the contractions that it has tiled."""
     leaves = [leaf for leaf in schedule.leaves if leaf.statement is first.statement]
     outermost = min(first.loops)
@@ -77,7 +79,11 @@ def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contra
     def starts(leaf: Leaf) -> list[Expr]:
         return [leaf.coordinates[depth + 2 + index].first or ZERO for index in range(2)]
 
-    cuts: list[_Cut] = [lambda leaf: starts(leaf)[:1], lambda leaf: starts(leaf)[1:], lambda leaf: [extreme("min", starts(leaf))]]
+    cuts: list[_Cut] = [
+        lambda leaf: starts(leaf)[:1],
+        lambda leaf: starts(leaf)[1:],
+        lambda leaf: [extreme("min", starts(leaf))],
+    ]
     for cut in cuts if tiled else ():
         result = tiled
         for contraction in contractions:
@@ -100,16 +106,23 @@ def _with_first_steps(schedule: Schedule, block: str, contraction: Contraction, 
     return alone and blocked(*alone, contraction)
 
 
-def _as_two_loops(schedule: Schedule, top: Band, key: str, inner: int, contractions: Sequence[Contraction]) -> Schedule | None:
+def _as_two_loops(
+    schedule: Schedule, top: Band, key: str, inner: int, contractions: Sequence[Contraction]
+) -> Schedule | None:
     """One loop over the second subscript of the result, around all of the body. The rest runs on the diagonal."""
     depth = schedule.depth(top)
     summing = {each.statement for each in contractions}
     loops = [node for node in top.body if isinstance(node, Band) and not summing.isdisjoint(node.statements)]
-    if not loops or any(leaf.values[depth + 1] != counter(inner) or loop.step != 1 for loop in loops for leaf in loop.leaves):
+    if not loops or any(
+        leaf.values[depth + 1] != counter(inner) or loop.step != 1 for loop in loops for leaf in loop.leaves
+    ):
         return None
 
     def across(leaf: Leaf, replaced: int, value: Expr) -> Leaf:
-        return replace(leaf, coordinates=(*leaf.coordinates[: depth + 1], Coordinate(value), *leaf.coordinates[depth + 1 + replaced :]))
+        return replace(
+            leaf,
+            coordinates=(*leaf.coordinates[: depth + 1], Coordinate(value), *leaf.coordinates[depth + 1 + replaced :]),
+        )
 
     def nodes() -> Iterator[Node]:
         for node in top.body:

@@ -63,7 +63,11 @@ def _successors(schedule: Schedule, band: Band) -> Mapping[Leaf, set[Leaf]]:
     successors: dict[Leaf, set[Leaf]] = defaultdict(set)
     for dependence in dependences_of(schedule.nest).listed:
         for one, other in product(leaves[dependence.source], leaves[dependence.target]):
-            if one is not other and other not in successors[one] and not together(dependence, one, other, depth).is_empty():
+            if (
+                one is not other
+                and other not in successors[one]
+                and not together(dependence, one, other, depth).is_empty()
+            ):
                 successors[one].add(other)
     return successors
 

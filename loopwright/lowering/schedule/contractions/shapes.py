@@ -44,12 +44,20 @@ class Contraction:
     @property
     def panels(self) -> list[Reference]:
         """The operands that are loaded as vectors, once for all rows."""
-        return [each for each in self.accumulation.operands if self.lane in counters_of(each) and self.row not in counters_of(each)]
+        return [
+            each
+            for each in self.accumulation.operands
+            if self.lane in counters_of(each) and self.row not in counters_of(each)
+        ]
 
     @property
     def slivers(self) -> list[Reference]:
         """The operands that are broadcast."""
-        return [each for each in self.accumulation.operands if self.lane not in counters_of(each) and self.row in counters_of(each)]
+        return [
+            each
+            for each in self.accumulation.operands
+            if self.lane not in counters_of(each) and self.row in counters_of(each)
+        ]
 
     @property
     def element_size(self) -> int:
@@ -107,7 +115,11 @@ def is_along(reference: Reference, depth: int) -> bool:
         if not inner:
             return reference.scope is not None and reference.scope.depth >= depth
         first, others = inner[0], [each for each in reference.subscripts if each is not inner[0]]
-    return depth not in (first - counter(depth)).counters and depth in first.counters and not any(each and depth in each.counters for each in others)
+    return (
+        depth not in (first - counter(depth)).counters
+        and depth in first.counters
+        and not any(each and depth in each.counters for each in others)
+    )
 
 
 def contraction_of(nest: Nest, statement: Statement) -> Contraction | None:
@@ -124,18 +136,26 @@ def contraction_of(nest: Nest, statement: Statement) -> Contraction | None:
     for lane in (each for each in outputs if is_along(accumulation.target, each) and trips[each] >= lanes):
         for row in (each for each in outputs - {lane} if trips[each] >= _FEWEST_ROWS):
             candidate = Contraction(nest, accumulation, lane, row, sums)
-            is_summed = all(any(sums[-1] in counters_of(each) for each in side) for side in (candidate.panels, candidate.slivers))
+            is_summed = all(
+                any(sums[-1] in counters_of(each) for each in side) for side in (candidate.panels, candidate.slivers)
+            )
             is_steady = all(statement.loops[each].step == 1 for each in candidate.loops)
             if is_summed and is_steady and not any({lane, row} <= each for each in operands):
                 found.append(candidate)
-    return max(found, key=lambda each: (all(is_along(panel, each.lane) for panel in each.panels), each.lane, each.row), default=None)
+    return max(
+        found,
+        key=lambda each: (all(is_along(panel, each.lane) for panel in each.panels), each.lane, each.row),
+        default=None,
+    )
 
 
 def _inner_sums(accumulation: Accumulation, sums: list[int], trips: list[int]) -> tuple[int, ...]:
     """The last of the sums; and before a window or a short loop, the one around it too."""
     subscripts = [each.counters for operand in accumulation.operands for each in operand.subscripts if each]
     start = len(sums) - 1
-    while start > 0 and (trips[sums[start]] < 4 * _FEWEST_STEPS or any(sums[start] in each and len(each) > 1 for each in subscripts)):
+    while start > 0 and (
+        trips[sums[start]] < 4 * _FEWEST_STEPS or any(sums[start] in each and len(each) > 1 for each in subscripts)
+    ):
         if not any(sums[start - 1] in each for each in subscripts):
             break
         start -= 1
