@@ -204,6 +204,16 @@ class ReshapeOp(Request):
 
 
 @irdl_op_definition
+class RecheckOp(Request):
+    """The next nest has changed, so the program's own directives on its loops must be checked against it."""
+
+    name = "claw.recheck"
+
+    def __init__(self) -> None:
+        self.build_from()
+
+
+@irdl_op_definition
 class AccelerateOp(Request, Accelerated):
     """The directives are for the next nest, once it has its final form."""
 

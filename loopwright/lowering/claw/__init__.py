@@ -8,6 +8,7 @@ PASSES = {
     "claw-fusion": "fusion:FusionPass",
     "claw-interchange": "interchange:InterchangePass",
     "claw-reshape": "reshape:ReshapePass",
+    "claw-recheck": "recheck:RecheckPass",
     "claw-on-the-fly": "on_the_fly:OnTheFlyPass",
     "claw-cache": "cache:CachePass",
     "claw-if-extract": "if_extract:IfExtractPass",

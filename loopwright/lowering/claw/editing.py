@@ -14,7 +14,7 @@ from loopwright.support.diagnostics import Note, Refusal
 
 Kind = TypeVar("Kind", bound=Operation)
 _LONGEST_NAME = 63
-_LOOP_MARKERS = (claw.FusionOp, claw.InterchangeOp, claw.IfExtractOp, claw.ReshapeOp, claw.AccelerateOp)
+_LOOP_MARKERS = (claw.FusionOp, claw.InterchangeOp, claw.IfExtractOp, claw.ReshapeOp, claw.RecheckOp, claw.AccelerateOp)
 _LOOP_WORDS = r"(?:(?:target|teams|parallel|kernels|serial)\s*)*(?:do|loop|simd|distribute|taskloop)\b"
 
 

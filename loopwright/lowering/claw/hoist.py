@@ -14,7 +14,7 @@ from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.liveness import is_read_after
 from loopwright.analysis.places import has_flag, root_of, variable_of
 from loopwright.dialects import claw, prog
-from loopwright.lowering.claw import editing, fusion, if_extract, interchange
+from loopwright.lowering.claw import editing, fusion, if_extract, interchange, loop_core
 from loopwright.lowering.claw.editing import move_all, name_of, refusal, spelling_of
 from loopwright.support.diagnostics import Refusal
 
@@ -58,6 +58,7 @@ class _Hoist:
             raise self.refusal(f"the block has no tight nest over {', '.join(self.counters)}")
         move_all(editing.ahead_of(nest), markers)
         editing.unwrap(request)
+        loop_core.ask_to_recheck(nest, request)
 
     def _drop_fusions(self) -> None:
         """Hoisting joins the nests anyway."""

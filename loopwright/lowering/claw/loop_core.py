@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import claw, looptransform, prog
 from loopwright.lowering.claw import editing
+from loopwright.lowering.claw.recheck import shared_loops
 
 _PREFIX = "claw."
 _VEIL = "{0} "
@@ -44,7 +45,18 @@ def transform(request: looptransform.RequestOp, loops: Sequence[prog.LoopOp], or
             editing.move_all(prog.Builder.before(results[0]), _without_repeats(waiting))
     if not results:
         raise editing.refusal("no-loop", origin, "no loop is left after this directive")
+    if not isinstance(request, looptransform.ParallelizeOp):
+        ask_to_recheck(results[0], origin)
     return results[0]
+
+
+def ask_to_recheck(nest: prog.LoopOp, origin: Operation) -> None:
+    """The last directive that changed the nest is the one to name."""
+    for earlier in editing.markers_of(nest):
+        if isinstance(earlier, claw.RecheckOp):
+            prog.erase(earlier)
+    if any(shared_loops(nest)):
+        prog.Builder.before(nest).add(claw.RecheckOp()).location = origin.location
 
 
 def _veil(loop: prog.LoopOp) -> bool:

@@ -36,7 +36,7 @@ class ReshapePass(ModulePass):
 
 
 def _check(request: claw.ReshapeOp, dropped: set[int]) -> None:
-    from loopwright.lowering.claw.lifetimes import outliving_access  # It brings isl, which is slow to import.
+    from loopwright.lowering.claw.nest_facts import outliving_access  # It brings isl, which is slow to import.
 
     array, loop = request.array, editing.loop_after(request, "reshape")
     start = f"cannot reshape `{spelling_of(array)}`"

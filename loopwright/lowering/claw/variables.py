@@ -51,16 +51,16 @@ def counter_named(name: str, op: Operation) -> SSAValue:
 def make_private(variable: SSAValue, user: Operation) -> None:
     """Names the variable in the OpenMP and OpenACC directives that share out the code around `user`."""
     texts, done = Texts(user), set()
-    for line in _open_directives(user, texts):
+    for line in open_directives(user, texts):
         language, rest = texts.directive(line) or ("", "")
         is_team = language == "omp" and re.match(r"(?:target\s*)?(?:parallel|teams)", rest)
         is_shared_loop = texts.loop_directive(line) and not re.search(r"\bseq\b", rest)
         if language not in done and (is_team or is_shared_loop or (language == "acc" and rest.startswith("parallel"))):
             done.add(language)
-            _add_private(line, variable, texts)
+            add_private(line, variable, texts)
 
 
-def _open_directives(user: Operation, texts: Texts) -> Iterator[Operation]:
+def open_directives(user: Operation, texts: Texts) -> Iterator[Operation]:
     """Innermost first."""
     for op in (user, *ancestors(user)):
         markers = markers_of(op)
@@ -77,7 +77,7 @@ def _open_directives(user: Operation, texts: Texts) -> Iterator[Operation]:
             earlier = earlier.prev_op
 
 
-def _add_private(line: Operation, variable: SSAValue, texts: Texts) -> None:
+def add_private(line: Operation, variable: SSAValue, texts: Texts) -> None:
     if isinstance(line, prog.DirectiveOp):
         text, variables = line.text.data, [*line.variables, variable]
     else:

@@ -34,6 +34,12 @@ contains
       end if
       if (t(k) > 20) tag = 'high'
 20  continue
+    tmp = 0
+    !$omp parallel do reduction(+: tmp)
+    do k = 1, nz
+      tmp = tmp + w(k)
+    end do
+    t(0) = tmp
 !DIR$ IVDEP
     do k = 1, nz; q(k) = t(k); if (tag == 'high') q(k) = -q(k); end do
     forall (k=1:nz) q(k) = q(k) + t(nz-k)

@@ -24,7 +24,7 @@ from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.regions import Partition, Stretch, confined
 from loopwright.lowering.claw.columns.routines import Routine, promoted_calls
 from loopwright.lowering.claw.columns.signatures import Layout, Signature, callee_of
-from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of, unwrap
+from loopwright.lowering.claw.editing import Texts, closers_of, markers_of, name_of, refusal, spelling_of, unwrap
 from loopwright.lowering.claw.expand import Expansion, array_assignment
 from loopwright.lowering.claw.references import mentions_of, respell_constants
 from loopwright.lowering.claw.variables import ancestors
@@ -91,6 +91,8 @@ class Body:
         if separate_counters(divergence):
             self.routine.forget_analysis()
             divergence = self._analyse(())
+        if self.is_blocked:
+            self._drop_own_threads()
         if self.is_blocked and (expanded := self._expand_arrays(divergence)):
             divergence = self._analyse(expanded)
         if self.is_blocked and self.settings.output == "source":
@@ -110,6 +112,19 @@ class Body:
         if self.is_parallel:
             transfers.mark_device_routine(copy)
         self.is_blocked = False
+
+    def _drop_own_threads(self) -> None:
+        """The columns now take the threads and the lanes, and the loops over levels are cut into other pieces."""
+        for loop in [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.LoopOp)]:
+            lines = (*markers_of(loop), *closers_of(loop))
+            own = [each for each in lines if (line := self.texts.directive(each)) and line[0] == "omp"]
+            if own or loop.has("parallel") or loop.width is not None:
+                prog.remark(loop, "note", "the columns run in parallel, so this loop no longer does")
+            for each in own:
+                prog.erase(each)
+            loop.remove_flags("parallel")
+            loop.set(width=None)
+            loop.share({})
 
     def _expand_arrays(self, divergence: Divergence) -> list[Operation]:
         """An array assignment becomes loops over levels, so that the loop over columns can be inside them."""

@@ -1,4 +1,4 @@
-"""Whether the elements of a work array live only within one iteration, as the loop core's model of a nest shows."""
+"""What the loop core's model of a nest tells of the values that pass between its iterations."""
 
 from __future__ import annotations
 
@@ -7,12 +7,36 @@ from collections.abc import Collection
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees
+from loopwright.analysis.places import root_of
 from loopwright.analysis.polyhedral.conflicts import conflicts
+from loopwright.analysis.polyhedral.dependences import Kind
 from loopwright.analysis.polyhedral.extraction import model_nest
+from loopwright.analysis.polyhedral.legality import check
 from loopwright.analysis.polyhedral.model import Reference
 from loopwright.analysis.polyhedral.privates import is_subscripted
+from loopwright.analysis.polyhedral.schedule import original_schedule
 from loopwright.analysis.polyhedral.sets import TooHard, names, set_of
-from loopwright.dialects import prog
+from loopwright.dialects import looptransform, prog
+from loopwright.lowering.looptransform.transformations import transform
+
+
+def shared_between_iterations(loop: prog.LoopOp) -> tuple[list[SSAValue], list[SSAValue]]:
+    """The variables through which iterations are known to depend on each other, and those that they only reuse."""
+    try:
+        nest = model_nest([loop], prog.settings_of(loop), Callees())
+        schedule = original_schedule(nest)
+        bands = [band for band in schedule.bands if band.origin is not None and band.origin.op is loop]
+        if not bands:
+            return [], []
+        verdict = check(transform(schedule, looptransform.ParallelizeOp([bands[0].key])))
+    except TooHard:
+        return [], []
+    proven = [each.dependence.references for each in verdict.violations if each.dependence.kind is not Kind.UNKNOWN]
+    carried = [root_of(pair[0].array.root) for pair in proven if pair]
+    carried += [variable for each in verdict.reductions.values() for variable in each]
+    reused = [root_of(array.root) for array in nest.arrays if any(each.scope for each in array.references)]
+    counters = {root_of(op.counter) for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp)}
+    return carried, [each for each in reused if each not in counters and not loop.is_ancestor(each.owner)]
 
 
 def outliving_access(loop: prog.LoopOp, array: SSAValue, dimensions: Collection[int]) -> Operation | None:
