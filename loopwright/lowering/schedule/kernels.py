@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
 from loopwright.analysis.speed.estimate import estimate, is_short
-from loopwright.analysis.speed.movement import Movement
-from loopwright.lowering.schedule import moves, triangles
+from loopwright.analysis.speed.movement import Movement, direction_of
+from loopwright.lowering.schedule import innermost, moves, triangles
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _MARGIN = 0.8
@@ -40,8 +40,10 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
     band = plain.band(key)
     if any(each.width or each.parallel or each.packings or each.atomic for each in bands_in(band)):
         return []
+    if _counts_tiles(plain, band):
+        return []
     if all(is_short(plain, each) for each in bands_in(band)[1:]):
-        return [move(plain, key) for move in (moves.vectorised, moves.cut_and_vectorised, moves.split_and_vectorised)]
+        return [moves.vectorised(plain, key), innermost.vectorised_in_part(plain, key)]
     if _is_only_repeated(plain, band):
         return []
     kinds = (moves.vectorised, moves.sunk, moves.tiled_for_a_transpose, moves.transposed, moves.staggered_lanes)
@@ -52,8 +54,12 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
     ]
 
 
+def _counts_tiles(schedule: Schedule, band: Band) -> bool:
+    return not any(any(direction_of(leaf, schedule.depth(band), band.step)) for leaf in band.leaves)
+
+
 def _is_only_repeated(schedule: Schedule, band: Band) -> bool:
-    """Whether the loop runs over time steps or tiles, where no move applies."""
+    """Whether the loop runs over time steps, where no move applies."""
     is_still = all(movement is Movement.STILL for each, movement in moves.movements(schedule, band) if each.writes)
     return is_still and (band.origin is None or len(bands_in(band)) > 3 or len(inner_bands(band)) > 1)
 

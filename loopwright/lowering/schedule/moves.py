@@ -57,7 +57,7 @@ def _fits_lanes(statement: Statement) -> bool:
     return True
 
 
-def _widths(schedule: Schedule, band: Band) -> list[int]:
+def widths_for(schedule: Schedule, band: Band) -> list[int]:
     lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
     is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
     # In source, the other compiler vectorises; it does not do well on outer loops.
@@ -76,7 +76,7 @@ def vectorised(schedule: Schedule | None, key: str) -> Candidates:
     if schedule is None:
         return
     band = schedule.band(key)
-    widths = _widths(schedule, band)
+    widths = widths_for(schedule, band)
     # Once a short loop over a row is unrolled, the lanes can take their rows whole.
     rows = [
         each.key
@@ -96,95 +96,44 @@ def transposed(schedule: Schedule, key: str) -> Candidates:
     """Lanes across rows, with the loops along the rows unrolled, so that squares of elements can be transposed."""
     band = schedule.band(key)
     inner = inner_bands(band)
-    if any(map(inner_bands, inner)) or not _widths(schedule, band) or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
+    if any(map(inner_bands, inner)) or not widths_for(schedule, band) or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
         return
     unrolls = [UnrollOp([each.key], factor=_SQUARE) for each in inner if _walks_rows(schedule, band, each)]
-    for width in _widths(schedule, band)[:2] if unrolls else ():
+    for width in widths_for(schedule, band)[:2] if unrolls else ():
         yield shaped(schedule, VectorizeOp([key], width=width), *(each.clone() for each in unrolls))
 
 
 def staggered_lanes(schedule: Schedule, key: str) -> Candidates:
     """For a sweep in place: each lane takes a row, and keeps more than one square behind the row before it."""
     band = schedule.band(key)
-    inner, widths = inner_bands(band), _widths(schedule, band)
+    inner, widths = inner_bands(band), widths_for(schedule, band)
     if len(inner) != 1 or inner_bands(inner[0]) or band.size or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
         return
-    if widths and _walks_rows(schedule, band, inner[0]) and not legal(schedule, VectorizeOp([key], width=widths[0])):
+    along = {each for each, way in movements(schedule, inner[0]) if each.writes and way is Movement.UNIT}
+    is_sweep = bool(along) and all(parts_no_scalar(band, cut) for cut in range(1, len(band.body)))
+    if (
+        is_sweep
+        and widths
+        and _walks_rows(schedule, band, inner[0])
+        and not legal(schedule, VectorizeOp([key], width=widths[0]))
+    ):
         loops = [key, inner[0].key]
-        for width in widths[:2]:
+        for width in [each for each in widths[:2] if each <= 2 * _SQUARE]:
             tile = TileOp(loops, flags=["peel"], sizes=[width, _SQUARE])
             yield shaped(
                 schedule, SkewOp(loops, factor=_SQUARE + 2), tile, VectorizeOp([key], width=width), UnrollOp(loops[1:])
             )
 
 
-def split_and_vectorised(schedule: Schedule, key: str) -> Candidates:
-    """For a loop that reads one fixed element of the row that it writes: that iteration alone, between two vector loops."""
-    pieces = split_around_a_pivot(schedule, key)
-    if pieces is not None:
-        result, keys = pieces
-        for width in _widths(schedule, schedule.band(key)):
-            yield shaped(result, *(VectorizeOp([each], width=width) for each in keys))
-
-
 def split(schedule: Schedule, key: str, cuts: Cuts, ids: Sequence[str]) -> Schedule:
     return replace(split_at(schedule, schedule.band(key), cuts, ids), request=SplitOp([key], ids), previous=schedule)
 
 
-def split_around_a_pivot(schedule: Schedule, key: str) -> tuple[Schedule, list[str]] | None:
-    """Also gives the keys of the loops before and after the pivot."""
-    band = schedule.band(key)
-    depth, moving = schedule.depth(band), movements(schedule, band)
-    if (
-        band.origin is None
-        or band.step != 1
-        or any(leaf.values[: depth + 1] != band.leaves[0].values[: depth + 1] for leaf in band.leaves)
-    ):
-        return None
-    counter = band.leaves[0].values[depth]
-    pivots = {
-        fixed - (written - counter)
-        for write, _ in moving
-        for read, way in moving
-        if write.writes and way is Movement.STILL and not read.writes and read.array is write.array
-        for written, fixed in zip(write.subscripts, read.subscripts, strict=True)
-        if written
-        and fixed
-        and (written - counter).number is not None
-        and max(fixed.counters, default=-1) < band.origin.depth
-    }
-    if len(pivots) != 1:
-        return None
-    pivot, keys = pivots.pop(), piece_keys(schedule, key, 3)
-    result = split(schedule, key, lambda _: [pivot, pivot + 1], keys)
-    present = [each.key for each in result.bands if each.key in keys[::2]]
-    return (result, present) if keys[1] in (each.key for each in result.bands) else None
-
-
-def cut_and_vectorised(schedule: Schedule, key: str) -> Candidates:
-    """For an innermost loop that cannot be vectorised whole: the statements that can, apart from the others."""
-    band = schedule.band(key)
-    if len(band.body) < 2 or len(band.body) > 12 or not _widths(schedule, band):
-        return
-    if legal(schedule, VectorizeOp([key], width=_widths(schedule, band)[0])):
-        return
-    cuts = [
-        cut
-        for cut in range(1, len(band.body))
-        if _parts_no_scalar(band, cut) and legal(schedule, distribution(key, [cut]))
-    ]
-    keys = piece_keys(schedule, key, len(cuts) + 1)
-    result = shaped(schedule, distribution(key, cuts, keys)) if cuts else None
-    for piece in keys:
-        result = result and _vectorised_if_legal(result, piece)
-    yield result
-
-
-def _vectorised_if_legal(schedule: Schedule, key: str) -> Schedule:
+def vectorised_if_legal(schedule: Schedule, key: str) -> Schedule:
     return legal([None, *islice(vectorised(schedule, key), 2)][-1]) or schedule
 
 
-def _parts_no_scalar(band: Band, cut: int) -> bool:
+def parts_no_scalar(band: Band, cut: int) -> bool:
     """A scalar that lives across the cut would have to become an array."""
     before, after = (
         {
@@ -225,7 +174,7 @@ def sunk(schedule: Schedule, key: str) -> Candidates:
         return
     yield result
     for piece in pieces:
-        result = _vectorised_if_legal(result, piece)
+        result = vectorised_if_legal(result, piece)
     yield result
     for outer in {each.key: each for piece in pieces for each in result.paths[result.band(piece)][-1:]}.values():
         if outer.origin is not None and outer not in result.paths[result.band(pieces[0])][: schedule.depth(band)]:
@@ -248,7 +197,7 @@ def _sink(schedule: Schedule | None, key: str) -> tuple[Schedule | None, list[st
         return _sink(shaped(schedule, InterchangeOp([key, band.body[0].key])), key)
     groups = [len(list(nodes)) for _, nodes in groupby(band.body, lambda node: node if is_long(node) else None)]
     cuts = [sum(groups[:index]) for index in range(1, len(groups))]
-    if not all(_parts_no_scalar(band, cut) for cut in cuts):
+    if not all(parts_no_scalar(band, cut) for cut in cuts):
         return None, []
     keys, copies = piece_keys(schedule, key, len(groups)), []
     result = shaped(schedule, distribution(key, cuts, keys))

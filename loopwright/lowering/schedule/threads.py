@@ -7,7 +7,7 @@ from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, is_single_iteration, trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
-from loopwright.lowering.schedule.moves import split_around_a_pivot
+from loopwright.lowering.schedule.innermost import split_around_a_pivot
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _FEWEST_TRIPS = 4

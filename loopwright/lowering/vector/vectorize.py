@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from xdsl.context import Context
@@ -24,6 +24,7 @@ from loopwright.lowering.vector.expressions import Expressions, Lockstep
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
 
+_CACHE_LINE = 64
 _VECTORS_WORTH_ALIGNING = 4
 _CYCLES_THAT_HIDE_A_MASK = 16
 """Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
@@ -140,13 +141,15 @@ class _VectorLoop:
             with nullcontext() if fewest else builder.if_(has_left(1)):
                 self._one_vector(context, left)
         elif (leader := self._store_to_align(context, most)) is not None or self._is_as_quick_masked():
-            count = builder.temporary("count", lambda: self._lanes_to_alignment(context, leader, left))
+            # Unless it does all the work, the masked copy is one register wide, which suits short rows.
+            narrow = context if self._is_as_quick_masked() else replace(context, width=self._lanes_of_a_register())
+            count = builder.temporary("count", lambda: self._lanes_to_alignment(narrow, leader, left))
             with builder.while_(has_left(1)):
                 builder.set(count, lambda: builder.apply("min", builder.load(count), builder.load(left)))
-                self._one_vector(context, count)
+                self._one_vector(narrow, count)
                 with builder.statement():
                     advance(builder.load(count))
-                    builder.store(width, count)
+                    builder.store(narrow.width, count)
                 if not self._is_as_quick_masked():
                     whole_vectors()
         else:
@@ -154,6 +157,14 @@ class _VectorLoop:
             if fewest != most or fewest % width:
                 with builder.if_(has_left(1)):
                     self._one_vector(context, left)
+
+    def _lanes_of_a_register(self) -> int:
+        sizes = [
+            prog.size_of(prog.content_of(op.place)) or 1
+            for op in prog.walk(self.loop.body)
+            if isinstance(op, prog.ElementOp)
+        ]
+        return min(self.width, _CACHE_LINE // max([*sizes, 4]))
 
     def _is_scattered(self) -> bool:
         """Whole vectors may then be transposed, which masked ones cannot."""
@@ -196,14 +207,14 @@ class _VectorLoop:
     def _lanes_to_alignment(self, context: Lockstep, element: prog.ElementOp | None, left: SSAValue) -> SSAValue:
         builder = self.builder
         if element is None:
-            return builder.constant(self.width)
+            return builder.constant(context.width)
         address = builder.inquire(prog.Inquiry.ADDRESS, Expressions(context, None, False).first_place(element.place))
         size = prog.size_of(prog.content_of(element.place)) or 1
         past = builder.apply(
-            "div", builder.apply("and", builder.convert(address, i64), min(64, self.width * size) - 1), size
+            "div", builder.apply("and", builder.convert(address, i64), min(_CACHE_LINE, context.width * size) - 1), size
         )
         is_long = builder.apply("ge", builder.load(left), _VECTORS_WORTH_ALIGNING * self.width)
-        return builder.apply("sub", self.width, builder.apply("select", is_long, past, 0))
+        return builder.apply("sub", context.width, builder.apply("select", is_long, past, 0))
 
     def _one_vector(self, context: Lockstep, count: SSAValue | None) -> None:
         """If the variable `count` is given, only that many lanes are on."""
@@ -216,7 +227,7 @@ class _VectorLoop:
         statements.emit_body()
 
     def _first_lanes(self, context: Lockstep, count: SSAValue) -> SSAValue:
-        builder, kind = self.builder, i16 if self.cheap_masks and self.width > 16 else i32
+        builder, kind = self.builder, i16 if self.cheap_masks and context.width > 16 else i32
         limit = context.broadcast(builder.convert(builder.load(count), kind))
         return builder.apply("lt", context.numbered(1, kind), limit)
 

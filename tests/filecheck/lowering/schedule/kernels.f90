@@ -96,3 +96,12 @@ subroutine unknown_calls_stay(n, a); real :: a(n)
     call other(a(i))
   end do
 end
+
+! CHECK:      decision: scheduled:
+! CHECK-NEXT: loop(i) split
+! CHECK-NEXT: loop(i_1) vectorize
+subroutine an_offset_is_tested_when_the_program_runs(n, k, a); real :: a(*)
+  do i = 1, n
+    a(i + k) = 2*a(i)
+  end do
+end

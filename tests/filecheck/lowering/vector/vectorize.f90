@@ -39,7 +39,7 @@ subroutine unknown_strides_get_a_scalar_version(a)
 end
 
 ! CHECK-LABEL: "masked_lanes_do_not_divide_by_zero_"
-! CHECK:       prog.load_lanes({{.*}}) <options = [mask]>
+! CHECK:       prog.constant 100 : i32
 ! CHECK:       %[[SAFE:.*]] = prog.apply "select"
 ! CHECK-NEXT:  prog.apply "div"(%{{.*}}, %[[SAFE]])
 subroutine masked_lanes_do_not_divide_by_zero(k)

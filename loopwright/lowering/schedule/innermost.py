@@ -1,0 +1,115 @@
+"""Moves for an innermost loop that cannot be vectorised whole, but in some of its statements or iterations."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import islpy as isl
+
+from loopwright.analysis.polyhedral.dependences import Kind
+from loopwright.analysis.polyhedral.expressions import FALSE, TRUE, Condition, any_of
+from loopwright.analysis.polyhedral.legality import Violation, check
+from loopwright.analysis.polyhedral.schedule import Band, Schedule, with_leaves
+from loopwright.analysis.polyhedral.sets import condition_of
+from loopwright.analysis.speed.movement import Movement
+from loopwright.dialects.looptransform import SplitOp, VectorizeOp
+from loopwright.lowering.schedule.moves import (
+    Candidates,
+    distribution,
+    movements,
+    parts_no_scalar,
+    piece_keys,
+    split,
+    vectorised_if_legal,
+    widths_for,
+)
+from loopwright.lowering.schedule.trials import legal, shaped
+
+_MOST_STATEMENTS = 12
+
+
+def vectorised_in_part(schedule: Schedule, key: str) -> Candidates:
+    widths = widths_for(schedule, schedule.band(key))[:2]
+    whole = shaped(schedule, VectorizeOp([key], width=widths[-1])) if widths else None
+    if whole is None or legal(whole):
+        return
+    yield _some_statements(schedule, key)
+    if pieces := split_around_a_pivot(schedule, key):
+        yield shaped(pieces[0], *(VectorizeOp([each], width=widths[-1]) for each in pieces[1]))
+    elif (unsafe := _unsafe_offsets(check(whole).violations)) is not None:
+        versions, keys = _two_versions(schedule, schedule.band(key), ~unsafe)
+        yield shaped(versions, VectorizeOp(keys[:1], width=widths[-1]))
+
+
+def _some_statements(schedule: Schedule, key: str) -> Schedule | None:
+    band = schedule.band(key)
+    places = range(1, len(band.body) if len(band.body) <= _MOST_STATEMENTS else 0)
+    cuts = [cut for cut in places if parts_no_scalar(band, cut) and legal(schedule, distribution(key, [cut]))]
+    keys = piece_keys(schedule, key, len(cuts) + 1)
+    result = shaped(schedule, distribution(key, cuts, keys)) if cuts else None
+    for piece in keys:
+        result = result and vectorised_if_legal(result, piece)
+    return result
+
+
+def _unsafe_offsets(violations: list[Violation]) -> Condition | None:
+    """The few values of `k` for which lanes would meet in the likes of `a(i + k) = a(i)`."""
+    offsets: set[str] = set()
+    for references in (each.dependence.references for each in violations):
+        if references is None or any(each.dependence.kind is not Kind.PROVEN for each in violations):
+            return None
+        gaps = [
+            one - other for one, other in zip(*(each.subscripts for each in references), strict=False) if one and other
+        ]
+        if any(gap.counters for gap in gaps) or not any(gap.symbols for gap in gaps):
+            return None
+        offsets.update(*(gap.symbols for gap in gaps))
+    unsafe = any_of(condition_of(_on(each.pairs.params(), offsets)) for each in violations)
+    return None if unsafe in (TRUE, FALSE) else unsafe
+
+
+def _on(values: isl.Set, kept: set[str]) -> isl.Set:
+    for index in reversed(range(values.dim(isl.dim_type.param))):
+        if values.get_dim_name(isl.dim_type.param, index) not in kept:
+            values = values.project_out(isl.dim_type.param, index, 1)
+    return isl.Set.from_params(values)
+
+
+def _two_versions(schedule: Schedule, band: Band, condition: Condition) -> tuple[Schedule, list[str]]:
+    keys = piece_keys(schedule, band.key, 2)
+
+    def version(key: str, when: Condition) -> Band:
+        return replace(band, key=key, body=with_leaves(band.body, lambda leaf: replace(leaf, only=leaf.only & when)))
+
+    result = schedule.replaced([band], [version(keys[0], condition), version(keys[1], ~condition)])
+    return replace(result, request=SplitOp([band.key], keys), previous=schedule), keys
+
+
+def split_around_a_pivot(schedule: Schedule, key: str) -> tuple[Schedule, list[str]] | None:
+    """Also gives the keys of the loops before and after the pivot."""
+    band = schedule.band(key)
+    depth, moving = schedule.depth(band), movements(schedule, band)
+    if (
+        band.origin is None
+        or band.step != 1
+        or any(leaf.values[: depth + 1] != band.leaves[0].values[: depth + 1] for leaf in band.leaves)
+    ):
+        return None
+    counter = band.leaves[0].values[depth]
+    pivots = {
+        fixed - (written - counter)
+        for write, _ in moving
+        for read, way in moving
+        if write.writes and way is Movement.STILL and not read.writes and read.array is write.array
+        for written, fixed in zip(write.subscripts, read.subscripts, strict=True)
+        if written
+        and fixed
+        and (written - counter).number is not None
+        and max(fixed.counters, default=-1) < band.origin.depth
+    }
+    if len(pivots) != 1:
+        return None
+    pivot, keys = pivots.pop(), piece_keys(schedule, key, 3)
+    result = split(schedule, key, lambda _: [pivot, pivot + 1], keys)
+    present = [each.key for each in result.bands if each.key in keys[::2]]
+    return (result, present) if keys[1] in (each.key for each in result.bands) else None
