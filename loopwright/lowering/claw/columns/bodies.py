@@ -24,7 +24,16 @@ from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.regions import Partition, Stretch, confined
 from loopwright.lowering.claw.columns.routines import Routine, promoted_calls
 from loopwright.lowering.claw.columns.signatures import Layout, Signature, callee_of
-from loopwright.lowering.claw.editing import Texts, closers_of, markers_of, name_of, refusal, spelling_of, unwrap
+from loopwright.lowering.claw.editing import (
+    Texts,
+    closers_of,
+    markers_of,
+    name_of,
+    next_statement,
+    refusal,
+    spelling_of,
+    unwrap,
+)
 from loopwright.lowering.claw.expand import Expansion, array_assignment
 from loopwright.lowering.claw.references import mentions_of, respell_constants
 from loopwright.lowering.claw.variables import ancestors
@@ -91,7 +100,7 @@ class Body:
         if separate_counters(divergence):
             self.routine.forget_analysis()
             divergence = self._analyse(())
-        if self.is_blocked:
+        if self.is_parallel:
             self._drop_own_threads()
         if self.is_blocked and (expanded := self._expand_arrays(divergence)):
             divergence = self._analyse(expanded)
@@ -99,7 +108,15 @@ class Body:
             self.breaks = take_out_of_branches(divergence)
             divergence = self._analyse(nested(self.breaks)) if self.breaks else divergence
         self._check_optionals(divergence)
+        self._isolate_stops(divergence)
         return divergence
+
+    def _isolate_stops(self, divergence: Divergence) -> None:
+        """A test that may stop the program cannot be vectorised, so it gets a loop apart from its neighbours."""
+        for op in divergence.per_column:
+            is_outermost = op.parent_op() not in divergence.per_column
+            if is_outermost and any(each.kind == "stop" for each in divergence.usages.total([op]).effects):
+                self.breaks.update(filter(None, (op, next_statement(op))))
 
     def _analyse(self, changed: Iterable[Operation]) -> Divergence:
         self.routine.usages.refresh(changed)

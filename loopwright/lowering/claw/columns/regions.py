@@ -153,7 +153,7 @@ class Partition:
         start = end = None
         is_glued = False
         for index, op in enumerate(ops):
-            if op in self.breaks and start is not None and end is not None:
+            if op in self.breaks and not is_glued and start is not None and end is not None:
                 yield self._with_own_lines(ops, start, end)
                 start = None
             if op in self.divergence.per_column:
