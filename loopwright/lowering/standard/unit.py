@@ -136,6 +136,8 @@ class Unit:
         size = max(size, len(initial), 1)
         properties: dict[str, Attribute] = {"alignment": number(CACHE_LINE if size >= 4 * CACHE_LINE else prog.WORD)}
         properties |= {key: UNIT for flag, key in _GLOBAL_FLAGS.items() if flag in flags}
+        if "startup" in flags:
+            properties["section"] = StringAttr(".init_array")
         linkage = "internal" if "private" in flags else "external"
         if "merged" in flags:
             is_blank = not targets and not any(initial) and "thread_local" not in flags

@@ -40,6 +40,7 @@ class ModuleText:
         self.settings = prog.settings_of(module)
         self.metadata = Metadata()
         self.declarations: dict[str, str] = {}
+        self.kept: list[str] = []
 
     def text(self, data_layout: str) -> str:
         lines = [f'target datalayout = "{data_layout}"', f"target triple = {spelling.quoted(self.settings.triple)}"]
@@ -51,9 +52,9 @@ class ModuleText:
             elif not isinstance(op, prog.SummaryOp | prog.RemarkOp):
                 raise NotCovered(prog.position_of(op), f"`{op.name}` in LLVM IR")
         lines += [text for symbol, text in self.declarations.items() if symbol not in symbols]
-        if offered := [f"ptr @{symbol}" for symbol in self.declarations if symbol.startswith("_ZGV")]:
-            # Nothing calls these before the vectoriser does, and LLVM would drop them.
-            listed = f"[{len(offered)} x ptr] [{', '.join(offered)}]"
+        if kept := [*self.kept, *(f"@{symbol}" for symbol in self.declarations if symbol.startswith("_ZGV"))]:
+            # Only the loader or the vectoriser uses these, so LLVM would drop them.
+            listed = f"[{len(kept)} x ptr] [{', '.join(f'ptr {each}' for each in kept)}]"
             lines.append(f'@llvm.compiler.used = appending global {listed}, section "llvm.metadata"')
         lines.append(f"attributes #0 = {{ {' '.join(self._machine_traits())} }}")
         return "\n".join([*lines, *self.metadata.text(), ""])
@@ -89,7 +90,9 @@ class ModuleText:
         else:
             return f"{name} = external {storage} {kind}{model}"
         alignment = f", align {op.alignment.value.data}" if op.alignment else ""
-        return f"{name} = {self._linkage(op)}{storage} {kind} {value}{model}{alignment}"
+        section = f", section {spelling.quoted(op.section.data)}" if op.section else ""
+        self.kept += [name] * bool(section)
+        return f"{name} = {self._linkage(op)}{storage} {kind} {value}{section}{model}{alignment}"
 
     def _function(self, op: llvm.FuncOp) -> list[str]:
         signature, name, blocks = op.function_type, op.sym_name.data, list(op.body.blocks)

@@ -1,0 +1,252 @@
+"""Clears a loop over time of what would keep it from being scheduled as one nest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, i64
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from loopwright.analysis.effects import Effects, effects_of, effects_of_value, expression_ops
+from loopwright.analysis.linear import linear_form
+from loopwright.dialects import prog
+from loopwright.lowering.ranges import HeldRange
+from loopwright.lowering.schedule.time_swaps import copy_of_body, unroll_swaps
+
+_LARGEST_BODY = 6000
+"""Ops."""
+
+
+@dataclass(frozen=True)
+class RegulariseTimeLoopsPass(ModulePass):
+    """Takes occasional output, reallocation, swaps of buffers and temporaries out of loops that repeat sweeps."""
+
+    name = "regularise-time-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        settings = prog.settings_of(op)
+        if settings.auto and settings.output == "native":
+            for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]:
+                if _repeats_sweeps(loop):
+                    _regularise(loop)
+
+
+def _steps_of(block: Block) -> Iterator[Operation]:
+    for op in block.ops:
+        yield from _steps_of(op.body.block) if isinstance(op, prog.BlockOp) else [op]
+
+
+def _repeats_sweeps(loop: prog.LoopOp) -> bool:
+    """Whether the body has loops that write the same elements in every iteration, and none that follow its counter."""
+    sweeps = [op for op in _steps_of(loop.body.block) if isinstance(op, prog.LoopOp)]
+    if not sweeps or loop.words_of("flags") or loop.width is not None or not prog.integer_value(loop.range[2]):
+        return False
+    ops = list(prog.walk(loop.body))
+    stores = [op for sweep in sweeps for op in prog.walk(sweep) if isinstance(op, prog.StoreOp)]
+    places = [op.place for op in stores if isinstance(op.place.owner, prog.ElementOp)]
+    if not places or len(ops) > _LARGEST_BODY or any(isinstance(op, prog.LabelOp | prog.ProcedureOp) for op in ops):
+        return False
+    ends = [end for sweep in sweeps for end in sweep.range]
+    return not any(effects_of_value(each).may_read(loop.counter) for each in (*places, *ends))
+
+
+def _regularise(loop: prog.LoopOp) -> None:
+    steady = [op for op in loop.body.block.ops if not _is_interruption(op)]
+    tests = [op for op in steady for op in _steps_of_op(op) if _is_reallocation(op)]
+    plain = [each for op in steady for each in _steps_of_op(op) if each not in tests]
+    has_calls = any(isinstance(op, prog.CallOp) for top in plain for op in prog.walk(top))
+    if has_calls or any(each.kind != "stop" for each in effects_of(plain).others):
+        return
+    remaining: prog.LoopOp | None = loop
+    if len(steady) < len(loop.body.block.ops):
+        remaining = _between_interruptions(loop, steady)
+    if remaining is not None:
+        remaining = unroll_swaps(_after_reallocation(remaining))
+        _hoist_arrays(remaining)
+
+
+def _steps_of_op(op: Operation) -> list[Operation]:
+    return list(_steps_of(op.body.block)) if isinstance(op, prog.BlockOp) else [op]
+
+
+def _is_invariant(value: SSAValue, loop: prog.LoopOp, changes: Effects) -> bool:
+    """Whether it is the same throughout the loop, and can be computed before it."""
+    effects = effects_of_value(value)
+    roots = [operand.owner for each in effects.accesses for operand in each.op.operands]
+    is_inner = any(isinstance(op, prog.Declaration) and loop.is_ancestor(op) for op in _declarations_in(value))
+    is_simple = not any(isinstance(op, prog.ElementOp) for op in roots)
+    is_still = not changes.may_change(effects) and not effects.may_read(loop.counter)
+    return effects.is_pure and is_simple and is_still and not is_inner
+
+
+def _declarations_in(value: SSAValue) -> Iterator[Operation | Block]:
+    for op in expression_ops(value):
+        yield from (operand.owner for inner in (op, *prog.walk(op)) for operand in inner.operands)
+
+
+# Occasional output
+
+
+def _is_interruption(op: Operation) -> bool:
+    """An `if` without `else` that does more than compute."""
+    if not isinstance(op, prog.IfOp) or not op.otherwise.block.is_empty or _is_reallocation(op):
+        return False
+    return any(isinstance(each, prog.CallOp | prog.JumpOp) for each in prog.walk(op.then))
+
+
+def _wait(b: prog.Builder, test: SSAValue, loop: prog.LoopOp, changes: Effects, now: SSAValue) -> SSAValue | None:
+    """For how many steps from the counter's value `now` the test is sure to be false, if that can be told."""
+    op = test.owner
+    if not isinstance(op, prog.ApplyOp):
+        return None
+    function = op.function.data
+    if function in ("or", "and"):
+        waits = [each for operand in op.operands if (each := _wait(b, operand, loop, changes, now)) is not None]
+        is_known = len(waits) == 2 or (waits and function == "and")
+        return reduce(partial(b.apply, "min" if function == "or" else "max"), waits) if is_known else None
+    if function != "eq" or not isinstance(op.operands[0].type, IntegerType):
+        return None
+    moving, wanted = op.operands
+    period = None
+    if isinstance(inner := moving.owner, prog.ApplyOp) and inner.function.data in ("rem", "mod"):
+        moving, period = inner.operands
+    form = linear_form(moving)
+    is_counter = len(form.terms) == 1 and form.coefficient(loop.counter) == 1
+    if not is_counter or not all(_is_invariant(each, loop, changes) for each in (wanted, period) if each):
+        return None
+    gap = b.apply("sub", b.convert(b.copy(wanted), i64), b.apply("add", now, form.constant))
+    if period is None:
+        return b.apply("select", b.apply("lt", gap, 0), 1 << 40, gap)
+    return b.apply("mod", gap, b.apply("max", b.apply("abs", b.convert(b.copy(period), i64)), 1))
+
+
+def _between_interruptions(loop: prog.LoopOp, steady: Sequence[Operation]) -> prog.LoopOp | None:
+    """for t { S; if (t % k == 0) O }  ->  while (t <= last) { for t = t, next multiple { S }; if (t % k == 0) O }
+
+    Gives the inner loop. Interruptions may come before the steady statements, and after them.
+    """
+    ops = list(loop.body.block.ops)
+    start = ops.index(steady[0])
+    before, after = ops[:start], ops[start + len(steady) :]
+    if ops[start : start + len(steady)] != list(steady) or prog.integer_value(loop.range[2]) != 1:
+        return None
+    if any(each not in steady and not any(top.is_ancestor(each) for top in steady) for each in _users_of(steady)):
+        return None
+    jumps = [op for top in (*before, *after) for op in prog.walk(top) if isinstance(op, prog.JumpOp)]
+    if any(op.kind.data == prog.Jump.CYCLE and op.target == loop.label for op in jumps):
+        return None
+    changes, kind = effects_of(steady), prog.content_of(loop.counter)
+
+    def quiet_steps(b: prog.Builder, now: SSAValue) -> list[SSAValue | None]:
+        tests = [(op.condition, int(op in before)) for op in (*before, *after) if isinstance(op, prog.IfOp)]
+        return [_wait(b, test, loop, changes, b.apply("add", now, ahead)) for test, ahead in tests]
+
+    trial = prog.Builder(Block(), loop.location)
+    is_known = None not in quiet_steps(trial, trial.constant(0))
+    trial.block.drop_all_references()
+    if not is_known or not all(effects_of(op.regions[0].block.ops).is_pure for op in (*before, *after)):
+        return None
+    b = prog.Builder.before(loop)
+    held = HeldRange.of(loop, b)
+
+    def now() -> SSAValue:
+        return b.convert(b.load(loop.counter), i64)
+
+    def end_of_run() -> SSAValue:
+        waits = [b.apply("add", now(), wait) for wait in quiet_steps(b, now()) if wait is not None]
+        return reduce(partial(b.apply, "min"), waits, b.apply("sub", held.counter_after(b, b.load(held.trips)), 1))
+
+    b.set(loop.counter, lambda: b.convert(b.load(held.first), kind))
+    label = None if loop.label is None else loop.label.data
+    with b.while_(lambda: b.apply("lt", now(), held.counter_after(b, b.load(held.trips))), label) as outer:
+        for op in before:
+            b.move(op)
+        end, step = b.temporary("end", lambda: b.convert(end_of_run(), kind)), b.variable("step", kind)
+        with b.loop(step, lambda: [b.load(loop.counter), b.load(end), 1]) as inner:
+            copy_of_body(b, steady, {loop.counter: step})
+        b.set(loop.counter, lambda: b.load(end))
+        for op in after:
+            b.move(op)
+    with b.inside(outer.advance):
+        b.set(loop.counter, lambda: b.apply("add", b.load(loop.counter), 1))
+    loop.detach()
+    loop.drop_all_references()
+    return inner
+
+
+def _users_of(ops: Sequence[Operation]) -> Iterator[Operation]:
+    return (use.operation for op in ops for result in op.results for use in result.uses)
+
+
+# Reallocation on assignment
+
+
+def _is_reallocation(op: Operation) -> bool:
+    if not isinstance(op, prog.IfOp) or not op.otherwise.block.is_empty:
+        return False
+    inside = list(prog.walk(op))
+    has_others = any(isinstance(each, prog.CallOp | prog.JumpOp | prog.LoopOp) for each in inside)
+    return not has_others and any(isinstance(each, prog.AllocateOp) for each in inside)
+
+
+def _after_reallocation(loop: prog.LoopOp) -> prog.LoopOp:
+    """Runs the loop as it is until every array fits, which is by its first step as a rule, and then without tests."""
+    steps = list(_steps_of(loop.body.block))
+    tests = [op for op in steps if isinstance(op, prog.IfOp) and _is_reallocation(op)]
+    changes = effects_of([op for op in steps if op not in tests])
+    if not tests or not all(_is_invariant(op.condition, loop, changes) for op in tests):
+        return loop
+    if not all(effects_of(op.test.block.ops).is_pure for op in tests):
+        return loop
+    b, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
+    held = HeldRange.of(loop, b)
+    done = b.temporary("done", lambda: b.constant(0))
+
+    def counter_now() -> SSAValue:
+        return b.convert(held.counter_after(b, b.load(done)), kind)
+
+    def is_unsettled() -> SSAValue:
+        any_test = reduce(partial(b.apply, "or"), [b.copy(op.condition) for op in tests])
+        return b.apply("and", any_test, b.apply("lt", b.load(done), b.load(held.trips)))
+
+    with b.while_(is_unsettled) as settling:
+        step = b.temporary("step", counter_now)
+        copy_of_body(b, list(loop.body.block.ops), {loop.counter: step})
+        b.set(done, lambda: b.apply("add", b.load(done), 1))
+    for each in prog.statements_in(settling):
+        if isinstance(each, prog.LoopOp):
+            each.add_flags("fallback")
+    for op in (*tests, *reversed(list(loop.bounds.ops))):
+        prog.erase(op)
+    last = lambda: held.counter_after(b, b.apply("sub", b.load(held.trips), 1))  # noqa: E731
+    first = b.temporary("first", counter_now)
+    end = b.temporary("last", lambda: b.convert(last(), kind))
+    b.fill(loop.bounds, lambda: [b.load(first), b.load(end), held.step], kind)
+    return loop
+
+
+# Temporaries
+
+
+def _hoist_arrays(loop: prog.LoopOp) -> None:
+    """One array for all steps, since a tile takes several steps of it before the next tile takes any."""
+    changes = effects_of(loop)
+    for op in list(_steps_of(loop.body.block)):
+        if isinstance(op, prog.VariableOp) and op.storage.data == prog.Storage.LOCAL and prog.rank_of(op.content):
+            is_plain = isinstance(prog.element_of(op.content), IntegerType | AnyFloat | prog.LogicalType)
+            if is_plain and all(_is_invariant(bound, loop, changes) for bound in op.bound_values):
+                _own_block(loop).move(op)
+
+
+def _own_block(loop: prog.LoopOp) -> prog.Builder:
+    """A builder just before the loop, in a block that ends with it."""
+    holder = loop.parent_op()
+    if not isinstance(holder, prog.BlockOp) or loop.next_op is not None:
+        b = prog.Builder.before(loop)
+        with b.scope():
+            b.move(loop)
+    return prog.Builder.before(loop)
