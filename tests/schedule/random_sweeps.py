@@ -1,4 +1,4 @@
-"""Seeded random runs of stencil-like statements, for fusion. `python random_sweeps.py SEED [ROUTINES]` prints a program.
+"""Seeded random runs of stencils, for fusion. `python random_sweeps.py SEED [ROUTINES]` prints a program.
 
 Each routine is called on several sizes, from none to several blocks, and followed by a checksum of its arrays.
 """

@@ -49,7 +49,7 @@ def lower_assignment(evaluator: Evaluator, op: prog.AssignOp, guard: Guard = ung
     if isinstance(held.element, prog.ClassType):
         source = whole_source(evaluator, op.value)
         evaluator.writer.assign(box, terms.load(source) if source.is_place else source)
-    elif guard is not unguarded or (not has_own_length and _keeps_shape(op.value, op.place)):
+    elif guard is not unguarded or (not has_own_length and keeps_shape(op.value, op.place)):
         _assign(evaluator, held, op, guard)
     else:
         _assign_reallocating(evaluator, box, op, has_own_length)
@@ -59,17 +59,17 @@ def _has_declared_length(box: SSAValue) -> bool:
     return isinstance(box.owner, prog.VariableOp) and bool(box.owner.bound_values)
 
 
-def _keeps_shape(value: SSAValue, box: SSAValue) -> bool:
+def keeps_shape(value: SSAValue, box: SSAValue) -> bool:
     """Whether a value is a scalar, or conforms to the allocatable because it is computed from it by element."""
     op = value.owner
     if isinstance(op, prog.DerefOp) and structure_of(op.base) == structure_of(box):
         return True
     if isinstance(op, prog.IntrinsicOp) and op.function.data in ("cshift", "eoshift"):
-        return _keeps_shape(op.operands[0], box)
+        return keeps_shape(op.operands[0], box)
     if isinstance(op, prog.ApplyOp | prog.LoadOp) or (
         isinstance(op, prog.CallOp | prog.IntrinsicOp) and op.has("elemental")
     ):
-        return not is_array(value) or any(_keeps_shape(each, box) for each in op.operands if is_array(each))
+        return not is_array(value) or any(keeps_shape(each, box) for each in op.operands if is_array(each))
     return not is_array(value)
 
 
@@ -88,6 +88,7 @@ def _assign(evaluator: Evaluator, destination: Elements, op: prog.AssignOp, guar
         source = writer.materialised(source)
     nest = writer.nest(common_shape([destination.shape, source.shape]), destination.starts)
     place, value, guards = destination.at(nest.position), source.at(nest.position), guard(nest.position)
+    nest.follow_edges_of(value, source)
     upwards = overlap.directions(place, [value, *guards], nest.ranges, evaluator.callees)
     if upwards is None:
         source = Elements(nest.shape, source.at)
@@ -103,14 +104,17 @@ def _is_plain_copy(source: Filled, destination: Elements) -> bool:
     )
 
 
-def lowers_of(evaluator: Evaluator, value: SSAValue) -> Position:
-    """What `lbound` gives. The conversion that an assignment implies keeps the bounds."""
+def bounded_place(value: SSAValue) -> SSAValue | None:
+    """The place whose bounds a value has. The conversion that an assignment implies keeps them."""
     op = value.owner
     if isinstance(op, prog.ApplyOp) and op.function.data == "convert":
-        return lowers_of(evaluator, op.operands[0])
-    if isinstance(op, prog.LoadOp) and not _is_result(op.place):
-        return evaluator.places(op.place).lowers
-    return [ONE] * prog.rank_of(value.type)
+        return bounded_place(op.operands[0])
+    return op.place if isinstance(op, prog.LoadOp) and not _is_result(op.place) else None
+
+
+def lowers_of(evaluator: Evaluator, value: SSAValue) -> Position:
+    place = bounded_place(value)
+    return [ONE] * prog.rank_of(value.type) if place is None else evaluator.places(place).lowers
 
 
 def _is_result(place: SSAValue) -> bool:

@@ -12,10 +12,11 @@ from loopwright.analysis.places import has_flag, is_indirect, path_of
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
 from loopwright.lowering.arrays.elements import Elements, Guard, Position, Source, Stored, described, stored, unguarded
+from loopwright.lowering.arrays.nests import Nest
 from loopwright.lowering.arrays.places import has_vector_subscript, is_array, is_contiguous
 from loopwright.lowering.arrays.results import result_argument
 from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
-from loopwright.lowering.arrays.writer import Nest, Writer, values_in
+from loopwright.lowering.arrays.writer import Writer, values_in
 
 if TYPE_CHECKING:
     from loopwright.lowering.arrays.evaluator import Evaluator

@@ -18,6 +18,8 @@ Position = Sequence[Index]
 Guard = Callable[[Position], list[Term]]
 """The masks of enclosing `where` constructs, outermost first."""
 
+FIXED_LOWERS = "fixed_lowers"
+"""An attribute of an allocatable that always has these lower bounds."""
 _ANY_INDEX = Index(0, {Term(i64, "any index"): 1})
 
 
@@ -127,6 +129,10 @@ def described(whole: Term) -> Stored:
     content = whole.content
     assert isinstance(content, prog.ArrayType)
     lowers = [Index.of(terms.inquire(prog.Inquiry.LOWER, whole, dimension)) for dimension in range(content.rank)]
+    box = whole.operands[0].origin if whole.is_a(prog.DerefOp) else None
+    if box is not None and isinstance(box.owner, prog.Op):
+        fixed = box.owner.attributes.get(FIXED_LOWERS)
+        lowers = list(map(Index, fixed.data)) if isinstance(fixed, prog.NumbersAttr) else lowers
     shape = [
         Index.of(terms.inquire(prog.Inquiry.EXTENT, whole, dimension) if extent is None else extent)
         for dimension, extent in enumerate(content.shape)

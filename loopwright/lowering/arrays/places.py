@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from loopwright.analysis.places import path_of
+from loopwright.analysis.places import has_flag, path_of
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
 from loopwright.lowering.arrays.elements import Position, Shape, Stored, described, stored
@@ -103,6 +103,12 @@ def _declared_bounds(evaluator: Evaluator, variable: prog.VariableOp, asked: Sto
 
 def _is_constant_here(evaluator: Evaluator, value: SSAValue) -> bool:
     op = value.owner
+    if isinstance(op, prog.InquireOp):
+        return (
+            isinstance(op.base.owner, prog.VariableOp)
+            and op.dimension is not None
+            and not has_flag(op.base, "optional")
+        )
     if isinstance(op, prog.LoadOp):
         return isinstance(op.place.owner, prog.VariableOp) and evaluator.writer.unit.is_only_read(op.place.owner)
     return isinstance(op, prog.ConstantOp | prog.ApplyOp) and all(

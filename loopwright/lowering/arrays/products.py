@@ -49,7 +49,7 @@ def _matmul(evaluator: Evaluator, op: prog.IntrinsicOp) -> Filled:
         total = destination.at(position)
         product = apply("and" if kind == i1 else "mul", left.at([*position[:rows], k]), right.at([k, *position[rows:]]))
         value = apply("or" if kind == i1 else "add", terms.convert(terms.load(total), kind), product)
-        writer.sweep(nest, total, value, flags=reordering(writer, [depth]))
+        writer.sweep(nest, {total: value}, flags=reordering(writer, [depth]))
 
     return Filled(shape, kind, fill)
 

@@ -25,7 +25,7 @@ from loopwright.lowering.arrays.elements import (
     without,
 )
 from loopwright.lowering.arrays.searches import SHORT, search
-from loopwright.lowering.arrays.terms import Index, Literal, Term, apply
+from loopwright.lowering.arrays.terms import FALSE, TRUE, Index, Literal, Term, apply
 from loopwright.lowering.arrays.writer import Writer
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Fold:
     doubt: Callable[[Term], Term] | None = None
     careful: Fold | None = None
     """Takes over in the rare case that there is `doubt` about a result."""
+    of_nothing: Term | None = None
+    """For a fold that skips NaNs: its result when there are no elements."""
 
 
 @dataclass
@@ -97,6 +99,7 @@ def _extreme(name: str, kind: Attribute, length: Index | None) -> Fold:
             return terms.select(has_number, start, value)
 
         fold.doubt, fold.careful = lambda total: apply("eq", total, start), Fold(largest, step)
+        fold.of_nothing = largest
     return fold
 
 
@@ -153,9 +156,20 @@ def _fold_into(writer: Writer, total: Term, fold: Fold, array: Masked) -> None:
         )
         return
     nest = writer.over(array.values)
-    step = fold.step(terms.load(total), array.values.at(nest.position))
-    writer.sweep(nest, total, step, array.guards(nest.position), reordering(writer, list(nest.shape)))
-    _finish(writer, total, fold, array)
+    value = array.values.at(nest.position)
+    stores = {total: fold.step(terms.load(total), value)}
+    if fold.of_nothing is not None:
+        has_number, has_element = writer.hold("has_number", FALSE), writer.hold("has_element", FALSE)
+        stores[has_number] = apply("or", terms.load(has_number), apply("eq", value, value))
+        stores |= {has_element: apply("or", terms.load(has_element), TRUE)} if array.mask else {}
+    writer.sweep(nest, stores, array.guards(nest.position), reordering(writer, list(nest.shape)))
+    if fold.of_nothing is None:
+        _finish(writer, total, fold, array)
+        return
+    # A second look at the elements would keep the loop from being fused with one that changes them.
+    is_filled = terms.load(has_element) if array.mask else terms.all_of(terms.compare("gt", n, 0) for n in nest.shape)
+    rare = terms.select(is_filled, Literal(math.nan, total.content), fold.of_nothing)
+    writer.assign(total, terms.select(terms.load(has_number), terms.load(total), rare))
 
 
 def _finish(writer: Writer, total: Term, fold: Fold, array: Masked) -> None:
@@ -192,7 +206,7 @@ def _along(writer: Writer, fold: Fold, array: Masked, dimension: int) -> Filled:
             terms.convert(terms.load(total), i1) if fold.start.type == i1 else terms.load(total),
             array.values.at(nest.position),
         )
-        writer.sweep(nest, total, step, array.guards(nest.position))
+        writer.sweep(nest, {total: step}, array.guards(nest.position))
         if fold.finish or fold.doubt:
             with writer.loops(writer.nest(shape, starts)) as position:
                 _finish(writer, destination.at(position), fold, array.line(dimension, position))

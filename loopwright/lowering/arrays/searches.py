@@ -47,7 +47,7 @@ def search(
             offset = block * _BLOCK
             count = (row.shape[0] - offset).at_most(_BLOCK)
             nest, has_one = writer.nest([count], [row.starts[0] + offset]), writer.hold("has_one", FALSE)
-            writer.sweep(nest, has_one, terms.apply("or", terms.load(has_one), row.at([offset + nest.position[0]])))
+            writer.sweep(nest, {has_one: terms.apply("or", terms.load(has_one), row.at([offset + nest.position[0]]))})
             with writer.when(terms.load(has_one), ["unlikely"]):
                 if is_located:
                     scan(offset, count)

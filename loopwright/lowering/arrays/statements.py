@@ -17,6 +17,7 @@ from loopwright.lowering.arrays.conformance import Conformance, keeps_extents
 from loopwright.lowering.arrays.demands import needs_lowering
 from loopwright.lowering.arrays.evaluator import Evaluator
 from loopwright.lowering.arrays.forall import lower_forall
+from loopwright.lowering.arrays.lowers import note_fixed_lowers
 from loopwright.lowering.arrays.places import has_vector_subscript, initialiser_of, is_array
 from loopwright.lowering.arrays.results import pass_result_as_argument
 from loopwright.lowering.arrays.terms import Literal, Term, Variable
@@ -35,6 +36,7 @@ class LowerArrays(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         unit, procedures = Unit(op, prog.settings_of(op)), list(prog.procedures_in(op))
+        note_fixed_lowers(op, unit.settings.whole_program)
         for procedure in procedures:
             _lower_block(unit, procedure.body.block)
         for procedure in procedures:

@@ -26,6 +26,7 @@ from loopwright.lowering.arrays.elements import (
     stored,
     unguarded,
 )
+from loopwright.lowering.arrays.nests import Nest, pieces_of
 from loopwright.lowering.arrays.places import is_unsized_choice
 from loopwright.lowering.arrays.terms import ONE, Choice, Edge, Index, Literal, Node, Term, Variable
 from loopwright.support.diagnostics import NotCovered
@@ -57,26 +58,6 @@ class Unit:
                 variable.has("intent_in") or all(isinstance(use.operation, prog.LoadOp) for use in variable.place.uses)
             )
         return self._only_read[variable]
-
-
-@dataclass
-class Nest:
-    """The counters of loops over a shape. Each runs `up`, or down."""
-
-    counters: Sequence[Term]
-    starts: Position
-    shape: Shape
-    up: list[bool]
-
-    @property
-    def position(self) -> list[Index]:
-        return [terms.index_in(counter) - start for counter, start in zip(self.counters, self.starts, strict=True)]
-
-    @property
-    def ranges(self) -> dict[Term, tuple[Index, Index]]:
-        """The least and greatest value of each counter, innermost first."""
-        triples = zip(self.counters, self.starts, self.shape, strict=True)
-        return {terms.load(counter): (start, start + extent - 1) for counter, start, extent in triples}
 
 
 def is_copied_by_bits(kind: Attribute) -> bool:
@@ -267,14 +248,18 @@ class Writer:
         return self.nest(array.shape, array.starts if isinstance(array, Elements) else ())
 
     def sweep(
-        self, nest: Nest, place: Term, value: Term, guards: Sequence[Term] = (), flags: Sequence[str] = ()
+        self, nest: Nest, stores: Mapping[Term, Term], guards: Sequence[Term] = (), flags: Sequence[str] = ()
     ) -> None:
-        """Loops around one assignment. The innermost is split so that most of its iterations meet no edge."""
+        """Loops around some assignments, which are given by place."""
         with self.loops(nest, flags, skipped=1):
-            for (first, last), parts in _pieces(nest, [place, value, *guards]):
-                bounds = _bounds(first, last, nest.up[0])
-                with self.loop(nest.counters[0], *bounds, flags=flags), self.guarded(parts[2:]):
-                    self.assign(parts[0], parts[1], len(nest.counters))
+            for piece in pieces_of(nest, [*stores, *stores.values(), *guards]):
+                tests = [*piece.tests, *map(piece.resolved, guards)]
+                with (
+                    self.loop(nest.counters[0], *_bounds(piece.first, piece.last, nest.up[0]), flags=flags),
+                    self.guarded(tests),
+                ):
+                    for place, value in stores.items():
+                        self.assign(piece.resolved(place), piece.resolved(value), len(nest.counters))
 
     def copy(self, destination: Elements, source: Source, guard: Guard = unguarded) -> None:
         """For arrays that do not overlap."""
@@ -282,12 +267,13 @@ class Writer:
             source.fill(destination)
         else:
             nest = self.nest(source.shape, destination.starts)
-            self.store_each(nest, destination.at(nest.position), source.at(nest.position), guard(nest.position))
+            nest.follow_edges_of(value := source.at(nest.position), source)
+            self.store_each(nest, destination.at(nest.position), value, guard(nest.position))
 
     def store_each(self, nest: Nest, place: Term, value: Term, guards: Sequence[Term]) -> None:
         """Says that the loops are independent where they are, since not all subscripts let an analysis see it."""
         is_free = is_copied_by_bits(place.content) and overlap.is_free(place, [value, *guards])
-        self.sweep(nest, place, value, guards, ["independent"] * is_free)
+        self.sweep(nest, {place: value}, guards, ["independent"] * is_free)
 
     # Temporaries
 
@@ -377,34 +363,3 @@ def values_in(places: Stored, kind: Attribute | None = None) -> Elements:
 
 def bounds_of(lowers: Position, shape: Shape) -> list[Index]:
     return [bound for lower, extent in zip(lowers, shape, strict=True) for bound in (lower, lower + extent - 1)]
-
-
-def _pieces(nest: Nest, parts: list[Term]) -> list[tuple[tuple[Index, Index], list[Term]]]:
-    """The ranges into which the innermost loop is split, each with what the terms are there."""
-    counter, (low, high) = next(iter(nest.ranges.items()))
-    margins = [
-        term.margin
-        for term in terms.subterms(*parts)
-        if isinstance(term, Edge)
-        and term.margin.parts.get(counter) in (1, -1)
-        and counter not in terms.subterms(*(atom for atom in term.margin.parts if atom != counter))
-    ]
-    if not margins or not nest.up[0]:
-        return [((low, high), parts)]
-    first, last, here = low, high, Index.of(counter)
-    for margin in margins:
-        if margin.parts[counter] > 0:
-            first = first.at_least(here - margin)
-        else:
-            last = last.at_most(margin + here)
-
-    def resolved(operand: int) -> list[Term]:
-        def rule(term: Term) -> Term | None:
-            return term.operands[operand] if isinstance(term, Edge) and term.margin in margins else None
-
-        return [terms.rewritten(part, rule) for part in parts]
-
-    outside = resolved(2) if len(set(margins)) == 1 else parts
-    before = [] if first == low else [((low, (first - 1).at_most(high)), outside)]
-    after = [] if last == high else [(((last + 1).at_least(first), high), outside)]
-    return [*before, ((first, last), resolved(1)), *after]

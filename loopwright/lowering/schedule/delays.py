@@ -75,7 +75,7 @@ def depends_on(schedule: Schedule, later: Node, earlier: Node, dependences: BySo
 
 
 def _tightest(count: int, needs: Mapping[tuple[int, int], int], start: Callable[[list[int]], int]) -> list[int]:
-    """Numbers with `result[b] >= result[a] + needs[a, b]`, for `a < b`, each as near as can be to those that need it."""
+    """Numbers with `result[b] >= result[a] + needs[a, b]` for `a < b`, each as near as can be to those after it."""
     result: list[int] = []
     for later in range(count):
         result.append(start([result[a] + need for (a, b), need in needs.items() if b == later]))

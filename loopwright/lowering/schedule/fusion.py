@@ -69,10 +69,10 @@ class _Fuser:
         return self._fuse_inner(schedule, parent, is_below_fusion=False)
 
     def _class_of(self, schedule: Schedule, node: Node) -> Hashable:
-        """Only loops that threads could share are fused with such loops."""
+        """Only loops that threads could share are fused with such loops; and likewise for a constant length."""
         if not isinstance(node, Band) or not self._is_sweep(schedule, node):
             return node
-        return node.origin in self.carriers
+        return node.origin in self.carriers, trips_of(schedule, node) is None
 
     def _is_sweep(self, schedule: Schedule, band: Band) -> bool:
         """Whether a nest is best run as it stands: along rows, in vectors, and with no row used over and over."""
@@ -151,9 +151,13 @@ class _Fuser:
             done.add(key := band.key)
             if inner_bands(band) and not is_below_fusion:
                 continue
-            siblings = _bands(_body(schedule, parent))
-            for other in siblings[siblings.index(band) + 1 :] if self._is_sweep(schedule, band) else ():
+            siblings, before = _bands(_body(schedule, parent)), schedule
+            index = siblings.index(band)
+            for other in siblings[index + 1 :] if self._is_sweep(schedule, band) else ():
                 schedule = self._joined(schedule, schedule.band(key), schedule.band(other.key)) or schedule
+            if schedule is not before and index:
+                # The loop before may share elements with those that have just joined.
+                done.discard(siblings[index - 1].key)
             if inner_bands(band):
                 schedule = self._fuse_inner(schedule, key, is_below_fusion)
         return schedule

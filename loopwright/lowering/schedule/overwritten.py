@@ -47,13 +47,27 @@ def _needed_runs(nest: Nest, statement: Statement) -> Condition:
     shared = sum(ours is theirs for ours, theirs in zip(statement.loops, overwrite.statement.loops, strict=False))
     own: list[Loop] = [*statement.loops[shared:][:1], *overwrite.statement.loops[shared:][:1]]
     is_alone = all(each in (store, overwrite) or not set(own) & set(each.statement.loops) for each in array.references)
-    if len(own) < 2 or not is_alone or has_flag(array.root, "volatile") or _is_seen_otherwise(nest, store):
+    if (
+        len(own) < 2
+        or not _nearly_alike(statement, overwrite.statement)
+        or not is_alone
+        or has_flag(array.root, "volatile")
+        or _is_seen_otherwise(nest, store)
+    ):
         return TRUE
     counters = names("c", statement.depth)
     runs = needed = set_of(counters, statement.domain)
     for conflict in conflicts(store, overwrite, shared):
         needed = needed.subtract(conflict.pairs.domain())
     return condition_of(needed.coalesce(), counters, runs)
+
+
+def _nearly_alike(one: Statement, other: Statement) -> bool:
+    """Whether what remains is only a frame, which takes little code."""
+    return one.depth == other.depth and all(
+        (ours.last - ours.first - theirs.last + theirs.first).number is not None
+        for ours, theirs in zip(one.loops, other.loops, strict=True)
+    )
 
 
 def _is_seen_otherwise(nest: Nest, store: Reference) -> bool:

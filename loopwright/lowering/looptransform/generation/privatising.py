@@ -179,7 +179,7 @@ def _runs_of(web: Web, items: Sequence[Item]) -> list[Run]:
 
 
 def _shrink(web: Web, items: list[Item], depth: int) -> bool:
-    """Declares an array inside the loops that use each of its elements in one iteration, if any besides its scope do."""
+    """Declares an array inside the loops that use each element in one iteration, if any besides its scope do."""
     users = [index for index, item in enumerate(items) if _runs_of(web, [item])]
     item = items[users[0]] if len(users) == 1 else None
     if isinstance(item, Scope):
