@@ -1,18 +1,20 @@
-"""Leaves in counters and induction variables what the original nest would."""
+"""Leaves in counters, induction variables and private variables what the original nest would."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
 from loopwright.analysis.liveness import is_live_out
+from loopwright.analysis.polyhedral.conflicts import conflicts
 from loopwright.analysis.polyhedral.expressions import TRUE, ZERO, Expr, counter, extreme, named
-from loopwright.analysis.polyhedral.model import Construct, Loop, Nest, Part
+from loopwright.analysis.polyhedral.model import Construct, Loop, Nest, Part, Reference
 from loopwright.analysis.polyhedral.sets import image, set_of
 from loopwright.dialects import prog
-from loopwright.lowering.looptransform.generation.plan import Item, Run, plain_level
+from loopwright.lowering.looptransform.generation.buffers import Buffer
+from loopwright.lowering.looptransform.generation.plan import Item, Run, plain_level, runs_in
 from loopwright.lowering.looptransform.generation.site import Site
 
 
@@ -51,3 +53,32 @@ def _last_run(loop: Loop) -> Run:
     value = extreme("max" if loop.step > 0 else "min", ends) if abs(loop.step) == 1 else loop.first + trips * loop.step
     action = _Assignment(loop.op.counter, value.substitute(named("c", times)))
     return Run(image(loop.depth, loop.domain, times).lexmax(), tuple(map(counter, range(loop.depth))), action=action)
+
+
+def last_writes(write: Reference, buffer: Buffer, users: Sequence[Item], depth: int) -> Iterator[Item]:
+    """What follows the users of a private variable's buffer: it copies out each value that is never overwritten."""
+    for run in (each for each in runs_in(users) if write.statement in each.statements):
+        points = run.points_of(write)
+        for later in (each for each in write.array.references if each.writes):
+            for conflict in conflicts(write, later):
+                points = points.subtract(conflict.pairs.domain())
+        counters = [each.counter for each in write.statement.loops]
+        item: Item = Run(points.coalesce(), (*run.values[:depth], *counters), action=_CopyOut(write, buffer))
+        for loop in reversed(write.statement.loops):
+            item = plain_level(loop.spelling, [item])
+        yield from [] if points.is_empty() else [item]
+
+
+@dataclass(frozen=True)
+class _CopyOut:
+    write: Reference
+    buffer: Buffer
+
+    def __call__(self, site: Site) -> None:
+        write, buffer = self.write, self.buffer
+        with site.builder.statement():
+            value = site.builder.load(
+                buffer.place(site, buffer.elements.get(write) or buffer.statements[write.statement])
+            )
+            copy = prog.AssignOp if isinstance(value.type, prog.CharacterType | prog.RecordType) else prog.StoreOp
+            site.builder.add(copy(value, site.element_of(write.array, list(filter(None, write.subscripts)))))

@@ -105,7 +105,7 @@ class _Packer:
         loops = list(zip(self.schedule.paths[leaf], leaf.coordinates, strict=True))[self.depth :]
         return [
             coordinate.position(band.step) if band.size else coordinate.value // band.step
-            for band, coordinate in sorted(reversed(loops), key=lambda loop: (loop[0].width or 1) == 1)
+            for band, coordinate in sorted(loops[::-1], key=lambda loop: (loop[0].width or 1) == 1)
             if coordinate.value.counters & moving
         ]
 

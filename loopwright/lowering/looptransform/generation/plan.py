@@ -10,7 +10,7 @@ import islpy as isl
 
 from loopwright.analysis.polyhedral.expressions import TRUE, Condition, Expr
 from loopwright.analysis.polyhedral.model import Construct, Loop, Part, Reference, Statement
-from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, directives_of
+from loopwright.analysis.polyhedral.schedule import Band, Node, directives_of
 from loopwright.analysis.polyhedral.sets import names, set_of
 
 if TYPE_CHECKING:
@@ -88,9 +88,8 @@ class _Stretch:
 
 
 class Planner:
-    def __init__(self, must_open: Callable[[Band], bool], followers: Callable[[Leaf], list[Run]]) -> None:
-        """`followers` gives what must run right after a statement."""
-        self.must_open, self.followers = must_open, followers
+    def __init__(self, must_open: Callable[[Band], bool]) -> None:
+        self.must_open = must_open
 
     def plan(self, nodes: Sequence[Node]) -> list[Item]:
         return _items(self._gather(nodes))
@@ -109,7 +108,6 @@ class Planner:
                 last.marks |= new.marks
             else:
                 gathered.append(new)
-            gathered += self.followers(node) if isinstance(node, Leaf) else []
         return gathered
 
     def _band(self, band: Band) -> Level | _Stretch:

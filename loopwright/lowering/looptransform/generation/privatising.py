@@ -14,20 +14,19 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.places import has_flag
 from loopwright.analysis.polyhedral.boxes import extent_of
-from loopwright.analysis.polyhedral.conflicts import conflicts
 from loopwright.analysis.polyhedral.dependences import storage_dependences
 from loopwright.analysis.polyhedral.expressions import Expr, counter
 from loopwright.analysis.polyhedral.legality import Order
 from loopwright.analysis.polyhedral.model import Array, Loop, Reference, Statement, spelling_of
 from loopwright.analysis.polyhedral.privates import is_subscripted, outlives
-from loopwright.analysis.polyhedral.schedule import Leaf
-from loopwright.analysis.polyhedral.sets import map_of, names, set_of, union
+from loopwright.analysis.polyhedral.schedule import Band
+from loopwright.analysis.polyhedral.sets import map_of, union
 from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.buffers import Buffer
 from loopwright.lowering.looptransform.generation.cloning import is_opaque
+from loopwright.lowering.looptransform.generation.finals import last_writes
 from loopwright.lowering.looptransform.generation.plan import Item, Level, Run, Scope, runs_in
 from loopwright.lowering.looptransform.generation.scratch import is_scratch, stays_in_one_iteration
-from loopwright.lowering.looptransform.generation.site import Site
 
 
 class CannotPrivatise(Exception):
@@ -94,17 +93,10 @@ class Privatiser:
         is_inner = op in self.nest.invariants.inner and op.parent is not self.nest.ops[0].parent
         return is_inner and isinstance(op, prog.VariableOp) and op.storage.data == prog.Storage.LOCAL
 
-    def last_writes(self, leaf: Leaf) -> list[Run]:
-        """Copies each element's final value to the variable itself, right after it is written."""
-        runs = []
-        for write in (each for each in leaf.statement.references if each.writes and each.array in self.finished):
-            points = set_of(names("c", write.depth), write.domain & leaf.only)
-            for later in (each for each in write.array.references if each.writes):
-                for conflict in conflicts(write, later):
-                    points = points.subtract(conflict.pairs.domain())
-            if not points.is_empty():
-                runs.append(Run(points.coalesce(), leaf.values, action=_CopyOut(write)))
-        return runs
+    def needs_open(self, band: Band) -> bool:
+        """Whether the loop must be written anew, since some of its iterations hand a final value back."""
+        scopes = {each.scope for array in self.finished for each in array.references}
+        return any(scope is band.origin or band.origin in scope.loops for scope in scopes if scope)
 
     def place(self, items: list[Item]) -> list[Item]:
         shrunk = {web.variable for web in self._scratch_webs() if _shrink(web, items, 0)}
@@ -149,33 +141,15 @@ class Privatiser:
                 item.body = self._housed(web, item.body, depth + 1)
             else:
                 inside = items[group[0] : group[-1] + 1]
-                items[group[0] : group[-1] + 1] = [Scope(_buffer(web, inside, depth), inside)]
+                buffer = _buffer(web, inside, depth)
+                writes = [each for each in web.references if each.writes and each.array in self.finished]
+                handing_back = [each for write in writes for each in last_writes(write, buffer, inside, depth)]
+                items[group[0] : group[-1] + 1] = [Scope(buffer, inside + handing_back)]
         return items
 
 
-@dataclass(frozen=True)
-class _CopyOut:
-    write: Reference
-
-    def __call__(self, site: Site) -> None:
-        write, subscripts = self.write, [each for each in self.write.subscripts if each is not None]
-        for buffer in site.buffers:
-            indices = buffer.elements.get(write, buffer.statements.get(write.statement))
-            if buffer.original is write.array.root and indices is not None:
-                with site.builder.statement():
-                    value = site.builder.load(buffer.place(site, indices))
-                    copy = (
-                        prog.AssignOp if isinstance(value.type, prog.CharacterType | prog.RecordType) else prog.StoreOp
-                    )
-                    site.builder.add(copy(value, site.element_of(write.array, subscripts)))
-
-
-def _statements_of(run: Run) -> set[Statement]:
-    return {run.action.write.statement} if isinstance(run.action, _CopyOut) else set(run.statements)
-
-
 def _runs_of(web: Web, items: Sequence[Item]) -> list[Run]:
-    return [run for run in runs_in(items) if _statements_of(run) & web.statements]
+    return [run for run in runs_in(items) if web.statements.intersection(run.statements)]
 
 
 def _shrink(web: Web, items: list[Item], depth: int) -> bool:
@@ -213,7 +187,7 @@ def _keeps_copies_whole(web: Web, level: Level, depth: int) -> bool:
 
 
 def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
-    runs = [run for run in _runs_of(web, items) if run.parts]
+    runs = _runs_of(web, items)
     content = prog.content_of(web.variable)
     is_single = len(runs) == 1 and isinstance(items[0], Run) and web.is_within(runs[0])
     copies = [] if is_single else _live_counters(web, runs, depth, _along_vectors(web, items, depth))
@@ -256,24 +230,25 @@ def _is_spelled(reference: Reference) -> bool:
     )
 
 
-def _along_vectors(web: Web, items: Sequence[Item], depth: int) -> set[int]:
-    """The counters that vector loops move."""
-    counters: set[int] = set()
+def _along_vectors(web: Web, items: Sequence[Item], depth: int) -> Counter[int]:
+    """The counters that vector loops move; those of register tiles weigh most."""
+    weights = Counter[int]()
     for item in (each for each in items if not isinstance(each, Run)):
         if isinstance(item, Level) and item.band.width:
-            counters.update(*(run.values[depth].counters for run in _runs_of(web, [item])))
-        counters |= _along_vectors(web, item.body, depth + isinstance(item, Level))
-    return counters
+            moved = set[int]().union(*(run.values[depth].counters for run in _runs_of(web, [item])))
+            weights |= Counter(dict.fromkeys(moved, 1 + (item.band.width == item.band.size)))
+        weights |= _along_vectors(web, item.body, depth + isinstance(item, Level))
+    return weights
 
 
-def _live_counters(web: Web, runs: list[Run], depth: int, lanes: set[int]) -> list[Expr]:
+def _live_counters(web: Web, runs: list[Run], depth: int, lanes: Counter[int]) -> list[Expr]:
     """The counters that may differ between the copies that live together; that of a vector or inner loop first."""
     fixed = set.intersection(*(set(run.values[:depth]) for run in runs))
     inner = max(runs, key=lambda run: len(run.values)).values
 
-    def rank(number: int) -> int:
+    def rank(number: int) -> tuple[int, int]:
         moved = (index for index, value in enumerate(inner) if number in value.counters)
-        return max(moved, default=len(inner) + number) + 2 * len(inner) * (number in lanes)
+        return lanes[number], max(moved, default=len(inner) + number)
 
     return [
         counter(number) for number in sorted(range(web.depth), key=rank, reverse=True) if counter(number) not in fixed

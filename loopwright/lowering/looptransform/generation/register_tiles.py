@@ -167,7 +167,7 @@ class _Tile:
     def kernel(self, accumulation: Accumulation, operands: list[Operand]) -> Run | None:
         """It takes the steps of the sums that all the tile's elements have; `ragged` gets those before and after."""
         depth, count = self.depth, len(self.sums)
-        points = self.run.points.apply(self.to_tile).coalesce()
+        points = self.run.points.apply(self.to_tile).detect_equalities().coalesce()
         elements = points.project_out(_SET, depth + 2, count).coalesce()
         steps = points.project_out(_SET, depth, 2)
         product = elements.add_dims(_SET, count).intersect(steps.insert_dims(_SET, depth, 2))

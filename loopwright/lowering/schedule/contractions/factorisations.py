@@ -71,7 +71,9 @@ def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contra
     first, depth = contractions[0], schedule.depth(top)
     is_by_rows = first.row < first.lane
     inner = fresh_key(schedule, "across")
-    sizes = [_ROWS_IN_A_BLOCK // first.height * first.height, first.width][:: 1 if is_by_rows else -1]
+    # Rows that lie across a block add nothing to the steps that remain, so there can be more of them.
+    rows = _ROWS_IN_A_BLOCK // first.height * first.height
+    sizes = [rows, first.width] if is_by_rows else [first.width, 4 * rows]
     blocks = [fresh_key(schedule, f"{key}_block") for key in (top.key, inner)]
     square = _as_two_loops(schedule, top, inner, max(first.row, first.lane), contractions)
     tiled = square and legal(square, TileOp([top.key, inner], blocks, sizes=sizes))

@@ -144,8 +144,21 @@ def contraction_of(nest: Nest, statement: Statement) -> Contraction | None:
                 found.append(candidate)
     return max(
         found,
-        key=lambda each: (all(is_along(panel, each.lane) for panel in each.panels), each.lane, each.row),
+        key=lambda each: (
+            all(is_along(panel, each.lane) for panel in each.panels),
+            _neighbours_along(statement, each.lane),
+            each.lane,
+            each.row,
+        ),
         default=None,
+    )
+
+
+def _neighbours_along(statement: Statement, depth: int) -> int:
+    """How many stores in the same loop walk through neighbouring elements of an array."""
+    inside = statement.loops[depth].statements
+    return sum(
+        each.writes and bool(each.subscripts) and is_along(each, depth) for other in inside for each in other.references
     )
 
 

@@ -1,0 +1,24 @@
+// The plain matrix product, scheduled by pragmas alone in the way that BLAS libraries are written by hand.
+// The sizes suit 32 registers of 8 doubles (AVX-512). With AVX2, define LANES as 8.
+#ifndef LANES
+#define LANES 32
+#endif
+
+void scheduled_product(int m, int n, int p, double c[m][n], const double a[m][p], const double b[p][n])
+{
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < p; k++)
+                c[i][j] += a[i][k] * b[k][j];
+
+    // A 256 x 256 block of b stays in the second cache, and 6 rows of a in the first.
+    #pragma clang loop(i,j,k) interchange permutation(j,k,i)
+    #pragma clang loop(j,k,i) tile sizes(256,256,6) floor_ids(jc,kc,rows) tile_ids(columns,step,row)
+    // 6 rows of LANES results stay in registers while their sums run.
+    #pragma clang loop(columns) tile sizes(LANES) floor_ids(panel) tile_ids(lane)
+    #pragma clang loop(lane) vectorize width(LANES)
+    #pragma clang loop(row) unrolling full
+    // The block of b is copied in the order in which it is read.
+    #pragma clang loop(rows) pack array(b)
+    #pragma clang loop(rows) parallelize_thread
+}
