@@ -53,6 +53,8 @@ def _run(request: Request, arguments: list[str]) -> NoReturn:
     from loopwright.driver.launch import cached_program
 
     program = cached_program(request)
+    if request.images is not None:
+        os.environ["LOOPWRIGHT_IMAGES"] = str(request.images)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
         os.execv(program, [request.inputs[0].stem, *arguments])

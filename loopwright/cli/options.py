@@ -40,10 +40,16 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"expected a positive number, not '{text}'")
+    return int(text)
+
+
 def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     add = parser.add_argument
     parser.set_defaults(output=None, product="executable", route=None, auto=command != "translate")
-    parser.set_defaults(write_dependencies=False, dependency_file=None)
+    parser.set_defaults(write_dependencies=False, dependency_file=None, images=None, comm="shm")
     add("inputs", nargs="*", type=Path, metavar="FILE")
     if command in ("build", "translate"):
         add("-o", dest="output", type=Path, help="the output; for several translated files, a folder")
@@ -57,6 +63,9 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     else:
         add("--no-auto", dest="auto", action="store_false", help="do only what directives ask")
         add("--route", choices=("native", "source"), help="through llvmlite, or through the system's compiler")
+        add("--comm", choices=("shm", "mpi"), default="shm", help="how a coarray program's images communicate")
+    if command == "run":
+        add("-n", dest="images", type=_count, metavar="IMAGES", help="run a coarray program on so many images")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]")
     add("-I", dest="includes", action="append", default=[], type=Path, metavar="FOLDER")
     add("-J", dest="modules", type=Path, metavar="FOLDER", help="where module summaries go")
@@ -105,6 +114,9 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
     inputs = (*flags.inputs, *map(Path, rest))
     if not inputs and not (flags.command == "translate" and flags.compile_commands):
         raise Refusal("bad-option", None, "no input files")
+    if flags.comm == "mpi":
+        problem = "there is no MPI transport: images run on one machine, in shared memory"
+        raise Refusal("bad-option", None, problem, help="leave out `--comm mpi`")
     settings = Settings(
         target=flags.target,
         directive=flags.directive or {"cpu": "openmp", "gpu": "openacc", "none": "none"}[flags.target],
@@ -131,4 +143,5 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         write_dependencies=flags.write_dependencies,
         dependency_file=flags.dependency_file,
         compile_commands=flags.compile_commands,
+        images=flags.images,
     )

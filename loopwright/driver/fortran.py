@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loopwright.driver.fortran_files import Summaries, by_products, in_build_order
+from loopwright.driver.fortran_files import ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.fortran_native import compile_natively
 from loopwright.driver.fortran_source import compile_by_source, translations
 from loopwright.driver.host_tools import host_compiler
@@ -15,7 +15,7 @@ from loopwright.driver.linking import is_linker_input
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.diagnostics import NotCovered
 from loopwright.support.files import write_whole
-from loopwright.support.source import read_bytes
+from loopwright.support.source import SourceFile, read_bytes
 
 
 def compile_files(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
@@ -41,7 +41,8 @@ def _may_fall_back(request: Request) -> bool:
 def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         summaries = Summaries(request, Path(scratch))
-        texts = {file.path: text for file, text in translations(in_build_order(paths, request), summaries)}
+        alone = [ProgramFile(paths[0], SourceFile.read(paths[0]), [])] if len(paths) == 1 else None
+        texts = {file.path: text for file, text in translations(alone or in_build_order(paths, request), summaries)}
     for path, content in by_products(summaries.made, request).items():
         write_whole(path, content, make_folder=True)
     return [texts[path] for path in paths]

@@ -86,7 +86,7 @@ class LoopDirectives:
             ways.update(each.sharings)
         for counter in counters:
             ways.pop(counter, None)
-        if is_read_after(loop.counter, loop) and not is_new(_declaration(loop.counter)):
+        if not is_new(_declaration(loop.counter)) and is_read_after(loop.counter, loop):
             ways[loop.counter] = prog.Sharing.LAST
         listed: dict[str, dict[str, None]] = {}
         for variable, way in ways.items():
