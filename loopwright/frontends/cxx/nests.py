@@ -209,7 +209,7 @@ def _run_around(statements: list[Node]) -> list[Node]:
 def text_obstacle(nest: Nest) -> tuple[int, str] | None:
     """Why its text cannot be wrapped in braces and repeated, and where."""
     first, last = nest.statements[0], nest.statements[-1]
-    if first.span is None or last.span is None:
+    if first.span is None or last.statement_span is None:
         return first.offset, "the loop is only a part of what a macro expands to"
     depth, unit = 0, nest.function.unit
     if (hidden := _hidden_pragma(nest)) is not None:

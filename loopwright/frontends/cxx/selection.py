@@ -16,8 +16,11 @@ from loopwright.frontends.cxx.objects import Unliftable
 from loopwright.frontends.cxx.pragmas import Role
 from loopwright.frontends.cxx.tree import FOR_LOOPS, LOOPS, RECORDS, STEPS, Kind, Node
 from loopwright.frontends.cxx.usage import assigned_in
+from loopwright.support.limits import DEEPEST_CONSTRUCT
 
 _LONGEST_RUN = 12
+_MOST_NODES = 5000
+_DEEPEST_NEST = 12
 
 
 @dataclass
@@ -135,7 +138,9 @@ class Selection:
         if statements[0] in self._holders or any(each.extent is None for each in statements):
             return None
         try:
-            if (obstacle := text_obstacle(nest) or self._lost_line(nest)) is not None:
+            if (excess := self._excess(statements)) is not None:
+                reason = excess
+            elif (obstacle := text_obstacle(nest) or self._lost_line(nest)) is not None:
                 reason = obstacle[1]
             elif (reason := _weakness(lifted := lift(nest, self.rules))) is None:  # type: ignore[assignment]
                 return lifted
@@ -143,6 +148,19 @@ class Selection:
             reason = f"it has {obstacle.construct}"
         if len(statements) == 1:
             self._leave(statements[0], reason)
+        return None
+
+    def _excess(self, statements: Sequence[Node]) -> str | None:
+        usage = self.function.unit.usage_in(self.function.node)
+        if sum(map(usage.size_of, statements)) > _MOST_NODES:
+            return "it is too large to schedule in good time"
+        constructs = [
+            each for statement in statements for each in statement.walk() if each.kind in (*LOOPS, Kind.COMPOUND)
+        ]
+        for construct in constructs:
+            around = [each.kind for each in construct.ancestors()]
+            if sum(kind in LOOPS for kind in around) >= _DEEPEST_NEST or len(around) > DEEPEST_CONSTRUCT // 2:
+                return "it is too deep to schedule in good time"
         return None
 
     def _lost_line(self, nest: Nest) -> tuple[int, str] | None:

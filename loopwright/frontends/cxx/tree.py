@@ -419,20 +419,30 @@ class Node:
         is_word = file == self.unit.main_file and not self.unit.text.code[span.end : span.end + 1].isalnum()
         return span if is_word and self.unit.text.spelling(*span) == self.spelling else None
 
-    @cached_property
-    def statement_extent(self) -> Span | None:
-        """The extent of a statement, with its semicolon."""
+    @property
+    def _needs_semicolon(self) -> bool:
         last = self
         while last.kind in (*FOR_LOOPS, Kind.WHILE, Kind.IF, Kind.SWITCH, Kind.LABEL, Kind.CASE, Kind.ATTRIBUTED):
             last = last.children[-1]
-        if self.extent is None or last.kind in (Kind.COMPOUND, Kind.EMPTY, Kind.DECLARATIONS, Kind.TRY):
+        return last.kind not in (Kind.COMPOUND, Kind.EMPTY, Kind.DECLARATIONS, Kind.TRY)
+
+    @cached_property
+    def statement_extent(self) -> Span | None:
+        """The extent of a statement, with its semicolon if that follows."""
+        if self.extent is None or not self._needs_semicolon:
             return self.extent
         after = self.unit.text.next_token(self.extent.end)
         return Span(self.extent.start, after + 1) if self.unit.text.code[after : after + 1] == b";" else self.extent
 
     @property
     def statement_span(self) -> Span | None:
-        return self.span and self.statement_extent
+        """None if its semicolon is in some later macro."""
+        extent = self.span and self.statement_extent
+        if extent is None or extent != self.extent or not self._needs_semicolon:
+            return extent
+        after = self.unit.next_code(extent.end)
+        starts = {each.offset for holder in self.ancestors() for each in holder.children}
+        return extent if after in starts or self.unit.text.code.startswith((b"}", b"else"), after) else None
 
     @property
     def offset(self) -> int:

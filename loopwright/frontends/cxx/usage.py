@@ -58,6 +58,10 @@ class Usage:
         """Whether it keeps the value that it was declared with."""
         return self.is_private(variable) and variable not in self.changed
 
+    def size_of(self, statement: Node) -> int:
+        """In nodes."""
+        return len(self._ranges[statement])
+
     def is_read_after(self, variable: Node, statements: Sequence[Node]) -> bool:
         """Whether the value that these statements leave may be read."""
         start, end = self._ranges[statements[0]].start, self._ranges[statements[-1]].stop

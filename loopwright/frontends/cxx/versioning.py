@@ -55,7 +55,7 @@ def version(loop: prog.LoopOp, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> No
 def _misses(builder: prog.Builder, loop: prog.LoopOp, read: SSAValue, written: SSAValue) -> SSAValue:
     def address(place: SSAValue, counter: SSAValue | None = None) -> SSAValue:
         loads = (op for op in expression_ops(place) if isinstance(op, prog.LoadOp) and op.place is loop.counter)
-        copies = {op.results[0]: counter for op in loads if counter is not None}
+        copies: dict[SSAValue, SSAValue] = {op.results[0]: counter for op in loads if counter is not None}
         return builder.convert(builder.inquire(prog.Inquiry.ADDRESS, builder.copy(place, copies)), i64)
 
     ends = [address(written, builder.copy(each)) for each in loop.range[:2]]

@@ -19,6 +19,7 @@ from loopwright.targets.cxx.edits import Edit, edited, line_mark, margin_at, rem
 from loopwright.targets.cxx.names import Names, Types
 from loopwright.targets.cxx.statements import StatementPrinter
 
+_WORD = re.compile(rb""""(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/|([A-Za-z_]\w*)""", re.DOTALL)
 _WIDEST_LINE = 100
 OWN_OPENMP = "#pragma /* loopwright */ omp"
 """Tells the lines that were generated from the user's, in a file that keeps its line numbers."""
@@ -39,7 +40,7 @@ class Rewriting:
     @cached_property
     def words(self) -> frozenset[str]:
         code = edited(self.file.content, self.removals)
-        return frozenset(os.fsdecode(each) for each in re.findall(rb"[A-Za-z_]\w*", code))
+        return frozenset(os.fsdecode(each) for each in _WORD.findall(code))
 
     def printer(self, procedure: prog.ProcedureOp) -> StatementPrinter:
         names = Names(self.words)
