@@ -26,7 +26,7 @@ _HARMLESS_FLAG = re.compile(
     r"-W.*|-w|-U\w+|-pedantic.*|-pipe|-(no)?cpp|-std=.*|-mtune=.*|-m64|-f(free|fixed)-(form|line-length-.*)"
     r"|-f(no-)?(backtrace|diagnostics-.*|max-errors=.*|message-length=.*|implicit-none|recursive|stack-arrays"
     r"|unroll-.*|tree-.*|inline.*|lto.*|omit-frame-pointer|PIE|pie|plt|stack-protector.*|strict-aliasing"
-    r"|frontend-optimize|aggressive-.*|math-errno|trapping-math|dollar-ok|coarray=single|allow-argument-mismatch)"
+    r"|frontend-optimize|aggressive-.*|math-errno|trapping-math|dollar-ok|allow-argument-mismatch)"
     r"|-frealloc-lhs|-fautomatic|-funderscoring|-fprotect-parens"
 )
 """gfortran's flags that native code follows, or that do not change what a valid program does."""

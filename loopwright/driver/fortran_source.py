@@ -67,6 +67,9 @@ def _run_compiler(arguments: Sequence[str | Path], file: ProgramFile) -> str:
         if found is None or (source := sources.get(Path(found[1]))) is None:
             raise
         position = source.at(int(found[2]), int(found[3]))
+        if found[4].startswith("Coarrays disabled"):  # With -fcoarray=single, it would silently run on one image.
+            advice = "use the native route, or choose the system compiler's own coarrays with -fcoarray="
+            raise Refusal("not-covered", position, "the source route does not cover coarrays", help=advice) from None
         raise Refusal(refusal.code, position, found[4].replace(" at (1)", "")) from None
 
 
@@ -95,5 +98,4 @@ def _language_flags(file: ProgramFile, request: Request) -> list[str]:
         *(["-cpp", *(f"-D{name}" for name in OWN_MACROS)] if options.preprocess else []),
         *(["-ffixed-form"] if options.fixed_form else ["-ffree-form", "-ffree-line-length-none"]),
         *(["-fcheck=bounds"] if request.settings.check_bounds else []),
-        "-fcoarray=single",
     ]

@@ -198,3 +198,17 @@ def test_an_error_of_the_systems_compiler_is_located(folder):
     (folder / "main.f90").write_text("implicit none\nprint *, missing\nend\n")
     with pytest.raises(Refusal, match=r"^main.f90:2:\d+: error: .*missing.*\nprint \*, missing\n"):
         make("main.f90", "--route", "source")
+
+
+def test_the_source_route_runs_coarrays_only_as_the_user_says(folder):
+    (folder / "main.f90").write_text("integer :: x[*]\nx = num_images()\nprint *, x\nend\n")
+    with pytest.raises(Refusal, match=r"^main.f90:1:\d+: error: the source route does not cover coarrays"):
+        make("main.f90", "--route", "source")
+    make("main.f90", "--route", "source", "-fcoarray=single")
+    assert output(folder) == "1"
+
+
+@pytest.mark.parametrize("flags", [["-n", "0"], ["--comm", "mpi"]])
+def test_images_that_cannot_be_started_are_refused(flags):
+    with pytest.raises(Refusal, match=r"positive number|no MPI transport"):
+        parse(["run", "main.f90", *flags])
