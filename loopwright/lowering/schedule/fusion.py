@@ -36,6 +36,8 @@ _ROWS_OF_A_BLOCK, _PLANES_OF_A_BLOCK = 32, 8
 
 
 def fuse_loops(schedule: Schedule) -> Schedule:
+    if any(request.verb == "slant" for request in schedule.requests):
+        return schedule
     if not any(len(_bands(nodes)) > 1 for nodes in (schedule.body, *(band.body for band in schedule.bands))):
         return schedule
     return _Fuser(schedule).fuse_within(without_overwritten_stores(schedule), None)

@@ -55,7 +55,7 @@ def _is_covered(read: Reference) -> bool:
 
 
 def stays_in_one_iteration(references: Sequence[Reference], copies: int, runs: Iterable[Run], depth: int) -> bool:
-    """Whether the loop at `depth` uses each element in just one iteration. `copies` counters tell elements apart too."""
+    """Whether the loop at `depth` uses each element in one iteration. `copies` counters tell elements apart too."""
     uses = None
     for run in runs:
         for reference in (each for each in references if each.statement in run.statements):
