@@ -208,7 +208,9 @@ def test_the_source_route_runs_coarrays_only_as_the_user_says(folder):
     assert output(folder) == "1"
 
 
-@pytest.mark.parametrize("flags", [["-n", "0"], ["--comm", "mpi"]])
-def test_images_that_cannot_be_started_are_refused(flags):
-    with pytest.raises(Refusal, match=r"positive number|no MPI transport"):
-        parse(["run", "main.f90", *flags])
+def test_images_that_cannot_be_started_are_refused(capsys):
+    with pytest.raises(Refusal, match="no MPI transport"):
+        parse(["run", "main.f90", "--comm", "mpi"])
+    with pytest.raises(SystemExit):
+        parse(["run", "main.f90", "-n", "0"])
+    assert "expected a positive number" in capsys.readouterr().err
