@@ -21,8 +21,8 @@ USUAL_TRIPS = 200
 _SCALAR = {False: 0.5, True: 1.0}
 """Cycles for a load, and for a store."""
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
-_EACH_LANE = {False: 1.5, True: 4.0}
-_TRANSPOSED_LANE = 0.4
+_EACH_LANE = {False: 1.5, True: 2.5}
+_TRANSPOSED_LANE = 0.2
 _EACH_TRIP = 0.7
 _STREAMED_BYTES_A_CYCLE = 40
 _NEW_ROW = 5.0
@@ -50,10 +50,10 @@ def is_short(schedule: Schedule, band: Band) -> bool:
     return band.unrolled or (band.width is None and (trips_of(schedule, band) or USUAL_TRIPS) <= SHORT_LOOP)
 
 
-def is_single_iteration(leaf: Leaf) -> bool:
-    """Whether it was split off from the other iterations of a loop."""
-    neighbours = (leaf.only.substitute({f"c{depth}": counter(depth) + 1}) for depth in leaf.only.counters)
-    return any(not is_possible(leaf.only & each) for each in neighbours)
+def is_sliver(leaf: Leaf) -> bool:
+    """Whether it was split off with only a few of a loop's iterations."""
+    moved = (leaf.domain.substitute({f"c{depth}": counter(depth) + SHORT_LOOP}) for depth in leaf.only.counters)
+    return any(not is_possible(leaf.domain & each) for each in moved)
 
 
 def runs_of(statement: Statement, usual: int = USUAL_TRIPS) -> int:
@@ -89,7 +89,7 @@ def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
 def _of_loop(group: list[_Placed]) -> float:
     """The leaves of one innermost loop are as slow as the greater of their work and their waiting."""
     model = group[0]
-    work = sum(each.runs * each.cycles for each in group) + _EACH_TRIP * model.runs / model.vectors
+    work = sum(each.runs * each.cycles for each in group) + _EACH_TRIP * model.runs / model.vectors / model.unrolled
     if model.innermost is None:
         return work
     carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])
@@ -117,6 +117,12 @@ class _Placed:
         self.lanes = min(self.width, lanes_for(schedule, self.vector)) if self.vector else 1
         self.vectors = ceil(self.width / self.lanes)
 
+    @property
+    def unrolled(self) -> int:
+        """Of the copies, those that are iterations of the innermost loop."""
+        along = self.innermost and self.direction(self.innermost)
+        return prod(band.size or 1 for band in self.jammed if self.direction(band) == along)
+
     def direction(self, band: Band | None) -> Direction:
         """A loop over tiles goes the way of the loop within them."""
         assert band is not None
@@ -133,10 +139,8 @@ class _Placed:
     @cached_property
     def runs(self) -> float:
         """In scalars, or in registers full."""
-        pieces = [
-            leaf for leaf in self.schedule.leaves if leaf.statement is self.statement and not is_single_iteration(leaf)
-        ]
-        runs = runs_of(self.statement) / (USUAL_TRIPS if is_single_iteration(self.leaf) else len(pieces))
+        pieces = [leaf for leaf in self.schedule.leaves if leaf.statement is self.statement and not is_sliver(leaf)]
+        runs = runs_of(self.statement) / (USUAL_TRIPS if is_sliver(self.leaf) else len(pieces))
         if self.vector is None:
             return runs
         trips = trips_of(self.schedule, self.vector) or USUAL_TRIPS
@@ -183,24 +187,24 @@ class _Placed:
         elif across is Movement.UNIT:
             cycles, row_users = _WHOLE_VECTOR[reference.writes], self.vectors
         else:
-            is_transposed = any(movement is Movement.UNIT for _, movement in jams) or self._has_neighbours(reference)
-            each_lane = _TRANSPOSED_LANE if is_transposed else _EACH_LANE[reference.writes]
+            window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
+            each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / window
             cycles, row_users = each_lane * self.lanes, 1
         if along is Movement.FAR and not self._is_cached(reference):
             rows = self.lanes if across is Movement.FAR else 1
             cycles += _NEW_ROW * rows / row_users / prod(size for size, movement in jams if movement is Movement.UNIT)
         return cycles / sharers
 
-    def _has_neighbours(self, reference: Reference) -> bool:
-        """Whether another access of the nest takes a nearby element of the same row."""
+    def _neighbours(self, reference: Reference) -> int:
+        """How many nearby elements of the same row the loop's body takes."""
         along, *across = reference.subscripts or [None]
-        return along is not None and any(
-            other.subscripts[0] is not None
-            and list(other.subscripts[1:]) == across
-            and (other.subscripts[0] - along).number
+        gaps = {
+            (other.subscripts[0] - along).number
             for other in reference.array.references
-            if other.subscripts and other.statement.loops == self.statement.loops
-        )
+            if along and other.subscripts and other.subscripts[0] and other.writes == reference.writes
+            if list(other.subscripts[1:]) == across and other.statement.loops == self.statement.loops
+        }
+        return max(1, len(gaps - {None}))
 
     def _moves_in_short_loops(self, reference: Reference) -> bool:
         inner = self.path[self.path.index(self.innermost) + 1 :] if self.innermost else self.path

@@ -13,7 +13,7 @@ from loopwright.analysis.polyhedral.schedule import Leaf
 from loopwright.analysis.speed.movement import Direction, changes_of
 from loopwright.dialects import prog
 
-_LATENCIES = {"div": 13.0, "rem": 13.0, "sqrt": 19.0, "paren": 0.0, "neg": 0.0}
+_LATENCIES = {"div": 20.0, "rem": 20.0, "sqrt": 25.0, "paren": 0.0, "neg": 0.0}
 
 
 def _latency_of(op: Operation) -> float:

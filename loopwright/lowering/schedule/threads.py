@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
-from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, is_single_iteration, trips_of
+from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, is_sliver, trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
 from loopwright.lowering.schedule.innermost import split_around_a_pivot
@@ -36,7 +36,7 @@ def _threaded(schedule: Schedule, band: Band) -> Schedule | None:
 
 
 def _may_pay(schedule: Schedule, band: Band) -> bool:
-    if all(map(is_single_iteration, band.leaves)) and not inner_bands(band):
+    if all(map(is_sliver, band.leaves)) and not inner_bands(band):
         return False
     trips = trips_of(schedule, band)
     if trips is not None and trips < _FEWEST_TRIPS * (1 if inner_bands(band) else band.width or 1):
