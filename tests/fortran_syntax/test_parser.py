@@ -72,6 +72,7 @@ def test_every_kind_of_node_is_made():
 @pytest.mark.parametrize(
     ("written", "tree"),
     [
+        ("__TIME__\n  & ! a lone mark", "'??:??:??'"),
         ("a**b**c", "(a ** (b ** c))"),
         ("-a**2*b", "(- ((a ** 2) * b))"),
         ("a - b - (c)", "((a - b) - [c])"),

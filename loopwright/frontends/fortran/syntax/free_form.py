@@ -36,7 +36,7 @@ def read_free_form(lines: list[Line]) -> Iterator[Piece]:
 
 
 def _has_code(line: Line) -> bool:
-    return line.keyword is None and line.text.lstrip(BLANKS + ";")[:1] not in ("", "!")
+    return line.keyword is None and line.text.lstrip(BLANKS + ";&")[:1] not in ("", "!")
 
 
 def _read_statements(lines: list[Line], index: int) -> Generator[Statement, None, int]:

@@ -12,6 +12,8 @@ from loopwright.support.source import SourceFile
 OWN_MACROS = ("__LOOPWRIGHT__", "_CLAW")
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".f77", ".fpp")
 _PREPROCESSOR_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(?:if|define|include)", re.MULTILINE)
+_UNKNOWN_TIME = ('__DATE__="??? ?? ????"', '__TIME__="??:??:??"')
+"""What gcc gives when it has no clock. A cached build must not depend on one."""
 _OPENMP_4_5 = 201511
 
 
@@ -37,6 +39,6 @@ def options_for(file: SourceFile, settings: Settings, reading: Reading) -> Optio
             preprocess = flag == "-cpp"
         elif found := re.fullmatch(r"-ffixed-line-length-(?:none|(\d{1,6}))", flag):
             width = int(found[1] or 0)
-    defines = (*OWN_MACROS, *([f"_OPENMP={_OPENMP_4_5}"] if settings.openmp else []), *reading.defines)
+    defines = (*OWN_MACROS, *_UNKNOWN_TIME, *([f"_OPENMP={_OPENMP_4_5}"] if settings.openmp else []), *reading.defines)
     for_source = settings.output == "source"
     return Options(fixed_form, width or None, preprocess, for_source, settings.openmp, defines, reading.include_folders)

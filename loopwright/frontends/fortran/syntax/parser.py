@@ -21,7 +21,7 @@ from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
 _EXTENSION = re.compile(
-    r"^\s*(?:@|attributes\s*\(|(?:end\s*)?(?:structure|union|map)\b|record\s*/)|<<<|%\s*(?:val|ref|loc)\s*\("
+    r"^\s*(?:@|attributes\s*\(|(?:end\s*)?(?:structure|union|map|unsigned)\b|record\s*/)|<<<|%\s*(?:val|ref|loc)\s*\("
     r"|,\s*(?:device|managed|pinned|shared|constant|texture|automatic|static)\s*(?:,|::)",
     re.IGNORECASE,
 )
