@@ -49,15 +49,33 @@ abandon_statements: Callable[[], None] | None = None
 flush_units: Callable[[bool], bool] | None = None
 """Is told whether the program is ending. Reports what could not be written, and tells whether all was."""
 
+image: int = 0
+"""Its number, if there are several. Images set this and the next two."""
+start_images: Callable[[], None] | None = None
+end_image: Callable[[bool], None] | None = None
+"""Is told whether the image ends in error."""
+
 
 def start(count: I32, values: Pointer[str]) -> None:
     global argument_count, arguments
     argument_count, arguments = count, values
+    if start_images is not None:
+        start_images()
 
 
 def finish() -> I32:
-    """Writes out what is buffered, and gives the exit status."""
-    return 0 if flush_units is None or flush_units(True) else ERROR_EXIT
+    """Gives the exit status."""
+    return _wind_up(False, "", b"")
+
+
+def _wind_up(is_error: bool, heading: str, message: bytes) -> int:
+    is_written = flush_units is None or flush_units(True)
+    libc.fflush(NULL)
+    if heading.encode() or message:
+        libc.dprintf(2, "%s%.*s\n", heading, len(message), start_of(message))
+    if end_image is not None:
+        end_image(is_error)
+    return 0 if is_written else ERROR_EXIT
 
 
 def flush_output() -> None:
@@ -80,16 +98,14 @@ def take_ending() -> Ending | None:
     return ending
 
 
-def end(exit_status: int, heading: str, message: bytes) -> None:
+def end(is_error: bool, exit_status: int, heading: str, message: bytes) -> None:
     """Ends the program. The heading and the message make one line on standard error, unless both are empty."""
     global status
     if abandon_statements is not None:
         abandon_statements()
     if not is_caught:
         libc.pthread_mutex_lock(exit_lock)
-        flush_status = finish()
-        if heading.encode() or message:
-            libc.dprintf(2, "%s%.*s\n", heading, len(message), start_of(message))
+        flush_status = _wind_up(is_error, heading, message)
         libc.exit(exit_status or flush_status)
     if not status:
         status = atomic_add(address_of(ending_count), 1) % PENDING_ENDINGS + 1
@@ -100,8 +116,9 @@ def end(exit_status: int, heading: str, message: bytes) -> None:
 
 def error(where: bytes, message: bytes) -> None:
     heading = buffer(U8, LONGEST_MESSAGE)
-    libc.snprintf(heading, LONGEST_MESSAGE, "%.*s: error: ", len(where), start_of(where))
-    end(ERROR_EXIT, c_string(heading), message)
+    template = "%.*s: error: on image %ld: " if image else "%.*s: error: "
+    libc.snprintf(heading, LONGEST_MESSAGE, template, len(where), start_of(where), image)
+    end(True, ERROR_EXIT, c_string(heading), message)
 
 
 def fail(where: str, message: str, values: Pointer[int]) -> None:
@@ -122,10 +139,10 @@ def fail(where: str, message: str, values: Pointer[int]) -> None:
 
 def stop(is_error: int, is_quiet: int, message: bytes) -> None:
     heading = "ERROR STOP " if is_error else "STOP " if start_of(message) else ""
-    end(is_error, "" if is_quiet else heading, b"" if is_quiet else message)
+    end(is_error != 0, is_error, "" if is_quiet else heading, b"" if is_quiet else message)
 
 
 def stop_with_number(is_error: int, is_quiet: int, code: int) -> None:
     text = buffer(U8, NUMBER_ROOM)
     libc.snprintf(text, NUMBER_ROOM, "%s %ld", "ERROR STOP" if is_error else "STOP", code)
-    end(code, "" if is_quiet else c_string(text), b"")
+    end(is_error != 0, code, "" if is_quiet else c_string(text), b"")

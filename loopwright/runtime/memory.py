@@ -12,6 +12,8 @@ Under valgrind, or with `LOOPWRIGHT_MEMORY=system`, each block is the C library'
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from loopwright.frontends.python.native import (
     I32,
     NULL,
@@ -79,6 +81,18 @@ class SharedStore(Record):
 own = thread_local(ThreadStore())
 shared = SharedStore()
 mode: int = UNDECIDED
+source: Callable[[int], Address] | None = None
+sink: Callable[[Address], None] | None = None
+
+
+def obtain_from(new_source: Callable[[int], Address], new_sink: Callable[[Address], None]) -> None:
+    """Replaces `malloc` and `free`, before anything is allocated."""
+    global source, sink
+    source, sink = new_source, new_sink
+
+
+def _malloc(size: int) -> Address:
+    return libc.malloc(size) if source is None else source(size)
 
 
 def allocate(size: U64) -> Address:
@@ -176,7 +190,8 @@ def _register_thread() -> None:
         if mode == UNDECIDED:
             choice, preloaded = libc.getenv("LOOPWRIGHT_MEMORY"), libc.getenv("LD_PRELOAD")
             is_checked = bool(preloaded and libc.strstr(c_string(preloaded), "vgpreload"))
-            mode = SYSTEM if (c_string(choice).encode() == b"system" if choice else is_checked) else POOLED
+            is_checked = c_string(choice).encode() == b"system" if choice else is_checked
+            mode = SYSTEM if is_checked and source is None else POOLED
             shared.most_kept_bytes = libc.sysconf(libc.SC_PHYS_PAGES) * libc.sysconf(libc.SC_PAGESIZE) // 8
             libc.pthread_key_create(address_of(shared.thread_key), _retire_thread)
     own.is_registered = True
@@ -203,7 +218,7 @@ def _refill(size_class: int) -> Address:
             shelf.first, shelf.length = batch, batch.batch_length
             return _take(shelf)
     stride = size_class * LINE
-    slab = libc.malloc(BATCH * stride + LINE)
+    slab = _malloc(BATCH * stride + LINE)
     if not slab:
         return NULL
     first = _aligned(slab + HEADER, LINE)
@@ -225,7 +240,7 @@ def _share_batch(size_class: int, length: int) -> None:
 
 def _obtain(size_class: int, alignment: int, offset: int) -> Address:
     """A new block, `offset` bytes after a multiple of `alignment`. Two words before it is what `malloc` gave."""
-    whole = libc.malloc(_size_of(size_class) + alignment + offset)
+    whole = _malloc(_size_of(size_class) + alignment + offset)
     if not whole:
         return NULL
     block = _aligned(whole + 2 * HEADER, alignment) + offset
@@ -237,7 +252,7 @@ def _obtain(size_class: int, alignment: int, offset: int) -> Address:
 
 
 def _give_back(block: Address) -> None:
-    libc.free(block.cast(Address)[-2])
+    (sink or libc.free)(block.cast(Address)[-2])
 
 
 def _allocate_large(size_class: int) -> Address:

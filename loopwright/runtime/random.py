@@ -150,6 +150,11 @@ def random_seed_intrinsic(size: bytes, put: Descriptor | None, get: Descriptor |
 
 def random_init_intrinsic(is_repeatable: bytes, is_image_distinct: bytes) -> None:
     _restart(REPEATABLE if scalars.integer_in(is_repeatable) else NULL)
+    if control.image > 1 and scalars.integer_in(is_image_distinct):
+        words = buffer(U64, WORDS)
+        for index in range(WORDS):
+            words[index] = own.words[index] ^ KEYS[index] * control.image
+        _restart(words)
 
 
 def srand_intrinsic(seed: bytes) -> None:

@@ -113,11 +113,11 @@ def system_intrinsic(command: bytes, status: bytes) -> int:
 
 
 def exit_intrinsic(status: bytes) -> None:
-    control.end(scalars.integer_or(status, 0), "", b"")
+    control.end(False, scalars.integer_or(status, 0), "", b"")
 
 
 def abort_intrinsic() -> None:
-    control.finish()
+    control.flush_output()
     libc.abort()
 
 

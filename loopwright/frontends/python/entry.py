@@ -40,9 +40,16 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
             function: Any = member.fget if isinstance(member, property) else member
             if not hasattr(function, "is_external") and not is_template(function):
                 program.pending.append(program.instance(function, {}))
+            if hasattr(function, "is_startup"):
+                _run_at_startup(program.instance(function, {}).symbol, builder)
     while program.pending:
         compile_function(program, program.pending.popleft())
     return output
+
+
+def _run_at_startup(symbol: str, builder: prog.Builder) -> None:
+    entry = builder.add(prog.GlobalOp(f"startup.{symbol}", prog.WORD, flags=["private", "startup"]))
+    entry.set(targets=prog.words([symbol]), target_offsets=prog.numbers([0]))
 
 
 def _run(file: SourceFile) -> Namespace:

@@ -43,7 +43,11 @@ class Pointer(Generic[T]):
     def __le__(self, other: Pointer[T]) -> bool: ...
     def __int__(self) -> int: ...
 
-    def cast(self, kind: type[Other]) -> Pointer[Other]:
+    @overload
+    def cast(self, kind: type[Other]) -> Pointer[Other]: ...
+    @overload
+    def cast(self, kind: UnionType) -> Address: ...
+    def cast(self, kind: object) -> Address:
         """The same address as a pointer to something else. `pointer.cast(SomeRecord)[0]` is the record there."""
 
     def view(self, length: int) -> bytes:
@@ -113,6 +117,12 @@ def inline(function: T) -> T:
     return function
 
 
+def startup(function: T) -> T:
+    """Has a function run when its object is loaded, before `main`."""
+    vars(function)["is_startup"] = True
+    return function
+
+
 def external_variable(name: str, kind: type[T]) -> Pointer[T]:
     """The address of a variable of C's."""
 
@@ -130,7 +140,7 @@ def c_string(start: Pointer[U8]) -> str:
 
 
 def pointer_at(number: int) -> Address: ...
-def code_at(address: Address, signature: type[T]) -> T: ...
+def code_at(address: Address, signature: object) -> Any: ...
 def address_of_code(function: Callable[..., object]) -> Address: ...
 def size_of(kind: type[object]) -> int: ...
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.dialects.io.codes import Specifier, Word
 from loopwright.frontends.python.native import U8, Address, Pointer, address_of, external_variable, inline, size_of
-from loopwright.runtime import libc
+from loopwright.runtime import control, libc
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.io import files, units
 from loopwright.runtime.io.statement import Cursor, Error, Statement, current
@@ -110,9 +110,12 @@ def _position(statement: Statement, unit: Unit) -> None:
 
 
 def deliver(statement: Statement) -> None:
-    """After a `write`: somebody may be watching anything but a file."""
-    if (unit := statement.unit) is not None and (not unit.channel.is_regular or unit.channel.descriptor == 2):
-        unit.channel.flush()
+    """After a `write`: somebody may be watching anything but a file, and images share their standard output."""
+    if (unit := statement.unit) is None:
+        return
+    channel = unit.channel
+    if not channel.is_regular or channel.descriptor == 2 or (channel.descriptor == 1 and control.image):
+        channel.flush()
 
 
 @inline

@@ -1,0 +1,68 @@
+"""Hands out parts of a range of shared memory. The same requests give the same offsets on every image."""
+
+from __future__ import annotations
+
+from loopwright.frontends.python.native import NULL, Address, Pointer, Record, pointer_at, size_of
+from loopwright.runtime import libc
+from loopwright.runtime.images import linux, world
+from loopwright.runtime.images.world import ALIGNMENT
+
+RETURNED_SIZE = 16 << 20
+"""The pages of a block this large go back to the system when it is released."""
+
+
+class Extent(Record):
+    start: int
+    end: int
+
+
+class Extents(Record):
+    """The free parts, in order and never adjacent. The first that fits is taken."""
+
+    free: Pointer[Extent]
+    count: int
+    capacity: int
+    largest: int
+
+    def take(self, size: int) -> Address:
+        size += -size % ALIGNMENT
+        for index in range(self.count if size <= self.largest else 0):
+            extent = self.free[index]
+            if extent.end - extent.start >= size:
+                start = extent.start
+                extent.start += size
+                if extent.start == extent.end:
+                    self._remove(index)
+                return pointer_at(start)
+        return NULL
+
+    def release(self, block: Address, size: int) -> None:
+        if size >= RETURNED_SIZE:
+            skipped = -int(block) % linux.PAGE
+            libc.madvise(block + skipped, (size - skipped) // linux.PAGE * linux.PAGE, linux.MADV_REMOVE)
+        self.add(int(block), int(block) + size + -size % ALIGNMENT)
+
+    def add(self, start: int, end: int) -> None:
+        index, beyond = 0, self.count
+        while index < beyond:
+            middle = (index + beyond) // 2
+            index, beyond = (middle + 1, beyond) if self.free[middle].start < start else (index, middle)
+        if index < self.count and self.free[index].start == end:
+            end = self.free[index].end
+            self._remove(index)
+        if index and self.free[index - 1].end == start:
+            self.free[index - 1].end = end
+        else:
+            self._insert(index, start, end)
+
+    def _remove(self, index: int) -> None:
+        self.count -= 1
+        libc.memmove(self.free + index, self.free + index + 1, (self.count - index) * size_of(Extent))
+
+    def _insert(self, index: int, start: int, end: int) -> None:
+        if self.count == self.capacity:
+            self.capacity = 2 * self.capacity + 64
+            self.free = world.vital(libc.realloc(self.free, self.capacity * size_of(Extent)))
+        libc.memmove(self.free + index + 1, self.free + index, (self.count - index) * size_of(Extent))
+        self.free[index].start, self.free[index].end = start, end
+        self.count += 1

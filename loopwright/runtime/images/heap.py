@@ -1,0 +1,78 @@
+"""Allocatable coarrays. The images of a team make the same requests, and so get the same offsets in their slices."""
+
+from __future__ import annotations
+
+from loopwright.frontends.python.native import NULL, Address, Pointer, Record, address_of
+from loopwright.runtime import memory
+from loopwright.runtime.images import barriers, mapping, sync, world
+from loopwright.runtime.images.world import ALIGNMENT, NOBODY, Report, Stat, Team
+
+
+class Header(Record):
+    size: int
+    holder: Pointer[Address]
+    """The descriptor of the variable that has the coarray."""
+    team: Team
+    older: Header | None
+    newer: Header | None
+
+
+newest: Header | None = None
+
+
+def _header_of(block: Address) -> Header:
+    return (block - ALIGNMENT).cast(Header)[0]
+
+
+def allocate(size: int, holder: Pointer[Address], report: Report) -> Address:
+    global newest
+    whole = size + ALIGNMENT
+    start = (
+        NULL
+        if not 0 <= size < memory.LARGEST
+        else memory.allocate(whole)
+        if world.count == 1
+        else mapping.coarrays.take(whole)
+    )
+    if not start:
+        world.complain(Stat.ALLOCATION, report, "cannot allocate a coarray of %ld bytes", size)
+        return NULL
+    header = start.cast(Header)[0]
+    header.size, header.holder, header.team = whole, holder, world.current_team()
+    header.older, header.newer = newest, None
+    if newest is not None:
+        newest.newer = header
+    newest = header
+    barriers.allocated_bytes += whole
+    world.conclude(NOBODY, report)
+    return start + ALIGNMENT
+
+
+def release(block: Address, report: Report) -> None:
+    sync.all(report)
+    _discard(_header_of(block))
+
+
+def moved(block: Address, holder: Pointer[Address]) -> None:
+    if block:
+        _header_of(block).holder = holder
+
+
+def release_those_of(team: Team) -> None:
+    while newest is not None and newest.team is team:
+        newest.holder[0] = NULL
+        _discard(newest)
+
+
+def _discard(header: Header) -> None:
+    global newest
+    if header.older is not None:
+        header.older.newer = header.newer
+    if header.newer is not None:
+        header.newer.older = header.older
+    else:
+        newest = header.older
+    if world.count == 1:
+        memory.release(address_of(header))
+    else:
+        mapping.coarrays.release(address_of(header), header.size)

@@ -1,0 +1,72 @@
+"""Locks and `critical`. A lock is zero, or one more than the image that holds it."""
+
+from __future__ import annotations
+
+from loopwright.frontends.python.native import (
+    Address,
+    Pointer,
+    atomic_compare_exchange,
+    atomic_exchange,
+    atomic_load,
+    start_of,
+)
+from loopwright.runtime import scalars
+from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images.world import NOBODY, Report, Stat
+
+
+def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
+    holder = atomic_compare_exchange(variable, 0, world.me + 1)
+    if start_of(acquired):
+        scalars.set_integer(acquired, not holder)
+    if holder == world.me + 1:
+        world.complain(Stat.LOCKED, report, "this image already holds the lock")
+    elif holder and (not start_of(acquired) or world.images[holder - 1].current_status() == Stat.FAILED_IMAGE):
+        _contend(variable, acquired, report, Stat.UNLOCKED_FAILED_IMAGE)
+    else:
+        world.conclude(NOBODY, report)
+
+
+def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: int) -> None:
+    """Takes the lock from a holder that has failed, and reports that as `failure`."""
+    waiter = waiting.Waiter()
+    while True:
+        holder = atomic_load(variable, "acquire")
+        status = world.images[holder - 1].current_status() if holder else 0
+        if holder and not status:
+            waiter.pause(holder - 1, report[2])
+        elif status == Stat.STOPPED_IMAGE:
+            if atomic_load(variable, "acquire") == holder:
+                break
+        elif atomic_compare_exchange(variable, holder, world.me + 1) == holder:
+            scalars.set_integer(acquired, True)
+            break
+    waiter.finish()
+    if status == Stat.FAILED_IMAGE:
+        world.complain(failure, report, "image %ld failed while it held the lock", holder)
+    else:
+        world.conclude(holder - 1, report)
+
+
+def unlock(variable: Pointer[int], report: Report) -> None:
+    holder = atomic_compare_exchange(variable, world.me + 1, 0)
+    if not holder:
+        world.complain(Stat.UNLOCKED, report, "the lock is not locked")
+    elif holder != world.me + 1:
+        world.complain(Stat.LOCKED_OTHER_IMAGE, report, "image %ld holds the lock", holder)
+    else:
+        waiting.wake_watchers(world.images[world.me])
+        world.conclude(NOBODY, report)
+
+
+def _on_first_image(variable: Address) -> Pointer[int]:
+    return variable + world.initial.offsets[0]
+
+
+def enter_critical(variable: Address, report: Report) -> None:
+    _contend(_on_first_image(variable), world.without_stat(b"")[0], report, Stat.FAILED_IMAGE)
+
+
+def leave_critical(variable: Address) -> None:
+    atomic_exchange(_on_first_image(variable), 0)
+    waiting.wake_watchers(world.images[world.me])
