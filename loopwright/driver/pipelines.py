@@ -13,7 +13,7 @@ from loopwright.dialects import prog
 from loopwright.driver.registry import stage_passes, stage_triggers
 
 _DIRECTIVES = ("claw", "looptransform")
-_CORE = ("io", "arrays", "objects", "strings", "checks")
+_CORE = ("coarray", "io", "arrays", "objects", "strings", "checks")
 _SCHEDULE = ("prepare", "schedule")
 _MACHINE = ("invariants", "parallel", "vector", "standard")
 

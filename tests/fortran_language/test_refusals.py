@@ -119,8 +119,6 @@ real a(2), b(2); equivalence (a, b), (a(1), @b(2)); end | this contradicts anoth
 
 UNCOVERED = """
 @real(16) x; x = 1; end | values of type real(16)
-real @x[*]; end | coarrays
-i = @this_image(); end | coarrays
 subroutine s; @entry e; contains; subroutine r; end; end | `entry` in a procedure that contains others
 @go to 10; do i = 1, 2; 10 x = 1; end do; end | a jump into a construct
 use @netcdf; end | the module netcdf

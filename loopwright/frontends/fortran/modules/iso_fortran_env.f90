@@ -1,4 +1,4 @@
-! The values are gfortran's, so that programs print the same.
+! The values are gfortran's, so that programs print the same; but its stat_unlocked is 0, which also means success.
 module iso_fortran_env
   implicit none
   integer, parameter :: input_unit = 5, output_unit = 6, error_unit = 0
@@ -9,7 +9,17 @@ module iso_fortran_env
   integer, parameter :: character_kinds(2) = [1, 4], real_kinds(4) = [4, 8, 10, 16]
   integer, parameter :: integer_kinds(5) = [1, 2, 4, 8, 16], logical_kinds(5) = [1, 2, 4, 8, 16]
   integer, parameter :: atomic_int_kind = 4, atomic_logical_kind = 4
-  integer, parameter :: stat_unlocked = 0, stat_locked = 1, stat_locked_other_image = 2
-  integer, parameter :: stat_stopped_image = 6000, stat_failed_image = 6001
+  integer, parameter :: stat_unlocked = 3, stat_locked = 1, stat_locked_other_image = 2
+  integer, parameter :: stat_stopped_image = 6000, stat_failed_image = 6001, stat_unlocked_failed_image = 6002
+  integer, parameter :: initial_team = -1, parent_team = -2, current_team = -3
+  type :: event_type
+    integer(8), private :: word = 0
+  end type
+  type :: lock_type
+    integer(8), private :: word = 0
+  end type
+  type :: team_type
+    integer(8), private :: word = 0
+  end type
   intrinsic :: compiler_options, compiler_version
 end module

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import constants, datatypes, designators, type_specs, variables
+from loopwright.frontends.fortran.semantics import constants, datatypes, designators, statements, type_specs, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
@@ -33,6 +33,8 @@ def allocate(lifter: Lifter, node: nodes.Allocate) -> None:
             scopes.enter_context(lifter.builder.scope())
             options[models[0]] = variables.hold(lifter, models[0], options[models[0]])
         _in_turn(lifter, node, [partial(_allocate, lifter, node, each, options) for each in node.objects], options)
+        if any(isinstance(each, nodes.Coindexed) for each in node.objects):
+            statements.hook("coarrays.allocation:finish_allocation")(lifter, options)
 
 
 def deallocate(lifter: Lifter, node: nodes.Deallocate) -> None:
@@ -63,7 +65,7 @@ def _reports(lifter: Lifter, options: _Options) -> dict[str, SSAValue]:
 def _in_turn(
     lifter: Lifter, node: nodes.Allocate | nodes.Deallocate, steps: Sequence[Callable[[], Operation]], options: _Options
 ) -> None:
-    builder = lifter.builder
+    builder, is_allocation = lifter.builder, isinstance(node, nodes.Allocate)
     if lifter.is_source:
         with lifter.statement(node):
             for written, step in zip(node.objects, steps, strict=True):
@@ -73,20 +75,36 @@ def _in_turn(
         with ExitStack() as guards:
             if index and "stat" in options:  # A later success must not hide a failure.
                 guards.enter_context(builder.if_(lambda: builder.apply("eq", lifter.value(options["stat"]), 0)))
+            box = _object(lifter, _allocated_part(node.objects[index]) if is_allocation else node.objects[index])
+            if box.coarray and not is_allocation:
+                builder.location = lifter.location(node)
+                statements.hook("coarrays.allocation:deallocate")(lifter, box, options)
+                continue
             with lifter.statement(node):
                 builder.add(step())
+            if box.coarray or isinstance(node.objects[index], nodes.Coindexed):
+                statements.hook("coarrays.allocation:share")(lifter, box, node.objects[index], options)
+
+
+def _allocated_part(written: nodes.Expression) -> nodes.Expression:
+    """The object without its bounds and cobounds."""
+    written = written.base if isinstance(written, nodes.Coindexed) else written
+    return written.base if isinstance(written, nodes.Apply) else written
 
 
 def _object(lifter: Lifter, written: nodes.Expression) -> Designator:
     found = lifter.expression(written)
     if not isinstance(found, Designator) or not found.is_box:
         lifter.refuse(written, "type", f"'{lifter.text(written)}' is not an allocatable or a pointer")
+    if found.has("coindexed"):
+        lifter.refuse(written, "coarray", "only its own image can allocate or deallocate this")
     return lifter.definable(found, association=True)
 
 
 def _allocate(lifter: Lifter, node: nodes.Allocate, written: nodes.Expression, options: _Options) -> Operation:
-    extents = written.arguments if isinstance(written, nodes.Apply) else []
-    box = _object(lifter, written.base if isinstance(written, nodes.Apply) else written)
+    shaped = written.base if isinstance(written, nodes.Coindexed) else written
+    extents = shaped.arguments if isinstance(shaped, nodes.Apply) else []
+    box = _object(lifter, _allocated_part(written))
     key = "source" if "source" in options else "mold"
     model = options.get(key)
     if len(extents) != box.rank and (extents or model is None or model.rank != box.rank):

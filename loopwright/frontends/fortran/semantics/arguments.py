@@ -223,6 +223,8 @@ class _Check(NamedTuple):
         dummy, actual = self.dummy, self.actual
         if dummy.has("allocatable") and not _has(actual, "allocatable"):
             self.refuse("must be given an allocatable")
+        if isinstance(actual, Designator) or dummy.corank:
+            self._images()
         if (
             dummy.has("pointer")
             and not _has(actual, "pointer")
@@ -237,6 +239,20 @@ class _Check(NamedTuple):
             self.lifter.definable(actual, association=dummy.has("pointer"))
             if _has(actual, "vector_subscript") and dummy.shape:
                 self.refuse("is changed, and cannot be given a section with a vector subscript")
+
+    def _images(self) -> None:
+        dummy, actual = self.dummy, self.actual
+        coarray = actual.coarray if isinstance(actual, Designator) else None
+        if dummy.corank and (coarray is None or _has(actual, "vector_subscript")):
+            self.refuse("must be given a coarray")
+        if dummy.has("allocatable") and dummy.corank != (coarray.declared.corank if coarray else 0):
+            if dummy.corank or dummy.intent != "in":
+                self.refuse("is allocatable, and must be given one of its own corank")
+        needs_packing = dummy.shape and (dummy.form is not Form.ASSUMED_SHAPE or dummy.has("contiguous"))
+        if dummy.corank and needs_packing and not _has(actual, "contiguous"):
+            self.refuse("is a coarray, which cannot be copied, and must be given a contiguous array")
+        if _has(actual, "coindexed") and dummy.is_box and dummy.intent != "in":
+            self.refuse("cannot be given an allocatable or pointer of another image")
 
     def _box(self, actual: Designator) -> None:
         dummy = self.dummy

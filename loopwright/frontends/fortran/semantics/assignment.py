@@ -75,12 +75,19 @@ def _check(lifter: Lifter, target: Designator, value: Expression) -> None:
         lifter.refuse(target.node, "rank", "an array whose shape is not known cannot be assigned whole")
     if kind.is_polymorphic and not target.has("allocatable"):
         lifter.refuse(target.node, "type", "only an allocatable may be polymorphic on the left of an assignment")
+    if kind.is_polymorphic and (target.coarray or target.has("coindexed")):
+        lifter.refuse(target.node, "coarray", "a polymorphic coarray cannot be assigned whole")
+    if kind.derived and kind.derived.has_coarrays:
+        lifter.not_covered(target.node, "intrinsic assignment of a type that has coarray components")
+    if kind.derived and kind.derived.has_allocatables and target.has("coindexed"):
+        lifter.refuse(target.node, "coarray", "only its own image can assign to a variable with allocatable components")
     lifter.conform(value.node, target, value)
 
 
 def assign(lifter: Lifter, target: Designator, value: Expression, reallocates: bool = True) -> None:
     _check(lifter, target, value)
     kind = target.type
+    reallocates = reallocates and not target.has("coindexed") and target.coarray is None
     value = lifter.convert(value, kind)
     built = lifter.stored(value) if kind.is_polymorphic else designators.declared_value(lifter, value)
     if target.length and target.has("allocatable"):
@@ -151,6 +158,8 @@ def nullify(lifter: Lifter, node: nodes.Nullify) -> None:
 def _pointer(lifter: Lifter, given: Expression) -> Designator:
     if not isinstance(given, Designator) or not given.has("pointer"):
         lifter.refuse(given.node, "type", "this is not a pointer")
+    if given.has("coindexed"):
+        lifter.refuse(given.node, "coarray", "only its own image can associate a pointer")
     return lifter.definable(given, association=True)
 
 
@@ -171,6 +180,8 @@ def _new_bounds(lifter: Lifter, pointer: Designator, written: list[nodes.Express
 def check_target(lifter: Lifter, kind: Type, rank: int | None, value: Expression) -> None:
     if not isinstance(value, Designator) or not (value.has("target") or value.has("pointer")):
         lifter.refuse(value.node, "type", "a pointer can only point at a variable that is a target or a pointer")
+    if value.has("coindexed"):
+        lifter.refuse(value.node, "coarray", "a pointer cannot point at another image")
     if value.has("vector_subscript") or value.has("assumed_size"):
         lifter.refuse(value.node, "rank", "a pointer cannot point at this array, whose elements have no regular places")
     takes_anything = value.type.category is Category.UNLIMITED and kind.derived and kind.derived.attributes

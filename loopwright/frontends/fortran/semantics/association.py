@@ -48,6 +48,8 @@ def name_for(lifter: Lifter, name: nodes.Name, selector: Expression) -> Variable
     """Declares an associate name at the builder's position."""
     if not isinstance(selector, Designator | Computed | Constant) or selector.type.category is Category.BOZ:
         lifter.refuse(selector.node, "type", f"{selector.type} cannot be given a name")
+    if isinstance(selector, Designator) and selector.has("coindexed"):
+        lifter.refuse(selector.node, "coarray", "the data of another image cannot be given a name")
     held = selector
     if not isinstance(selector, Designator) and not lifter.is_source:
         held = variables.hold(lifter, name.spelling, selector)

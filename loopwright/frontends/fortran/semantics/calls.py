@@ -24,6 +24,7 @@ from loopwright.frontends.fortran.semantics import (
     representation,
     small_bodies,
     specific_intrinsics,
+    statements,
     variables,
 )
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
@@ -138,7 +139,7 @@ def _by_name(
     generics = lifter.scope.generics(name.name) if isinstance(symbol, Generic) else []
     for generic in generics:
         if found := _choose(
-            lifter, name, [_direct(lifter, each, name, given) for each in generic.specifics], is_subroutine
+            lifter, name, [direct(lifter, each, name, given) for each in generic.specifics], is_subroutine
         ):
             return found
     for generic in generics:
@@ -149,18 +150,16 @@ def _by_name(
         return intrinsic
     if isinstance(symbol, IntrinsicName):
         lifter.not_covered(name, f"the intrinsic procedure '{symbol.name}'")
-    if symbol is None and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name.name):
-        lifter.not_covered(name, "coarrays")
     if symbol is None and lifter.uses_openmp_library and name.name.startswith("omp_"):
         lifter.not_covered(name, f"'{name.spelling}' of the module omp_lib")
     if generics:
         _refuse_generic(lifter, name, given)
     if symbol is None or (not is_subroutine and _is_only_typed(symbol)):
         symbol = entities.external(lifter, name, symbol, is_subroutine)
-    return _direct(lifter, symbol, name, given)
+    return direct(lifter, symbol, name, given)
 
 
-def _direct(lifter: Lifter, symbol: Symbol, name: nodes.Name, given: list[Argument]) -> Reference:
+def direct(lifter: Lifter, symbol: Symbol, name: nodes.Name, given: list[Argument]) -> Reference:
     symbol.settle()
     if isinstance(symbol, Procedure) and symbol.symbol:
         return Reference(name.spelling, symbol.interface, given, symbol.symbol, procedure=symbol)
@@ -269,7 +268,7 @@ def defined(
     given = [Argument(None, operand) for operand in operands]
     name = nodes.Name(generic, generic, start=node.start, end=node.start)
     generics = [] if only_bound else lifter.scope.generics(generic)
-    candidates = [_direct(lifter, specific, name, given) for each in generics for specific in each.specifics]
+    candidates = [direct(lifter, specific, name, given) for each in generics for specific in each.specifics]
     for position, operand in enumerate(operands):
         definition = operand.type.derived
         for each in definition.settle().generics.get(generic, ()) if definition else ():
@@ -282,7 +281,7 @@ def defined(
 
 def defined_operation(lifter: Lifter, node: nodes.Node, generic: str, *operands: Expression) -> Expression | None:
     found = defined(lifter, node, generic, *operands)
-    return _result(lifter, found, node) if found else None
+    return result_of(lifter, found, node) if found else None
 
 
 # Calls
@@ -294,7 +293,7 @@ def function_reference(lifter: Lifter, symbol: Symbol | None, name: nodes.Name, 
     if isinstance(found, DerivedType):
         return constructors.structure(lifter, found, given, node)
     if isinstance(found, Reference):
-        return _result(lifter, found, node)
+        return result_of(lifter, found, node)
     if found[1].is_subroutine:
         lifter.refuse(name, "type", f"'{name.spelling}' is a subroutine, and has no value")
     result = _invoke(lifter, *found, given, node)
@@ -304,7 +303,7 @@ def function_reference(lifter: Lifter, symbol: Symbol | None, name: nodes.Name, 
 
 def bound_function_reference(lifter: Lifter, base: Expression, name: nodes.Component, node: nodes.Apply) -> Expression:
     given = arguments_of(lifter, node.arguments)
-    return _result(lifter, _through_object(lifter, base, name, given, is_subroutine=False), node)
+    return result_of(lifter, _through_object(lifter, base, name, given, is_subroutine=False), node)
 
 
 def call_statement(lifter: Lifter, node: nodes.Call) -> None:
@@ -328,7 +327,13 @@ def _invoke(
 ) -> Expression | None:
     if not intrinsic.is_pure:
         _require_no_purity(lifter, node, name)
-    return intrinsic.lift(Invocation(lifter, node, name, given))
+    invocation = Invocation(lifter, node, name, given)
+    if lifter.is_source and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
+        lifter.not_covered(node, "coarrays")
+    if name == "move_alloc" and any(isinstance(each, Designator) and each.coarray for _, each in given[:2]):
+        statements.hook("coarrays.allocation:move_alloc")(invocation)
+        return None
+    return intrinsic.lift(invocation)
 
 
 def call(lifter: Lifter, reference: Reference, node: nodes.Node) -> None:
@@ -353,7 +358,7 @@ def _require_no_purity(lifter: Lifter, node: nodes.Node, name: str) -> None:
         lifter.refuse(node, "purity", f"'{name}' is not pure, and cannot be used in {context}")
 
 
-def _result(lifter: Lifter, reference: Reference, node: nodes.Node) -> Expression:
+def result_of(lifter: Lifter, reference: Reference, node: nodes.Node) -> Expression:
     result = reference.interface.result
     if result is None and not reference.interface.is_subroutine and isinstance(node, nodes.Apply):
         result = entities.implicit_result(lifter, node.base)

@@ -24,6 +24,7 @@ class Declared:
     type: nodes.TypeSpec | None = None
     intent: str | None = None
     dimensions: list[nodes.Bounds] | None = None
+    codimensions: list[nodes.Bounds] | None = None
     length: nodes.Expression | None = None
     initial: nodes.Expression | None = None
     points: bool = False
@@ -69,6 +70,8 @@ class Declared:
                 self.intent = attribute.word
             elif attribute.name == "pass":
                 self.passed = attribute.word
+            elif attribute.name == "codimension":
+                self.codimensions = attribute.dimensions
             elif attribute.name == "dimension":
                 dimensions = dimensions or attribute.dimensions
             else:
@@ -80,7 +83,7 @@ class Declared:
             self._repeated(lifter, entity.name, "already has a value")
         self.dimensions, self.length = dimensions or self.dimensions, entity.length or self.length
         self.initial, self.points = entity.initial or self.initial, entity.points or self.points
-        self.imply(*["codimension"] * bool(entity.codimensions))
+        self.codimensions = entity.codimensions or self.codimensions
         self.imply(*["initialised"] * bool((entity.initial or entity.values) and "parameter" not in self.attributes))
 
     def _repeated(self, lifter: Lifter, mention: nodes.Node, problem: str) -> None:

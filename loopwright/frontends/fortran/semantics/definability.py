@@ -30,6 +30,8 @@ def may_change(lifter: Lifter, given: Expression) -> bool:
 
 def _obstacle(lifter: Lifter, given: Designator, association: bool) -> tuple[str, str] | None:
     root = given.root
+    if given.has("coindexed") and lifter.frame.op.has("pure"):
+        return "purity", "a pure procedure cannot change the data of another image"
     if root is None:
         return None
     changes_target = given.has("through_pointer") or (given.has("pointer") and not association)

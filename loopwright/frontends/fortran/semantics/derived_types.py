@@ -116,6 +116,9 @@ def _add_component(
 def _lay_out(definition: DerivedType, component: Component) -> None:
     if component.constant is None and not component.is_box and (default := constants.default_of(component.type)):
         component.constant = default
+    definition.has_coarrays |= component.has_coarrays
+    inner = None if component.is_box else component.type.derived
+    definition.has_allocatables |= component.has("allocatable") or bool(inner and inner.has_allocatables)
     definition.has_targets |= component.constant is not None and bool(constants.addresses(component.constant))
     alignment = representation.alignment_of(component)
     component.offset = prog.aligned(definition.size, alignment)

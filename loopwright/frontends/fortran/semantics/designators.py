@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,14 +12,22 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import calls, constants, datatypes, representation, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Component, Form, Variable
-from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression, Scalar, Shape
+from loopwright.frontends.fortran.semantics.typed import (
+    Coarray,
+    Computed,
+    Constant,
+    Designator,
+    Expression,
+    Scalar,
+    Shape,
+)
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
 _OWN = frozenset(["allocatable", "pointer", "optional", "target", "contiguous", "deferred_length"])
-_INHERITED = frozenset(["target", "through_pointer", "read_only", "vector_subscript"])
+_INHERITED = frozenset(["target", "through_pointer", "read_only", "vector_subscript", "coindexed", "in_coarray"])
 _FORMS = {
     Form.EXPLICIT: ("contiguous",),
     Form.ASSUMED_SIZE: ("contiguous", "assumed_size"),
@@ -39,6 +46,7 @@ Subscript = Expression | Triplet
 
 def _attributes_of(variable: Variable) -> frozenset[str]:
     found = [*_OWN.intersection(variable.attributes), *_FORMS.get(variable.form, ())]
+    found += ["in_coarray"] if variable.corank else []
     found += ["whole"] if variable.shape else []
     found += ["contiguous"] if variable.has("allocatable") else []
     return frozenset(found)
@@ -49,6 +57,10 @@ def whole(lifter: Lifter, variable: Variable, node: nodes.Node) -> Designator:
         return variables.place_of(lifter, variable, node)
 
     found = Designator(node, variable.type, variable.shape, locate, variable, _attributes_of(variable), variable.lowers)
+    if variable.corank:
+        found.coarray = Coarray(variable, locate)
+    elif isinstance(selector := variable.selector, Designator) and selector.coarray:
+        found.coarray, found.attributes = selector.coarray, found.attributes | {"in_coarray"}
     if variable.held_length:
         found.length = whole(lifter, variable.held_length, nodes.Node())
     return found
@@ -65,7 +77,7 @@ def _part(
     attributes = (base.attributes & _INHERITED).union(own)
     if base.has("pointer"):
         attributes = (attributes - {"read_only"}) | {"through_pointer", "target"}
-    return Designator(node, kind, shape, locate, base.root, attributes)
+    return Designator(node, kind, shape, locate, base.root, attributes, coarray=base.coarray)
 
 
 def in_memory(lifter: Lifter, base: Expression) -> Designator:
@@ -281,7 +293,11 @@ def component(lifter: Lifter, base: Designator, found: Component, node: nodes.No
         return lifter.builder.value(prog.ComponentOp(place, found.name, found.offset, content, lowers))
 
     own = () if base.shape else _attributes_of(found)
-    return replace(_part(base, node, found.type, base.shape or found.shape, locate, own), lowers=found.lowers)
+    part = _part(base, node, found.type, base.shape or found.shape, locate, own)
+    part.lowers = found.lowers
+    if found.is_box:
+        part.coarray = Coarray(found, locate) if found.corank else None
+    return part
 
 
 def _element_of_each(lifter: Lifter, base: Designator, found: Component, node: nodes.Apply) -> Designator:

@@ -14,6 +14,7 @@ from loopwright.frontends.fortran.semantics import (
     datatypes,
     procedures,
     representation,
+    statements,
     type_specs,
     variables,
 )
@@ -192,8 +193,12 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
     for computed in (*variable.bounds, variable.length):
         if computed is not None and not isinstance(computed, Constant):
             _check_specification(lifter, computed.node)
-    if variable.has("codimension"):
+    if declared.codimensions and lifter.is_source:
         lifter.not_covered(variable.node, "coarrays")
+    if declared.codimensions:
+        statements.hook("coarrays.declarations:describe")(lifter, variable, declared.codimensions)
+    elif variable.has_coarrays:
+        statements.hook("coarrays.declarations:check_holder")(lifter, variable)
     if variable.has("parameter"):
         _set_value(lifter, variable, declared)
         return
@@ -292,6 +297,8 @@ def _set_storage(lifter: Lifter, variable: Variable, declared: Declared) -> None
         variable.has("save") and (scope.kind is not Kind.PROGRAM or variable.has("target"))
     )
     is_saved |= scope.saves_all and scope.kind is not Kind.PROGRAM and not _is_automatic(variable)
+    # Other images may outlive this one's main program.
+    is_saved |= scope.kind is Kind.PROGRAM and bool(declared.codimensions or variable.has_coarrays)
     if is_saved or scope.kind is Kind.MODULE:
         label = procedures.binding_label(lifter, declared.binding, declared.name)
         variable.static = Static(label or scope.prefix + variable.name)

@@ -16,6 +16,7 @@ from loopwright.frontends.fortran.semantics import (
     entities,
     operators,
     statement_functions,
+    statements,
     type_specs,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
@@ -153,7 +154,10 @@ def _parenthesised(lifter: Lifter, node: nodes.Parenthesised) -> Expression:
 
 
 def _coindexed(lifter: Lifter, node: nodes.Coindexed) -> Expression:
-    lifter.not_covered(node, "coarrays")
+    if lifter.is_source:
+        lifter.not_covered(node, "coarrays")
+    found: Expression = statements.hook("coarrays.access:coindexed")(lifter, node)
+    return found
 
 
 _ANALYSERS: dict[type[nodes.Node], Callable[[Lifter, Any], Expression]] = {

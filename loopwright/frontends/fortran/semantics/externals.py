@@ -43,7 +43,7 @@ def check_calls(lifter: Lifter, subprograms: list[Procedure]) -> None:
 def _needs_interface(procedure: Procedure) -> str | None:
     interface = procedure.interface
     for dummy in interface.dummies or ():
-        is_plain = dummy.form in (Form.EXPLICIT, Form.ASSUMED_SIZE) and not dummy.type.is_polymorphic
+        is_plain = dummy.form in (Form.EXPLICIT, Form.ASSUMED_SIZE) and not (dummy.type.is_polymorphic or dummy.corank)
         if not is_plain or any(map(dummy.has, ("allocatable", "pointer", "optional", "value"))):
             return f"needs an explicit interface, because of its argument '{dummy.spelling}'"
     result = interface.result

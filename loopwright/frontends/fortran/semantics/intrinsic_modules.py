@@ -15,7 +15,6 @@ from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
 NAMES = ("iso_fortran_env", "iso_c_binding", "ieee_exceptions", "ieee_arithmetic", "ieee_features", "omp_lib")
-COARRAY_TYPES = ("event_type", "lock_type", "notify_type", "team_type")
 COARRAY_PROCEDURES = re.compile(
     r"co_(broadcast|max|min|reduce|sum)|atomic_(cas|define|ref|(fetch_)?(add|and|or|xor))|(this_image|num_images)"
     r"|[lu]cobound|coshape|image_(index|status)|(failed|stopped)_images|event_query|get_team|team_number"
@@ -25,7 +24,10 @@ _ADDRESSES = ("c_ptr", "c_funptr")
 
 @cache
 def procedure(name: str, module: str | None = None, is_subroutine: bool = False) -> Intrinsic | None:
-    found: Intrinsic | None = statements.hook("intrinsics.table:lookup")(name, module, is_subroutine)
+    if module is None and COARRAY_PROCEDURES.fullmatch(name):
+        found: Intrinsic | None = statements.hook("coarrays.procedures:lookup")(name)
+    else:
+        found = statements.hook("intrinsics.table:lookup")(name, module, is_subroutine)
     return found
 
 

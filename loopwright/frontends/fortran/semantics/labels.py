@@ -17,7 +17,7 @@ _Path = tuple[nodes.Item, ...]
 
 
 def nested_items(items: Sequence[nodes.Item], path: _Path = ()) -> Iterator[tuple[nodes.Item, _Path]]:
-    """Every statement in these, and every closing one. Only that of a loop counts as inside its construct."""
+    """Every statement in these, and every closing one."""
     for item in items:
         yield item, path
         if not isinstance(item, nodes.Construct):
@@ -27,7 +27,7 @@ def nested_items(items: Sequence[nodes.Item], path: _Path = ()) -> Iterator[tupl
         for part in statements.parts_of(item):
             yield from nested_items(part.body, (*path, part))
         if item.closing:
-            yield item.closing, (*path, item) if isinstance(item, nodes.Loop) else path
+            yield item.closing, (*path, item) if isinstance(item, statements.ENDS_INSIDE) else path
 
 
 def targets_of(item: nodes.Item) -> Sequence[int]:
@@ -69,6 +69,9 @@ class Labels:
         home = self._defined[label][1]
         if path[: len(home)] != home:
             lifter.not_covered(jump, "a jump into a construct")
+        for left in path[len(home) :]:
+            if type(left) in statements.CLOSED:
+                lifter.refuse(jump, "label", f"nothing may leave {statements.CLOSED[type(left)]}")
 
     def _loop_ended_by(self, label: int) -> nodes.Loop | None:
         item, path = self._defined[label]

@@ -220,7 +220,7 @@ def construct(lifter: Lifter, node: nodes.Construct) -> None:
                 _introduce_names(lifter, node, part)
                 _body(lifter, node, part)
                 if part is parts[-1] and node.closing is not None:
-                    if isinstance(node, nodes.Loop):
+                    if isinstance(node, statements.ENDS_INSIDE):
                         lifter.frame.labels.place(lifter, node.closing)
                     with _line(lifter, node.closing, "own_line"):
                         pass

@@ -42,6 +42,9 @@ _LIFTERS: dict[type[nodes.Item], str] = {
     nodes.Associate: "semantics.association:associate",
     nodes.SelectType: "semantics.association:select_type",
     nodes.SelectRank: "semantics.association:select_rank",
+    nodes.ImageControl: "coarrays.control:statement",
+    nodes.Critical: "coarrays.control:critical",
+    nodes.ChangeTeam: "coarrays.control:change_team",
     nodes.InputOutput: "io.statements:lift",
     nodes.Stop: "io.statements:lift",
 }
@@ -50,12 +53,27 @@ _UNCOVERED: dict[type[nodes.Item], str] = {
     nodes.AssignLabel: "assigned labels",
     nodes.AssignedGoTo: "assigned labels",
     nodes.Entry: "`entry` in this place",
-    nodes.ImageControl: "coarrays",
-    nodes.Critical: "coarrays",
-    nodes.ChangeTeam: "coarrays",
 }
-_KEPT_AS_TEXT = (nodes.InputOutput, nodes.Stop, nodes.ComputedGoTo, nodes.ArithmeticIf, nodes.SelectCase, *_UNCOVERED)
+_KEPT_AS_TEXT = (
+    nodes.InputOutput,
+    nodes.Stop,
+    nodes.ComputedGoTo,
+    nodes.ArithmeticIf,
+    nodes.SelectCase,
+    nodes.ImageControl,
+    nodes.Critical,
+    nodes.ChangeTeam,
+    *_UNCOVERED,
+)
 """For source output, since their ops would not match their lines."""
+ENDS_INSIDE = (nodes.Loop, nodes.Critical, nodes.ChangeTeam)
+"""A jump to the closing statement of these does not leave them."""
+CLOSED: dict[type[nodes.Item], str] = {
+    nodes.DoConcurrent: "a `do concurrent` loop",
+    nodes.Critical: "`critical`",
+    nodes.ChangeTeam: "`change team`",
+}
+"""The constructs that no jump may leave."""
 
 
 @cache
@@ -104,7 +122,7 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
         lifter.not_covered(item, _UNCOVERED[type(item)])
     else:
         hook(_LIFTERS[type(item)])(lifter, item)
-    if isinstance(item, nodes.Construct) and not isinstance(item, nodes.Loop):
+    if isinstance(item, nodes.Construct) and not isinstance(item, ENDS_INSIDE):
         lifter.frame.labels.place(lifter, item.closing)
 
 
@@ -166,6 +184,10 @@ def leave(lifter: Lifter, kind: prog.Jump, around: Around) -> None:
     jump.set(target=op.properties["label"])
 
 
+def _refuse_leaving(lifter: Lifter, jump: nodes.Node, around: Around) -> None:
+    lifter.refuse(jump, "label", f"nothing may leave {CLOSED[type(around.node)]}")
+
+
 def exit_or_cycle(lifter: Lifter, node: nodes.Exit | nodes.Cycle) -> None:
     kind = prog.Jump.EXIT if isinstance(node, nodes.Exit) else prog.Jump.CYCLE
     for around in reversed(lifter.frame.constructs):
@@ -174,7 +196,9 @@ def exit_or_cycle(lifter: Lifter, node: nodes.Exit | nodes.Cycle) -> None:
         if is_meant and not is_loop and kind is prog.Jump.CYCLE:
             lifter.refuse(node, "label", f"'{node.construct}' is not a loop")
         if isinstance(around.node, nodes.DoConcurrent) and not (is_meant and kind is prog.Jump.CYCLE):
-            lifter.refuse(node, "label", "nothing may leave a `do concurrent` loop")
+            _refuse_leaving(lifter, node, around)
+        if isinstance(around.node, nodes.Critical | nodes.ChangeTeam) and not is_meant:
+            _refuse_leaving(lifter, node, around)
         if is_meant:
             leave(lifter, kind, around)
             return
@@ -185,8 +209,9 @@ def exit_or_cycle(lifter: Lifter, node: nodes.Exit | nodes.Cycle) -> None:
 def return_(lifter: Lifter, node: nodes.Return) -> None:
     if node.alternate is not None:
         lifter.not_covered(node, "alternate returns")
-    if any(isinstance(around.node, nodes.DoConcurrent) for around in lifter.frame.constructs):
-        lifter.refuse(node, "label", "nothing may leave a `do concurrent` loop")
+    for around in lifter.frame.constructs:
+        if type(around.node) in CLOSED:
+            _refuse_leaving(lifter, node, around)
     lifter.builder.add(prog.JumpOp(prog.Jump.RETURN))
 
 

@@ -75,7 +75,7 @@ class Variable(Symbol):
     and `unseen` for the compiler's own, which are never finalised.
     """
 
-    TRANSIENT = (*Symbol.TRANSIENT, "bounds", "length", "selector", "initial", "held_length")
+    TRANSIENT = (*Symbol.TRANSIENT, "bounds", "length", "selector", "initial", "held_length", "cobounds")
 
     type: Type = datatypes.UNKNOWN
     type_spelling: str | None = None
@@ -90,6 +90,10 @@ class Variable(Symbol):
     static: Static | None = None
     bounds: tuple[Expression, ...] = ()
     """What the variable's op must yield, in order."""
+    corank = 0
+    cobounds: tuple[Expression, ...] = ()
+    """Lower and upper in turn, without the last upper. An allocatable has none."""
+    known_cobounds: Shape = ()
     length: Expression | None = None
     """Of a string, if it is computed."""
     held_length: Variable | None = None
@@ -109,6 +113,10 @@ class Variable(Symbol):
     @property
     def is_box(self) -> bool:
         return self.interface is None and (self.has("allocatable") or self.has("pointer"))
+
+    @property
+    def has_coarrays(self) -> bool:
+        return bool(self.corank or (self.type.derived and self.type.derived.has_coarrays))
 
     @property
     def is_scalar(self) -> bool:
@@ -194,6 +202,8 @@ class DerivedType(Symbol):
     alignment = 1
     is_defined = False
     default: Constant | None = None
+    has_coarrays = False
+    has_allocatables = False
     has_targets = False
     """Whether its default points a pointer at something."""
 

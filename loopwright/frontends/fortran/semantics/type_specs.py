@@ -8,7 +8,6 @@ from loopwright.frontends.fortran.semantics import (
     constants,
     datatypes,
     designators,
-    intrinsic_modules,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import (
@@ -91,8 +90,6 @@ def find_type(lifter: Lifter, name: nodes.Name) -> DerivedType:
         return found
     if is_unknown(lifter.scope.find(name.name)):
         lifter.not_covered(name, UNSEEN)
-    if name.name in intrinsic_modules.COARRAY_TYPES:
-        lifter.not_covered(name, "coarrays")
     lifter.refuse(name, "undeclared", f"there is no type '{name.spelling}'")
 
 

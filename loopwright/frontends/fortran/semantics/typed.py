@@ -58,6 +58,13 @@ class Computed(Expression):
     """Adds the ops at the builder's position. A logical value is `i1`, whatever its kind."""
 
 
+class Coarray(NamedTuple):
+    """What gives a coarray, and each part of it that is one too, its cobounds."""
+
+    declared: Variable
+    locate: Callable[[], SSAValue]
+
+
 @dataclass(eq=False)
 class Designator(Expression):
     """A variable, a part of one, or what a function's pointer result points at."""
@@ -68,11 +75,12 @@ class Designator(Expression):
     attributes: frozenset[str] = frozenset()
     """Of this very part: `allocatable`, `pointer`, `optional`, `assumed_size`, `assumed_rank` (its shape is then
     empty), `contiguous` (known to be), `target`, `whole` (an array with its own bounds), `vector_subscript`,
-    `element`, `strided`, `deferred_length`, `read_only` (part of a constant or of a function's result), and
-    `through_pointer` (it is part of a pointer's target, and so no part of `root`)."""
+    `coindexed`, `in_coarray`, `element`, `strided`, `deferred_length`, `read_only` (part of a constant or of a
+    function's result), and `through_pointer` (it is part of a pointer's target, and so no part of `root`)."""
     lowers: Shape = ()
     """The lower bounds of a `whole` array, where they are constants."""
 
+    coarray: Coarray | None = None
     length: Expression | None = None
     """Of an allocatable or pointer string, if that is neither constant nor deferred."""
 

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Region, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import constants, datatypes, representation
+from loopwright.frontends.fortran.semantics import constants, datatypes, representation, statements
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Form, Variable, made_name
 from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression, Shape
@@ -46,7 +46,7 @@ def place_of(lifter: Lifter, variable: Variable, mention: nodes.Node) -> SSAValu
 
 def _declare_early(lifter: Lifter, variable: Variable) -> None:
     """A variable in the bounds of another that is declared before it, or one that has no declaration."""
-    if not variable.bounds and not variable.length:
+    if not variable.bounds and not variable.length and not variable.corank:
         declare_at_start(lifter, variable, lifter.frame.op.body)
     else:
         with lifter.builder.inside(lifter.frame.home or lifter.frame.op.body):
@@ -69,7 +69,16 @@ def declare(lifter: Lifter, variable: Variable) -> SSAValue:
     if variable.held_length and (length := variable.length):
         held = place_of(lifter, variable.held_length, variable.node)
         lifter.builder.set(held, lambda: lifter.builder.apply("max", lifter.index(length), 0))
-    return _note(lifter, variable, op.place)
+    _note(lifter, variable, op.place)
+    hold_cobounds(lifter, variable)
+    if variable.has_coarrays and not variable.has("dummy"):
+        statements.hook("coarrays.allocation:release_on_exit")(lifter, lifter.variable(variable, variable.node))
+    return op.place
+
+
+def hold_cobounds(lifter: Lifter, variable: Variable) -> None:
+    pairs = zip(variable.cobounds, variable.known_cobounds, strict=True)
+    variable.cobounds = tuple(hold(lifter, "cobound", each) if known is None else each for each, known in pairs)
 
 
 def declare_at_start(lifter: Lifter, variable: Variable, region: Region) -> SSAValue:
@@ -84,8 +93,9 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
         representation.define_record(lifter, variable.type.derived)
     flags = [_FLAGS[attribute] for attribute in variable.attributes if attribute in _FLAGS]
     flags += [f"intent_{variable.intent}"] if variable.intent else []
+    flags += ["target"] if variable.has_coarrays and "target" not in flags else []
     flags += ["assumed_size"] if variable.form is Form.ASSUMED_SIZE else []
-    is_shared = variable.has("dummy") and variable.has("target") and not variable.has("value")
+    is_shared = variable.has("dummy") and (variable.has("target") or variable.corank) and not variable.has("value")
     flags += ["may_overlap"] if is_shared or variable.type.category is Category.UNKNOWN else []
     op = prog.VariableOp(variable.spelling, representation.content_type(variable), flags=flags)
     if variable.static is not None:

@@ -1,0 +1,175 @@
+"""The collective and atomic subroutines, and `event_query`."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import coarray, prog
+from loopwright.frontends.fortran.coarrays import access
+from loopwright.frontends.fortran.coarrays.control import check_allowed, control, reports
+from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
+from loopwright.frontends.fortran.intrinsics.signatures import subroutine
+from loopwright.frontends.fortran.semantics import calls, units
+from loopwright.frontends.fortran.semantics.datatypes import Category, Type
+from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
+from loopwright.frontends.fortran.semantics.symbols import Interface, Static, Variable, made_name
+from loopwright.frontends.fortran.semantics.typed import Argument, ProcedureDesignator
+
+_REPORTS = "stat?:i0 errmsg?:s0"
+
+
+def _operands(call: Call, image: str) -> dict[str, SSAValue]:
+    lifter = call.lifter
+    check_allowed(lifter, call.node, "a collective subroutine")
+    data = lifter.definable(call["a"])
+    if any(map(data.has, ("coindexed", "vector_subscript", "assumed_size"))) or data.type.is_polymorphic:
+        call.refuse("a", "be a variable of this image, of known shape and type, without a vector subscript")
+    if has_attribute(call.get(image), "optional"):
+        lifter.not_covered(call[image].node, "an image that may be absent")
+    call.check_range(image, 1)
+    chosen = {"image": lifter.index(call[image])} if call.get(image) else {}
+    return {"a": lifter.place(data), **chosen, **reports(lifter, call.arguments)}
+
+
+@subroutine("co_sum", f"a:irz. result_image?:i0 {_REPORTS}", is_pure=False)
+@subroutine("co_min co_max", f"a:irs. result_image?:i0 {_REPORTS}", is_pure=False)
+def _combine(call: Call) -> None:
+    control(call.lifter, call.name, _operands(call, "result_image"))
+
+
+def _has_allocatables(kind: Type) -> bool:
+    return kind.derived is not None and kind.derived.has_allocatables
+
+
+@subroutine("co_broadcast", f"a:*. source_image:i0 {_REPORTS}", is_pure=False)
+def _broadcast(call: Call) -> None:
+    lifter, builder, data = call.lifter, call.builder, call["a"]
+    if not _has_allocatables(data.type):
+        control(lifter, call.name, _operands(call, "source_image"))
+        return
+    if (
+        None in data.shape
+        or has_attribute(data, "assumed_rank")
+        or (data.shape and not has_attribute(data, "contiguous"))
+    ):
+        lifter.not_covered(data.node, "a broadcast of allocatable components, in an array whose shape is not constant")
+    # Only the bits travel. They lead to the source's own components, which the others copy while it waits.
+    with builder.scope():
+        bounds = [bound for extent in data.shape for bound in (1, extent or 0)]
+        bits = builder.variable("bits", lifter.ir_type(data.type, data.shape), lambda: bounds, flags=["raw"])
+        source = builder.temporary("source", lambda: lifter.index(call["source_image"]))
+        with builder.statement():
+            size = prog.size_of(prog.content_of(bits)) or 0
+            builder.call("memcpy", bits, lifter.place(data), size)
+        with builder.statement():
+            control(lifter, call.name, _operands(call, "source_image") | {"a": bits, "image": builder.load(source)})
+        with builder.if_(
+            lambda: builder.apply("ne", builder.value(coarray.QueryOp("this_image")), builder.load(source))
+        ):
+            with builder.statement():
+                builder.add(prog.AssignOp(builder.load(bits), lifter.place(data)))
+        with builder.statement():
+            control(lifter, "sync_all", reports(lifter, call.arguments))
+
+
+@subroutine("co_reduce", f"a:*. operation:p result_image?:i0 {_REPORTS}", is_pure=False)
+def _reduce(call: Call) -> None:
+    lifter, kind, operation = call.lifter, call["a"].type, call["operation"]
+    assert isinstance(operation, ProcedureDesignator)
+    interface = operation.interface
+    variables = [*(interface.dummies or ()), *filter(None, [interface.result])]
+    fits = all(each.type.same_as(kind) and each.is_scalar and not each.is_box for each in variables)
+    if not interface.has("pure") or len(variables) != 3 or interface.result is None or not fits:
+        call.refuse("operation", f"be a pure function of two scalars, with a result, of type {kind}")
+    if _has_allocatables(kind) or (kind.category is Category.CHARACTER and kind.length is None):
+        lifter.not_covered(call["a"].node, "a reduction of values whose size is not constant")
+    symbol = f"{lifter.scope.prefix}reduce{next(lifter.serial)}"
+    held = Variable(made_name("operation", call.node))
+    held.type, held.interface, held.static = operation.type, interface, Static(f"{symbol}.operation")
+    lifter.statics.reserve(held.static, 2 * prog.WORD, call.builder.location, ("private",))
+    _define_step(call, symbol, held)
+    call.builder.store(lifter.value(operation), lifter.variable(held, held.node).locate())
+    step = call.builder.value(prog.ProcedureValueOp(symbol))
+    control(lifter, call.name, _operands(call, "result_image") | {"operation": step})
+
+
+def _define_step(call: Call, symbol: str, operation: Variable) -> None:
+    """left = operation(left, right), however the operation takes its arguments."""
+    lifter, interface = call.lifter, Interface()
+    interface.dummies = [Variable(made_name(name, call.node)) for name in ("left", "right")]
+    for dummy in interface.dummies:
+        dummy.type, dummy.attributes = call["a"].type, ("dummy",)
+    op = prog.ProcedureOp(symbol, "reduce", ["private"])
+    lifter.define(op)
+    with units.frame_of(lifter, op, Scope(Kind.PROCEDURE, None)):
+        units.declare_arguments(lifter, interface)
+        left, right = (lifter.variable(dummy, dummy.node) for dummy in interface.dummies)
+        name = made_name(operation.name, call.node)
+        reference = calls.direct(lifter, operation, name, [Argument(None, left), Argument(None, right)])
+        with lifter.statement(call.node):
+            lifter.assign(left, calls.result_of(lifter, reference, call.node))
+
+
+def _atom(call: Call, is_changed: bool = True) -> SSAValue:
+    atom = call["atom"]
+    if not has_attribute(atom, "coindexed") and not has_attribute(atom, "in_coarray"):
+        call.refuse("atom", "be a coarray, or a part of one")
+    if atom.type.kind != 4:
+        call.refuse("atom", "be of kind atomic_int_kind or atomic_logical_kind")
+    return call.lifter.place(call.lifter.definable(atom) if is_changed else atom)
+
+
+def _as_atom(call: Call, name: str) -> SSAValue:
+    return call.lifter.stored(call.lifter.convert(call[name], call["atom"].type))
+
+
+def _finish(call: Call, result: SSAValue | None = None, into: str = "old") -> None:
+    builder, lifter = call.builder, call.lifter
+    if result is not None and call.get(into):
+        place = lifter.place(lifter.definable(call[into]))
+        value = builder.convert(result, lifter.value_type(call[into].type))
+        builder.store(builder.convert(value, prog.content_of(place)), place)
+    if stat := call.get("stat"):
+        with ExitStack() as guards:
+            if has_attribute(stat, "optional"):
+                guards.enter_context(builder.if_(lambda: builder.inquire(prog.Inquiry.PRESENT, lifter.box(stat))))
+            with builder.statement():
+                builder.store(0, reports(lifter, {"stat": stat})["stat"])
+
+
+@subroutine("atomic_define", "atom:i0 value:i0 stat?:i0|atom:l0 value:l0 stat?:i0", is_pure=False)
+def _define(call: Call) -> None:
+    call.builder.add(prog.AtomicOp("store", [_atom(call), _as_atom(call, "value")]))
+    _finish(call)
+
+
+@subroutine("atomic_ref", "value:i0 atom:i0 stat?:i0|value:l0 atom:l0 stat?:i0", is_pure=False)
+def _reference(call: Call) -> None:
+    _finish(call, call.builder.value(prog.AtomicOp("load", [_atom(call, is_changed=False)])), "value")
+
+
+@subroutine("atomic_add atomic_and atomic_or atomic_xor", "atom:i0 value:i0 stat?:i0", is_pure=False)
+@subroutine(
+    "atomic_fetch_add atomic_fetch_and atomic_fetch_or atomic_fetch_xor",
+    "atom:i0 value:i0 old:=atom0 stat?:i0",
+    is_pure=False,
+)
+def _update(call: Call) -> None:
+    action = call.name.rpartition("_")[2]
+    _finish(call, call.builder.value(prog.AtomicOp(action, [_atom(call), _as_atom(call, "value")])))
+
+
+@subroutine("atomic_cas", "atom:il0 old:=atom0 compare:=atom0 new:il0 stat?:i0", is_pure=False)
+def _compare_and_swap(call: Call) -> None:
+    operands = [_atom(call), _as_atom(call, "compare"), _as_atom(call, "new")]
+    _finish(call, call.builder.value(prog.AtomicOp("compare_exchange", operands)))
+
+
+@subroutine("event_query", "event:d0 count:i0 stat?:i0", is_pure=False)
+def _event_query(call: Call) -> None:
+    event = access.require_type(call.lifter, call["event"], "event_type", "the event")
+    if has_attribute(event, "coindexed"):
+        call.refuse("event", "be this image's own")
+    _finish(call, call.builder.value(prog.AtomicOp("load", [access.word_of(call.lifter, event)])), "count")

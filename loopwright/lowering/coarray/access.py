@@ -1,0 +1,78 @@
+"""Places on other images. Each lies a window's distance from the corresponding place on this one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import coarray, prog
+from loopwright.lowering.coarray.images import asked, runtime
+
+
+def remote(builder: prog.Builder, op: coarray.RemoteOp) -> SSAValue:
+    for target in list(_pointer_targets(op.place)):
+        _follow_pointer(target, op.window)
+    return _shifted(builder, op.base, op.window)
+
+
+def _pointer_targets(place: SSAValue) -> Iterator[prog.DerefOp]:
+    for use in place.uses:
+        part = use.operation
+        if isinstance(part, prog.PartOp) and use.index == 0:
+            if isinstance(part, prog.DerefOp) and isinstance(prog.content_of(place), prog.PointerType):
+                yield part
+            yield from _pointer_targets(part.place)
+
+
+def _follow_pointer(target: prog.DerefOp, window: SSAValue) -> None:
+    """An allocatable's address holds on every image. A pointer's may be that of a static variable, which does not."""
+    builder, uses = prog.Builder.after(target), list(target.place.uses)
+    address = builder.inquire(prog.Inquiry.ADDRESS, target.place)
+    call = runtime(builder, "state_displacement").number(window).add(address, prog.Passing.VALUE)
+    followed = _shifted(builder, target.place, asked(call.where()))
+    for use in uses:
+        use.operation.operands[use.index] = followed
+
+
+def _shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
+    """Shifts a whole array rather than its elements where it can, so that loops see one array on the other image."""
+    op, content = place.owner, prog.content_of(place)
+    is_array, is_class = isinstance(content, prog.ArrayType), isinstance(prog.element_of(content), prog.ClassType)
+    if isinstance(op, prog.PartOp) and not isinstance(op, prog.DerefOp) and prog.rank_of(prog.content_of(op.base)):
+        if is_array or _is_packed(op.base):
+            return builder.value(op.clone({op.base: _shifted(builder, op.base, distance)}))
+    if is_class or (is_array and not _is_packed(place)):
+        pointer = prog.ref(prog.PointerType(content))
+        call = prog.CallOp(
+            "lw_coarrays_shift", [place, distance], pointer, [prog.Passing.DESCRIPTOR, prog.Passing.VALUE], ["pure"]
+        )
+        call.set(intents=prog.words(["in", "in"]))
+        return builder.target(builder.value(call))
+    address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), distance)
+    flags = ["typed", *["assumed_size"] * (isinstance(op, prog.VariableOp) and op.has("assumed_size"))]
+    ends = (prog.Inquiry.LOWER, prog.Inquiry.UPPER)
+    bounds = [builder.inquire(end, place, dimension) for dimension in range(prog.rank_of(content)) for end in ends]
+    bounds = bounds[:-1] if "assumed_size" in flags else bounds
+    if prog.size_of(prog.element_of(content)) is None:
+        bounds.append(builder.inquire(prog.Inquiry.ELEMENT_SIZE, place))
+    return builder.value(prog.ViewOp(address, content, bounds, flags))
+
+
+def _is_packed(array: SSAValue) -> bool:
+    """Whether it is a whole array, known to be contiguous."""
+    op = array.owner
+    if isinstance(prog.element_of(prog.content_of(array)), prog.ClassType):
+        return False
+    if isinstance(op, prog.VariableOp):
+        return op.passing is None or op.passing.data != prog.Passing.DESCRIPTOR or op.has("contiguous")
+    if isinstance(op, prog.DerefOp):
+        return isinstance(prog.content_of(op.base), prog.AllocatableType)
+    return isinstance(op, prog.ComponentOp) and not prog.rank_of(prog.content_of(op.base))
+
+
+def erase_if_unused(place: SSAValue) -> None:
+    """Erases the parts of this image's coarray that only served to name those of another's."""
+    while isinstance(op := place.owner, prog.PartOp) and place.first_use is None and op.parent is not None:
+        place = op.base
+        prog.erase(op)

@@ -1,0 +1,66 @@
+"""What the program asks about images. The common questions are loads of the runtime's variables."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import IntegerType, Signedness, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from loopwright.dialects import coarray, prog
+from loopwright.lowering.io.runtime_call import RuntimeCall
+
+_UNSIGNED = IntegerType(64, Signedness.UNSIGNED)
+_OWN_STATE = {"this_image": "index", "num_images": "count"}
+_OF_A_TEAM = {"this_image": "teams_index", "num_images": "teams_count", "team_number": "teams_number"}
+
+
+def runtime(builder: prog.Builder, function: str) -> RuntimeCall:
+    return RuntimeCall(builder, f"images_{function}")
+
+
+def asked(call: RuntimeCall) -> SSAValue:
+    return call.build(i64, "pure").results[0]
+
+
+class Images:
+    def __init__(self) -> None:
+        self._declared: dict[tuple[Operation | None, str], SSAValue] = {}
+
+    def _state(self, user: Operation, name: str, content: Attribute = i64) -> SSAValue:
+        procedure = prog.procedure_of(user)
+        assert procedure is not None
+        if (procedure, name) not in self._declared:
+            bounds = (lambda: [1, coarray.MOST_IMAGES]) if prog.rank_of(content) else None
+            self._declared[procedure, name] = prog.Builder.at_start(procedure.body).variable(
+                name, content, bounds, prog.Storage.GLOBAL, symbol=f"lw_images_state_{name}"
+            )
+        return self._declared[procedure, name]
+
+    def window(self, builder: prog.Builder, op: coarray.WindowOp) -> SSAValue:
+        """The distance in bytes from this image's coarrays to the other's."""
+        named = op.named
+        image = named["image"]
+        for key, function in (("team", "teams_offset"), ("team_number", "teams_sibling_offset")):
+            if key in named:
+                return asked(runtime(builder, function).number(named[key]).number(image).where())
+        count = builder.load(self._state(op, "count"))
+        position = builder.convert(builder.apply("sub", image, 1), _UNSIGNED)
+        choice = builder.add(prog.ConditionalOp(builder.apply("lt", position, builder.convert(count, _UNSIGNED)), i64))
+        offsets = self._state(op, "offsets", prog.array([coarray.MOST_IMAGES], i64))
+        builder.fill(choice.then, lambda: [builder.load(builder.element(offsets, image))])
+        builder.fill(
+            choice.otherwise, lambda: [asked(runtime(builder, "teams_offset").number(0).number(image).where())]
+        )
+        return choice.result
+
+    def answer(self, builder: prog.Builder, op: coarray.QueryOp) -> SSAValue:
+        question, named = op.question.data, op.named
+        team = named.get("team", 0)
+        if question in _OWN_STATE and not named:
+            return builder.load(self._state(op, _OWN_STATE[question]))
+        if "team_number" in named:
+            return asked(runtime(builder, "teams_sibling_count").number(named["team_number"]).where())
+        if question == "get_team":
+            return asked(runtime(builder, "teams_get").number(named["level"]))
+        if question == "image_status":  # Another image may change it at any time, so this is not pure.
+            return runtime(builder, "teams_status").number(team).number(named["image"]).where().build(i64).results[0]
+        return asked(runtime(builder, _OF_A_TEAM[question]).number(team))
