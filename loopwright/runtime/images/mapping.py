@@ -1,8 +1,8 @@
 """Puts each image's memory where the others can load and store it.
 
 One file in memory has a slice for each image: its static data, its stack, its coarrays and its other allocations. The
-file is mapped twice in a row before the images fork, so an address in it means the same to all, and adding a multiple of
-the stride leads from one's own slice to any other. Each image then maps its own static data and stack from its slice,
+file is mapped twice in a row before the images fork, so an address in it means the same to all, and adding a multiple
+of the stride leads from one's own slice to any other. Each image then maps its own static data and stack from its slice,
 and the static data of the others at those same multiples of the stride from its own.
 """
 

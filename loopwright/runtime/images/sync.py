@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Pointer, atomic_load, atomic_store, buffer, inline
+from loopwright.frontends.python.native import Pointer, atomic_fence, atomic_load, atomic_store, buffer, inline
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import barriers, waiting, world
@@ -17,6 +17,11 @@ def all(report: Report) -> None:
 
 def team(group: Team | None, report: Report) -> None:
     world.conclude(barriers.meet(group or world.current_team(), 0, report[2]), report)
+
+
+def memory(report: Report) -> None:
+    atomic_fence()
+    world.conclude(NOBODY, report)
 
 
 def image(index: int, report: Report) -> None:
