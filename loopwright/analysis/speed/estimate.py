@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, prod
 
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
@@ -50,6 +49,7 @@ def is_short(schedule: Schedule, band: Band) -> bool:
     return band.unrolled or (band.width is None and (trips_of(schedule, band) or USUAL_TRIPS) <= SHORT_LOOP)
 
 
+@lru_cache(maxsize=256)
 def is_sliver(leaf: Leaf) -> bool:
     """Whether it was split off with only a few of a loop's iterations."""
     moved = (leaf.domain.substitute({f"c{depth}": counter(depth) + SHORT_LOOP}) for depth in leaf.only.counters)
@@ -67,12 +67,14 @@ def lanes_for(schedule: Schedule, band: Band) -> int:
     return max(1, schedule.nest.settings.vector_bytes // min(max(widest, 4), 8))
 
 
+@lru_cache(maxsize=256)
 def arithmetic_of(statement: Statement) -> float:
     """The cycles of all but the accesses to arrays that the model knows."""
     total = sum(cycles_of(region) for op in statement.core for region in op.regions)
     return max(0.1, total - sum(cycles_of_op(each.access.op) for each in statement.references))
 
 
+@lru_cache(maxsize=256)
 def has_hidden_loop(statement: Statement) -> bool:
     ops = (inner for op in statement.core for inner in (op, *prog.statements_in(op)))
     return any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in ops)
@@ -93,7 +95,7 @@ def _of_loop(group: list[_Placed]) -> float:
     if model.innermost is None:
         return work
     carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])
-    at_once = max(each.copies for each in group) * model.vectors
+    at_once = max(each.copies // each.unrolled for each in group) * model.vectors
     waiting = recurrence_cycles([each.leaf for each in group], carried) / at_once * min(each.runs for each in group)
     held = len({each.array for each in carried}) * at_once
     room = model.schedule.nest.settings.vector_registers - _SPARE_REGISTERS
@@ -161,7 +163,7 @@ class _Placed:
     def _streaming(self) -> float:
         """For the arrays that none of the two innermost loops comes back to, whichever way they are walked."""
         depth = self.statement.depth
-        directions = [tuple(Fraction(index == moving) for index in range(depth)) for moving in range(depth)][-2:]
+        directions = [tuple(int(index == moving) for index in range(depth)) for moving in range(depth)][-2:]
         streams = {
             (each.array, each.writes): prog.size_of(prog.content_of(each.access.place)) or prog.WORD
             for each in self.statement.references

@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from fractions import Fraction
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from xdsl.ir import SSAValue
 
@@ -15,7 +16,7 @@ from loopwright.analysis.polyhedral.model import Array, Reference
 from loopwright.analysis.polyhedral.schedule import Leaf
 from loopwright.dialects import prog
 
-Direction = tuple[Fraction, ...]
+Direction = tuple[Fraction | int, ...]
 """By how much each of a statement's original counters changes."""
 
 
@@ -30,6 +31,7 @@ class Movement(Enum):
 
 
 _NEAR_ELEMENTS = 4
+_MOVEMENTS: WeakKeyDictionary[Reference, dict[Direction, Movement]] = WeakKeyDictionary()
 
 
 def direction_of(leaf: Leaf, depth: int, step: int) -> Direction:
@@ -57,7 +59,8 @@ def _solve(values: tuple[Expr, ...], counters: int, depth: int, step: int) -> Di
             row = [each / row[column] for each in row]
             solved = {key: [a - old[column] * b for a, b in zip(old, row, strict=True)] for key, old in solved.items()}
             solved[column] = row
-    return tuple(solved[index][-1] if index in solved else Fraction(0) for index in range(counters))
+    changes = (solved[index][-1] if index in solved else Fraction(0) for index in range(counters))
+    return tuple(int(each) if each.denominator == 1 else each for each in changes)
 
 
 def changes_of(reference: Reference, direction: Direction) -> list[Fraction | None]:
@@ -113,6 +116,13 @@ def fastest_subscript(array: Array) -> int | None:
 
 
 def movement_of(reference: Reference, direction: Direction) -> Movement:
+    known = _MOVEMENTS.setdefault(reference, {})
+    if direction not in known:
+        known[direction] = _movement(reference, direction)
+    return known[direction]
+
+
+def _movement(reference: Reference, direction: Direction) -> Movement:
     if reference.array.is_opaque:
         return Movement.FAR if _may_follow(reference.access.place, reference, direction) else Movement.STILL
     changes = changes_of(reference, direction)

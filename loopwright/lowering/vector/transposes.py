@@ -12,6 +12,7 @@ from loopwright.lowering.vector.expressions import Expressions, Lockstep
 from loopwright.lowering.vector.windows import Window
 
 _LONGEST_ROW = 8
+_BYTES_AHEAD = 384
 
 
 class HeldWindow:
@@ -30,6 +31,8 @@ class HeldWindow:
         builder = self.builder
         for start, count in _pieces(self.window.loaded, with_gaps=True):
             with builder.statement():
+                if count == _LONGEST_ROW:
+                    self._prefetch(start)
                 padded = 1 << (count - 1).bit_length()
                 rows = [
                     builder.value(prog.LoadLanesOp(place, count, shift=shift)) for place, shift in self._rows(start)
@@ -49,6 +52,14 @@ class HeldWindow:
                     self._regrouped(self._zipped(columns), padded), self._rows(start), strict=True
                 ):
                     builder.add(prog.StoreLanesOp(self._shuffle(row, row, range(count)), place, shift=shift))
+
+    def _prefetch(self, start: int) -> None:
+        """The hardware is slow to follow so many rows at once."""
+        builder = self.builder
+        for place, shift in self._rows(start):
+            ahead = builder.apply("add", shift, _BYTES_AHEAD)
+            address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), ahead)
+            builder.add(prog.PrefetchOp(builder.value(prog.ViewOp(address, self.kind))))
 
     def _rows(self, start: int) -> list[tuple[SSAValue, SSAValue]]:
         """For each lane a place, and the bytes from there to its row."""
