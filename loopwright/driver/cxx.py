@@ -94,7 +94,7 @@ class _FileBuild:
         self.objects = [self.folder / "rest.o"]
         if kept:
             self.objects.append(self.folder / "nests.o")
-            self.objects[-1].write_bytes(native_object(native, request, "scheduled-to-native"))
+            self.objects[-1].write_bytes(native_object(native, request, "hosted-to-native"))
 
     def _rest(self, rewriting: Rewriting, calls: Sequence[Call]) -> tuple[Path, list[str | Path]]:
         """The file that the system's compiler is given, and the flags that it needs for that."""

@@ -23,7 +23,7 @@ PIPELINES: dict[str, tuple[str, ...]] = {
     "to-scheduled": (*_DIRECTIVES, *_CORE, *_SCHEDULE),
     "to-native": (*_DIRECTIVES, *_CORE, *_SCHEDULE, *_MACHINE),
     "core-to-native": (*_SCHEDULE, *_MACHINE),
-    "scheduled-to-native": _MACHINE,
+    "hosted-to-native": ("hosted", *_MACHINE),
     "runtime-to-native": ("standard",),
 }
 

@@ -98,7 +98,7 @@ def test_both_branches_of_a_precondition(tmp_path):
     run(["objcopy", f"--weaken-symbol={symbol}", "clear.o"], tmp_path)
     driver = f"""#include <stdio.h>
         void clear(const int *, int *);
-        void {symbol}(void) {{ puts("nest"); }}
+        int {symbol}(void) {{ return puts("nest") >= 0; }}
         int main(void) {{
             int a[9] = {{0, 5}}, n = 5;
             clear(&n, a);

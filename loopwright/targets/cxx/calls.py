@@ -1,7 +1,6 @@
 """For native code: the file with a call in front of each nest that is compiled apart.
 
-The nest's own text stays, on its own lines, for when the precondition fails. Where there is none the system's
-compiler drops it, but has still seen that the variables are used.
+The nest's own text stays, on its own lines, for when the precondition fails or the call returns 0.
 """
 
 from __future__ import annotations
@@ -36,7 +35,7 @@ def call_of(rewriting: Rewriting, procedure: prog.ProcedureOp) -> Call:
     linkage = 'extern "C" ' if rewriting.source.has(cxx.CPLUSPLUS) else ""
     parameters = ", ".join(_parameter_type(printer, each) for each in procedure.arguments) or "void"
     attributes = '__attribute__((__nothrow__, __visibility__("hidden")))'
-    declaration = f"{linkage}{attributes} void {procedure.symbol.data}({parameters});"
+    declaration = f"{linkage}{attributes} int {procedure.symbol.data}({parameters});"
     span = prog.span_of(procedure)
     assert span is not None
     return Call(span, declaration, _guarded_call(printer), rewriting.leading_removals(procedure))
@@ -81,6 +80,6 @@ def _guarded_call(printer: StatementPrinter) -> str:
             value = printer.address(argument.place)
         arguments.append(cast(_parameter_type(printer, argument), value))
     test, instance = precondition(printer), cxx.text_of(procedure, "instance")
-    steps = " ".join([*before, f"{call(procedure.symbol.data, *arguments).text};", *after, f"{_DONE} = 1;"])
+    steps = " ".join([*before, f"{_DONE} = {call(procedure.symbol.data, *arguments).text};", *after])
     text = f"{f'if ({test.text}) ' if test else ''}{{ {steps} }}"
     return f"if constexpr ({instance}) {{ {text} }}" if instance else text
