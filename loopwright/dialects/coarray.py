@@ -18,7 +18,7 @@ from loopwright.dialects.prog.types import RefType
 
 STOPPED, FAILED = 6000, 6001
 """What `image_status` gives."""
-MOST_IMAGES = 4096
+MOST_IMAGES = 1024
 HEADER_BYTES = 256
 """Before the data of an allocatable coarray lie its cobounds, as words."""
 
@@ -114,6 +114,27 @@ class ControlOp(_KeywordOp):
 
     def __init__(self, action: str, named: Mapping[str, SSAValue], flags: Iterable[str] = ()) -> None:
         self.build_from(list(named.values()), action=action, keywords=words(named), flags=words(flags))
+
+
+ATOMIC_ACTIONS = ("ref", "define", "add", "and", "or", "xor", "cas")
+
+
+@irdl_op_definition
+class AtomicOp(Op):
+    """One of `ATOMIC_ACTIONS`, on an integer or logical of any image. It gives what that held, as `i64`.
+
+    The operands after the place are `i64` too: the new value or the operand, and for `cas` what is compared.
+    """
+
+    name = "coarray.atomic"
+    HEADLINE: ClassVar = "action"
+    action = prop_def(StringAttr)
+    atom = operand_def(RefType)
+    values = var_operand_def()
+    result = result_def()
+
+    def __init__(self, action: str, atom: SSAValue, *values: SSAValue) -> None:
+        self.build_from((atom, *values), i64, action=action)
 
 
 DIALECT = dialect_of("coarray", globals())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import coarray, prog
@@ -43,10 +44,12 @@ def lower(builder: prog.Builder, op: coarray.ControlOp) -> None:
     _ACTIONS[op.action.data](_Request(builder, op, op.named))
 
 
-def _sync_memory(request: _Request) -> None:
-    request.builder.add(prog.AtomicOp("fence"))
-    if "stat" in request.named:
-        request.builder.store(0, request.named["stat"])
+def atomic(builder: prog.Builder, op: coarray.AtomicOp) -> SSAValue:
+    call = runtime(builder, "atomics_apply").number(coarray.ATOMIC_ACTIONS.index(op.action.data))
+    call.storage(op.atom, "inout")
+    for operand in (*op.values, 0, 0)[:2]:
+        call.number(operand)
+    return call.build(i64).results[0]
 
 
 def _sync_images(request: _Request) -> None:
@@ -122,7 +125,7 @@ def _lock(request: _Request) -> None:
 
 _ACTIONS: dict[str, Callable[[_Request], object]] = {
     "sync_all": lambda it: it.run(it.call("sync_all")),
-    "sync_memory": _sync_memory,
+    "sync_memory": lambda it: it.run(it.call("sync_memory")),
     "sync_images": _sync_images,
     "sync_team": lambda it: it.run(it.call("sync_team").number(it.named["team"])),
     "form_team": _form_team,

@@ -47,6 +47,8 @@ def _lowered(op: Operation, images: Images, cobounds: Cobounds) -> SSAValue | No
             return cobounds.value(builder, op)
         case coarray.RemoteOp():
             return access.remote(builder, op)
+        case coarray.AtomicOp():
+            return control.atomic(builder, op)
     assert isinstance(op, coarray.ControlOp)
     control.lower(builder, op)
     return None

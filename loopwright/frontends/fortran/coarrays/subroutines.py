@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
+from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import coarray, prog
@@ -122,14 +123,15 @@ def _atom(call: Call, is_changed: bool = True) -> SSAValue:
 
 
 def _as_atom(call: Call, name: str) -> SSAValue:
-    return call.lifter.stored(call.lifter.convert(call[name], call["atom"].type))
+    value = call.lifter.value(call.lifter.convert(call[name], call["atom"].type))
+    return call.builder.apply("select", value, 1, 0, kind=i64) if value.type == i1 else call.builder.convert(value, i64)
 
 
 def _finish(call: Call, result: SSAValue | None = None, into: str = "old") -> None:
     builder, lifter = call.builder, call.lifter
     if result is not None and call.get(into):
         place = lifter.place(lifter.definable(call[into]))
-        value = builder.convert(result, lifter.value_type(call[into].type))
+        value = builder.apply("ne", result, 0) if call[into].type.category is Category.LOGICAL else result
         builder.store(builder.convert(value, prog.content_of(place)), place)
     if stat := call.get("stat"):
         with ExitStack() as guards:
@@ -141,13 +143,13 @@ def _finish(call: Call, result: SSAValue | None = None, into: str = "old") -> No
 
 @subroutine("atomic_define", "atom:i0 value:i0 stat?:i0|atom:l0 value:l0 stat?:i0", is_pure=False)
 def _define(call: Call) -> None:
-    call.builder.add(prog.AtomicOp("store", [_atom(call), _as_atom(call, "value")]))
+    call.builder.add(coarray.AtomicOp("define", _atom(call), _as_atom(call, "value")))
     _finish(call)
 
 
 @subroutine("atomic_ref", "value:i0 atom:i0 stat?:i0|value:l0 atom:l0 stat?:i0", is_pure=False)
 def _reference(call: Call) -> None:
-    _finish(call, call.builder.value(prog.AtomicOp("load", [_atom(call, is_changed=False)])), "value")
+    _finish(call, call.builder.value(coarray.AtomicOp("ref", _atom(call, is_changed=False))), "value")
 
 
 @subroutine("atomic_add atomic_and atomic_or atomic_xor", "atom:i0 value:i0 stat?:i0", is_pure=False)
@@ -158,13 +160,13 @@ def _reference(call: Call) -> None:
 )
 def _update(call: Call) -> None:
     action = call.name.rpartition("_")[2]
-    _finish(call, call.builder.value(prog.AtomicOp(action, [_atom(call), _as_atom(call, "value")])))
+    _finish(call, call.builder.value(coarray.AtomicOp(action, _atom(call), _as_atom(call, "value"))))
 
 
 @subroutine("atomic_cas", "atom:il0 old:=atom0 compare:=atom0 new:il0 stat?:i0", is_pure=False)
 def _compare_and_swap(call: Call) -> None:
-    operands = [_atom(call), _as_atom(call, "compare"), _as_atom(call, "new")]
-    _finish(call, call.builder.value(prog.AtomicOp("compare_exchange", operands)))
+    operands = [_atom(call), _as_atom(call, "new"), _as_atom(call, "compare")]
+    _finish(call, call.builder.value(coarray.AtomicOp("cas", *operands)))
 
 
 @subroutine("event_query", "event:d0 count:i0 stat?:i0", is_pure=False)
@@ -172,4 +174,4 @@ def _event_query(call: Call) -> None:
     event = access.require_type(call.lifter, call["event"], "event_type", "the event")
     if has_attribute(event, "coindexed"):
         call.refuse("event", "be this image's own")
-    _finish(call, call.builder.value(prog.AtomicOp("load", [access.word_of(call.lifter, event)])), "count")
+    _finish(call, call.builder.value(coarray.AtomicOp("ref", access.word_of(call.lifter, event))), "count")
