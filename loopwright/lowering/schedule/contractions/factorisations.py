@@ -11,12 +11,12 @@ from dataclasses import replace
 
 from loopwright.analysis.polyhedral.expressions import ZERO, Expr, counter, extreme
 from loopwright.analysis.polyhedral.schedule import Band, Coordinate, Leaf, Node, Schedule, with_leaves
-from loopwright.dialects.looptransform import FuseOp, TileOp
+from loopwright.dialects.looptransform import DistributeOp, FuseOp, TileOp
 from loopwright.lowering.looptransform.transformations.split import split_at
 from loopwright.lowering.schedule.contractions.blocking import blocked
 from loopwright.lowering.schedule.contractions.isolation import band_of, taken_out
 from loopwright.lowering.schedule.contractions.shapes import Contraction
-from loopwright.lowering.schedule.trials import fresh_key, legal, shaped
+from loopwright.lowering.schedule.trials import bands_in, fresh_key, legal, shaped
 
 _STEPS_IN_A_PANEL = 48
 _ROWS_IN_A_BLOCK = 96
@@ -91,8 +91,29 @@ def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contra
         for contraction in contractions:
             result = result and _with_first_steps(result, blocks[1], contraction, cut)
         if result:
-            return result
+            return _with_rest_apart(result, blocks[1])
     return None
+
+
+def _with_rest_apart(schedule: Schedule, block: str) -> Schedule:
+    """Parts the steps that remain, so that each can get the order that suits it.
+
+    Left of the diagonal block, the outer loop often carries nothing. Elsewhere the source's own loops come back.
+    """
+    rest = schedule.band(block).body[-1]
+    if not isinstance(rest, Band) or len(rest.body) > 1 or not isinstance(inner := rest.body[0], Band) or any(each.width for each in bands_in(rest)):
+        return schedule
+    depth = schedule.depth(rest)
+    left, right = (fresh_key(schedule, f"{inner.spelling}_{side}") for side in ("left", "right"))
+    result = split_at(schedule, inner, lambda leaf: [leaf.coordinates[depth].first or ZERO], [left, right])
+    for band in (each for each in result.band(rest.key).body if isinstance(each, Band) and each.key == right):
+        sources = [leaf.statement.loops[depth - 1 : depth] for leaf in band.leaves]
+        result = legal(result, DistributeOp([right], copies=list(map(sources.index, sources)))) or result
+    pieces = result.band(rest.key).body
+    if len(pieces) > 1 and isinstance(pieces[0], Band) and pieces[0].key == left:
+        copies = [int(leaf not in pieces[0].leaves) for leaf in result.band(rest.key).leaves]
+        result = legal(result, DistributeOp([rest.key], copies=copies)) or result
+    return result
 
 
 def _with_first_steps(schedule: Schedule, block: str, contraction: Contraction, cut: _Cut) -> Schedule | None:

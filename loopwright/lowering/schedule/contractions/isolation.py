@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import product
 
 from loopwright.analysis.polyhedral.dependences import dependences_of
-from loopwright.analysis.polyhedral.elementwise import counters_of
 from loopwright.analysis.polyhedral.expressions import counter
 from loopwright.analysis.polyhedral.legality import together
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
-from loopwright.dialects.looptransform import DistributeOp, TileOp
+from loopwright.dialects.looptransform import DistributeOp, InterchangeOp, TileOp
 from loopwright.lowering.schedule.contractions.shapes import Contraction
-from loopwright.lowering.schedule.trials import fresh_key, shaped
+from loopwright.lowering.schedule.trials import fresh_key, legal, shaped
 
 _ROWS_OF_COPIES = 96
 """Times the height of a register tile: how many rows of a private variable exist at once."""
@@ -31,13 +30,33 @@ def isolated(schedule: Schedule, contraction: Contraction, leaf: Leaf) -> tuple[
     if len(bands) < len(contraction.loops):
         return None
     top = min(bands, key=schedule.depth)
-    is_private = any(each.scope and len(counters_of(each)) > 1 for each in contraction.statement.references)
-    if is_private and top.size is None and top is not bands[1]:
-        size = contraction.breadth if top is bands[0] else _ROWS_OF_COPIES * contraction.height
-        index, key = top.leaves.index(leaf), fresh_key(schedule, f"{top.key}_part")
-        tiled = shaped(schedule, TileOp([top.key], [key], sizes=[size]))
-        return tiled and taken_out(tiled, tiled.band(top.key), tiled.band(top.key).leaves[index])
-    return taken_out(schedule, top, leaf)
+    copies = max((each.scope.depth for each in contraction.statement.references if each.scope), default=-1)
+    if copies < min(contraction.lane, contraction.row) or top.size is not None or top is bands[1]:
+        return taken_out(schedule, top, leaf)
+    for tiled, key in _with_few_copies(schedule, contraction, leaf, top, copies):
+        inside = [each for each in tiled.band(key).leaves if each.statement is leaf.statement]
+        if alone := taken_out(tiled, tiled.band(key), inside[0]):
+            return alone
+    return None
+
+
+def _with_few_copies(
+    schedule: Schedule, contraction: Contraction, leaf: Leaf, top: Band, scope: int
+) -> Iterator[tuple[Schedule, str]]:
+    """Tiles the loops for whose iterations a private variable needs copies, down to the depth `scope`.
+
+    Gives each legal way, with the key of the outermost loop within a tile.
+    """
+    sizes = {contraction.row: _ROWS_OF_COPIES * contraction.height, contraction.lane: contraction.breadth}
+    depths = {band.key: depth for depth in range(scope + 1) if (band := band_of(schedule, leaf, depth))}
+    path = schedule.paths[leaf]
+    chain = [band.key for band in path[path.index(top) :] if band.key in depths]
+    for keys in (chain, chain[:1])[: len(chain)]:
+        own = [key for key in keys if depths[key] in sizes]
+        order = InterchangeOp(keys, permutation=[*(key for key in keys if key not in own), *own])
+        tile = TileOp(own, [fresh_key(schedule, f"{key}_part") for key in own], sizes=[sizes[depths[key]] for key in own])
+        if tiled := legal(schedule, *([order] if own != keys else []), tile):
+            yield tiled, own[0]
 
 
 def taken_out(schedule: Schedule, band: Band, leaf: Leaf) -> tuple[Schedule, str] | None:
