@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import VectorType, i32, i64
@@ -29,6 +30,8 @@ from loopwright.analysis.polyhedral.model import Reference
 from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.buffers import Buffer
 from loopwright.lowering.looptransform.generation.site import Site
+
+_CACHE_LINE = 64
 
 
 class Ends(NamedTuple):
@@ -120,6 +123,8 @@ class _Version:
             self._find_edges()
         rows = range(kernel.height)
         sums = [builder.temporary("sum", partial(self._load, kernel.operands[0], self.site, row)) for row in rows]
+        if self.site.parameters.is_native and kernel.operands[0].buffer is None:
+            self._prefetch_next_tile()
         with ExitStack() as loops:
             site = self.site
             for index, (counter, ends) in enumerate(zip(kernel.sums, kernel.steps, strict=True)):
@@ -135,6 +140,15 @@ class _Version:
             with builder.statement():
                 place = kernel.operands[0].place(self._at(self.site, row))
                 builder.add(prog.StoreLanesOp(builder.load(sums[row]), place, self._held(self.masks[row])))
+
+    def _prefetch_next_tile(self) -> None:
+        """Its sums cannot start before its results have arrived, and there are more rows than the hardware follows."""
+        kernel, name = self.kernel, self.kernel.lane.text
+        per_line = _CACHE_LINE // (prog.size_of(kernel.accumulation.value.type) or 1)
+        with self.builder.statement():
+            for row, lane in product(range(kernel.height), range(self.width, 2 * self.width, per_line)):
+                site = self._at(self.site, row).where({name: self.site.meanings[name] + lane})
+                self.builder.add(prog.PrefetchOp(kernel.operands[0].place(site)))
 
     def _find_edges(self) -> None:
         kernel = self.kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from loopwright.analysis.polyhedral.model import Reference
+from loopwright.analysis.polyhedral.model import Nest, Reference
 from loopwright.analysis.polyhedral.schedule import Schedule
 from loopwright.analysis.speed.estimate import trips_of
 from loopwright.dialects import prog
@@ -54,6 +54,7 @@ def blocked(schedule: Schedule, key: str, contraction: Contraction) -> Schedule 
     for reference in contraction.slivers if tiled else ():
         if not is_along(reference, contraction.sums[-1]) or contraction.is_computed(reference):
             tiled = _packed(tiled, panel, reference, "plain") or tiled
+    # Rows divide more evenly among threads than cache tiles do.
     return tiled and _threaded(tiled, [*outer, row_tile, lane_tile])
 
 
@@ -69,17 +70,19 @@ def _packed(schedule: Schedule | None, key: str, reference: Reference, flag: str
         request.operands = ()
 
 
-def _threaded(schedule: Schedule, keys: list[str]) -> Schedule:
-    """Rows divide more evenly among threads than cache tiles do."""
-    settings = schedule.nest.settings
-    op: Operation | None = schedule.nest.ops[0]
+def may_thread(nest: Nest) -> bool:
+    settings = nest.settings
+    op: Operation | None = nest.ops[0]
     while op is not None and not (isinstance(op, prog.LoopOp) and op.has("parallel")):
         op = op.parent_op()
-    if op is not None or settings.target != "cpu" or (settings.output != "native" and settings.directive == "none"):
+    return op is None and settings.target == "cpu" and (settings.output == "native" or settings.directive != "none")
+
+
+def _threaded(schedule: Schedule, keys: list[str]) -> Schedule:
+    """Threads go on the first of these loops that allows them; the last is the outermost loop over cache tiles."""
+    if not may_thread(schedule.nest) or any(band.parallel for band in schedule.paths[schedule.band(keys[-1])]):
         return schedule
     for band in map(schedule.band, keys):
-        if band.parallel:
-            return schedule
         is_long = (trips_of(schedule, band) or _FEWEST_FOR_THREADS) >= _FEWEST_FOR_THREADS
         if is_long and (threaded := legal(schedule, ParallelizeOp([band.key]))):
             return threaded

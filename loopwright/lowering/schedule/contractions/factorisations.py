@@ -8,18 +8,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 from loopwright.analysis.polyhedral.expressions import ZERO, Expr, counter, extreme
 from loopwright.analysis.polyhedral.schedule import Band, Coordinate, Leaf, Node, Schedule, with_leaves
-from loopwright.dialects.looptransform import DistributeOp, FuseOp, TileOp
+from loopwright.dialects.looptransform import (
+    DistributeOp,
+    FuseOp,
+    InterchangeOp,
+    ParallelizeOp,
+    SkewOp,
+    TileOp,
+    UnrollOp,
+    VectorizeOp,
+)
+from loopwright.lowering.looptransform.transformations.shapes import with_coordinate
 from loopwright.lowering.looptransform.transformations.split import split_at
-from loopwright.lowering.schedule.contractions.blocking import blocked
+from loopwright.lowering.schedule.contractions.blocking import blocked, may_thread
 from loopwright.lowering.schedule.contractions.isolation import band_of, taken_out
 from loopwright.lowering.schedule.contractions.shapes import Contraction
-from loopwright.lowering.schedule.trials import bands_in, fresh_key, legal, shaped
+from loopwright.lowering.schedule.trials import bands_in, fresh_key, inner_bands, legal, shaped
 
 _STEPS_IN_A_PANEL = 48
 _ROWS_IN_A_BLOCK = 96
+_ROWS_AT_ONCE = 8
 
 _Cut = Callable[[Leaf], Sequence[Expr]]
 
@@ -68,7 +80,7 @@ def _trailing_update(schedule: Schedule, top: Band, contraction: Contraction) ->
 
 def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contraction]) -> Schedule | None:
     """The result's loops are outermost: block by block, the steps that need only earlier blocks come first."""
-    first, depth = contractions[0], schedule.depth(top)
+    first = contractions[0]
     is_by_rows = first.row < first.lane
     inner = fresh_key(schedule, "across")
     # Rows that lie across a block add nothing to the steps that remain, so there can be more of them.
@@ -78,42 +90,84 @@ def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contra
     square = _as_two_loops(schedule, top, inner, max(first.row, first.lane), contractions)
     tiled = square and legal(square, TileOp([top.key, inner], blocks, sizes=sizes))
 
+    if tiled is None:
+        return None
+    if is_by_rows and may_thread(schedule.nest):
+        tiled = _on_threads(tiled, blocks, max(1, rows // first.width))
+    depth = tiled.depth(tiled.band(top.key))
+
     def starts(leaf: Leaf) -> list[Expr]:
-        return [leaf.coordinates[depth + 2 + index].first or ZERO for index in range(2)]
+        return [leaf.coordinates[depth + index].first or ZERO for index in range(2)]
 
     cuts: list[_Cut] = [
         lambda leaf: starts(leaf)[:1],
         lambda leaf: starts(leaf)[1:],
         lambda leaf: [extreme("min", starts(leaf))],
     ]
-    for cut in cuts if tiled else ():
-        result = tiled
+    for cut in cuts:
+        result: Schedule | None = tiled
         for contraction in contractions:
             result = result and _with_first_steps(result, blocks[1], contraction, cut)
         if result:
-            return _with_rest_apart(result, blocks[1])
+            return _with_rest_apart(result, blocks[1], first)
     return None
 
 
-def _with_rest_apart(schedule: Schedule, block: str) -> Schedule:
+def _on_threads(schedule: Schedule, blocks: Sequence[str], abreast: int) -> Schedule:
+    """Blocks side by side if they are independent; else square groups of them, one anti-diagonal after the other."""
+    down, across = blocks
+    wave = fresh_key(schedule, "wave")
+    wavefront = [
+        TileOp([across], [wave], sizes=[abreast]),
+        SkewOp([down, wave]),
+        InterchangeOp([down, wave]),
+        ParallelizeOp([down]),
+    ]
+    return legal(schedule, ParallelizeOp([across])) or legal(schedule, *wavefront) or schedule
+
+
+def _with_rest_apart(schedule: Schedule, block: str, first: Contraction) -> Schedule:
     """Parts the steps that remain, so that each can get the order that suits it.
 
     Left of the diagonal block, the outer loop often carries nothing. Elsewhere the source's own loops come back.
     """
     rest = schedule.band(block).body[-1]
-    if not isinstance(rest, Band) or len(rest.body) > 1 or not isinstance(inner := rest.body[0], Band) or any(each.width for each in bands_in(rest)):
+    if not isinstance(rest, Band) or len(rest.body) > 1 or not isinstance(inner := rest.body[0], Band):
+        return schedule
+    if any(each.width for each in bands_in(rest)):
         return schedule
     depth = schedule.depth(rest)
     left, right = (fresh_key(schedule, f"{inner.spelling}_{side}") for side in ("left", "right"))
     result = split_at(schedule, inner, lambda leaf: [leaf.coordinates[depth].first or ZERO], [left, right])
-    for band in (each for each in result.band(rest.key).body if isinstance(each, Band) and each.key == right):
-        sources = [leaf.statement.loops[depth - 1 : depth] for leaf in band.leaves]
-        result = legal(result, DistributeOp([right], copies=list(map(sources.index, sources)))) or result
-    pieces = result.band(rest.key).body
-    if len(pieces) > 1 and isinstance(pieces[0], Band) and pieces[0].key == left:
-        copies = [int(leaf not in pieces[0].leaves) for leaf in result.band(rest.key).leaves]
-        result = legal(result, DistributeOp([rest.key], copies=copies)) or result
+    for band in (each for each in inner_bands(result.band(rest.key)) if each.key == right):
+        sources = [leaf.statement.loops[max(first.row, first.lane) :][:1] for leaf in band.leaves]
+        copies = accumulate((one != other for one, other in pairwise(sources)), initial=0)
+        result = legal(result, DistributeOp([right], copies=list(copies))) or result
+    keys = [each.key for each in inner_bands(result.band(rest.key))]
+    if first.lane < first.row:
+        for key in keys:
+            result = _without_diagonal_loop(result, key) or _jammed(result, key)
+    elif keys[0] == left:
+        copies = (int(leaf not in result.band(left).leaves) for leaf in result.band(rest.key).leaves)
+        parted = legal(result, DistributeOp([rest.key], copies=list(copies)))
+        result = _jammed(parted, rest.key) if parted else result
     return result
+
+
+def _without_diagonal_loop(schedule: Schedule, key: str) -> Schedule | None:
+    """None unless the loop runs once, with the value of the one around it."""
+    band = schedule.band(key)
+    depth = schedule.depth(band)
+    if any(leaf.values[depth] != leaf.values[depth - 1] for leaf in band.leaves):
+        return None
+    return schedule.replaced([band], with_coordinate(band.body, depth, lambda _: []))
+
+
+def _jammed(schedule: Schedule, key: str) -> Schedule:
+    """Several rows hide the latency of each other's short sums, and cost less than gathering them into a vector."""
+    innermost = [each.key for each in bands_in(schedule.band(key))[1:] if not inner_bands(each)]
+    scalar = (VectorizeOp([each], width=1) for each in innermost)
+    return legal(schedule, *scalar, UnrollOp([key], flags=["jam"], factor=_ROWS_AT_ONCE)) or schedule
 
 
 def _with_first_steps(schedule: Schedule, block: str, contraction: Contraction, cut: _Cut) -> Schedule | None:
