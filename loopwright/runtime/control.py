@@ -50,10 +50,12 @@ flush_units: Callable[[bool], bool] | None = None
 """Is told whether the program is ending. Reports what could not be written, and tells whether all was."""
 
 image: int = 0
-"""Its number, if there are several. Images set this and the next two."""
+"""Its number, if there are several. Images set this and the next three."""
 start_images: Callable[[], None] | None = None
-end_image: Callable[[bool], None] | None = None
-"""Is told whether the image ends in error."""
+end_image: Callable[[bool, int], None] | None = None
+"""Is told whether the image ends in error, and its exit status."""
+has_guarded_pages: bool = False
+"""Some addresses work only after a fault, so the system cannot be given them."""
 
 
 def start(count: I32, values: Pointer[str]) -> None:
@@ -65,17 +67,17 @@ def start(count: I32, values: Pointer[str]) -> None:
 
 def finish() -> I32:
     """Gives the exit status."""
-    return _wind_up(False, "", b"")
+    return _wind_up(False, 0, "", b"")
 
 
-def _wind_up(is_error: bool, heading: str, message: bytes) -> int:
+def _wind_up(is_error: bool, exit_status: int, heading: str, message: bytes) -> int:
     is_written = flush_units is None or flush_units(True)
     libc.fflush(NULL)
     if heading.encode() or message:
         libc.dprintf(2, "%s%.*s\n", heading, len(message), start_of(message))
     if end_image is not None:
-        end_image(is_error)
-    return 0 if is_written else ERROR_EXIT
+        end_image(is_error, exit_status)
+    return exit_status if exit_status or is_written else ERROR_EXIT
 
 
 def flush_output() -> None:
@@ -105,8 +107,7 @@ def end(is_error: bool, exit_status: int, heading: str, message: bytes) -> None:
         abandon_statements()
     if not is_caught:
         libc.pthread_mutex_lock(exit_lock)
-        flush_status = _wind_up(is_error, heading, message)
-        libc.exit(exit_status or flush_status)
+        libc.exit(_wind_up(is_error, exit_status, heading, message))
     if not status:
         status = atomic_add(address_of(ending_count), 1) % PENDING_ENDINGS + 1
         ending = endings[status - 1]

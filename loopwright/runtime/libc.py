@@ -89,6 +89,11 @@ def errno() -> int:
     return __errno_location()[0]
 
 
+@inline
+def set_errno(number: int) -> None:
+    __errno_location()[0] = number
+
+
 @external
 def __errno_location() -> Pointer[I32]: ...
 @external

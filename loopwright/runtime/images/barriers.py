@@ -5,48 +5,53 @@ Each image stores its epoch and reads all the others'. So no image relays for an
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import address_of, atomic_load, atomic_store, inline
-from loopwright.runtime.images import waiting, world
-from loopwright.runtime.images.world import NOBODY, Message, Team
+from loopwright.frontends.python.native import address_of, inline
+from loopwright.runtime.images import atomics, waiting, world
+from loopwright.runtime.images.world import NOBODY, PAYLOAD, Member, Message, Team
 
 allocated_bytes: int = 0
 """Of the coarrays allocated since the last barrier, which checks that the images agree."""
 
 
 @inline
-def outgoing(team: Team) -> Message:
-    """What the next barrier will carry."""
-    return team.members[team.index].slot.messages[(team.epoch + 1) & 1]
-
-
-@inline
-def incoming(team: Team, index: int) -> Message:
-    """What the last barrier carried. It stays until this image reaches the next."""
-    return team.members[index].slot.messages[team.epoch & 1]
+def received(team: Team, index: int) -> Message:
+    """What the last barrier carried from an image. This image's own is what the next will carry."""
+    return team.members[index].received
 
 
 @inline
 def has_arrived(team: Team, index: int) -> bool:
-    return atomic_load(address_of(team.members[index].slot.epoch), "acquire") >= team.epoch
+    return atomics.load(address_of(team.members[index].slot.epoch)) >= team.epoch
+
+
+@inline
+def _receive(member: Member, epoch: int, has_payload: bool) -> int:
+    """At once, before the sender takes the line for its next barrier. Gives the signature."""
+    sent = member.slot.messages[epoch & 1]
+    for word in range(PAYLOAD // 8 if has_payload else 0):
+        member.received.payload[word] = atomics.load(sent.payload + word)
+    return atomics.load(address_of(sent.signature))
 
 
 def meet(team: Team, signature: int, where: bytes) -> int:
     """Gives an image that will never come, or `NOBODY`."""
     global allocated_bytes
     signature, allocated_bytes = signature ^ allocated_bytes << 20, 0
-    outgoing(team).signature = signature
-    team.epoch += 1
-    atomic_store(address_of(team.members[team.index].slot.epoch), team.epoch, "release")
+    own = team.members[team.index]
+    team.epoch, own.received.signature = team.epoch + 1, signature
+    # Nothing comes between these stores, so they take the cache line from its readers only once.
+    (own.slot.messages + (team.epoch & 1))[0] = own.received
+    atomics.store(address_of(own.slot.epoch), team.epoch)
     absent, waiter = NOBODY, waiting.Waiter()
     for index in range(team.count):
         if index == team.index:
             continue
         image = team.members[index].image
-        while not has_arrived(team, index) and not world.images[image].current_status():
+        while not (is_there := has_arrived(team, index)) and not world.images[image].current_status():
             waiter.pause(image, where)
-        if not has_arrived(team, index):
+        if not is_there and not has_arrived(team, index):
             absent = world.graver(absent, image)
-        elif incoming(team, index).signature != signature:
+        elif _receive(team.members[index], team.epoch, signature != 0) != signature:
             template = "this statement does not match the collective, allocation or synchronisation of image %ld"
             world.complain(0, world.without_stat(where), template, image + 1)
     waiter.finish()

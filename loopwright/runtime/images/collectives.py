@@ -162,11 +162,11 @@ def _run(collective: Collective, data: bytes, report: Report) -> None:
 
 @inline
 def _payload(team: Team, index: int) -> Pointer[U8]:
-    return barriers.incoming(team, index).payload.cast(U8)
+    return barriers.received(team, index).payload.cast(U8)
 
 
 def _with_the_barrier(collective: Collective, team: Team, data: bytes, where: bytes) -> int:
-    libc.memcpy(barriers.outgoing(team).payload, start_of(data), len(data))
+    libc.memcpy(barriers.received(team, team.index).payload, start_of(data), len(data))
     if (absent := barriers.meet(team, collective.signature(len(data)), where)) != NOBODY:
         return absent
     if collective.operation == Operation.BROADCAST:
@@ -180,11 +180,11 @@ def _with_the_barrier(collective: Collective, team: Team, data: bytes, where: by
 
 @inline
 def _copy_of(team: Team, index: int) -> Pointer[U8]:
-    return pointer_at(barriers.incoming(team, index).payload[0])
+    return pointer_at(barriers.received(team, index).payload[0])
 
 
 def _in_place(collective: Collective, team: Team, data: bytes, where: bytes) -> int:
-    barriers.outgoing(team).payload[0] = int(start_of(data))
+    barriers.received(team, team.index).payload[0] = int(start_of(data))
     if (absent := barriers.meet(team, collective.signature(len(data)), where)) != NOBODY:
         return absent
     if collective.operation != Operation.BROADCAST:

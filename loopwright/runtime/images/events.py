@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Pointer, atomic_add, atomic_load
-from loopwright.runtime.images import waiting, world
+from loopwright.frontends.python.native import Pointer
+from loopwright.runtime.images import atomics, waiting, world
 from loopwright.runtime.images.world import NOBODY, Report, Stat
 
 
 def post(event: Pointer[int], offset: int, report: Report) -> None:
     owner = world.image_at(offset)
-    atomic_add(event, 1)
+    atomics.add(event, 1)
     waiting.wake_watchers(world.images[owner])
     world.conclude(owner if world.images[owner].current_status() == Stat.FAILED_IMAGE else NOBODY, report)
 
 
 def wait(event: Pointer[int], until_count: int, report: Report) -> None:
     threshold, waiter = max(until_count, 1), waiting.Waiter()
-    while atomic_load(event, "acquire") < threshold and not (waiter.rounds > world.spins and _is_alone()):
+    while atomics.load(event) < threshold and not (waiter.rounds > world.spins and _is_alone()):
         waiter.pause(world.me, report[2])
     waiter.finish()
-    if atomic_load(event, "acquire") < threshold:
+    if atomics.load(event) < threshold:
         world.complain(Stat.NO_POSTER, report, "no image is left to post this event")
     else:
-        atomic_add(event, -threshold, "acquire")
+        atomics.add(event, -threshold)
         world.conclude(NOBODY, report)
 
 

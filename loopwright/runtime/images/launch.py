@@ -25,27 +25,41 @@ SPINS = 20_000
 SetThreads: TypeAlias = Callable[[I32], None]
 
 
+start_otherwise: Callable[[], None] | None = None
+"""Set where the images are started from outside."""
+end_image: Callable[[int, int], None] | None = None
+
+
 def stand_alone() -> None:
-    _form_initial_team(_create_shared_records())
+    _map_shared_records()
+    form_initial_team(is_spread=False)
 
 
-def _create_shared_records() -> Pointer[Slot]:
-    size = world.count * (size_of(Image) + size_of(Slot) + world.row_length() * size_of(int))
-    block = linux.mmap(NULL, size, linux.READ_AND_WRITE, linux.MAP_SHARED | linux.MAP_ANONYMOUS, -1, 0)
-    world.images = world.vital(NULL if int(block) == -1 else block)
-    slots = (world.images + world.count).cast(Slot)
-    world.sync_counts = (slots + world.count).cast(int)
-    return slots
+def shared_size() -> int:
+    return world.count * (size_of(Image) + size_of(Slot) + world.row_length() * size_of(int))
 
 
-def _form_initial_team(slots: Pointer[Slot]) -> None:
+def lay_out(zeroed: Address) -> None:
+    world.images = zeroed
+    world.slots = (world.images + world.count).cast(Slot)
+    world.sync_counts = (world.slots + world.count).cast(int)
+
+
+def _map_shared_records() -> None:
+    block = linux.mmap(NULL, shared_size(), linux.READ_AND_WRITE, linux.MAP_SHARED | linux.MAP_ANONYMOUS, -1, 0)
+    lay_out(world.vital(NULL if int(block) == -1 else block))
+
+
+def form_initial_team(is_spread: bool) -> None:
+    """If the shared records are spread, each image's slot is the one in its own copy."""
     team = world.initial
     team.number, team.index, team.count = -1, world.me, world.count
     team.members = world.vital(libc.realloc(team.members, team.count * size_of(Member)))
     team.offsets = world.vital(libc.realloc(team.offsets, team.count * size_of(int)))
     for image in range(team.count):
-        team.members[image].image, team.members[image].slot = image, slots[image]
         team.offsets[image] = world.offset_of(image)
+        slot = (world.slots + image).cast(U8) + (team.offsets[image] if is_spread else 0)
+        team.members[image].image, team.members[image].slot = image, slot.cast(Slot)[0]
 
 
 def _wanted_count() -> int:
@@ -61,11 +75,14 @@ def _wanted_count() -> int:
 
 def start() -> None:
     """Returns in each image."""
+    if start_otherwise is not None:
+        start_otherwise()
+        return
     world.count = _wanted_count()
     if world.count == 1:
         return
-    slots = _create_shared_records()
-    mapping.create()
+    _map_shared_records()
+    mapping.create(NULL)
     signals, usual, parent = linux.Mask(), linux.Mask(), libc.getpid()
     supervisor.watched_signals(signals)
     linux.signal(linux.SIGCHLD, None)
@@ -77,7 +94,7 @@ def start() -> None:
     if libc.getpid() == parent:
         supervisor.supervise(signals, world.me)
     _become_image(parent)
-    _form_initial_team(slots)
+    form_initial_team(is_spread=False)
     linux.sigprocmask(linux.SIG_SETMASK, usual, None)
     # The initial values of coarrays may be read, and overwritten, before any statement synchronises.
     barriers.meet(world.initial, 0, b"the start")
@@ -92,12 +109,18 @@ def _become_image(parent: int) -> None:
         linux.dup2(nothing, 0)
         libc.close(nothing)
     mapping.share()
-    control.image, control.end_image = world.me + 1, _end
     cores = _count_cores()
     world.spins = SPINS if world.count <= cores else 0
+    settle(_end, max(cores // world.count, 1))
+
+
+def settle(end: Callable[[int, int], None], cores: int) -> None:
+    """`end` is given the image's new status, which is zero for an error, and its exit status."""
+    global end_image
+    control.image, control.end_image, end_image = world.me + 1, _note_ending, end
     set_threads: Address = linux.dlsym(NULL, "omp_set_num_threads")
     if set_threads and not libc.getenv("OMP_NUM_THREADS"):
-        code_at(set_threads, SetThreads)(max(cores // world.count, 1))
+        code_at(set_threads, SetThreads)(cores)
 
 
 def _count_cores() -> int:
@@ -114,15 +137,14 @@ def _terminate(signal: I32) -> None:
     linux._exit(supervisor.SIGNALLED + signal)
 
 
-def _end(is_error: bool) -> None:
+def _note_ending(is_error: bool, exit_status: int) -> None:
+    if end_image is not None:
+        end_image(0 if is_error else Stat.STOPPED_IMAGE, exit_status)
+
+
+def _end(status: int, exit_status: int) -> None:
     """The image's memory outlives its process, so it need not wait for the others."""
-    if is_error:
-        world.images[world.me].has_error = True
-    else:
-        _leave(Stat.STOPPED_IMAGE)
-
-
-def _leave(status: int) -> None:
+    world.images[world.me].has_error = not status
     atomic_store(address_of(world.images[world.me].status), status)
     waiting.announce()
 
@@ -130,6 +152,6 @@ def _leave(status: int) -> None:
 def fail_image() -> None:
     control.end_image = None
     control.finish()
-    libc.fflush(NULL)
-    _leave(Stat.FAILED_IMAGE)
+    if end_image is not None:
+        end_image(Stat.FAILED_IMAGE, 0)
     linux._exit(0)

@@ -20,10 +20,11 @@ MAP_SHARED, MAP_PRIVATE, MAP_FIXED, MAP_ANONYMOUS, MAP_NORESERVE, MAP_FIXED_NORE
     0x4000,
     1 << 20,
 )
-MADV_REMOVE, MADV_DONTDUMP = 9, 16
+UNRESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
+MADV_DONTNEED, MADV_REMOVE, MADV_DONTDUMP = 4, 9, 16
 MFD_CLOEXEC, RLIMIT_STACK, PR_SET_PDEATHSIG, WNOHANG = 1, 3, 1, 1
-SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGCHLD = 1, 2, 9, 13, 15, 17
-SIG_BLOCK, SIG_SETMASK = 0, 2
+SIGHUP, SIGINT, SIGKILL, SIGSEGV, SIGPIPE, SIGTERM, SIGCHLD = 1, 2, 9, 11, 13, 15, 17
+SIG_BLOCK, SIG_SETMASK, SA_SIGINFO = 0, 2, 4
 SYS_FUTEX = 202 if platform.machine() == "x86_64" else 98
 FUTEX_WAIT, FUTEX_WAKE = 0, 1
 MASK_WORDS = 16
@@ -33,6 +34,18 @@ class Mask(Record):
     """Of signals or of processors."""
 
     words: Pointer[int] = buffer(int, MASK_WORDS)
+
+
+class Fault(Record):
+    head: Pointer[int] = buffer(int, 2)
+    address: Address
+
+
+class Action(Record):
+    handler: Callable[[I32, Fault], None]
+    mask: Mask = Mask()
+    flags: I32
+    restorer: Address
 
 
 class Context(Record):
@@ -49,7 +62,7 @@ def memfd_create(name: str, flags: U32) -> I32: ...
 @external
 def mmap(start: Address, size: int, protection: I32, flags: I32, descriptor: I32, offset: int) -> Address: ...
 @external
-def munmap(start: Address, size: int) -> I32: ...
+def mprotect(start: Address, size: int, protection: I32) -> I32: ...
 @external
 def mincore(start: Address, size: int, residence: Pointer[U8]) -> I32: ...
 @external
@@ -76,6 +89,8 @@ def prctl(option: I32, *values: object) -> I32: ...
 def dup2(source: I32, target: I32) -> I32: ...
 @external
 def signal(number: I32, handler: Callable[[I32], None] | None) -> Address: ...
+@external
+def sigaction(number: I32, action: Action, old: Action | None) -> I32: ...
 @external
 def sigaddset(signals: Mask, number: I32) -> I32: ...
 @external

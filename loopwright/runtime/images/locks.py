@@ -5,18 +5,15 @@ from __future__ import annotations
 from loopwright.frontends.python.native import (
     Address,
     Pointer,
-    atomic_compare_exchange,
-    atomic_exchange,
-    atomic_load,
     start_of,
 )
 from loopwright.runtime import scalars
-from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images import atomics, waiting, world
 from loopwright.runtime.images.world import NOBODY, Report, Stat
 
 
 def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
-    holder = atomic_compare_exchange(variable, 0, world.me + 1)
+    holder = atomics.compare_exchange(variable, 0, world.me + 1)
     if start_of(acquired):
         scalars.set_integer(acquired, not holder)
     if holder == world.me + 1:
@@ -31,14 +28,14 @@ def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: i
     """Takes the lock from a holder that has failed, and reports that as `failure`."""
     waiter = waiting.Waiter()
     while True:
-        holder = atomic_load(variable, "acquire")
+        holder = atomics.load(variable)
         status = world.images[holder - 1].current_status() if holder else 0
         if holder and not status:
             waiter.pause(holder - 1, report[2])
         elif status == Stat.STOPPED_IMAGE:
-            if atomic_load(variable, "acquire") == holder:
+            if atomics.load(variable) == holder:
                 break
-        elif atomic_compare_exchange(variable, holder, world.me + 1) == holder:
+        elif atomics.compare_exchange(variable, holder, world.me + 1) == holder:
             scalars.set_integer(acquired, True)
             break
     waiter.finish()
@@ -49,7 +46,7 @@ def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: i
 
 
 def unlock(variable: Pointer[int], report: Report) -> None:
-    holder = atomic_compare_exchange(variable, world.me + 1, 0)
+    holder = atomics.compare_exchange(variable, world.me + 1, 0)
     if not holder:
         world.complain(Stat.UNLOCKED, report, "the lock is not locked")
     elif holder != world.me + 1:
@@ -68,5 +65,5 @@ def enter_critical(variable: Address, report: Report) -> None:
 
 
 def leave_critical(variable: Address) -> None:
-    atomic_exchange(_on_first_image(variable), 0)
+    atomics.compare_exchange(_on_first_image(variable), world.me + 1, 0)
     waiting.wake_watchers(world.images[world.me])

@@ -1,9 +1,11 @@
 """Puts each image's memory where the others can load and store it.
 
-One file in memory has a slice for each image: its static data, its stack, its coarrays and its other allocations. The
-file is mapped twice in a row before the images fork, so an address in it means the same to all, and adding a multiple
-of the stride leads from one's own slice to any other. Each image then maps its own static data and stack from its slice,
-and the static data of the others at those same multiples of the stride from its own.
+One file in memory has a slice for each image: its static data, its stack, its coarrays and its other allocations.
+The file is mapped twice in a row before the images fork, so an address in it means the same to all, and adding a
+multiple of the stride leads from one's own slice to any other. Each image then maps its own static data and stack from
+its slice, and the static data of the others at those same multiples of the stride from its own.
+
+Under MPI each image has such a file to itself, in which `pages` keeps copies of parts of the other slices.
 """
 
 from __future__ import annotations
@@ -60,19 +62,19 @@ def _map(start: Address, size: int, flags: int, offset: int) -> bool:
     )
 
 
-def create() -> None:
-    """Before the images fork. Only the pages that are touched take memory."""
+def create(start: Address) -> None:
+    """At this address, unless it is null. Only the pages that are touched take memory."""
     global file
     static.start = _page_of(external_variable("__data_start", U8))
     static.size = int(_page_of(external_variable("_end", U8) + (PAGE - 1))) - int(static.start)
     coarrays.largest = others.largest = libc.sysconf(libc.SC_PHYS_PAGES) * PAGE
     world.stride = ADDRESS_SPACE
-    while world.stride * world.count > ADDRESS_SPACE or world.stride > 8 * coarrays.largest:
+    while world.stride * world.count > ADDRESS_SPACE or (not start and world.stride > 8 * coarrays.largest):
         world.stride //= 2
     # A limit on address space leaves less.
-    while not _reserve():
+    while not _reserve(start):
         world.stride //= 2
-        if world.stride < max(SMALLEST_STRIDE, 4 * static.size):
+        if start or world.stride < max(SMALLEST_STRIDE, 4 * static.size):
             world.give_up("too little address space")
     size, file = arena.size // 2, linux.memfd_create("images", linux.MFD_CLOEXEC)
     is_mapped = not libc.ftruncate(file, size) and _map(arena.start, size, linux.MAP_FIXED, 0)
@@ -85,13 +87,19 @@ def create() -> None:
     stack.start = _page_of(external_variable("__libc_stack_end", Address)[0]) + (PAGE - stack.size)
 
 
-def _reserve() -> bool:
-    arena.size, flags = 2 * world.count * world.stride, linux.MAP_PRIVATE | linux.MAP_ANONYMOUS | linux.MAP_NORESERVE
-    arena.start = linux.mmap(NULL, arena.size, linux.PROT_NONE, flags, -1, 0)
+def _reserve(start: Address) -> bool:
+    arena.size, flags = 2 * world.count * world.stride, linux.MAP_FIXED_NOREPLACE if start else 0
+    arena.start = linux.mmap(start, arena.size, linux.PROT_NONE, linux.UNRESERVED | flags, -1, 0)
     return int(arena.start) != -1
 
 
-def _slice(image: int) -> Address:
+def view_of_file() -> Address:
+    view = linux.mmap(NULL, arena.size // 2, linux.READ_AND_WRITE, linux.MAP_SHARED | linux.MAP_NORESERVE, file, 0)
+    libc.madvise(world.vital(NULL if int(view) == -1 else view), arena.size // 2, linux.MADV_DONTDUMP)
+    return view
+
+
+def slice_of(image: int) -> Address:
     return arena.start + image * world.stride
 
 
@@ -99,8 +107,7 @@ def share() -> None:
     """In each image, before it has threads."""
     _share_static_data()
     _share_stack()
-    libc.close(file)
-    own, half = int(_slice(world.me)), world.stride // 2
+    own, half = int(slice_of(world.me)), world.stride // 2
     coarrays.add(own + static.size + stack.size, own + half)
     others.add(own + half, own + world.stride)
     memory.obtain_from(_obtain, _give_back)
@@ -114,7 +121,7 @@ def _share_static_data() -> None:
         for offset in range(first, first + size, PAGE):
             # Zeroed data that nothing has touched need not be copied.
             if is_unknown or static.start + offset < initialised or residence[(offset - first) // PAGE] & 1:
-                libc.memcpy(_slice(world.me) + offset, static.start + offset, PAGE)
+                libc.memcpy(slice_of(world.me) + offset, static.start + offset, PAGE)
     for image in range(world.count):
         flags = linux.MAP_FIXED if image == world.me else linux.MAP_FIXED_NOREPLACE
         if not _map(static.start + world.offset_of(image), static.size, flags, image * world.stride):
@@ -136,7 +143,7 @@ def _share_stack() -> None:
 
 def _move_stack() -> None:
     unused = int(stack_in_use) - int(stack.start)
-    libc.memcpy(_slice(world.me) + static.size + unused, stack_in_use, stack.size - unused)
+    libc.memcpy(slice_of(world.me) + static.size + unused, stack_in_use, stack.size - unused)
     if not _map(stack.start, stack.size, linux.MAP_FIXED, world.me * world.stride + static.size):
         world.give_up("cannot map the stack")
 
@@ -146,10 +153,21 @@ def shared_address(image: int, address: Address) -> Address:
     if arena.holds(address) or world.count == 1:
         return address
     if static.holds(address):
-        return _slice(image) + (int(address) - int(static.start))
-    if stack.holds(address):
-        return _slice(image) + (static.size + int(address) - int(stack.start))
-    return NULL
+        return slice_of(image) + (int(address) - int(static.start))
+    above_stack_start = int(address) - (world.images[image].stack_start or int(stack.start))
+    return slice_of(image) + (static.size + above_stack_start) if 0 <= above_stack_start < stack.size else NULL
+
+
+def position_of(address: Address) -> tuple[int, int]:
+    """The offset in the file of what is mapped at an address, or -1; and how much of that mapping follows."""
+    if shared := shared_address(world.me, address):
+        position = (int(shared) - int(arena.start)) % (arena.size // 2)
+        return position, world.stride - position % world.stride
+    distance = int(address) - int(static.start)
+    within = distance % world.stride
+    if not 0 <= distance < arena.size // 2 or within >= static.size:
+        return -1, 0
+    return world.image_at(distance) * world.stride + within, static.size - within
 
 
 def _obtain(size: int) -> Address:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Pointer, atomic_fence, atomic_load, atomic_store, buffer, inline
+from loopwright.frontends.python.native import Address, Pointer, buffer, inline
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import barriers, waiting, world
+from loopwright.runtime.images import atomics, barriers, waiting, world
 from loopwright.runtime.images.world import NOBODY, Report, Stat, Team
 
 signalled = buffer(int, world.MOST_IMAGES)
@@ -20,7 +20,7 @@ def team(group: Team | None, report: Report) -> None:
 
 
 def memory(report: Report) -> None:
-    atomic_fence()
+    atomics.fence()
     world.conclude(NOBODY, report)
 
 
@@ -78,15 +78,16 @@ def _count(sender: int, receiver: int) -> Pointer[int]:
 def _signal(other: int) -> None:
     # Reading the shared count back would wait for its cache line.
     signalled[other] += 1
-    atomic_store(_count(world.me, other), signalled[other], "release")
+    count: Address = _count(world.me, other)
+    atomics.store(count if world.communicate is None else count + world.offset_of(other), signalled[other])
 
 
 def _await(other: int, absent: int, report: Report) -> int:
     theirs, wanted, waiter = _count(other, world.me), signalled[other], waiting.Waiter()
-    while atomic_load(theirs, "acquire") < wanted and not world.images[other].current_status():
+    while atomics.load(theirs) < wanted and not world.images[other].current_status():
         waiter.pause(other, report[2])
     waiter.finish()
-    return absent if atomic_load(theirs, "acquire") >= wanted else world.graver(absent, other)
+    return absent if atomics.load(theirs) >= wanted else world.graver(absent, other)
 
 
 @inline

@@ -25,13 +25,13 @@ def form(number: int, wanted_index: int, report: Report) -> Team | None:
         world.complain(Stat.BAD_TEAM, world.without_stat(report[2]), "a team number must be positive, not %ld", number)
     slot = _zeroed(size_of(Slot)).cast(Slot)[0]
     slot.team_number, slot.wanted_index = number, wanted_index
-    barriers.outgoing(parent).payload[0] = int(address_of(slot))
+    barriers.received(parent, parent.index).payload[0] = int(address_of(slot))
     absent = barriers.meet(parent, FORMING, report[2])
     team = _zeroed(size_of(Team)).cast(Team)[0]
     team.number, team.parent, team.formation = number, parent, _zeroed(parent.count * size_of(Address))
     for index in range(parent.count):
         if barriers.has_arrived(parent, index):
-            team.formation[index] = barriers.incoming(parent, index).payload.cast(Slot | None)[0]
+            team.formation[index] = barriers.received(parent, index).payload.cast(Slot | None)[0]
     team.count = _count_numbered(team, parent, number)
     team.members, team.offsets = _zeroed(team.count * size_of(Member)), _zeroed(team.count * size_of(int))
     if not _seat(team, parent, report):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, Record, address_of, atomic_add, atomic_fence, atomic_load, inline
 from loopwright.runtime import libc
-from loopwright.runtime.images import linux, world
+from loopwright.runtime.images import atomics, linux, world
 from loopwright.runtime.images.world import Image
 
 YIELDS = 2000
 NAP_NANOSECONDS = 100_000_000
 """A sleeper looks again this often, by which the supervisor knows that it is stuck."""
+DOZE_MICROSECONDS = 50
 EVERYBODY = (1 << 31) - 1
 
 
@@ -29,6 +30,9 @@ class Waiter(Record):
 
     def rest(self, awaited: Image, where: bytes) -> None:
         own = world.images[world.me]
+        if world.communicate is not None:
+            self._serve()
+            return
         if self.rounds == world.spins + 1:
             announce()
         if self.rounds <= world.spins + YIELDS:
@@ -45,6 +49,14 @@ class Waiter(Record):
             atomic_add(address_of(own.sleeps), 1)
             atomic_add(address_of(awaited.watchers), 1)
         self.pulse = atomic_load(address_of(awaited.pulse))
+
+    def _serve(self) -> None:
+        """Under MPI nobody could wake a sleeper, whom the others need in order to reach its memory."""
+        atomics.fence()
+        if self.rounds <= YIELDS:
+            linux.sched_yield()
+        else:
+            libc.usleep(DOZE_MICROSECONDS)
 
     @inline
     def finish(self) -> None:

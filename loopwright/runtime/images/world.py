@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import TypeAlias
 
+from loopwright.dialects import coarray
 from loopwright.frontends.python.native import (
     I32,
     NULL,
@@ -25,7 +27,7 @@ from loopwright.runtime import control, libc, scalars
 Report: TypeAlias = tuple[bytes, bytes, bytes]
 """A statement's `stat` and `errmsg` variables, and its position in the source."""
 
-MOST_IMAGES = 1024
+MOST_IMAGES = coarray.MOST_IMAGES
 NOBODY = -1
 NO_SUCH_IMAGE = "image %ld is not among the %ld images of the team"
 PAYLOAD = 16
@@ -56,7 +58,8 @@ class Image(Record):
     checks: int
     """How often it has found that it must go on waiting."""
     has_error: bool
-    padding: Pointer[int] = buffer(int, 8)
+    stack_start: int
+    padding: Pointer[int] = buffer(int, 7)
 
     @inline
     def current_status(self) -> int:
@@ -83,6 +86,7 @@ class Slot(Record):
 class Member(Record):
     image: int
     slot: Slot
+    received: Message = Message()
 
 
 class Team(Record):
@@ -107,6 +111,10 @@ spins: int = 0
 initial = Team()
 team: Team | None = None
 stride: int = 1
+slots: Pointer[Slot] = NULL
+"""Those of the initial team."""
+communicate: Callable[[int, Address, int, int, int], int] | None = None
+"""Under MPI: completes this image's loads and stores, and is then `atomics.apply`, unless the address is null."""
 
 
 @inline
