@@ -43,10 +43,15 @@ contains
   end subroutine
   subroutine scoped(n)
     integer, intent(in) :: n
-    type(owner) :: o
+    type(owner) :: o, twin
+    integer :: status
     type(node), allocatable :: many(:)[:]
     allocate (o%part(n)[n:*], source=me)
-    allocate (many(2)[*])
+    allocate (twin%part(n)[*], many(2)[*])
+    twin = o
+    sync all
+    me = twin%part(1)[me, stat=status]
+    call check(status == 0 .and. twin%part(n)[left] == left, 32)
     call check(o%part(n)[n + right - 1] == right .and. many(2)[left]%id == -1, 30)
     many(1)%w = [1.0, 2.0]*me
     sync all

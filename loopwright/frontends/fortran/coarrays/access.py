@@ -80,13 +80,20 @@ def coindexed(lifter: Lifter, node: nodes.Coindexed) -> Designator:
     if base.has("assumed_size") or base.has("assumed_rank"):
         lifter.refuse(node.base, "rank", "an array whose shape is not known cannot be used whole")
     cosubscripts = [lifter.scalar(each, Category.INTEGER, "a cosubscript") for each in written]
-    options = _selector_options(lifter, [each for each in node.arguments if isinstance(each, nodes.Keyword)])
+    keywords = [each for each in node.arguments if isinstance(each, nodes.Keyword)]
+    options = _selector_options(lifter, [each for each in keywords if each.name != "stat"])
+    stats = [
+        lifter.definable(lifter.scalar(each.value, Category.INTEGER, "stat="))
+        for each in keywords
+        if each.name == "stat"
+    ]
 
     def window() -> SSAValue:
         image = image_of(lifter, described, [lifter.index(each) for each in cosubscripts])
-        return lifter.builder.value(
-            coarray.WindowOp({"image": image, **{key: build() for key, build in options.items()}})
-        )
+        named = {"image": image, **{key: build() for key, build in options.items()}}
+        for stat in stats:
+            _report_failure(lifter, stat, named)
+        return lifter.builder.value(coarray.WindowOp(named))
 
     def locate() -> SSAValue:
         return lifter.builder.value(coarray.RemoteOp(lifter.place(base), window()))
@@ -95,11 +102,21 @@ def coindexed(lifter: Lifter, node: nodes.Coindexed) -> Designator:
     return replace(base, node=node, locate=locate, attributes=attributes, coarray=None, length=None)
 
 
+def _report_failure(lifter: Lifter, stat: Designator, image: dict[str, SSAValue]) -> None:
+    builder, statement = lifter.builder, lifter.builder.block.parent_op()
+    is_plain = isinstance(statement, prog.StatementOp) and not lifter.frame.masks and not lifter.frame.concurrent
+    while statement is not None and is_plain:
+        is_plain, statement = not isinstance(statement, prog.ConstructorOp), statement.parent_op()
+    if not is_plain or "team_number" in image:
+        lifter.not_covered(stat.node, "stat= among these cosubscripts")
+    status = builder.value(coarray.QueryOp("image_status", image))
+    reported = builder.apply("select", builder.apply("eq", status, coarray.FAILED), status, 0)
+    builder.store(builder.convert(reported, lifter.ir_type(stat.type)), lifter.place(stat))
+
+
 def _selector_options(lifter: Lifter, written: list[nodes.Keyword]) -> dict[str, Callable[[], SSAValue]]:
     options: dict[str, Callable[[], SSAValue]] = {}
     for option in written:
-        if option.name == "stat":
-            lifter.not_covered(option, "stat= among cosubscripts")
         if option.name not in ("team", "team_number") or options:
             lifter.refuse(option, "syntax", "expected one of team= and team_number=")
         if option.name == "team":

@@ -60,7 +60,7 @@ def _apart(lifter: Lifter, target: Expression, value: Expression) -> Expression:
         each.has("pointer") or each.has("through_pointer") or (each.root and each.root.selector)
         for each in (target, value)
     )
-    if value.root is not target.root and not is_aliased:
+    if (value.root is not target.root and not is_aliased) or (value.type.derived and value.type.derived.has_coarrays):
         return value
     return variables.evaluated(lifter, Computed(value.node, value.type, value.shape, lambda: lifter.value(value)))
 
@@ -77,8 +77,6 @@ def _check(lifter: Lifter, target: Designator, value: Expression) -> None:
         lifter.refuse(target.node, "type", "only an allocatable may be polymorphic on the left of an assignment")
     if kind.is_polymorphic and (target.coarray or target.has("coindexed")):
         lifter.refuse(target.node, "coarray", "a polymorphic coarray cannot be assigned whole")
-    if kind.derived and kind.derived.has_coarrays:
-        lifter.not_covered(target.node, "intrinsic assignment of a type that has coarray components")
     if kind.derived and kind.derived.has_allocatables and target.has("coindexed"):
         lifter.refuse(target.node, "coarray", "only its own image can assign to a variable with allocatable components")
     lifter.conform(value.node, target, value)
@@ -87,6 +85,8 @@ def _check(lifter: Lifter, target: Designator, value: Expression) -> None:
 def assign(lifter: Lifter, target: Designator, value: Expression, reallocates: bool = True) -> None:
     _check(lifter, target, value)
     kind = target.type
+    if kind.derived and kind.derived.has_coarrays:
+        lifter.not_covered(target.node, "a copy of a value that has coarray components")
     reallocates = reallocates and not target.has("coindexed") and target.coarray is None
     value = lifter.convert(value, kind)
     built = lifter.stored(value) if kind.is_polymorphic else designators.declared_value(lifter, value)

@@ -330,6 +330,9 @@ def _invoke(
     invocation = Invocation(lifter, node, name, given)
     if lifter.is_source and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
         lifter.not_covered(node, "coarrays")
+    if name == "allocated" and len(given) == 1 and isinstance(whole := given[0].value.node, nodes.Coindexed):
+        # A coarray is allocated on all images or on none.
+        invocation.arguments[0] = given[0]._replace(value=lifter.expression(whole.base))
     if name == "move_alloc" and any(isinstance(each, Designator) and each.coarray for _, each in given[:2]):
         statements.hook("coarrays.allocation:move_alloc")(invocation)
         return None

@@ -1,4 +1,4 @@
-"""Intrinsic assignment of a derived type that has a component with a type-bound defined assignment.
+"""Intrinsic assignment of a derived type that has a coarray, or a component with a type-bound defined assignment.
 
 An elemental subroutine is written for the type, which assigns component by component.
 """
@@ -41,7 +41,7 @@ def _assignments_inside(definition: DerivedType, seen: set[str]) -> Iterator[Int
 
 
 def is_needed(definition: DerivedType) -> bool:
-    return any(_assignments_inside(definition, set()))
+    return definition.has_coarrays or any(_assignments_inside(definition, set()))
 
 
 def assign(lifter: Lifter, target: Designator, value: Expression, node: nodes.Node) -> None:
@@ -129,6 +129,9 @@ def _assign_component(lifter: Lifter, component: Component, into: Designator, ou
     elif component.has("pointer"):
         with builder.statement():
             builder.add(prog.PointOp(lifter.box(target), options={"target": lifter.place(value)}))
+    elif component.corank:
+        with builder.if_(lambda: _is_allocated(lifter, value)):
+            assign_data()
     elif component.has("allocatable"):
         with builder.statement():
             builder.add(prog.DeallocateOp(lifter.box(target), flags=["if_allocated"]))

@@ -18,7 +18,7 @@ from loopwright.frontends.fortran.semantics import (
     type_specs,
     variables,
 )
-from loopwright.frontends.fortran.semantics.datatypes import Category
+from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.declared import Declared
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import (
@@ -197,6 +197,8 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         lifter.not_covered(variable.node, "coarrays")
     if declared.codimensions:
         statements.hook("coarrays.declarations:describe")(lifter, variable, declared.codimensions)
+    elif _is_lock_or_event(variable.type) and not isinstance(variable, Component):
+        type_specs.require(lifter, variable, variable.has("dummy"), f"is {variable.type}, and must be a coarray")
     elif variable.has_coarrays:
         statements.hook("coarrays.declarations:check_holder")(lifter, variable)
     if variable.has("parameter"):
@@ -205,6 +207,11 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
     _check_size(lifter, variable)
     if declared.initial:
         variable.initial = _initial(lifter, variable, declared.initial, declared.points)
+
+
+def _is_lock_or_event(kind: Type) -> bool:
+    definition = kind.derived
+    return definition is not None and definition.module == "iso_fortran_env" and definition.name != "team_type"
 
 
 def _check_specification(lifter: Lifter, node: nodes.Node) -> None:

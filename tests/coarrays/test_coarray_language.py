@@ -1,0 +1,48 @@
+"""Coarray programs, on several images."""
+
+from pathlib import Path
+
+import pytest
+from programs import assert_agree, loopwright, run
+
+PROGRAMS = Path(__file__).parent / "programs"
+IMAGES = {
+    "allocatable_lifetime": 3,
+    "atomic_operations": 4,
+    "co_reduce_operations": 6,
+    "cobounds_inquiry": 7,
+    "critical_ledger": 4,
+    "events_until_count": 4,
+    "failed_image_survivors": 4,
+    "lock_status": 3,
+    "move_alloc_growth": 3,
+    "pointer_component_window": 3,
+    "team_allocation": 4,
+}
+
+
+def built(source, folder):
+    loopwright("build", source, "--route", "native", "-o", "program", folder=folder)
+    return lambda images, **options: run(
+        [folder / "program"], folder, env={"LOOPWRIGHT_IMAGES": str(images)}, **options
+    )
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_a_program_prints_what_the_standard_says(name, tmp_path):
+    output = built(PROGRAMS / f"{name}.f90", tmp_path)(IMAGES[name]).stdout
+    assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
+
+
+def test_each_image_sees_the_others_data(tmp_path):
+    program = built(PROGRAMS / "access.f90", tmp_path)
+    for images in (1, 2, 3):
+        assert program(images).stdout.split() == ["checked", str(images)]
+
+
+def test_an_image_that_does_not_exist_is_named_with_its_line(tmp_path):
+    (tmp_path / "far.f90").write_text("integer :: x[*] = 1\nif (this_image() == 1) print *, x[num_images() + 1]\nend\n")
+    result = built("far.f90", tmp_path)(2, check=False)
+    assert result.returncode != 0
+    assert "far.f90:2:" in result.stderr
+    assert "image 3" in result.stderr
