@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 from dataclasses import replace
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
 
@@ -38,14 +37,14 @@ def _dispatch(arguments: list[str]) -> int:
     command, request = parse(arguments[:split])
     if command == "run":
         _run(request, arguments[split + 1 :])
-    from loopwright.driver.build import build, translate
+    from loopwright.driver.build import build, explain, translate
 
     if command == "translate":
         translate(request)
     elif command == "build":
         build(request)
     else:
-        build(replace(request, output=Path(os.devnull), product="library", report=print))
+        explain(replace(request, report=print))
     return 0
 
 

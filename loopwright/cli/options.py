@@ -127,7 +127,6 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         openmp=flags.openmp,
         check_bounds=flags.check is not None,
         debug=flags.debug,
-        explain=flags.command == "explain",
         shared=flags.shared,
     )
     reading = Reading(tuple(flags.defines), tuple(flags.includes), flags.modules, tuple(host_flags), flags.model_config)

@@ -37,16 +37,9 @@ def build(request: Request) -> list[Path]:
     outputs = _object_paths(sources, given, request) if request.product == "object" else {}
     linked = request.output or Path("a.out")
     protect_inputs(list(outputs.values()) or [linked], request.inputs)
-    settings = replace(
-        with_machine(request.settings, request.march),
-        shared=request.settings.shared or request.product == "library",
-        separate=request.product == "object",
-        whole_program=request.product == "executable" and len(request.inputs) == 1,
-    )
-    request = replace(request, settings=settings)
+    request, groups = _for_native_code(request), _by_language(sources)
     with TemporaryDirectory(prefix="loopwright-") as scratch:
-        groups = _by_language(sources)
-        results = with_deep_stack(lambda: [_compile(name, paths, request, scratch) for name, paths in groups.items()])
+        results = _compile(groups, request, scratch)
         dependencies = list(dict.fromkeys([*(path for each in results for path in each.dependencies), *given]))
         if request.product == "object":
             for paths, compiled in zip(groups.values(), results, strict=True):
@@ -61,6 +54,13 @@ def build(request: Request) -> list[Path]:
         for output in list(outputs.values()) or [linked]:
             write_whole(request.dependency_file or output.with_suffix(".d"), make_rule(output, dependencies))
     return dependencies
+
+
+def explain(request: Request) -> None:
+    """Compiles as `build` would, for the sake of what is reported, and writes nothing."""
+    request = replace(request, settings=replace(request.settings, explain=True))
+    with TemporaryDirectory(prefix="loopwright-") as scratch:
+        _compile(_by_language(request.inputs), _for_native_code(request), scratch)
 
 
 def translate(request: Request) -> None:
@@ -98,10 +98,23 @@ def translations(request: Request) -> dict[Path, bytes]:
     return with_deep_stack(translate_all)
 
 
-def _compile(language: str, paths: Sequence[Path], request: Request, scratch: str) -> Compiled:
-    folder = Path(scratch, language)
-    folder.mkdir()
-    return _driver(language).compile_files(paths, request, folder)
+def _for_native_code(request: Request) -> Request:
+    settings = replace(
+        with_machine(request.settings, request.march),
+        shared=request.settings.shared or request.product == "library",
+        separate=request.product == "object",
+        whole_program=request.product == "executable" and len(request.inputs) == 1,
+    )
+    return replace(request, settings=settings)
+
+
+def _compile(groups: dict[str, list[Path]], request: Request, scratch: str) -> list[Compiled]:
+    def compile_one(language: str) -> Compiled:
+        folder = Path(scratch, language)
+        folder.mkdir()
+        return _driver(language).compile_files(groups[language], request, folder)
+
+    return with_deep_stack(lambda: [compile_one(language) for language in groups])
 
 
 def _driver(language: str) -> _LanguageDriver:

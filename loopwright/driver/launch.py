@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import time
 
 from loopwright.driver.machine import host_fingerprint
 from loopwright.driver.request import Request
 from loopwright.support.cache import cache_folder, compiler_version, digest
 from loopwright.support.files import write_whole
 
+_KEPT_SECONDS = 14 * 24 * 3600
 _ENVIRONMENT = ("CC", "CXX", "FC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
@@ -50,8 +53,17 @@ def _build(request: Request, record: Path) -> tuple[Path, list[str]]:
         read = build(replace(request, output=built, report=lambda note: notes.append(str(note))))
         program = built.replace(record.with_name(_stamp(built)))
     stamps = {str(path): before.get(path) or _stamp(path) for path in [*read, *_archives(request)] if path.is_file()}
+    _forget_the_unused(record.parent)
     write_whole(record, json.dumps({"program": program.name, "dependencies": stamps, "notes": notes}).encode())
     return program, notes
+
+
+def _forget_the_unused(folder: Path) -> None:
+    """Keeps the cache from growing for ever. What is still wanted is built again."""
+    for entry in folder.iterdir():
+        with suppress(OSError):
+            if time() - max(entry.stat().st_atime, entry.stat().st_mtime) > _KEPT_SECONDS:
+                entry.unlink()
 
 
 def _archives(request: Request) -> list[Path]:

@@ -27,7 +27,7 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
         except BaseException as error:
             failure.append(error)
 
-    depth, thresholds, stack = sys.getrecursionlimit(), gc.get_threshold(), threading.stack_size(1 << 30)
+    depth, thresholds, stack = sys.getrecursionlimit(), gc.get_threshold(), threading.stack_size(1 << 29)
     sys.setrecursionlimit(max(depth, 20 * DEEPEST_EXPRESSION))
     # The IR is one large cyclic graph, which frequent collections would only scan again and again.
     gc.set_threshold(5_000_000, 10, 10)
