@@ -34,8 +34,9 @@ def test_a_program_prints_what_the_standard_says(name, tmp_path):
     assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
 
 
-def test_each_image_sees_the_others_data(tmp_path):
-    program = built(PROGRAMS / "access.f90", tmp_path)
+@pytest.mark.parametrize("name", ["access", "halos"])
+def test_each_image_sees_the_others_data(name, tmp_path):
+    program = built(PROGRAMS / f"{name}.f90", tmp_path)
     for images in (1, 2, 3):
         assert program(images).stdout.split() == ["checked", str(images)]
 

@@ -1,4 +1,4 @@
 """Coarrays on shared memory: remote data is reached by plain addresses, and the rest by calls of the runtime."""
 
-PASSES = {"lower-coarrays": "convert:LowerCoarrays"}
+PASSES = {"offer-halos": "halos:OfferHalosPass", "lower-coarrays": "convert:LowerCoarrays"}
 TRIGGERS = ("coarray.",)
