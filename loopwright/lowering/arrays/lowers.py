@@ -24,11 +24,9 @@ def note_fixed_lowers(module: ModuleOp, is_whole_program: bool) -> None:
     constructed: set[str] = set()
     procedures = list(prog.procedures_in(module))
     variables = [variable for procedure in procedures for variable in procedure.variables]
-    fields = [field for op in module.body.ops if isinstance(op, prog.RecordOp) for field in op.fields]
-    is_closed = is_whole_program and any(
-        _rank_held(each.content)
-        for each in (*fields, *(variable for variable in variables if variable.symbol is not None))
-    )
+    shared = [field.content for op in module.body.ops if isinstance(op, prog.RecordOp) for field in op.fields]
+    shared += [variable.content for variable in variables if variable.symbol is not None]
+    is_closed = is_whole_program and any(map(_rank_held, shared))
     defined = {procedure.symbol.data for procedure in procedures if not procedure.has("interface")}
     for op in prog.walk(module) if is_closed else variables:
         if isinstance(op, prog.StructureOp):

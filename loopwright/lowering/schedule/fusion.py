@@ -36,8 +36,6 @@ _ROWS_OF_A_BLOCK, _PLANES_OF_A_BLOCK = 32, 8
 
 
 def fuse_loops(schedule: Schedule) -> Schedule:
-    if any(request.verb == "slant" for request in schedule.requests):
-        return schedule
     if not any(len(_bands(nodes)) > 1 for nodes in (schedule.body, *(band.body for band in schedule.bands))):
         return schedule
     return _Fuser(schedule).fuse_within(without_overwritten_stores(schedule), None)
@@ -79,7 +77,11 @@ class _Fuser:
     def _is_sweep(self, schedule: Schedule, band: Band) -> bool:
         """Whether a nest is best run as it stands: along rows, in vectors, and with no row used over and over."""
         bands = bands_in(band)
-        if any(each.origin is None or each.width or each.size or each.unrolled or each.directives for each in bands):
+        if any(each.width or each.unrolled or each.directives for each in bands):
+            return False
+        if any(each.origin is None or each.size for each in (*schedule.paths[band], *bands)):
+            return False
+        if any(len(leaf.values) != leaf.statement.depth for leaf in band.leaves):
             return False
         if band.step != 1 or is_short(schedule, band) or any(leaf.statement.effects.others for leaf in band.leaves):
             return False
