@@ -105,6 +105,8 @@ int main(int argc, char **argv)
         if (chosen == 0) track.fill(copy);
         else if (chosen == 1) track.store(full);
         else track.storeTimed(part, 0.25f);
+        // Keeps the compiler from making just one of the calls.
+        __asm__ volatile("" : : "r"(&track), "r"(&copy) : "memory");
     }
     track.fill(copy);
     for (unsigned p = 0; p < 25; ++p) std::printf("%.2f ", copy(p / 5, p % 5));

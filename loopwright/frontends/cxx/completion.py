@@ -10,6 +10,7 @@ from math import prod
 from xdsl.dialects.builtin import DictionaryAttr, StringAttr, f64, i1, i64
 from xdsl.ir import Block, Operation, SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.expressions import Mention
 from loopwright.frontends.cxx.interface import Argument
@@ -17,7 +18,7 @@ from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.loops import LoopLifter
 from loopwright.frontends.cxx.objects import Origin, Outside
 from loopwright.frontends.cxx.overlap import Access, Overlap, Test, Touch
-from loopwright.frontends.cxx.ranges import Polynomial, expression_ops
+from loopwright.frontends.cxx.ranges import Polynomial
 from loopwright.frontends.cxx.tree import Kind, Node
 from loopwright.frontends.cxx.versioning import is_swept, version
 
@@ -104,7 +105,9 @@ class Completion:
         counter = self.overlap.access(loop.counter)
         if not self._is_stable(counter, self.overlap.accesses(inside, writes=True), _has_unknown(inside)):
             self.lessons.unstable[node] = "its body may change its counter"
-        elif not self._are_stable(expression_ops(*loop.range[1:]), [loop, *inside]) and not self._may_version(loop):
+        elif not self._are_stable(
+            [op for each in loop.range[1:] for op in expression_ops(each)], [loop, *inside]
+        ) and not self._may_version(loop):
             self.lessons.unstable[node] = "its body may change its bound or its step"
 
     def _may_version(self, loop: prog.LoopOp) -> bool:

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from xdsl.dialects.builtin import AnyFloat, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.kinds import is_integer
-from loopwright.frontends.cxx.ranges import cannot_trap, expression_ops
+from loopwright.frontends.cxx.ranges import cannot_trap
 
 FUNCTIONS = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "<<": "shl", ">>": "shr"},

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from itertools import product
 
 from xdsl.dialects.builtin import f64, i64
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.interface import Interface
 from loopwright.frontends.cxx.kinds import is_integer, value_range
@@ -275,18 +276,6 @@ def counting_loop(load: prog.LoadOp) -> prog.LoopOp | None:
             return op
         region = op.parent_region()
     return None
-
-
-def expression_ops(*values: SSAValue) -> Iterator[Operation]:
-    """The ops that compute these values from variables."""
-    pending, seen = list(values), set[Operation]()
-    while pending:
-        op = pending.pop().owner
-        if isinstance(op, Operation) and not isinstance(op, prog.Declaration) and op not in seen:
-            seen.add(op)
-            yield op
-            pending += op.operands
-            pending += [value for region in range(len(op.regions)) for value in prog.yielded(op, region)]  # type: ignore[arg-type]
 
 
 def cannot_trap(op: Operation) -> bool:

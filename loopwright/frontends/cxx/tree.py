@@ -25,7 +25,6 @@ class Kind(IntEnum):
     UNION = 3
     CLASS = 4
     FIELD = 6
-    ENUMERATOR = 7
     FUNCTION = 8
     VARIABLE = 9
     PARAMETER = 10

@@ -12,9 +12,10 @@ from functools import partial, reduce
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.linear import linear_form
 from loopwright.dialects import prog
-from loopwright.frontends.cxx.ranges import cannot_trap, expression_ops
+from loopwright.frontends.cxx.ranges import cannot_trap
 
 
 def is_swept(place: SSAValue, loop: prog.LoopOp, exposed: Sequence[SSAValue]) -> bool:

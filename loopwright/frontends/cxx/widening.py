@@ -5,11 +5,12 @@ from __future__ import annotations
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.interface import Interface
 from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.numbers import Numbers
-from loopwright.frontends.cxx.ranges import Ranges, copy_unspelled, expression_ops, holds_all
+from loopwright.frontends.cxx.ranges import Ranges, copy_unspelled, holds_all
 
 _RING = ("add", "sub", "mul", "neg")
 _SMALL = 1 << 16
@@ -55,7 +56,7 @@ class Widening:
 
     def are_worth_widening(self, *compared: SSAValue) -> bool:
         """Whether a comparison is of counters, and so may bound a loop's iterations."""
-        loads = [op for op in expression_ops(*compared) if isinstance(op, prog.LoadOp)]
+        loads = [op for each in compared for op in expression_ops(each) if isinstance(op, prog.LoadOp)]
         if not all(isinstance(op.place.owner, prog.VariableOp) for op in loads):
             return False
         return any(_is_wide_counter(op) or op.place in self.definitions for op in loads)
