@@ -50,7 +50,9 @@ flush_units: Callable[[bool], bool] | None = None
 """Is told whether the program is ending. Reports what could not be written, and tells whether all was."""
 
 image: int = 0
-"""Its number, if there are several. Images set this and the next three."""
+"""Its number, if there are several. Images set this and the rest."""
+run_seed: int = 0
+"""Random, and the same on all images."""
 start_images: Callable[[], None] | None = None
 end_image: Callable[[bool, int], None] | None = None
 """Is told whether the image ends in error, and its exit status."""

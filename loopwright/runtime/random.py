@@ -68,6 +68,7 @@ own = thread_local(Generator())
 unclaimed = Generator()
 """The stream of the next thread that needs one."""
 lock = libc.Mutex()
+initialisations: int = 0
 lehmer_state: int = 1
 
 
@@ -149,12 +150,17 @@ def random_seed_intrinsic(size: bytes, put: Descriptor | None, get: Descriptor |
 
 
 def random_init_intrinsic(is_repeatable: bytes, is_image_distinct: bytes) -> None:
-    _restart(REPEATABLE if scalars.integer_in(is_repeatable) else NULL)
-    if control.image > 1 and scalars.integer_in(is_image_distinct):
-        words = buffer(U64, WORDS)
-        for index in range(WORDS):
-            words[index] = own.words[index] ^ KEYS[index] * control.image
-        _restart(words)
+    """Seeds that are not distinct are the same on all images, also those that differ from run to run."""
+    global initialisations
+    initialisations += 1
+    salt = U64(0) if scalars.integer_in(is_repeatable) else U64(control.run_seed) + initialisations
+    if salt and not control.image:
+        _restart(NULL)
+        return
+    words, image = buffer(U64, WORDS), max(control.image - 1, 0) if scalars.integer_in(is_image_distinct) else 0
+    for index in range(WORDS):
+        words[index] = REPEATABLE[index] ^ KEYS[index] * image ^ JUMP[index] * salt
+    _restart(words)
 
 
 def srand_intrinsic(seed: bytes) -> None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import address_of, inline
 from loopwright.runtime.images import atomics, waiting, world
-from loopwright.runtime.images.world import NOBODY, PAYLOAD, Member, Message, Team
+from loopwright.runtime.images.world import NOBODY, PAYLOAD, Member, Message, Team, Topic
 
 allocated_bytes: int = 0
 """Of the coarrays allocated since the last barrier, which checks that the images agree."""
@@ -48,12 +48,12 @@ def meet(team: Team, signature: int, where: bytes) -> int:
             continue
         image = team.members[index].image
         while not (is_there := has_arrived(team, index)) and not world.images[image].current_status():
-            waiter.pause(image, where)
+            waiter.pause(image, Topic.BARRIER, where)
         if not is_there and not has_arrived(team, index):
             absent = world.graver(absent, image)
         elif _receive(team.members[index], team.epoch, signature != 0) != signature:
             template = "this statement does not match the collective, allocation or synchronisation of image %ld"
             world.complain(0, world.without_stat(where), template, image + 1)
     waiter.finish()
-    waiting.announce()
+    waiting.announce(Topic.BARRIER)
     return absent

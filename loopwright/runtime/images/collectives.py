@@ -189,9 +189,17 @@ def _in_place(collective: Collective, team: Team, data: bytes, where: bytes) -> 
         return absent
     if collective.operation != Operation.BROADCAST:
         _reduce_share(collective, team, len(data))
-    elif collective.image != team.index + 1:
-        libc.memcpy(start_of(data), _copy_of(team, collective.image - 1), len(data))
+    else:
+        _spread_share(team, collective.image - 1, len(data))
     return barriers.meet(team, 0, where)
+
+
+def _spread_share(team: Team, source: int, size: int) -> None:
+    blocks = (size + BLOCK - 1) // BLOCK
+    start, end = blocks * team.index // team.count * BLOCK, min(blocks * (team.index + 1) // team.count * BLOCK, size)
+    for index in range(team.count if start < end else 0):
+        if index != source:
+            libc.memcpy(_copy_of(team, index) + start, _copy_of(team, source) + start, end - start)
 
 
 def _reduce_share(collective: Collective, team: Team, size: int) -> None:

@@ -12,7 +12,6 @@ from loopwright.frontends.python.native import (
     Address,
     Pointer,
     address_of,
-    atomic_store,
     buffer,
     code_at,
     size_of,
@@ -75,6 +74,7 @@ def _wanted_count() -> int:
 
 def start() -> None:
     """Returns in each image."""
+    libc.getentropy(address_of(control.run_seed), size_of(int))
     if start_otherwise is not None:
         start_otherwise()
         return
@@ -145,8 +145,7 @@ def _note_ending(is_error: bool, exit_status: int) -> None:
 def _end(status: int, exit_status: int) -> None:
     """The image's memory outlives its process, so it need not wait for the others."""
     world.images[world.me].has_error = not status
-    atomic_store(address_of(world.images[world.me].status), status)
-    waiting.announce()
+    waiting.set_status(world.me, status)
 
 
 def fail_image() -> None:

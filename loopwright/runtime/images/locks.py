@@ -9,7 +9,7 @@ from loopwright.frontends.python.native import (
 )
 from loopwright.runtime import scalars
 from loopwright.runtime.images import atomics, waiting, world
-from loopwright.runtime.images.world import NOBODY, Report, Stat
+from loopwright.runtime.images.world import NOBODY, Report, Stat, Topic
 
 
 def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
@@ -31,7 +31,7 @@ def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: i
         holder = atomics.load(variable)
         status = world.images[holder - 1].current_status() if holder else 0
         if holder and not status:
-            waiter.pause(holder - 1, report[2])
+            waiter.pause(holder - 1, Topic.LOCK, report[2])
         elif status == Stat.STOPPED_IMAGE:
             if atomics.load(variable) == holder:
                 break
@@ -52,7 +52,7 @@ def unlock(variable: Pointer[int], report: Report) -> None:
     elif holder != world.me + 1:
         world.complain(Stat.LOCKED_OTHER_IMAGE, report, "image %ld holds the lock", holder)
     else:
-        waiting.wake_watchers(world.images[world.me])
+        waiting.ring(world.me, Topic.LOCK)
         world.conclude(NOBODY, report)
 
 
@@ -66,4 +66,4 @@ def enter_critical(variable: Address, report: Report) -> None:
 
 def leave_critical(variable: Address) -> None:
     atomics.compare_exchange(_on_first_image(variable), world.me + 1, 0)
-    waiting.wake_watchers(world.images[world.me])
+    waiting.ring(world.me, Topic.LOCK)

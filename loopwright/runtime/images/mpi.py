@@ -5,6 +5,7 @@ from __future__ import annotations
 from loopwright.frontends.python.native import Address, address_of, pointer_at, startup
 from loopwright.runtime import control, libc
 from loopwright.runtime.images import atomics, barriers, launch, mapping, network, pages, waiting, world
+from loopwright.runtime.images.world import Topic
 
 ARENA = 1 << 45
 """Every image maps the slices here, so that the addresses in components mean the same to all."""
@@ -33,6 +34,8 @@ def _start() -> None:
     network.expose(mapping.slice_of(world.me))
     world.communicate, control.has_guarded_pages = _communicate, True
     _tell_all(address_of(world.images[world.me].stack_start), int(mapping.stack.start))
+    if not world.me:
+        _tell_all(address_of(control.run_seed), control.run_seed)
     barriers.meet(world.initial, 0, b"the start")
 
 
@@ -59,5 +62,5 @@ def _end(status: int, exit_status: int) -> None:
     waiter = waiting.Waiter()
     for image in range(world.count):
         while not world.images[image].current_status():
-            waiter.pause(image, b"the end")
+            waiter.pause(image, Topic.BARRIER, b"the end")
     network.leave()

@@ -9,7 +9,6 @@ from loopwright.frontends.python.native import (
     Record,
     address_of,
     atomic_load,
-    atomic_store,
     buffer,
     size_of,
     start_of,
@@ -65,8 +64,7 @@ class Supervisor(Record):
             self.end_all(exit_status)
         else:
             # It called C's `exit`.
-            atomic_store(address_of(image.status), Stat.STOPPED_IMAGE)
-            waiting.wake_watchers(image)
+            waiting.set_status(number, Stat.STOPPED_IMAGE)
 
     def tick(self) -> None:
         if self.is_ending:

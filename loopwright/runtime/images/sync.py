@@ -6,7 +6,7 @@ from loopwright.frontends.python.native import Address, Pointer, buffer, inline
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import atomics, barriers, waiting, world
-from loopwright.runtime.images.world import NOBODY, Report, Stat, Team
+from loopwright.runtime.images.world import NOBODY, Report, Stat, Team, Topic
 
 signalled = buffer(int, world.MOST_IMAGES)
 
@@ -85,12 +85,12 @@ def _signal(other: int) -> None:
 def _await(other: int, absent: int, report: Report) -> int:
     theirs, wanted, waiter = _count(other, world.me), signalled[other], waiting.Waiter()
     while atomics.load(theirs) < wanted and not world.images[other].current_status():
-        waiter.pause(other, report[2])
+        waiter.pause(other, Topic.PAIR, report[2])
     waiter.finish()
     return absent if atomics.load(theirs) >= wanted else world.graver(absent, other)
 
 
 @inline
 def _finish(absent: int, report: Report) -> None:
-    waiting.announce()
+    waiting.announce(Topic.PAIR)
     world.conclude(absent, report)

@@ -42,14 +42,26 @@ class Stat(IntEnum):
     STOPPED_IMAGE, FAILED_IMAGE, UNLOCKED_FAILED_IMAGE = range(6000, 6003)
 
 
+class Topic(IntEnum):
+    """What a sleeper waits for, so that nothing else wakes it."""
+
+    BARRIER, PAIR, EVENT, LOCK = range(4)
+
+
+TOPICS = len(Topic)
+
+
+class Bell(Record):
+    sleepers: I32
+    pulse: I32
+
+
 class Image(Record):
     """One for each image, in shared memory."""
 
     status: int
     """Zero while it runs."""
-    watchers: int
-    """How many sleep until it does something."""
-    pulse: I32
+    bells: Pointer[Bell] = buffer(Bell, TOPICS)
     process: I32
     waits_at: bytes
     """Where it last fell asleep. All images have the text at the same address."""
@@ -59,7 +71,7 @@ class Image(Record):
     """How often it has found that it must go on waiting."""
     has_error: bool
     stack_start: int
-    padding: Pointer[int] = buffer(int, 7)
+    padding: Pointer[int] = buffer(int, 4)
 
     @inline
     def current_status(self) -> int:
