@@ -80,6 +80,29 @@ def _label_of(op: Operation) -> str:
     return str(getattr(op.properties.get("label"), "data", ""))
 
 
+def _is_inside(op: Operation, label: str, top: Operation) -> bool:
+    """Whether a construct with this label lies between an op and `top`, or is `top`."""
+    while op is not top and _label_of(op) != label:
+        op = op.parent_op() or top
+    return _label_of(op) == label
+
+
+def _holders_of(variable: SSAValue) -> set[Operation]:
+    """The ops that use a part of the variable under any name, and those around them."""
+    holders: set[Operation] = set()
+    places = [variable]
+    while places:
+        for use in places.pop().uses:
+            op: Operation | None = use.operation
+            named = use.operation.parent_op() if isinstance(op, prog.YieldOp) else op
+            if isinstance(named, prog.PartOp | prog.AssociateOp):
+                places.append(named.place)
+            while op is not None and op not in holders:
+                holders.add(op)
+                op = op.parent_op()
+    return holders
+
+
 class _Search:
     def __init__(self, variable: SSAValue) -> None:
         self.variable = variable
@@ -87,6 +110,7 @@ class _Search:
         """Labels of the constructs to whose end some path has already jumped, past any write."""
         self.lost = False
         """Some path went where the search cannot follow."""
+        self.holders = _holders_of(variable)
 
     def through(self, ops: Iterable[Operation]) -> Fate:
         for op in ops:
@@ -107,20 +131,21 @@ class _Search:
         self.escapes.discard(_label_of(construct))
 
     def note_jumps(self, op: Operation) -> None:
-        labels = set()
-        for inner in (op, *prog.walk(op)):
-            labels.add(_label_of(inner))
-            if isinstance(inner, prog.JumpOp) or (isinstance(inner, prog.EffectOp) and inner.kind.data == "jump"):
-                self._jump(inner)
-        self.escapes -= labels
-
-    def _jump(self, op: Operation) -> None:
-        if not isinstance(op, prog.JumpOp) or op.kind.data == prog.Jump.GOTO:
-            self.lost = True
-        elif op.target is not None:
-            self.escapes.add(op.target.data)
+        if isinstance(op, prog.ProcedureOp):
+            return
+        for jump in [each for each in (op, *prog.walk(op)) if type(each) in (prog.JumpOp, prog.EffectOp)]:
+            if not isinstance(jump, prog.JumpOp):
+                self.lost |= isinstance(jump, prog.EffectOp) and jump.kind.data == "jump"
+            elif jump.kind.data == prog.Jump.GOTO:
+                self.lost = True
+            elif jump.target is not None and not _is_inside(jump, jump.target.data, op):
+                self.escapes.add(jump.target.data)
 
     def _of(self, op: Operation) -> Fate:
+        if op not in self.holders:
+            if op.regions or not op.results:
+                self.note_jumps(op)
+            return Fate.KEPT
         fate = self._inside(op)
         if op.regions:
             self.leave(op)
@@ -143,10 +168,6 @@ class _Search:
                 return self.through(op.body.block.ops)
             case prog.ProcedureOp():
                 return Fate.KEPT
-            case prog.JumpOp():
-                self._jump(op)
-            case prog.EffectOp() if op.kind.data == "jump":
-                self._jump(op)
         if op.regions and self.repeats(op) is Fate.READ:
             return Fate.READ
         return self._by_operands(op)
@@ -162,7 +183,9 @@ class _Search:
         stores = isinstance(op, prog.StoreOp | prog.AssignOp) and own == [op.operands[1]]
         if isinstance(op, prog.CallOp):
             intents = [intent for each, intent in zip(op.values, op.words_of("intents"), strict=False) if each in own]
-            stores = intents == ["out"] and len(own) == 1 and isinstance(prog.content_of(own[0]), IntegerType | AnyFloat)
+            stores = (
+                intents == ["out"] and len(own) == 1 and isinstance(prog.content_of(own[0]), IntegerType | AnyFloat)
+            )
         if not stores and not (isinstance(op, prog.AccessOp) and op.mode.data == "write"):
             return Fate.READ
         return Fate.OVERWRITTEN if variable_of(own[0]) is self.variable else Fate.KEPT

@@ -11,24 +11,8 @@ from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.polyhedral.model import Nest, Reference, Statement
 from loopwright.dialects import prog
 
-_ARITHMETIC = frozenset(
-    [
-        "add",
-        "sub",
-        "mul",
-        "fma",
-        "neg",
-        "abs",
-        "min",
-        "max",
-        "convert",
-        "paren",
-        "select",
-        "and",
-        "or",
-        "xor",
-        *prog.COMPARISONS,
-    ]
+_ARITHMETIC = prog.COMPARISONS.union(
+    ["add", "sub", "mul", "fma", "neg", "abs", "min", "max", "convert", "paren", "select", "and", "or", "xor"]
 )
 
 
@@ -67,7 +51,7 @@ def accumulation_of(nest: Nest, statement: Statement) -> Accumulation | None:
     target, reads = writes[0], [each for each in statement.references if not each.writes and not _is_fixed(each)]
     own = [each for each in reads if each.array is target.array and each.subscripts == target.subscripts]
     value = target.access.op.operands[0]
-    varying = {each.access.op.results[0] for each in reads}
+    varying: set[SSAValue] = {each.access.op.results[0] for each in reads}
     if (
         not own
         or not isinstance(value.type, IntegerType | AnyFloat)

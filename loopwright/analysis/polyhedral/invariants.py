@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from loopwright.analysis.effects import SHAPE_INQUIRIES, Access, Effects, expression_ops
 from loopwright.analysis.linear import structure_of
@@ -50,7 +50,7 @@ class Invariants:
         self.inner = {op for top in ops for op in (top, *prog.statements_in(top)) if isinstance(op, prog.Declaration)}
         self._ops = ops
 
-    def is_inside(self, declaration: Operation) -> bool:
+    def is_inside(self, declaration: Operation | Block) -> bool:
         if declaration in self.inner:
             return True
         is_in_statement = isinstance(

@@ -95,10 +95,15 @@ class Order:
                 memo[question] = _answer(question, restricted(conflict.pairs, one, other), source.depth, target.depth)
             yield one, other, cast(_Answer, memo[question])
 
-    def keeps(self, dependences: Iterable[Dependence]) -> bool:
-        return not any(
-            each.broken for one in dependences for *_, each in self.answers(one.source, one.target, one.conflict)
+    def disturbs(self, source: Statement, target: Statement, conflict: Conflict) -> bool:
+        """Whether some pair changes places, or meets in a vector loop."""
+        return any(
+            answer.broken is not None or any(self.schedule.paths[leaf][depth].width for depth in answer.carriers)
+            for leaf, _, answer in self.answers(source, target, conflict)
         )
+
+    def keeps(self, dependences: Iterable[Dependence]) -> bool:
+        return not any(self.disturbs(each.source, each.target, each.conflict) for each in dependences)
 
     def reorders(self, one: Array, other: Array) -> bool:
         """Whether it would matter if the two arrays overlapped."""
@@ -108,12 +113,7 @@ class Order:
             for mine, theirs in product(first.references, second.references)
             if mine.writes or theirs.writes
         }
-        return any(
-            answer.broken is not None or any(self.schedule.paths[leaf][depth].width for depth in answer.carriers)
-            for source, target in pairs
-            for conflict in all_pairs(source, target)
-            for leaf, _, answer in self.answers(source, target, conflict)
-        )
+        return any(self.disturbs(*pair, conflict) for pair in pairs for conflict in all_pairs(*pair))
 
 
 def restricted(pairs: isl.Map, source: Leaf, target: Leaf) -> isl.Map:

@@ -99,6 +99,8 @@ class Band:
     """Full tiles get code of their own."""
     atomic: bool = False
     """Its body is written once, with a test around each statement that only some iterations have."""
+    sealed: bool = False
+    """isl writes only its body, for any values of the loops down to it, whose loose bounds may add empty turns."""
     unrolled: bool = False
     width: int | None = None
     parallel: bool = False
@@ -137,7 +139,7 @@ class Schedule:
     keeps_order: bool = True
     """Everything is known to run in the original order, one after the other."""
     pays_if: Condition = TRUE
-    """For other sizes, the original nest is quicker."""
+    """For other sizes, the original nest is to run."""
     request: RequestOp | None = None
     """What made this from `previous`."""
     previous: Schedule | None = None

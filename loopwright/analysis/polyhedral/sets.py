@@ -148,7 +148,9 @@ def constant_range(points: isl.Set, dimension: int) -> tuple[int | None, int | N
     return low.to_python() if low.is_int() else None, high.to_python() if high.is_int() else None
 
 
-_OP = isl.ast_expr_op_type
+# islpy's stubs give these enumerations other types and names than they have.
+_OP: Any = isl.ast_expr_op_type
+_KIND: Any = isl.ast_expr_type
 
 
 def _divisor(divisor: Expr) -> int:
@@ -178,15 +180,19 @@ _COMPARISONS: dict[Any, Callable[[Expr, Expr], Condition]] = {
 }
 
 
+def is_strict(comparison: isl.AstExpr) -> bool:
+    return bool(comparison.get_op_type() == _OP.lt)
+
+
 def operands_of(expression: isl.AstExpr) -> list[isl.AstExpr]:
     return [expression.get_op_arg(index) for index in range(expression.get_op_n_arg())]
 
 
 def read_expression(expression: isl.AstExpr) -> Expr:
     kind = expression.get_type()
-    if kind == isl.ast_expr_type.int:
+    if kind == _KIND.int:
         return constant(expression.get_val().to_python())
-    if kind == isl.ast_expr_type.id:
+    if kind == _KIND.id:
         return symbol(expression.get_id().get_name())
     function, operands = expression.get_op_type(), operands_of(expression)
     if function in (_OP.select, _OP.cond):
@@ -195,7 +201,7 @@ def read_expression(expression: isl.AstExpr) -> Expr:
 
 
 def read_condition(expression: isl.AstExpr) -> Condition:
-    if expression.get_type() == isl.ast_expr_type.int:
+    if expression.get_type() == _KIND.int:
         return FALSE if expression.get_val().is_zero() else TRUE
     function, operands = expression.get_op_type(), operands_of(expression)
     if function in _COMPARISONS:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -12,22 +12,15 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees
-from loopwright.analysis.polyhedral.dependences import Dependence, Kind
 from loopwright.analysis.polyhedral.extraction import model_nest
-from loopwright.analysis.polyhedral.legality import Verdict, check
 from loopwright.analysis.polyhedral.model import Nest
-from loopwright.analysis.polyhedral.schedule import Band, Schedule, original_schedule
 from loopwright.analysis.polyhedral.sets import TooHard
 from loopwright.dialects import looptransform, prog
-from loopwright.dialects.looptransform import CHAIN, RequestOp
-from loopwright.lowering.looptransform.gathering import Task, components, extent_of, folded, gather, unknown_name
-from loopwright.lowering.looptransform.generation.commit import commit
-from loopwright.lowering.looptransform.generation.privatising import CannotPrivatise
-from loopwright.lowering.looptransform.naming import candidates, resolve, with_inner_loops
-from loopwright.lowering.looptransform.refusals import refusal_for
-from loopwright.lowering.looptransform.transformations import transform
-from loopwright.lowering.looptransform.transformations.shapes import misshapen, node_at
-from loopwright.support.diagnostics import Note, Refusal
+from loopwright.dialects.looptransform import RequestOp
+from loopwright.lowering.looptransform.counting import count_iterations
+from loopwright.lowering.looptransform.gathering import Task, components, extent_of, gather
+from loopwright.lowering.looptransform.session import Session
+from loopwright.support.diagnostics import Refusal
 
 
 @dataclass(frozen=True)
@@ -58,14 +51,18 @@ def apply_requests(requests: Sequence[RequestOp], callees: Callees | None = None
     tasks = gather(prog.procedure_of(requests[0]) or module, requests)
     for request in requests:
         # Here they are out of the way, and still find their file.
-        request.detach()
-        module.body.block.add_op(request)
+        prog.Builder(module.body.block, request.location).move(request)
+    callees = callees or Callees()
+    for task in (each for each in tasks if not each.request.has("hint") and each.request.verb not in ("name", "split")):
+        takes_inner = task.request.verb in ("tile", "stripe", "interchange", "skew")
+        inner = [op for loop in task.anchors for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp)]
+        for loop in (*task.anchors, *(inner if takes_inner else ())):
+            count_iterations(loop, callees)
     try:
-        _apply_all(components(tasks), {task: rank for rank, task in enumerate(tasks)}, callees or Callees())
+        _apply_all(components(tasks), {task: rank for rank, task in enumerate(tasks)}, callees)
     finally:
         for request in requests:
-            request.detach()
-            request.drop_all_references()
+            module.body.block.detach_op(request).drop_all_references()
 
 
 def apply_request(request: RequestOp) -> None:
@@ -73,25 +70,46 @@ def apply_request(request: RequestOp) -> None:
 
 
 def _apply_all(groups: list[list[Task]], ranks: dict[Task, int], callees: Callees) -> None:
-    for cluster in _clusters(groups):
+    pending = _clusters(groups)
+    doubted: dict[Task, Refusal] = {}
+    while pending:
+        cluster = pending.pop(0)
         tasks = sorted((task for group in cluster for task in group), key=ranks.__getitem__)
         try:
             nest = _model(tasks, callees)
-            modelled = {loop.op for loop in nest.loops}
-            hidden = [group for group in cluster if not any(task.anchors & modelled for task in group)]
-            if hidden and len(cluster) > 1:
-                # Loops inside a statement that cannot be taken apart are nests of their own.
-                inner = hidden if len(hidden) < len(cluster) else sorted(cluster, key=_depth_of)[-1:]
-                _apply_all(inner, ranks, callees)
-                _apply_all([group for group in cluster if group not in inner], ranks, callees)
+            if inner := _hidden_groups(nest, cluster, doubted):
+                pending[:0] = [*_clusters(inner), *_clusters([group for group in cluster if group not in inner])]
             else:
-                _Session(nest, tasks).run()
+                Session(nest, list(tasks)).run()
         except TooHard:
             if wanted := [task.request for task in tasks if not task.request.has("hint")]:
                 text = "this nest and its directives are too intricate to analyse"
                 raise Refusal(
                     "limit", prog.position_of(wanted[-1]), text, help="ask for fewer transformations"
                 ) from None
+        except Refusal as refusal:
+            # The bounds of the loops around may rule the dependence out.
+            refusal = doubted.setdefault(tasks[0], refusal)
+            tasks[0].context = _loop_around(extent_of(tasks)[0])
+            if refusal.code != "broken-dependence" or tasks[0].context is None:
+                raise refusal from None
+            pending = _clusters([group for each in (cluster, *pending) for group in each])
+
+
+def _hidden_groups(nest: Nest, cluster: list[list[Task]], doubted: dict[Task, Refusal]) -> list[list[Task]]:
+    """Those that must go first, as nests of their own, since they are inside a statement that is not taken apart."""
+    modelled = {loop.op for loop in nest.loops}
+    hidden = [group for group in cluster if not any(task.anchors & modelled for task in group)]
+    for task in (each for group in hidden for each in group if each in doubted):
+        raise doubted[task]
+    return hidden if len(hidden) < len(cluster) else sorted(cluster, key=_depth_of)[1:][-1:]
+
+
+def _loop_around(op: Operation) -> prog.LoopOp | None:
+    outer = op.parent_op()
+    while isinstance(outer, prog.IfOp | prog.BlockOp):
+        outer = outer.parent_op()
+    return outer if isinstance(outer, prog.LoopOp) else None
 
 
 def _model(tasks: Sequence[Task], callees: Callees) -> Nest:
@@ -130,123 +148,3 @@ def _clusters(groups: list[list[Task]]) -> list[list[list[Task]]]:
     for index, group in enumerate(groups):
         clusters[leader(index)].append(group)
     return list(clusters.values())
-
-
-class _Session:
-    """The requests about one nest. Only the final schedule must be legal."""
-
-    def __init__(self, nest: Nest, tasks: list[Task]) -> None:
-        self.nest, self.pending = nest, tasks
-        self.tags: dict[prog.LoopOp | Task, str] = {}
-        """Names that no user can write, for the loops that requests mean without naming them."""
-        self.schedule = original_schedule(nest)
-        for key in [band.key for band in self.schedule.bands]:
-            band = self.schedule.band(key)
-            assert band.origin is not None
-            self._tag(
-                replace(band, names=(*band.names[:-1], folded(nest.ops[0], band.names[-1]))), band, band.origin.op
-            )
-
-    def _tag(self, band: Band, old: Band, source: prog.LoopOp | Task) -> None:
-        self.tags[source] = f"#{len(self.tags)}"
-        self.schedule = self.schedule.replaced([old], [replace(band, names=(self.tags[source], *band.names))])
-
-    def run(self) -> None:
-        while self.pending:
-            task = next(filter(self._is_ready, self.pending), self.pending[0])
-            self.pending.remove(task)
-            if task.request.has("hint"):
-                self._try(task)
-            else:
-                self._apply(task)
-        verdict = self._checked(self.schedule, self.schedule)
-        if any(request.verb != "name" for request in self.schedule.requests):
-            self._commit(verdict)
-
-    def _names_of(self, task: Task) -> list[str]:
-        return [self.tags.get(target, "") for target in task.targets] or list(task.request.words_of("loops"))
-
-    def _is_ready(self, task: Task) -> bool:
-        return all(name == CHAIN or candidates(self.schedule, name) for name in self._names_of(task))
-
-    def _apply(self, task: Task) -> None:
-        request, names, before = task.request, self._names_of(task), self.schedule
-        for name in names:
-            if name != CHAIN and not candidates(before, name):
-                raise self._missing(task, name)
-        bands = resolve(before, request, names)
-        if len(bands) == 1 and (task.targets or not request.numbers_of("sizes")):
-            bands = with_inner_loops(request, bands[0])
-        self.schedule = transform(before, request, bands)
-        result = node_at(self.schedule, before, bands[0])
-        if isinstance(result, Band) and not result.unrolled:
-            self._tag(result, result, task)
-
-    def _try(self, task: Task) -> None:
-        before = self.schedule
-        try:
-            self._apply(task)
-            self._checked(self.schedule, before)
-        except (Refusal, TooHard) as reason:
-            self.schedule = before
-            self.tags[task] = self._names_of(task)[0]
-            prog.remark(
-                task.request,
-                "decision",
-                f"the hint is not followed: {getattr(reason, 'text', 'the nest is too intricate')}",
-            )
-
-    def _missing(self, task: Task, name: str) -> Refusal:
-        request, modelled = task.request, {loop.op for loop in self.nest.loops}
-        for loop in task.anchors - modelled:
-            statement = next(each for each in self.nest.statements if any(op.is_ancestor(loop) for op in each.core))
-            subject = "the loop" if statement.core == [loop] else "the code around the loop"
-            note = Note(prog.position_of(statement.op), f"{subject} cannot be taken apart: {statement.obstacle}")
-            return Refusal("not-affine", prog.position_of(request), f"cannot {request.verb} this loop", [note])
-        if task.targets:
-            return misshapen(request, "the directive below leaves no loop")
-        return unknown_name(request, name, [each for band in self.schedule.bands for each in band.names])
-
-    def _checked(self, schedule: Schedule, accepted: Schedule) -> Verdict:
-        """Raises the refusal of the request since which some dependence has been broken."""
-        verdict = check(schedule)
-        history: dict[Schedule, set[Dependence]] = {}
-        problems = []
-        for violation in verdict.violations:
-            step = schedule
-            while step.previous is not None and step.previous.request is not None:
-                if step.previous not in history:
-                    history[step.previous] = {each.dependence for each in check(step.previous).violations}
-                if violation.dependence not in history[step.previous]:
-                    break
-                step = step.previous
-            assert step.request is not None
-            is_asserted = step.request.has("assume_safety") or self.nest.settings.assume_safety
-            kind = violation.dependence.kind
-            if accepted is not schedule and step is not schedule:
-                continue
-            if (kind is not Kind.OUTPUT or step.request.has("hint") or violation.band) and not (
-                kind is Kind.UNKNOWN and is_asserted
-            ):
-                problems.append((kind is Kind.UNKNOWN, len(step.requests), step.request, violation))
-        if problems:
-            *_, request, violation = min(problems, key=lambda problem: problem[:2])
-            raise refusal_for(self.nest, request, violation)
-        return verdict
-
-    def _commit(self, verdict: Verdict) -> None:
-        requests = [each for each in self.schedule.requests if each.verb != "name"]
-        if any(each.dependence.kind is Kind.OUTPUT for each in verdict.violations):
-            prog.remark(requests[-1], "note", "this changes the order of the output")
-        try:
-            commit(verdict)
-        except CannotPrivatise as problem:
-            reference = problem.reference
-            note = Note(
-                prog.position_of(reference.access.op),
-                f"`{reference.array.spelling}` is used here in a way that cannot be given a copy",
-            )
-            text = f"cannot {requests[-1].verb}: iterations that now overlap would share `{reference.array.spelling}`"
-            raise Refusal("cannot-tell", prog.position_of(requests[-1]), text, [note]) from None
-        for request in requests:
-            prog.remark(request, "decision", f"{request.verb}: done as the directive asks")

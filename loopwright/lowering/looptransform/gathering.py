@@ -23,6 +23,8 @@ class Task:
     """For a request that names no loop: the loops that follow it, or the requests whose results do."""
     anchors: set[prog.LoopOp] = field(default_factory=set)
     """The loops of the source that it may concern."""
+    context: prog.LoopOp | None = None
+    """A loop around them that is modelled too, for what its bounds tell."""
 
 
 def gather(procedure: Operation, requests: Sequence[RequestOp]) -> list[Task]:
@@ -69,7 +71,7 @@ def _sequence_from(op: Operation | None, tasks: dict[RequestOp, Task], wants_all
             yield from _sequence_from(op.body.block.first_op, tasks, wants_all)
             return
         elif isinstance(op, prog.LoopOp) or (above and isinstance(op, prog.BlockOp)):
-            yield above or op  # type: ignore[misc]
+            yield from [above] if above else [op] if isinstance(op, prog.LoopOp) else []
             above, is_first = None, False
             if not wants_all:
                 return
@@ -145,7 +147,7 @@ def components(tasks: Sequence[Task]) -> list[list[Task]]:
 def extent_of(tasks: Sequence[Task]) -> list[Operation]:
     """The fewest consecutive statements that hold all the loops."""
     lineages = []
-    for loop in {loop for task in tasks for loop in task.anchors}:
+    for loop in {loop for task in tasks for loop in (*task.anchors, task.context) if loop}:
         lineage: list[Operation] = [loop]
         while (parent := lineage[0].parent_op()) is not None:
             lineage.insert(0, parent)

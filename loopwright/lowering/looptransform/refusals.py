@@ -75,7 +75,7 @@ def _doubt(cause: Reference | Effect) -> str:
 def _example(nest: Nest, violation: Violation) -> tuple[str, str, str]:
     """The earliest pair at the smallest sizes."""
     pairs, dependence = violation.pairs, violation.dependence
-    parameters = [pairs.get_dim_name(isl.dim_type.param, index) for index in range(pairs.dim(isl.dim_type.param))]
+    parameters = [str(pairs.get_dim_name(isl.dim_type.param, index)) for index in range(pairs.dim(isl.dim_type.param))]
     points = pairs.wrap().flatten().move_dims(isl.dim_type.set, 0, isl.dim_type.param, 0, len(parameters))
     count = points.dim(isl.dim_type.set)
     for index in range(count):

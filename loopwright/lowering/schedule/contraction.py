@@ -30,7 +30,7 @@ def tile_contractions(schedule: Schedule) -> Schedule:
             schedule, done = result, [*done, contraction]
         elif parts := with_ready_parts(schedule, [each for each in found if each not in done], contraction):
             schedule, done = parts[0], [*done, *parts[1]]
-    if not done or len(schedule.body) == 0:
+    if not done:
         return schedule
     pays = any_of(at_least(each.work, _LEAST_WORK) if each.work else TRUE for each in done)
     return replace(schedule, pays_if=schedule.pays_if & pays)

@@ -16,6 +16,9 @@ from loopwright.lowering.looptransform.generation.buffers import Buffer, declare
 from loopwright.lowering.looptransform.generation.plan import Run
 from loopwright.lowering.looptransform.generation.site import Site
 
+Views = Mapping[SSAValue, tuple[SSAValue, Sequence[Expr]]]
+"""For some elements, another array that holds them, and their subscripts there."""
+
 
 def is_opaque(op: Operation | None) -> bool:
     """Whether an expression is part of text that can only be copied."""
@@ -59,7 +62,7 @@ class Cloner:
         run: Run,
         site: Site,
         computed: set[SSAValue],
-        views: Mapping[SSAValue, tuple[SSAValue, Sequence[Expr]]],
+        views: Views,
     ) -> None:
         """`computed` are the variables to work out anew, and `views` other ways to write some elements."""
         self.nest, self.run, self.site, self.computed, self.views = nest, run, site, computed, views
@@ -105,8 +108,8 @@ class Cloner:
         """The variable that opaque text means."""
         if variable not in self.copies:
             self.copies[variable] = variable
-            if variable.owner in self.nest.invariants.inner:
-                self.site.builder.move(variable.owner.clone(self.copies))
+            if isinstance(declaration := variable.owner, Operation) and declaration in self.nest.invariants.inner:
+                self.site.builder.move(declaration.clone(self.copies))
             else:
                 self.assigned.append(variable)
         return self.copies[variable]
@@ -243,7 +246,7 @@ class Cloner:
         builder, label = self.site.builder, loop.op.label
         assert builder.block.last_op is not None
         written = list(builder.block.ops)[-len(ops) :]
-        with builder.scope(label and label.data):
+        with builder.scope(None if label is None else label.data):
             for op in all_ops([builder.move(each) for each in written]):
                 if (
                     isinstance(op, prog.JumpOp)

@@ -18,6 +18,7 @@ from loopwright.analysis.polyhedral.schedule import Band
 from loopwright.analysis.polyhedral.sets import OPERATIONS, budget, condition_of, image
 from loopwright.analysis.reductions import update_of
 from loopwright.dialects import prog
+from loopwright.lowering.looptransform.generation.cloning import Views
 from loopwright.lowering.looptransform.generation.finals import final_values
 from loopwright.lowering.looptransform.generation.guards import Guard
 from loopwright.lowering.looptransform.generation.packing import with_packings
@@ -106,7 +107,7 @@ def _is_all_testable(nest: Nest) -> bool:
     )
 
 
-def _row_views(nest: Nest, site: Site) -> dict[SSAValue, tuple[SSAValue, Sequence[Expr]]]:
+def _row_views(nest: Nest, site: Site) -> Views:
     """Gives each linearised array that is written a view with its rows, so that later passes can tell them apart."""
     views: dict[SSAValue, tuple[SSAValue, Sequence[Expr]]] = {}
     site = replace(site, builder=site.parameters.prologue, is_before_tests=True)

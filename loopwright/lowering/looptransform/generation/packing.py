@@ -102,10 +102,10 @@ class _Packer:
     def _loop_indices(self, leaf: Leaf, reference: Reference) -> list[Expr]:
         """One for each loop that moves through the array: a vector loop first, and then from the inside out."""
         moving = set().union(*(each.counters for each in _subscripts(reference)))
-        loops = list(zip(self.schedule.paths[leaf], leaf.coordinates, strict=True))[self.depth :]
+        loops = list(zip(self.schedule.paths[leaf], leaf.coordinates, strict=True))[self.depth :][::-1]
         return [
             coordinate.position(band.step) if band.size else coordinate.value // band.step
-            for band, coordinate in sorted(loops[::-1], key=lambda loop: (loop[0].width or 1) == 1)
+            for band, coordinate in sorted(loops, key=lambda loop: (loop[0].width or 1) == 1)
             if coordinate.value.counters & moving
         ]
 
@@ -129,7 +129,7 @@ class _Packer:
             if self.schedule.nest.settings.output == "native":
                 is_parallel = self.band.parallel and index == order[0] and rank > 1
                 level.band = replace(
-                    level.band, width=None if index else self._copy_width(buffer), parallel=is_parallel
+                    level.band, width=self._copy_width(buffer) if index == order[-1] else None, parallel=is_parallel
                 )
         return item
 

@@ -154,7 +154,7 @@ def _generic(levels: Sequence[Level], item: Item) -> Item:
 
 
 class _Tile:
-    """The geometry of a tile. Its sets have the values of the outer loops, a row, a lane, and then the sums' counters."""
+    """A tile's geometry. Its sets have the outer loops' values, a row, a lane, and then the sums' counters."""
 
     def __init__(self, leaf: Leaf, run: Run, depth: int, width: int, height: int) -> None:
         self.run, self.depth, self.width, self.height = run, depth, width, height

@@ -47,10 +47,10 @@ def with_ready_parts(
         return None
     if outermost == first.sums[0]:
         result = _trailing_update(schedule, top, first)
-        return result and (result, [first])
+        return None if result is None else (result, [first])
     alike = [each for each in found if each.statement in top.statements and each.loops == first.loops]
     result = _finished_steps(schedule, top, alike)
-    return result and (result, alike)
+    return None if result is None else (result, alike)
 
 
 def _last_leaf(schedule: Schedule, key: str, contraction: Contraction) -> Leaf:
@@ -148,8 +148,8 @@ def _with_rest_apart(schedule: Schedule, block: str, first: Contraction) -> Sche
         for key in keys:
             result = _without_diagonal_loop(result, key) or _jammed(result, key)
     elif keys[0] == left:
-        copies = (int(leaf not in result.band(left).leaves) for leaf in result.band(rest.key).leaves)
-        parted = legal(result, DistributeOp([rest.key], copies=list(copies)))
+        sides = [int(leaf not in result.band(left).leaves) for leaf in result.band(rest.key).leaves]
+        parted = legal(result, DistributeOp([rest.key], copies=sides))
         result = _jammed(parted, rest.key) if parted else result
     return result
 

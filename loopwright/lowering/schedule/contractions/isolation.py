@@ -54,7 +54,9 @@ def _with_few_copies(
     for keys in (chain, chain[:1])[: len(chain)]:
         own = [key for key in keys if depths[key] in sizes]
         order = InterchangeOp(keys, permutation=[*(key for key in keys if key not in own), *own])
-        tile = TileOp(own, [fresh_key(schedule, f"{key}_part") for key in own], sizes=[sizes[depths[key]] for key in own])
+        tile = TileOp(
+            own, [fresh_key(schedule, f"{key}_part") for key in own], sizes=[sizes[depths[key]] for key in own]
+        )
         if tiled := legal(schedule, *([order] if own != keys else []), tile):
             yield tiled, own[0]
 
@@ -71,7 +73,7 @@ def taken_out(schedule: Schedule, band: Band, leaf: Leaf) -> tuple[Schedule, str
     copies = [0 if each in earlier else 1 if each is leaf else 2 for each in band.leaves]
     key = fresh_key(schedule, f"{band.spelling}_product")
     result = shaped(schedule, DistributeOp([band.key], ["", key] if earlier else [key], copies=copies))
-    return result and (result, key)
+    return None if result is None else (result, key)
 
 
 def _successors(schedule: Schedule, band: Band) -> Mapping[Leaf, set[Leaf]]:

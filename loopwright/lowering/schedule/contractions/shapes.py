@@ -109,17 +109,11 @@ class Contraction:
 
 def is_along(reference: Reference, depth: int) -> bool:
     """Whether a loop walks through neighbouring elements; of a private scalar, its copies can be laid out so."""
-    first, *others = [each for each in reference.subscripts if each is not None] or [None]
-    if first is None or reference.array.rows:
-        inner = [each for each in reference.subscripts[reference.array.rows :] if each is not None]
-        if not inner:
-            return reference.scope is not None and reference.scope.depth >= depth
-        first, others = inner[0], [each for each in reference.subscripts if each is not inner[0]]
-    return (
-        depth not in (first - counter(depth)).counters
-        and depth in first.counters
-        and not any(each and depth in each.counters for each in others)
-    )
+    subscripts, rows = [each for each in reference.subscripts if each is not None], reference.array.rows
+    if len(subscripts) == rows:
+        return reference.scope is not None and reference.scope.depth >= depth
+    subscripts[rows] -= counter(depth)
+    return not any(depth in each.counters for each in subscripts)
 
 
 def contraction_of(nest: Nest, statement: Statement) -> Contraction | None:
