@@ -56,8 +56,8 @@ static void reset(int n, int m) {{
   for (int k = 0; k < ROOM; k++) choices[k] = k*k % (n + 1);
 }}
 static void report(int kernel, int n, int m) {{
-  printf("%d %d %lx %lx", kernel, n, hash(results, 5), hash(rows[0], 2*ROOM) + hash(rows[1], 2*ROOM) + hash(rows[2], 2*ROOM));
-  for (int k = 0; k < 3; k++) printf(" %lx", hash(pool[k], (n + m + 7)*(n + m + 7)));
+  printf("%d %d %lx", kernel, n, hash(results, 5));
+  for (int k = 0; k < 3; k++) printf(" %lx %lx", hash(rows[k], 2*ROOM), hash(pool[k], (n + m + 7)*(n + m + 7)));
   printf("\\n");
 }}
 {routines}
@@ -113,16 +113,17 @@ int main(void) {{
             "}",
         ]
         apart = "(void *)pool[0], (void *)pool[1], (void *)pool[2], rows[0], rows[1], rows[2]"
-        shifts = [random.choice([0, 1, 9]) for _ in range(2)]
+        far, near = (random.choice([0, 1, 9]) for _ in range(2))
         overlaps = [
-            f"(void *)pool[0], (void *)(pool[0] + {shifts[0]}), (void *)pool[2], rows[0], rows[0] + {shifts[1]}, rows[2]",
-            f"(void *)pool[0], (void *)pool[1], (void *)(pool[1] + {shifts[0]}), pool[0] + 7, rows[1], rows[1] + {shifts[1]}",
+            f"(void *)pool[0], (void *)(pool[0] + {far}), (void *)pool[2], rows[0], rows[0] + {near}, rows[2]",
+            f"(void *)pool[0], (void *)pool[1], (void *)(pool[1] + {far}), pool[0] + 7, rows[1], rows[1] + {near}",
         ]
 
         def call(n, m, steps):
             placings = [apart] + overlaps * (n == 37 and not is_restricted)
             return [
-                f"reset({n}, {m}); kernel{number}({n}, {m}, {steps}, {n + m + 6}, {each}, choices); report({number}, {n}, {m});"
+                f"reset({n}, {m}); kernel{number}({n}, {m}, {steps}, {n + m + 6}, {each}, choices); "
+                f"report({number}, {n}, {m});"
                 for each in placings
             ]
 
