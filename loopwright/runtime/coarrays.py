@@ -37,3 +37,8 @@ def unshare(box: Descriptor, kept_bytes: int) -> Address:
 def shift(shifted: Descriptor, original: Descriptor, distance: int) -> None:
     shifted.copy(original)
     shifted.address += distance
+
+
+def rebase(rebased: Descriptor, original: Descriptor, dimension: int, lower: int) -> None:
+    rebased.copy(original)
+    rebased.dimensions[dimension].lower = lower

@@ -47,3 +47,8 @@ def test_an_image_that_does_not_exist_is_named_with_its_line(tmp_path):
     assert result.returncode != 0
     assert "far.f90:2:" in result.stderr
     assert "image 3" in result.stderr
+
+
+def test_a_program_that_never_asks_for_its_image_still_starts_them(tmp_path):
+    (tmp_path / "meet.f90").write_text("sync all\nprint *, 'here'\nend\n")
+    assert built("meet.f90", tmp_path)(3).stdout.split() == ["here"] * 3

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl.ir import SSAValue
+from xdsl.ir import SSAValue, Use
 
 from loopwright.dialects import coarray, prog
 from loopwright.lowering.coarray.images import asked, runtime
+from loopwright.lowering.io.runtime_call import RuntimeCall
 
 
 def remote(builder: prog.Builder, op: coarray.RemoteOp) -> SSAValue:
@@ -30,9 +31,36 @@ def _follow_pointer(target: prog.DerefOp, window: SSAValue) -> None:
     builder, uses = prog.Builder.after(target), list(target.place.uses)
     address = builder.inquire(prog.Inquiry.ADDRESS, target.place)
     call = runtime(builder, "state_displacement").number(window).add(address, prog.Passing.VALUE)
-    followed = _shifted(builder, target.place, asked(call.where()))
+    distance = asked(call.where())
     for use in uses:
-        use.operation.operands[use.index] = followed
+        user = use.operation
+        if isinstance(user, prog.ElementOp):
+            _shift_uses(user.place, list(user.place.uses), prog.Builder.after(user), distance)
+        else:
+            _shift_uses(target.place, [use], builder, distance)
+
+
+def _shift_uses(place: SSAValue, uses: list[Use], builder: prog.Builder, distance: SSAValue) -> None:
+    shifted = _shifted(builder, place, distance)
+    for use in uses:
+        use.operation.operands[use.index] = shifted
+
+
+def _described_at(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
+    """Through a copy of the place's descriptor, which keeps strides and a dynamic type as a view cannot."""
+    op, content = place.owner, prog.content_of(place)
+    pointer = prog.ref(prog.PointerType(content))
+    call = RuntimeCall(builder, "coarrays_shift")
+    if isinstance(op, prog.DerefOp):
+        call.add(op.base, prog.Passing.REFERENCE)
+    else:
+        call.descriptor(place)
+    shifted = call.number(distance).build(pointer, "pure").results[0]
+    # The descriptor that is made for a call starts each dimension at 1.
+    for dimension in range(0 if isinstance(op, prog.DerefOp | prog.SectionOp) else prog.rank_of(content)):
+        call = RuntimeCall(builder, "coarrays_rebase").add(shifted, prog.Passing.REFERENCE).number(dimension)
+        shifted = call.number(builder.inquire(prog.Inquiry.LOWER, place, dimension)).build(pointer, "pure").results[0]
+    return builder.target(shifted)
 
 
 def _shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
@@ -43,12 +71,7 @@ def _shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAV
         if is_array or _is_packed(op.base):
             return builder.value(op.clone({op.base: _shifted(builder, op.base, distance)}))
     if is_class or (is_array and not _is_packed(place)):
-        pointer = prog.ref(prog.PointerType(content))
-        call = prog.CallOp(
-            "lw_coarrays_shift", [place, distance], pointer, [prog.Passing.DESCRIPTOR, prog.Passing.VALUE], ["pure"]
-        )
-        call.set(intents=prog.words(["in", "in"]))
-        return builder.target(builder.value(call))
+        return _described_at(builder, place, distance)
     address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), distance)
     flags = ["typed", *["assumed_size"] * (isinstance(op, prog.VariableOp) and op.has("assumed_size"))]
     ends = (prog.Inquiry.LOWER, prog.Inquiry.UPPER)

@@ -47,7 +47,8 @@ def lower(builder: prog.Builder, op: coarray.ControlOp) -> None:
 def atomic(builder: prog.Builder, op: coarray.AtomicOp) -> SSAValue:
     call = runtime(builder, "atomics_apply").number(coarray.ATOMIC_ACTIONS.index(op.action.data))
     call.storage(op.atom, "inout")
-    for operand in (*op.values, 0, 0)[:2]:
+    operands: list[prog.Operand] = [*op.values, 0, 0]
+    for operand in operands[:2]:
         call.number(operand)
     return call.build(i64).results[0]
 

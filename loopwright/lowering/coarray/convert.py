@@ -12,7 +12,9 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import coarray, prog
 from loopwright.lowering.coarray import access, control
 from loopwright.lowering.coarray.cobounds import Cobounds
-from loopwright.lowering.coarray.images import Images
+from loopwright.lowering.coarray.images import Images, require_launch
+
+_ACCESSES = (coarray.WindowOp, coarray.RemoteOp, coarray.CoboundOp)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class LowerCoarrays(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = [each for each in prog.walk(op) if each.name.startswith("coarray.")]
         images, cobounds = Images(), Cobounds(ops)
+        # One for each procedure, since any of them may be dropped as unused.
+        for procedure in dict.fromkeys(prog.procedure_of(each) for each in ops if not isinstance(each, _ACCESSES)):
+            if procedure is not None and not procedure.has("pure"):
+                require_launch(procedure)
         for each in ops:
             if (result := _lowered(each, images, cobounds)) is not None:
                 each.results[0].replace_all_uses_with(result)

@@ -21,6 +21,13 @@ def asked(call: RuntimeCall) -> SSAValue:
     return call.build(i64, "pure").results[0]
 
 
+def require_launch(procedure: prog.ProcedureOp) -> None:
+    """A program starts images if it links the runtime's `state`, which this names even if no statement does."""
+    builder = prog.Builder.at_start(procedure.body)
+    count = builder.variable("images", i64, None, prog.Storage.GLOBAL, ["volatile"], symbol="lw_images_state_count")
+    builder.temporary("launched", lambda: builder.load(count))
+
+
 class Images:
     def __init__(self) -> None:
         self._declared: dict[tuple[Operation | None, str], SSAValue] = {}

@@ -29,6 +29,7 @@ contains
     if (any(v(:, 2)[base, right + 1] /= 100*right + [12, 9, 6] + 24)) error stop 10
     call check(v(1, 1)[base, left + 1] == 100*left + 9, 11)
     call check(all([(sum(v(:, i)[base, right + 1]), i=1, 2)] == 300*right + [27, 99]), 12)
+    call check(all(v(0:1, 1)[base, left + 1] == 100*left + [12, 9]) .and. all(v([2], 1)[base, left + 1] == 100*left + 6), 16)
     call check(all(lcobound(v) == [base, 2]) .and. all(this_image(v) == [base, me + 1]), 13)
     call check(image_index(v, [base, np + 1]) == np .and. image_index(v, [base + 1, 2]) == 0, 14)
     sync all
@@ -113,7 +114,7 @@ program access
 
   fixed = 10*me + [1, 2, 3, 4, 5, 6]
   stacked = -fixed
-  table(1)%p => fixed(6:1:-2)
+  table(1)%p(-1:) => fixed(6:1:-2)
   table(2)%p => stacked
   table(1)%name = repeat('n', me)
   table(1)%w = [(real(i), i=1, me)]
@@ -121,6 +122,7 @@ program access
   any_kind%id = me
   sync all
   call check(all(table(1)[right]%p == 10*right + [6, 4, 2]) .and. table(2)[left]%p(2) == -10*left - 2, 5)
+  call check(table(1)[left]%p(0) == 10*left + 4 .and. all(table(1)[left]%p(0:) == 10*left + [4, 2]), 9)
   local = table(1)[right]
   call check(len(local%name) == right .and. size(local%w) == right .and. table(1)[left]%name == repeat('n', left), 6)
   call check(any_kind[right]%id == right .and. .not. allocated(table(2)[right]%w), 7)

@@ -17,7 +17,8 @@ subroutine strided(a, b)
   b = a(:)[1]
 end subroutine
 ! CHECK-LABEL: prog.procedure "strided_"
-! CHECK:         %[[POINTER:.*]] = prog.call "lw_coarrays_shift"
+! CHECK:         prog.call "lw_coarrays_shift"
+! CHECK:         %[[POINTER:.*]] = prog.call "lw_coarrays_rebase"
 ! CHECK-NEXT:    prog.deref(%[[POINTER]])
 
 subroutine cobounds(n, x)
