@@ -15,10 +15,11 @@ from loopwright.analysis.effects import Effects, effects_of, effects_of_value, e
 from loopwright.analysis.linear import linear_form
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import HeldRange
-from loopwright.lowering.schedule.time_swaps import copy_of_body, unroll_swaps
+from loopwright.lowering.schedule.time_swaps import copy_of_body, last_of, unroll_swaps
 
 _LARGEST_BODY = 6000
 """Ops."""
+_DIVISIONS = ("div", "rem", "floordiv", "mod")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class RegulariseTimeLoopsPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         settings = prog.settings_of(op)
         if settings.auto and settings.output == "native":
-            for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]:
+            for loop in reversed([each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]):
                 if _repeats_sweeps(loop):
                     _regularise(loop)
 
@@ -46,12 +47,13 @@ def _repeats_sweeps(loop: prog.LoopOp) -> bool:
     if not sweeps or loop.words_of("flags") or loop.width is not None or not prog.integer_value(loop.range[2]):
         return False
     ops = list(prog.walk(loop.body))
-    stores = [op for sweep in sweeps for op in prog.walk(sweep) if isinstance(op, prog.StoreOp)]
-    places = [op.place for op in stores if isinstance(op.place.owner, prog.ElementOp)]
+    swept = [op for sweep in sweeps for op in prog.walk(sweep)]
+    places = [op.place for op in swept if isinstance(op, prog.StoreOp) and isinstance(op.place.owner, prog.ElementOp)]
     if not places or len(ops) > _LARGEST_BODY or any(isinstance(op, prog.LabelOp | prog.ProcedureOp) for op in ops):
         return False
     ends = [end for sweep in sweeps for end in sweep.range]
-    return not any(effects_of_value(each).may_read(loop.counter) for each in (*places, *ends))
+    slices = [op.place for op in swept if isinstance(op, prog.ElementOp) and len(op.subscripts) > 1]
+    return not any(effects_of_value(each).may_read(loop.counter) for each in (*places, *ends, *slices))
 
 
 def _regularise(loop: prog.LoopOp) -> None:
@@ -65,8 +67,9 @@ def _regularise(loop: prog.LoopOp) -> None:
     if len(steady) < len(loop.body.block.ops):
         remaining = _between_interruptions(loop, steady)
     if remaining is not None:
-        remaining = unroll_swaps(_after_reallocation(remaining))
-        _hoist_arrays(remaining)
+        _settle_allocations(remaining)
+        _hoist_temporaries(remaining)
+        unroll_swaps(remaining)
 
 
 def _steps_of_op(op: Operation) -> list[Operation]:
@@ -76,15 +79,23 @@ def _steps_of_op(op: Operation) -> list[Operation]:
 def _is_invariant(value: SSAValue, loop: prog.LoopOp, changes: Effects) -> bool:
     """Whether it is the same throughout the loop, and can be computed before it."""
     effects = effects_of_value(value)
-    roots = [operand.owner for each in effects.accesses for operand in each.op.operands]
-    is_inner = any(isinstance(op, prog.Declaration) and loop.is_ancestor(op) for op in _declarations_in(value))
-    is_simple = not any(isinstance(op, prog.ElementOp) for op in roots)
     is_still = not changes.may_change(effects) and not effects.may_read(loop.counter)
-    return effects.is_pure and is_simple and is_still and not is_inner
+    return effects.is_pure and is_still and all(_is_there_before(op, loop) for op in _sources_of(value))
 
 
-def _declarations_in(value: SSAValue) -> Iterator[Operation | Block]:
+def _is_there_before(source: Operation | Block, loop: prog.LoopOp) -> bool:
+    if isinstance(source, prog.Declaration):
+        return not loop.is_ancestor(source) and not source.has("optional")
+    if isinstance(source, prog.ApplyOp) and source.function.data in _DIVISIONS:
+        return not isinstance(source.result.type, IntegerType) or bool(prog.integer_value(source.operands[1]))
+    if isinstance(source, prog.DerefOp):
+        return all(isinstance(use.operation, prog.InquireOp) for use in source.place.uses)
+    return not isinstance(source, prog.ElementOp | prog.ViewOp)
+
+
+def _sources_of(value: SSAValue) -> Iterator[Operation | Block]:
     for op in expression_ops(value):
+        yield op
         yield from (operand.owner for inner in (op, *prog.walk(op)) for operand in inner.operands)
 
 
@@ -158,11 +169,11 @@ def _between_interruptions(loop: prog.LoopOp, steady: Sequence[Operation]) -> pr
 
     def end_of_run() -> SSAValue:
         waits = [b.apply("add", now(), wait) for wait in quiet_steps(b, now()) if wait is not None]
-        return reduce(partial(b.apply, "min"), waits, b.apply("sub", held.counter_after(b, b.load(held.trips)), 1))
+        return reduce(partial(b.apply, "min"), waits, last_of(b, held))
 
     b.set(loop.counter, lambda: b.convert(b.load(held.first), kind))
     label = None if loop.label is None else loop.label.data
-    with b.while_(lambda: b.apply("lt", now(), held.counter_after(b, b.load(held.trips))), label) as outer:
+    with b.while_(lambda: b.apply("le", now(), last_of(b, held)), label) as outer:
         for op in before:
             b.move(op)
         end, step = b.temporary("end", lambda: b.convert(end_of_run(), kind)), b.variable("step", kind)
@@ -173,8 +184,7 @@ def _between_interruptions(loop: prog.LoopOp, steady: Sequence[Operation]) -> pr
             b.move(op)
     with b.inside(outer.advance):
         b.set(loop.counter, lambda: b.apply("add", b.load(loop.counter), 1))
-    loop.detach()
-    loop.drop_all_references()
+    prog.erase(loop)
     return inner
 
 
@@ -193,15 +203,15 @@ def _is_reallocation(op: Operation) -> bool:
     return not has_others and any(isinstance(each, prog.AllocateOp) for each in inside)
 
 
-def _after_reallocation(loop: prog.LoopOp) -> prog.LoopOp:
+def _settle_allocations(loop: prog.LoopOp) -> None:
     """Runs the loop as it is until every array fits, which is by its first step as a rule, and then without tests."""
     steps = list(_steps_of(loop.body.block))
     tests = [op for op in steps if isinstance(op, prog.IfOp) and _is_reallocation(op)]
     changes = effects_of([op for op in steps if op not in tests])
     if not tests or not all(_is_invariant(op.condition, loop, changes) for op in tests):
-        return loop
+        return
     if not all(effects_of(op.test.block.ops).is_pure for op in tests):
-        return loop
+        return
     b, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
     held = HeldRange.of(loop, b)
     done = b.temporary("done", lambda: b.constant(0))
@@ -213,33 +223,46 @@ def _after_reallocation(loop: prog.LoopOp) -> prog.LoopOp:
         any_test = reduce(partial(b.apply, "or"), [b.copy(op.condition) for op in tests])
         return b.apply("and", any_test, b.apply("lt", b.load(done), b.load(held.trips)))
 
-    with b.while_(is_unsettled) as settling:
+    with b.while_(is_unsettled):
         step = b.temporary("step", counter_now)
         copy_of_body(b, list(loop.body.block.ops), {loop.counter: step})
         b.set(done, lambda: b.apply("add", b.load(done), 1))
-    for each in prog.statements_in(settling):
-        if isinstance(each, prog.LoopOp):
-            each.add_flags("fallback")
     for op in (*tests, *reversed(list(loop.bounds.ops))):
         prog.erase(op)
-    last = lambda: held.counter_after(b, b.apply("sub", b.load(held.trips), 1))  # noqa: E731
-    first = b.temporary("first", counter_now)
-    end = b.temporary("last", lambda: b.convert(last(), kind))
+    first, end = b.temporary("first", counter_now), b.temporary("last", lambda: b.convert(last_of(b, held), kind))
     b.fill(loop.bounds, lambda: [b.load(first), b.load(end), held.step], kind)
-    return loop
 
 
 # Temporaries
 
 
-def _hoist_arrays(loop: prog.LoopOp) -> None:
-    """One array for all steps, since a tile takes several steps of it before the next tile takes any."""
+def _hoist_temporaries(loop: prog.LoopOp) -> None:
+    """Makes one variable serve all steps, since a tile takes several steps before the next tile takes any."""
     changes = effects_of(loop)
     for op in list(_steps_of(loop.body.block)):
-        if isinstance(op, prog.VariableOp) and op.storage.data == prog.Storage.LOCAL and prog.rank_of(op.content):
-            is_plain = isinstance(prog.element_of(op.content), IntegerType | AnyFloat | prog.LogicalType)
-            if is_plain and all(_is_invariant(bound, loop, changes) for bound in op.bound_values):
+        if not isinstance(op, prog.VariableOp) or op.storage.data != prog.Storage.LOCAL:
+            continue
+        if not isinstance(prog.element_of(op.content), IntegerType | AnyFloat | prog.LogicalType):
+            continue
+        if prog.rank_of(op.content):
+            if all(_is_invariant(bound, loop, changes) for bound in op.bound_values):
                 _own_block(loop).move(op)
+        elif (statement := _constant_setting(op, loop, changes)) is not None:
+            for each in (op, statement):
+                _own_block(loop).move(each)
+            changes = effects_of(loop)
+
+
+def _constant_setting(variable: prog.VariableOp, loop: prog.LoopOp, changes: Effects) -> Operation | None:
+    """The one statement that sets a scalar, if it gives the same value in every step."""
+    store, *others = [use.operation for use in variable.place.uses if not isinstance(use.operation, prog.LoadOp)] or [
+        None
+    ]
+    if others or not isinstance(store, prog.StoreOp) or not _is_invariant(store.value, loop, changes):
+        return None
+    statement, computed = store.parent_op(), expression_ops(store.value)
+    is_alone = isinstance(statement, prog.StatementOp) and set(statement.body.block.ops) == {store, *computed}
+    return statement if is_alone and statement in list(_steps_of(loop.body.block)) else None
 
 
 def _own_block(loop: prog.LoopOp) -> prog.Builder:

@@ -30,15 +30,19 @@ def copy_of_body(b: prog.Builder, ops: Iterable[Operation], renamed: Mapping[SSA
         b.move(op.clone(copies))
 
 
+def last_of(b: prog.Builder, held: HeldRange) -> SSAValue:
+    return held.counter_after(b, b.apply("sub", b.load(held.trips), 1))
+
+
 def _is_handle(place: SSAValue) -> bool:
     content = prog.content_of(place)
     is_kind = isinstance(content, prog.BoxType) or (content == prog.ADDRESS and not has_flag(place, "target"))
     return is_kind and isinstance(place.owner, prog.VariableOp) and not has_flag(place, "may_overlap", "volatile")
 
 
-def _is_number(write: Access) -> bool:
-    """Then it changes no handle."""
-    return isinstance(prog.content_of(write.place), IntegerType | AnyFloat | ComplexType | prog.LogicalType)
+def _leaves_handles_alone(write: Access, loop: prog.LoopOp) -> bool:
+    is_own = isinstance(write.place.owner, prog.VariableOp) and loop.is_ancestor(write.place.owner)
+    return is_own or isinstance(prog.content_of(write.place), IntegerType | AnyFloat | ComplexType | prog.LogicalType)
 
 
 def _source_of(value: SSAValue | None) -> SSAValue | None:
@@ -88,7 +92,7 @@ def _uses_in(op: Operation, handles: set[SSAValue]) -> Iterator[tuple[Operation,
 
 
 def _period(body: Sequence[Operation], moves: set[Operation], handles: set[SSAValue]) -> list[list[_Holdings]] | None:
-    """For each step of one period and each other op of the body, the handles that it names and whose buffers they have."""
+    """For each step of one period and each op that works, the handles that it names and whose buffers they have."""
     holdings: _Holdings = {}
     freed: set[SSAValue | None] = set()
     steps, ends = [], []
@@ -109,40 +113,42 @@ def _period(body: Sequence[Operation], moves: set[Operation], handles: set[SSAVa
     return None
 
 
-def unroll_swaps(loop: prog.LoopOp) -> prog.LoopOp:
-    """Gives the loop that now does the work. The original is left with only the swaps."""
+def unroll_swaps(loop: prog.LoopOp) -> None:
+    """A new loop does the work. The original is left with only the swaps, and so still sets all that it did."""
     body = list(loop.body.block.ops)
     moves = set(filter(_moves_handles, body))
     work, step = [op for op in body if op not in moves], prog.integer_value(loop.range[2])
     handles = {each.place for each in effects_of(op for op in body if op in moves).writes}
     handles |= {op.results[0] for op in moves if op.results}
     uses, effects = [user for op in work for user, _ in _uses_in(op, handles)], effects_of(work)
-    is_only_read = all(isinstance(user, prog.LoadOp | prog.DerefOp | prog.InquireOp) for user in uses)
-    if not uses or not is_only_read or not step or effects.others or not all(map(_is_number, effects.writes)):
-        return loop
+    counted = [user for op in work for user, _ in _uses_in(op, {loop.counter})]
+    is_only_read = all(isinstance(user, prog.LoadOp) for user in counted) and all(
+        isinstance(user, prog.LoadOp | prog.DerefOp | prog.InquireOp) for user in uses
+    )
+    is_apart = not effects.others and all(_leaves_handles_alone(each, loop) for each in effects.writes)
+    if not uses or not step or not is_only_read or not is_apart:
+        return
     period = _period(body, moves, handles)
     if period is None:
-        return loop
+        return
     b, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
     held = HeldRange.of(loop, b)
     first = b.temporary("first", lambda: b.convert(b.load(held.first), kind))
-    last = b.temporary("last", lambda: b.convert(held.counter_after(b, b.apply("sub", b.load(held.trips), 1)), kind))
+    last = b.temporary("last", lambda: b.convert(last_of(b, held), kind))
     counter = b.variable("step", kind)
 
     def has_step(ahead: int) -> SSAValue:
         return b.apply("le" if step > 0 else "ge", b.apply("add", b.load(counter), ahead * step), b.load(last))
 
-    with b.loop(counter, lambda: [b.load(first), b.load(last), step * len(period)]) as unrolled:
+    with b.loop(counter, lambda: [b.load(first), b.load(last), step * len(period)]):
         for ahead, named in enumerate(period):
             with ExitStack() as guards:
                 if ahead:
                     guards.enter_context(b.if_(partial(has_step, ahead)))
                 _copy_step(b, zip(work, named, strict=True), loop.counter, counter, ahead * step)
     for op in reversed([*loop.bounds.ops, *work]):
-        op.detach()
-        op.drop_all_references()
+        prog.erase(op)
     b.fill(loop.bounds, lambda: [b.load(first), b.load(last), step], kind)
-    return unrolled
 
 
 def _copy_step(

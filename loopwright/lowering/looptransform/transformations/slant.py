@@ -44,7 +44,7 @@ def slant(schedule: Schedule, request: SlantOp, bands: Sequence[Band]) -> Schedu
     body: list[Node] = []
     for part, node in enumerate(time.body):
         body += with_coordinate([node], depth, partial(tiled, part))
-    result = replace(time, body=tuple(body), size=sizes[0])
+    result = replace(time, body=tuple(body), size=sizes[0], atomic=True)
     for name in reversed(ids_of(request, count)):
-        result = named(Band("", (), f"{time.spelling}_tile", 1, (result,)), name)
+        result = named(Band("", (), f"{time.spelling}_tile", 1, (result,), sealed=True), name)
     return schedule.replaced([time], [result], reorders=True)
