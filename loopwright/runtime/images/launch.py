@@ -82,7 +82,7 @@ def start() -> None:
     if world.count == 1:
         return
     _map_shared_records()
-    mapping.create(NULL)
+    mapping.create(is_same_everywhere=False)
     signals, usual, parent = linux.Mask(), linux.Mask(), libc.getpid()
     supervisor.watched_signals(signals)
     linux.signal(linux.SIGCHLD, None)

@@ -19,6 +19,7 @@ from loopwright.frontends.python.native import (
     address_of,
     buffer,
     external_variable,
+    pointer_at,
     size_of,
 )
 from loopwright.runtime import libc, memory
@@ -28,6 +29,9 @@ from loopwright.runtime.images.linux import PAGE
 from loopwright.runtime.images.world import ALIGNMENT
 
 ADDRESS_SPACE = 1 << 43
+"""For all slices. Only the pages that are touched take memory."""
+ARENA = 1 << 45
+"""Far from where Linux puts a program, and from the views of its static data."""
 SMALLEST_STRIDE = 1 << 24
 HELPER_STACK = 1 << 16
 PAGES_AT_ONCE = 4096
@@ -62,19 +66,20 @@ def _map(start: Address, size: int, flags: int, offset: int) -> bool:
     )
 
 
-def create(start: Address) -> None:
-    """At this address, unless it is null. Only the pages that are touched take memory."""
+def create(is_same_everywhere: bool) -> None:
+    """Images that do not share a parent need the same layout, whatever their machines."""
     global file
     static.start = _page_of(external_variable("__data_start", U8))
     static.size = int(_page_of(external_variable("_end", U8) + (PAGE - 1))) - int(static.start)
     coarrays.largest = others.largest = libc.sysconf(libc.SC_PHYS_PAGES) * PAGE
     world.stride = ADDRESS_SPACE
-    while world.stride * world.count > ADDRESS_SPACE or (not start and world.stride > 8 * coarrays.largest):
+    useful = ADDRESS_SPACE if is_same_everywhere else 8 * coarrays.largest
+    while world.stride > min(ADDRESS_SPACE // world.count, useful):
         world.stride //= 2
     # A limit on address space leaves less.
-    while not _reserve(start):
+    while not _reserve(is_same_everywhere):
         world.stride //= 2
-        if start or world.stride < max(SMALLEST_STRIDE, 4 * static.size):
+        if is_same_everywhere or world.stride < max(SMALLEST_STRIDE, 4 * static.size):
             world.give_up("too little address space")
     size, file = arena.size // 2, linux.memfd_create("images", linux.MFD_CLOEXEC)
     is_mapped = not libc.ftruncate(file, size) and _map(arena.start, size, linux.MAP_FIXED, 0)
@@ -87,9 +92,9 @@ def create(start: Address) -> None:
     stack.start = _page_of(external_variable("__libc_stack_end", Address)[0]) + (PAGE - stack.size)
 
 
-def _reserve(start: Address) -> bool:
-    arena.size, flags = 2 * world.count * world.stride, linux.MAP_FIXED_NOREPLACE if start else 0
-    arena.start = linux.mmap(start, arena.size, linux.PROT_NONE, linux.UNRESERVED | flags, -1, 0)
+def _reserve(is_fixed: bool) -> bool:
+    arena.size, flags = 2 * world.count * world.stride, linux.MAP_FIXED_NOREPLACE if is_fixed else 0
+    arena.start = linux.mmap(pointer_at(ARENA), arena.size, linux.PROT_NONE, linux.UNRESERVED | flags, -1, 0)
     return int(arena.start) != -1
 
 

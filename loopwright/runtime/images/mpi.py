@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Address, address_of, pointer_at, startup
+from loopwright.frontends.python.native import Address, address_of, startup
 from loopwright.runtime import control, libc
 from loopwright.runtime.images import atomics, barriers, launch, mapping, network, pages, waiting, world
 from loopwright.runtime.images.world import Topic
 
-ARENA = 1 << 45
-"""Every image maps the slices here, so that the addresses in components mean the same to all."""
 DRAIN_MICROSECONDS = 200_000
 
 
@@ -25,7 +23,7 @@ def _start() -> None:
     if world.count > world.MOST_IMAGES:
         libc.dprintf(2, "error: there can be at most %ld images\n", world.MOST_IMAGES)
         network.abort(control.ERROR_EXIT)
-    mapping.create(pointer_at(ARENA))
+    mapping.create(is_same_everywhere=True)
     mapping.share()
     pages.guard()
     launch.settle(_end, cores=1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import Address, Pointer, address_of, size_of
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import barriers, heap, state, sync, world
+from loopwright.runtime.images import atomics, barriers, heap, state, sync, world
 from loopwright.runtime.images.world import ALIGNMENT, Member, Report, Slot, Stat, Team
 
 INITIAL, PARENT = -1, -2
@@ -126,12 +126,14 @@ def sibling_offset(number: int, image: int, where: bytes) -> int:
 
 
 def status(team: Team | None, image: int, where: bytes) -> int:
+    atomics.fence()
     return world.images[world.image_at(offset(team, image, where))].current_status()
 
 
 def with_status(team: Team | None, wanted: int, indices: Pointer[int]) -> int:
     """Counts the images, and lists them unless `indices` is null."""
     team, found = team or world.current_team(), 0
+    atomics.fence()
     for index in range(team.count):
         if world.images[team.members[index].image].current_status() == wanted:
             if indices:
