@@ -100,7 +100,7 @@ class Generator:
         )
 
 
-_PLACE = re.compile(r"\b([a-epqw])((?:\[[^\]]*\])+)|\b([stu])\b")
+_PLACE = re.compile(r"\b([a-epqw])((?:\[[^\]]*\])+)|\b([stux])\b")
 
 
 def runs_of(nodes, values, counters=()):
@@ -161,7 +161,10 @@ def c_program(cases):
         "static long a[32][32], b[32][32], c[32][32], d[32][32], e[32][32], q[4096], flat[1024];",
     ]
     for index, (nest, directives) in enumerate(cases):
-        lines += [f"static void nest{index}(int n, int m, int ld, long *p, long *restrict q) {{", "int i = 77, j = 88, k = 99, x = 2;"]
+        lines += [
+            f"static void nest{index}(int n, int m, int ld, long *p, long *restrict q) {{",
+            "int i = 77, j = 88, k = 99, x = 2;",
+        ]
         lines += ["long s = 0, t = 5, u = 6, w[2] = {7, 8};", *_c_lines(nest, index % 2, True)]
         lines += [f"#pragma clang loop{each}" for each in directives]
         lines += [

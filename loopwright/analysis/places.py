@@ -83,7 +83,7 @@ def is_captured(variable: prog.VariableOp) -> bool:
         return isinstance(host, prog.NamespaceOp)
     if not any(isinstance(op, prog.ProcedureOp) for op in host.body.block.ops):
         return False
-    return any(prog.procedure_of(use.operation) is not host for use in variable.place.uses)
+    return any(prog.procedure_of(use.operation) not in (host, None) for use in variable.place.uses)
 
 
 def may_overlap(one: SSAValue, other: SSAValue) -> bool:

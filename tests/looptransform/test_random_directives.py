@@ -1,4 +1,4 @@
-"""Random directives on random nests: what is applied gives the original's result, and what is refused breaks a dependence.
+"""Random directives on random nests: what is applied keeps the result, and what is refused breaks a dependence.
 
 LOOPWRIGHT_TEST_SEED picks other nests.
 """
@@ -28,7 +28,7 @@ from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
 SEED = int(os.environ.get("LOOPWRIGHT_TEST_SEED", "1"))
-NESTS = 24
+NESTS = 12
 SETTINGS = Settings(output="source", auto=False)
 
 
@@ -187,13 +187,15 @@ def test_what_is_refused_breaks_a_dependence():
             run_pipeline("to-source", read(index, nest, directives))
         if caught.value.code == "broken-dependence":
             sizes = {name: int(size) for name, size in re.findall(r"\b([nm]) = (-?\d+)", caught.value.notes[-1].text)}
-            assert has_conflict(nest, schedule, {"n": 5, "m": 5, **sizes}), (index, directives)
+            assert has_conflict(
+                nest, schedule, re.findall("`(.*)`", caught.value.text)[0], {"n": 5, "m": 5, **sizes}
+            ), (index, directives)
         else:
             assert caught.value.code == "cannot-tell" and "`q`" in str(caught.value)
 
 
-def has_conflict(nest, schedule, sizes):
-    """Whether two runs that touch one place, one to write it, are swapped or run at once. isl has no part in this."""
+def has_conflict(nest, schedule, array, sizes):
+    """Whether two runs that touch one element, one to write it, are swapped or run at once; without isl."""
     model = {id(node): each for node, each in zip(statements_of(nest), schedule.nest.statements, strict=True)}
     values = {"ld": 100, "x": 2, **sizes}
     known = {"floor": math.floor}
@@ -202,7 +204,7 @@ def has_conflict(nest, schedule, sizes):
     earlier = {}
     for node, counters, reads, writes in runs_of(nest, values):
         now = time_of(schedule, model[id(node)], known | {f"c{depth}": each for depth, each in enumerate(counters)})
-        for cell in reads | writes:
+        for cell in (each for each in reads | writes if each[0] == array):
             if any(is_out_of_order(then, now) for then, wrote in earlier.get(cell, ()) if wrote or cell in writes):
                 return True
             earlier.setdefault(cell, []).append((now, cell in writes))

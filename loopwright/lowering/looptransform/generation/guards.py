@@ -28,6 +28,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.site import Site, Subscript, is_fortran, linearised
 
 _Ends = tuple[Expr, Expr] | None
+_ABOVE_ALL_ADDRESSES = (1 << 63) - 1
 
 
 class Footprint:
@@ -112,6 +113,21 @@ class Footprint:
         name = self.array.spelling
         return builder.temporary(f"{name}_begin", lambda: farthest(0)), builder.temporary(f"{name}_end", past_end)
 
+    def hull(self, site: Site) -> tuple[SSAValue, SSAValue, SSAValue]:
+        """Variables with the first and the last address of all rows, and whether one starts before another's end."""
+        builder, name = site.builder, self.array.spelling
+        lowest = builder.temporary(f"{name}_lowest", partial(builder.constant, _ABOVE_ALL_ADDRESSES))
+        highest = builder.temporary(f"{name}_highest", partial(builder.constant, 0))
+        is_mixed = _flag(site, f"{name}_is_mixed")
+        _set_flag(builder, is_mixed, partial(builder.constant, False, i1))
+        with self.each_row(site, "q") as (inner, rows):
+            begin, end = self.bytes_touched(inner, rows)
+            with builder.if_(lambda: builder.apply("lt", builder.load(begin), builder.load(highest))):
+                _set_flag(builder, is_mixed, partial(builder.constant, True, i1))
+            builder.set(lowest, lambda: builder.apply("min", builder.load(lowest), builder.load(begin)))
+            builder.set(highest, lambda: builder.apply("max", builder.load(highest), builder.load(end)))
+        return lowest, highest, is_mixed
+
     @contextmanager
     def each_row(self, site: Site, letter: str) -> Iterator[tuple[Site, list[Expr]]]:
         rows = []
@@ -170,15 +186,8 @@ class Guard:
             return stages[0] if stages else None
         if not stages and not any(array.rows for array in self.footprints):
             return self._blocks_apart(site)
-        kind = prog.logical(4) if is_fortran(site.parameters.nest.ops[0]) else i1
-        safe = builder.variable("is_safe", kind)
-
-        def record(test: Callable[[], SSAValue]) -> None:
-            builder.set(safe, lambda: builder.convert(test(), kind))
-
-        def passed() -> SSAValue:
-            return builder.convert(builder.load(safe), i1)
-
+        safe = _flag(site, "is_safe")
+        record, passed = partial(_set_flag, builder, safe), partial(_is_set, builder, safe)
         record(stages[0] if stages else partial(site.condition, TRUE))
         for stage in stages[1:]:
             with builder.if_(passed):
@@ -214,20 +223,44 @@ class Guard:
         return test
 
     def _rows_apart(self, site: Site, fail: Callable[[], None]) -> None:
-        """Compares each row with each other; a block of memory is one row."""
+        """Rows are compared pair by pair only if they are out of order, or lie among those of another array."""
         builder = site.builder
+        hulls = {array: each.hull(site) for array, each in self.footprints.items() if array.rows}
+        spans = self.blocks | {array: hull[:2] for array, hull in hulls.items()}
         for one, other in (pair for pair in self.apart if pair[0].rows or pair[1].rows):
-            with ExitStack() as loops:
-                inner, spans, positions = site, [], []
-                for array, letter in ((one, "q"), (other, "r")):
-                    inner, rows = loops.enter_context(self.footprints[array].each_row(inner, letter))
-                    spans.append(self.footprints[array].bytes_touched(inner, rows) if rows else self.blocks[array])
-                    positions.append(rows)
-                if one is other:
-                    differ = any_of(at_least(a, b + 1) for a, b in zip(*positions, strict=True))
-                    loops.enter_context(builder.if_(partial(inner.condition, differ)))
-                with builder.if_(partial(_overlap, builder, *spans), flags=["unlikely"]):
-                    fail()
+            is_mixed = (
+                partial(_is_set, builder, hulls[one][2])
+                if one is other
+                else partial(_overlap, builder, spans[one], spans[other])
+            )
+            with builder.if_(is_mixed):
+                self._compare_rows(site, one, other, fail)
+
+    def _compare_rows(self, site: Site, one: Array, other: Array, fail: Callable[[], None]) -> None:
+        """A block of memory is one row."""
+        builder, spans, positions = site.builder, [], []
+        with ExitStack() as loops:
+            for array, letter in ((one, "q"), (other, "r")):
+                site, rows = loops.enter_context(self.footprints[array].each_row(site, letter))
+                spans.append(self.footprints[array].bytes_touched(site, rows) if rows else self.blocks[array])
+                positions.append(rows)
+            if one is other:
+                differ = any_of(at_least(a, b + 1) for a, b in zip(*positions, strict=True))
+                loops.enter_context(builder.if_(partial(site.condition, differ)))
+            with builder.if_(partial(_overlap, builder, *spans), flags=["unlikely"]):
+                fail()
+
+
+def _flag(site: Site, spelling: str) -> SSAValue:
+    return site.builder.variable(spelling, prog.logical(4) if is_fortran(site.parameters.nest.ops[0]) else i1)
+
+
+def _set_flag(builder: prog.Builder, flag: SSAValue, test: Callable[[], SSAValue]) -> None:
+    builder.set(flag, lambda: builder.convert(test(), prog.content_of(flag)))
+
+
+def _is_set(builder: prog.Builder, flag: SSAValue) -> SSAValue:
+    return builder.convert(builder.load(flag), i1)
 
 
 def _bytes_of(builder: prog.Builder, place: SSAValue) -> tuple[SSAValue, SSAValue]:

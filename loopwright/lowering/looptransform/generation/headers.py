@@ -101,6 +101,7 @@ class Headers:
 
     def _copied(self, band: Band, source: Loop, copies: dict[SSAValue, SSAValue], site: Site) -> prog.LoopOp:
         copy_directives(band, "loop", site)
+        site.parameters.used |= source.first.symbols | source.last.symbols
         declaration = source.op.counter.owner
         if isinstance(declaration, Operation) and declaration in self.nest.invariants.inner:
             site.builder.move(declaration.clone(copies))

@@ -86,7 +86,8 @@ class _Packer:
             return given
         by_loops: _Indices = {each: self._loop_indices(leaf, each) for leaf, each in self.uses}
         is_uniform = all(by_loops[each] == self._loop_indices(leaf, each) for leaf, each in self.uses)
-        if is_uniform and len({len(each) for each in by_loops.values()}) == 1 and self._is_one_to_one(by_loops):
+        ranks = {len(each) for each in by_loops.values()}
+        if is_uniform and len(ranks) == 1 and ranks != {0} and self._is_one_to_one(by_loops):
             return by_loops
         leaf, sample = self.uses[0]
         order = sorted(

@@ -42,7 +42,11 @@ class RegisterTiles:
         for item in items:
             replacement = self._tile(item, buffers) if isinstance(item, Level) and item.band.width else None
             if replacement is None and not isinstance(item, Run):
+                known = len(self.settled)
                 item.body = self.replace_in(item.body, (*buffers, item.buffer) if isinstance(item, Scope) else buffers)
+                if isinstance(item, Level) and item.style == "default" and len(self.settled) > known:
+                    # Or isl would write the tile again for each piece of the loop.
+                    item.style = "atomic"
             result += [item] if replacement is None else replacement
         return result
 

@@ -1,0 +1,50 @@
+// Counters at the ends of their types, steps known only at run time, and an index that wraps.
+#include <limits.h>
+#include <stdio.h>
+
+static unsigned grid[40][40], line[300];
+
+static int stepped(int n, int step)
+{
+    int i;
+    #pragma clang loop tile sizes(3,4)
+    for (i = 1; i < n; i += step)
+        for (int j = 0; j < n; j += step)
+            grid[i][j] += i + 2 * j;
+    return i;
+}
+
+static void wide(long first, long end)
+{
+    #pragma clang loop tile sizes(4)
+    for (long i = first; i < end; i++)
+        line[i - first] += 3;
+}
+
+static void narrow(int first, int end)
+{
+    #pragma clang loop unrolling factor(4)
+    for (int i = first; i < end; i++)
+        line[i - first] += 5;
+}
+
+static unsigned running(unsigned index)
+{
+    #pragma clang loop interchange
+    for (int i = 0; i < 4; i++)
+        for (int j = 0; j <= i; j++)
+            grid[i][j] += index++;
+    return index;
+}
+
+int main(void)
+{
+    unsigned digest = 0;
+    printf("%d %d\n", stepped(40, 3), stepped(0, 2));
+    wide(3, 20), wide(LONG_MAX - 10, LONG_MAX);
+    narrow(INT_MAX - 6, INT_MAX), narrow(INT_MIN, INT_MIN + 2);
+    printf("%u %u\n", running(7), running(UINT_MAX - 3));
+    for (int p = 0; p < 1600; p++)
+        digest = digest * 31 + grid[p / 40][p % 40] + line[p % 300];
+    printf("%u\n", digest);
+}
