@@ -81,6 +81,17 @@ contains
     end do
     print *, sum(a*a), allocated(b), t
   end subroutine
+  subroutine copied(a, b, steps, n)
+    integer :: steps, n, t, i
+    real(8), allocatable :: a(:), b(:)
+    do t = 1, steps
+      do i = 2, n - 2
+        b(i) = (a(i - 1) + a(i + 1))/2
+      end do
+      a = b
+    end do
+    print *, sum(a*[(i, i=0, n)])
+  end subroutine
   subroutine in_place(u, steps)
     real(8) :: u(0:, 0:)
     integer :: steps, t, i, j
@@ -96,7 +107,7 @@ end module
 program time_loops
   use stencils
   implicit none
-  real(8), allocatable :: a(:, :), b(:, :), cube(:, :, :), lines(:, :)
+  real(8), allocatable :: a(:, :), b(:, :), cube(:, :, :), lines(:, :), line(:), next(:)
   real(8) :: heard(60)
   integer :: i, steps, extra
   extra = command_argument_count()
@@ -115,6 +126,9 @@ program time_loops
     print *, sum(lines*lines, 1)
     call watched(cube, steps, 7 + i)
     call grown(steps, 3001 + extra)
+    if (allocated(next)) deallocate (line, next)
+    allocate (line(0:4001), next(i/3:4001 + i/3), source=lines(:4002, 1))
+    call copied(line, next, steps, 4001 + extra)
     call in_place(b, steps)
     print *, sum(b*b), sum(cube*cube)
   end do

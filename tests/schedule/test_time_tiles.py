@@ -24,7 +24,7 @@ float *diffuse(int steps, int ny, int nx, float *now, float *next) {
   for (int t = 0; t < steps; t++) {
     for (int y = 1; y < ny - 1; y++)
       for (int x = 1; x < nx - 1; x++)
-        next[y * nx + x] = 0.25f * (now[y * nx + x - 1] + now[y * nx + x + 1] + now[y * nx + x - nx] + now[y * nx + x + nx]);
+        next[y * nx + x] = 0.25f * (now[y * nx + x - 1] + now[y * nx + x + 1] + now[(y - 1) * nx + x]);
     float *swap = now;
     now = next;
     next = swap;

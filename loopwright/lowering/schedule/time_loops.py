@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, i64
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Effects, effects_of, effects_of_value, expression_ops
-from loopwright.analysis.linear import linear_form
+from loopwright.analysis.linear import linear_form, structure_of
+from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import HeldRange
 from loopwright.lowering.schedule.time_swaps import copy_of_body, last_of, unroll_swaps
@@ -88,8 +89,10 @@ def _is_there_before(source: Operation | Block, loop: prog.LoopOp) -> bool:
         return not loop.is_ancestor(source) and not source.has("optional")
     if isinstance(source, prog.ApplyOp) and source.function.data in _DIVISIONS:
         return not isinstance(source.result.type, IntegerType) or bool(prog.integer_value(source.operands[1]))
+    if isinstance(source, prog.LoadOp):
+        return not any(isinstance(step, prog.DerefOp) for step in path_of(source.place).steps)
     if isinstance(source, prog.DerefOp):
-        return all(isinstance(use.operation, prog.InquireOp) for use in source.place.uses)
+        return not any(isinstance(step, prog.DerefOp) for step in path_of(source.base).steps)
     return not isinstance(source, prog.ElementOp | prog.ViewOp)
 
 
@@ -203,12 +206,36 @@ def _is_reallocation(op: Operation) -> bool:
     return not has_others and any(isinstance(each, prog.AllocateOp) for each in inside)
 
 
+def _array_of(inquiry: prog.InquireOp) -> Hashable:
+    return structure_of(inquiry.base)
+
+
+def _lower_bounds(steps: Sequence[Operation], loop: prog.LoopOp, changes: Effects) -> list[list[prog.InquireOp]]:
+    """The inquiries of several arrays' lower bounds in one dimension, if a whole-array assignment starts at one.
+
+    Such an assignment pairs elements by position and the other sweeps by subscript, which hides how far apart they are.
+    """
+    families: dict[tuple[int, Attribute | None], list[prog.InquireOp]] = {}
+    for op in (op for step in steps for op in prog.walk(step)):
+        if isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.LOWER:
+            families.setdefault((prog.rank_of(prog.content_of(op.base)), op.dimension), []).append(op)
+    starts = {op.range[0].owner for step in steps for op in (step, *prog.walk(step)) if isinstance(op, prog.LoopOp)}
+    return [
+        family
+        for family in families.values()
+        if len(set(map(_array_of, family))) > 1
+        and not starts.isdisjoint(family)
+        and all(_is_invariant(op.result, loop, changes) for op in family)
+    ]
+
+
 def _settle_allocations(loop: prog.LoopOp) -> None:
-    """Runs the loop as it is until every array fits, which is by its first step as a rule, and then without tests."""
+    """Runs the loop as it is until the arrays fit and start alike, as they soon do, and then takes that for granted."""
     steps = list(_steps_of(loop.body.block))
     tests = [op for op in steps if isinstance(op, prog.IfOp) and _is_reallocation(op)]
     changes = effects_of([op for op in steps if op not in tests])
-    if not tests or not all(_is_invariant(op.condition, loop, changes) for op in tests):
+    families = _lower_bounds([op for op in steps if op not in tests], loop, changes)
+    if not (tests or families) or not all(_is_invariant(op.condition, loop, changes) for op in tests):
         return
     if not all(effects_of(op.test.block.ops).is_pure for op in tests):
         return
@@ -220,13 +247,18 @@ def _settle_allocations(loop: prog.LoopOp) -> None:
         return b.convert(held.counter_after(b, b.load(done)), kind)
 
     def is_unsettled() -> SSAValue:
-        any_test = reduce(partial(b.apply, "or"), [b.copy(op.condition) for op in tests])
+        others = [(first, each) for first, *rest in families for each in {_array_of(op): op for op in rest}.values()]
+        differences = [b.apply("ne", b.copy(first.result), b.copy(each.result)) for first, each in others]
+        any_test = reduce(partial(b.apply, "or"), [*(b.copy(op.condition) for op in tests), *differences])
         return b.apply("and", any_test, b.apply("lt", b.load(done), b.load(held.trips)))
 
     with b.while_(is_unsettled):
         step = b.temporary("step", counter_now)
         copy_of_body(b, list(loop.body.block.ops), {loop.counter: step})
         b.set(done, lambda: b.apply("add", b.load(done), 1))
+    for model, *rest in families:
+        for inquiry in rest:
+            inquiry.result.replace_all_uses_with(prog.Builder.before(inquiry).copy(model.result))
     for op in (*tests, *reversed(list(loop.bounds.ops))):
         prog.erase(op)
     first, end = b.temporary("first", counter_now), b.temporary("last", lambda: b.convert(last_of(b, held), kind))
