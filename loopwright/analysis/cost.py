@@ -13,6 +13,8 @@ SHORT_LOOP = 16
 """Up to this constant length, a loop is better unrolled than vectorised."""
 CYCLES_FOR_A_THREAD = 12_000.0
 """Less work than this does not pay for waking a thread and moving data to its cache."""
+NEAR_ELEMENTS = 4
+"""Lanes up to this far apart are loaded together with what lies between them."""
 _CALL = 40.0
 _LIBRARY_FUNCTION = 20.0
 _FUNCTIONS = {

@@ -19,6 +19,20 @@ def trip_count(builder: prog.Builder, first: SSAValue, last: SSAValue, step: SSA
     return builder.apply("max", past if prog.integer_value(step) == 1 else builder.apply("div", past, step), 0)
 
 
+def only_if_it_runs(loop: prog.LoopOp) -> None:
+    """Puts a loop with pure bounds under a test that it has an iteration, so that code can move to just before it."""
+    builder = prog.Builder.before(loop)
+
+    def runs() -> SSAValue:
+        copies: dict[SSAValue, SSAValue] = {}
+        return builder.apply("gt", trip_count(builder, *(builder.copy(each, copies) for each in loop.range)), 0)
+
+    with builder.if_(runs) as guard:
+        builder.move(loop)
+    with builder.inside(guard.otherwise):
+        builder.set(loop.counter, lambda: builder.copy(loop.range[0]))
+
+
 @dataclass(frozen=True)
 class HeldRange:
     """`i64` variables. The step is a number if it is constant."""

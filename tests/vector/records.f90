@@ -5,6 +5,7 @@ program records
     real(8) :: x, y
     integer :: tag
     real(8) :: z
+    real(8) :: v(0:1) = 1
   end type
   integer, parameter :: n = 45
   type(body) :: bodies(n)
@@ -43,6 +44,22 @@ program records
       wide(j + 3, i) = wide(j + 2, i) + wide(j + 7, i)
     end do
   end do
+  !$omp simd simdlen(8)
+  do i = 1, n
+    bodies(i)%v(0) = bodies(i)%v(1) + bodies(i)%x
+    bodies(i)%v(1) = -bodies(i)%v(0)
+  end do
+  !$omp simd simdlen(8)
+  do i = n - 1, 1, -2
+    if (near(i) > 9) length(i) = pairs(2*i + 1) + pairs(3*(n - i)/2 + 1)
+  end do
+  !$omp simd simdlen(8) private(j)
+  do i = 1, n
+    j = i - 1
+    if (j < 1) j = n
+    x(2, i) = length(mod(i, size(near)/near(4) + 30) + 1) + length(j) - length(min(i + 2, n))
+  end do
+  print '(10f8.1)', bodies%v(0), bodies%v(1)
   print '(10f8.1)', length, x, pairs, wide, bodies%x, bodies%y, bodies%z
   print *, sum(bodies%tag)
 end program

@@ -24,6 +24,10 @@ _EACH_LANE = {False: 1.5, True: 2.5}
 _TRANSPOSED_LANE = 0.2
 _EACH_TRIP = 0.7
 _STREAMED_BYTES_A_CYCLE = 40
+_STALL = 30.0
+"""For a load that meets a masked store on its way to the cache."""
+_SCALAR_SHARE = 0.65
+"""Scalar code has more ports to run on, and LLVM keeps much of it in registers."""
 _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
@@ -92,6 +96,7 @@ def _of_loop(group: list[_Placed]) -> float:
     """The leaves of one innermost loop are as slow as the greater of their work and their waiting."""
     model = group[0]
     work = sum(each.runs * each.cycles for each in group) + _EACH_TRIP * model.runs / model.vectors / model.unrolled
+    work *= _SCALAR_SHARE if model.vector is None else 1
     if model.innermost is None:
         return work
     carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])
@@ -188,6 +193,9 @@ class _Placed:
             cycles, row_users = _SCALAR[reference.writes] / self.vectors, self.vectors
         elif across is Movement.UNIT:
             cycles, row_users = _WHOLE_VECTOR[reference.writes], self.vectors
+        elif across is Movement.NEAR:
+            is_read_back = reference.writes and not all(each.writes for each in reference.array.references)
+            cycles, row_users = _STALL if is_read_back else 3 * _WHOLE_VECTOR[reference.writes], self.vectors
         else:
             window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
             each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / window

@@ -9,11 +9,13 @@ from weakref import WeakKeyDictionary
 
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.cost import NEAR_ELEMENTS
 from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.expressions import Expr
 from loopwright.analysis.polyhedral.model import Array, Reference
 from loopwright.analysis.polyhedral.schedule import Leaf
+from loopwright.analysis.speed.following import mostly_follows
 from loopwright.dialects import prog
 
 Direction = tuple[Fraction | int, ...]
@@ -30,7 +32,6 @@ class Movement(Enum):
     """To another row, or anywhere."""
 
 
-_NEAR_ELEMENTS = 4
 _MOVEMENTS: WeakKeyDictionary[Reference, dict[Direction, Movement]] = WeakKeyDictionary()
 
 
@@ -130,6 +131,14 @@ def _movement(reference: Reference, direction: Direction) -> Movement:
     if not moving:
         return Movement.STILL
     change, fastest = changes[moving[0]], fastest_subscript(reference.array)
-    if len(moving) > 1 or change is None or abs(change) > _NEAR_ELEMENTS or moving[0] != (fastest or 0):
+    if change is None and moving == [fastest] and not reference.writes and _mostly_steps(reference, direction):
+        return Movement.NEAR
+    if len(moving) > 1 or change is None or abs(change) > NEAR_ELEMENTS or moving[0] != (fastest or 0):
         return Movement.FAR
-    return Movement.UNIT if abs(change) == 1 and fastest is not None else Movement.NEAR
+    return Movement.FAR if fastest is None else Movement.UNIT if abs(change) == 1 else Movement.NEAR
+
+
+def _mostly_steps(reference: Reference, direction: Direction) -> bool:
+    element, loops = reference.access.place.owner, reference.statement.loops
+    moving = [loop.op for loop, change in zip(loops, direction, strict=False) if change]
+    return isinstance(element, prog.ElementOp) and len(moving) == 1 and mostly_follows(element.subscripts[0], moving[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +10,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from loopwright.analysis.effects import Callees, Effects, effects_of, effects_of_value
+from loopwright.analysis.effects import Callees, Effects, effects_of, effects_of_value, expression_ops
 from loopwright.analysis.linear import structure_of
 from loopwright.dialects import prog
+from loopwright.lowering.ranges import only_if_it_runs
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,43 @@ class HoistDescriptorsPass(ModulePass):
 
 
 def _hoist_from(loop: prog.LoopOp, callees: Callees) -> None:
-    derefs = [op for op in prog.walk(loop.body) if isinstance(op, prog.DerefOp) and prog.rank_of(op.place.type.content)]
+    derefs = [
+        op for op in prog.walk(loop.body) if isinstance(op, prog.DerefOp) and prog.rank_of(prog.content_of(op.place))
+    ]
     if not derefs:
         return
     effects = effects_of(loop, callees)
-    named: dict[Hashable, SSAValue | None] = {}
+    certain = {structure_of(each.place) for each in derefs if _runs_in_every_iteration(each, loop, effects)}
+    keys = {deref: structure_of(deref.place) for deref in derefs}
+    firsts = {key: deref for deref, key in keys.items()}
+    movable = {
+        key: deref
+        for key, deref in firsts.items()
+        if (_is_always_there(deref.base, loop) or key in certain) and _is_unchanged(deref, loop, effects)
+    }
+    if not all(_is_always_there(deref.base, loop) for deref in movable.values()):
+        only_if_it_runs(loop)
     builder = prog.Builder.before(loop)
-    for deref in derefs:
-        if (key := structure_of(deref.place)) not in named:
-            movable = _is_always_there(deref.base, loop) and _is_unchanged(deref, effects)
-            named[key] = builder.associate("array", partial(builder.copy, deref.place)) if movable else None
-        if (name := named[key]) is not None:
-            deref.place.replace_all_uses_with(name)
+    names = {key: builder.associate("array", partial(builder.copy, deref.place)) for key, deref in movable.items()}
+    for deref, key in keys.items():
+        if key in names:
+            deref.place.replace_all_uses_with(names[key])
     prog.erase_unused(loop)
 
 
-def _is_unchanged(deref: prog.DerefOp, effects: Effects) -> bool:
-    return not effects.may_change(effects_of_value(deref.place))
+def _runs_in_every_iteration(deref: prog.DerefOp, loop: prog.LoopOp, effects: Effects) -> bool:
+    statement = deref.parent_op()
+    is_on_top = isinstance(statement, prog.StatementOp) and statement.parent is loop.body.block
+    has_jumps = any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop))
+    return is_on_top and not has_jumps and not effects.others and effects_of(list(loop.bounds.ops)).is_pure
+
+
+def _is_unchanged(deref: prog.DerefOp, loop: prog.LoopOp, effects: Effects) -> bool:
+    needed, ops = effects_of_value(deref.place), expression_ops(deref.place)
+    uses_own = any(
+        isinstance(each.owner, prog.Declaration) and loop.is_ancestor(each.owner) for op in ops for each in op.operands
+    )
+    return needed.is_pure and not uses_own and not effects.may_change(needed)
 
 
 def _is_always_there(place: SSAValue, loop: Operation) -> bool:

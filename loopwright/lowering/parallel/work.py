@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from xdsl.dialects.builtin import IntegerType, f64, i64
 from xdsl.ir import Region, SSAValue
 
-from loopwright.analysis.cost import USUAL_TRIPS, cycles_of_op
+from loopwright.analysis.cost import USUAL_TRIPS, cycles_of, cycles_of_op
 from loopwright.analysis.effects import Effects
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import trip_count
@@ -15,6 +15,8 @@ from loopwright.lowering.ranges import trip_count
 _CYCLES_OF_A_CALL = 5000.0
 """Whoever makes a loop of calls parallel expects them to take long."""
 _USUAL_LANES = 8
+_MOST_LOOPS = 40
+"""Beyond these, loops get a constant price: the estimate must stay small beside the work."""
 _SAFE_FUNCTIONS = ("add", "sub", "mul", "neg", "min", "max", "convert", "paren", "select", *prog.COMPARISONS)
 
 
@@ -25,6 +27,7 @@ class WorkEstimate:
         self.loop = loop
         self.effects = effects
         self.builder = builder
+        self.loops_left = _MOST_LOOPS
 
     def of_iteration(self, middle: SSAValue) -> SSAValue:
         return self._of_body(self.loop, {self.loop.counter: middle})
@@ -51,6 +54,9 @@ class WorkEstimate:
 
     def _of_loop(self, loop: prog.LoopOp, middles: Mapping[SSAValue, SSAValue]) -> SSAValue:
         builder = self.builder
+        self.loops_left -= 1
+        if self.loops_left < 0:
+            return builder.constant(USUAL_TRIPS * cycles_of(loop.body), f64)
         first, last = (self._evaluate(each, middles) for each in loop.range[:2])
         if first is None or last is None or not (step := prog.integer_value(loop.range[2])):
             return builder.apply("mul", self._of_body(loop, middles), USUAL_TRIPS)

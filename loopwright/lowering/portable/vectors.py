@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
-from loopwright.lowering.vector.expressions import Lockstep
+from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.registers import promote_to_registers
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes
 from loopwright.lowering.vector.statements import Statements

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.model import Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
 from loopwright.analysis.speed.estimate import is_short, lanes_for, trips_of
@@ -57,6 +58,22 @@ def _fits_lanes(statement: Statement) -> bool:
     return True
 
 
+def _has_ranges_apart(band: Band) -> bool:
+    """Whether an inner loop may start far apart in neighbouring iterations, whose lanes would then take turns."""
+    for inner in bands_in(band)[1:]:
+        if inner.origin and band.origin and band.origin.depth in inner.origin.first.counters:
+            if inner.origin.first.coefficient(f"c{band.origin.depth}").number not in (-1, 0, 1):
+                return True
+    ops = (op for statement in band.statements for top in statement.core for op in (top, *prog.statements_in(top)))
+    return any(isinstance(op, prog.LoopOp) and not _starts_near(op) for op in ops)
+
+
+def _starts_near(loop: prog.LoopOp) -> bool:
+    return all(
+        term.variable is not None and abs(factor) == 1 for term, factor in linear_form(loop.range[0]).terms.items()
+    )
+
+
 def widths_for(schedule: Schedule, band: Band) -> list[int]:
     lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
     is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
@@ -67,7 +84,11 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
         or (trips is not None and trips < lanes // 2)
     ):
         return []
-    if not all(map(_fits_lanes, band.statements)) or any(each.width for each in schedule.paths[band]):
+    if (
+        not all(map(_fits_lanes, band.statements))
+        or _has_ranges_apart(band)
+        or any(each.width for each in schedule.paths[band])
+    ):
         return []
     return [lanes * count for count in (1, 2, 4) if count == 1 or trips is None or lanes * count // 2 < trips]
 

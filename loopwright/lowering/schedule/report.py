@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 from loopwright.analysis.polyhedral.legality import Verdict, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
@@ -33,12 +33,16 @@ def describe(original: Schedule, verdict: Verdict) -> list[tuple[Operation, str]
 
 def _as_directive(request: RequestOp) -> str:
     verb = "unrollingandjam" if request.has("jam") else _SPELLINGS.get(request.verb, request.verb)
-    clauses = [
-        f"{key}({','.join(map(str, value.data)) if isinstance(value, WordsAttr | NumbersAttr) else getattr(value, 'data', value)})"
-        for key, value in request.properties.items()
-        if key not in ("loops", "flags")
-    ]
+    clauses = [f"{key}({_shown(value)})" for key, value in request.properties.items() if key not in ("loops", "flags")]
     return " ".join([f"loop({','.join(request.words_of('loops'))})", verb, *clauses])
+
+
+def _shown(value: Attribute) -> str:
+    return (
+        ",".join(map(str, value.data))
+        if isinstance(value, WordsAttr | NumbersAttr)
+        else str(getattr(value, "data", value))
+    )
 
 
 def _why_scalar(schedule: Schedule, band: Band) -> str:

@@ -16,7 +16,7 @@ from loopwright.analysis.effects import Access, Callees, Effects, effects_of, ef
 from loopwright.analysis.linear import difference, structure_of
 from loopwright.analysis.places import path_of, root_of
 from loopwright.dialects import prog
-from loopwright.lowering.ranges import trip_count
+from loopwright.lowering.ranges import only_if_it_runs
 from loopwright.lowering.vector.disjoint import are_apart
 
 _READS, _WRITES = (prog.LoadOp, prog.LoadLanesOp), (prog.StoreOp, prog.StoreLanesOp)
@@ -106,22 +106,14 @@ def _promote(loop: prog.LoopOp, groups: list[list[Operation]], callees: Callees)
     groups = [group for group in groups if _is_invariant(group[0], loop, effects) and _is_alone(group, effects)]
     if not groups or not effects_of(list(loop.bounds.ops)).is_pure:
         return
-    builder = prog.Builder.before(loop)
-
-    def runs() -> SSAValue:
-        copies: dict[SSAValue, SSAValue] = {}
-        return builder.apply("gt", trip_count(builder, *(builder.copy(each, copies) for each in loop.range)), 0)
-
-    with builder.if_(runs) as guard:
-        held = [builder.temporary("held", partial(_access_again, builder, group[0], None)) for group in groups]
-        builder.move(loop)
-        for group, variable in zip(groups, held, strict=True):
-            with builder.statement():
-                _access_again(builder, group[0], builder.load(variable))
-            for op in group:
-                _redirect(op, variable)
-    with builder.inside(guard.otherwise):
-        builder.set(loop.counter, lambda: builder.copy(loop.range[0]))
+    only_if_it_runs(loop)
+    before, after = prog.Builder.before(loop), prog.Builder.after(loop)
+    for group in groups:
+        variable = before.temporary("held", partial(_access_again, before, group[0], None))
+        with after.statement():
+            _access_again(after, group[0], after.load(variable))
+        for op in group:
+            _redirect(op, variable)
     prog.erase_unused(loop)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from loopwright.analysis.cost import NEAR_ELEMENTS
 from loopwright.dialects import prog
 
 Stride = int | None
@@ -73,6 +74,14 @@ class Shapes:
 
     def stride(self, value: SSAValue) -> Stride:
         return self.strides.get(value, 0)
+
+    def step_along_a_row(self, place: SSAValue) -> int | None:
+        """In elements, if the lanes take every element of one row, or every few."""
+        op = place.owner
+        if not isinstance(op, prog.ElementOp) or any(self.stride(each) != 0 for each in (op.base, *op.subscripts[1:])):
+            return None
+        step = self.stride(op.subscripts[0])
+        return step if step and abs(step) <= NEAR_ELEMENTS else None
 
     def holds_lanes(self, variable: SSAValue) -> bool:
         return self.contents.get(variable, 0) != 0

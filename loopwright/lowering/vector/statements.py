@@ -13,7 +13,8 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
-from loopwright.lowering.vector.expressions import Expressions, Lockstep, needs_an_active_lane
+from loopwright.lowering.vector.context import Lockstep
+from loopwright.lowering.vector.expressions import Expressions, needs_an_active_lane
 from loopwright.lowering.vector.transposes import HeldWindow
 from loopwright.lowering.vector.windows import windows_in
 

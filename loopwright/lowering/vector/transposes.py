@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from xdsl.dialects.builtin import VectorType, i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.lowering.vector.expressions import Expressions, Lockstep
+from loopwright.lowering.vector.accesses import Access
+from loopwright.lowering.vector.context import Lockstep
+from loopwright.lowering.vector.expressions import Expressions
 from loopwright.lowering.vector.windows import Window
 
 _LONGEST_ROW = 8
@@ -37,7 +39,9 @@ class HeldWindow:
                 rows = [
                     builder.value(prog.LoadLanesOp(place, count, shift=shift)) for place, shift in self._rows(start)
                 ]
-                rows = [self._shuffle(row, row, [min(lane, count - 1) for lane in range(padded)]) for row in rows]
+                rows = [
+                    self.context.shuffle(row, row, [min(lane, count - 1) for lane in range(padded)]) for row in rows
+                ]
                 for index, column in enumerate(self._unzipped(self._regrouped(rows, self.context.width))):
                     if index < count and start + index in self.variables:
                         builder.store(column, self.variables[start + index])
@@ -51,7 +55,7 @@ class HeldWindow:
                 for row, (place, shift) in zip(
                     self._regrouped(self._zipped(columns), padded), self._rows(start), strict=True
                 ):
-                    builder.add(prog.StoreLanesOp(self._shuffle(row, row, range(count)), place, shift=shift))
+                    builder.add(prog.StoreLanesOp(self.context.shuffle(row, row, range(count)), place, shift=shift))
 
     def _prefetch(self, start: int) -> None:
         """The hardware is slow to follow so many rows at once."""
@@ -65,7 +69,7 @@ class HeldWindow:
         """For each lane a place, and the bytes from there to its row."""
         builder = self.builder
         expressions = Expressions(self.context, None, False)
-        first, offsets = expressions.first_place(self.window.place), expressions.offsets(self.window.place)
+        first, offsets = expressions.first_place(self.window.place), Access(expressions, self.window.place).offsets()
         size = prog.size_of(self.kind) or 0
         moved = builder.apply("add", offsets, start * size)
         return [
@@ -73,23 +77,22 @@ class HeldWindow:
             for lane in range(self.context.width)
         ]
 
-    def _shuffle(self, one: SSAValue, other: SSAValue, order: Sequence[int]) -> SSAValue:
-        if list(order) == list(range(_length(one))):
-            return one
-        return self.builder.value(prog.LanesOp("shuffle", [one, other], VectorType(self.kind, [len(order)]), order))
-
     def _regrouped(self, vectors: list[SSAValue], length: int) -> list[SSAValue]:
         """The same elements in the same order, in vectors of another length."""
         while (now := _length(vectors[0])) < length:
-            vectors = [self._shuffle(*pair, range(2 * now)) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
-        return [self._shuffle(each, each, range(at, at + length)) for each in vectors for at in range(0, now, length)]
+            vectors = [
+                self.context.shuffle(*pair, range(2 * now)) for pair in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return [
+            self.context.shuffle(each, each, range(at, at + length)) for each in vectors for at in range(0, now, length)
+        ]
 
     def _unzipped(self, vectors: list[SSAValue]) -> list[SSAValue]:
         """Of n vectors, the k-th result has every n-th element from the k-th on."""
         width = self.context.width
         for _ in range(len(vectors).bit_length() - 1):
             pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-            vectors = [self._shuffle(*pair, range(parity, 2 * width, 2)) for parity in (0, 1) for pair in pairs]
+            vectors = [self.context.shuffle(*pair, range(parity, 2 * width, 2)) for parity in (0, 1) for pair in pairs]
         return vectors
 
     def _zipped(self, vectors: list[SSAValue]) -> list[SSAValue]:
@@ -97,7 +100,7 @@ class HeldWindow:
         order = [lane // 2 + lane % 2 * width for lane in range(2 * width)]
         for _ in range(len(vectors).bit_length() - 1):
             pairs = zip(vectors[:half], vectors[half:], strict=True)
-            vectors = [self._shuffle(*pair, part) for pair in pairs for part in (order[:width], order[width:])]
+            vectors = [self.context.shuffle(*pair, part) for pair in pairs for part in (order[:width], order[width:])]
         return vectors
 
 

@@ -13,18 +13,20 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import cycles_of
-from loopwright.analysis.effects import effects_of_value
+from loopwright.analysis.effects import effects_of, effects_of_value
 from loopwright.analysis.extents import constant_trips, is_dense
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
-from loopwright.lowering.ranges import HeldRange
+from loopwright.lowering.ranges import HeldRange, trip_count
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
-from loopwright.lowering.vector.expressions import Expressions, Lockstep
+from loopwright.lowering.vector.context import Lockstep
+from loopwright.lowering.vector.expressions import Expressions
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
 
 _CACHE_LINE = 64
+_TINY = 5
 _VECTORS_WORTH_ALIGNING = 4
 _CYCLES_THAT_HIDE_A_MASK = 16
 """Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
@@ -65,30 +67,41 @@ class _VectorLoop:
 
     def build(self) -> None:
         builder, loop = self.builder, self.loop
-        with builder.if_(self._all_are_dense) if self.tested else builder.scope() as construct:
+        has_scalar_version = bool(self.tested) or self._may_be_tiny()
+        with builder.if_(self._suits_vectors) if has_scalar_version else builder.scope() as construct:
             self._vector_version()
-        if self.tested:
+        if has_scalar_version:
             loop.set(width=1)
             prog.Builder.at_end(construct.regions[-1]).move(loop)
         else:
             prog.erase(loop)
+
+    def _may_be_tiny(self) -> bool:
+        """A few cheap iterations are quicker one by one. Sums and library maths, which round apart, are not cheap."""
+        fewest, most = constant_trips(self.loop)
+        is_open = fewest <= _TINY and (most is None or most > self.width) and not self.lasting
+        is_cheap = cycles_of(self.loop.body) < _CYCLES_THAT_HIDE_A_MASK
+        return is_open and is_cheap and effects_of(list(self.loop.bounds.ops)).is_pure
 
     def _arrays_of_unknown_stride(self) -> list[SSAValue]:
         """Those that the lanes walk along, and whose stride can be asked for before the loop."""
         bases = {
             op.base: None
             for op in prog.walk(self.loop.body)
-            if isinstance(op, prog.ElementOp) and self.shapes.stride(op.place) in (1, -1) and not is_dense(op.base)
+            if isinstance(op, prog.ElementOp) and self.shapes.step_along_a_row(op.place) and not is_dense(op.base)
         }
         return [base for base in bases if not self.loop.is_ancestor(base.owner)]
 
-    def _all_are_dense(self) -> SSAValue:
+    def _suits_vectors(self) -> SSAValue:
         builder = self.builder
         tests = [
             builder.apply("eq", builder.inquire(prog.Inquiry.STRIDE, array, 0), size)
             for array in self.tested
             if (size := prog.size_of(prog.element_of(prog.content_of(array))))
         ]
+        if self._may_be_tiny():
+            trips = trip_count(builder, *map(builder.copy, self.loop.range))
+            tests.append(builder.apply("gt", trips, _TINY))
         return reduce(lambda one, other: builder.apply("and", one, other), tests)
 
     def _vector_version(self) -> None:

@@ -65,12 +65,28 @@ def windows_in(statements: Sequence[Operation], shapes: Shapes) -> list[Window]:
 def _position(place: SSAValue, shapes: Shapes) -> tuple[Hashable, int] | None:
     """What the accesses of one window have in common, and the number of elements by which they differ."""
     op, kind = place.owner, prog.content_of(place)
-    size = prog.size_of(kind) or 0
     if shapes.stride(place) is not None or shapes.private_root(place) or not isinstance(kind, IntegerType | AnyFloat):
         return None
-    if isinstance(op, prog.ComponentOp):
-        return (structure_of(op.base), kind, op.offset.data % size), op.offset.data // size
-    return row_and_position(op) if isinstance(op, prog.ElementOp) and is_dense(op.base) else None
+    record, offset = _in_a_record(place)
+    if record is not place:
+        size = prog.size_of(kind) or 1
+        return (structure_of(record), kind, offset % size), offset // size
+    is_row = isinstance(op, prog.ElementOp) and is_dense(op.base) and shapes.step_along_a_row(place) is None
+    return row_and_position(op) if is_row and isinstance(op, prog.ElementOp) else None
+
+
+def _in_a_record(place: SSAValue) -> tuple[SSAValue, int]:
+    """The record in which a place lies at a constant number of bytes, and that number; else the place itself."""
+    op, bytes_on = place.owner, 0
+    if isinstance(op, prog.ElementOp) and isinstance(op.base.owner, prog.ComponentOp) and len(op.subscripts) == 1:
+        index, op = linear_form(op.subscripts[0]).number, op.base.owner
+        if index is None:
+            return place, 0
+        bytes_on = (index - (op.numbers_of("lowers") or [1])[0]) * (prog.size_of(prog.content_of(place)) or 0)
+    if not isinstance(op, prog.ComponentOp) or prog.rank_of(prog.content_of(op.base)):
+        return place, 0
+    record, offset = _in_a_record(op.base)
+    return record, offset + op.offset.data + bytes_on
 
 
 def row_and_position(op: prog.ElementOp) -> tuple[Hashable, int]:
@@ -94,8 +110,12 @@ def _can_be_held(windows: list[Window], effects: Effects, shapes: Shapes) -> boo
 
 def _lanes_stay_apart(one: Window, other: Window, shapes: Shapes) -> bool:
     first, second = one.place.owner, other.place.owner
-    if isinstance(first, prog.ComponentOp):
-        return one is other and isinstance(first.base.owner, prog.ElementOp) and _is_regular(first.base.owner, shapes)
+    (record, _), (other_record, _) = _in_a_record(one.place), _in_a_record(other.place)
+    if record is not one.place or other_record is not other.place:
+        is_same = structure_of(record) == structure_of(other_record) and (
+            one is other or _bytes_of(one).isdisjoint(_bytes_of(other))
+        )
+        return is_same and isinstance(record.owner, prog.ElementOp) and _is_regular(record.owner, shapes)
     if not isinstance(first, prog.ElementOp) or not isinstance(second, prog.ElementOp):
         return False
     gaps = [gap for gap in map(difference, second.subscripts, first.subscripts) if gap is not None]
@@ -111,6 +131,11 @@ def _lanes_stay_apart(one: Window, other: Window, shapes: Shapes) -> bool:
             if any(stored - gaps[0] - lanes * along in touched for stored in one.stored):
                 return False
     return True
+
+
+def _bytes_of(window: Window) -> set[int]:
+    size, start = prog.size_of(prog.content_of(window.place)) or 0, _in_a_record(window.place)[1]
+    return {start + distance * size + byte for distance in window.accesses.values() for byte in range(size)}
 
 
 def _is_regular(element: prog.ElementOp, shapes: Shapes) -> bool:

@@ -10,7 +10,7 @@
 // RUN: xdsl-opt %s --split-input-file -p fuse-multiply-add | filecheck %s
 
 // LIST:    vector:
-// LIST-NEXT: vectorize {{ +}}Turns each loop with a width into explicit vectors
+// LIST:    vectorize {{ +}}Turns each loop with a width into explicit vectors
 // LIST:    to-native = claw,
 // UNKNOWN: error: no pass is called `nonesuch` [bad-option]
 // OPTION:  error: bad pipeline: {{.*}}speed

@@ -41,7 +41,8 @@ end
 ! CHECK-LABEL: "masked_lanes_do_not_divide_by_zero_"
 ! CHECK:       prog.constant 100 : i32
 ! CHECK:       %[[SAFE:.*]] = prog.apply "select"
-! CHECK-NEXT:  prog.apply "div"(%{{.*}}, %[[SAFE]])
+! CHECK:       %[[REAL:.*]] = prog.apply "convert"(%[[SAFE]])
+! CHECK-NEXT:  prog.apply "div"(%{{.*}}, %[[REAL]])
 subroutine masked_lanes_do_not_divide_by_zero(k)
   integer :: k(8)
   !$omp simd simdlen(8)

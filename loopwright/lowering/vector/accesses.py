@@ -1,0 +1,152 @@
+"""Loads and stores of all lanes, each in the cheapest way that its subscripts allow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import VectorType, i1, i64
+from xdsl.ir import SSAValue
+
+from loopwright.analysis.speed.following import mostly_follows
+from loopwright.dialects import prog
+from loopwright.lowering.vector.context import stored_as
+from loopwright.lowering.vector.neighbours import Neighbour
+
+if TYPE_CHECKING:
+    from loopwright.lowering.vector.expressions import Expressions
+
+_CACHE_LINE = 64
+
+
+class Access:
+    """The lanes of one place in a statement."""
+
+    def __init__(self, expressions: Expressions, place: SSAValue) -> None:
+        self.expressions, self.place = expressions, place
+        self.context, self.builder, self.shapes = expressions.context, expressions.builder, expressions.shapes
+        self.element = place.owner if isinstance(place.owner, prog.ElementOp) else None
+        self.is_dense = (
+            self.element is not None
+            and self.shapes.private_root(place) is None
+            and self.context.is_dense(self.element.base)
+        )
+        self.step = self.shapes.step_along_a_row(place) if self.is_dense else None
+        """In elements from lane to lane, if the lanes lie close together in one row."""
+
+    def load(self) -> SSAValue:
+        mask, width = self.expressions.mask, self.context.width
+        if self.step is not None:
+            loaded = self.builder.value(prog.LoadLanesOp(self._lowest(), self._span(), self._spread_mask(mask)))
+            return self.context.shuffle(loaded, loaded, self._positions())
+
+        def gathered() -> list[SSAValue]:
+            return [self.builder.value(prog.LoadLanesOp(first, width, mask, offsets))]
+
+        first, offsets = self._typed(self.expressions.scalar(self.place)), self.offsets()
+        return self._neighbours_if_so(first, offsets, gathered) if self._is_mostly_contiguous() else gathered()[0]
+
+    def store(self, value: SSAValue, mask: SSAValue | None) -> None:
+        if self.step is None:
+            first = self._typed(self.expressions.scalar(self.place))
+            self.builder.add(prog.StoreLanesOp(value, first, mask, self.offsets()))
+        else:
+            self.builder.add(prog.StoreLanesOp(self._spread(value), self._lowest(), self._spread_mask(mask)))
+
+    def prefetch(self) -> None:
+        stride = self.shapes.stride(self.place)
+        if stride is not None:
+            in_a_line = max(1, _CACHE_LINE // (prog.size_of(prog.content_of(self.place)) or 1))
+            for lane in range(0, self.context.width if stride else 1, in_a_line):
+                self.builder.add(prog.PrefetchOp(self._along(lane * stride)))
+
+    def shifted(self, known: SSAValue, neighbour: Neighbour) -> SSAValue:
+        """The lanes `known` of a neighbouring load, moved along, and the few elements that those lack."""
+        width, (_, distance, edge) = self.context.width, neighbour
+        start = width - edge if distance > 0 else 0
+        ends = self.builder.value(prog.LoadLanesOp(self._along(start), edge))
+        ends = self.context.shuffle(ends, ends, [lane % edge for lane in range(width)])
+        return self.context.shuffle(
+            known, ends, [width + lane if start <= lane < start + edge else lane + distance for lane in range(width)]
+        )
+
+    def offsets(self) -> SSAValue:
+        """Each lane's distance in bytes from the place that `Expressions.scalar` gives."""
+        builder, op, expressions = self.builder, self.place.owner, self.expressions
+        assert isinstance(op, prog.ElementOp | prog.ComponentOp)
+        terms = [] if self.shapes.stride(op.base) == 0 else [Access(expressions, op.base).offsets()]
+        for dimension, subscript in enumerate(op.subscripts):
+            if (stride := self.shapes.stride(subscript)) != 0:
+                steps = self.context.numbered(stride) if stride else builder.convert(expressions.vector(subscript), i64)
+                size = builder.inquire(prog.Inquiry.STRIDE, expressions.scalar(op.base), dimension)
+                terms.append(builder.apply("mul", steps, self.context.broadcast(size)))
+        if self.shapes.private_root(self.place) is not None:
+            terms.append(self.context.numbered(prog.size_of(prog.content_of(self.place)) or 0))
+        total = terms[0]
+        for term in terms[1:]:
+            total = builder.apply("add", total, term)
+        return total
+
+    def _positions(self) -> list[int]:
+        """Of each lane, in elements from the lowest."""
+        step, lanes = self.step or 1, range(self.context.width)
+        return [abs(step) * lane for lane in (lanes if step > 0 else reversed(lanes))]
+
+    def _span(self) -> int:
+        return self.context.width * abs(self.step or 1)
+
+    def _lowest(self) -> SSAValue:
+        step = self.step or 1
+        return self._typed(
+            self.expressions.scalar(self.place) if step > 0 else self._along(step * (self.context.width - 1))
+        )
+
+    def _along(self, elements: int) -> SSAValue:
+        assert self.element is not None
+        lead, *others = map(self.expressions.first_lane, self.element.subscripts)
+        return self.builder.element(
+            self.expressions.scalar(self.element.base), self.builder.apply("add", lead, elements), *others
+        )
+
+    def _typed(self, place: SSAValue) -> SSAValue:
+        stored = stored_as(prog.content_of(self.place))
+        return place if prog.content_of(place) == stored else self.builder.value(prog.CastOp(place, stored))
+
+    def _spread(self, lanes: SSAValue, between: SSAValue | None = None) -> SSAValue:
+        """Each lane at its position, and a lane of `between` in the gaps."""
+        sources = {position: lane for lane, position in enumerate(self._positions())}
+        gap = self.context.width if between else 0
+        return self.context.shuffle(
+            lanes, between or lanes, [sources.get(position, gap) for position in range(self._span())]
+        )
+
+    def _spread_mask(self, mask: SSAValue | None) -> SSAValue | None:
+        if abs(self.step or 1) == 1:
+            return mask and self._spread(mask)
+        kind = self.context.vector_of(i1)
+        return self._spread(mask or self.builder.constant(1, kind), self.builder.constant(0, kind))
+
+    def _is_mostly_contiguous(self) -> bool:
+        if self.element is None or not self.is_dense or self.shapes.stride(self.element.base) != 0:
+            return False
+        along, *across = self.element.subscripts
+        return all(self.shapes.stride(each) == 0 for each in across) and mostly_follows(along, self.shapes.loop)
+
+    def _neighbours_if_so(
+        self, first: SSAValue, offsets: SSAValue, otherwise: Callable[[], list[SSAValue]]
+    ) -> SSAValue:
+        """Tests whether the lanes happen to be neighbours this time."""
+        builder, context, mask = self.builder, self.context, self.expressions.mask
+        if self.expressions.diverged:
+            return otherwise()[0]
+        start = context.lanes("extract", offsets, builder.constant(0), kind=i64)
+        even = builder.apply(
+            "add", context.broadcast(start), context.numbered(prog.size_of(prog.content_of(first)) or 0)
+        )
+        is_uneven = context.any_of(context.both(mask, builder.apply("ne", offsets, even)))
+        choice = builder.add(prog.ConditionalOp(is_uneven, VectorType(prog.content_of(first), [context.width])))
+        builder.fill(choice.then, otherwise)
+        builder.fill(
+            choice.otherwise, lambda: [builder.value(prog.LoadLanesOp(first, context.width, mask, shift=start))]
+        )
+        return choice.result
