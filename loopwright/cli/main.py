@@ -49,14 +49,19 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run(request: Request, arguments: list[str]) -> NoReturn:
+    from loopwright.driver import mpi
     from loopwright.driver.launch import cached_program
 
     program = cached_program(request)
-    if request.images is not None:
+    command = [request.inputs[0].stem, *arguments]
+    if request.transport == "mpi" and mpi.TRANSPORT in program.read_bytes():
+        command = [*mpi.launcher(request.images or 1), str(program), *arguments]
+        program = Path(command[0])
+    elif request.images is not None:
         os.environ["LOOPWRIGHT_IMAGES"] = str(request.images)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
-        os.execv(program, [request.inputs[0].stem, *arguments])
+        os.execv(program, command)
     except OSError as error:
         text = f"cannot run {program}: {error.strerror}"
         raise Refusal("cannot-run", None, text, help="set LOOPWRIGHT_CACHE to a folder that allows programs") from None

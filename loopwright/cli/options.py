@@ -114,9 +114,6 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
     inputs = (*flags.inputs, *map(Path, rest))
     if not inputs and not (flags.command == "translate" and flags.compile_commands):
         raise Refusal("bad-option", None, "no input files")
-    if flags.comm == "mpi":
-        problem = "there is no MPI transport: images run on one machine, in shared memory"
-        raise Refusal("bad-option", None, problem, help="leave out `--comm mpi`")
     settings = Settings(
         target=flags.target,
         directive=flags.directive or {"cpu": "openmp", "gpu": "openacc", "none": "none"}[flags.target],
@@ -142,5 +139,6 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         write_dependencies=flags.write_dependencies,
         dependency_file=flags.dependency_file,
         compile_commands=flags.compile_commands,
+        transport=flags.comm,
         images=flags.images,
     )

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from loopwright.driver import mpi
 from loopwright.driver.host_tools import run_host
 from loopwright.driver.request import Compiled, Request
 from loopwright.driver.runtime_library import objects_for
+from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import replacing
 from loopwright.support.source import read_bytes
 
@@ -27,6 +29,11 @@ def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, reque
     libraries = [flag for symbol, flag in _LIBRARY_OF_SYMBOL.items() if any(symbol in each for each in contents)]
     flags = [*(flag for each in results for flag in each.link_flags), *request.link_flags]
     shared = ["-shared"] if request.product == "library" else []
+    if request.transport == "mpi" and any(b"lw_images_" in each for each in contents):
+        if shared:
+            raise Refusal("bad-option", None, "`--comm mpi` is for a program, not for a shared library")
+        contents.append(mpi.TRANSPORT)
+        flags += mpi.link_flags()
     runtime = objects_for(contents)
     with replacing(output) as scratch:
         needed = ["-Wl,--as-needed", *dict.fromkeys(libraries), "-lgomp", "-lm", "-pthread"]

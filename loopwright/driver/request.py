@@ -30,6 +30,8 @@ class Request:
     dependency_file: Path | None = None
     compile_commands: Path | None = None
     """The folder that holds `compile_commands.json`."""
+    transport: str = "shm"
+    """How images communicate: `shm` or `mpi`."""
     images: int | None = field(default=None, repr=False)
     """How many images `run` starts. The program does not depend on it."""
     report: Callable[[object], None] = field(default=_to_standard_error, repr=False)

@@ -7,7 +7,7 @@ import pytest
 from programs import run
 
 from loopwright.cli.options import parse
-from loopwright.driver import build, fortran_native
+from loopwright.driver import build, fortran_native, mpi
 from loopwright.driver.fortran_workers import Workers
 from loopwright.support.diagnostics import Refusal
 
@@ -208,9 +208,13 @@ def test_the_source_route_runs_coarrays_only_as_the_user_says(folder):
     assert output(folder) == "1"
 
 
-def test_images_that_cannot_be_started_are_refused(capsys):
-    with pytest.raises(Refusal, match="no MPI transport"):
-        parse(["run", "main.f90", "--comm", "mpi"])
+def test_images_that_cannot_be_started_are_refused(folder, monkeypatch, capsys):
     with pytest.raises(SystemExit):
         parse(["run", "main.f90", "-n", "0"])
     assert "expected a positive number" in capsys.readouterr().err
+    (folder / "main.f90").write_text("sync all\nend\n")
+    with pytest.raises(Refusal, match="not for a shared library"):
+        make("main.f90", "--comm", "mpi", "-shared")
+    monkeypatch.setattr(mpi, "_LIBRARY", "missing.so")
+    with pytest.raises(Refusal, match=r"cannot find an mpiexec.*\nhelp: pip install"):
+        make("main.f90", "--comm", "mpi")

@@ -317,3 +317,16 @@ def test_addresses_are_compared_with_loc():
 
     builder.temporary("last", end)
     assert b"last = loc(a) + storage_size(a)/8" in emit(module)
+
+
+def test_wide_arithmetic_stays_wide_except_in_a_subscript():
+    module = lift("subroutine s(a, n)\n  integer(8) a(n)\nend\n")
+    builder = prog.Builder.at_end(every(module, prog.ProcedureOp)[0].body)
+
+    def wide():
+        return builder.convert(builder.load(variable(module, "n").place), i64)
+
+    with builder.statement():
+        value = builder.apply("sub", builder.apply("mul", 3, wide()), builder.apply("add", wide(), wide()))
+        builder.store(value, builder.element(variable(module, "a").place, builder.apply("sub", wide(), 1)))
+    assert b"a(n - 1) = 3_8*n - (int(n, 8) + n)" in emit(module)

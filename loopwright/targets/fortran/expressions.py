@@ -42,7 +42,6 @@ _FUNCTIONS = {
 }
 _BIT_FUNCTIONS = frozenset(["shl", "not", "popcount", "leading_zeros", "trailing_zeros"])
 _INQUIRIES = {"lower": "lbound", "upper": "ubound", "extent": "size", "present": "present", "rank": "rank"}
-_SMALL_FACTOR = 1 << 10
 _GLANCE = 80
 """How many characters are searched for the operators beside an edit."""
 
@@ -229,10 +228,13 @@ class Expressions:
 
     def _operation(self, op: prog.ApplyOp, operator: str) -> Phrase:
         left, right = map(self.phrase, op.arguments)
-        may_be_large = operator == "**" or (operator == "*" and not _is_small(left) and not _is_small(right))
-        if may_be_large and _widest([left, right]) != _element(op.result):
-            left = self._as(left, _element(op.arguments[0]), op.arguments[0])
-        if operator in "+-" and re.fullmatch(r"-\d+", right.text):
+        kind = _element(op.result)
+        if is_integer(kind) and _widest([left, right]) != kind and not _may_be_narrow(op):
+            if re.fullmatch(r"-?\d+", right.text):
+                right = self._as(right, kind, op.arguments[1])
+            else:
+                left = self._as(left, kind, op.arguments[0])
+        if operator in "+-" and re.fullmatch(r"-\d+(?:_\d+)?", right.text):
             operator, right = "-" if operator == "+" else "+", Phrase(right.text[1:], kind=right.kind)
         return _joined(left, operator, right, _widest([left, right]) if is_integer(_element(op.result)) else None)
 
@@ -391,8 +393,21 @@ def _is_left_out(value: SSAValue) -> bool:
     return isinstance(value.owner, prog.AbsentOp) and prog.span_of(value.owner) is None
 
 
-def _is_small(phrase: Phrase) -> bool:
-    return re.fullmatch(r"-?\d{1,9}", phrase.text) is not None and abs(int(phrase.text)) <= _SMALL_FACTOR
+def _may_be_narrow(op: Operation) -> bool:
+    """Whether this is part of a sum of products that ends as a subscript, an array's bound or a narrower integer.
+
+    That end fits the narrower kind, and so comes out the same in it. A comparison or a quotient would not.
+    """
+    if not isinstance(op, prog.ApplyOp) or op.function.data not in ("add", "sub", "mul", "neg"):
+        return False
+    return all(_takes_narrow(use.operation) for use in op.result.uses)
+
+
+def _takes_narrow(user: Operation) -> bool:
+    if isinstance(user, prog.ApplyOp) and user.function.data == "convert":
+        return _element(user.result) == i32
+    is_bound = isinstance(user, prog.YieldOp) and isinstance(user.parent_op(), prog.VariableOp)
+    return is_bound or isinstance(user, prog.PartOp | prog.AllocateOp) or _may_be_narrow(user)
 
 
 def _kind_argument(kind: Attribute) -> list[str]:

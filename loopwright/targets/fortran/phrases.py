@@ -49,8 +49,8 @@ class Phrase(NamedTuple):
     text: str
     level: Level = Level.PRIMARY
     kind: Attribute | None = None
-    """For an integer, the type that the text has. It may be narrower than the op's, as 64-bit arithmetic on loop
-    bounds is easier to read in the counters' own kind."""
+    """For an integer, the type that the text has. It may be narrower than the op's, since a conversion is written only
+    where it matters."""
 
     def at(self, level: int) -> str:
         """As the operand of an operator that binds so tightly."""
