@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from dataclasses import replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
 

@@ -1,4 +1,4 @@
-"""Finds the MPI that `--comm mpi` links and launches with: the `mpich` wheel's, or else that of `mpiexec` on the path."""
+"""The MPI that `--comm mpi` links and launches with: the `mpich` wheel's, or else that of `mpiexec` on the path."""
 
 from __future__ import annotations
 
