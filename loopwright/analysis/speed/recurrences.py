@@ -43,7 +43,7 @@ def _trails(read: Reference, write: Reference, direction: Direction) -> bool:
         if gap is None or change is None or (gap and not change):
             return False
         distances.update([gap / change] if change else [])
-    return not distances or (len(distances) == 1 and 0 < min(distances) <= 2)
+    return not distances or distances in ({1}, {2})
 
 
 def recurrence_cycles(leaves: Sequence[Leaf], carried: Sequence[Reference]) -> float:
