@@ -5,7 +5,7 @@ Each image stores its epoch and reads all the others'. So no image relays for an
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import address_of, inline
+from loopwright.frontends.python.native import address_of, inline, size_of
 from loopwright.runtime.images import atomics, waiting, world
 from loopwright.runtime.images.world import NOBODY, PAYLOAD, Member, Message, Team, Topic
 
@@ -33,12 +33,28 @@ def _receive(member: Member, epoch: int, has_payload: bool) -> int:
     return atomics.load(address_of(sent.signature))
 
 
+def _send(team: Team, own: Member) -> None:
+    """Under MPI an image that has left the barrier is slow to answer, so it is told rather than asked.
+
+    Only the words that differ from the last message in the same place are sent.
+    """
+    words, former = address_of(own.received).cast(int), (own.slot.messages + (team.epoch & 1)).cast(int)
+    for step in range(1, team.count):
+        outbox = team.members[(team.index + step) % team.count].outbox
+        for word in range(size_of(Message) // size_of(int)):
+            if words[word] != former[word]:
+                atomics.store((outbox.messages + (team.epoch & 1)).cast(int) + word, words[word])
+        atomics.store(address_of(outbox.epoch), team.epoch)
+
+
 def meet(team: Team, signature: int, where: bytes) -> int:
     """Gives an image that will never come, or `NOBODY`."""
     global allocated_bytes
     signature, allocated_bytes = signature ^ allocated_bytes << 20, 0
     own = team.members[team.index]
     team.epoch, own.received.signature = team.epoch + 1, signature
+    if world.communicate is not None:
+        _send(team, own)
     # Nothing comes between these stores, so they take the cache line from its readers only once.
     (own.slot.messages + (team.epoch & 1))[0] = own.received
     atomics.store(address_of(own.slot.epoch), team.epoch)

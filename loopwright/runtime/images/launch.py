@@ -31,7 +31,7 @@ end_image: Callable[[int, int], None] | None = None
 
 def stand_alone() -> None:
     _map_shared_records()
-    form_initial_team(is_spread=False)
+    form_initial_team()
 
 
 def shared_size() -> int:
@@ -49,16 +49,15 @@ def _map_shared_records() -> None:
     lay_out(world.vital(NULL if int(block) == -1 else block))
 
 
-def form_initial_team(is_spread: bool) -> None:
-    """If the shared records are spread, each image's slot is the one in its own copy."""
+def form_initial_team() -> None:
     team = world.initial
     team.number, team.index, team.count = -1, world.me, world.count
     team.members = world.vital(libc.realloc(team.members, team.count * size_of(Member)))
     team.offsets = world.vital(libc.realloc(team.offsets, team.count * size_of(int)))
     for image in range(team.count):
         team.offsets[image] = world.offset_of(image)
-        slot = (world.slots + image).cast(U8) + (team.offsets[image] if is_spread else 0)
-        team.members[image].image, team.members[image].slot = image, slot.cast(Slot)[0]
+        member, outbox = team.members[image], (world.slots + world.me).cast(U8) + team.offsets[image]
+        member.image, member.slot, member.outbox = image, world.slots[image], outbox.cast(Slot)[0]
 
 
 def _wanted_count() -> int:
@@ -94,7 +93,7 @@ def start() -> None:
     if libc.getpid() == parent:
         supervisor.supervise(signals, world.me)
     _become_image(parent)
-    form_initial_team(is_spread=False)
+    form_initial_team()
     linux.sigprocmask(linux.SIG_SETMASK, usual, None)
     # The initial values of coarrays may be read, and overwritten, before any statement synchronises.
     barriers.meet(world.initial, 0, b"the start")

@@ -28,7 +28,7 @@ def _start() -> None:
     pages.guard()
     launch.settle(_end, cores=1)
     launch.lay_out(world.vital(mapping.coarrays.take(launch.shared_size())))
-    launch.form_initial_team(is_spread=True)
+    launch.form_initial_team()
     network.expose(mapping.slice_of(world.me))
     world.communicate, control.has_guarded_pages = _communicate, True
     _tell_all(address_of(world.images[world.me].stack_start), int(mapping.stack.start))

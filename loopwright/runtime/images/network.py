@@ -1,12 +1,24 @@
 # mypy: disable-error-code="empty-body"
 """One-sided MPI, through the standard ABI of MPI 5. Each image exposes its slice as a window.
 
-A *position* is an offset in the row of all slices. Callers hold `lock`. Errors are fatal within MPI itself.
+A *position* is an offset in the row of all slices. Callers of the transfers hold `lock`.
+Errors are fatal within MPI itself.
 """
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import I32, NULL, Address, Pointer, address_of, buffer, external, table
+from loopwright.frontends.python.native import (
+    I32,
+    NULL,
+    Address,
+    Pointer,
+    address_of,
+    atomic_load,
+    atomic_store,
+    buffer,
+    external,
+    table,
+)
 from loopwright.runtime import libc
 from loopwright.runtime.images import linux, world
 from loopwright.runtime.images.atomics import Operation
@@ -17,6 +29,7 @@ NO_OP, REPLACE, SUM, BAND, BOR, BXOR = 0x3D, 0x3C, 0x21, 0x28, 0x29, 0x2A
 OPERATORS = table(int, (NO_OP, REPLACE, SUM, BAND, BOR, BXOR))
 """By `Operation`."""
 SPINS = 30
+HELPER_MICROSECONDS = 100
 
 
 @external
@@ -92,6 +105,8 @@ def MPI_Test(request: Pointer[int], is_done: Pointer[I32], status: Address) -> I
 
 
 window: int = 0
+helper: int = 0
+is_leaving: int = 0
 lock = libc.Mutex()
 
 
@@ -107,16 +122,30 @@ def join() -> None:
 def expose(own_slice: Address) -> None:
     MPI_Win_create(own_slice, world.stride, 1, INFO_NULL, COMM_WORLD, address_of(window))
     MPI_Win_lock_all(MODE_NOCHECK, window)
+    if linux.pthread_create(address_of(helper), NULL, _serve_meanwhile, NULL):
+        world.give_up("cannot start a thread")
+
+
+def _serve_meanwhile(_: Address) -> None:
+    """While the image computes."""
+    while not atomic_load(address_of(is_leaving)):
+        libc.usleep(HELPER_MICROSECONDS)
+        if not libc.pthread_mutex_trylock(lock):
+            serve()
+            libc.pthread_mutex_unlock(lock)
 
 
 def leave() -> None:
     if window:
+        atomic_store(address_of(is_leaving), 1)
+        linux.pthread_join(helper, NULL)
         MPI_Win_unlock_all(window)
         MPI_Win_free(address_of(window))
     MPI_Finalize()
 
 
 def abort(exit_status: int) -> None:
+    libc.pthread_mutex_lock(lock)
     MPI_Abort(COMM_WORLD, exit_status)
 
 

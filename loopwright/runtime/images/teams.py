@@ -23,7 +23,7 @@ def form(number: int, wanted_index: int, report: Report) -> Team | None:
     parent = world.current_team()
     if number <= 0:
         world.complain(Stat.BAD_TEAM, world.without_stat(report[2]), "a team number must be positive, not %ld", number)
-    slot = _zeroed(size_of(Slot)).cast(Slot)[0]
+    slot = _zeroed(size_of(Slot) * (1 if world.communicate is None else parent.count)).cast(Slot)[0]
     slot.team_number, slot.wanted_index = number, wanted_index
     barriers.received(parent, parent.index).payload[0] = int(address_of(slot))
     absent = barriers.meet(parent, FORMING, report[2])
@@ -60,6 +60,9 @@ def _seat(team: Team, parent: Team, report: Report) -> bool:
             world.complain(Stat.BAD_TEAM, report, template, seat + 1, team.count)
             return False
         team.members[seat].image, team.members[seat].slot, team.offsets[seat] = image, slot, world.offset_of(image)
+        if world.communicate is not None:
+            team.members[seat].slot = address_of(team.formation[parent.index] or slot)[index]
+            team.members[seat].outbox = address_of(slot)[parent.index]
         if image == world.me:
             team.index = seat
     return True

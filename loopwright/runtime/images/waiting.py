@@ -19,6 +19,7 @@ from loopwright.runtime.images.world import TOPICS, Bell
 YIELDS = 2000
 NAP_NANOSECONDS = 100_000_000
 """A sleeper looks again this often, by which the supervisor knows that it is stuck."""
+SERVING_YIELDS = 500_000
 DOZE_MICROSECONDS = 50
 EVERYBODY = (1 << 31) - 1
 
@@ -66,7 +67,7 @@ class Waiter(Record):
     def _serve(self) -> None:
         """Under MPI nobody could wake a sleeper, whom the others need in order to reach its memory."""
         atomics.fence()
-        if self.rounds <= YIELDS:
+        if self.rounds <= SERVING_YIELDS:
             linux.sched_yield()
         else:
             libc.usleep(DOZE_MICROSECONDS)

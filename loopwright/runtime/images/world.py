@@ -98,6 +98,9 @@ class Slot(Record):
 class Member(Record):
     image: int
     slot: Slot
+    """Where it announces itself: its own slot, or under MPI one that this image keeps for it."""
+    outbox: Slot
+    """Under MPI, the slot that it keeps for this image."""
     received: Message = Message()
 
 

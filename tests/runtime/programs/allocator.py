@@ -2,32 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from loopwright.frontends.python.native import (
-    I32,
     NULL,
     U8,
     U64,
     Address,
-    Pointer,
     atomic_exchange,
     buffer,
-    external,
     pointer_at,
 )
 from loopwright.runtime import libc, memory
+from loopwright.runtime.images import linux
 
 SLOTS, THREADS, MEGABYTE = 512, 4, 1 << 20
 slots = buffer(Address, SLOTS)
-
-
-@external
-def pthread_create(
-    thread: Pointer[int], attributes: Address, work: Callable[[Address], None], seed: Address
-) -> I32: ...
-@external
-def pthread_join(thread: int, result: Address) -> I32: ...
 
 
 def _check(holds: bool, what: str) -> None:
@@ -74,9 +62,9 @@ def run() -> None:
 
     threads = buffer(int, THREADS)
     for index in range(THREADS):
-        pthread_create(threads + index, NULL, churn, pointer_at(index))
+        linux.pthread_create(threads + index, NULL, churn, pointer_at(index))
     for index in range(THREADS):
-        pthread_join(threads[index], NULL)
+        linux.pthread_join(threads[index], NULL)
     for index in range(SLOTS):
         _release(slots[index])
     libc.dprintf(1, "done\n")
