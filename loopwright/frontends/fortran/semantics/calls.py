@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     arguments as matching,
 )
 from loopwright.frontends.fortran.semantics import (
+    call_ops,
     constructors,
     datatypes,
     designators,
@@ -22,7 +22,6 @@ from loopwright.frontends.fortran.semantics import (
     externals,
     intrinsic_modules,
     representation,
-    small_bodies,
     specific_intrinsics,
     statements,
     variables,
@@ -68,6 +67,7 @@ class Reference:
     """Builds the code's address for an indirect call, given the operands that were built for the arguments."""
     passed: Expression | None = None
     procedure: Procedure | None = None
+    is_deferred: bool = False
 
 
 def arguments_of(lifter: Lifter, written: Sequence[nodes.Expression]) -> list[Argument]:
@@ -184,7 +184,7 @@ def _choose(
     return None
 
 
-def _refuse_generic(lifter: Lifter, name: nodes.Name, given: list[Argument]) -> None:
+def _refuse_generic(lifter: Lifter, name: nodes.Name, given: list[Argument]) -> NoReturn:
     types = ", ".join(matching.describe(argument.value) for argument in given)
     lifter.refuse(name, "argument", f"no specific procedure of '{name.spelling}' takes ({types})")
 
@@ -205,18 +205,20 @@ def _through_object(
     if binding := definition.bindings.get(name.name):
         if "private" in binding.attributes and binding.module != lifter.scope.module:
             lifter.refuse(name, "private", f"the binding '{name.spelling}' is private to the module {binding.module}")
-        return _bound(lifter, base, binding, spelling, lambda passed: _with_object(*passed, given))
+        return _through_binding(lifter, base, binding, spelling, given)
     if name.name not in definition.generics:
         lifter.refuse(name, "undeclared", f"{base.type} has no component or procedure '{name.spelling}'")
     bindings = [definition.bindings[each] for each in definition.generics[name.name]]
-    candidates = (
-        _bound(lifter, base, each, spelling, lambda passed: _with_object(*passed, given)) for each in bindings
-    )
-    chosen = _choose(lifter, name, candidates, is_subroutine)
-    if chosen is None:
-        _refuse_generic(lifter, name, given)
-    assert chosen is not None
-    return chosen
+    candidates = [_through_binding(lifter, base, each, spelling, given) for each in bindings]
+    return _choose(lifter, name, candidates, is_subroutine) or _refuse_generic(lifter, name, given)
+
+
+def _through_binding(
+    lifter: Lifter, base: Expression, binding: Binding, spelling: str, given: list[Argument]
+) -> Reference:
+    passed = None if "nopass" in binding.attributes else base
+    arguments = _with_object(binding.procedure.settle().interface, binding.passed, passed, given)
+    return _bound(lifter, base, binding, spelling, arguments)
 
 
 def _passed_position(interface: Interface, name: str | None) -> int:
@@ -234,16 +236,9 @@ def _with_object(
     return [*given, Argument(name, passed)]
 
 
-def _bound(
-    lifter: Lifter,
-    base: Expression,
-    binding: Binding,
-    spelling: str,
-    arrange: Callable[[tuple[Interface, str | None, Expression | None]], list[Argument]],
-) -> Reference:
+def _bound(lifter: Lifter, base: Expression, binding: Binding, spelling: str, arguments: list[Argument]) -> Reference:
     procedure = binding.procedure.settle()
     passed = None if "nopass" in binding.attributes else base
-    arguments = arrange((procedure.interface, binding.passed, passed))
     reference = Reference(
         spelling, procedure.interface, arguments, procedure.symbol, passed=passed, procedure=procedure
     )
@@ -254,8 +249,7 @@ def _bound(
             instance = lifter.place(designators.in_memory(lifter, base))
         return lifter.builder.value(prog.BindingOp(instance, binding.slot))
 
-    if "deferred" in binding.attributes and not base.type.is_polymorphic:
-        lifter.refuse(base.node, "type", f"'{spelling}' is deferred in {base.type}, and cannot be called")
+    reference.is_deferred = "deferred" in binding.attributes and not base.type.is_polymorphic
     if base.type.is_polymorphic and "non_overridable" not in binding.attributes:
         reference.address = dispatch
     return reference
@@ -275,7 +269,7 @@ def defined(
             assert definition is not None
             binding = definition.bindings[each]
             if _passed_position(binding.procedure.settle().interface, binding.passed) == position:
-                candidates.append(_bound(lifter, operand, binding, generic, lambda _: given))
+                candidates.append(_bound(lifter, operand, binding, generic, given))
     return _choose(lifter, name, candidates, not generic.startswith("operator"), is_ordered=True)
 
 
@@ -326,7 +320,7 @@ def _invoke(
     lifter: Lifter, name: str, intrinsic: Intrinsic, given: list[Argument], node: nodes.Node
 ) -> Expression | None:
     if not intrinsic.is_pure:
-        _require_no_purity(lifter, node, name)
+        _allow_impure(lifter, node, name)
     invocation = Invocation(lifter, node, name, given)
     if lifter.is_source and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
         lifter.not_covered(node, "coarrays")
@@ -342,20 +336,23 @@ def _invoke(
 def call(lifter: Lifter, reference: Reference, node: nodes.Node) -> None:
     if reference.interface.result is not None:
         lifter.refuse(node, "type", f"'{reference.spelling}' is a function, and cannot be called as a subroutine")
-    _build(lifter, reference, *_checked(lifter, reference, None, node), None)
+    pairs, elemental_shape = _checked(lifter, reference, None, node)
+    call_ops.build(lifter, reference, pairs, bool(elemental_shape), None)
 
 
 def _checked(
     lifter: Lifter, reference: Reference, result: Variable | None, node: nodes.Node
 ) -> tuple[list[matching.Pair], Shape]:
+    if reference.is_deferred:
+        lifter.refuse(node, "type", f"'{reference.spelling}' is deferred in this type, and cannot be called")
     if reference.interface.dummies is None and reference.symbol and not reference.address:
         lifter.implicit_calls.append(externals.ImplicitCall(node, reference.symbol, reference.arguments, result))
     if not reference.interface.has("pure"):
-        _require_no_purity(lifter, node, reference.spelling)
+        _allow_impure(lifter, node, reference.spelling)
     return matching.pair_up(lifter, reference.spelling, reference.interface, reference.arguments, node)
 
 
-def _require_no_purity(lifter: Lifter, node: nodes.Node, name: str) -> None:
+def _allow_impure(lifter: Lifter, node: nodes.Node, name: str) -> None:
     if lifter.frame.op.has("pure") or lifter.frame.concurrent:
         context = lifter.frame.concurrent or "a pure procedure"
         lifter.refuse(node, "purity", f"'{name}' is not pure, and cannot be used in {context}")
@@ -375,7 +372,7 @@ def result_of(lifter: Lifter, reference: Reference, node: nodes.Node) -> Express
     def build() -> SSAValue:
         content = lifter.ir_type(kind, shape)
         returned = prog.ref(representation.content_type(result)) if is_box else content
-        return _build(lifter, reference, pairs, elemental_shape, returned).results[0]
+        return call_ops.build(lifter, reference, pairs, bool(elemental_shape), returned).results[0]
 
     if result.interface:
         return ProcedureDesignator(node, kind, (), result.interface, build)
@@ -393,55 +390,3 @@ def result_of(lifter: Lifter, reference: Reference, node: nodes.Node) -> Express
 
     held = Designator(node, kind, shape, locate, None, frozenset(["read_only"]))
     return held if kind.is_polymorphic else Computed(node, kind, shape, lambda: lifter.value(held))
-
-
-def _symbol(lifter: Lifter, reference: Reference, is_elemental: bool) -> str:
-    """That of a copy, for another file's small procedure that may be called in a loop."""
-    procedure, frame, settings = reference.procedure, lifter.frame, lifter.settings
-    if procedure is None:
-        return reference.symbol
-    frame.callees[procedure.symbol] = procedure
-    may_be_hot = is_elemental or frame.counters or frame.op.has("pure") or lifter.has_columns
-    is_optimised = settings.level >= 2 and not (settings.debug or settings.check_bounds or settings.separate)
-    if procedure.body and procedure.scope is None and may_be_hot and is_optimised:
-        return small_bodies.copy_of(
-            lifter, procedure, next((each.value.node for each in reference.arguments), nodes.Node())
-        )
-    return procedure.symbol
-
-
-def _build(
-    lifter: Lifter, reference: Reference, pairs: list[matching.Pair], elemental_shape: Shape, result: Attribute | None
-) -> prog.CallOp:
-    interface = reference.interface
-    is_bound_to_c = interface.has("bind_c")
-    values = [matching.operand(lifter, pair, is_bound_to_c) for pair in pairs]
-    passing = [matching.passing(pair, is_bound_to_c) for pair in pairs]
-    intents = [pair.intent for pair in pairs]
-    for pair in pairs:
-        if pair.dummy in interface.assumed_lengths:
-            values.append(matching.length_of(lifter, pair.actual))
-            passing.append(prog.Passing.VALUE)
-            intents.append("in")
-    flags = [flag for flag in ("pure", "bind_c") if interface.has(flag)] + ["elemental"] * bool(elemental_shape)
-    if reference.address:
-        operands = {pair.actual: value for pair, value in zip(pairs, values, strict=False) if pair.actual}
-        values.append(reference.address(operands))
-        flags.append("indirect")
-    op = prog.CallOp(
-        "" if reference.address else _symbol(lifter, reference, bool(elemental_shape)), values, result, passing, flags
-    )
-    op.set(spelling=prog.ascii_text(reference.spelling), intents=prog.words(intents))
-    optional = [position for position, pair in enumerate(pairs) if pair.dummy and pair.dummy.has("optional")]
-    if elemental_shape and optional:
-        op.attributes["optional"] = prog.NumbersAttr(tuple(optional))
-    if reference.address and reference.symbol:
-        op.attributes["declared"] = StringAttr(reference.symbol)
-    if lifter.is_source:
-        named = {argument.value for argument in reference.arguments if argument.keyword}
-        keywords = [dummy.name if dummy and actual in named else "" for dummy, actual, _ in pairs]
-        for index, pair in enumerate(pairs):
-            if reference.passed is not None and pair.actual is reference.passed:
-                keywords[index] = "%"
-        op.set(keywords=prog.words(keywords) if any(keywords) else None)
-    return lifter.builder.add(op)

@@ -88,3 +88,14 @@ def check_symbols(lifter: Lifter) -> None:
     for call in lifter.implicit_calls:
         if call.symbol in lifter.statics:
             lifter.refuse(call.node, "declaration", "this is the name of a common block, not of a procedure")
+
+
+def check_unit_names(lifter: Lifter) -> None:
+    defined: set[str] = set()
+    for unit in lifter.parsed.items:
+        has_other_name = isinstance(unit, nodes.Submodule) or (isinstance(unit, nodes.Subprogram) and unit.bind)
+        if isinstance(unit, nodes.Unit) and not has_other_name:
+            key = "the main program" if isinstance(unit, nodes.Program) else f"'{unit.name.name}'"
+            if key in defined:
+                lifter.refuse(unit, "declaration", f"{key} is already defined in this file")
+            defined.add(key)

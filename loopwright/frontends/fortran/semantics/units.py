@@ -37,17 +37,13 @@ MAIN = "MAIN__"
 
 
 def lift_file(lifter: Lifter) -> None:
-    defined: set[str] = set()
     subprograms: list[Procedure] = []
     if lifter.has_gaps:
         _read_includes(lifter, lifter.parsed.items)
+    else:
+        externals.check_unit_names(lifter)
     for item in lifter.parsed.items:
         lifter.builder.location = lifter.location(item)
-        if isinstance(item, nodes.Unit) and not isinstance(item, nodes.Submodule) and not getattr(item, "bind", None):
-            key = "the main program" if isinstance(item, nodes.Program) else f"'{item.name.name}'"
-            if key in defined and not lifter.has_gaps:
-                lifter.refuse(item, "declaration", f"{key} is already defined in this file")
-            defined.add(key)
         match item:
             case nodes.Module() | nodes.Submodule():
                 _module(lifter, item)
@@ -190,8 +186,6 @@ def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> 
         return
     if procedure.is_internal and lifter.frame.op.has("pure") and not interface.has("pure"):
         lifter.refuse(unit, "purity", "a procedure inside a pure one must be pure")
-    if interface.has("bind_c") and any(dummy.interface for dummy in interface.dummies) and not lifter.is_source:
-        lifter.not_covered(unit, "a dummy procedure in a procedure that is bound to C")
     flags = [*interface.attributes, *["private"] * procedure.is_internal]
     lifter.builder.location = lifter.location(unit)
     op = lifter.builder.add(prog.ProcedureOp(procedure.symbol, unit.name.spelling, flags))
@@ -266,7 +260,10 @@ def declare_arguments(lifter: Lifter, interface: Interface) -> None:
             variables.declare(lifter, variable)
     for position, dummy in enumerate(interface.dummies or ()):
         passing = representation.passing_of(dummy, interface.has("bind_c"))
-        op_of(dummy).set(storage=prog.Storage.ARGUMENT, position=position, passing=passing)
+        is_c_function = interface.has("bind_c") and dummy.interface and not lifter.is_source
+        (_code_address(lifter, dummy) if is_c_function else op_of(dummy)).set(
+            storage=prog.Storage.ARGUMENT, position=position, passing=passing
+        )
     for position, dummy in enumerate(interface.assumed_lengths, len(interface.dummies or ())):
         if dummy.held_length:
             op_of(dummy.held_length).set(storage=prog.Storage.ARGUMENT, position=position, passing=prog.Passing.VALUE)
@@ -275,6 +272,16 @@ def declare_arguments(lifter: Lifter, interface: Interface) -> None:
     for dummy in interface.dummies or ():
         if representation.is_copied_on_entry(dummy) and not lifter.is_source:
             _copy_if_present(lifter, dummy)
+
+
+def _code_address(lifter: Lifter, dummy: Variable) -> prog.VariableOp:
+    """C passes a procedure as the bare address of its code."""
+    if dummy.has("optional") or dummy.has("pointer"):
+        lifter.not_covered(dummy.node, "an optional or pointer dummy procedure in a procedure that is bound to C")
+    builder = lifter.builder
+    address = builder.add(prog.VariableOp(dummy.spelling, prog.ADDRESS))
+    builder.set(lifter.places[dummy], lambda: builder.convert(builder.load(address.place), prog.PROCEDURE))
+    return address
 
 
 def _copy_if_present(lifter: Lifter, dummy: Variable) -> None:

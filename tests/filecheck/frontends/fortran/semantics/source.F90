@@ -18,6 +18,7 @@ subroutine physics(t, n, state)
 10 end subroutine
 
 ! A kind that is not known does not stop the lifting, and keeps its spelling.
+! CHECK:     prog.procedure "physics_"
 ! CHECK:       %t = prog.variable "t" {{.*}} type_spelling = "real(wp)">
 ! CHECK:       prog.text "preprocessor"
 ! CHECK:       prog.loop(%k)

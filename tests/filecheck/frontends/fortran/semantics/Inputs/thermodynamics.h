@@ -1,0 +1,2 @@
+real :: vapour, temperature
+vapour(temperature) = base*exp(temperature)
