@@ -17,6 +17,7 @@ _SUFFIXES = {
     "fortran": ".f90 .f95 .f03 .f08 .f18 .f .for .ftn .f77 .fpp",
     "cxx": ".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .icc",
     "python": ".py",
+    "sac": ".sac",
 }
 TARGETS = ("fortran", "cxx", "llvm")
 

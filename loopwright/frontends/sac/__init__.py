@@ -1,0 +1,1 @@
+"""SaC to `withloop` and `prog`: functions are specialised for the ranks and shapes of their arguments."""

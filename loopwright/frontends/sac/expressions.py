@@ -1,0 +1,164 @@
+"""Parses types and the expressions that hold no statements."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from loopwright.frontends.sac import nodes
+from loopwright.frontends.sac.tokens import Token
+from loopwright.support.limits import DEEPEST_CONSTRUCT
+
+Item = TypeVar("Item")
+_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "++", "<< >>", "+ -", "* / %")
+PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
+_NUMBER = re.compile(r"(0x[\da-f]+|\d{1,30})([il]?)|([\d.]+(?:e[-+]?\d+)?)([df]?)")
+
+
+class ExpressionParser:
+    def __init__(self, tokens: list[Token]) -> None:
+        """The last token is of the kind `end`."""
+        self.tokens, self.cursor = tokens, 0
+        self._depth = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self.tokens[min(self.cursor + ahead, len(self.tokens) - 1)]
+
+    def take(self) -> Token:
+        self.cursor += 1
+        return self.peek(-1)
+
+    def accept(self, *texts: str) -> Token | None:
+        return self.take() if self.peek().text in texts else None
+
+    def expect(self, *texts: str) -> Token:
+        if self.peek().text not in texts:
+            wanted = " or ".join(f"'{text}'" for text in texts)
+            raise self.peek().refusal("syntax", f"expected {wanted}, not '{self.peek().text}'")
+        return self.take()
+
+    def name(self) -> Token:
+        if not self.peek().kind.endswith("name"):
+            raise self.peek().refusal("syntax", f"expected a name, not '{self.peek().text}'")
+        return self.take()
+
+    def listed(self, item: Callable[[], Item], end: str) -> list[Item]:
+        if self.accept(end):
+            return []
+        items = [item()]
+        while self.expect(",", end).text == ",":
+            items.append(item())
+        return items
+
+    def nested(self, parse: Callable[[], Item]) -> Item:
+        self._depth += 1
+        if self._depth > 5 * DEEPEST_CONSTRUCT:
+            raise self.peek().refusal("limit", f"this is nested more than {5 * DEEPEST_CONSTRUCT} deep")
+        parsed = parse()
+        self._depth -= 1
+        return parsed
+
+    def type(self) -> nodes.Type:
+        base = f"<{self.name().text}{self.expect('>').text}" if self.accept("<") else self.name().text
+        if self.accept("::"):
+            base = self.name().text
+        return nodes.Type(base, tuple(self.listed(self._axes, "]")) if self.accept("[") else ())
+
+    def _axes(self) -> nodes.Axes:
+        if token := self.accept(".", "*", "+"):
+            return nodes.Axes(None, None if token.text == "." else token.text)
+        first = int(self.take().text) if self.peek().text.isdecimal() else self.name().text
+        return nodes.Axes(self.name().text, first) if self.accept(":") else nodes.Axes(first)
+
+    def expression(self) -> nodes.Expression:
+        condition = self.binary(0)
+        if not (at := self.accept("?")):
+            return condition
+        then = self.nested(self.expression)
+        self.expect(":")
+        return nodes.Choice(at, condition, then, self.nested(self.expression))
+
+    def binary(self, lowest: int) -> nodes.Expression:
+        left = self.nested(self._unary)
+        while PRECEDENCE.get(self.peek().text, -1) >= lowest and not self.ends_expression():
+            at = self.take()
+            right = self.binary(PRECEDENCE[at.text] + 1)
+            if at.text in ("&&", "||"):
+                true, false = (nodes.Literal(at, "bool", value) for value in (1, 0))
+                left = nodes.Choice(at, left, *((right, false) if at.text == "&&" else (true, right)))
+            else:
+                left = nodes.Call(at, at.text, [left, right])
+        return left
+
+    def ends_expression(self) -> bool:
+        """Whether the next token only looks like an operator."""
+        return False
+
+    def _unary(self) -> nodes.Expression:
+        if at := self.accept("-", "!", "+"):
+            operand = self.nested(self._unary)
+            return operand if at.text == "+" else nodes.Call(at, at.text, [operand])
+        value = self.primary()
+        while at := self.accept("["):
+            value = nodes.Selection(at, value, self.listed(self.expression, "]"))
+        return value
+
+    def _is_cast(self) -> bool:
+        """After `(`. A name in parentheses is a type if an operand follows."""
+        if self.accept(":"):
+            return True
+        ahead = 1
+        if self.peek(1).text == "[":
+            while self.peek(ahead - 1).text != "]" and self.peek(ahead).kind != "end":
+                ahead += 1
+        after = self.peek(ahead + 1)
+        if not self.peek().kind.endswith("name") or self.peek(ahead).text != ")" or after.text in ("step", "width"):
+            return False
+        return after.text == "(" or after.kind not in ("symbol", "end") or self.is_type(self.peek().text)
+
+    def is_type(self, name: str) -> bool:
+        return name in ("int", "long", "float", "double", "bool", "char", "complex")
+
+    def primary(self) -> nodes.Expression:
+        at = self.take()
+        if at.text == "(":
+            if self._is_cast():
+                kind = self.type()
+                self.expect(")")
+                return nodes.Cast(at, kind, self.nested(self._unary))
+            items = self.listed(self.expression, ")")
+            return items[0] if len(items) == 1 else nodes.Several(at, items)
+        if at.text == "[":
+            if self.accept(":"):
+                return nodes.Vector(at, [], (self.type(), self.expect("]"))[0])
+            return nodes.Vector(at, self.listed(self.expression, "]"))
+        if at.text in (".", "..."):
+            return nodes.Dots(at)
+        if at.text in ("true", "false"):
+            return nodes.Literal(at, "bool", at.text == "true")
+        return self._named(at) if at.kind.endswith("name") else self._literal(at)
+
+    def _named(self, at: Token) -> nodes.Expression:
+        module, name = (at.text, self.take().text) if self.accept("::") else (None, at.text)
+        if self.accept("("):
+            return nodes.Call(at, name, self.listed(self.expression, ")"), module)
+        return nodes.Name(at, name)
+
+    def _literal(self, at: Token) -> nodes.Literal:
+        if at.kind == "character":
+            return nodes.Literal(at, "char", at.content[0])
+        if at.kind == "string":
+            content = at.content
+            while self.peek().kind == "string":
+                content += self.take().content
+            return nodes.Literal(at, "string", content)
+        if at.kind != "number" or not (found := _NUMBER.fullmatch(at.text.lower())):
+            raise at.refusal("syntax", f"expected an expression, not '{at.text}'")
+        if found[3]:
+            return nodes.Literal(at, "float" if found[4] == "f" else "double", float(found[3]))
+        number = int(found[1], 16 if "x" in found[1] else 8 if re.fullmatch("0[0-7]+", found[1]) else 10)
+        base, bits = ("long", 63) if found[2] == "l" else ("int", 31)
+        if number > 1 << bits + ("x" in found[1]):
+            raise at.refusal("type", f"this number is too large for '{base}'")
+        return nodes.Literal(at, base, number)

@@ -1,0 +1,67 @@
+"""Finds and parses modules, and says what a name means in each."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from loopwright.frontends.sac import nodes
+from loopwright.frontends.sac.parser import Parser
+from loopwright.frontends.sac.preprocessor import Preprocessor
+from loopwright.frontends.sac.tokens import Token
+from loopwright.support.settings import Reading
+from loopwright.support.source import SourceFile
+
+_LIBRARY = Path(__file__).parent / "library"
+_PARTS = {
+    "StdIO": "ArrayIO ScalarIO File TermFile",
+    "Array": "ArrayBasics ArrayArith ArrayTransform ArrayReduce ScalarArith Bool Char Bits",
+    "Math": "MathArray Numerical Constants",
+    "RTimer": "RTClock",
+}
+_HOMES = {part: home for home, parts in _PARTS.items() for part in parts.split()}
+
+
+class Modules:
+    def __init__(self, file: SourceFile, reading: Reading) -> None:
+        self.files: list[SourceFile] = []
+        self.typedefs: dict[str, nodes.Type] = {}
+        self.loaded: dict[str, nodes.Module] = {}
+        self._reading = reading
+        self._folders = (Path(file.path).parent, *reading.include_folders)
+        self.main = self._parsed("", file, is_library=False)
+
+    def _parsed(self, name: str, file: SourceFile, *, is_library: bool) -> nodes.Module:
+        module = self.loaded[name] = nodes.Module(name, is_library=is_library)
+        self.files += [] if is_library else [file]
+        tokens = Preprocessor(Reading() if is_library else self._reading, self.files).tokens(file)
+        end = Token("end", "the end of the file", file, len(file.content.rstrip()))
+        Parser([*tokens, end], module).parse()
+        for alias, kind in module.typedefs.items():
+            if self.typedefs.setdefault(alias, kind) != kind:
+                raise tokens[0].refusal("unsupported", f"two modules define the type '{alias}' differently")
+        for used, _, _ in module.uses:
+            self.named(used.text, used)
+        return module
+
+    def named(self, name: str, at: Token) -> nodes.Module:
+        if name not in self.loaded:
+            for folder in (*self._folders, _LIBRARY):
+                if (path := folder / f"{name}.sac").is_file():
+                    return self._parsed(name, SourceFile.read(path), is_library=folder is _LIBRARY)
+            if name not in _HOMES:
+                raise at.refusal("unknown-module", f"cannot find the module '{name}'; name its folder with -I")
+            self.loaded[name] = self.named(_HOMES[name], at)
+        return self.loaded[name]
+
+    def instances(self, name: str, module: nodes.Module) -> list[nodes.Function]:
+        """The module's own come first. Of the modules that it names, what they import counts too."""
+        found: list[nodes.Function] = []
+        reached = [module]
+        for each in reached:
+            found += each.functions.get(name, [])
+            for used, how, taken in each.uses:
+                other = self.loaded[used.text]
+                is_seen = (how == "import" or each is module) and (taken is None or name in taken)
+                if is_seen and not any(other is known for known in reached):
+                    reached.append(other)
+        return found

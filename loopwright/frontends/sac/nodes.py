@@ -1,0 +1,200 @@
+"""The syntax tree. Operators are calls, `&&` and `||` are choices, and all loops test first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from loopwright.frontends.sac.tokens import Token
+
+OPERATORS = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and", "|": "or", "^": "xor"},
+    **{"<<": "shl", ">>": "shr", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
+}
+
+
+class Axes(NamedTuple):
+    """An entry of a type's shape: one axis, or a run of them whose `count` is a number, a name, `*` or `+`."""
+
+    extent: int | str | None
+    """A number, the name that a pattern binds, or nothing."""
+    count: int | str | None = None
+
+
+class Type(NamedTuple):
+    base: str
+    """`<a>` is any type, and the same one throughout a signature."""
+    axes: tuple[Axes, ...] = ()
+
+
+@dataclass(eq=False)
+class Node:
+    at: Token
+
+
+class Expression(Node):
+    pass
+
+
+@dataclass(eq=False)
+class Literal(Expression):
+    base: str
+    value: float | bytes
+
+
+@dataclass(eq=False)
+class Name(Expression):
+    name: str
+
+
+@dataclass(eq=False)
+class Dots(Expression):
+    """`.` or `...`, as the token says."""
+
+
+@dataclass(eq=False)
+class Vector(Expression):
+    items: list[Expression]
+    empty: Type | None = None
+
+
+@dataclass(eq=False)
+class Call(Expression):
+    name: str
+    arguments: list[Expression]
+    module: str | None = None
+
+
+@dataclass(eq=False)
+class Selection(Expression):
+    array: Expression
+    indices: list[Expression]
+
+
+@dataclass(eq=False)
+class Choice(Expression):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+@dataclass(eq=False)
+class Cast(Expression):
+    type: Type
+    value: Expression
+
+
+@dataclass(eq=False)
+class Several(Expression):
+    items: list[Expression]
+
+
+@dataclass(eq=False)
+class Generator(Node):
+    vector: str | None = None
+    components: list[str] | None = None
+    """In set notation, `.` keeps an axis."""
+    lower: Expression | None = None
+    upper: Expression | None = None
+    excludes_lower: bool = False
+    includes_upper: bool = False
+    step: Expression | None = None
+    width: Expression | None = None
+    body: list[Node] = field(default_factory=list)
+    values: list[Expression] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Operation(Node):
+    """The token says which."""
+
+    arguments: list[Expression]
+    combiner: Call | None = None
+
+
+@dataclass(eq=False)
+class With(Expression):
+    generators: list[Generator]
+    operations: list[Operation]
+
+
+@dataclass(eq=False)
+class Comprehension(Expression):
+    generators: list[Generator]
+
+
+@dataclass(eq=False)
+class Assignment(Node):
+    """Without names, a call for its effect."""
+
+    names: list[str]
+    value: Expression
+
+
+@dataclass(eq=False)
+class Declaration(Node):
+    type: Type
+    names: list[str]
+
+
+@dataclass(eq=False)
+class If(Node):
+    condition: Expression
+    then: list[Node]
+    otherwise: list[Node]
+
+
+@dataclass(eq=False)
+class Loop(Node):
+    condition: Expression
+    body: list[Node]
+
+
+@dataclass(eq=False)
+class Function(Node):
+    module: str
+    results: list[Type]
+    parameters: list[tuple[Type, str]]
+    flags: set[str]
+    """`inline`, `noinline`, `external` and `variadic`."""
+    symbol: str
+    body: list[Node] = field(default_factory=list)
+    returned: Several | None = None
+    size: int = 0
+    """In tokens."""
+
+
+@dataclass
+class Module:
+    name: str
+    uses: list[tuple[Token, str, set[str] | None]] = field(default_factory=list)
+    """The module's name, `use` or `import`, and the names that are taken if not all."""
+    functions: dict[str, list[Function]] = field(default_factory=dict)
+    typedefs: dict[str, Type] = field(default_factory=dict)
+    is_library: bool = False
+
+
+def walk(root: object) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, list):
+            pending += reversed(each)
+        elif isinstance(each, Node):
+            yield each
+            pending += reversed(vars(each).values())
+
+
+def assigned_in(statements: list[Node]) -> dict[str, None]:
+    names: dict[str, None] = {}
+    for each in statements:
+        if isinstance(each, Assignment):
+            names |= dict.fromkeys(each.names)
+        elif isinstance(each, If | Loop):
+            names |= assigned_in(each.body if isinstance(each, Loop) else each.then + each.otherwise)
+    return names
+
+
+def names_in(root: object) -> set[str]:
+    return {each.name for each in walk(root) if isinstance(each, Name)}

@@ -1,0 +1,260 @@
+"""Parses modules, statements, WITH-loops and set notation."""
+
+from __future__ import annotations
+
+from loopwright.frontends.sac import nodes
+from loopwright.frontends.sac.expressions import PRECEDENCE, ExpressionParser
+from loopwright.frontends.sac.tokens import Token
+
+_ARGUMENT_COUNTS = {"genarray": (1, 2), "modarray": (1,), "fold": (1,), "foldfix": (2,)}
+_UNCOVERED = ("class", "classtype", "objdef", "struct", "propagate")
+
+
+class Parser(ExpressionParser):
+    def __init__(self, tokens: list[Token], module: nodes.Module) -> None:
+        super().__init__(tokens)
+        self.module = module
+        self._in_set = False
+
+    def is_type(self, name: str) -> bool:
+        return super().is_type(name) or name in self.module.typedefs
+
+    def parse(self) -> None:
+        while self.peek().kind != "end":
+            self._refuse_uncovered()
+            if at := self.accept("use", "import"):
+                self._use(at)
+            elif self.accept("module", "export", "provide", "specialize"):
+                while self.peek().kind != "end" and self.take().text != ";":
+                    pass
+            elif self.accept("typedef"):
+                kind = self.type()
+                self.module.typedefs[self.name().text] = kind
+                self.expect(";")
+            else:
+                self._function()
+
+    def _refuse_uncovered(self) -> None:
+        if at := self.accept(*_UNCOVERED):
+            raise at.refusal("unsupported", f"'{at.text}' is not supported")
+
+    def _use(self, at: Token) -> None:
+        name, taken = self.name(), None
+        self.expect(":")
+        if self.expect("all", "{").text == "{":
+            taken = set(self.listed(lambda: self.take().text, "}"))
+        elif self.accept("except"):
+            # A program's own definitions come first anyway.
+            self.expect("{")
+            self.listed(self.take, "}")
+        self.expect(";")
+        self.module.uses.append((name, at.text, taken))
+
+    def _function(self) -> None:
+        start, flags = self.cursor, set()
+        while flag := self.accept("inline", "noinline", "external"):
+            flags.add(flag.text)
+        results = [] if self.accept("void") else [self.type()]
+        while self.accept(","):
+            results.append(self.type())
+        is_enclosed = self.accept("(")
+        at = self.take() if self.peek().text in (*PRECEDENCE, "!") else self.name()
+        if is_enclosed:
+            self.expect(")")
+        self.expect("(")
+        listed = self.listed(self._parameter, ")")
+        flags |= {"variadic"} if None in listed else set()
+        function = nodes.Function(at, self.module.name, results, [each for each in listed if each], flags, at.text)
+        self.module.functions.setdefault(at.text, []).append(function)
+        if "external" in flags:
+            self._external(function)
+            return
+        self.expect("{")
+        while self.peek().text not in ("return", "}"):
+            function.body += self._statement()
+        end = self.accept("return")
+        value = self.expression() if end and self.peek().text != ";" else nodes.Several(at, [])
+        function.returned = nodes.Several(end or self.peek(), [value])
+        if end:
+            self.expect(";")
+        self.expect("}")
+        function.size = self.cursor - start
+
+    def _external(self, function: nodes.Function) -> None:
+        self.expect(";")
+        while self.accept("#"):
+            self.expect("pragma")
+            if (at := self.take()).text != "linkname" or self.peek().kind != "string":
+                raise at.refusal("unsupported", f"'#pragma {at.text}' is not supported")
+            function.symbol = self.take().text[1:-1]
+
+    def _parameter(self) -> tuple[nodes.Type, str] | None:
+        if self.accept("..."):
+            return None
+        kind = self.type()
+        if at := self.accept("&"):
+            raise at.refusal("unsupported", "reference parameters are not supported")
+        return kind, self.name().text
+
+    def _block(self) -> list[nodes.Node]:
+        if not self.accept("{"):
+            return self.nested(self._statement)
+        statements = []
+        while not self.accept("}"):
+            statements += self.nested(self._statement)
+        return statements
+
+    def _condition(self) -> nodes.Expression:
+        self.expect("(")
+        return (self.expression(), self.expect(")"))[0]
+
+    def _statement(self) -> list[nodes.Node]:
+        if at := self.accept("return"):
+            raise at.refusal("syntax", "'return' must be the last statement of its function")
+        if at := self.accept("if"):
+            return [nodes.If(at, self._condition(), self._block(), self._block() if self.accept("else") else [])]
+        if at := self.accept("while"):
+            return [nodes.Loop(at, self._condition(), self._block())]
+        if at := self.accept("do"):
+            body, again = self._block(), f"do {at.offset}"
+            self.expect("while")
+            body.append(nodes.Assignment(at, [again], self._condition()))
+            return [*body, nodes.Loop(at, nodes.Name(at, again), body)]
+        if at := self.accept("for"):
+            self.expect("(")
+            start, condition, _ = self.listed(self._assignment, ";"), self.expression(), self.expect(";")
+            advance = self.listed(self._assignment, ")")
+            return [*start, nodes.Loop(at, condition, [*self._block(), *advance])]
+        if self.accept(";"):
+            return []
+        statements = self._declaration() if self._is_declaration() else [self._assignment()]
+        self.expect(";")
+        return statements
+
+    def _is_declaration(self) -> bool:
+        ahead = 3 if self.peek(1).text == "::" else 1
+        if self.peek(ahead).text == "[":
+            while self.peek(ahead - 1).text != "]" and self.peek(ahead).kind != "end":
+                ahead += 1
+        return self.peek(ahead).kind.endswith("name")
+
+    def _declaration(self) -> list[nodes.Node]:
+        declaration = nodes.Declaration(self.peek(), self.type(), self._names())
+        if at := self.accept("="):
+            return [declaration, nodes.Assignment(at, declaration.names, self.expression())]
+        return [declaration]
+
+    def _names(self) -> list[str]:
+        names = [self.name().text]
+        while self.accept(","):
+            names.append(self.name().text)
+        return names
+
+    def _assignment(self) -> nodes.Node:
+        at = self.peek()
+        if self.peek(1).text in ("(", "::"):
+            return nodes.Assignment(at, [], self.primary())
+        prefix = self.accept("++", "--")
+        names = self._names()
+        whole = nodes.Name(at, names[0])
+        selection = nodes.Selection(at, whole, self.listed(self.expression, "]")) if self.accept("[") else None
+        sign = prefix or self.expect("=", "+=", "-=", "*=", "/=", "%=", "++", "--")
+        value: nodes.Expression
+        if sign.text in ("++", "--"):
+            value = nodes.Call(sign, f"_step{sign.text[0]}", [selection or whole])
+        else:
+            value = self.expression()
+            value = value if sign.text == "=" else nodes.Call(sign, sign.text[0], [selection or whole, value])
+        if selection:
+            index = selection.indices[0] if len(selection.indices) == 1 else nodes.Vector(at, selection.indices)
+            value = nodes.Call(at, "modarray", [whole, index, value])
+        return nodes.Assignment(at, names, value)
+
+    def primary(self) -> nodes.Expression:
+        outer, self._in_set = self._in_set, False
+        if at := self.accept("with"):
+            value: nodes.Expression = self._with(at)
+        elif at := self.accept("{"):
+            parts = [self._set_part()]
+            while self.accept(";") and self.peek().text != "}":
+                parts.append(self._set_part())
+            self.expect("}")
+            value = nodes.Comprehension(at, parts)
+        else:
+            value = super().primary()
+        self._in_set = outer
+        return value
+
+    def ends_expression(self) -> bool:
+        return self._in_set and self.peek().text == "|"
+
+    def _with(self, at: Token) -> nodes.With:
+        self.expect("{")
+        generators = []
+        while not self.accept("}"):
+            generator = nodes.Generator(self.expect("("))
+            self._range(generator)
+            self.expect(")")
+            generator.body = self._block() if self.peek().text == "{" else []
+            self.expect(":")
+            generator.values = [self.expression()]
+            self.expect(";")
+            generators.append(generator)
+        self.expect(":")
+        return nodes.With(at, generators, self.listed(self._operation, ")") if self.accept("(") else [self._operation()])
+
+    def _operation(self) -> nodes.Operation:
+        self._refuse_uncovered()
+        at, combiner = self.expect(*_ARGUMENT_COUNTS), None
+        self.expect("(")
+        if at.text.startswith("fold"):
+            name = self.take()
+            module, name = (name.text, self.take()) if self.accept("::") else (None, name)
+            combiner = nodes.Call(name, {"&&": "&", "||": "|"}.get(name.text, name.text), [], module)
+            self.expect(",")
+        arguments = self.listed(self.expression, ")")
+        if len(arguments) not in _ARGUMENT_COUNTS[at.text]:
+            raise at.refusal("syntax", f"'{at.text}' has the wrong number of arguments")
+        return nodes.Operation(at, arguments, combiner)
+
+    def _index(self, generator: nodes.Generator) -> None:
+        if self.peek().text != "[":
+            generator.vector = self.name().text
+            if not self.accept("="):
+                return
+        self.expect("[")
+        generator.components = self.listed(lambda: (self.accept(".") or self.name()).text, "]")
+
+    def _bound(self) -> nodes.Expression | None:
+        return None if self.accept(".") else self.binary(PRECEDENCE["++"])
+
+    def _has_lower_bound(self, vector: str | None) -> bool:
+        """Whether two comparisons come before the range ends."""
+        depth = ahead = comparisons = 0
+        while depth >= 0 and (token := self.peek(ahead)).kind != "end" and (depth or token.text != ";"):
+            depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+            comparisons += not depth and token.text in ("<", "<=")
+            ahead += 1
+        return comparisons > 1 or (comparisons == 1 and self.peek(ahead - 2).text == vector)
+
+    def _range(self, generator: nodes.Generator) -> None:
+        if self._has_lower_bound(generator.vector):
+            generator.lower = self._bound()
+            generator.excludes_lower = self.expect("<", "<=").text == "<"
+        self._index(generator)
+        if sign := self.accept("<", "<="):
+            generator.upper = self._bound()
+        generator.includes_upper = sign is None or sign.text == "<="
+        generator.step = self.expression() if self.accept("step") else None
+        generator.width = self.expression() if self.accept("width") else None
+
+    def _set_part(self) -> nodes.Generator:
+        generator = nodes.Generator(self.peek(), includes_upper=True)
+        self._index(generator)
+        self.expect("->")
+        self._in_set = True
+        generator.values = [self.expression()]
+        self._in_set = False
+        if self.accept("|"):
+            self._range(generator)
+        return generator

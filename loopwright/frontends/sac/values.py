@@ -1,0 +1,81 @@
+"""What the compiler knows of a value. Its rank is always known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import prod
+
+from xdsl.ir import SSAValue
+
+from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop.terms import Term
+
+SMALL = 16
+"""An array of a fixed shape and at most so many elements is held as scalars."""
+HIGHEST_RANK = 12
+Shape = tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Value:
+    """Has either `items`, in row-major order, or a `place`."""
+
+    base: str
+    """As the program names it, which may be a typedef."""
+    kind: str
+    """Of the terms that are its elements."""
+    shape: Shape = ()
+    items: tuple[Term, ...] = ()
+    place: SSAValue | None = None
+    hidden: int = 0
+    """How many of the last axes belong to the typedef."""
+    text: bytes | None = None
+    """Of a string literal."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape) - self.hidden
+
+    @property
+    def frame(self) -> Shape:
+        """The shape that the program sees."""
+        return self.shape[: self.rank]
+
+    @property
+    def term(self) -> Term:
+        return self.items[0]
+
+    def is_like(self, other: Value) -> bool:
+        return (self.base, len(self.shape)) == (other.base, len(other.shape))
+
+    def __str__(self) -> str:
+        extents = ",".join("." if each.known is None else str(each.known) for each in self.frame)
+        return f"{self.base}[{extents}]" if extents else self.base
+
+
+def scalar(term: Term) -> Value:
+    return Value(term.kind, term.kind, (), (term,))
+
+
+def vector(items: Sequence[Term]) -> Value:
+    return Value("int", "int", fixed([len(items)]), tuple(items))
+
+
+def fixed(extents: Iterable[int]) -> Shape:
+    return tuple(map(terms.constant, extents))
+
+
+def known(shape: Iterable[Term]) -> tuple[int, ...] | None:
+    numbers = [each.known for each in shape]
+    return None if None in numbers else tuple(each or 0 for each in numbers)
+
+
+def small_extents(shape: Shape) -> tuple[int, ...] | None:
+    extents = known(shape)
+    return extents if extents is not None and prod(max(each, 1) for each in extents) <= SMALL else None
+
+
+def differ(left: Shape, right: Shape) -> bool:
+    """Whether two shapes are certainly unequal."""
+    return len(left) != len(right) or any(terms.apply("ne", *pair).known for pair in zip(left, right, strict=True))

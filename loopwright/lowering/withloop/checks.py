@@ -1,0 +1,104 @@
+"""Proves the checks of indices, or takes them out of loops."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from loopwright.dialects import prog, withloop
+from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop.terms import Term, apply
+from loopwright.lowering.withloop.facts import (
+    ancestors,
+    extreme,
+    statement_of,
+    written_in,
+)
+
+
+class _Check(NamedTuple):
+    applies: Term
+    lowest: Term
+    highest: Term
+    extent: Term
+
+    def is_proved(self) -> bool:
+        spare = apply("sub", self.extent, self.highest).known or 0
+        return self.applies == terms.FALSE or (self.lowest.known is not None and self.lowest.known >= 0 and spare > 0)
+
+
+@dataclass(frozen=True)
+class HoistChecksPass(ModulePass):
+    """Drops a check that the loops' bounds prove, and makes any other once, for its extreme indices, before the loop.
+
+    It leaves a loop only if every iteration makes it, and then applies only if the loop runs.
+    """
+
+    name = "withloop-hoist-checks"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        hoister = _Hoister()
+        for each in [each for each in prog.walk(op) if isinstance(each, withloop.CheckOp)]:
+            hoister.settle(each)
+
+
+class _Hoister:
+    def __init__(self) -> None:
+        self._loops: dict[prog.LoopOp, tuple[set[SSAValue], bool]] = {}
+        self._made: set[tuple[Operation, _Check]] = set()
+
+    def _facts(self, loop: prog.LoopOp) -> tuple[set[SSAValue], bool]:
+        """What it writes, and whether it may print."""
+        if loop not in self._loops:
+            self._loops[loop] = written_in(loop), any(isinstance(op, prog.CallOp) for op in prog.walk(loop))
+        return self._loops[loop]
+
+    def settle(self, op: withloop.CheckOp) -> None:
+        statement = place = statement_of(op)
+        check = best = _Check(*map(terms.term_of, op.operands))
+        may_move = True
+        for outer in ancestors(statement):
+            if check.is_proved() or not isinstance(outer, prog.LoopOp | prog.IfOp):
+                break
+            if isinstance(outer, prog.IfOp):
+                may_move = False
+            elif (found := self._across(check, outer)) is None:
+                break
+            else:
+                check, may_move = found[0], may_move and found[1]
+                if may_move:
+                    best, place = check, outer
+        if not check.is_proved() and place is statement:
+            return
+        if not check.is_proved() and (place, best) not in self._made:
+            self._made.add((place, best))
+            builder = prog.Builder.before(place)
+            builder.location = op.location
+            with builder.statement():
+                builder.add(withloop.CheckOp(*terms.emit_indices(builder, best)))
+        prog.erase(statement)
+
+    def _across(self, check: _Check, loop: prog.LoopOp) -> tuple[_Check, bool] | None:
+        """A check that covers all iterations, and whether it may stand for theirs."""
+        first, last, step = map(terms.term_of, loop.range)
+        (written, has_calls), counter = self._facts(loop), terms.load(loop.counter)
+        if not step.known:
+            return None
+        runs = apply("le" if step.known > 0 else "ge", first, last)
+        final = apply("add", first, apply("mul", step, apply("div", apply("sub", last, first), step)))
+        final = last if abs(step.known) == 1 else final
+        ends = (first, final) if step.known > 0 else (final, first)
+        lowest, highest = extreme(check.lowest, counter, ends, False), extreme(check.highest, counter, ends, True)
+        if lowest is None or highest is None:
+            return None
+        outside = (lowest[0], highest[0], check.extent)
+        if not all(terms.is_harmless(each) and written.isdisjoint(terms.variables_of(each)) for each in outside):
+            return None
+        is_steady = written.isdisjoint(terms.variables_of(check.applies))
+        applies = apply("and", check.applies, runs) if is_steady else runs
+        return _Check(applies, *outside), is_steady and lowest[1] and highest[1] and not has_calls

@@ -1,0 +1,123 @@
+"""What is left of the dialect, to core IR."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from math import prod
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, i64
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from loopwright.dialects import prog, withloop
+from loopwright.lowering.withloop.facts import (
+    statement_of,
+)
+
+_MOST_ELEMENTS_IN_MAIN = 4096
+_MOST_ELEMENTS_IN_A_FRAME = 128
+"""Other procedures may recurse deeply."""
+
+
+@dataclass(frozen=True)
+class ToProgPass(ModulePass):
+    """Lowers selections, copies and checks. A modest array of fixed shape that is never handed on leaves the heap."""
+
+    name = "withloop-to-prog"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for procedure in prog.procedures_in(op):
+            most = _MOST_ELEMENTS_IN_MAIN if procedure.has("program") else _MOST_ELEMENTS_IN_A_FRAME
+            for each in prog.statements_in(procedure):
+                if isinstance(each, prog.VariableOp) and _fits_in_frame(each, most):
+                    _put_in_frame(each)
+        for each in list(prog.walk(op)):
+            match each:
+                case withloop.SelectOp():
+                    builder = prog.Builder.before(each)
+                    loaded = builder.load(_element(builder, each.array, each.indices))
+                    prog.replace_op(each, builder.convert(loaded, each.result.type))
+                case withloop.PutOp():
+                    builder = prog.Builder.before(each)
+                    place = _element(builder, each.array, each.indices)
+                    builder.store(builder.convert(each.value, prog.content_of(place)), place)
+                    prog.erase(each)
+                case withloop.WrapOp():
+                    _wrap(each)
+                case withloop.CheckOp() | withloop.CopyOp():
+                    statement = statement_of(each)
+                    builder = prog.Builder.before(statement)
+                    _check(builder, each) if isinstance(each, withloop.CheckOp) else _copy(builder, each)
+                    prog.erase(statement)
+
+
+def _fits_in_frame(variable: prog.VariableOp, most: int) -> bool:
+    if not withloop.is_array(variable.place) or variable.storage.data != prog.Storage.LOCAL:
+        return False
+    users = [use.operation for use in variable.place.uses]
+    is_handed_on = any(isinstance(op, prog.CallOp) or (isinstance(op, withloop.CopyOp) and op.has("move")) for op in users)
+    return not is_handed_on and prod(each or most + 1 for each in withloop.storage_type(variable.place).shape) <= most
+
+
+def _put_in_frame(variable: prog.VariableOp) -> None:
+    content = withloop.storage_type(variable.place)
+    for user in [use.operation for use in variable.place.uses]:
+        if isinstance(user, prog.AllocateOp | prog.DeallocateOp):
+            prog.erase(statement_of(user))
+    bounds = [bound for extent in content.shape for bound in (0, (extent or 0) - 1)]
+    prog.replace_op(variable, prog.Builder.before(variable).variable(variable.spelling.data, content, lambda: bounds))
+
+
+def _element(builder: prog.Builder, array: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
+    return builder.element(builder.target(array), *reversed(indices))
+
+
+def _wrap(op: withloop.WrapOp) -> None:
+    builder = prog.Builder.before(op)
+    prog.replace_op(op, builder.apply("mod", op.index, builder.apply("max", op.extent, 1)))
+
+
+def _check(builder: prog.Builder, op: withloop.CheckOp) -> None:
+    def is_below() -> SSAValue:
+        return builder.apply("lt", builder.copy(op.lowest), 0)
+
+    def fails() -> SSAValue:
+        is_above = builder.apply("ge", builder.copy(op.highest), builder.copy(op.extent))
+        return builder.apply("and", builder.copy(op.applies), builder.apply("or", is_below(), is_above))
+
+    with builder.if_(fails, ["unlikely"]), builder.statement():
+        index = builder.apply("select", is_below(), builder.copy(op.lowest), builder.copy(op.highest))
+        shown = [builder.convert(each, i64) for each in (index, builder.copy(op.extent))]
+        builder.add(prog.FailOp("the index {} is outside an axis of extent {}", shown))
+
+
+def _copy(builder: prog.Builder, op: withloop.CopyOp) -> None:
+    target, source = op.operands
+    if op.has("move"):
+        with builder.statement():
+            builder.add(prog.PointOp(target, options={"target": builder.target(source)}))
+            builder.add(prog.PointOp(source))
+        return
+    content = prog.content_of(source)
+    content = content.target if isinstance(content, prog.AllocatableType) else content
+    assert isinstance(content, prog.ArrayType)
+    shape = content.shape
+
+    def bounds(axis: int) -> list[SSAValue]:
+        extent = shape[axis]
+        last = builder.inquire(prog.Inquiry.UPPER, builder.target(source), axis) if extent is None else extent - 1
+        return [builder.constant(0), builder.operand(last, i64)]
+
+    if withloop.is_array(target):
+        with builder.statement():
+            builder.add(prog.AllocateOp(target, [each for axis in range(len(shape)) for each in bounds(axis)]))
+    counters = [builder.variable("i", i64) for _ in shape]
+    with ExitStack() as loops:
+        for counter, axis in zip(counters, reversed(range(len(shape))), strict=True):
+            loops.enter_context(builder.loop(counter, lambda axis=axis: [*bounds(axis), 1]))  # type: ignore[misc]
+        with builder.statement():
+            value = builder.load(_element(builder, source, [builder.load(each) for each in counters]))
+            builder.store(value, _element(builder, target, [builder.load(each) for each in counters]))

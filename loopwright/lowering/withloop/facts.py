@@ -1,0 +1,108 @@
+"""What the passes ask about statements and indices, and the edits that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from loopwright.dialects import prog, withloop
+from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop.terms import ZERO, Range, Term, apply
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """From the innermost, up to the procedure."""
+    while (parent := op.parent_op()) is not None and not isinstance(parent, prog.ProcedureOp):
+        yield (op := parent)
+
+
+def statement_of(op: Operation) -> Operation:
+    """The statement or construct whose expression this is."""
+    parent = op.parent_op()
+    assert parent is not None
+    return parent
+
+
+def written_by(op: Operation) -> Sequence[SSAValue]:
+    if isinstance(op, prog.StoreOp | withloop.PutOp):
+        return op.operands[1:2]
+    if isinstance(op, withloop.WithOp | withloop.CopyOp | prog.LoopOp | prog.AllocateOp):
+        return op.operands[:1]
+    if isinstance(op, prog.CallOp):
+        intents = op.words_of("intents") or ["out"] * len(op.operands)
+        listed = zip(op.operands, intents, strict=True)
+        return [each for each, intent in listed if intent == "out" and isinstance(each.type, prog.RefType)]
+    return op.operands if isinstance(op, withloop.GeneratorOp) else ()
+
+
+def written_in(root: Operation) -> set[SSAValue]:
+    return {each for op in (root, *prog.walk(root)) for each in written_by(op)}
+
+
+def mentioned_in(root: Operation) -> dict[SSAValue, None]:
+    ops = (root, *prog.walk(root))
+    return {each: None for op in ops for each in op.operands if isinstance(each.owner, prog.VariableOp)}
+
+
+def is_failure(op: Operation) -> bool:
+    """Whether a statement only checks something."""
+    if isinstance(op, prog.IfOp):
+        return op.has("unlikely")
+    return isinstance(op, prog.StatementOp) and isinstance(op.body.block.last_op, withloop.CheckOp)
+
+
+def ranges_of(generator: withloop.GeneratorOp) -> list[Range]:
+    bounds = [terms.term_of(each) for each in prog.yielded(generator)]
+    return [Range(*bounds[start : start + 4]) for start in range(0, len(bounds), 4)]
+
+
+def counters_of(generator: withloop.GeneratorOp) -> tuple[Term, ...]:
+    return tuple(map(terms.load, generator.counters))
+
+
+def dissolve(op: Operation, block: Block) -> None:
+    """Replaces a construct by the statements of one of its blocks."""
+    builder = prog.Builder.before(op)
+    for inner in list(block.ops):
+        builder.move(inner)
+    prog.erase(op)
+
+
+def copy_statements(builder: prog.Builder, ops: Iterable[Operation], copies: dict[SSAValue, SSAValue]) -> list[Operation]:
+    return [builder.move(op.clone(copies)) for op in ops]
+
+
+def extreme(term: Term, counter: Term, ends: tuple[Term, Term], is_highest: bool) -> tuple[Term, bool] | None:
+    """A bound of an index while a counter goes from one end to the other, and whether the index reaches it."""
+    if term == counter:
+        return ends[is_highest], True
+    factors, offset = terms.linear(term)
+    varying = [part for part in factors if counter.leaf in terms.variables_of(part)]
+    total = terms.from_linear({part: factor for part, factor in factors.items() if part not in varying}, offset)
+    is_reached = len(varying) <= 1
+    for part in varying:
+        if (found := _extreme_of_part(part, counter, ends, is_highest == (factors[part] > 0))) is None:
+            return None
+        total = apply("add", total, apply("mul", terms.constant(factors[part]), found[0]))
+        is_reached &= found[1]
+    return total, is_reached
+
+
+def _extreme_of_part(part: Term, counter: Term, ends: tuple[Term, Term], is_highest: bool) -> tuple[Term, bool] | None:
+    if part == counter:
+        return ends[is_highest], True
+    if len(part.arguments) != 2 or part.function == "element":
+        return None
+    left, right = part.arguments
+    if part.function in ("min", "max") and counter.leaf in terms.variables_of(right):
+        left, right = right, left
+    if counter.leaf in terms.variables_of(right):
+        return None
+    is_positive = (right.known or 0) > 0
+    if part.function == "wrap" or (part.function == "mod" and is_positive):
+        return terms.plus(right, -1) if is_highest else ZERO, False
+    if part.function in ("min", "max") or (part.function == "div" and is_positive):
+        found = extreme(left, counter, ends, is_highest)
+        return found and (apply(part.function, found[0], right), found[1])
+    return None
