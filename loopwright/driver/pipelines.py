@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog
 from loopwright.driver.registry import stage_passes, stage_triggers
 
-_DIRECTIVES = ("claw", "looptransform")
+_DIRECTIVES = ("withloop", "claw", "looptransform")
 _CORE = ("coarray", "io", "arrays", "objects", "strings", "checks")
 _SCHEDULE = ("prepare", "schedule")
 _MACHINE = ("invariants", "parallel", "vector", "standard")
