@@ -22,8 +22,9 @@ Definition = prog.ProcedureOp | prog.GlobalOp
 
 
 def _definitions(module: ModuleOp) -> dict[str, Definition]:
-    statics = (op for op in module.body.block.ops if isinstance(op, prog.GlobalOp))
-    return {op.symbol.data: op for op in (*statics, *prog.procedures_in(module)) if not op.has("interface")}
+    found: list[Definition] = [op for op in module.body.block.ops if isinstance(op, prog.GlobalOp)]
+    found += prog.procedures_in(module)
+    return {op.symbol.data: op for op in found if not op.has("interface")}
 
 
 def exported_bodies(module: ModuleOp) -> dict[str, bytes]:

@@ -27,7 +27,8 @@ _HARMLESS_FLAG = re.compile(
     r"|-f(no-)?(backtrace|diagnostics-.*|max-errors=.*|message-length=.*|implicit-none|recursive|stack-arrays"
     r"|unroll-.*|tree-.*|inline.*|lto.*|omit-frame-pointer|PIE|pie|plt|stack-protector.*|strict-aliasing"
     r"|frontend-optimize|aggressive-.*|math-errno|trapping-math|dollar-ok|allow-argument-mismatch)"
-    r"|-frealloc-lhs|-fautomatic|-funderscoring|-fprotect-parens"
+    r"|-frealloc-lhs|-fautomatic|-funderscoring|-fprotect-parens|-fno-second-underscore|-fno-range-check|-fopenmp-simd"
+    r"|-fcoarray=lib|-m(avx|sse|fma|prefer-vector).*"
 )
 """gfortran's flags that native code follows, or that do not change what a valid program does."""
 

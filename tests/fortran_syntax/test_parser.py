@@ -142,6 +142,7 @@ b = N + LEVEL + SELF + __LINE__
     first = "((([(2 * [(4 + 1)])] // xy) // 'z') // 'N')"
     assert values(text, defines=("LEVEL=3",)) == [first, "((((n + 3) + self) + 1) + 18)"]
     assert values(text, defines=("LEVEL",), openmp=True)[2] == "1"
+    assert "level" in values(text, defines=("LEVEL=3",), host_flags=("-ULEVEL",))[1]
 
 
 def test_a_mistake_in_an_included_file_is_located_there(tmp_path):

@@ -33,6 +33,18 @@ def end_of_code(line: str, quote: str = "") -> tuple[int, str]:
     return (len(line), line[found.end()]) if line.startswith(("'", '"'), found.end()) else (found.end(), "")
 
 
+def _resumed(line: str, quote: str) -> str:
+    """A free-form continuation line without its `&`, and with at most one blank before its code."""
+    rest = line.lstrip()[1:] if line.lstrip().startswith("&") else " " * (not quote) + line.lstrip()
+    return f" {rest.lstrip()}" if not quote and rest[:1].isspace() else rest
+
+
+def _free_part(line: str, quote: str) -> tuple[str, str]:
+    stop, quote = end_of_code(line, quote)
+    code = line[:stop]
+    return code.rstrip()[:-1] if code.rstrip().endswith("&") else code, quote
+
+
 class SourceText:
     def __init__(self, source: prog.SourceOp) -> None:
         file = source.file
@@ -117,32 +129,23 @@ class SourceText:
         """A range that begins and ends outside strings, without its comments and continuation marks."""
         parts, quote = [], ""
         for offset, line in self.lines(start, end):
-            whole = offset > start
-            if whole and not self.has_code(
-                self.text[offset : offset + max(len(line), 1) + FIXED_MARGIN].split("\n")[0]
-            ):
+            continues = offset > start
+            if continues and not self.has_code(next(self.lines(offset, len(self.text)))[1]):
                 continue
-            part, quote = (self._fixed_part if self.fixed_form else self._free_part)(offset, line, whole, quote)
+            if self.fixed_form:
+                part, quote = self._fixed_part(offset, line, continues, quote)
+            else:
+                part, quote = _free_part(_resumed(line, quote) if continues else line, quote)
             parts.append(part)
         return "".join(parts)
 
-    def _free_part(self, offset: int, line: str, whole: bool, quote: str) -> tuple[str, str]:
-        if whole:
-            line = line.lstrip()[1:] if line.lstrip().startswith("&") else " " * (not quote) + line.lstrip()
-            line = line if quote or not line[:1].isspace() else " " + line.lstrip()
-        stop, quote = end_of_code(line, quote)
-        code = line[:stop]
-        if code.rstrip().endswith("&"):
-            code = code.rstrip()[:-1]
-        return code, quote
-
-    def _fixed_part(self, offset: int, line: str, whole: bool, quote: str) -> tuple[str, str]:
+    def _fixed_part(self, offset: int, line: str, continues: bool, quote: str) -> tuple[str, str]:
         line_start = self.line_start(offset)
         field = self._statement_field(self.text[line_start : line_start + FIXED_MARGIN + 1].split("\n")[0])
         skipped = max(0, field - (offset - line_start))
         room = None if self.width is None else max(0, self.width - FIXED_MARGIN + field - (offset - line_start))
         code = line[skipped:room]
-        code = code.lstrip() if whole and not quote else code
+        code = code.lstrip() if continues and not quote else code
         stop, quote = end_of_code(code, quote)
         if quote and room is not None:
             return code + " " * (room - max(len(line), skipped)), quote

@@ -40,5 +40,7 @@ def options_for(file: SourceFile, settings: Settings, reading: Reading) -> Optio
         elif found := re.fullmatch(r"-ffixed-line-length-(?:none|(\d{1,6}))", flag):
             width = int(found[1] or 0)
     defines = (*OWN_MACROS, *_UNKNOWN_TIME, *([f"_OPENMP={_OPENMP_4_5}"] if settings.openmp else []), *reading.defines)
+    undefined = {flag.removeprefix("-U") for flag in reading.host_flags if flag.startswith("-U")}
+    kept = tuple(define for define in defines if define.partition("=")[0] not in undefined)
     for_source = settings.output == "source"
-    return Options(fixed_form, width or None, preprocess, for_source, settings.openmp, defines, reading.include_folders)
+    return Options(fixed_form, width or None, preprocess, for_source, settings.openmp, kept, reading.include_folders)
