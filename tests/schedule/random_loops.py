@@ -10,8 +10,8 @@ import sys
 from random_languages import C, Fortran
 
 SMALL = [(0, 3, 2), (1, 1, 1), (2, 5, 0), (9, 7, 3), (37, 34, 11)]
-LARGE = {2: (421, 398, 2), 3: (141, 133, 37)}
-"""`n`, `m` and `steps`, by the depth of the nest: enough for tiles and threads."""
+LARGE = {2: (421, 398, 27), 3: (141, 133, 2)}
+"""`n`, `m` and `steps`, by how many loops run over a size: enough for tiles and threads."""
 MATRICES, VECTORS = "abc", "xyz"
 
 
@@ -131,7 +131,6 @@ class Kernel:
         return body
 
     def in_time(self):
-        self.depth = 3
         counters, (one, other, third) = self.pick((["i"], VECTORS), *[(["i", "j"], MATRICES)] * 3)
         sweeps = self.pick(
             [(other, one), (one, other)],

@@ -81,7 +81,10 @@ def keeps_extents(op: Operation) -> bool:
 
 def _is_lasting(extent: Index) -> bool:
     """Whether it names only the user's variables, and reads no element."""
-    return not any(
-        (isinstance(term, Variable) and term.origin is None) or term.is_a(prog.ElementOp)
-        for term in terms.subterms(extent)
-    )
+    for term in terms.subterms(extent):
+        read = term.operands[0] if term.is_a(prog.LoadOp) else None
+        if term.is_a(prog.ElementOp) or (isinstance(term, Variable) and term.origin is None):
+            return False
+        if read and read.origin and any(isinstance(step, prog.ElementOp) for step in path_of(read.origin).steps):
+            return False
+    return True

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import i1
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import terms
 from loopwright.lowering.arrays.elements import Elements, Filled, broadcast, common_shape
-from loopwright.lowering.arrays.reductions import reordering
+from loopwright.lowering.arrays.reductions import inner_product, reordering
 from loopwright.lowering.arrays.terms import ZERO, Index, Literal, apply
 
 if TYPE_CHECKING:
@@ -38,7 +38,11 @@ def _matmul(evaluator: Evaluator, op: prog.IntrinsicOp) -> Filled:
     writer.check_conformance(left.shape[-1:], right.shape[:1])
     depth, shape = common_shape([left.shape[-1:], right.shape[:1]])[0], [*left.shape[:-1], *right.shape[1:]]
     # The loop over the sum goes where it leaves the innermost one running through memory in order.
-    inner = 0 if not rows or _runs_along_rows(left) else 1
+    inner = 0 if rows and _runs_along_rows(left) else 1
+
+    def sum_columns(destination: Elements) -> None:
+        with writer.loops(writer.nest(shape, destination.starts)) as (column,):
+            writer.assign(destination.at([column]), inner_product(writer, left, right.line(0, [column]), kind))
 
     def fill(destination: Elements) -> None:
         writer.copy(destination, broadcast(Literal(0, kind), shape))
@@ -47,11 +51,11 @@ def _matmul(evaluator: Evaluator, op: prog.IntrinsicOp) -> Filled:
         position = nest.position
         k = position.pop(inner)
         total = destination.at(position)
-        product = apply("and" if kind == i1 else "mul", left.at([*position[:rows], k]), right.at([k, *position[rows:]]))
+        product = apply("and" if kind == i1 else "mul", left.at([position[0], k]), right.at([k, *position[1:]]))
         value = apply("or" if kind == i1 else "add", terms.convert(terms.load(total), kind), product)
         writer.sweep(nest, {total: value}, flags=reordering(writer, [depth]))
 
-    return Filled(shape, kind, fill)
+    return Filled(shape, kind, fill if rows else sum_columns)
 
 
 FUNCTIONS = {"matmul": _matmul}

@@ -60,6 +60,16 @@ def _vector(evaluator: Evaluator, value: SSAValue) -> Elements:
     return evaluator.writer.materialised(_as_vector(evaluator.writer, evaluator.source(value)))
 
 
+def _first_elements(writer: Writer, array: Elements, count: Index) -> Filled:
+    def fill(destination: Elements) -> None:
+        with writer.loops(writer.nest(array.shape[1:], array.starts[1:])) as others:
+            column, offset = array.line(0, others), offset_of([ZERO, *others], array.shape)
+            length = column.shape[0].at_most(count - offset)
+            writer.copy(destination.window(offset, length), Elements([length], column.at))
+
+    return Filled([count], array.element, fill, array.length, array.mold)
+
+
 def _reshape(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
     writer, arguments, rank = evaluator.writer, op.arguments, prog.rank_of(op.results[0].type)
     shape, given = evaluator.items(arguments["shape"], rank), evaluator.source(arguments["source"])
@@ -69,6 +79,8 @@ def _reshape(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
         if rank == 1 and sizes[0] == sizes[1]:
             vector = _as_vector(writer, given)
             return Elements(vector.shape, vector.at) if isinstance(vector, Elements) else vector
+        if rank == 1 and len(given.shape) > 1:
+            return _first_elements(writer, evaluator.operand(arguments["source"]), shape[0])
     vector = _vector(evaluator, arguments["source"])
     axes = evaluator.items(arguments["order"], rank) if "order" in arguments else [Index(k + 1) for k in range(rank)]
     extents = [Index.of(evaluator.settled(chosen(axis, shape))) for axis in axes]

@@ -225,18 +225,22 @@ def _reduce(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
     return along(evaluator, op, len(array.values.shape), lambda dimension: _along(writer, fold, array, dimension))
 
 
+def inner_product(writer: Writer, left: Elements, right: Elements, kind: Attribute) -> Term:
+    products = Elements(
+        common_shape([left.shape, right.shape]),
+        lambda position: apply("and" if kind == i1 else "mul", left.at(position), right.at(position)),
+        left.starts,
+    )
+    return total_of(writer, _fold_for("any" if kind == i1 else "sum", kind, None), Masked(products, None))
+
+
 def _dot_product(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term:
     left, right = map(evaluator.operand, op.operands)
     evaluator.writer.check_conformance(left.shape, right.shape)
     kind = op.results[0].type
     if isinstance(kind, ComplexType):
         left = left.map(lambda value: apply("conjugate", value))
-    products = Elements(
-        common_shape([left.shape, right.shape]),
-        lambda position: apply("and" if kind == i1 else "mul", left.at(position), right.at(position)),
-        left.starts,
-    )
-    return total_of(evaluator.writer, _fold_for("any" if kind == i1 else "sum", kind, None), Masked(products, None))
+    return inner_product(evaluator.writer, left, right, kind)
 
 
 FUNCTIONS: dict[str, Lowering] = {
