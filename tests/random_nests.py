@@ -84,7 +84,8 @@ class Generator:
         if chance < 0.17:
             return Assign("s", f"s + {self.place(counters)}")
         target = self.place(counters)
-        value = f"(3*{self.random.choice([target, self.place(counters)])} + {self.place(counters)} + {counters[-1]} + 40) % 1009"
+        first = self.random.choice([target, self.place(counters)])
+        value = f"(3*{first} + {self.place(counters)} + {counters[-1]} + 40) % 1009"
         return Assign(target, value, self.place(counters) if chance < 0.24 else "")
 
     def place(self, counters, arrays="aabbcdep"):

@@ -37,6 +37,8 @@ class _Level(NamedTuple):
     step: int
     width: int | None
     parallel: bool
+    is_ragged: bool
+    """It is a vector loop, and some tile inside it is full in one lane and partial in another."""
 
 
 class _Question(NamedTuple):
@@ -66,11 +68,24 @@ class Order:
         self.ranks = {leaf: rank for rank, leaf in enumerate(schedule.leaves)}
         for leaf in self.ranks:
             self.leaves[leaf.statement].append(leaf)
+        self._ragged: dict[Band, bool] = {}
         self._levels: dict[tuple[Leaf, Leaf], tuple[_Level, ...]] = {}
 
     def common_bands(self, source: Leaf, target: Leaf) -> list[Band]:
         paths = self.schedule.paths
         return [one for one, other in zip(paths[source], paths[target], strict=False) if one is other]
+
+    def _is_ragged(self, band: Band) -> bool:
+        if band not in self._ragged:
+            paths, depth = self.schedule.paths, self.schedule.depth(band)
+            self._ragged[band] = (band.width or 1) > 1 and any(
+                end is None or end.counters & leaf.values[depth].counters
+                for leaf in band.leaves
+                for inner, coordinate in list(zip(paths[leaf], leaf.coordinates, strict=True))[depth + 1 :]
+                if inner.peel or inner.unrolled
+                for end in coordinate[1:]
+            )
+        return self._ragged[band]
 
     def answers(
         self, source: Statement, target: Statement, conflict: Conflict, lanes_are_in_order: bool = False
@@ -80,7 +95,7 @@ class Order:
             if (one, other) not in self._levels:
                 bands = zip(self.common_bands(one, other), one.values, other.values, strict=False)
                 self._levels[one, other] = tuple(
-                    _Level(a, b, band.step, band.width, band.parallel) for band, a, b in bands
+                    _Level(a, b, band.step, band.width, band.parallel, self._is_ragged(band)) for band, a, b in bands
                 )
             is_earlier = self.ranks[one] < self.ranks[other]
             question = _Question(
@@ -150,6 +165,8 @@ def _answer(question: _Question, pairs: isl.Map, source_depth: int, target_depth
             carriers.append(depth)
             near += [(depth, where(forward, level, "<", level.width * abs(level.step)))] if level.width else []
         lanes = [(at_once, each) for at_once, each in lanes + near if not each.is_empty()]
+        if level.is_ragged and lanes:
+            return _Answer(lanes[0][1], lanes[0][0])
         pairs = where(pairs, level, "=")
     if not question.text_is_in_order:
         if not pairs.is_empty():

@@ -7,4 +7,5 @@ PASSES = {
     "expand-tables": "tables:ExpandTablesPass",
     "infer-density": "density:InferDensityPass",
     "fuse-multiply-add": "multiply_add:FuseMultiplyAddPass",
+    "merge-updates": "single_updates:MergeUpdatesPass",
 }

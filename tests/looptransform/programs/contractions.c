@@ -66,6 +66,15 @@ static void convolution(int filters, int n, int channels, int window)
         c[f][i] += a[f][channel * window + w] * b[channel][i + w];
 }
 
+static void shortest_paths(int m, int n, int p)
+{
+    EACH(i, 0, m) EACH(j, 0, n) EACH(k, 0, p) {
+        float length = x[i][k] + y[k][j];
+        if (length < z[i][j])
+            z[i][j] = length;
+    }
+}
+
 static void report(const char *name)
 {
     unsigned long digest = 0, bits;
@@ -95,6 +104,7 @@ int main(void)
         elimination(m), report("elimination");
         crout(m), report("crout");
         forward_solve(m, n), report("solve");
+        shortest_paths(m, n, p), report("paths");
         convolution(m, n, p / 4, 3), report("convolution");
     }
 }

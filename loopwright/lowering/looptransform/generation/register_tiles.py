@@ -177,7 +177,7 @@ class _Tile:
         product = elements.add_dims(_SET, count).intersect(steps.insert_dims(_SET, depth, 2))
         partial = product.subtract(points).project_out(_SET, depth, 2)
         common = steps.subtract(partial).coalesce()
-        if not _is_solid(points) or (count > 1 and not partial.is_empty()) or common.is_empty():
+        if not _is_solid(points, depth) or (count > 1 and not partial.is_empty()) or common.is_empty():
             return None
         inside = self.run.points.intersect(common.insert_dims(_SET, depth, 2).apply(self.to_tile.reverse()))
         later = _before(common, depth)
@@ -221,6 +221,8 @@ def _before(steps: isl.Set, depth: int) -> isl.Set:
     return steps.apply(pairs_of(count, count, same))
 
 
-def _is_solid(points: isl.Set) -> bool:
-    """Whether it has no holes, so that its ends describe it."""
-    return bool(points.n_basic_set() == 1 and points.remove_divs().is_subset(points))
+def _is_solid(points: isl.Set, outer: int) -> bool:
+    """Whether it has no holes while its first dimensions are fixed, so that its ends describe it."""
+    inner = points.dim(_SET) - outer
+    filled = points.remove_divs().intersect(points.project_out(_SET, outer, inner).add_dims(_SET, inner))
+    return bool(points.n_basic_set() == 1 and filled.is_subset(points))

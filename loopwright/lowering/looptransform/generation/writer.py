@@ -17,6 +17,7 @@ from loopwright.analysis.polyhedral.symbolic import Bounds
 from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.cloning import Cloner, Views
 from loopwright.lowering.looptransform.generation.headers import Headers, copy_directives
+from loopwright.lowering.looptransform.generation.lockstep import keeps_lockstep
 from loopwright.lowering.looptransform.generation.plan import Item, Level, Scope
 from loopwright.lowering.looptransform.generation.privatising import Web
 from loopwright.lowering.looptransform.generation.site import Site, is_fortran
@@ -113,9 +114,10 @@ class Writer:
             self._nodes(node.body, inside.counting(name, op.counter), levels)
         copy_directives(band, "end", site)
         self._mark(op, band, site, self._assigned[assigned:], {})
-        if node.step > abs(band.step) and band in self.verdict.carrying:
-            # A group of lanes would span more iterations than were checked.
+        # With a longer step, a group of lanes would span more iterations than were checked.
+        if band.width and band in self.verdict.carrying and (node.step > abs(band.step) or not keeps_lockstep(node)):
             op.set(width=None)
+            prog.remark(self.nest.ops[0], "decision", f"loop `{band.key}` stays scalar: its lanes would lose their order")
 
     def _mark(
         self, op: prog.LoopOp, band: Band, site: Site, assigned: Sequence[SSAValue], copies: Mapping[SSAValue, SSAValue]

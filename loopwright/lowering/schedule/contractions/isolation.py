@@ -31,7 +31,7 @@ def isolated(schedule: Schedule, contraction: Contraction, leaf: Leaf) -> tuple[
         return None
     top = min(bands, key=schedule.depth)
     copies = max((each.scope.depth for each in contraction.statement.references if each.scope), default=-1)
-    if copies < min(contraction.lane, contraction.row) or top.size is not None or top is bands[1]:
+    if copies < min(contraction.lane, contraction.row) or top.size is not None:
         return taken_out(schedule, top, leaf)
     for tiled, key in _with_few_copies(schedule, contraction, leaf, top, copies):
         inside = [each for each in tiled.band(key).leaves if each.statement is leaf.statement]
@@ -48,6 +48,7 @@ def _with_few_copies(
     Gives each legal way, with the key of the outermost loop within a tile.
     """
     sizes = {contraction.row: _ROWS_OF_COPIES * contraction.height, contraction.lane: contraction.breadth}
+    sizes[contraction.sums[0]] = contraction.depth
     depths = {band.key: depth for depth in range(scope + 1) if (band := band_of(schedule, leaf, depth))}
     path = schedule.paths[leaf]
     chain = [band.key for band in path[path.index(top) :] if band.key in depths]
