@@ -41,7 +41,9 @@ def _depth_of(op: Operation | None) -> int:
 
 def _store_of(statement: Operation | None) -> prog.StoreOp | None:
     """The end of a statement that only computes a number and stores it."""
-    if not isinstance(statement, prog.StatementOp) or not isinstance(store := statement.body.block.last_op, prog.StoreOp):
+    if not isinstance(statement, prog.StatementOp) or not isinstance(
+        store := statement.body.block.last_op, prog.StoreOp
+    ):
         return None
     is_plain = all(op is store or isinstance(op, _PLAIN) for op in statement.body.block.ops)
     return store if is_plain and isinstance(store.value.type, IntegerType | AnyFloat) else None
@@ -85,7 +87,11 @@ def _guarded_store(branch: prog.IfOp, temporaries: list[prog.StoreOp]) -> prog.S
     test = list(branch.test.block.ops)[:-1]
     known = {structure_of(op.place) for op in test if isinstance(op, prog.LoadOp)}
     for op in prog.walk(branch.then):
-        if isinstance(op, prog.LoadOp) and structure_of(op.place) not in known and not any(op.place is each.place for each in temporaries):
+        if (
+            isinstance(op, prog.LoadOp)
+            and structure_of(op.place) not in known
+            and not any(op.place is each.place for each in temporaries)
+        ):
             return None
         if isinstance(op, prog.ApplyOp) and op.function.data not in _HARMLESS:
             return None

@@ -1,4 +1,4 @@
-// Counters at the ends of their types, steps known only at run time, and an index that wraps.
+// Counters at the ends of their types, steps known only at run time, an index that wraps, and uneven lanes.
 #include <limits.h>
 #include <stdio.h>
 
@@ -37,6 +37,15 @@ static unsigned running(unsigned index)
     return index;
 }
 
+// The scheduler may run j in lanes that feed each other, each with its own last k.
+static void ragged(int m)
+{
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < m; j++)
+            for (int k = 0; k < j; k++)
+                grid[i][j] += (line[i + k] & 7) * (grid[j][k] & 7);
+}
+
 int main(void)
 {
     unsigned digest = 0;
@@ -44,6 +53,7 @@ int main(void)
     wide(3, 20), wide(LONG_MAX - 10, LONG_MAX);
     narrow(INT_MAX - 6, INT_MAX), narrow(INT_MIN, INT_MIN + 2);
     printf("%u %u\n", running(7), running(UINT_MAX - 3));
+    ragged(digest + 37);
     for (int p = 0; p < 1600; p++)
         digest = digest * 31 + grid[p / 40][p % 40] + line[p % 300];
     printf("%u\n", digest);

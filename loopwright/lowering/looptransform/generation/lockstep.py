@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from loopwright.lowering.looptransform.generation.plan import Level, Run
+from loopwright.lowering.looptransform.generation.plan import Level
 from loopwright.lowering.looptransform.generation.syntax import Call, For, If, Mark, Node
 
 
@@ -34,12 +34,12 @@ def _varies(node: Node, lane: str) -> bool:
 def _is_in_order(nodes: Sequence[Node], lane: str) -> bool:
     if not any(_varies(node, lane) for node in _all(nodes)):
         return True
-    runs: list[Run] = []
+    runs: list[object] = []
     for node in nodes:
         if isinstance(node, Mark) and isinstance(node.item, Level) and not _is_one_loop(node.body):
-            if any(_varies(each, lane) for each in _all(node.body)):  # noqa: SIM102
+            if any(_varies(each, lane) for each in _all(node.body)):
                 return False
-        runs += {each.run for each in _all([node]) if isinstance(each, Call)}
+        runs += {tuple(each.run.parts) or each.run for each in _all([node]) if isinstance(each, Call)}
     return len(runs) == len(set(runs)) and all(_is_in_order(_children(node), lane) for node in nodes)
 
 

@@ -117,7 +117,9 @@ class Writer:
         # With a longer step, a group of lanes would span more iterations than were checked.
         if band.width and band in self.verdict.carrying and (node.step > abs(band.step) or not keeps_lockstep(node)):
             op.set(width=None)
-            prog.remark(self.nest.ops[0], "decision", f"loop `{band.key}` stays scalar: its lanes would lose their order")
+            prog.remark(
+                self.nest.ops[0], "decision", f"loop `{band.key}` stays scalar: its lanes would lose their order"
+            )
 
     def _mark(
         self, op: prog.LoopOp, band: Band, site: Site, assigned: Sequence[SSAValue], copies: Mapping[SSAValue, SSAValue]

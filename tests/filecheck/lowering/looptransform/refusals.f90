@@ -167,3 +167,15 @@ subroutine packed_under_a_condition(a, b)
     if (a(1) > i) a(2) = b(i)
   end do
 end subroutine
+! -----
+subroutine lanes_with_different_remainders(m, b)
+  integer :: b(m, m)
+  do j = 1, m
+    do k = 1, j - 1
+      b(j, 1) = b(j, 1) * 3 + b(k, 1)
+    end do
+  end do
+  !$loop(j) vectorize width(8)
+  ! expected-error@+1 {{cannot unroll}}
+  !$loop(k) unrolling factor(4)
+end subroutine
