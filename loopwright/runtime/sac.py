@@ -67,7 +67,7 @@ def argument(position: I32) -> str:
     return control.arguments[position] if 0 <= position < control.argument_count else ""
 
 
-def open(error: Pointer[I32], path: str, mode: str) -> Address:  # noqa: A001
+def open(error: Pointer[I32], path: str, mode: str) -> Address:
     stream = fopen(path, mode)
     error[0] = 0 if stream else libc.errno()
     # A program that ignores the error then writes to nothing, rather than through a null pointer.

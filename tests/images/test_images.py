@@ -36,15 +36,20 @@ def test_shared_memory(built, images, limit):
     assert run(command, built, env={"LOOPWRIGHT_IMAGES": str(images)}).stdout == f"passed on {images}\n"
 
 
-@pytest.mark.parametrize(("images", "is_over_sockets"), [(1, False), (3, False), (2, True)])
-def test_mpi(built, images, is_over_sockets):
-    environment = {"MPIR_CVAR_NOLOCAL": str(int(is_over_sockets))}
+@pytest.mark.parametrize(
+    ("images", "environment"),
+    [(1, {}), (3, {}), (3, {"LOOPWRIGHT_NODE_SHARING": "off"}), (2, {"MPIR_CVAR_NOLOCAL": "1"})],
+    ids=["alone", "one node", "windows", "sockets"],
+)
+def test_mpi(built, images, environment):
     assert run([MPIEXEC, "-n", images, built / "sharing-mpi"], built, env=environment).stdout == f"passed on {images}\n"
 
 
 @pytest.mark.parametrize(("choice", "status", "output"), [("error stop", 7, ""), ("failed holder", 0, "T\nT\n")])
-def test_endings_under_mpi(built, tmp_path, choice, status, output):
-    result = run([MPIEXEC, "-n", "3", built / "endings-mpi", choice], tmp_path, check=False)
+@pytest.mark.parametrize("sharing", ["on", "off"])
+def test_endings_under_mpi(built, tmp_path, choice, status, output, sharing):
+    environment = {"LOOPWRIGHT_NODE_SHARING": sharing}
+    result = run([MPIEXEC, "-n", "3", built / "endings-mpi", choice], tmp_path, env=environment, check=False)
     assert result.returncode == status
     assert result.stdout.startswith(output)
 

@@ -34,7 +34,7 @@ def _receive(member: Member, epoch: int, has_payload: bool) -> int:
 
 
 def _send(team: Team, own: Member) -> None:
-    """Under MPI an image that has left the barrier is slow to answer, so it is told rather than asked.
+    """Across nodes an image that has left the barrier is slow to answer, so it is told rather than asked.
 
     Only the words that differ from the last message in the same place are sent.
     """

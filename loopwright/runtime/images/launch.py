@@ -81,7 +81,7 @@ def start() -> None:
     if world.count == 1:
         return
     _map_shared_records()
-    mapping.create(is_same_everywhere=False)
+    mapping.create(mapping.new_file(), is_same_everywhere=False)
     signals, usual, parent = linux.Mask(), linux.Mask(), libc.getpid()
     supervisor.watched_signals(signals)
     linux.signal(linux.SIGCHLD, None)
@@ -108,9 +108,14 @@ def _become_image(parent: int) -> None:
         linux.dup2(nothing, 0)
         libc.close(nothing)
     mapping.share()
+    settle(_end, divide_cores())
+
+
+def divide_cores() -> int:
+    """Among images on one machine. Gives each one's share."""
     cores = _count_cores()
     world.spins = SPINS if world.count <= cores else 0
-    settle(_end, max(cores // world.count, 1))
+    return max(cores // world.count, 1)
 
 
 def settle(end: Callable[[int, int], None], cores: int) -> None:
@@ -152,4 +157,4 @@ def fail_image() -> None:
     control.finish()
     if end_image is not None:
         end_image(Stat.FAILED_IMAGE, 0)
-    linux._exit(0)
+    libc.exit(0)

@@ -5,7 +5,7 @@ The file is mapped twice in a row before the images fork, so an address in it me
 multiple of the stride leads from one's own slice to any other. Each image then maps its own static data and stack from
 its slice, and the static data of the others at those same multiples of the stride from its own.
 
-Under MPI each image has such a file to itself, in which `pages` keeps copies of parts of the other slices.
+Across nodes each image has such a file to itself, in which `pages` keeps copies of parts of the other slices.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ ADDRESS_SPACE = 1 << 43
 """For all slices. Only the pages that are touched take memory."""
 ARENA = 1 << 45
 """Far from where Linux puts a program, and from the views of its static data."""
+FILE_NAME = "loopwright-images"
 SMALLEST_STRIDE = 1 << 24
 HELPER_STACK = 1 << 16
 PAGES_AT_ONCE = 4096
@@ -66,7 +67,11 @@ def _map(start: Address, size: int, flags: int, offset: int) -> bool:
     )
 
 
-def create(is_same_everywhere: bool) -> None:
+def new_file() -> int:
+    return linux.memfd_create(FILE_NAME, linux.MFD_CLOEXEC)
+
+
+def create(slices: int, is_same_everywhere: bool) -> None:
     """Images that do not share a parent need the same layout, whatever their machines."""
     global file
     static.start = _page_of(external_variable("__data_start", U8))
@@ -81,7 +86,7 @@ def create(is_same_everywhere: bool) -> None:
         world.stride //= 2
         if is_same_everywhere or world.stride < max(SMALLEST_STRIDE, 4 * static.size):
             world.give_up("too little address space")
-    size, file = arena.size // 2, linux.memfd_create("images", linux.MFD_CLOEXEC)
+    size, file = arena.size // 2, slices
     is_mapped = not libc.ftruncate(file, size) and _map(arena.start, size, linux.MAP_FIXED, 0)
     if not is_mapped or not _map(arena.start + size, size, linux.MAP_FIXED, 0):
         world.give_up("cannot map shared memory")

@@ -24,7 +24,7 @@ from loopwright.runtime.images import linux, world
 from loopwright.runtime.images.atomics import Operation
 
 COMM_WORLD, INFO_NULL, BYTE, INT32, INT64 = 0x101, 0x130, 0x247, 0x250, 0x258
-ANY_SOURCE, ANY_TAG, MODE_NOCHECK, THREAD_SERIALIZED = -1, -2, 1024, 2048
+ANY_SOURCE, ANY_TAG, MODE_NOCHECK, THREAD_SERIALIZED, COMM_TYPE_SHARED = -1, -2, 1024, 2048, 221
 NO_OP, REPLACE, SUM, BAND, BOR, BXOR = 0x3D, 0x3C, 0x21, 0x28, 0x29, 0x2A
 OPERATORS = table(int, (NO_OP, REPLACE, SUM, BAND, BOR, BXOR))
 """By `Operation`."""
@@ -42,6 +42,12 @@ def MPI_Abort(communicator: int, status: I32) -> I32: ...
 def MPI_Comm_rank(communicator: int, rank: Pointer[I32]) -> I32: ...
 @external
 def MPI_Comm_size(communicator: int, size: Pointer[I32]) -> I32: ...
+@external
+def MPI_Comm_split_type(communicator: int, kind: I32, key: I32, info: int, made: Pointer[int]) -> I32: ...
+@external
+def MPI_Comm_free(communicator: Pointer[int]) -> I32: ...
+@external
+def MPI_Bcast(data: Address, count: I32, kind: int, root: I32, communicator: int) -> I32: ...
 @external
 def MPI_Iprobe(source: I32, tag: I32, communicator: int, found: Pointer[I32], status: Address) -> I32: ...
 @external
@@ -117,6 +123,19 @@ def join() -> None:
     world.me = answer[0]
     MPI_Comm_size(COMM_WORLD, answer)
     world.count = answer[0]
+
+
+def is_one_node() -> bool:
+    node, size = 0, buffer(I32, 1)
+    MPI_Comm_split_type(COMM_WORLD, COMM_TYPE_SHARED, 0, INFO_NULL, address_of(node))
+    MPI_Comm_size(node, size)
+    MPI_Comm_free(address_of(node))
+    return size[0] == world.count
+
+
+def from_first_image(value: int) -> int:
+    MPI_Bcast(address_of(value), 1, INT64, 0, COMM_WORLD)
+    return value
 
 
 def expose(own_slice: Address) -> None:

@@ -1,4 +1,4 @@
-"""Under MPI, stands in for the memory of the other images, so that compiled code still loads and stores.
+"""Across nodes, stands in for the memory of the other images, so that compiled code still loads and stores.
 
 Their pages start inaccessible. A fault fetches a run of pages and keeps a twin of it. Before an image communicates in
 any other way, it sends back the bytes that differ from their twins and forgets all it has fetched. Fortran orders

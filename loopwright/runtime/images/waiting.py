@@ -65,7 +65,7 @@ class Waiter(Record):
         self.pulse = atomic_load(address_of(bell.pulse))
 
     def _serve(self) -> None:
-        """Under MPI nobody could wake a sleeper, whom the others need in order to reach its memory."""
+        """Across nodes nobody could wake a sleeper, whom the others need in order to reach its memory."""
         atomics.fence()
         if self.rounds <= SERVING_YIELDS:
             linux.sched_yield()

@@ -98,9 +98,9 @@ class Slot(Record):
 class Member(Record):
     image: int
     slot: Slot
-    """Where it announces itself: its own slot, or under MPI one that this image keeps for it."""
+    """Where it announces itself: its own slot, or across nodes one that this image keeps for it."""
     outbox: Slot
-    """Under MPI, the slot that it keeps for this image."""
+    """Across nodes, the slot that it keeps for this image."""
     received: Message = Message()
 
 
@@ -129,7 +129,7 @@ stride: int = 1
 slots: Pointer[Slot] = NULL
 """Those of the initial team."""
 communicate: Callable[[int, Address, int, int, int], int] | None = None
-"""Under MPI: completes this image's loads and stores, and is then `atomics.apply`, unless the address is null."""
+"""Across nodes: completes this image's loads and stores, and is then `atomics.apply`, unless the address is null."""
 
 
 @inline
