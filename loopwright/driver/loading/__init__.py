@@ -1,0 +1,1 @@
+"""`loopwright.load`: compiled procedures as Python functions on NumPy arrays."""

@@ -1,0 +1,193 @@
+"""Reads the signatures of the procedures that Fortran and C files define."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import ComplexType, Float32Type, Float64Type, IntegerType
+from xdsl.ir import Attribute, SSAValue
+
+from loopwright.dialects import prog
+from loopwright.driver.languages import language_of
+from loopwright.driver.loading.signatures import Argument, Signature
+from loopwright.driver.machine import with_machine
+from loopwright.driver.request import Request
+from loopwright.support.source import SourceFile
+
+if TYPE_CHECKING:
+    from loopwright.frontends.cxx.tree import Node
+
+_FORMULAS = {
+    **{"convert": "{}", "paren": "{}", "neg": "(-{})", "abs": "abs({})", "min": "min({}, {})", "max": "max({}, {})"},
+    **{"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "int({} / {})"},
+}
+_EXTERNAL_LINKAGE = 4
+_Interface = tuple[list[Argument], Argument | None]
+
+
+class _Uncallable(Exception):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"`{name}` is not a number, a logical, or a plain array of them")
+
+
+def signatures_of(request: Request) -> list[Signature]:
+    request = replace(request, settings=with_machine(request.settings, request.march))
+    fortran = [path for path in request.inputs if language_of(path) == "fortran"]
+    found = list(_in_fortran(fortran, request)) if fortran else []
+    found += [("", each) for path in request.inputs if path.suffix == ".c" for each in _in_c(path, request)]
+    counts = Counter(each.name for _, each in found)
+    return [
+        each._replace(name=f"{module}__{each.name}") if module and counts[each.name] > 1 else each
+        for module, each in found
+    ]
+
+
+def _signature(name: str, symbol: str, read: Callable[[], _Interface]) -> Signature:
+    try:
+        return Signature(name, symbol, *read())
+    except _Uncallable as obstacle:
+        return Signature(name, symbol, obstacle=str(obstacle))
+
+
+def _typed(name: str, kind: Attribute | None, passing: str, is_array: bool = False) -> Argument:
+    bits = 0 if kind is None else 8 * (prog.size_of(kind) or 0)
+    match kind:
+        case prog.LogicalType():
+            return Argument(name, "bool" if bits == 8 else f"int{bits}", passing, is_logical=True)
+        case IntegerType() if bits <= 64:
+            return Argument(name, f"{'u' * prog.is_unsigned(kind)}int{bits}", passing)
+        case Float32Type() | Float64Type():
+            return Argument(name, f"float{bits}", passing)
+        case ComplexType() if is_array and bits <= 128:
+            return Argument(name, f"complex{bits}", passing)
+    raise _Uncallable(name)
+
+
+# Fortran
+
+
+def _in_fortran(paths: Sequence[Path], request: Request) -> Iterator[tuple[str, Signature]]:
+    """Each comes with the name of its module."""
+    from loopwright.driver.fortran_files import Summaries, in_build_order
+
+    with TemporaryDirectory(prefix="loopwright-") as scratch:
+        summaries = Summaries(request, Path(scratch))
+        for file in in_build_order(paths, request):
+            module, parts = summaries.lift(file)
+            summaries.add(parts)
+            for top in module.body.block.ops:
+                owner, ops = (top.spelling.data, top.body.ops) if isinstance(top, prog.NamespaceOp) else ("", [top])
+                for op in ops:
+                    if isinstance(op, prog.ProcedureOp) and op.spelling is not None:
+                        if not any(map(op.has, ("program", "interface", "private"))):
+                            name = op.spelling.data.lower()
+                            yield owner.lower(), _signature(name, op.symbol.data, partial(_fortran_interface, op))
+
+
+def _fortran_interface(procedure: prog.ProcedureOp) -> _Interface:
+    result = procedure.result_variable
+    arguments = [_fortran_argument(each) for each in procedure.arguments]
+    if result is not None and isinstance(result.content, prog.ArrayType):
+        raise _Uncallable(result.spelling.data)
+    return arguments, None if result is None else _typed(result.spelling.data, result.content, "value")
+
+
+def _fortran_argument(variable: prog.VariableOp) -> Argument:
+    assert variable.passing is not None
+    name, content, passing = variable.spelling.data.lower(), variable.content, str(variable.passing.data)
+    is_array = isinstance(content, prog.ArrayType)
+    if passing == "value" and (is_array or variable.has("optional")):
+        raise _Uncallable(name)
+    argument = _typed(name, prog.element_of(content) if is_array else content, passing, is_array)._replace(
+        intent=next((each for each in ("in", "out", "inout") if variable.has(f"intent_{each}")), ""),
+        is_optional=variable.has("optional"),
+    )
+    if not isinstance(content, prog.ArrayType):
+        return argument
+    extents: list[str | None] = [None] * content.rank
+    if passing == "reference":
+        bounds = [_formula(each) for each in variable.bound_values]
+        for index, (lower, upper) in enumerate(zip(bounds[::2], bounds[1::2], strict=False)):
+            extents[index] = lower and upper and f"max({upper} - {lower} + 1, 0)"
+        extents = [formula if size is None else str(size) for formula, size in zip(extents, content.shape, strict=True)]
+    order = "F" if passing == "reference" or variable.has("contiguous") else "any"
+    return argument._replace(order=order, extents=extents, is_exclusive=not variable.has("target"))
+
+
+def _formula(value: SSAValue) -> str | None:
+    """An integer expression as Python, if it depends on nothing but the arguments."""
+    op = value.owner
+    if not isinstance(value.type, IntegerType):
+        return None
+    if isinstance(op, prog.ConstantOp):
+        return f"({op.number})"
+    if isinstance(op, prog.ApplyOp) and op.function.data in _FORMULAS:
+        operands = [_formula(each) for each in op.operands]
+        return None if None in operands else _FORMULAS[op.function.data].format(*operands)
+    if not isinstance(op, prog.LoadOp | prog.InquireOp):
+        return None
+    variable = op.operands[0].owner
+    if not isinstance(variable, prog.VariableOp) or variable.position is None or variable.passing is None:
+        return None
+    given = f"given[{variable.position.data}]"
+    if isinstance(op, prog.LoadOp):
+        return f"int({given})"
+    if variable.passing.data == "descriptor" and op.what.data == prog.Inquiry.EXTENT and op.dimension is not None:
+        return f"{given}.shape[{op.dimension.data}]"
+    return None
+
+
+# C
+
+
+def _in_c(path: Path, request: Request) -> Iterator[Signature]:
+    from loopwright.frontends.cxx.flags import parser_flags
+    from loopwright.frontends.cxx.libclang import clang
+    from loopwright.frontends.cxx.text import Text
+    from loopwright.frontends.cxx.tree import Kind
+    from loopwright.frontends.cxx.unit import Unit
+
+    text = Text(SourceFile.read(path))
+    unit = Unit(text, [], parser_flags(text, request.settings, request.reading), False, False)
+    for node in unit.declarations:
+        if node.kind == Kind.FUNCTION and node.body and clang.getCursorLinkage(node.cursor) == _EXTERNAL_LINKAGE:
+            yield _signature(node.spelling, node.spelling, partial(_c_interface, node))
+
+
+def _c_interface(function: Node) -> _Interface:
+    from loopwright.frontends.cxx.libclang import clang
+
+    if function.arguments and clang.Cursor_isVariadic(function.cursor):
+        raise _Uncallable("...")
+    # What clang could not read, it takes for an `int`.
+    if any(clang.isInvalidDeclaration(each.cursor) for each in (function, *function.arguments)):
+        raise _Uncallable(function.spelling)
+    result = function.result_type
+    names = [each.spelling for each in function.arguments]
+    arguments = [_c_argument(each, names) for each in function.arguments]
+    return arguments, None if result.is_void else _typed("its result", result.scalar, "value")
+
+
+def _c_argument(parameter: Node, names: list[str]) -> Argument:
+    kind = parameter.type
+    if not (kind.is_pointer or kind.is_array):
+        return _typed(parameter.spelling, kind.scalar, "value")
+    levels = kind.inner.levels
+    sizes = [re.sub(r"\b(static|restrict|const)\b| ", "", each) for each in re.findall(r"\[(.*?)\]", kind.spelling)]
+    extents = [
+        size if size.isdecimal() else f"int(given[{names.index(size)}])" if size and size in names else None
+        for size in sizes
+    ]
+    if len(levels) > 1:
+        extents = [*[None] * len(levels), *extents][-len(levels) :]
+    is_constant = any(each.is_const for each in levels) or kind.qualified_spelling.startswith("const ")
+    return _typed(parameter.spelling, levels[-1].scalar, "reference")._replace(
+        intent="in" if is_constant else "", order="C", extents=extents, is_exclusive=kind.is_restrict
+    )

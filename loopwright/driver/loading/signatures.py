@@ -1,0 +1,53 @@
+"""What a caller must know of a procedure. It is plain data, so a cached library loads without the compiler."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Argument(NamedTuple):
+    name: str
+    dtype: str
+    """As NumPy names it."""
+    passing: str
+    """`value`, `reference` or `descriptor`."""
+    intent: str = ""
+    """`in`, `out`, `inout`, or empty if the source does not say."""
+    is_logical: bool = False
+    is_optional: bool = False
+    order: str = ""
+    """Empty for a scalar. An array must be contiguous in the order `C` or `F`, or may have `any` strides."""
+    extents: Sequence[str | None] = ()
+    """Python expressions in `given`, the list of arguments; None where unknown. Without any, every rank will do."""
+    is_exclusive: bool = False
+    """The code assumes that no other array overlaps this one, if either is written."""
+
+    @property
+    def is_returned(self) -> bool:
+        return not self.order and self.passing == "reference" and self.intent in ("out", "inout")
+
+    @property
+    def is_passed(self) -> bool:
+        return not (self.is_returned and self.intent == "out")
+
+
+class Signature(NamedTuple):
+    name: str
+    symbol: str
+    arguments: Sequence[Argument] = ()
+    result: Argument | None = None
+    obstacle: str = ""
+    """Why Python cannot call it, if it cannot."""
+
+
+def encode(signatures: Sequence[Signature]) -> bytes:
+    return json.dumps(signatures).encode()
+
+
+def decode(content: bytes) -> list[Signature]:
+    return [
+        Signature(name, symbol, [Argument(*each) for each in arguments], result and Argument(*result), obstacle)
+        for name, symbol, arguments, result, obstacle in json.loads(content)
+    ]

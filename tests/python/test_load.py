@@ -1,0 +1,181 @@
+"""`loopwright.load`: results, checks of arguments, run-time errors and the cache."""
+
+import re
+import sys
+import threading
+from pathlib import Path
+
+import numpy
+import pytest
+from programs import run
+
+import loopwright
+
+MODEL = """module model
+contains
+  subroutine axpy(n, a, x, y)
+    integer, intent(in) :: n
+    real(8), intent(in) :: a, x(n)
+    real(8), intent(inout) :: y(n)
+    y = y + a * x
+  end
+  subroutine number(grid, first, last, is_wide)
+    integer, intent(out) :: grid(:, :), last
+    integer, intent(in), optional :: first
+    logical, intent(out) :: is_wide
+    last = 0
+    if (present(first)) last = first - 1
+    do j = 1, size(grid, 2)
+      do i = 1, size(grid, 1)
+        last = last + 1
+        grid(i, j) = last
+      end do
+    end do
+    is_wide = size(grid, 2) > size(grid, 1)
+  end
+  real function corner(a, b, m)
+    real, intent(in) :: a(:), b(0:size(a), m * 2)
+    value :: m
+    corner = b(size(a), m * 2)
+  end
+  real(8) function pick(x, k)
+    real(8), intent(in) :: x(:)
+    if (k == 0) error stop 7
+    pick = x(k)
+    k = -k
+  end
+  subroutine linger(flags)
+    integer, volatile :: flags(2)
+    flags(1) = 1
+    do while (flags(2) == 0)
+    end do
+  end
+  subroutine named(text)
+    character(*) :: text
+  end
+end
+"""
+KERNELS = """#include <stdbool.h>
+static int twice(int n) { return 2 * n; }
+bool step(unsigned char n) { return twice(n) > 10; }
+void transpose(int n, int m, const double a[n][m], double b[restrict m][n]) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) b[j][i] = a[i][j];
+}
+float total(const float *x, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i]; return s * SCALE; }
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a folder")
+    (folder / "model.f90").write_text(MODEL)
+    (folder / "kernels.c").write_text(KERNELS)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return loopwright.load(folder / "model.f90", check_bounds=True)
+
+
+def test_arrays_are_changed_in_place(model):
+    both = numpy.arange(8.0)
+    assert model.axpy(4, 2, both[:4], y=both[4:]) is None
+    assert both.tolist() == [0, 1, 2, 3, 4, 7, 10, 13]
+
+
+def test_assumed_shapes_take_any_strides_and_scalars_come_back(model):
+    grid = numpy.zeros((2, 6), "int32")
+    assert model.number(grid[::-1, ::2]) == (6, True)
+    assert grid.tolist() == [[2, 0, 4, 0, 6, 0], [1, 0, 3, 0, 5, 0]]
+    assert model.number(grid.T, first=10) == (21, False)
+
+
+def test_explicit_shapes_follow_the_other_arguments(model):
+    a, b = numpy.zeros(2, "float32"), numpy.arange(12, dtype="float32").reshape((3, 4), order="F")
+    assert model.corner(a, b, 2) == 11
+    with pytest.raises(ValueError, match=r"`b` must have shape \(2, 4\), not \(3, 4\)"):
+        model.corner(a[:1], b, 2)
+    with pytest.raises(ValueError, match="contiguous in F order"):
+        model.corner(a, b.copy("C"), 2)
+
+
+X, Y = numpy.ones(4), numpy.ones(4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ((4, 1, [1.0] * 4, Y), TypeError, "`x` must be a NumPy array of float64, not list"),
+        ((4, 1, X.astype(">f8"), Y), TypeError, "must have dtype float64, not >f8"),
+        ((4, 1, X.reshape(2, 2), Y), ValueError, "must have rank 1, not 2"),
+        ((2, 1, X[::2], Y), ValueError, "must be contiguous"),
+        ((5, 1, X, Y), ValueError, r"must have shape \(5\), not \(4\)"),
+        ((4, 1, X, numpy.frombuffer(bytes(32))), ValueError, "read-only"),
+        ((3, 1, Y[1:], Y), ValueError, "`x` and `y` overlap"),
+        ((4.0, 1, X, Y), TypeError, "`n` must be an integer, not float"),
+        ((2**32 + 4, 1, X, Y), OverflowError, "does not fit in int32"),
+        ((4, 1, X), TypeError, "missing a required argument: 'y'"),
+    ],
+)
+def test_wrong_arguments_are_refused(model, arguments, error, message):
+    with pytest.raises(error, match=message):
+        model.axpy(*arguments)
+
+
+def test_errors_become_exceptions_and_the_library_goes_on(model):
+    with pytest.raises(loopwright.RunTimeError, match="ERROR STOP 7") as caught:
+        model.pick(X, 0)
+    assert caught.value.exit_status == 7
+    with pytest.raises(loopwright.RunTimeError, match=r"model.f90:31: error: subscript 5"):
+        model.pick(X, 5)
+    index = numpy.array(3, "int32")
+    assert (model.pick(numpy.arange(4.0), index), index) == (2, -3)
+
+
+def test_other_threads_run_during_a_call(model):
+    flags = numpy.zeros(2, "int32")
+    thread = threading.Thread(target=model.linger, args=[flags])
+    thread.start()
+    while not flags[0]:
+        thread.join(0.001)
+    assert thread.is_alive()
+    flags[1] = 1
+    thread.join()
+
+
+def test_a_cached_library_loads_without_the_compiler(folder):
+    script = "import loopwright, sys; loopwright.load('small.f').greet(3); print('xdsl' in sys.modules)"
+    (folder / "small.f").write_text("      subroutine GREET(n)\n      print '(i0)', n\n      end\n")
+    assert [run([sys.executable, "-c", script], folder).stdout for _ in range(2)] == ["3\nTrue\n", "3\nFalse\n"]
+
+
+def test_what_cannot_be_called_or_compiled_says_why(model, folder):
+    with pytest.raises(AttributeError, match="cannot call `named`: `text` is not a number"):
+        model.named("x")
+    (folder / "bad.f90").write_text("subroutine s\nx = (\nend\n")
+    with pytest.raises(loopwright.Refusal) as caught:
+        loopwright.load(folder / "bad.f90")
+    assert caught.value.position.line == 2
+
+
+def test_c(folder):
+    kernels = loopwright.load(folder / "kernels.c", defines=["SCALE=2"])
+    assert (kernels.step(5), kernels.step(6), hasattr(kernels, "twice")) == (False, True, False)
+    assert kernels.total(numpy.ones((2, 3), "float32"), 6) == 12
+    a, b = numpy.arange(6.0).reshape(2, 3), numpy.zeros((3, 2))
+    a.flags.writeable = False
+    kernels.transpose(2, 3, a, b)
+    assert (b == a.T).all()
+    with pytest.raises(ValueError, match=r"`a` must have shape \(3, 2\), not \(2, 3\)"):
+        kernels.transpose(3, 2, a, b)
+    with pytest.raises(ValueError, match="overlap"):
+        kernels.transpose(2, 2, b, b)
+
+
+def test_the_manual(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    (tmp_path / "model.f90").write_text(blocks["fortran"])
+    run([sys.executable, "-c", blocks["python"]], tmp_path)
+    assert [each.name for each in tmp_path.iterdir()] == ["model.f90"]
