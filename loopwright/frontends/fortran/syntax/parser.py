@@ -52,12 +52,6 @@ def parse_expression(text: nodes.Joined, parsed: nodes.ParsedFile) -> nodes.Expr
     return expression
 
 
-def parse_statement(text: nodes.Joined, parsed: nodes.ParsedFile) -> nodes.Item:
-    """Parses part of a directive's body as one statement."""
-    with _located(parsed):
-        return classify(machine_for(fixed_form=False), text)
-
-
 @contextmanager
 def _located(parsed: nodes.ParsedFile) -> Iterator[None]:
     try:
