@@ -17,6 +17,7 @@ from loopwright.support.source import SourceFile
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*if", re.MULTILINE)
 _FILE_NAME = re.compile(rb"""include\s*["'<]([^"'>\0]+)["'>]""", re.IGNORECASE)
 
 
@@ -55,7 +56,11 @@ def _read(lifter: Lifter, line: nodes.Preprocessor) -> list[nodes.Item] | None:
     if len(units) != 1 or not isinstance(units[0], nodes.Program) or units[0].contains:
         return None
     items = [each for each in (*units[0].specification, *units[0].body) if not isinstance(each, nodes.Comment)]
-    if not all(map(_may_declare, items)):
+    has_constants = any(isinstance(each, nodes.Attribute) and each.name == "parameter" for each in nodes.walk(units[0]))
+    # The translation may be compiled with other macros, under which the constants differ.
+    if not all(map(_may_declare, items)) or (
+        has_constants and any(_CONDITIONAL.search(each.content) for each in parsed.files)
+    ):
         return None
     for node in (each for item in items for each in nodes.walk(item)):
         node.start = node.end = line.start

@@ -7,6 +7,11 @@ subroutine saturate(t)
 #include "thermodynamics.h"
   t(1) = vapour(t(2))
 end subroutine
+subroutine clear(t)
+  real :: t(*)
+#include "levels.h"
+  t(levels) = 0
+end subroutine
 
 ! The header's statement function is seen through, though a name in it is not known.
 ! CHECK:   prog.procedure "saturate_"
@@ -15,3 +20,6 @@ end subroutine
 ! CHECK:       prog.access "read"(%base)
 ! CHECK-NOT:   prog.effect
 ! CHECK:       prog.access "write"
+! A constant that depends on a macro is not taken for known.
+! CHECK:   prog.procedure "clear_"
+! CHECK:     prog.unknown
