@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from math import ceil, prod
 
+from xdsl.dialects.builtin import IntegerType
+
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
 from loopwright.analysis.polyhedral.expressions import counter
 from loopwright.analysis.polyhedral.model import Loop, Reference, Statement
@@ -28,6 +30,8 @@ _STALL = 30.0
 """For a load that meets a masked store on its way to the cache."""
 _SCALAR_SHARE = 0.65
 """Scalar code has more ports to run on, and LLVM keeps much of it in registers."""
+_EACH_REGISTER = 0.015
+"""A wider vector is more code."""
 _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
@@ -66,9 +70,25 @@ def runs_of(statement: Statement, usual: int = USUAL_TRIPS) -> int:
 
 def lanes_for(schedule: Schedule, band: Band) -> int:
     """How many of the widest elements that the loop works on fill a register."""
-    places = (each.access.place for statement in band.statements for each in statement.references)
-    widest = max((prog.size_of(prog.content_of(place)) or 8 for place in places), default=8)
-    return max(1, schedule.nest.settings.vector_bytes // min(max(widest, 4), 8))
+    references = [each for statement in band.statements for each in statement.references]
+    kinds = [prog.content_of(each.access.place) for each in references]
+    # LLVM narrows integer scalars to the width that their use needs.
+    sizes = [
+        prog.size_of(kind) or prog.WORD
+        for each, kind in zip(references, kinds, strict=True)
+        if not (each.array.is_scalar and isinstance(kind, IntegerType)) and kind != prog.ADDRESS
+    ]
+    return max(1, schedule.nest.settings.vector_bytes // min(max([*(sizes or [prog.WORD]), 2]), prog.WORD))
+
+
+@lru_cache(maxsize=256)
+def is_straight(statement: Statement) -> bool:
+    """Only the rows of such a statement can be transposed."""
+    ops = [inner for op in statement.core for inner in prog.walk(op)]
+    is_simple = all(isinstance(op, prog.StatementOp) for op in statement.core)
+    return is_simple and not any(
+        isinstance(op, prog.ElementOp) and isinstance(op.parent_op(), prog.ConditionalOp) for op in ops
+    )
 
 
 @lru_cache(maxsize=256)
@@ -151,7 +171,9 @@ class _Placed:
         if self.vector is None:
             return runs
         trips = trips_of(self.schedule, self.vector) or USUAL_TRIPS
-        return runs * ceil(trips / self.width) * self.vectors / trips
+        # An innermost loop ends a register at a time; an outer one pays for all of its last vector.
+        unit = self.lanes if self.vector is self.innermost else self.width
+        return runs * ceil(trips / unit) * unit / self.lanes / trips * (1 + _EACH_REGISTER * self.vectors)
 
     @cached_property
     def cycles(self) -> float:
@@ -198,7 +220,7 @@ class _Placed:
             cycles, row_users = _STALL if is_read_back else 3 * _WHOLE_VECTOR[reference.writes], self.vectors
         else:
             window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
-            each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / window
+            each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / (window if is_straight(self.statement) else 1)
             cycles, row_users = each_lane * self.lanes, 1
         if along is Movement.FAR and not self._is_cached(reference):
             rows = self.lanes if across is Movement.FAR else 1

@@ -15,6 +15,8 @@ from loopwright.analysis.linear import structure_of
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import only_if_it_runs
 
+_Array = prog.DerefOp | prog.ViewOp
+
 
 @dataclass(frozen=True)
 class HoistDescriptorsPass(ModulePass):
@@ -35,9 +37,7 @@ class HoistDescriptorsPass(ModulePass):
 
 
 def _hoist_from(loop: prog.LoopOp, callees: Callees) -> None:
-    derefs = [
-        op for op in prog.walk(loop.body) if isinstance(op, prog.DerefOp) and prog.rank_of(prog.content_of(op.place))
-    ]
+    derefs = [op for op in prog.walk(loop.body) if isinstance(op, _Array) and prog.rank_of(prog.content_of(op.place))]
     if not derefs:
         return
     effects = effects_of(loop, callees)
@@ -47,9 +47,9 @@ def _hoist_from(loop: prog.LoopOp, callees: Callees) -> None:
     movable = {
         key: deref
         for key, deref in firsts.items()
-        if (_is_always_there(deref.base, loop) or key in certain) and _is_unchanged(deref, loop, effects)
+        if (_is_safe_early(deref, loop) or key in certain) and _is_unchanged(deref, loop, effects)
     }
-    if not all(_is_always_there(deref.base, loop) for deref in movable.values()):
+    if not all(_is_safe_early(deref, loop) for deref in movable.values()):
         only_if_it_runs(loop)
     builder = prog.Builder.before(loop)
     names = {key: builder.associate("array", partial(builder.copy, deref.place)) for key, deref in movable.items()}
@@ -59,19 +59,23 @@ def _hoist_from(loop: prog.LoopOp, callees: Callees) -> None:
     prog.erase_unused(loop)
 
 
-def _runs_in_every_iteration(deref: prog.DerefOp, loop: prog.LoopOp, effects: Effects) -> bool:
+def _runs_in_every_iteration(deref: _Array, loop: prog.LoopOp, effects: Effects) -> bool:
     statement = deref.parent_op()
     is_on_top = isinstance(statement, prog.StatementOp) and statement.parent is loop.body.block
     has_jumps = any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop))
     return is_on_top and not has_jumps and not effects.others and effects_of(list(loop.bounds.ops)).is_pure
 
 
-def _is_unchanged(deref: prog.DerefOp, loop: prog.LoopOp, effects: Effects) -> bool:
+def _is_unchanged(deref: _Array, loop: prog.LoopOp, effects: Effects) -> bool:
     needed, ops = effects_of_value(deref.place), expression_ops(deref.place)
     uses_own = any(
         isinstance(each.owner, prog.Declaration) and loop.is_ancestor(each.owner) for op in ops for each in op.operands
     )
     return needed.is_pure and not uses_own and not effects.may_change(needed)
+
+
+def _is_safe_early(deref: _Array, loop: prog.LoopOp) -> bool:
+    return isinstance(deref, prog.DerefOp) and _is_always_there(deref.base, loop)
 
 
 def _is_always_there(place: SSAValue, loop: Operation) -> bool:

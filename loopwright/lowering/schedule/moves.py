@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.model import Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
-from loopwright.analysis.speed.estimate import is_short, lanes_for, trips_of
+from loopwright.analysis.speed.estimate import is_short, is_straight, lanes_for, trips_of
 from loopwright.analysis.speed.movement import Movement, direction_of, movement_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import (
@@ -27,6 +27,7 @@ from loopwright.lowering.looptransform.transformations.split import Cuts, split_
 from loopwright.lowering.schedule.trials import bands_in, fresh_key, inner_bands, legal, shaped
 
 Candidates = Iterator[Schedule | None]
+_WIDEST = 64
 _STRIP_BYTES = 4096
 _TRANSPOSE_TILE = 32
 _SQUARE = 8
@@ -74,6 +75,11 @@ def _starts_near(loop: prog.LoopOp) -> bool:
     )
 
 
+def _overwrites_itself(schedule: Schedule, band: Band) -> bool:
+    """Whether all iterations write the same elements of some array, as the steps of a time loop do."""
+    return any(each.writes and each.scope is None and way is Movement.STILL for each, way in movements(schedule, band))
+
+
 def widths_for(schedule: Schedule, band: Band) -> list[int]:
     lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
     is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
@@ -90,7 +96,14 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
         or any(each.width for each in schedule.paths[band])
     ):
         return []
-    return [lanes * count for count in (1, 2, 4) if count == 1 or trips is None or lanes * count // 2 < trips]
+    if _overwrites_itself(schedule, band):
+        return []
+    return [
+        lanes * count
+        for count in (1, 2, 4)
+        if lanes * count <= _WIDEST
+        if count == 1 or trips is None or lanes * count // 2 < trips
+    ]
 
 
 def vectorised(schedule: Schedule | None, key: str) -> Candidates:
@@ -131,7 +144,11 @@ def staggered_lanes(schedule: Schedule, key: str) -> Candidates:
     if len(inner) != 1 or inner_bands(inner[0]) or band.size or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
         return
     along = {each for each, way in movements(schedule, inner[0]) if each.writes and way is Movement.UNIT}
-    is_sweep = bool(along) and all(parts_no_scalar(band, cut) for cut in range(1, len(band.body)))
+    is_sweep = (
+        bool(along)
+        and all(map(is_straight, band.statements))
+        and all(parts_no_scalar(band, cut) for cut in range(1, len(band.body)))
+    )
     if (
         is_sweep
         and widths
