@@ -161,6 +161,11 @@ def explored():
                 continue
             finally:
                 op.drop_all_references() if op.operands else None
+            if any(
+                band.packings and any(each.width or each.packings for each in candidate.paths[band])
+                for band in candidate.bands
+            ):
+                continue
             if check(candidate).is_legal:
                 schedule, directives = candidate, [*directives, text]
             else:

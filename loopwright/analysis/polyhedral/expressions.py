@@ -63,26 +63,16 @@ class Expr(_Text):
         self.text = " + ".join(shown) or "0"
 
     def __add__(self, other: Expr | Number) -> Expr:
-        terms = dict(self.terms)
-        for atoms, by in other.terms.items() if isinstance(other, Expr) else [((), other)]:
-            terms[atoms] = terms.get(atoms, 0) + by
-        return Expr(terms)
+        return _sum(self, other, 1)
 
     def __sub__(self, other: Expr | Number) -> Expr:
-        return self + other * -1
+        return _sum(self, other, -1)
 
     def __neg__(self) -> Expr:
-        return self * -1
+        return _product(self, -1)
 
     def __mul__(self, other: Expr | Number) -> Expr:
-        if not isinstance(other, Expr):
-            return self if other == 1 else Expr({atoms: by * other for atoms, by in self.terms.items()})
-        terms: dict[Monomial, Number] = {}
-        for atoms, by in self.terms.items():
-            for other_atoms, other_by in other.terms.items():
-                product = tuple(sorted(atoms + other_atoms))
-                terms[product] = terms.get(product, 0) + by * other_by
-        return Expr(terms)
+        return _product(self, other)
 
     def __floordiv__(self, divisor: int) -> Expr:
         return floor(self, divisor)
@@ -111,6 +101,8 @@ class Expr(_Text):
 
     def coefficient(self, name: str) -> Expr:
         """What the symbol is multiplied by, outside divisions and extremes."""
+        if name not in self.text:
+            return ZERO
         return Expr({_without(atoms, name): by for atoms, by in self.terms.items() if name in atoms})
 
     def substitute(self, values: Mapping[str, Expr]) -> Expr:
@@ -125,6 +117,28 @@ class Expr(_Text):
         return total
 
 
+def _terms_of(value: Expr | Number) -> Iterable[tuple[Monomial, Number]]:
+    return value.terms.items() if isinstance(value, Expr) else [((), value)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _sum(left: Expr, right: Expr | Number, sign: int) -> Expr:
+    terms = dict(left.terms)
+    for atoms, by in _terms_of(right):
+        terms[atoms] = terms.get(atoms, 0) + sign * by
+    return Expr(terms)
+
+
+@lru_cache(maxsize=1 << 14)
+def _product(left: Expr, right: Expr | Number) -> Expr:
+    terms: dict[Monomial, Number] = {}
+    for atoms, by in left.terms.items():
+        for other_atoms, other_by in _terms_of(right):
+            product = tuple(sorted(atoms + other_atoms))
+            terms[product] = terms.get(product, 0) + by * other_by
+    return Expr(terms)
+
+
 def _without(atoms: Monomial, name: str) -> Monomial:
     index = atoms.index(name)
     return atoms[:index] + atoms[index + 1 :]
@@ -136,10 +150,12 @@ def _is_affine(atom: str) -> bool:
     return not isinstance(atom, Compound) or all(each.is_affine for each in atom.arguments)
 
 
+@lru_cache(maxsize=1 << 10)
 def constant(number: Number) -> Expr:
     return Expr({(): number})
 
 
+@lru_cache(maxsize=1 << 12)
 def symbol(atom: str) -> Expr:
     return Expr({(atom,): 1})
 
@@ -173,11 +189,9 @@ class Compound(str):
 
 class Floor(Compound):
     divisor: int
-    is_natural: bool
-    """The dividend is known not to be negative, so truncation does as well."""
 
     def substitute(self, values: Mapping[str, Expr]) -> Expr:
-        return floor(self.arguments[0].substitute(values), self.divisor, self.is_natural)
+        return floor(self.arguments[0].substitute(values), self.divisor)
 
 
 class Extreme(Compound):
@@ -194,7 +208,8 @@ class Choice(Compound):
         return choice(self.condition.substitute(values), *(each.substitute(values) for each in self.arguments))
 
 
-def floor(dividend: Expr, divisor: int, is_natural: bool = False) -> Expr:
+@lru_cache(maxsize=1 << 12)
+def floor(dividend: Expr, divisor: int) -> Expr:
     if divisor < 0:
         return floor(-dividend, -divisor)
     scale = dividend.denominator
@@ -206,7 +221,7 @@ def floor(dividend: Expr, divisor: int, is_natural: bool = False) -> Expr:
     common = gcd(divisor, *(int(by) for atoms, by in rest.terms.items() if atoms))
     rest = Expr({atoms: by // common for atoms, by in rest.terms.items()})
     atom = Floor.of(f"floor(({rest})/{divisor // common})", rest)
-    atom.divisor, atom.is_natural = divisor // common, is_natural and not whole.terms
+    atom.divisor = divisor // common
     return whole + symbol(atom)
 
 
@@ -308,6 +323,7 @@ def any_of(conditions: Iterable[Condition]) -> Condition:
     return _joined("or", conditions)
 
 
+@lru_cache(maxsize=1 << 12)
 def at_least(left: Expr, right: Expr | int) -> Condition:
     margin = left - right
     if margin.number is not None:

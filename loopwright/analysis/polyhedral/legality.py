@@ -207,7 +207,9 @@ class Verdict:
     def linearised(self) -> list[Array]:
         """The arrays whose subscripts must stay inside their rows."""
         schedule = self.order.schedule
-        return [] if schedule.keeps_order else [each for each in schedule.nest.arrays if each.rows_hold != TRUE]
+        # A private array may move to a buffer, whatever the order.
+        arrays = (each for each in schedule.nest.arrays if not schedule.keeps_order or each.references[0].scope)
+        return [each for each in arrays if each.rows_hold != TRUE]
 
 
 def check(schedule: Schedule, thorough: bool = True) -> Verdict:

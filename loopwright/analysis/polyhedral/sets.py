@@ -165,11 +165,8 @@ _ARITHMETIC: dict[Any, Callable[..., Expr]] = {
     _OP.minus: operator.neg,
     _OP.min: lambda *arguments: extreme("min", arguments),
     _OP.max: lambda *arguments: extreme("max", arguments),
-    _OP.fdiv_q: lambda left, right: floor(left, _divisor(right)),
-    _OP.div: lambda left, right: floor(left, _divisor(right)),
-    _OP.pdiv_q: lambda left, right: floor(left, _divisor(right), True),
-    _OP.pdiv_r: lambda left, right: left - floor(left, _divisor(right), True) * right,
-    _OP.zdiv_r: lambda left, right: left % _divisor(right),
+    **dict.fromkeys([_OP.fdiv_q, _OP.div, _OP.pdiv_q], lambda left, right: floor(left, _divisor(right))),
+    **dict.fromkeys([_OP.pdiv_r, _OP.zdiv_r], lambda left, right: left % _divisor(right)),
 }
 _COMPARISONS: dict[Any, Callable[[Expr, Expr], Condition]] = {
     _OP.eq: equal,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from loopwright.analysis.polyhedral.expressions import (
@@ -35,13 +35,14 @@ class Step(NamedTuple):
 def _with_rising_dividends(value: Expr) -> Expr:
     """`-floor(-n / 4)` is `floor((n + 3) / 4)`."""
     for atoms, by in value.terms.items():
-        if by < 0 and len(atoms) == 1 and isinstance(atom := atoms[0], Floor) and not atom.is_natural:
+        if by < 0 and len(atoms) == 1 and isinstance(atom := atoms[0], Floor):
             dividend = atom.arguments[0]
             if next(iter(dividend.terms.values())) < 0 or sum(n for each, n in dividend.terms.items() if each) < 0:
                 value -= (symbol(atom) + ceiling(-dividend, atom.divisor)) * by
     return value
 
 
+@lru_cache(maxsize=1 << 12)
 def steps_of(value: Expr) -> Step:
     value = _with_rising_dividends(value)
     if (denominator := value.denominator) > 1:
@@ -73,7 +74,7 @@ def _atom(atom: str) -> Step:
     value = symbol(atom)
     if isinstance(atom, Floor):
         operands = (steps_of(atom.arguments[0]), Step("atom", constant(atom.divisor)))
-        return Step("div" if atom.is_natural else "floordiv", value, operands)
+        return Step("floordiv", value, operands)
     return steps_of(value) if isinstance(atom, Extreme) else Step("atom", value)
 
 

@@ -168,6 +168,8 @@ class Cloner:
         is_buffered = bool(old.results) and old.results[0] in self.elements
         if not is_buffered and not any(isinstance(each.type, prog.RefType) for each in old.operands):
             return []
+        if isinstance(old, prog.LoadOp) and isinstance(old.place.owner, prog.ElementOp) and not is_buffered:
+            return []
         site, operands, is_native = site.at(prog.Builder.before(new)), list(new.operands), site.parameters.is_native
         variable = variable_of(old.operands[-1])
         if isinstance(old, prog.LoadOp) and (value := self._loaded(old, variable, known)) is not None:

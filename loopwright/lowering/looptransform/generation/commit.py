@@ -70,10 +70,10 @@ def _write(verdict: Verdict, site: Site) -> Guard:
     privatiser = Privatiser(verdict.order)
 
     def must_open(band: Band) -> bool:
-        changes = {variable_of(each.place) for statement in band.statements for each in statement.effects.writes}
         if (band.width and band.width == band.size) or privatiser.needs_open(band):
             return True
-        return bool(band.width or band.parallel) and not is_native and not changes.isdisjoint(computed)
+        changes = (variable_of(each.place) for statement in band.statements for each in statement.effects.writes)
+        return bool(band.width or band.parallel) and not is_native and not computed.isdisjoint(changes)
 
     items = Planner(must_open).plan(schedule.body)
     is_intact = all(isinstance(item, Run) for item in items) and not any(

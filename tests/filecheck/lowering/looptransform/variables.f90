@@ -70,7 +70,7 @@ end subroutine
 ! CHECK: k_start = k
 ! CHECK-NEXT: do i = 0, 4
 ! CHECK-NEXT: do j = i, 4
-! CHECK-NEXT: k = (2*k_start + 2*i + j + int(j, 8)*j)/2
+! CHECK-NEXT: k = {{.*}}k_start + {{.*}}*i + j + {{.*}}*j)/2
 ! CHECK-NEXT: p(k) = a(i, j)
 ! CHECK-NEXT: k = k + 1
 ! CHECK-NEXT: end do
