@@ -105,11 +105,11 @@ def end(b: ObjectBuilder, place: SSAValue, is_seen: SSAValue | None = None) -> N
     content, rank = prog.content_of(place), rank_of(place)
     if not b.catalogue.needs_ending(content):
         return
-    is_seen = is_seen or b.constant(not is_hidden(place), i1)
     if isinstance(content, prog.AllocatableType):
         end_target(b, place, is_seen)
         b.add(prog.DeallocateOp(place, flags=["if_allocated", "raw"]))
         return
+    is_seen = is_seen or b.constant(not is_hidden(place), i1)
     occasion = b.apply("select", is_seen, b.inquire(Inquiry.RANK, place), UNSEEN)
     has_any_rank = isinstance(content, prog.AssumedRankType)
     if is_class(place) or has_any_rank:

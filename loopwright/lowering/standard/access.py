@@ -49,6 +49,8 @@ def _load(state: Lowering, op: prog.LoadOp) -> Parts | None:
         state.values.pop(op.results[0], None)
         return None
     state.indices.pop(op.results[0], None)
+    if stored := state.code.known.get(("stored", source)):
+        return stored
     place = state.place(source)
     form = form_of(place.content)
     if form.nature is not Nature.BYTES:
@@ -62,7 +64,11 @@ def _load(state: Lowering, op: prog.LoadOp) -> Parts | None:
 @lowers(prog.StoreOp)
 def _store(state: Lowering, op: prog.StoreOp) -> None:
     value, place = op.operands
-    state.write(state.parts(value), state.place(place))
+    parts = state.parts(value)
+    state.write(parts, state.place(place))
+    if state.survey.writers_of(place) == 1 and form_of(value.type).nature is not Nature.BYTES:
+        # Most variables that passes make are set once, and their loads need not wait for LLVM to go.
+        state.code.known["stored", place] = parts
 
 
 @lowers(prog.NameOp)

@@ -17,7 +17,6 @@ from loopwright.lowering.standard.forms import INDEX, Parts, form_of
 from loopwright.lowering.standard.leaving import leave, report
 from loopwright.lowering.standard.place import Place, size_in
 from loopwright.lowering.standard.state import Cleanup, Destination, Lowering, lowers
-from loopwright.lowering.standard.variables import is_exposed
 
 _FIRST = AffineMapAttr(AffineMap(0, 1, (AffineExpr.symbol(0),)))
 _PAST_LAST = AffineMapAttr(AffineMap(0, 1, (AffineExpr.symbol(0) + 1,)))
@@ -185,21 +184,6 @@ def _steps(code: Code, first: Index, last: Index, step: Index) -> _Steps:
     return _Steps(code.subtract(0, first), code.subtract(0, last), -step, lambda k: code.subtract(0, k))
 
 
-def _is_only_loaded(state: Lowering, loop: prog.LoopOp) -> bool:
-    """Whether the body sees the counter only through loads, which need no memory."""
-    counter = loop.counter
-    if counter not in state.plain_counters:
-        op = counter.owner
-        is_private = isinstance(op, prog.VariableOp) and op.storage.data == prog.Storage.LOCAL and not is_exposed(op)
-        users = (use.operation for use in counter.uses)
-        state.plain_counters[counter] = (
-            is_private
-            and counter not in state.survey.captured
-            and all(isinstance(user, prog.LoadOp | prog.StoreOp | prog.LoopOp) for user in users)
-        )
-    return state.plain_counters[counter]
-
-
 @lowers(prog.LoopOp)
 def _loop(state: Lowering, op: prog.LoopOp) -> None:
     code, counter, jumps = state.code, state.place(op.counter), op in state.survey.with_jumps
@@ -212,7 +196,7 @@ def _loop(state: Lowering, op: prog.LoopOp) -> None:
     def iteration(position: SSAValue) -> None:
         value = code.word(steps.counter(position))
         code.known["counter", op.counter] = (value,)
-        if jumps or not _is_only_loaded(state, op):
+        if jumps or state.survey.writers_of(op.counter) is None:
             set_counter(value)
         with _jump_target(state, prog.Jump.CYCLE, op.label):
             run_body(state, op.body)

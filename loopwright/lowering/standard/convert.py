@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
-from loopwright.lowering.standard import arithmetic, lanes  # noqa: F401  (They register their rules.)
+from loopwright.lowering.standard import arithmetic, lanes, variables  # noqa: F401  (They register their rules.)
 from loopwright.lowering.standard.frames import Frame
 from loopwright.lowering.standard.procedures import lower_procedure, plan_of, symbol_of
 from loopwright.lowering.standard.survey import Facts

@@ -19,9 +19,8 @@ from loopwright.lowering.standard.leaving import return_path
 from loopwright.lowering.standard.linking import call_symbol
 from loopwright.lowering.standard.place import Place
 from loopwright.lowering.standard.state import Lowering
-from loopwright.lowering.standard.survey import Facts
+from loopwright.lowering.standard.survey import Facts, is_exposed
 from loopwright.lowering.standard.unit import Signature, Unit
-from loopwright.lowering.standard.variables import is_exposed
 
 
 @dataclass

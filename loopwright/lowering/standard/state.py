@@ -66,7 +66,6 @@ class Lowering:
         """The loads of loop counters, as wide as addresses."""
         self.incoming: dict[Operation, Parts] = {}
         """The parameters that each argument arrives in."""
-        self.plain_counters: dict[SSAValue, bool] = {}
         self.frames: dict[Facts, SSAValue] = {}
         self.cleanups: list[Cleanup] = []
         self.destinations: dict[tuple[str, str], Destination] = {}

@@ -64,6 +64,11 @@ def root_of(place: SSAValue) -> SSAValue:
             return place
 
 
+def is_exposed(variable: prog.VariableOp) -> bool:
+    """Whether something else may reach its memory."""
+    return any(variable.has(flag) for flag in ("target", "may_overlap", "volatile", "asynchronous"))
+
+
 class Survey:
     def __init__(self, module: ModuleOp) -> None:
         self.failure_returns = prog.settings_of(module).shared
@@ -79,6 +84,7 @@ class Survey:
         self.with_jumps: set[Operation] = set()
         """Constructs that cannot stay structured."""
         self.with_vectors: set[Operation] = set()
+        self._writers: dict[SSAValue, int | None] = {}
         self._visit_scope(module.body.block)
         for op in [op for facts in self.procedures.values() for op in facts.values]:
             if (facts := self.procedures.get(op.symbol.data)) and facts.host:
@@ -91,6 +97,18 @@ class Survey:
             return False
         callee = None if call.has("indirect") else self.procedures.get(call.symbol.data)
         return callee is None or callee.may_fail
+
+    def writers_of(self, place: SSAValue) -> int | None:
+        """How many stores and loops set a local variable; None if anything else but a load can reach it."""
+        op = place.owner
+        if not isinstance(op, prog.VariableOp):
+            return None
+        if place not in self._writers:
+            is_private = op.storage.data == prog.Storage.LOCAL and not is_exposed(op) and place not in self.captured
+            others = [use.operation for use in place.uses if not isinstance(use.operation, prog.LoadOp)]
+            is_plain = is_private and all(isinstance(user, prog.StoreOp | prog.LoopOp) for user in others)
+            self._writers[place] = len(others) if is_plain else None
+        return self._writers[place]
 
     def _visit_scope(self, block: Block) -> None:
         for op in block.ops:

@@ -17,16 +17,11 @@ from loopwright.lowering.standard.leaving import fail_if
 from loopwright.lowering.standard.linking import call_runtime
 from loopwright.lowering.standard.place import DATA, DESCRIPTORS, SHARED, Place, contiguous_place, described_place
 from loopwright.lowering.standard.state import Cleanup, Lowering, lowers
-from loopwright.lowering.standard.survey import Home
+from loopwright.lowering.standard.survey import Home, is_exposed
 from loopwright.lowering.standard.unit import CACHE_LINE
 
 _SHORT_STRING = 256
 """A string of computed length stays on the stack if it has at most this many bytes."""
-
-
-def is_exposed(variable: prog.VariableOp) -> bool:
-    """Whether something else may reach its memory."""
-    return any(variable.has(flag) for flag in ("target", "may_overlap", "volatile", "asynchronous"))
 
 
 def _from_heap(state: Lowering, op: prog.VariableOp, place: Place) -> SSAValue:
