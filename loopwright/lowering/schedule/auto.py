@@ -9,13 +9,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
-from loopwright.analysis.cost import SHORT_LOOP
+from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP, cycles_of
 from loopwright.analysis.effects import Callees, effects_of
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
 
 _LEAST_ITERATIONS = 4 * SHORT_LOOP
 """LLVM unrolls and vectorises a nest of fewer as well as we could."""
+_MANY_LOOPS = 100
+"""In a file with more, a lone loop with a cheap body is left to LLVM, which compiles it in a fraction of the time."""
+_CHEAP = 8
+"""Cycles."""
 _LARGEST_NEST = 20_000
 """Ops. The loops inside a larger one are taken one by one."""
 
@@ -28,13 +32,14 @@ class ScheduleLoopsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if prog.settings_of(op).auto:
-            finder = _Finder()
+            finder = _Finder(sum(isinstance(each, prog.LoopOp) for each in prog.statements_in(op)) > _MANY_LOOPS)
             for procedure in prog.procedures_in(op):
                 finder.visit(procedure.body.block, has_threads=False)
 
 
 class _Finder:
-    def __init__(self) -> None:
+    def __init__(self, is_thrifty: bool) -> None:
+        self.is_thrifty = is_thrifty
         self.callees = Callees()
 
     def visit(self, block: Block, has_threads: bool) -> None:
@@ -73,12 +78,24 @@ class _Finder:
         has_calls = any(isinstance(op, prog.CallOp | prog.WhileOp) for op in ops)
         if not has_calls and _iterations_of(loop) < _LEAST_ITERATIONS:
             return False
+        if self.is_thrifty and len(loops) == 1 and _is_plain_and_cheap(loop):
+            return False
         others = effects_of(loop, self.callees).others
         if others and not (loop.has("independent") and all(each.kind in ("unknown", "stop") for each in others)):
             if len(loops) == 1:
                 prog.remark(loop, "decision", f"left as it is, because of {others[0].reason}")
             return False
         return True
+
+
+def _is_plain_and_cheap(loop: prog.LoopOp) -> bool:
+    is_known_to_be_long = constant_trips(loop)[0] * cycles_of(loop.body) > CYCLES_FOR_A_THREAD
+    return (
+        cycles_of(loop.body) < _CHEAP
+        and not is_known_to_be_long
+        and not loop.has("reassociate")
+        and not loop.has("independent")
+    )
 
 
 def _iterations_of(op: Operation) -> float:

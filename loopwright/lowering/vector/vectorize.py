@@ -177,7 +177,7 @@ class _VectorLoop:
             for op in prog.walk(self.loop.body)
             if isinstance(op, prog.ElementOp)
         ]
-        return min(self.width, _CACHE_LINE // max(sizes, default=prog.WORD))
+        return min(self.width, _CACHE_LINE // min(max(sizes, default=prog.WORD), prog.WORD))
 
     def _is_scattered(self) -> bool:
         """Whole vectors may then be transposed, which masked ones cannot."""
