@@ -16,6 +16,7 @@ from loopwright.lowering.arrays.elements import (
     Filled,
     Guard,
     Position,
+    Shape,
     Source,
     broadcast,
     common_shape,
@@ -127,39 +128,31 @@ def _is_result(place: SSAValue) -> bool:
 def _assign_reallocating(evaluator: Evaluator, box: Term, op: prog.AssignOp, has_own_length: bool) -> None:
     writer, held = evaluator.writer, described(terms.target(box))
     source = _right_side(evaluator, op.value, held)
+    if isinstance(source, Filled) and not _is_plain_copy(source, held):
+        source = evaluator.keep(op.value)
     lowers = lowers_of(evaluator, op.value) if is_array(op.value) else held.lowers
-    has_shape = terms.all_of(
-        [
-            terms.inquire(prog.Inquiry.ALLOCATED, box),
-            *(
-                terms.compare("eq", ours, theirs.at_least(0))
-                for ours, theirs in zip(held.shape, source.shape, strict=True)
-            ),
-        ]
-    )
     length = (source.length or _static_length(source)) if has_own_length else None
-    fits = (
-        has_shape if length is None else terms.all_of([has_shape, terms.compare("eq", length_of(held.sample), length)])
-    )
+    fits = _fits(box, source.shape, length)
     fresh = _spare_allocation(evaluator, op.value, box)
-    if fresh is None and not _mentions(evaluator, op, source, [*source.shape, *lowers, *([length] if length else [])]):
+    if fresh is None and not _mentions(evaluator, op, source, [*source.shape, *lowers, length or ONE]):
         with writer.when(terms.negation(fits), ["unlikely"]):
             writer.act(prog.DeallocateOp, box, flags=["if_allocated"])
             writer.allocate(box, lowers, source.shape, length)
         writer.check_conformance(held.shape, source.shape)
-        destination = stored(terms.target(box), held.lowers, source.shape)
-        writer.copy(
-            destination,
-            source if isinstance(source, Elements) or _is_plain_copy(source, held) else writer.materialised(source),
-        )
+        writer.copy(stored(terms.target(box), held.lowers, source.shape), source)
         return
     if fresh is None:
         fresh = writer.variable("fresh", box.content)
-        size = length or (length_of(held.sample) if has_computed_length(held.element) else None)
-        is_direct = isinstance(source, Elements) or _is_plain_copy(source, held)
-        values = source if is_direct else writer.materialised(source)
-        writer.copy(writer.allocate(fresh, [ONE] * len(lowers), source.shape, size), values)
+        writer.copy(writer.allocate(fresh, [ONE] * len(lowers), source.shape, length or held.length), source)
     _take_over(evaluator, fresh, box, op.place, fits, lowers)
+
+
+def _fits(box: Term, shape: Shape, length: Index | None) -> Term:
+    """Whether an allocatable already has a shape, and a length if one is given."""
+    held = described(terms.target(box))
+    pairs = [*zip(held.shape, (extent.at_least(0) for extent in shape), strict=True)]
+    pairs += [(length_of(held.sample), length)] if length else []
+    return terms.all_of([terms.inquire(prog.Inquiry.ALLOCATED, box), *(terms.compare("eq", *pair) for pair in pairs)])
 
 
 def _static_length(source: Source) -> Index | None:

@@ -103,10 +103,8 @@ def _as_type(value: Term, array: Elements) -> Term:
 
 def _shifted(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
     arguments, array = op.arguments, evaluator.operand(op.operands[0])
-    shift = evaluator.spread_over(arguments["shift"])
-    if not is_array(arguments["shift"]):
-        amount = evaluator.index(arguments["shift"])
-        shift = lambda _: amount  # noqa: E731
+    amount = None if is_array(arguments["shift"]) else evaluator.index(arguments["shift"])
+    shift = (lambda _: amount) if amount else evaluator.spread_over(arguments["shift"])
     boundary = evaluator.spread_over(arguments["boundary"]) if "boundary" in arguments else lambda _: _blank(array)
 
     def moved(dimension: int) -> Elements:
@@ -129,15 +127,15 @@ def _shifted(evaluator: Evaluator, op: prog.IntrinsicOp) -> Source:
 
 def _wrapped(index: Index, by: Index, extent: Index) -> Index:
     """`index + by`, brought back among the indices of a dimension."""
-    if by.number is None or (abs(by.number) > 1 and not (extent - abs(by.number)).is_natural):
-        by = (
-            Index.of(apply("mod", by, extent.at_least(1)))
-            if extent.number is None or by.number is None
-            else Index(by.number % max(extent.number, 1))
-        )
-    if by.number is not None and by.number <= 0:
-        return Index.of(Edge(index + by, index + by, index + by + extent)) if by.number else index
-    return Index.of(Edge(extent - 1 - index - by, index + by, index + by - extent))
+    if by.number is None:
+        by = Index.of(apply("mod", by, extent.at_least(1)))
+        return Index.of(Edge(extent - 1 - index - by, index + by, index + by - extent))
+    if by.number == 0:
+        return index
+    margin, turn = (index + by, extent) if by.number < 0 else (extent - 1 - index - by, -extent)
+    turns_once = abs(by.number) == 1 or (extent - abs(by.number)).is_natural
+    beyond = index + by + turn if turns_once else Index.of(apply("mod", index + by, extent.at_least(1)))
+    return Index.of(Edge(margin, index + by, beyond))
 
 
 def _blank(array: Elements) -> Term:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
+from xdsl.dialects.builtin import ComplexType
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
@@ -38,16 +39,17 @@ def _conversion(call: Call, kind: Type) -> Expression:
     if isinstance(given, Constant):
         return replace(call.lifter.convert(replace(given, node=call.node, lowers=()), kind), node=call.node)
     if given.type.category is Category.COMPLEX and kind.category is not Category.COMPLEX:
-        return call.elemental(kind, None, lambda builder, value: part_of(builder, "real", value))
+        return call.elemental(kind, None, lambda builder, value: _part_of(builder, "real", value))
     if given.type != kind and has_attribute(given, "whole") and given.rank:
         # A bare conversion is the one that assignment implies, which keeps the array's bounds.
         return call.elemental(kind, None, lambda builder, value: builder.apply("paren", value))
     return call.apply("paren" if given.type == kind else "convert", kind, None)
 
 
-def part_of(builder: prog.Builder, part: str, value: SSAValue) -> SSAValue:
-    element = prog.element_of(value.type).element_type  # type: ignore[attr-defined]
-    return builder.apply(part, value, kind=prog.shaped_like(value.type, element))
+def _part_of(builder: prog.Builder, part: str, value: SSAValue) -> SSAValue:
+    number = prog.element_of(value.type)
+    assert isinstance(number, ComplexType)
+    return builder.apply(part, value, kind=prog.shaped_like(value.type, number.element_type))
 
 
 @function("int", "a:irzb kind?:i")
@@ -147,7 +149,7 @@ def _abs(call: Call) -> Expression:
     return call.elemental(
         real(kind.kind),
         abs,
-        lambda builder, z: builder.apply("hypot", *(part_of(builder, p, z) for p in ("real", "imag"))),
+        lambda builder, z: builder.apply("hypot", *(_part_of(builder, p, z) for p in ("real", "imag"))),
     )
 
 
