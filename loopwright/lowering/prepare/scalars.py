@@ -41,7 +41,9 @@ class ForwardSizesPass(ModulePass):
                     forwarder.forward_store(last)
                 elif isinstance(last, prog.AllocateOp):
                     forwarder.forward_allocation(last)
-                elif isinstance(statement, prog.VariableOp):
+                elif isinstance(statement, prog.VariableOp) and not _is_passed(
+                    statement.place, prog.Passing.DESCRIPTOR
+                ):
                     forwarder.forward_bounds([statement.place], statement.bound_values)
             prog.erase_unused(procedure)
 
@@ -50,6 +52,11 @@ def _only_reads(user: Operation, index: int) -> bool:
     if isinstance(user, prog.CallOp):
         return user.words_of("intents")[index : index + 1] == ("in",)
     return isinstance(user, prog.LoadOp)
+
+
+def _is_passed(variable: SSAValue, passing: prog.Passing) -> bool:
+    op = variable.owner
+    return isinstance(op, prog.VariableOp) and op.passing is not None and op.passing.data == passing
 
 
 def _is_extent(value: SSAValue) -> bool:
@@ -135,7 +142,9 @@ class _Forwarder:
             return is_outermost and op.dimension is not None and not has_flag(op.base, "optional")
         if isinstance(op, prog.LoadOp):
             if op.place not in self.constant_arguments:
-                is_read_only = all(_only_reads(use.operation, use.index) for use in op.place.uses)
+                # Old code copies an argument just because the caller also passes it as one that changes.
+                is_promised = has_flag(op.place, "intent_in") or _is_passed(op.place, prog.Passing.VALUE)
+                is_read_only = is_promised and all(_only_reads(use.operation, use.index) for use in op.place.uses)
                 self.constant_arguments[op.place] = is_read_only and self._is_plain(op.place, prog.Storage.ARGUMENT)
             return self.constant_arguments[op.place]
         return isinstance(op, prog.ConstantOp) or (isinstance(op, prog.ApplyOp) and op.function.data in _CHEAP)

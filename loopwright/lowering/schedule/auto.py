@@ -75,6 +75,8 @@ class _Finder:
             not any(isinstance(op, prog.ElementOp | prog.CallOp) for op in ops) and len(ops) < 30
         ):
             return False
+        if len(loops) > 1 and any(isinstance(op, prog.PointOp) for op in ops):
+            return False
         has_calls = any(isinstance(op, prog.CallOp | prog.WhileOp) for op in ops)
         if not has_calls and _iterations_of(loop) < _LEAST_ITERATIONS:
             return False

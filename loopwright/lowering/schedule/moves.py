@@ -8,6 +8,7 @@ from itertools import groupby, islice
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 
+from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.model import Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
@@ -80,6 +81,13 @@ def _overwrites_itself(schedule: Schedule, band: Band) -> bool:
     return any(each.writes and each.scope is None and way is Movement.STILL for each, way in movements(schedule, band))
 
 
+def _would_round_apart(schedule: Schedule, band: Band) -> bool:
+    """Under `omp simd` another compiler takes its vector maths routines, which the strict model forbids."""
+    settings = schedule.nest.settings
+    ops = (inner for statement in band.statements for op in statement.core for inner in prog.walk(op))
+    return (settings.output, settings.fp_model) == ("source", "strict") and any(map(calls_the_maths_library, ops))
+
+
 def widths_for(schedule: Schedule, band: Band) -> list[int]:
     lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
     is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
@@ -96,7 +104,7 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
         or any(each.width for each in schedule.paths[band])
     ):
         return []
-    if _overwrites_itself(schedule, band):
+    if _overwrites_itself(schedule, band) or _would_round_apart(schedule, band):
         return []
     return [
         lanes * count

@@ -14,7 +14,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Access, Callees, Effects, effects_of, effects_of_value
 from loopwright.analysis.linear import difference, structure_of
-from loopwright.analysis.places import path_of, root_of
+from loopwright.analysis.places import has_flag, path_of, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import only_if_it_runs
 from loopwright.lowering.vector.disjoint import are_apart
@@ -91,7 +91,8 @@ def _unconditional(block: Block) -> list[Operation]:
 
 def stays_in_place(place: SSAValue, loop: prog.LoopOp) -> bool:
     """A quick first test: an element whose subscripts do not name the counter."""
-    return isinstance(place.owner, prog.ElementOp) and not _mentions(place, loop.counter)
+    is_element = isinstance(place.owner, prog.ElementOp) and not has_flag(root_of(place), "volatile")
+    return is_element and not _mentions(place, loop.counter)
 
 
 def _mentions(value: SSAValue, variable: SSAValue) -> bool:

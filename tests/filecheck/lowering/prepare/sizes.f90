@@ -27,6 +27,14 @@ contains
       a(i) = 0
     end do
   end
+
+  ! CHECK-LABEL: "__m_MOD_a_length_is_no_upper_bound"
+  ! CHECK:       prog.inquire "extent"
+  subroutine a_length_is_no_upper_bound(names, n, count)
+    integer, intent(in) :: n
+    character(n) :: names(2:)
+    count = size(names)
+  end
 end
 
 use m
