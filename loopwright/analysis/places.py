@@ -81,7 +81,10 @@ def is_captured(variable: prog.VariableOp) -> bool:
     host = variable.parent_op()
     if not isinstance(host, prog.ProcedureOp):
         return isinstance(host, prog.NamespaceOp)
-    if not any(isinstance(op, prog.ProcedureOp) for op in host.body.block.ops):
+    op: Operation | None = variable
+    while op is not None and type(op) is not prog.ProcedureOp:
+        op = op.next_op
+    if op is None:
         return False
     return any(prog.procedure_of(use.operation) not in (host, None) for use in variable.place.uses)
 

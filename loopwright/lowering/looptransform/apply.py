@@ -58,8 +58,11 @@ def apply_requests(requests: Sequence[RequestOp], callees: Callees | None = None
         inner = [op for loop in task.anchors for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp)]
         for loop in (*task.anchors, *(inner if takes_inner else ())):
             count_iterations(loop, callees)
+    # From the top down, the first error comes first, and each loop still sees the next one overwrite its counter.
+    places = {request: place for place, request in enumerate(requests)}
+    groups = sorted(components(tasks), key=lambda group: min(places[task.request] for task in group))
     try:
-        _apply_all(components(tasks), {task: rank for rank, task in enumerate(tasks)}, callees)
+        _apply_all(groups, {task: rank for rank, task in enumerate(tasks)}, callees)
     finally:
         for request in requests:
             module.body.block.detach_op(request).drop_all_references()

@@ -36,6 +36,7 @@ class Parameters:
         self.prologue = prog.Builder(Block(), nest.ops[0].location)
         """After they have passed."""
         self.used: set[str] = set()
+        self._steady: dict[str, bool] = {}
         self._held: dict[str, SSAValue] = {}
 
     def type_of(self, name: str) -> Attribute:
@@ -52,6 +53,14 @@ class Parameters:
             facts += [_in_type(end, prog.content_of(loop.op.counter)) for end in ends if not end.counters]
         return all_of(facts)
 
+    def _is_steady(self, name: str, op: Operation | Block) -> bool:
+        """Whether it is a variable that no store can reach."""
+        if name not in self._steady:
+            self._steady[name] = (
+                isinstance(op, prog.LoadOp) and bool(variable_of(op.place)) and not is_exposed(op.place)
+            )
+        return self._steady[name]
+
     def read(self, name: str, site: Site) -> SSAValue:
         parameter = self.known[name]
         self.used.add(name)
@@ -59,8 +68,7 @@ class Parameters:
             assert parameter.formula is not None
             return site.integer(parameter.formula)
         value, op = parameter.value, parameter.value.owner
-        is_steady = isinstance(op, prog.LoadOp) and variable_of(op.place) is not None and not is_exposed(op.place)
-        if not parameter.changes and (is_steady or not self.is_native or site.is_before_tests):
+        if not parameter.changes and (not self.is_native or site.is_before_tests or self._is_steady(name, op)):
             return site.builder.copy(value)
         if name not in self._held:
             builder = self.outset if parameter.changes else self.prologue
