@@ -21,7 +21,7 @@ end module
 
 program scalar_of_any_rank
   real, allocatable :: x
-  ! expected-error@+1 {{a scalar allocatable or pointer as one of assumed rank}}
+  ! expected-error@+1 {{allocatable or pointer of another length or rank}}
   call take(x)
 contains
   subroutine take(any)
