@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,10 +18,14 @@ from loopwright.support.diagnostics import Refusal
 
 
 def main() -> NoReturn:
+    exit_after(lambda: _dispatch(sys.argv[1:]))
+
+
+def exit_after(work: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        status = _dispatch(sys.argv[1:])
+        status = work()
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
         status = 1
@@ -34,10 +40,12 @@ def main() -> NoReturn:
 def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["clawfc"]:
         return int(resolve_name("loopwright.cli.clawfc:main")(arguments[1:]))
-    split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
-    command, request = parse(arguments[:split])
+    split = arguments.index("--") if arguments[:1] in (["run"], ["verify"]) and "--" in arguments else len(arguments)
+    command, request, flags = parse(arguments[:split])
     if command == "run":
         _run(request, arguments[split + 1 :])
+    if command == "verify":
+        return _verify(request, flags, arguments[split + 1 :])
     from loopwright.driver.build import build, explain, translate
 
     if command == "translate":
@@ -47,6 +55,16 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         explain(replace(request, report=print))
     return 0
+
+
+def _verify(request: Request, flags: Namespace, arguments: list[str]) -> int:
+    from loopwright.driver.verification import Trial, verify
+
+    usual = 0 if request.settings.fp_model == "strict" else 1e-6
+    tolerance = usual if flags.tolerance is None else flags.tolerance
+    agree, report = verify(request, Trial(arguments, flags.input, tolerance, flags.ignore))
+    print(report)
+    return int(not agree)
 
 
 def _run(request: Request, arguments: list[str]) -> NoReturn:

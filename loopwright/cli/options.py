@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from loopwright.driver.request import Request
 from loopwright.support.diagnostics import Refusal
@@ -15,11 +17,19 @@ _COMMANDS = {
     "build": "write an executable, object or library",
     "translate": "source to source: what the directives ask, or --auto",
     "explain": "say what happens to each loop nest, and why",
+    "verify": "run the original and the optimised program, and compare their output and time",
     "clawfc": "translate, with the CLAW compiler's flags",
 }
 _LINK_PREFIXES = ("-Wl,", "-pthread", "-static", "-rdynamic")
 _HOST_PREFIXES = ("-std=", "-W", "-w", "-U", "-f", "-m", "-pedantic", "-cpp", "-nocpp", "-pipe")
 _WITH_A_VALUE = ("-isystem", "-include", "-iquote", "-idirafter")
+
+
+class Command(NamedTuple):
+    name: str
+    request: Request
+    flags: argparse.Namespace
+    """Also has those that concern only this command."""
 
 
 class _Version(argparse.Action):
@@ -46,6 +56,19 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _tolerance(text: str) -> float:
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) or float(text) >= 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 to below 1, not '{text}'")
+    return float(text)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     add = parser.add_argument
     parser.set_defaults(output=None, product="executable", route=None, auto=command != "translate")
@@ -66,6 +89,10 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
         add("--comm", choices=("shm", "mpi"), default="shm", help="how a coarray program's images communicate")
     if command == "run":
         add("-n", dest="images", type=_count, metavar="IMAGES", help="run a coarray program on so many images")
+    if command == "verify":
+        add("--input", type=Path, metavar="FILE", help="the standard input of both programs")
+        add("--tolerance", type=_tolerance, help="between reals, relative; 1e-6, or 0 with -ffp-model=strict")
+        add("--ignore", type=_pattern, metavar="REGEX", help="do not compare the lines that match, such as timings")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]")
     add("-I", dest="includes", action="append", default=[], type=Path, metavar="FOLDER")
     add("-J", dest="modules", type=Path, metavar="FOLDER", help="where module summaries go")
@@ -103,8 +130,7 @@ def _take_host_flags(arguments: Sequence[str]) -> tuple[list[str], list[str], li
     return ours, host, link
 
 
-def parse(arguments: Sequence[str]) -> tuple[str, Request]:
-    """Gives the command and its request."""
+def parse(arguments: Sequence[str]) -> Command:
     ours, host_flags, link_flags = _take_host_flags(arguments)
     parser = _parser()
     # argparse takes only the first run of file names.
@@ -127,7 +153,7 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         shared=flags.shared,
     )
     reading = Reading(tuple(flags.defines), tuple(flags.includes), flags.modules, tuple(host_flags), flags.model_config)
-    return flags.command, Request(
+    request = Request(
         inputs=inputs,
         output=flags.output,
         product=flags.product,
@@ -142,3 +168,4 @@ def parse(arguments: Sequence[str]) -> tuple[str, Request]:
         transport=flags.comm,
         images=flags.images,
     )
+    return Command(flags.command, request, flags)
