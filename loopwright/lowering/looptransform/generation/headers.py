@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
@@ -71,7 +72,7 @@ class Headers:
         return op
 
     def _new(self, band: Band, source: Loop | None, bounds: Bounds, site: Site) -> prog.LoopOp:
-        builder, values = site.builder, (bounds.first, bounds.last, constant(bounds.step))
+        builder, values = site.builder, [bounds.first, bounds.last, constant(bounds.step)]
         kind = prog.content_of(source.op.counter) if source else i32
         if site.parameters.is_native or not all(site.fits(each, kind) for each in (*values, bounds.last + bounds.step)):
             variable = builder.variable(source.spelling if source else band.spelling, kind := i64)
@@ -80,6 +81,11 @@ class Headers:
         else:
             is_own = source.op.counter.owner in self.nest.invariants.inner
             variable = declare_like(builder, source.op.counter) if is_own else source.op.counter
+        if band.parallel and not site.parameters.is_native and is_fortran(self.nest.ops[0]):
+            # gfortran 12 crashes on some bounds of parallel loops that it takes several steps to compute.
+            for index in (each for each in (0, 1) if "floor" in values[each].text):
+                held = builder.temporary(("first", "last")[index], partial(site.integer, values[index], kind))
+                site, values[index] = site.counting(f"b{index}", held), symbol(f"b{index}")
         copy_directives(band, "loop", site)
         op = builder.add(prog.LoopOp(variable))
         builder.fill(op.bounds, lambda: [site.integer(each, kind) for each in values])
