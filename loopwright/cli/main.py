@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 from typing import NoReturn
 
 from loopwright.cli.options import parse
+from loopwright.cli.reporting import reporter_for
 from loopwright.driver.request import Request
 from loopwright.support.diagnostics import Refusal
 
@@ -27,7 +28,7 @@ def exit_after(work: Callable[[], int]) -> NoReturn:
     try:
         status = work()
     except Refusal as refusal:
-        print(refusal, file=sys.stderr)
+        reporter_for(sys.argv[1:])(refusal)
         status = 1
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
@@ -53,7 +54,7 @@ def _dispatch(arguments: list[str]) -> int:
     elif command == "build":
         build(request)
     else:
-        explain(replace(request, report=print))
+        explain(replace(request, report=replace(reporter_for(arguments), to_output=True)))
     return 0
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from loopwright.cli.reporting import JSON_FLAG, reporter_for
 from loopwright.driver.request import Request
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.settings import Reading, Settings
@@ -110,6 +111,7 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     add("--target", choices=("cpu", "gpu", "none"), default="cpu")
     add("--directive", choices=("openmp", "openacc", "none"), help="how source output spells parallel loops")
     add("--model-config", type=Path, metavar="FILE", help="CLAW's model file")
+    add(JSON_FLAG, action="store_true", help="print each diagnostic as a line of JSON")
     add("--assume-safety", action="store_true", help="apply directives that cannot be proved safe")
 
 
@@ -167,5 +169,6 @@ def parse(arguments: Sequence[str]) -> Command:
         compile_commands=flags.compile_commands,
         transport=flags.comm,
         images=flags.images,
+        report=reporter_for(arguments),
     )
     return Command(flags.command, request, flags)

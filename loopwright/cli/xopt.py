@@ -16,6 +16,7 @@ from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ParseError
 
 from loopwright.cli.expectations import mismatches, remarks_in
+from loopwright.cli.reporting import Reporter
 from loopwright.dialects import prog
 from loopwright.driver import languages, registry
 from loopwright.driver.ir_text import check_ir, parse_ir, print_ir
@@ -145,7 +146,7 @@ def _run(options: argparse.Namespace) -> int:
         if options.verify_diagnostics:
             problems, remarks = mismatches(part, remarks), []
         for message in [*(each for each in remarks if options.decisions or each.severity != "decision"), *problems]:
-            print(message, file=sys.stderr)
+            Reporter()(message)
         failed |= bool(problems)
     if options.output is None:
         sys.stdout.buffer.write(b"// -----\n".join(outputs))
@@ -162,5 +163,5 @@ def main(arguments: list[str] | None = None) -> int:
             return 0
         return with_deep_stack(lambda: _run(options))
     except Refusal as refusal:
-        print(refusal, file=sys.stderr)
+        Reporter()(refusal)
         return 1

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ComplexType, Float32Type, Float64Type, IntegerType
+from xdsl.dialects.builtin import ComplexType, Float32Type, Float64Type, IntegerType, ModuleOp
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog
@@ -28,6 +28,7 @@ _FORMULAS = {
     **{"convert": "{}", "paren": "{}", "neg": "(-{})", "abs": "abs({})", "min": "min({}, {})", "max": "max({}, {})"},
     **{"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "int({} / {})"},
 }
+_UNSEEN = ("program", "interface", "private")
 _EXTERNAL_LINKAGE = 4
 _Interface = tuple[list[Argument], Argument | None]
 
@@ -42,6 +43,14 @@ def signatures_of(request: Request) -> list[Signature]:
     fortran = [path for path in request.inputs if language_of(path) == "fortran"]
     found = list(_in_fortran(fortran, request)) if fortran else []
     found += [("", each) for path in request.inputs if path.suffix == ".c" for each in _in_c(path, request)]
+    return _named_apart(found)
+
+
+def signatures_in(module: ModuleOp) -> list[Signature]:
+    return _named_apart(list(_in_module(module)))
+
+
+def _named_apart(found: Sequence[tuple[str, Signature]]) -> list[Signature]:
     counts = Counter(each.name for _, each in found)
     return [
         each._replace(name=f"{module}__{each.name}") if module and counts[each.name] > 1 else each
@@ -82,13 +91,16 @@ def _in_fortran(paths: Sequence[Path], request: Request) -> Iterator[tuple[str, 
         for file in in_build_order(paths, request):
             module, parts = summaries.lift(file)
             summaries.add(parts)
-            for top in module.body.block.ops:
-                owner, ops = (top.spelling.data, top.body.ops) if isinstance(top, prog.NamespaceOp) else ("", [top])
-                for op in ops:
-                    if isinstance(op, prog.ProcedureOp) and op.spelling is not None:
-                        if not any(map(op.has, ("program", "interface", "private"))):
-                            name = op.spelling.data.lower()
-                            yield owner.lower(), _signature(name, op.symbol.data, partial(_fortran_interface, op))
+            yield from _in_module(module)
+
+
+def _in_module(module: ModuleOp) -> Iterator[tuple[str, Signature]]:
+    for top in module.body.block.ops:
+        owner, ops = (top.spelling.data, list(top.body.ops)) if isinstance(top, prog.NamespaceOp) else ("", [top])
+        for op in ops:
+            if isinstance(op, prog.ProcedureOp) and op.spelling and not any(map(op.has, _UNSEEN)):
+                name = op.spelling.data.lower()
+                yield owner.lower(), _signature(name, op.symbol.data, partial(_fortran_interface, op))
 
 
 def _fortran_interface(procedure: prog.ProcedureOp) -> _Interface:

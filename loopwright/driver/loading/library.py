@@ -20,6 +20,9 @@ from loopwright.support.files import write_whole
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 
+OWN_SYMBOLS_FIRST = "-Wl,-Bsymbolic"
+"""A library's calls go to its own procedures, whatever else in the process has their names."""
+
 
 class Library:
     """Has a function for each procedure."""
@@ -65,8 +68,7 @@ def load(
         product="library",
         settings=Settings(fp_model=fp_model, check_bounds=check_bounds, openmp=openmp),
         reading=Reading(tuple(defines), tuple(map(Path, include_folders)), modules),
-        # Its calls go to its own procedures, whatever else in the process has their names.
-        link_flags=(*link_flags, "-Wl,-Bsymbolic"),
+        link_flags=(*link_flags, OWN_SYMBOLS_FIRST),
     )
     path = cached_program(request)
     return Library(path, _signatures(path, request))
