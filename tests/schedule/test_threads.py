@@ -1,0 +1,36 @@
+"""The bits of a result do not depend on the number of threads, and the strict model gives the unoptimised ones."""
+
+from programs import loopwright, reference_output, run
+
+PROGRAM = """
+real(8), allocatable :: x(:), y(:), grid(:, :)
+real(8) :: total
+n = 300007 + command_argument_count()
+x = [(0.3d0 + mod(i, 977)/311d0, i = 1, n)]
+y = exp(-x)*sin(3*x) + x*x
+grid = reshape(y, [613, 487])
+do step = 1, 9
+  grid(2:612, 2:486) = 0.3d0*(grid(:611, 2:486) + grid(3:, 2:486)) + 0.2d0*(grid(2:612, :485) + grid(2:612, 3:))
+end do
+total = 0
+do i = 1, n
+  total = total + y(i)*x(i)
+end do
+print '(z16)', total, sum(y), sum(log(x)*y), sum(grid), maxval(grid), y(n - 2), sum(sum(grid, dim=2)**2)
+end
+"""
+
+
+def outputs(folder, *flags):
+    (folder / "bits.f90").write_text(PROGRAM)
+    loopwright("build", "bits.f90", "--route", "native", *flags, "-o", "bits", folder=folder)
+    assert b"GOMP_parallel" in (folder / "bits").read_bytes()
+    return {run([folder / "bits"], folder, env={"OMP_NUM_THREADS": threads}).stdout for threads in "127"}
+
+
+def test_threads_do_not_change_a_bit(tmp_path):
+    assert len(outputs(tmp_path)) == 1
+
+
+def test_strict_gives_the_bits_of_the_unoptimised_program(tmp_path):
+    assert outputs(tmp_path, "-ffp-model=strict") == {reference_output(tmp_path / "bits.f90", tmp_path)}
