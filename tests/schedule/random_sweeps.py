@@ -51,13 +51,27 @@ class Routine:
         heads = [f"do {i} = {1 + low}, {extent} - {high}" for i, extent, (low, high) in loops][::-1]
         return [*heads, assignment, *["end do"] * self.rank] if as_loop else [assignment]
 
+    def through_reallocation(self, target, margins):
+        part = self.part(target, margins, [0] * self.rank, False)
+        return [f"v = {self.value(margins, False)}", f"{part} = iand(3*v + {self.value(margins, False)}, 1023)"]
+
+    def masked(self, target, margins):
+        part = self.part(target, margins, [0] * self.rank, False)
+        return [f"where ({self.value(margins, False)} > 300) {part} = {self.value(margins, False)}"]
+
+    def shifted(self, target, _):
+        shift, source = self.pick("cshift", "eoshift"), self.pick(*self.defined)
+        by, dim = self.pick(-2, -1, 1, 2), self.random.randint(1, self.rank)
+        return [f"{target} = iand({shift}({source}, {by}, dim={dim}) + 3*{self.pick(*self.defined)}, 1023)"]
+
     def statement(self):
         target, whole = self.pick("a", "b", "c", "t", "w"), [(0, 0)] * self.rank
         margins = self.pick(whole, [self.pick((0, 0), (1, 1), (1, 0), (0, 2)) for _ in whole])
         if self.random.random() < 0.15:
             return [self.pick(f"s = mod(sum({self.value(margins, False)}), 7)", "r = mod(r + s, 5)", "r = s + 1")]
         if target in self.defined:
-            return self.sweep(target, margins)
+            forms = [self.sweep] * 5 + [self.through_reallocation, self.masked, self.shifted]
+            return self.pick(*forms)(target, margins)
         lines = [f"{target} = 0"] * (margins != whole) + self.sweep(target, margins)
         self.defined.append(target)
         return lines
@@ -71,7 +85,7 @@ class Routine:
             f"integer, intent(in) :: {extents}",
             f"integer, dimension({self.pick(extents, colons)}) :: a, b, c",
             f"integer :: s, r, step, i, j, k, t({extents})",
-            f"integer, allocatable :: w({colons})",
+            f"integer, allocatable :: v({colons}), w({colons})",
             f"allocate (w({extents}))",
             "r = 3",
             *body,
