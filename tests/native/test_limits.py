@@ -7,7 +7,7 @@ import pytest
 from programs import loopwright, run
 
 from loopwright.driver import languages
-from loopwright.driver.ir_text import check_ir, print_ir
+from loopwright.driver.ir_text import check_ir
 from loopwright.driver.pipelines import run_pipeline
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
