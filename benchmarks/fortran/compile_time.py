@@ -15,6 +15,7 @@ from itertools import count, cycle
 from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
+SOURCES = sorted(path for folder in ("fortran", "kernels") for path in (BENCHMARKS / folder).glob("*.f90"))
 LOOPWRIGHT = [sys.executable, "-m", "loopwright", "build", "--route", "native"]
 GFORTRAN = ["gfortran", "-O3", "-march=native"]
 
@@ -28,7 +29,7 @@ def as_subroutine(text: str, number: int) -> str:
 
 def program_of(lines: int) -> str:
     parts = []
-    for number, source in zip(count(), cycle(sorted(BENCHMARKS.glob("*/*.f90")))):
+    for number, source in zip(count(), cycle(SOURCES)):
         parts.append(as_subroutine(source.read_text(), number))
         lines -= parts[-1].count("\n")
         if lines <= 0:
