@@ -39,8 +39,8 @@ def exit_after(work: Callable[[], int]) -> NoReturn:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments[:1] == ["clawfc"]:
-        return int(resolve_name("loopwright.cli.clawfc:main")(arguments[1:]))
+    if arguments[:1] in (["clawfc"], ["sac2c"]):
+        return int(resolve_name(f"loopwright.cli.{arguments[0]}:main")(arguments[1:]))
     split = arguments.index("--") if arguments[:1] in (["run"], ["verify"]) and "--" in arguments else len(arguments)
     command, request, flags = parse(arguments[:split])
     if command == "run":

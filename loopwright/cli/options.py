@@ -20,6 +20,7 @@ _COMMANDS = {
     "explain": "say what happens to each loop nest, and why",
     "verify": "run the original and the optimised program, and compare their output and time",
     "clawfc": "translate, with the CLAW compiler's flags",
+    "sac2c": "build a SaC program, with sac2c's flags",
 }
 _LINK_PREFIXES = ("-Wl,", "-pthread", "-static", "-rdynamic")
 _HOST_PREFIXES = ("-std=", "-W", "-w", "-U", "-f", "-m", "-pedantic", "-cpp", "-nocpp", "-pipe")
@@ -42,7 +43,9 @@ class _Version(argparse.Action):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="loopwright", description="A checked loop optimiser for Fortran, C and C++.")
+    parser = argparse.ArgumentParser(
+        prog="loopwright", description="A checked loop optimiser for Fortran, C, C++ and SaC."
+    )
     parser.add_argument("--version", nargs=0, action=_Version, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
@@ -74,6 +77,7 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     add = parser.add_argument
     parser.set_defaults(output=None, product="executable", route=None, auto=command != "translate")
     parser.set_defaults(write_dependencies=False, dependency_file=None, images=None, comm="shm")
+    parser.set_defaults(emit=Settings.emit, max_threads=Settings.max_threads, max_families=Settings.max_families)
     add("inputs", nargs="*", type=Path, metavar="FILE")
     if command in ("build", "translate"):
         add("-o", dest="output", type=Path, help="the output; for several translated files, a folder")
@@ -84,6 +88,9 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
         add("-MF", dest="dependency_file", type=Path, metavar="FILE", help="where -MD writes")
     if command == "translate":
         add("--auto", action="store_true", help="also schedule the loops that have no directive")
+        add("--emit", choices=("c", "mutc"), help="what SaC is translated to")
+        add("--max-threads", type=_count, metavar="N", help="the size of muTC's thread table")
+        add("--max-families", type=_count, metavar="N", help="the size of muTC's family table")
     else:
         add("--no-auto", dest="auto", action="store_false", help="do only what directives ask")
         add("--route", choices=("native", "source"), help="through llvmlite, or through the system's compiler")
@@ -153,6 +160,9 @@ def parse(arguments: Sequence[str]) -> Command:
         check_bounds=flags.check is not None,
         debug=flags.debug,
         shared=flags.shared,
+        emit=flags.emit,
+        max_threads=flags.max_threads,
+        max_families=flags.max_families,
     )
     reading = Reading(tuple(flags.defines), tuple(flags.includes), flags.modules, tuple(host_flags), flags.model_config)
     request = Request(

@@ -72,7 +72,7 @@ def _as_data(message: object) -> dict[str, object]:
         }
     # The caches keep warnings and notes as text: a headline, then perhaps the source line and a caret.
     text = str(message)
-    if (found := _HEADLINE.match(text)) is None or text.count("\n") > 2:
+    if (found := _HEADLINE.match(text)) is None:
         return {"severity": "note", **_located(None, text)}
     position = Position(found[1], int(found[2]), int(found[3])) if found[1] else None
-    return {"severity": found[4], **_located(position, found[5])}
+    return {"severity": found[4], **_located(position, re.sub(r"\n.*\n[ \t]*\^\Z", "", text[found.start(5) :]))}

@@ -48,7 +48,7 @@ def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) ->
         if text != file.source.content:
             translated = scratch / str(index) / file.path.name
             write_whole(translated, text, make_folder=True)
-        flags = [f"-J{modules}", f"-I{modules}", *_language_flags(file, request), *threading, *host_flags(request)]
+        flags = [f"-J{modules}", f"-I{modules}", *language_flags(file, request), *threading, *host_flags(request)]
         if warnings := _run_compiler([*flags, "-c", translated, "-o", objects[file.path]], file):
             request.report(warnings)
     compiled.objects = [objects[path] for path in paths]
@@ -90,7 +90,7 @@ def _threading_flags(text: bytes, request: Request) -> list[str]:
     return [*["-fopenmp"] * openmp, *["-fopenacc"] * openacc]
 
 
-def _language_flags(file: ProgramFile, request: Request) -> list[str]:
+def language_flags(file: ProgramFile, request: Request) -> list[str]:
     """Has the system's compiler read the file as the frontend did."""
     options, module_folder = options_for(file.source, request.settings, request.reading), request.reading.module_folder
     return [

@@ -78,10 +78,10 @@ def _build_original(request: Request, scratch: Path) -> Path:
 
 def _fortran_jobs(paths: Sequence[Path], request: Request, scratch: Path) -> list[tuple[str, Path, list[str]]]:
     from loopwright.driver.fortran_files import in_build_order
-    from loopwright.driver.fortran_source import _language_flags
+    from loopwright.driver.fortran_source import language_flags
 
     return [
-        ("FC", file.path, [f"-J{scratch}", f"-I{scratch}", "-fcoarray=single", *_language_flags(file, request)])
+        ("FC", file.path, [f"-J{scratch}", f"-I{scratch}", "-fcoarray=single", *language_flags(file, request)])
         for file in with_deep_stack(lambda: in_build_order(paths, request))
     ]
 

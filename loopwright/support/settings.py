@@ -34,6 +34,11 @@ class Settings:
     """The object is linked by a later command, so it must not depend on the bodies in other files."""
     whole_program: bool = False
     """No other object calls this module's procedures, except those bound to C."""
+    emit: str = "c"
+    """What SaC is translated to: `c` or `mutc`."""
+    max_threads: int = 256
+    max_families: int = 32
+    """The sizes of muTC's tables of threads and of families."""
 
     triple: str = "x86_64-unknown-linux-gnu"
     cpu: str = "x86-64-v3"
