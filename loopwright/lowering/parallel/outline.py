@@ -39,6 +39,8 @@ class OutlineParallelPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         callees, numbers = Callees(), count(1)
         loops = [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and _is_parallel(each)]
+        if grid := next((each for each in loops if each.has("grid")), None):
+            prog.remark(grid, "warning", "native code has no GPU target: these loops run on the CPU's threads")
         for loop in loops:
             host = prog.procedure_of(loop)
             if _is_parallel(loop) and host is not None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
 from loopwright.analysis.speed.estimate import estimate, is_short
@@ -26,6 +27,11 @@ Moves = Callable[[Schedule, Schedule, str], list[moves.Candidates]]
 
 def choose_kernels(schedule: Schedule) -> Schedule:
     return _search(schedule, _keys(schedule.body), _all_moves)
+
+
+def choose_small_kernels(schedule: Schedule) -> Schedule:
+    """For loops that are known to be short: one of them in one register, and nothing else."""
+    return _search(schedule, _keys(schedule.body), lambda plain, _, key: [islice(moves.vectorised(plain, key), 1)])
 
 
 def vectorise_in_place(schedule: Schedule) -> Schedule:

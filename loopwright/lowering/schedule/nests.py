@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.linear import linear_form
+from loopwright.analysis.polyhedral.expressions import TRUE
 from loopwright.analysis.polyhedral.extraction import model_nest
 from loopwright.analysis.polyhedral.legality import check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, original_schedule
@@ -20,7 +21,7 @@ from loopwright.lowering.looptransform.generation.commit import commit
 from loopwright.lowering.looptransform.generation.privatising import CannotPrivatise
 from loopwright.lowering.schedule.contraction import tile_contractions
 from loopwright.lowering.schedule.fusion import fuse_loops
-from loopwright.lowering.schedule.kernels import choose_kernels, vectorise_in_place
+from loopwright.lowering.schedule.kernels import choose_kernels, choose_small_kernels, vectorise_in_place
 from loopwright.lowering.schedule.report import describe
 from loopwright.lowering.schedule.threads import add_threads
 from loopwright.lowering.schedule.time_tiles import tile_in_time
@@ -39,7 +40,9 @@ _PLANS: Sequence[Sequence[Strategy]] = (
 _HIDDEN = "unscheduled"
 
 
-def schedule_nest(ops: list[Operation], callees: Callees, has_threads: bool) -> Iterator[tuple[Operation, bool]]:
+def schedule_nest(
+    ops: list[Operation], callees: Callees, has_threads: bool, plans: Sequence[Sequence[Strategy]] = _PLANS
+) -> Iterator[tuple[Operation, bool]]:
     """Gives the constructs whose loops the model could not see, and whether threads now run each."""
     settings, first_loop = prog.settings_of(ops[0]), next(op for op in ops if isinstance(op, prog.LoopOp))
     try:
@@ -59,11 +62,20 @@ def schedule_nest(ops: list[Operation], callees: Callees, has_threads: bool) -> 
     may_thread = (
         not has_threads and settings.target == "cpu" and (settings.output == "native" or settings.directive != "none")
     )
-    placed = (
-        _improve(original, first_loop, _PLANS[-1:] if is_directed else _PLANS, may_thread and not is_directed) or ops
+    placed, is_for_large_sizes = _improve(
+        original, first_loop, plans[-1:] if is_directed else plans, may_thread and not is_directed
     )
     if constructs:
-        yield from list(_hidden_in(placed, has_threads))
+        yield from list(_hidden_in(placed or ops, has_threads))
+    # In C and C++ the system's compiler has the small sizes.
+    if is_for_large_sizes and settings.output == "native" and not _is_hosted(first_loop):
+        for loop in [op for op in ops if isinstance(op, prog.LoopOp) and op.has("fallback")]:
+            loop.remove_flags("fallback")
+            yield from schedule_nest([loop], callees, has_threads, [(choose_small_kernels,)])
+
+
+def _is_hosted(op: Operation) -> bool:
+    return any(source.language.data == "cxx" for source in prog.sources_of(op)[:1])
 
 
 def _is_clearer_inside(schedule: Schedule) -> bool:
@@ -77,7 +89,8 @@ def _is_clearer_inside(schedule: Schedule) -> bool:
 
 def _improve(
     original: Schedule, loop: prog.LoopOp, plans: Sequence[Sequence[Strategy]], may_thread: bool
-) -> list[Operation]:
+) -> tuple[list[Operation], bool]:
+    """Gives the new ops, and whether they leave small sizes to the old ones."""
     for plan in plans:
         schedule = original
         try:
@@ -94,8 +107,8 @@ def _improve(
         _leave_ragged_edges_scalar(placed)
         for about, text in lines:
             prog.remark(anchor or about, "decision", text, about.location)
-        return placed
-    return []
+        return placed, schedule.pays_if != TRUE
+    return [], False
 
 
 def _leave_ragged_edges_scalar(ops: Sequence[Operation]) -> None:
