@@ -19,7 +19,7 @@ _SUFFIXES = {
     "python": ".py",
     "sac": ".sac",
 }
-TARGETS = ("fortran", "cxx", "llvm")
+TARGETS = ("fortran", "cxx", "llvm", "mutc")
 
 
 def language_of(path: str | Path) -> str | None:

@@ -22,6 +22,7 @@ PIPELINES: dict[str, tuple[str, ...]] = {
     "to-core": (*_DIRECTIVES, *_CORE),
     "to-scheduled": (*_DIRECTIVES, *_CORE, *_SCHEDULE),
     "to-native": (*_DIRECTIVES, *_CORE, *_SCHEDULE, *_MACHINE),
+    "to-mutc": ("withloop", "svp"),
     "core-to-native": (*_SCHEDULE, *_MACHINE),
     "hosted-to-native": ("hosted", *_MACHINE),
     "runtime-to-native": ("standard",),

@@ -24,6 +24,9 @@ def _read(path: Path, request: Request) -> ModuleOp:
 
 
 def _in_c(module: ModuleOp, request: Request) -> bytes:
+    if request.settings.emit == "mutc":
+        lower(module, "to-mutc", request)
+        return languages.emit("mutc", module)
     lower(module, "to-core", request)
     lower(module, "to-source", request)
     return languages.emit("cxx", module)

@@ -27,6 +27,9 @@ from xdsl.traits import NoTerminator
 from loopwright.dialects import prog
 from loopwright.dialects.base import Op, WordsAttr, words
 
+AXIS = "generator"
+"""The flag of a `prog.loop` that was an axis of a generator."""
+
 
 def array_type(shape: Sequence[int | None], element: Attribute) -> Attribute:
     return prog.AllocatableType(prog.array(shape[::-1], prog.logical(1) if element == i1 else element))

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _MOST_INLINED = 600
 _MOST_INLINED_ON_REQUEST = 40_000
 """How many tokens all further copies of one function may have."""
+_LARGEST_SHARED = 500
+"""A function of more tokens is inlined only if the program has just one call of it."""
 _MOST_SPECIALISATIONS = 8
 """After so many procedures for one function, the next are for any extents."""
 
@@ -39,6 +41,7 @@ class _Instance:
     symbol: str
     results: list[Form] | None = None
     has_effects: bool = False
+    is_recursive: bool = False
 
 
 def _form(value: Value, is_general: bool = False) -> Form:
@@ -57,6 +60,10 @@ class Program:
         self._instances: dict[nodes.Function, dict[Hashable, _Instance]] = {}
         self._strings: dict[bytes, str] = {}
         self._symbols = 0
+        self._unfinished: list[_Instance] = []
+        own = [each.functions.values() for each in modules.loaded.values() if not each.is_library]
+        everything = nodes.walk([list(each) for each in own])
+        self._calls = Counter(each.name for each in everything if isinstance(each, nodes.Call))
 
     def string(self, writer: Writer, text: bytes) -> Value:
         if text not in self._strings:
@@ -134,6 +141,7 @@ class Program:
             return True
         budget = _MOST_INLINED_ON_REQUEST if "inline" in function.flags else _MOST_INLINED
         is_allowed = "noinline" not in function.flags and function not in self.active
+        is_allowed &= function.size <= _LARGEST_SHARED or self._calls[function.at.text] <= 1
         return is_allowed and self._inlined[function] * function.size <= budget
 
     def _run(self, caller: Evaluator, writer: Writer, function: nodes.Function, arguments: list[Value]) -> list[Value]:
@@ -161,11 +169,16 @@ class Program:
             self._symbols += 1
             stem = function.at.text if function.at.text.isidentifier() else "operator"
             instance = instances[_key(forms)] = _Instance(f"sac_{stem}_{self._symbols}")
+            self._unfinished.append(instance)
             try:
                 self._define(caller, function, instance, forms)
             except BaseException:
                 del instances[_key(forms)]
                 raise
+            finally:
+                self._unfinished.pop()
+        for each in self._unfinished if instance.is_recursive or any(instance is one for one in self._unfinished) else ():
+            each.is_recursive = True
         if instance.results is None:
             instance.results = [self._declared(writer, kind, arguments) for kind in function.results]
         passed = [each for value, form in zip(arguments, forms, strict=True) for each in _passed(writer, value, form)]
@@ -187,7 +200,7 @@ class Program:
         return replace(model, shape=(terms.ZERO,) * len(outline) + model.shape), (*outline, *model.shape)
 
     def _define(self, caller: Evaluator, function: nodes.Function, instance: _Instance, forms: list[Form]) -> None:
-        procedure = prog.ProcedureOp(instance.symbol, flags=["private", "recursive"])
+        procedure = prog.ProcedureOp(instance.symbol, flags=["private"])
         procedure.location = prog.location_at(function.at.file, function.at.offset)
         writer = Writer(procedure, function.at)
         inputs = [Join(writer, *form, name) for form, (_, name) in zip(forms, function.parameters, strict=True)]
@@ -204,6 +217,7 @@ class Program:
             passing = prog.Passing.VALUE if is_input and not withloop.is_array(place) else prog.Passing.REFERENCE
             top.move(place.owner).set(storage=prog.Storage.ARGUMENT, position=position, passing=passing)
             place.owner.add_flags("intent_in" if is_input else "intent_out")
+        procedure.add_flags(*["recursive"] * instance.is_recursive)
         instance.has_effects = writer.effects > 0
         self.module.body.block.add_op(procedure)
 

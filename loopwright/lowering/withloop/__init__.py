@@ -9,7 +9,9 @@ PASSES = {
     "withloop-reuse": "reuse:ReusePass",
     "withloop-slice": "slicing:SlicePass",
     "withloop-hoist-checks": "checks:HoistChecksPass",
+    "withloop-unroll": "unrolling:UnrollPass",
     "withloop-split-wraps": "wraps:SplitWrapsPass",
     "withloop-own-memory": "ownership:OwnMemoryPass",
+    "withloop-planes": "planes:PlanesPass",
     "withloop-to-prog": "convert:ToProgPass",
 }

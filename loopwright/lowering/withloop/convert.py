@@ -17,9 +17,8 @@ from loopwright.lowering.withloop.facts import (
     statement_of,
 )
 
-_MOST_ELEMENTS_IN_MAIN = 4096
-_MOST_ELEMENTS_IN_A_FRAME = 128
-"""Other procedures may recurse deeply."""
+_MOST_ELEMENTS = 4096
+_MOST_ELEMENTS_IN_RECURSION = 128
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class ToProgPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for procedure in prog.procedures_in(op):
-            most = _MOST_ELEMENTS_IN_MAIN if procedure.has("program") else _MOST_ELEMENTS_IN_A_FRAME
+            most = _MOST_ELEMENTS_IN_RECURSION if procedure.has("recursive") else _MOST_ELEMENTS
             for each in prog.statements_in(procedure):
                 if isinstance(each, prog.VariableOp) and _fits_in_frame(each, most):
                     _put_in_frame(each)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ZERO, Range, Term, apply
+
+SHORT_AXIS = 8
+"""An axis of a constant extent up to this holds the components of a cell, rather than more cells."""
 
 
 def ancestors(op: Operation) -> Iterator[Operation]:
@@ -106,3 +109,24 @@ def _extreme_of_part(part: Term, counter: Term, ends: tuple[Term, Term], is_high
         found = extreme(left, counter, ends, is_highest)
         return found and (apply(part.function, found[0], right), found[1])
     return None
+
+
+def substitute(root: Operation, replacements: Mapping[Term, Term]) -> None:
+    """Replaces variables by terms, and simplifies the expressions that held them."""
+    variables = {each.leaf for each in replacements}
+    users = [op for op in prog.walk(root) if not op.regions and (not op.results or isinstance(op, prog.CallOp))]
+    for user in users:
+        for position, operand in enumerate(user.operands):
+            term = None if isinstance(operand.type, prog.RefType) or isinstance(operand.owner, prog.CallOp) else terms.term_of(operand)
+            if term and not variables.isdisjoint(terms.variables_of(term)):
+                is_value = isinstance(user, prog.StoreOp | prog.CallOp) or (isinstance(user, withloop.PutOp) and not position)
+                is_value |= isinstance(user.parent_op(), prog.IfOp | prog.WhileOp)
+                term = terms.substituted(term, replacements)
+                user.operands[position] = terms.emit(prog.Builder.before(user), term, is_index=not is_value)
+    erase_unused(root)
+
+
+def erase_unused(root: Operation) -> None:
+    for op in reversed(list(prog.walk(root))):
+        if op.results and op.results[0].first_use is None and not isinstance(op, prog.CallOp | prog.VariableOp):
+            prog.erase(op)

@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
+from loopwright.lowering.withloop.facts import erase_unused, substitute
 from loopwright.lowering.withloop.dead import remove_dead
 from loopwright.lowering.withloop.facts import (
     ancestors,
@@ -117,11 +118,9 @@ def _substitute(generator: withloop.GeneratorOp, put: withloop.PutOp, selection:
     statement, copies = statement_of(selection), dict[SSAValue, SSAValue]()
     builder = prog.Builder.before(statement)
     for copy in copy_statements(builder, list(generator.body.block.ops)[:-1], copies):
-        for op in prog.walk(copy):
-            if isinstance(op, prog.LoadOp) and op.place in generator.counters:
-                prog.replace_op(op, terms.emit(prog.Builder.before(op), index[terms.load(op.place)], is_index=True))
+        substitute(copy, index)
     builder = prog.Builder.before(selection)
     value = builder.copy(put.value, copies)
     term = terms.substituted(terms.term_of(value), index)
     prog.replace_op(selection, terms.emit(builder, term))
-    prog.erase_unused(statement)
+    erase_unused(statement)

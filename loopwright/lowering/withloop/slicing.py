@@ -48,7 +48,7 @@ def _begin(loop: withloop.WithOp) -> None:
 
 
 def _slice(generator: withloop.GeneratorOp) -> None:
-    builder, flags = prog.Builder.before(generator), generator.words_of("flags")
+    builder, flags = prog.Builder.before(generator), [*generator.words_of("flags"), withloop.AXIS]
 
     def enter(counter: SSAValue, first: Term, limit: Term, step: Term) -> None:
         loop = builder.add(prog.LoopOp(counter, flags=flags))

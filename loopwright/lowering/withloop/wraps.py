@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Term, apply
-from loopwright.lowering.withloop.facts import (
+from loopwright.lowering.withloop.facts import (erase_unused, 
     ancestors,
     written_in,
 )
@@ -50,7 +50,7 @@ def _name_invariants(loop: prog.LoopOp) -> None:
             if term not in names:
                 names[term] = builder.temporary("wrapped", partial(terms.emit, builder, term, is_index=True))
             prog.replace_op(op, prog.Builder.before(op).load(names[term]))
-    prog.erase_unused(loop)
+    erase_unused(loop)
 
 
 def _split(loop: prog.LoopOp) -> None:
@@ -68,7 +68,7 @@ def _split(loop: prog.LoopOp) -> None:
     if not starts:
         plain.erase()
         return
-    prog.erase_unused(plain)
+    erase_unused(plain)
     start = apply("max", first, apply("min", reduce(partial(apply, "max"), dict.fromkeys(starts)), terms.plus(last, 1)))
     end = apply("max", terms.plus(start, -1), reduce(partial(apply, "min"), dict.fromkeys(ends)))
     builder = prog.Builder.before(loop)

@@ -1,0 +1,1 @@
+"""muTC, in the spelling of SL."""

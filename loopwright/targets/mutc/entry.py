@@ -1,0 +1,69 @@
+"""The muTC target: the procedures in C, then a thread function and a create for each family."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp, f32, f64, i1, i8, i32, i64
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog, svp
+from loopwright.targets.cxx.procedures import whole_file
+
+_SCALARS = {i1: "_Bool", i8: "signed char", i32: "int", i64: "long", f32: "float", f64: "double"}
+
+
+class _Channel(NamedTuple):
+    name: str
+    type: str
+    is_shared: bool
+
+    @classmethod
+    def of(cls, value: SSAValue, position: int) -> _Channel:
+        content = prog.content_of(value)
+        is_shared = isinstance(value.type, prog.RefType) and content in _SCALARS
+        return cls(f"{'total' if is_shared else 'given'}_{position}", _SCALARS.get(content, "void *"), is_shared)
+
+    def macro(self, role: str, *more: str) -> str:
+        prefix = ("sh" if self.is_shared else "gl") + "f" * (self.type in ("float", "double"))
+        return f"sl_{prefix}{role}({', '.join([self.type, self.name, *more])})"
+
+
+def emit(module: ModuleOp) -> bytes:
+    module, families = module.clone(), list[str]()
+    for op in prog.walk(module):
+        if isinstance(op, svp.CreateOp):
+            channels = [_Channel.of(value, position) for position, value in enumerate(op.channels)]
+            families += ["", *([] if op.has("sequential") else _thread(op, channels)), *_create(op, channels)]
+            prog.Builder.before(op).call(f"{op.thread.data}_family", *op.operands)
+        if isinstance(op, svp.CreateOp | svp.SyncOp):
+            prog.erase(op)
+    return whole_file(module) + "".join(f"{line}\n" for line in families).encode()
+
+
+def _thread(op: svp.CreateOp, channels: list[_Channel]) -> Iterator[str]:
+    shared = [each for each in channels if each.is_shared]
+    arguments = [f"&{each.name}" if each.is_shared else f"sl_getp({each.name})" for each in channels]
+    yield f"sl_def({', '.join([f'{op.thread.data}_thread', 'void', *(each.macro('parm') for each in channels)])})"
+    yield from ("{", "    sl_index(i);")
+    yield from (f"    {each.type} {each.name} = sl_getp({each.name});" for each in shared)
+    yield f"    {op.thread.data}({', '.join(['i', *arguments])});"
+    yield from (f"    sl_setp({each.name}, {each.name});" for each in shared)
+    yield from ("}", "sl_enddef", "")
+
+
+def _create(op: svp.CreateOp, channels: list[_Channel]) -> Iterator[str]:
+    parameters = [f"{'void *' if each.is_shared else each.type} {each.name}".replace("* ", "*") for each in channels]
+    yield f"void {op.thread.data}_family({', '.join(['int start', 'int limit', 'int step', *parameters])})"
+    yield "{"
+    if op.has("sequential"):
+        yield "    for (long i = start; i < limit; i += step)"
+        yield f"        {op.thread.data}({', '.join(['i', *(each.name for each in channels)])});"
+    else:
+        places = {each: f"*({each.type} *){each.name}" for each in channels if each.is_shared}
+        arguments = [f"{op.thread.data}_thread", *(each.macro("arg", places.get(each, each.name)) for each in channels)]
+        yield f"    sl_create(, , start, limit, step, {op.block.data if op.block else 0}, , {', '.join(arguments)});"
+        yield "    sl_sync();"
+        yield from (f"    {place} = sl_geta({each.name});" for each, place in places.items())
+    yield "}"
