@@ -1,11 +1,14 @@
+# mypy: disable-error-code="empty-body"
 """What SaC programs need of the system: arguments, the exit status, files and timers."""
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import I32, Address, Pointer, Record, external
+from loopwright.frontends.python.native import U8, buffer, I32, Address, Pointer, Record, external
 from loopwright.runtime import control, libc
 
 MONOTONIC_CLOCK = 1
+LONGEST_COMMAND_LINE = 1 << 17
+joined_arguments = buffer(U8, LONGEST_COMMAND_LINE)
 
 
 class Timer(Record):
@@ -65,6 +68,15 @@ def argument_count() -> I32:
 
 def argument(position: I32) -> str:
     return control.arguments[position] if 0 <= position < control.argument_count else ""
+
+
+def command_line() -> Pointer[U8]:
+    length = 0
+    for position in range(control.argument_count):
+        if length < LONGEST_COMMAND_LINE:
+            template = " %s" if position else "%s"
+            length += libc.snprintf(joined_arguments + length, LONGEST_COMMAND_LINE - length, template, control.arguments[position])
+    return joined_arguments
 
 
 def open(error: Pointer[I32], path: str, mode: str) -> Address:

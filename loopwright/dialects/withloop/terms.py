@@ -73,6 +73,10 @@ def _quotient(left: Any, right: Any) -> Any:
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
 
 
+def _remainder(left: Any, right: Any) -> Any:
+    return math.fmod(left, right) if isinstance(left, float) else left - right * _quotient(left, right)
+
+
 FOLDS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "abs", "xor", "mod", *prog.COMPARISONS)},
     "and": operator.and_,
@@ -80,7 +84,7 @@ FOLDS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
     "div": _quotient,
-    "rem": lambda left, right: left - right * _quotient(left, right),
+    "rem": _remainder,
     "floordiv": operator.floordiv,
     "wrap": lambda index, extent: index % max(extent, 1),
     "convert": lambda number: number,

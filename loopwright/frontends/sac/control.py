@@ -78,7 +78,7 @@ def _selected(writer: Writer, condition: Term, changed: dict[str, tuple[Value, V
     def chosen(one: Term, other: Term) -> Term:
         if other == terms.FALSE or one == terms.TRUE:
             return apply("and", condition, one) if other == terms.FALSE else apply("or", condition, other)
-        return one if one == other else apply("select", condition, one, other)
+        return one if one is other or (one == other and one.kind in terms.BITS) else apply("select", condition, one, other)
 
     return {
         name: writer.bound(replace(one, items=tuple(map(chosen, one.items, other.items)), text=None), _spelling(name))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.frontends.sac import arrays, control, nodes, notation, signatures, withloops
+from loopwright.frontends.sac import arrays, control, externals, nodes, notation, signatures, withloops
 from loopwright.frontends.sac.calls import Program
 from loopwright.frontends.sac.control import Scope
 from loopwright.frontends.sac.signatures import Match
@@ -150,6 +150,8 @@ class Evaluator:
 
     def _simple(self, node: nodes.Expression) -> Value:
         match node:
+            case nodes.Name() if node.name in externals.STREAMS and node.name not in self.scope:
+                return externals.stream(self.writer, node.name)
             case nodes.Name():
                 if isinstance(found := self.scope.get(node.name, "is not defined"), Value):
                     return found

@@ -54,6 +54,8 @@ class Parser(ExpressionParser):
         start, flags = self.cursor, set()
         while flag := self.accept("inline", "noinline", "external"):
             flags.add(flag.text)
+        if at := self.accept("typedef"):
+            raise at.refusal("unsupported", "external types are not supported")
         results = [] if self.accept("void") else [self.type()]
         while self.accept(","):
             results.append(self.type())
