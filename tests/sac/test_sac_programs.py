@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-import random_programs
+import random_sac
 from programs import assert_agree, loopwright, run
 
 from loopwright.targets import mutc
@@ -45,7 +45,7 @@ def test_source_route(name, tmp_path):
 
 @pytest.mark.parametrize("seed", range(9))
 def test_random_programs_agree_with_a_model(seed, tmp_path):
-    text, expected = random_programs.program(seed)
+    text, expected = random_sac.program(seed)
     assert run([built(written(text, tmp_path), tmp_path)], tmp_path).stdout.split() == expected
 
 

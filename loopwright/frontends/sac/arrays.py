@@ -66,7 +66,9 @@ def element(writer: Writer, array: Value, index: Shape) -> Term:
 
 
 def linear_index(index: Shape, shape: Shape) -> Term:
-    return reduce(lambda total, at: apply("add", apply("mul", total, at[1]), at[0]), zip(index, shape, strict=True), ZERO)
+    return reduce(
+        lambda total, at: apply("add", apply("mul", total, at[1]), at[0]), zip(index, shape, strict=True), ZERO
+    )
 
 
 def size_of(shape: Shape) -> Term:

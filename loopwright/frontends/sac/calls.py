@@ -88,7 +88,7 @@ class Program:
 
         def otherwise() -> list[Value] | None:
             found = elemental() if elemental else primitives.structural(caller, call, arguments)
-            return found and [found]
+            return [found] if found else None
 
         def dispatch(remaining: Sequence[tuple[nodes.Function, Match]]) -> list[Value]:
             if not remaining:
@@ -177,7 +177,9 @@ class Program:
                 raise
             finally:
                 self._unfinished.pop()
-        for each in self._unfinished if instance.is_recursive or any(instance is one for one in self._unfinished) else ():
+        for each in (
+            self._unfinished if instance.is_recursive or any(instance is one for one in self._unfinished) else ()
+        ):
             each.is_recursive = True
         if instance.results is None:
             instance.results = [self._declared(writer, kind, arguments) for kind in function.results]
@@ -195,7 +197,7 @@ class Program:
         """The form of a recursive function's result. An open rank is taken to be that of the first array."""
         model = self.model(writer, kind.base)
         outline = [terms.constant(each.extent) if isinstance(each.extent, int) else None for each in kind.axes]
-        if any(each.count is not None for each in kind.axes):
+        if any(each.run is not None for each in kind.axes):
             outline = [None] * next((each.rank for each in arguments if each.rank), 0)
         return replace(model, shape=(terms.ZERO,) * len(outline) + model.shape), (*outline, *model.shape)
 
@@ -226,7 +228,9 @@ def _keeps_shape(kind: nodes.Type, value: Value) -> bool:
     """Whether even a general procedure fixes it: it is declared, or the value may well be an index."""
     is_declared = all(isinstance(each.extent, int) for each in kind.axes)
     extents = known(value.shape)
-    return is_declared or (value.base == "int" and extents is not None and len(extents) == 1 and extents[0] <= SMALL // 4)
+    return is_declared or (
+        value.base == "int" and extents is not None and len(extents) == 1 and extents[0] <= SMALL // 4
+    )
 
 
 def _key(forms: list[Form]) -> Hashable:

@@ -78,7 +78,9 @@ def _selected(writer: Writer, condition: Term, changed: dict[str, tuple[Value, V
     def chosen(one: Term, other: Term) -> Term:
         if other == terms.FALSE or one == terms.TRUE:
             return apply("and", condition, one) if other == terms.FALSE else apply("or", condition, other)
-        return one if one is other or (one == other and one.kind in terms.BITS) else apply("select", condition, one, other)
+        return (
+            one if one is other or (one == other and one.kind in terms.BITS) else apply("select", condition, one, other)
+        )
 
     return {
         name: writer.bound(replace(one, items=tuple(map(chosen, one.items, other.items)), text=None), _spelling(name))
@@ -86,7 +88,9 @@ def _selected(writer: Writer, condition: Term, changed: dict[str, tuple[Value, V
     }
 
 
-def choose(writer: Writer, condition: Term, then: Callable[[], list[Value]], otherwise: Callable[[], list[Value]]) -> list[Value]:
+def choose(
+    writer: Writer, condition: Term, then: Callable[[], list[Value]], otherwise: Callable[[], list[Value]]
+) -> list[Value]:
     def numbered(results: Callable[[], list[Value]]) -> Callable[[], Scope]:
         return lambda: {str(position): value for position, value in enumerate(results())}
 
@@ -111,7 +115,9 @@ def carry(writer: Writer, start: dict[str, Value], repeat: Callable[[Scope, Call
             joins.assign(writer, [(join, start[name]) for name, join in joined.items()])
 
             def hand_round(end: Scope, joined: dict[str, Join] = joined, assumed: object = assumed) -> None:
-                kept = {name: new for name in joined if isinstance(new := end[name], Value) and new.is_like(start[name])}
+                kept = {
+                    name: new for name in joined if isinstance(new := end[name], Value) and new.is_like(start[name])
+                }
                 for name in joined:
                     if name in kept:
                         outlines[name] = joins.common(outlines[name], kept[name])
@@ -155,7 +161,9 @@ def _repeat(
             hand_round(evaluator.within(scope).run(body))
 
     start = {name: value for name in assigned if isinstance(value := outer.get(name), Value)}
-    outer |= dict.fromkeys(assigned, "is set only in a loop, which may not run") | carry(evaluator.writer, start, repeat)
+    outer |= dict.fromkeys(assigned, "is set only in a loop, which may not run") | carry(
+        evaluator.writer, start, repeat
+    )
 
 
 def _counting(loop: nodes.Loop) -> tuple[str, int, nodes.Expression] | None:

@@ -57,7 +57,9 @@ def stream(writer: Writer, name: str) -> Value:
 def _scanned_kinds(writer: Writer, text: bytes | None) -> list[str]:
     if text is None:
         raise writer.refusal("format", "the format must be a literal, since it decides the types of the results")
-    found = [size + letter for options, size, letter in _CONVERSION.findall(text) if b"*" not in options and letter != b"%"]
+    found = [
+        size + letter for options, size, letter in _CONVERSION.findall(text) if b"*" not in options and letter != b"%"
+    ]
     for conversion in found:
         if conversion not in _SCANNED:
             raise writer.refusal("format", f"cannot scan with '%{conversion.decode('latin-1')}'")
@@ -70,7 +72,9 @@ def call(writer: Writer, function: nodes.Function, arguments: list[Value], resul
     if any(each.shape for each in (*arguments, *results)) or any(each.axes for each in function.results):
         raise writer.refusal("unsupported", f"'{function.at.text}' is a C function, which takes and gives only scalars")
     if function.symbol.endswith("scanf") and len(arguments) > count:
-        raise writer.refusal("format", f"'{function.at.text}' returns what it scans, and takes nothing after the format")
+        raise writer.refusal(
+            "format", f"'{function.at.text}' returns what it scans, and takes nothing after the format"
+        )
     if "variadic" in function.flags and function.symbol.endswith("printf") and (text := arguments[count - 1].text):
         _check_format(writer, text, arguments[count:])
     passed = [
@@ -82,7 +86,9 @@ def call(writer: Writer, function: nodes.Function, arguments: list[Value], resul
     kinds = ["int" if each.kind == "bool" else each.kind for each in results]
     variables = [writer.variable("result", kind) for kind in kinds]
     is_scanf = function.symbol.endswith("scanf") and "variadic" in function.flags
-    scanned = [writer.variable("scanned", kind) for kind in (_scanned_kinds(writer, arguments[-1].text) if is_scanf else ())]
+    scanned = [
+        writer.variable("scanned", kind) for kind in (_scanned_kinds(writer, arguments[-1].text) if is_scanf else ())
+    ]
     for each in scanned:
         writer.set(each, terms.constant(0, terms.load(each).kind))
     with builder.statement():

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import prod
 
+from xdsl.ir import SSAValue
+
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
 from loopwright.frontends.sac import arrays
@@ -48,7 +50,7 @@ def assign(writer: Writer, pairs: Iterable[tuple[Join, Value]]) -> None:
         for target, term in zip(join.scalars_of(join.value), join.scalars_of(value), strict=True)
         if target != term
     ]
-    written = set()
+    written: set[SSAValue] = set()
     for position, (variable, term) in enumerate(moves):
         if written & terms.variables_of(term):
             moves[position] = variable, terms.load(early := writer.variable("next", term.kind))

@@ -15,11 +15,11 @@ OPERATORS = {
 
 
 class Axes(NamedTuple):
-    """An entry of a type's shape: one axis, or a run of them whose `count` is a number, a name, `*` or `+`."""
+    """An entry of a type's shape: one axis, or a `run` of them, which is a number, a name, `*` or `+`."""
 
     extent: int | str | None
     """A number, the name that a pattern binds, or nothing."""
-    count: int | str | None = None
+    run: int | str | None = None
 
 
 class Type(NamedTuple):

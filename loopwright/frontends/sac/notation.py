@@ -64,7 +64,9 @@ def comprehension(evaluator: Evaluator, node: nodes.Comprehension) -> Value:
     order = sorted(range(len(pattern)), key=lambda axis: pattern[axis] == ".")
     order += range(len(pattern), len(result.shape))
     shape = tuple(result.shape[order.index(axis)] for axis in range(len(order)))
-    return arrays.tabulate(writer, result, shape, lambda at: arrays.element(writer, result, tuple(at[k] for k in order)))
+    return arrays.tabulate(
+        writer, result, shape, lambda at: arrays.element(writer, result, tuple(at[k] for k in order))
+    )
 
 
 def _inferred_frame(evaluator: Evaluator, generator: nodes.Generator) -> Shape:

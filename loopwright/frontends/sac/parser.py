@@ -203,7 +203,9 @@ class Parser(ExpressionParser):
             self.expect(";")
             generators.append(generator)
         self.expect(":")
-        return nodes.With(at, generators, self.listed(self._operation, ")") if self.accept("(") else [self._operation()])
+        return nodes.With(
+            at, generators, self.listed(self._operation, ")") if self.accept("(") else [self._operation()]
+        )
 
     def _operation(self) -> nodes.Operation:
         self._refuse_uncovered()

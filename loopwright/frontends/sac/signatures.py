@@ -48,23 +48,23 @@ class Match:
         rest = value.frame
         for axes, count in zip(kind.axes, counts, strict=True):
             length = spare if count is None else count
-            if (axes.count == "+" and not length) or not self._add_axes(axes, rest[:length]):
+            if (axes.run == "+" and not length) or not self._add_axes(axes, rest[:length]):
                 return False
             rest = rest[length:]
         return terms.FALSE not in (*self.conditions, *self.constraints)
 
     def _count(self, axes: nodes.Axes) -> int | None:
-        if not isinstance(axes.count, str):
-            return 1 if axes.count is None else axes.count
-        return self.names[axes.count].term.known if axes.count in self.names else None
+        if not isinstance(axes.run, str):
+            return 1 if axes.run is None else axes.run
+        return self.names[axes.run].term.known if axes.run in self.names else None
 
     def _add_axes(self, axes: nodes.Axes, extents: Shape) -> bool:
-        if isinstance(axes.count, str) and axes.count not in "*+":
-            self.names.setdefault(axes.count, scalar(terms.constant(len(extents))))
+        if isinstance(axes.run, str) and axes.run not in "*+":
+            self.names.setdefault(axes.run, scalar(terms.constant(len(extents))))
         if isinstance(axes.extent, int):
             self.conditions.append(terms.apply("eq", extents[0], terms.constant(axes.extent)))
         elif axes.extent is not None and axes.extent != "_":
-            found = scalar(extents[0]) if axes.count is None else vector(extents)
+            found = scalar(extents[0]) if axes.run is None else vector(extents)
             earlier = self.names.setdefault(axes.extent, found)
             if len(earlier.items) != len(extents) or earlier.base != "int":
                 return False
@@ -81,7 +81,9 @@ def matched(function: nodes.Function, arguments: Sequence[Value]) -> Match | Non
         return None
     for (_, name), value in pairs:
         if name in match.names and value.base == "int" and known(value.shape) == known(match.names[name].shape):
-            match.constraints += [terms.apply("eq", *p) for p in zip(value.items, match.names[name].items, strict=False)]
+            match.constraints += [
+                terms.apply("eq", *p) for p in zip(value.items, match.names[name].items, strict=False)
+            ]
         match.names[name] = value
     return match
 
@@ -90,7 +92,7 @@ def generality(function: nodes.Function) -> int:
     """Of two instances where one is more specific, that one has the lower number."""
 
     def of_type(kind: nodes.Type) -> int:
-        runs = [each.count for each in kind.axes if isinstance(each.count, str)]
+        runs = [each.run for each in kind.axes if isinstance(each.run, str)]
         is_fixed = all(isinstance(each.extent, int) for each in kind.axes)
         shape = 0 if is_fixed else 1 if not runs else 2 if runs == ["+"] or len(kind.axes) > 1 else 3
         return shape + 4 * kind.base.startswith("<")
@@ -100,7 +102,7 @@ def generality(function: nodes.Function) -> int:
 
 def declared_shape(kind: nodes.Type, value: Value) -> Shape:
     """The value's shape, with the extents that its type fixes."""
-    if len(kind.axes) != value.rank or any(each.count is not None for each in kind.axes):
+    if len(kind.axes) != value.rank or any(each.run is not None for each in kind.axes):
         return value.shape
     stated = [terms.constant(each.extent) if isinstance(each.extent, int) else None for each in kind.axes]
     return (*(new or old for new, old in zip(stated, value.frame, strict=True)), *value.shape[value.rank :])

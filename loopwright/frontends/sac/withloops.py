@@ -75,7 +75,7 @@ def _operation(evaluator: Evaluator, node: nodes.With, position: int) -> Value:
 def ranges_of(evaluator: Evaluator, generator: nodes.Generator, frame: Shape | None) -> list[Range]:
     writer = evaluator.writer
     given = (generator.lower, generator.upper, generator.step, generator.width)
-    lower, upper, step, width = vectors = [each and evaluator.index(evaluator.value(each), each) for each in given]
+    lower, upper, step, width = vectors = [evaluator.index(evaluator.value(each), each) if each else None for each in given]
     writer.locate(generator.at)
     lengths = {len(each) for each in (*vectors, generator.components) if each is not None}
     if len(lengths) > 1:

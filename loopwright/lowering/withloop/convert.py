@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 
 from xdsl.context import Context
@@ -57,7 +58,9 @@ def _fits_in_frame(variable: prog.VariableOp, most: int) -> bool:
     if not withloop.is_array(variable.place) or variable.storage.data != prog.Storage.LOCAL:
         return False
     users = [use.operation for use in variable.place.uses]
-    is_handed_on = any(isinstance(op, prog.CallOp) or (isinstance(op, withloop.CopyOp) and op.has("move")) for op in users)
+    is_handed_on = any(
+        isinstance(op, prog.CallOp) or (isinstance(op, withloop.CopyOp) and op.has("move")) for op in users
+    )
     return not is_handed_on and prod(each or most + 1 for each in withloop.storage_type(variable.place).shape) <= most
 
 
@@ -110,13 +113,16 @@ def _copy(builder: prog.Builder, op: withloop.CopyOp) -> None:
         last = builder.inquire(prog.Inquiry.UPPER, builder.target(source), axis) if extent is None else extent - 1
         return [builder.constant(0), builder.operand(last, i64)]
 
+    def steps(axis: int) -> list[SSAValue]:
+        return [*bounds(axis), builder.constant(1)]
+
     if withloop.is_array(target):
         with builder.statement():
             builder.add(prog.AllocateOp(target, [each for axis in range(len(shape)) for each in bounds(axis)]))
     counters = [builder.variable("i", i64) for _ in shape]
     with ExitStack() as loops:
         for counter, axis in zip(counters, reversed(range(len(shape))), strict=True):
-            loops.enter_context(builder.loop(counter, lambda axis=axis: [*bounds(axis), 1]))  # type: ignore[misc]
+            loops.enter_context(builder.loop(counter, partial(steps, axis)))
         with builder.statement():
             value = builder.load(_element(builder, source, [builder.load(each) for each in counters]))
             builder.store(value, _element(builder, target, [builder.load(each) for each in counters]))

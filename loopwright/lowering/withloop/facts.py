@@ -72,7 +72,9 @@ def dissolve(op: Operation, block: Block) -> None:
     prog.erase(op)
 
 
-def copy_statements(builder: prog.Builder, ops: Iterable[Operation], copies: dict[SSAValue, SSAValue]) -> list[Operation]:
+def copy_statements(
+    builder: prog.Builder, ops: Iterable[Operation], copies: dict[SSAValue, SSAValue]
+) -> list[Operation]:
     return [builder.move(op.clone(copies)) for op in ops]
 
 
@@ -117,9 +119,15 @@ def substitute(root: Operation, replacements: Mapping[Term, Term]) -> None:
     users = [op for op in prog.walk(root) if not op.regions and (not op.results or isinstance(op, prog.CallOp))]
     for user in users:
         for position, operand in enumerate(user.operands):
-            term = None if isinstance(operand.type, prog.RefType) or isinstance(operand.owner, prog.CallOp) else terms.term_of(operand)
+            term = (
+                None
+                if isinstance(operand.type, prog.RefType) or isinstance(operand.owner, prog.CallOp)
+                else terms.term_of(operand)
+            )
             if term and not variables.isdisjoint(terms.variables_of(term)):
-                is_value = isinstance(user, prog.StoreOp | prog.CallOp) or (isinstance(user, withloop.PutOp) and not position)
+                is_value = isinstance(user, prog.StoreOp | prog.CallOp) or (
+                    isinstance(user, withloop.PutOp) and not position
+                )
                 is_value |= isinstance(user.parent_op(), prog.IfOp | prog.WhileOp)
                 term = terms.substituted(term, replacements)
                 user.operands[position] = terms.emit(prog.Builder.before(user), term, is_index=not is_value)

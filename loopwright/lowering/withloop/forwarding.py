@@ -34,7 +34,9 @@ class ForwardScalarsPass(ModulePass):
 
 def _can_forward(store: prog.StoreOp, load: prog.LoadOp) -> bool:
     following = statement_of(store).next_op
-    while isinstance(following, prog.VariableOp) or (following and is_failure(following) and not following.is_ancestor(load)):
+    while isinstance(following, prog.VariableOp) or (
+        following and is_failure(following) and not following.is_ancestor(load)
+    ):
         following = following.next_op
     if following is not statement_of(load) or not isinstance(following, prog.StatementOp):
         return False

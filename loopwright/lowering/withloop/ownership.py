@@ -45,7 +45,9 @@ def _hand_over_arguments(module: ModuleOp) -> None:
         for position, argument in enumerate(procedure.arguments)
         if argument.has("intent_in") and withloop.is_array(argument.place)
     ]
-    while taken := [each for each in borrowed if any(isinstance(u.operation, withloop.CopyOp) for u in each[2].place.uses)]:
+    while taken := [
+        each for each in borrowed if any(isinstance(u.operation, withloop.CopyOp) for u in each[2].place.uses)
+    ]:
         borrowed = [each for each in borrowed if each not in taken]
         for procedure, position, argument in taken:
             argument.remove_flags("intent_in")
@@ -125,7 +127,9 @@ def _declare_at_first_use(procedure: prog.ProcedureOp) -> None:
     """In the innermost block that holds all uses."""
     order = {op: position for position, op in enumerate(prog.walk(procedure))}
     for variable in order:
-        if not (isinstance(variable, prog.VariableOp) and withloop.is_array(variable.place) and _is_local(variable.place)):
+        if not (
+            isinstance(variable, prog.VariableOp) and withloop.is_array(variable.place) and _is_local(variable.place)
+        ):
             continue
         users = sorted((use.operation for use in variable.place.uses), key=order.__getitem__)
         if not users:
@@ -146,7 +150,9 @@ def _move_and_free(procedure: prog.ProcedureOp) -> None:
             last.add_flags("move")
             dying.remove(last.source)
         if not isinstance(last, prog.CallOp):
-            _free(prog.Builder.before(statement), [each for each in _defined_by(statement) if _may_hold(each, statement)])
+            _free(
+                prog.Builder.before(statement), [each for each in _defined_by(statement) if _may_hold(each, statement)]
+            )
         _free(prog.Builder.after(statement), [each for each in dying if not statement.is_ancestor(each.owner)])
 
 

@@ -43,7 +43,11 @@ class PartitionPass(ModulePass):
 
 def _without(under: withloop.GeneratorOp, hole: list[Range], may_cut: bool) -> list[withloop.GeneratorOp]:
     outer, ops = ranges_of(under), list(prog.walk(under.body))
-    gaps = (apply("sub", one.first, other.limit).known for pair in zip(outer, hole, strict=True) for one, other in (pair, pair[::-1]))
+    gaps = (
+        apply("sub", one.first, other.limit).known
+        for pair in zip(outer, hole, strict=True)
+        for one, other in (pair, pair[::-1])
+    )
     if any(gap is not None and gap >= 0 for gap in gaps):
         return [under]
     if may_cut and len(ops) <= _LARGEST_BODY and all(each.step == ONE == each.width for each in outer + hole):

@@ -58,7 +58,9 @@ def _comes_first(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.Wi
     assert reading is not None and putting is not None
     is_earlier = isinstance(putting, prog.StatementOp) if reading is putting else reading.is_before_in_block(putting)
     counters = counters_of(generator)
-    return is_earlier and all(tuple(map(terms.term_of, each.indices[: len(counters)])) == counters for each in (read, put))
+    return is_earlier and all(
+        tuple(map(terms.term_of, each.indices[: len(counters)])) == counters for each in (read, put)
+    )
 
 
 def _are_apart(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp) -> bool:
@@ -77,7 +79,9 @@ def _bound(index: SSAValue, loop: withloop.WithOp, is_highest: bool) -> Term | N
     for op in ancestors(index.owner):
         if op is loop:
             break
-        for counter, axis in zip(counters_of(op), ranges_of(op), strict=True) if isinstance(op, withloop.GeneratorOp) else ():
+        for counter, axis in (
+            zip(counters_of(op), ranges_of(op), strict=True) if isinstance(op, withloop.GeneratorOp) else ()
+        ):
             if (found := extreme(term, counter, (axis.first, terms.plus(axis.limit, -1)), is_highest)) is None:
                 return None
             term = found[0]

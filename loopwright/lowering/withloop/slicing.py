@@ -43,7 +43,9 @@ def _begin(loop: withloop.WithOp) -> None:
             builder.add(withloop.CopyOp(*loop.arrays))
     elif loop.operation.data == "genarray":
         with builder.statement():
-            bounds = [each for extent in prog.yielded(loop)[::-1] for each in (ZERO, terms.plus(terms.term_of(extent), -1))]
+            bounds = [
+                each for extent in prog.yielded(loop)[::-1] for each in (ZERO, terms.plus(terms.term_of(extent), -1))
+            ]
             builder.add(prog.AllocateOp(loop.arrays[0], terms.emit_indices(builder, bounds)))
 
 

@@ -13,7 +13,8 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Term, apply
-from loopwright.lowering.withloop.facts import (erase_unused, 
+from loopwright.lowering.withloop.facts import (
+    erase_unused,
     ancestors,
     written_in,
 )

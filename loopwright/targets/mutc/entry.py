@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, f32, f64, i1, i8, i32, i64
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog, svp
 from loopwright.targets.cxx.procedures import whole_file
 
-_SCALARS = {i1: "_Bool", i8: "signed char", i32: "int", i64: "long", f32: "float", f64: "double"}
+_SCALARS: dict[Attribute, str] = {i1: "_Bool", i8: "signed char", i32: "int", i64: "long", f32: "float", f64: "double"}
 
 
 class _Channel(NamedTuple):
