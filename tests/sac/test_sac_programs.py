@@ -60,7 +60,7 @@ def test_nothing_leaks(name, tmp_path):
 def test_run_time_errors_name_their_line(tmp_path):
     failures = {
         "x = sum({ [i] -> a[i + 1] | [i] < [n] });": "the index 30 is outside an axis of extent 30",
-        "x = sum(a + iota(n + 1));": "'+': the shapes [30] and [31] differ",
+        "x = sum(a + iota(hidden(31)));": "'+': the shapes [30] and [31] differ",
         "a[n - 31] = 1; x = a[0];": "the index -1 is outside an axis of extent 30",
         "x = 1 / (n - 30);": "division by zero",
         "x = sum(reshape([n, 2], a));": "reshape: 60 elements are asked of 30",
