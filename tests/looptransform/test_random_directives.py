@@ -152,7 +152,7 @@ def explored():
         nest, proposer, directives = Generator(random).nest(), Proposer(random), []
         schedule, wanted = first_schedule(index, nest), random.randint(1, 4)
         for _ in range(12):
-            if len(directives) == wanted or not (proposal := proposer.propose(schedule)):
+            if not (proposal := proposer.propose(schedule)):
                 continue
             op, text = proposal
             try:
@@ -166,10 +166,10 @@ def explored():
                 for band in candidate.bands
             ):
                 continue
-            if check(candidate).is_legal:
-                schedule, directives = candidate, [*directives, text]
-            else:
+            if not check(candidate).is_legal:
                 refused.append((index, nest, [*directives, text], candidate))
+            elif len(directives) < wanted:
+                schedule, directives = candidate, [*directives, text]
         accepted.append((nest, directives))
     return accepted, refused
 
@@ -186,7 +186,7 @@ def test_what_is_applied_keeps_the_result(tmp_path, suffix, program, route):
 
 def test_what_is_refused_breaks_a_dependence():
     _, refused = explored()
-    assert len(refused) > NESTS // 3
+    assert len(refused) > NESTS
     for index, nest, directives, schedule in refused:
         with pytest.raises(Refusal) as caught:
             run_pipeline("to-source", read(index, nest, directives))

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 Subscript = Callable[[SSAValue, int], SSAValue]
 """Builds a subscript, given the array and the dimension."""
 
+_LONGEST_CLAIM = 400
+"""In characters. Proofs only make source output neater, so they must be cheap."""
+
 
 class Parameters:
     """Reads a nest's parameters. Native code reads each once, beforehand, so that no store seems to change it."""
@@ -123,8 +126,11 @@ class Site:
         return not self.parameters.is_native and self._proves(_in_type(value, kind))
 
     def _proves(self, claim: Condition) -> bool:
-        """From the facts that touch the claim, directly or through others."""
-        facts = self.facts.parts if self.facts.kind == "and" else (self.facts,)
+        """From the simple facts that touch the claim, directly or through others."""
+        if len(claim.text) > _LONGEST_CLAIM:
+            return False
+        parts = self.facts.parts if self.facts.kind == "and" else (self.facts,)
+        facts = [each for each in parts if each.kind == ">=" and each.text.count("floor") <= 1 and "," not in each.text]
         symbols, count = set(claim.symbols), 0
         while count < len(symbols):
             count = len(symbols)

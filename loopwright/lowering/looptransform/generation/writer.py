@@ -84,9 +84,13 @@ class Writer:
             run.action(site)
             return
         cloner = Cloner(self.nest, run, site, self.computed, self.views)
-        declares = any(
-            isinstance(op, prog.Declaration) and prog.span_of(op) for part in run.parts for op in part.leading
-        )
+        declared = {
+            op.place
+            for part in run.parts
+            for op in part.leading
+            if isinstance(op, prog.Declaration) and prog.span_of(op)
+        }
+        declares = declared - {each.original for each in site.buffers if each.replaces_declaration}
         with site.builder.scope() if is_crowded and declares and self._has_scopes else nullcontext():
             cloner.write()
         self._assigned += cloner.assigned

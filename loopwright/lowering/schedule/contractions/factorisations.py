@@ -109,7 +109,7 @@ def _finished_steps(schedule: Schedule, top: Band, contractions: Sequence[Contra
         for contraction in contractions:
             result = result and _with_first_steps(result, blocks[1], contraction, cut)
         if result:
-            return _with_rest_apart(result, blocks[1], first)
+            return _with_rest_apart(result, blocks[1], first) if result.nest.settings.output == "native" else result
     return None
 
 
