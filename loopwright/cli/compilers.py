@@ -26,7 +26,7 @@ _OWN_WITH_A_VALUE = ("--route", "--target", "--directive", "--model-config")
 _HOST_WITH_A_VALUE = ("-isystem", "-include", "-iquote", "-idirafter", "-imacros", "-isysroot", "--param")
 _LINK_WITH_A_VALUE = ("-Xlinker", "-u", "-z", "-T", "-e")
 _OWN = re.compile(
-    r"-[DIJ].+|-O([0-3s]|fast)?|-g|-f(PIC|pic|openmp|fast-math|fp-model=.*|check=(bounds|all))|-march=.*"
+    r"-[DIJ].+|-O([0-3s]|fast)?|-g|-f(PIC|pic|openmp|(no-)?fast-math|fp-contract=off|fp-model=.*|check=(bounds|all))|-march=.*"
     r"|--(no-auto|assume-safety|route|target|directive|model-config)(=.*)?",
     re.DOTALL,
 )

@@ -130,6 +130,10 @@ def _take_host_flags(arguments: Sequence[str]) -> tuple[list[str], list[str], li
     for argument in remaining:
         if argument in _WITH_A_VALUE:
             host += [argument, next(remaining, "")]
+        elif argument == "-ffp-contract=off":
+            ours.append("-ffp-model=strict")
+        elif argument == "-fno-fast-math":
+            ours = [each for each in ours if each != "-ffast-math"]
         elif argument.startswith(_LINK_PREFIXES):
             link.append(argument)
         elif argument.startswith(_HOST_PREFIXES) and argument.partition("=")[0] not in own_flags:

@@ -120,7 +120,10 @@ def _link(line: Sequence[str | Path], output: Path, call: Invocation) -> None:
     runtime = objects_for(map(read_bytes, _linked_code(line)))
     # Native Fortran needs no Fortran compiler, but objects from elsewhere may need its libraries.
     linker = "CC" if call.compiler == "FC" and not shutil.which(host_compiler("FC")[0]) else call.compiler
-    flags = [os.fspath(each) for each in (*line, *runtime)]
+    flags = [
+        str(each.absolute()) if isinstance(each, Path) and str(each)[0] in "-@" else str(each)
+        for each in (*line, *runtime)
+    ]
     link([Compiled(linker=linker, link_flags=flags)], [], output, Request(()))
 
 
