@@ -1,5 +1,6 @@
 // Times the plain triple loop, and the same loop under pragmas, beside OpenBLAS:
 //   loopwright run benchmarks/openblas/matrix_product.c examples/matrix_product.c -lopenblas
+// An OpenBLAS that does not know the processor falls back to AVX2; OPENBLAS_CORETYPE=SkylakeX gives it AVX-512.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

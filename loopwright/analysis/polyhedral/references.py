@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from xdsl.dialects.builtin import AnyFloat, ComplexType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, Callees, effects_of
@@ -83,12 +84,15 @@ def _is_own(declaration: prog.VariableOp, statement: Statement) -> bool:
 
 
 def _may_reorder(nest: Nest, update: Update) -> bool:
+    if nest.settings.fp_model == "strict" and isinstance(update.load.result.type, AnyFloat | ComplexType):
+        # Even a minimum may end as the other zero.
+        return False
     if not update.rounds or nest.settings.fp_model == "fast":
         return True
     op = update.store.parent_op()
     while op is not None and not isinstance(op, prog.LoopOp):
         op = op.parent_op()
-    return op is not None and op.has("reassociate") and nest.settings.fp_model != "strict"
+    return op is not None and op.has("reassociate")
 
 
 class _Route:
