@@ -49,22 +49,21 @@ def storage_type(array: SSAValue) -> prog.ArrayType:
 class WithOp(Op):
     """A WITH-loop, whose `body` is generators. Where they overlap, the last wins. It has no other effect.
 
-    `genarray` defines its one array, with the extents that `shape` yields, and its generators cover that.
+    `genarray` defines its one array, with the extents that `shape` yields, and its first generator spans that.
     `modarray` defines its first array as the second but for what the generators put. `fold` has no array: its
-    generators accumulate in variables. The flag `whole` says that one generator spans the shape.
+    generators accumulate in variables.
     """
 
     name = "withloop.with"
     HEADLINE: ClassVar = "operation"
     operation = prop_def(StringAttr)
-    flags = opt_prop_def(WordsAttr)
     arrays = var_operand_def()
     shape = region_def("single_block")
     body = region_def("single_block")
     traits = traits_def(NoTerminator())
 
-    def __init__(self, operation: str, arrays: Sequence[SSAValue] = (), flags: Iterable[str] = ()) -> None:
-        self.build_from(arrays, None, 2, operation=operation, flags=words(flags))
+    def __init__(self, operation: str, arrays: Sequence[SSAValue] = ()) -> None:
+        self.build_from(arrays, None, 2, operation=operation)
 
     @property
     def generators(self) -> list[GeneratorOp]:

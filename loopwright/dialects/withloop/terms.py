@@ -29,7 +29,7 @@ BITS = {"char": 8, "int": 32, "long": 64}
 
 
 class Term(NamedTuple):
-    """`function` is one of `prog.apply`'s, `wrap`, or one that has a `leaf`: `constant`, `load`, `element`, `address`."""
+    """`function` is one of `prog.apply`'s, `wrap`, or has a `leaf`: `constant`, `load`, `element`, `address`."""
 
     function: str
     kind: str

@@ -28,11 +28,11 @@ def indices_of(extents: Sequence[int]) -> list[Shape]:
 
 
 @contextmanager
-def defining(writer: Writer, array: Value, source: Value | None = None, flags: Sequence[str] = ()) -> Iterator[None]:
+def defining(writer: Writer, array: Value, source: Value | None = None) -> Iterator[None]:
     """A `genarray`, or a `modarray` of `source`, whose generators are written meanwhile."""
     builder = writer.builder
     places = [each.place for each in (array, source) if each and each.place]
-    op = builder.add(withloop.WithOp("modarray" if source else "genarray", places, flags))
+    op = builder.add(withloop.WithOp("modarray" if source else "genarray", places))
     builder.fill(op.shape, lambda: terms.emit_indices(builder, array.shape))
     with builder.inside(op.body):
         yield
@@ -82,7 +82,7 @@ def tabulate(writer: Writer, model: Value, shape: Shape, elements: Callable[[Sha
     if (extents := small_extents(shape)) is not None:
         return replace(model, shape=shape, items=tuple(map(elements, indices_of(extents))), place=None)
     array = writer.array(model, shape)
-    with defining(writer, array, flags=["whole"]), generator(writer, whole(shape)) as index:
+    with defining(writer, array), generator(writer, whole(shape)) as index:
         writer.put(elements(index), array, index)
     return array
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from loopwright.frontends.sac import nodes
 from loopwright.frontends.sac.tokens import Token
-from loopwright.support.limits import DEEPEST_CONSTRUCT
+from loopwright.support.limits import DEEPEST_CONSTRUCT, DEEPEST_EXPRESSION
 
 Item = TypeVar("Item")
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "++", "<< >>", "+ -", "* / %")
@@ -80,9 +80,11 @@ class ExpressionParser:
         return nodes.Choice(at, condition, then, self.nested(self.expression))
 
     def binary(self, lowest: int) -> nodes.Expression:
-        left = self.nested(self._unary)
+        left, start = self.nested(self._unary), self.cursor
         while PRECEDENCE.get(self.peek().text, -1) >= lowest and not self.ends_expression():
             at = self.take()
+            if self.cursor - start > 2 * DEEPEST_EXPRESSION:
+                raise at.refusal("limit", f"this expression has more than {2 * DEEPEST_EXPRESSION} tokens")
             right = self.binary(PRECEDENCE[at.text] + 1)
             if at.text in ("&&", "||"):
                 true, false = (nodes.Literal(at, "bool", value) for value in (1, 0))

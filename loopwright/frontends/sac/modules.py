@@ -61,7 +61,8 @@ class Modules:
             found += each.functions.get(name, [])
             for used, how, taken in each.uses:
                 other = self.loaded[used.text]
-                is_seen = (how == "import" or each is module) and (taken is None or name in taken)
+                is_seen = (how == "import" or each is module) and taken.has(name)
+                is_seen &= any(names.has(name) for names in other.exports)
                 if is_seen and not any(other is known for known in reached):
                     reached.append(other)
         return found

@@ -165,11 +165,22 @@ class Function(Node):
     """In tokens."""
 
 
+class Names(NamedTuple):
+    """`{a, b}`, or `all except {a, b}`."""
+
+    listed: frozenset[str] = frozenset()
+    is_all: bool = True
+
+    def has(self, name: str) -> bool:
+        return (name in self.listed) != self.is_all
+
+
 @dataclass
 class Module:
     name: str
-    uses: list[tuple[Token, str, set[str] | None]] = field(default_factory=list)
-    """The module's name, `use` or `import`, and the names that are taken if not all."""
+    uses: list[tuple[Token, str, Names]] = field(default_factory=list)
+    """The module's name, `use` or `import`, and the names that are taken."""
+    exports: list[Names] = field(default_factory=list)
     functions: dict[str, list[Function]] = field(default_factory=dict)
     typedefs: dict[str, Type] = field(default_factory=dict)
     is_library: bool = False

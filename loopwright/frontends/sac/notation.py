@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from loopwright.dialects.withloop.terms import ZERO, Term, apply
 from loopwright.frontends.sac import arrays, nodes, withloops
-from loopwright.frontends.sac.values import Shape, Value
+from loopwright.frontends.sac.values import Shape, Value, vector
 
 if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
@@ -24,13 +24,12 @@ def selection(evaluator: Evaluator, node: nodes.Selection) -> Value:
     writer, array = evaluator.writer, evaluator.value(node.array)
     if len(node.indices) == 1 and not isinstance(node.indices[0], nodes.Dots):
         index = evaluator.index(evaluator.value(node.indices[0]), node.indices[0])
-        writer.locate(node.at)
-        return arrays.select(writer, array, index)
+        return _selected(evaluator, node, array, index)
     listed = _by_axis(node.indices, array.rank)
     given = [None if isinstance(each, nodes.Dots) else evaluator.scalar(each, "int") for each in listed]
     writer.locate(node.at)
     if None not in given or len(given) > array.rank:
-        return arrays.select(writer, array, tuple(each or ZERO for each in given))
+        return _selected(evaluator, node, array, tuple(each or ZERO for each in given))
     given = [each and writer.named(each, "index") for each in given] + [None] * (len(array.shape) - len(given))
     for each, extent in zip(given, array.shape, strict=True):
         writer.check([each] if each else [], (extent,))
@@ -41,6 +40,11 @@ def selection(evaluator: Evaluator, node: nodes.Selection) -> Value:
 
     shape = tuple(extent for each, extent in zip(given, array.shape, strict=True) if each is None)
     return arrays.tabulate(writer, array, shape, source)
+
+
+def _selected(evaluator: Evaluator, node: nodes.Selection, array: Value, index: Shape) -> Value:
+    """A program may overload `sel`."""
+    return evaluator.single(evaluator.call(nodes.Call(node.at, "sel", []), [vector(index), array]))
 
 
 def comprehension(evaluator: Evaluator, node: nodes.Comprehension) -> Value:

@@ -24,7 +24,9 @@ class Parser(ExpressionParser):
             self._refuse_uncovered()
             if at := self.accept("use", "import"):
                 self._use(at)
-            elif self.accept("module", "export", "provide", "specialize"):
+            elif self.accept("export", "provide"):
+                self.module.exports.append(self._name_set())
+            elif self.accept("module", "specialize"):
                 while self.peek().kind != "end" and self.take().text != ";":
                     pass
             elif self.accept("typedef"):
@@ -39,16 +41,17 @@ class Parser(ExpressionParser):
             raise at.refusal("unsupported", f"'{at.text}' is not supported")
 
     def _use(self, at: Token) -> None:
-        name, taken = self.name(), None
+        name = self.name()
         self.expect(":")
-        if self.expect("all", "{").text == "{":
-            taken = set(self.listed(lambda: self.take().text, "}"))
-        elif self.accept("except"):
-            # A program's own definitions come first anyway.
+        self.module.uses.append((name, at.text, self._name_set()))
+
+    def _name_set(self) -> nodes.Names:
+        is_all, listed = self.accept("all") is not None, []
+        if not is_all or self.accept("except"):
             self.expect("{")
-            self.listed(self.take, "}")
+            listed = self.listed(lambda: self.take().text, "}")
         self.expect(";")
-        self.module.uses.append((name, at.text, taken))
+        return nodes.Names(frozenset(listed), is_all)
 
     def _function(self) -> None:
         start, flags = self.cursor, set()

@@ -75,7 +75,9 @@ def _operation(evaluator: Evaluator, node: nodes.With, position: int) -> Value:
 def ranges_of(evaluator: Evaluator, generator: nodes.Generator, frame: Shape | None) -> list[Range]:
     writer = evaluator.writer
     given = (generator.lower, generator.upper, generator.step, generator.width)
-    lower, upper, step, width = vectors = [evaluator.index(evaluator.value(each), each) if each else None for each in given]
+    lower, upper, step, width = vectors = [
+        evaluator.index(evaluator.value(each), each) if each else None for each in given
+    ]
     writer.locate(generator.at)
     lengths = {len(each) for each in (*vectors, generator.components) if each is not None}
     if len(lengths) > 1:
@@ -143,7 +145,7 @@ def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], default: Value
     covering = next((count for count, part in enumerate(parts, 1) if part.covers(frame)), None)
     parts = parts[:covering] if covering else [*parts, Part(arrays.whole(frame), lambda _: filler)]
     array = writer.array(filler, shape)
-    with arrays.defining(writer, array, flags=["whole"] * (len(parts) == 1)):
+    with arrays.defining(writer, array):
         _write_parts(writer, array, parts)
     return arrays.with_shape(writer, array, shape)
 

@@ -64,6 +64,15 @@ def counters_of(generator: withloop.GeneratorOp) -> tuple[Term, ...]:
     return tuple(map(terms.load, generator.counters))
 
 
+def membership(index: Sequence[Term], ranges: Sequence[Range]) -> Term:
+    conditions = []
+    for position, axis in zip(index, ranges, strict=True):
+        conditions += [apply("ge", position, axis.first), apply("lt", position, axis.limit)]
+        if axis.step != axis.width:
+            conditions.append(apply("lt", apply("rem", apply("sub", position, axis.first), axis.step), axis.width))
+    return terms.all_of(conditions)
+
+
 def dissolve(op: Operation, block: Block) -> None:
     """Replaces a construct by the statements of one of its blocks."""
     builder = prog.Builder.before(op)

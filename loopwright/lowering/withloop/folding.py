@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, i1, i32
@@ -12,18 +13,23 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.lowering.withloop.facts import erase_unused, substitute
+from loopwright.dialects.withloop.terms import Term
 from loopwright.lowering.withloop.dead import remove_dead
 from loopwright.lowering.withloop.facts import (
     ancestors,
     copy_statements,
     counters_of,
+    erase_unused,
     is_failure,
+    membership,
     mentioned_in,
+    ranges_of,
     statement_of,
+    substitute,
     written_by,
 )
 
+_MOST_GENERATORS = 3
 _LARGEST_CHEAP_BODY = 60
 _LARGEST_BODY = 1500
 """In ops."""
@@ -33,7 +39,8 @@ _LARGEST_BODY = 1500
 class FoldPass(ModulePass):
     """Computes an array's elements where they are selected, so that it is never stored.
 
-    That is done if it only rearranges another array, or if one selection reads each element about once.
+    That is done if it only rearranges another array, or if one selection reads each element about once. An array
+    of several generators, such as a `shift` or a catenation, must be both.
     """
 
     name = "withloop-fold"
@@ -49,24 +56,33 @@ class FoldPass(ModulePass):
 
 
 def _try_to_fold(producer: withloop.WithOp) -> None:
-    if not producer.has("whole") or (put := _final_put(producer)) is None:
+    generators = producer.generators
+    if producer.operation.data != "genarray" or len(generators) > _MOST_GENERATORS:
         return
-    users = [use.operation for use in producer.arrays[0].uses if use.operation not in (producer, put)]
+    puts = [put for each in generators if (put := _final_put(each))]
+    users = [use.operation for use in producer.arrays[0].uses if use.operation not in (producer, *puts)]
     selections = [each for each in users if isinstance(each, withloop.SelectOp)]
-    generator, inputs = producer.generators[0], mentioned_in(producer)
-    if len(selections) != len(users) or any(_is_obstructed(each, inputs) for each in selections):
+    if len(puts) != len(generators) or len(selections) != len(users):
         return
-    ops = list(prog.walk(generator.body))
-    is_read_once = len(selections) == 1 and len(ops) <= _LARGEST_BODY and _reads_once(selections[0], producer)
-    if is_read_once or _is_cheap(generator, ops):
+    inputs, bodies = mentioned_in(producer), [list(prog.walk(each.body)) for each in generators]
+    is_cheap = all(map(_is_cheap, generators, bodies))
+    is_read_once = len(selections) == 1 and len(bodies[0]) <= _LARGEST_BODY and _reads_once(selections[0], producer)
+    if len(generators) == 1:
+        pays = is_cheap or is_read_once
+    else:
+        # A check behind a test of the index could no longer leave its loop.
+        pays = is_cheap and is_read_once and not any(is_failure(op) for body in bodies for op in body)
+    if pays and not any(_is_obstructed(each, inputs) for each in selections):
         for selection in selections:
-            _substitute(generator, put, selection)
+            statement, index = statement_of(selection), tuple(map(terms.term_of, selection.indices))
+            value = _computed(prog.Builder.before(statement), list(zip(generators, puts, strict=True)), index)
+            prog.replace_op(selection, terms.emit(prog.Builder.before(selection), value))
+            erase_unused(statement)
         prog.erase(producer)
 
 
-def _final_put(producer: withloop.WithOp) -> withloop.PutOp | None:
+def _final_put(generator: withloop.GeneratorOp) -> withloop.PutOp | None:
     """The one that sets each element, if the cells are scalars."""
-    generator = producer.generators[0]
     last = generator.body.block.last_op
     put = last.body.block.last_op if isinstance(last, prog.StatementOp) else None
     is_scalar = isinstance(put, withloop.PutOp) and tuple(map(terms.term_of, put.indices)) == counters_of(generator)
@@ -113,14 +129,25 @@ def _is_set_again(variable: SSAValue) -> bool:
     return sum(variable in written_by(use.operation) for use in variable.uses) > 1
 
 
-def _substitute(generator: withloop.GeneratorOp, put: withloop.PutOp, selection: withloop.SelectOp) -> None:
-    index = dict(zip(counters_of(generator), map(terms.term_of, selection.indices), strict=True))
-    statement, copies = statement_of(selection), dict[SSAValue, SSAValue]()
-    builder = prog.Builder.before(statement)
-    for copy in copy_statements(builder, list(generator.body.block.ops)[:-1], copies):
-        substitute(copy, index)
-    builder = prog.Builder.before(selection)
-    value = builder.copy(put.value, copies)
-    term = terms.substituted(terms.term_of(value), index)
-    prog.replace_op(selection, terms.emit(builder, term))
-    erase_unused(statement)
+def _computed(
+    builder: prog.Builder, parts: list[tuple[withloop.GeneratorOp, withloop.PutOp]], index: tuple[Term, ...]
+) -> Term:
+    """Writes the statements for one element, and gives its value. The first generator spans the array."""
+    generator, put = parts[-1]
+    if len(parts) > 1:
+        cell = builder.variable("cell", put.value.type)
+        with builder.if_(lambda: terms.emit(builder, membership(index, ranges_of(generator)), is_index=True)) as test:
+            pass
+        for region, rest in ((test.then, parts[-1:]), (test.otherwise, parts[:-1])):
+            with builder.inside(region):
+                builder.set(cell, partial(terms.emit, builder, _computed(builder, rest, index)))
+        return terms.load(cell)
+    replacements = dict(zip(counters_of(generator), index, strict=True))
+    *statements, last = copy_statements(builder, generator.body.block.ops, {})
+    for statement in statements:
+        substitute(statement, replacements)
+    copied = last.regions[0].block.last_op
+    assert isinstance(copied, withloop.PutOp)
+    value = terms.substituted(terms.term_of(copied.value), replacements)
+    prog.erase(last)
+    return value

@@ -11,9 +11,10 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Range, apply
-from loopwright.lowering.withloop.facts import counters_of
 from loopwright.lowering.withloop.facts import (
     copy_statements,
+    counters_of,
+    membership,
     ranges_of,
 )
 
@@ -58,12 +59,8 @@ def _without(under: withloop.GeneratorOp, hole: list[Range], may_cut: bool) -> l
 
 
 def _guard(generator: withloop.GeneratorOp, hole: list[Range]) -> None:
-    conditions = []
-    for index, axis in zip(counters_of(generator), hole, strict=True):
-        phase = apply("rem", apply("sub", index, axis.first), axis.step)
-        conditions += [apply("ge", index, axis.first), apply("lt", index, axis.limit), apply("lt", phase, axis.width)]
     statements, builder = list(generator.body.block.ops), prog.Builder.at_end(generator.body)
-    with builder.if_(lambda: terms.emit(builder, apply("not", terms.all_of(conditions)))):
+    with builder.if_(lambda: terms.emit(builder, apply("not", membership(counters_of(generator), hole)))):
         for op in statements:
             builder.move(op)
 

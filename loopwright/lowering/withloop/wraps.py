@@ -14,8 +14,8 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Term, apply
 from loopwright.lowering.withloop.facts import (
-    erase_unused,
     ancestors,
+    erase_unused,
     written_in,
 )
 
