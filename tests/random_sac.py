@@ -55,7 +55,9 @@ class Generator:
             step, width = pick.choice([(1, 1), (1, 1), (2, 1), (3, 2)])
             read, offset, added = pick.choice([source, *NAMES]), pick.choice([-1, 0, 0, 1]), pick.randint(1, 9)
             parts.append((lower, upper, step, width, read, offset, added))
-            text += f"({lower} <= [i,j] < {upper} step [{step},1] width [{width},1]) : {read}[i + {offset}, j] + {added}; "
+            text += (
+                f"({lower} <= [i,j] < {upper} step [{step},1] width [{width},1]) : {read}[i + {offset}, j] + {added}; "
+            )
         is_new = pick.random() < 0.3
 
         def model(values):
@@ -103,11 +105,17 @@ class Generator:
             text, model = self.expression(pick.randrange(3))
             return f"{one} = {text};", lambda v: v.update({one: model(v)})
         if kind == 4:
-            return f"{one}[{row}] = {other}[3 - {row}];", lambda v: v.update({one: changed(v[one], row, v[other][3 - row])})
+            return f"{one}[{row}] = {other}[3 - {row}];", lambda v: v.update(
+                {one: changed(v[one], row, v[other][3 - row])}
+            )
         if kind == 5:
-            return f"{one}[hidden({row}),1] += 4;", lambda v: v.update({one: changed(v[one], (row, 1), v[one][row, 1] + 4)})
+            return f"{one}[hidden({row}),1] += 4;", lambda v: v.update(
+                {one: changed(v[one], (row, 1), v[one][row, 1] + 4)}
+            )
         if kind == 6:
-            text = pick.choice([f"{one}, {other} = swapped({one}, {other});", f"t = {one}; {one} = {other}; {other} = t;"])
+            text = pick.choice(
+                [f"{one}, {other} = swapped({one}, {other});", f"t = {one}; {one} = {other}; {other} = t;"]
+            )
             return text, lambda v: v.update({one: v[other], other: v[one]})
         (first, f), (second, g) = self.block(3, depth - 1), self.block(1, depth - 1)
         if kind == 7:

@@ -54,5 +54,7 @@ def main(arguments: list[str]) -> int:
     reading = Reading(tuple(flags.defines), tuple(flags.folders))
     from loopwright.driver.build import build, translate
 
-    (translate if flags.target == "mutc" else build)(Request((flags.input,), flags.output, settings=settings, reading=reading))
+    (translate if flags.target == "mutc" else build)(
+        Request((flags.input,), flags.output, settings=settings, reading=reading)
+    )
     return 0

@@ -44,7 +44,9 @@ def compile_files(paths: Sequence[Path], request: Request, scratch: Path) -> Com
             made.with_suffix(".c").write_bytes(_in_c(module, request))
             # The macros were SaC's, and must not reach the C.
             flags = host_flags(replace(request, reading=replace(request.reading, defines=())))
-            run_host("CC", [*flags, "-fopenmp", "-fwrapv", "-fno-math-errno", "-w", "-c", made.with_suffix(".c"), "-o", made])
+            run_host(
+                "CC", [*flags, "-fopenmp", "-fwrapv", "-fno-math-errno", "-w", "-c", made.with_suffix(".c"), "-o", made]
+            )
         else:
             made.write_bytes(native_object(module, request))
     return compiled

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import U8, buffer, I32, Address, Pointer, Record, external
+from loopwright.frontends.python.native import I32, U8, Address, Pointer, Record, buffer, external
 from loopwright.runtime import control, libc
 
 MONOTONIC_CLOCK = 1
@@ -75,7 +75,9 @@ def command_line() -> Pointer[U8]:
     for position in range(control.argument_count):
         if length < LONGEST_COMMAND_LINE:
             template = " %s" if position else "%s"
-            length += libc.snprintf(joined_arguments + length, LONGEST_COMMAND_LINE - length, template, control.arguments[position])
+            length += libc.snprintf(
+                joined_arguments + length, LONGEST_COMMAND_LINE - length, template, control.arguments[position]
+            )
     return joined_arguments
 
 

@@ -7,9 +7,9 @@ import pytest
 import random_sac
 from programs import assert_agree, loopwright, run
 
-from loopwright.targets import mutc
 from loopwright.cli.options import parse
 from loopwright.driver.build import build
+from loopwright.targets import mutc
 
 PROGRAMS = Path(__file__).parent / "programs"
 NAMES = sorted(path.stem for path in PROGRAMS.glob("*.expected"))
@@ -53,7 +53,9 @@ def test_random_programs_agree_with_a_model(seed, tmp_path):
 @pytest.mark.parametrize("name", ["language_corners", "recursive_merge_sort"])
 def test_nothing_leaks(name, tmp_path):
     program = built(PROGRAMS / f"{name}.sac", tmp_path, "-march=x86-64")
-    report = run(["valgrind", "--leak-check=full", "--error-exitcode=9", program], tmp_path, env={"OMP_NUM_THREADS": "1"})
+    report = run(
+        ["valgrind", "--leak-check=full", "--error-exitcode=9", program], tmp_path, env={"OMP_NUM_THREADS": "1"}
+    )
     assert "ERROR SUMMARY: 0 errors" in report.stderr
 
 
@@ -94,7 +96,10 @@ def test_sac2c_flags_arguments_files_and_exit_status(tmp_path):
 
 def run_mutc(folder, threads, families):
     header = Path(mutc.__file__).parent / "svp.h"
-    run(["gcc", "-w", "-include", header, f"-DSVP_THREADS={threads}", f"-DSVP_FAMILIES={families}", "-c", "sl.c"], folder)
+    run(
+        ["gcc", "-w", "-include", header, f"-DSVP_THREADS={threads}", f"-DSVP_FAMILIES={families}", "-c", "sl.c"],
+        folder,
+    )
     return run([built(folder / "sl.o", folder)], folder, check=False)
 
 

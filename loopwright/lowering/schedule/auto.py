@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -10,12 +11,15 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP, cycles_of
-from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 
 _LEAST_ITERATIONS = 4 * SHORT_LOOP
 """LLVM unrolls and vectorises a nest of fewer as well as we could."""
+_MOST_PAIRS = 1500
+"""Of a write and another access to its array. Each is a question to isl."""
 _MANY_LOOPS = 100
 """In a file with more, a lone loop with a cheap body is left to LLVM, which compiles it in a fraction of the time."""
 _CHEAP = 8
@@ -82,12 +86,22 @@ class _Finder:
             return False
         if self.is_thrifty and len(loops) == 1 and _is_plain_and_cheap(loop):
             return False
-        others = effects_of(loop, self.callees).others
+        effects = effects_of(loop, self.callees)
+        others = effects.others
+        if _pairs_of_accesses(effects) > _MOST_PAIRS:
+            prog.remark(loop, "decision", "this loop has too many accesses to one array to be analysed as a whole")
+            return False
         if others and not (loop.has("independent") and all(each.kind in ("unknown", "stop") for each in others)):
             if len(loops) == 1:
                 prog.remark(loop, "decision", f"left as it is, because of {others[0].reason}")
             return False
         return True
+
+
+def _pairs_of_accesses(effects: Effects) -> int:
+    elements = [each for each in effects.accesses if isinstance(each.place.owner, prog.ElementOp)]
+    counts = Counter(root_of(each.place) for each in elements)
+    return sum(counts[root_of(each.place)] for each in elements if each.writes)
 
 
 def _is_plain_and_cheap(loop: prog.LoopOp) -> bool:
