@@ -51,8 +51,8 @@ def verify(request: Request, trial: Trial) -> tuple[bool, str]:
     optimised = cached_program(request)
     with TemporaryDirectory(dir=optimised.parent) as scratch:
         original = _build_original(request, Path(scratch))
-        outcomes = [_run(each, request.inputs[0].stem, trial, given) for each in (original, optimised)]
-    return _compare(*outcomes, trial.tolerance)
+        before, after = (_run(each, request.inputs[0].stem, trial, given) for each in (original, optimised))
+    return _compare(before, after, trial.tolerance)
 
 
 def _build_original(request: Request, scratch: Path) -> Path:

@@ -64,10 +64,10 @@ def _solve(values: tuple[Expr, ...], counters: int, depth: int, step: int) -> Di
     return tuple(int(each) if each.denominator == 1 else each for each in changes)
 
 
-def changes_of(reference: Reference, direction: Direction) -> list[Fraction | None]:
+def changes_of(reference: Reference, direction: Direction) -> list[Fraction | int | None]:
     """For each subscript. None is by no fixed amount."""
     moving = {index for index, change in enumerate(direction) if change}
-    changes: list[Fraction | None] = []
+    changes: list[Fraction | int | None] = []
     element = reference.access.place.owner
     values = element.subscripts if isinstance(element, prog.ElementOp) else ()
     for position, subscript in enumerate(reference.subscripts, len(values) - len(reference.subscripts)):

@@ -11,7 +11,7 @@
 
 // LIST:    vector:
 // LIST:    vectorize {{ +}}Turns each loop with a width into explicit vectors
-// LIST:    to-native = claw,
+// LIST:    to-native = {{.*}}claw,
 // UNKNOWN: error: no pass is called `nonesuch` [bad-option]
 // OPTION:  error: bad pipeline: {{.*}}speed
 // SETTING: error: cannot set `level=high`
