@@ -1,13 +1,11 @@
 """Whole programs in array syntax, against gfortran."""
 
-import runpy
 from pathlib import Path
 
 import pytest
 from programs import assert_agree, loopwright, native_output, reference_output
 
 HERE = Path(__file__).parent
-random_program = runpy.run_path(str(HERE / "random_programs.py"))["program"]
 
 
 @pytest.mark.parametrize("source", sorted((HERE / "programs").glob("*.f90")), ids=lambda path: path.stem)
@@ -15,13 +13,6 @@ def test_program(source, tmp_path):
     given = source.with_suffix(".expected")
     expected = given.read_text() if given.exists() else reference_output(source, tmp_path, "-ffree-line-length-none")
     assert_agree(native_output(source, tmp_path), expected)
-
-
-@pytest.mark.parametrize(("seed", "count", "level"), [(1, 150, "-O0"), (2, 150, "-O0"), (3, 40, "-O3")])
-def test_random_statements(seed, count, level, tmp_path):
-    source = tmp_path / "random.f90"
-    source.write_text(random_program(seed, count))
-    assert_agree(native_output(source, tmp_path, level), reference_output(source, tmp_path))
 
 
 def test_arrays_that_do_not_conform_are_reported(tmp_path):

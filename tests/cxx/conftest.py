@@ -5,24 +5,22 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from differential import taking_every_nest
 from programs import reference_output, run
 
 from loopwright.dialects import prog
-from loopwright.driver import cxx, languages
+from loopwright.driver import languages
 from loopwright.driver.build import build, translate
 from loopwright.driver.request import Request
-from loopwright.frontends.cxx import completion, selection
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
 
 @pytest.fixture
-def every_nest(monkeypatch):
-    monkeypatch.setattr(completion, "LEAST_WORK", -1e300)
-    monkeypatch.setattr(selection, "_futility", lambda lifted: None)
-    monkeypatch.setattr(selection, "_weakness", lambda lifted: None)
-    monkeypatch.setattr(cxx, "_gains", lambda nest: True)
+def every_nest():
+    with taking_every_nest():
+        yield
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
+from generators.c_loops import program as random_program
 from programs import assert_agree, reference_output
-from random_c_loops import program as random_program
 
 from loopwright.cli.xopt import main as xopt
 from loopwright.support.settings import Settings
@@ -34,7 +34,7 @@ def test_source_output(program, keeps_spelling, reprinted, every_nest):
 
 def test_random_loop_headers(built, reprinted, every_nest, tmp_path):
     source = tmp_path / "random.c"
-    source.write_text(random_program(seed=2, count=25))
+    source.write_text(random_program(seed=2, count=25).text)
     expected = reference_output(source, tmp_path)
     assert built(source)[0] == expected
     assert reprinted(source, keeps_spelling=False)[0] == expected

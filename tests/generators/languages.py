@@ -1,4 +1,4 @@
-"""How the kernels of `random_loops.py` are spelled in C and in Fortran. Subscripts are given slowest first."""
+"""How the kernels of `kernels.py` are spelled in C and in Fortran. Subscripts are given slowest first."""
 
 import re
 import textwrap

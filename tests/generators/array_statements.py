@@ -1,4 +1,4 @@
-"""Seeded random programs in array syntax. `python random_programs.py SEED [STATEMENTS]` prints one.
+"""Seeded random programs in array syntax.
 
 Each statement starts from the same data and is followed by a line with its number and a checksum of all arrays. Values
 are small whole numbers, so any order of evaluation gives the same result. Some forms are left out, or written in
@@ -6,9 +6,9 @@ an odd way, because gfortran crashes on them.
 """
 
 import math
-import random
-import sys
 import textwrap
+
+from generators import Chooser, Program
 
 ARRAYS = {
     "a": [(-2, 11)],
@@ -126,17 +126,11 @@ end program
 """
 
 
-class Generator:
+class Generator(Chooser):
     def __init__(self, seed):
-        self.random = random.Random(seed)
+        super().__init__(seed)
         self.kind = self.random.choice(["integer", "real(8)"])
         self.favourites = []
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def chance(self, probability):
-        return self.random.random() < probability
 
     def number(self, value):
         """Often one that only the running program knows: `k` is 3."""
@@ -379,8 +373,5 @@ def program(seed, count):
     bodies = ["\n".join(map(continued, "\n".join(lines[at : at + 10]).split("\n"))) for at in range(0, count, 10)]
     parts = [PART.format(number=number, kind=generator.kind, body=body) for number, body in enumerate(bodies)]
     calls = "\n".join(f"  call part{number}(dummy(::2), w, 8, 3)" for number in range(len(parts)))
-    return PREAMBLE.format(kind=generator.kind) + PROGRAM.format(kind=generator.kind, calls=calls, parts="".join(parts))
-
-
-if __name__ == "__main__":
-    print(program(int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 40), end="")
+    text = PREAMBLE.format(kind=generator.kind) + PROGRAM.format(kind=generator.kind, calls=calls, parts="".join(parts))
+    return Program(".f90", text, ("unoptimised", "default"))

@@ -1,25 +1,21 @@
-"""Seeded random runs of stencils, for fusion. `python random_sweeps.py SEED [ROUTINES]` prints a program.
+"""Seeded random runs of stencils, for fusion.
 
 Each routine is called on several sizes, from none to several blocks, and followed by a checksum of its arrays.
 """
 
-import random
-import sys
+from generators import Chooser, Program
 
 SIZES = {1: ["0", "1", "3", "70"], 2: ["0, 2", "3, 1", "2, 3", "19, 34", "5, 101"], 3: ["2, 1, 3", "9, 4, 27"]}
 COUNTERS, EXTENTS = "ijk", ["l", "m", "n"]
 
 
-class Routine:
+class Routine(Chooser):
     def __init__(self, seed, number):
-        self.random = random.Random(f"{seed} {number}")
+        super().__init__(seed, number)
         self.number = number
         self.rank = self.pick(1, 2, 2, 2, 3)
         self.extents = EXTENTS[: self.rank]
         self.defined = ["a", "b", "c"]
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
 
     def part(self, name, margins, offsets, as_loop):
         if as_loop:
@@ -116,8 +112,4 @@ def program(seed, count):
     routines = [Routine(seed, number) for number in range(count)]
     calls = [f"call run{each.number}({size})" for each in routines for size in SIZES[each.rank]]
     lines = ["module sweeps", "contains", DIGEST, *(line for each in routines for line in each.text()), "end module"]
-    return "\n".join([*lines, "use sweeps", *calls, "end", ""])
-
-
-if __name__ == "__main__":
-    print(program(int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 5), end="")
+    return Program(".f90", "\n".join([*lines, "use sweeps", *calls, "end", ""]), ("default", "other-machine"))

@@ -2,6 +2,8 @@
 
 import random
 
+from generators import Program
+
 TYPES = ["int", "unsigned", "long", "size_t", "short", "unsigned char", "signed char", "unsigned short"]
 FUEL = 300
 MAIN = """
@@ -79,7 +81,7 @@ static unsigned f{number}(long first, long second, long third, unsigned *a, cons
 def program(seed, count):
     draw = random.Random(seed)
     table = ", ".join(f"f{number}" for number in range(count))
-    return "".join(
+    text = "".join(
         [
             "#include <stddef.h>\n#include <stdio.h>\nstatic unsigned pool[1024];\n",
             *(function(draw, number) for number in range(count)),
@@ -87,3 +89,4 @@ def program(seed, count):
             MAIN,
         ]
     )
+    return Program(".c", text, ("other-machine", "translated"))

@@ -1,13 +1,11 @@
-"""Seeded random loop nests in C and Fortran. `python random_loops.py SEED [KERNELS]` prints a program.
+"""Seeded random loop nests in C and Fortran.
 
 Even seeds are C. Elements are masked integers, or reals whose bits `-ffp-model=strict` must keep. Each kernel runs on
 several sizes, in C also on arrays that overlap, and each run prints a hash of all that it may have changed.
 """
 
-import random
-import sys
-
-from random_languages import C, Fortran
+from generators import Chooser, Program
+from generators.languages import C, Fortran
 
 SMALL = [(0, 3, 2), (1, 1, 1), (2, 5, 0), (9, 7, 3), (37, 34, 11)]
 LARGE = {2: (421, 398, 27), 3: (141, 133, 2)}
@@ -15,20 +13,14 @@ LARGE = {2: (421, 398, 27), 3: (141, 133, 2)}
 MATRICES, VECTORS = "abc", "xyz"
 
 
-class Kernel:
+class Kernel(Chooser):
     """Counters stay from 0 to the greater size, and arrays have room for two more either way."""
 
     def __init__(self, seed, number, language):
-        self.random = random.Random(f"{seed} {number}")
+        super().__init__(seed, number)
         self.language = language
         self.depth = 2
         self.lines = self.pick(self.nests, self.nests, self.in_time, self.in_time, self.contraction, self.work_array)()
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def chance(self, probability):
-        return self.random.random() < probability
 
     # Expressions
 
@@ -169,17 +161,13 @@ class Kernel:
         return self.loop(["i"], language.loop("j", "0", size, 1, filled) + language.loop("j", *ranges, 1, used))
 
 
-def program(seed, count, only=None):
-    """With the file's suffix."""
+def program(seed, count):
     language = (Fortran if seed % 2 else C)(is_real=seed % 4 >= 2)
     routines, calls = [], []
-    for number in range(count) if only is None else [only]:
+    for number in range(count):
         kernel = Kernel(seed, number, language)
         routine, call = language.kernel(number, kernel.lines, kernel.random)
         routines += routine
         calls += [line for sizes in (*SMALL, LARGE[kernel.depth]) for line in call(*sizes)]
-    return language.program(routines, calls), language.SUFFIX
-
-
-if __name__ == "__main__":
-    print(program(int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 10)[0], end="")
+    routes = ("default", "other-machine", "translated", *["strict"] * language.is_real)
+    return Program(language.SUFFIX, language.program(routines, calls), routes, is_exact=not language.is_real)

@@ -1,0 +1,173 @@
+"""Builds generated programs in every way, and compares what they print with the system compiler's unoptimised build.
+
+    python tests/differential.py columns kernels --seeds 0:100 --count 10 --keep failures
+
+Each seed gives one program of `count` routines. A program that fails is left in the folder `keep`, with the reason.
+"""
+
+import argparse
+import gc
+import importlib
+import itertools
+import multiprocessing
+import pkgutil
+import resource
+import shutil
+import sys
+import traceback
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from programs import REFERENCES, run
+
+import loopwright
+from loopwright.cli.options import parse
+from loopwright.driver import build, cxx
+from loopwright.frontends.cxx import completion, selection
+
+STRICT = "-ffp-model=strict"
+MOST_CPU_SECONDS = 150
+
+
+@dataclass(frozen=True)
+class Route:
+    flags: tuple[str, ...]
+    threads: tuple[int, ...] = (1, 2, 7)
+    host_flags: tuple[str, ...] | None = None
+    """The program is translated, and the system's compiler builds it with these."""
+    machine: dict = field(default_factory=dict)
+    """Settings that replace the host's. LLVM splits vectors that are too wide for the host."""
+    environment: dict = field(default_factory=dict)
+
+
+_OFFLOAD = ("-fopenmp", "-fopenacc", "-foffload=disable")
+_WIDE_AND_SMALL = {"vector_bytes": 64, "vector_registers": 32, "l1_bytes": 4 << 10, "l2_bytes": 16 << 10}
+ROUTES = {
+    "unoptimised": Route(("-O0", STRICT), threads=(2,)),
+    "strict": Route((STRICT,)),
+    "default": Route(()),
+    "other-machine": Route((STRICT,), machine={**_WIDE_AND_SMALL, "l3_bytes": 64 << 10}),
+    "translated": Route(("--auto", STRICT), host_flags=("-fopenmp",)),
+    "sequential-source": Route(("--target", "none", STRICT), threads=(1,), host_flags=()),
+    "openacc-source": Route(("--target", "gpu", STRICT), threads=(2,), host_flags=_OFFLOAD),
+    "offload-source": Route(("--target", "gpu", "--directive", "openmp", STRICT), threads=(3,), host_flags=_OFFLOAD),
+    "emulated-gpu": Route(("--target", "gpu", STRICT), threads=(2,), environment={"LOOPWRIGHT_GPU": "emulate"}),
+}
+
+
+@contextmanager
+def taking_every_nest():
+    """A nest of C or C++ that can be lifted goes through LLVM, however little that gains."""
+    with (
+        patch.object(completion, "LEAST_WORK", -1e300),
+        patch.object(selection, "_futility", lambda lifted: None),
+        patch.object(selection, "_weakness", lambda lifted: None),
+        patch.object(cxx, "_gains", lambda nest: True),
+    ):
+        yield
+
+
+def generated(generator, seed, count):
+    return importlib.import_module(f"generators.{generator}").program(seed, count)
+
+
+def check(program, folder, routes=None):
+    """Raises unless every route prints what it should. Gives the number of builds."""
+    source = folder / f"program{program.suffix}"
+    source.write_text(program.text)
+    expected = program.expected
+    if expected is None:
+        expected = run([_built_by_host(source, folder / "reference")], folder).stdout
+    assert expected.strip(), "the reference printed nothing"
+    for name in routes or program.routes:
+        route, wanted = ROUTES[name], expected
+        executable = _built(program, source, folder / name, route)
+        for threads in route.threads:
+            environment = {"OMP_NUM_THREADS": str(threads), "LOOPWRIGHT_IMAGES": str(program.images)}
+            output = run([executable], folder, env=environment | route.environment).stdout
+            if threads == route.threads[0] and not program.is_exact and STRICT not in route.flags:
+                wanted = output
+            _assert_same(output, wanted, f"{name} on {threads} threads")
+    return len(routes or program.routes)
+
+
+def _built(program, source, executable, route):
+    is_native = route.host_flags is None
+    output = executable if is_native else executable.with_suffix(".c" if program.suffix == ".sac" else program.suffix)
+    command = ["build", "--route", "native"] if is_native else ["translate"]
+    arguments = [*command, str(source), "-J", str(source.parent), *program.flags, *route.flags, "-o", str(output)]
+    request = replace(parse(arguments).request, report=lambda message: None)
+    with_machine = build.with_machine
+    with ExitStack() as stack:
+        stack.enter_context(
+            patch.object(build, "with_machine", lambda *given: replace(with_machine(*given), **route.machine))
+        )
+        if route.machine:
+            stack.enter_context(taking_every_nest())
+        (build.build if is_native else build.translate)(request)
+    return executable if is_native else _built_by_host(output, executable, *route.host_flags)
+
+
+def _built_by_host(source, executable, *flags):
+    long_lines = ["-ffree-line-length-none"] * (source.suffix == ".f90")
+    command = [*REFERENCES[source.suffix], "-w", "-ffp-contract=off", *long_lines, *flags]
+    run([*command, source, "-o", executable, "-lm"], source.parent)
+    return executable
+
+
+def _assert_same(output, expected, how):
+    pairs = itertools.zip_longest(*([line.split() for line in text.splitlines()] for text in (output, expected)))
+    wrong = [f"  got {' '.join(got or [])}\n  not {' '.join(wanted or [])}" for got, wanted in pairs if got != wanted]
+    if wrong:
+        raise AssertionError("\n".join([f"{how}: {len(wrong)} lines differ", *wrong[:6]]))
+
+
+def _try(generator, seed, folder, options):
+    """In a process of its own, so that a crash or an endless loop ends only this program's turn."""
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        builds = check(generated(generator, seed, options.count), folder, options.routes)
+    except Exception:
+        (folder / "failure.txt").write_text(traceback.format_exc())
+        sys.exit(1)
+    print(f"{generator} {seed}: {options.count} routines agree in {builds} builds", flush=True)
+
+
+def import_the_compiler():
+    """Forked processes then start warm."""
+    for module in pkgutil.walk_packages(loopwright.__path__, "loopwright."):
+        if not module.name.startswith(("loopwright.runtime", "loopwright.__main__")):
+            importlib.import_module(module.name)
+    gc.freeze()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("generators", nargs="+", help="modules of tests/generators")
+    parser.add_argument("--seeds", default="0:10", type=lambda text: range(*map(int, text.split(":"))))
+    parser.add_argument("--count", default=10, type=int)
+    parser.add_argument("--routes", type=lambda text: text.split(","), help=", ".join(ROUTES))
+    parser.add_argument("--keep", default="failures", type=Path)
+    options = parser.parse_args()
+    import_the_compiler()
+    failures = 0
+    for seed, generator in itertools.product(options.seeds, options.generators):
+        with TemporaryDirectory() as scratch:
+            process = multiprocessing.get_context("fork").Process(
+                target=_try, args=(generator, seed, Path(scratch), options)
+            )
+            process.start()
+            process.join()
+            if process.exitcode:
+                failures += 1
+                kept = shutil.copytree(scratch, options.keep / f"{generator}-{seed}", dirs_exist_ok=True)
+                print(f"{generator} {seed}: FAILED with status {process.exitcode}; see {kept}", flush=True)
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

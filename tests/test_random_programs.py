@@ -1,0 +1,23 @@
+"""A quick slice of what `differential.py` runs at length."""
+
+import pytest
+from differential import check, generated
+
+SLICE = [
+    ("array_statements", 1, 150, "unoptimised"),
+    ("array_statements", 2, 100, "unoptimised"),
+    ("array_statements", 3, 40, "default"),
+    ("kernels", 0, 8, "default"),
+    ("kernels", 1, 8, "other-machine"),
+    ("kernels", 2, 8, "strict"),
+    ("kernels", 3, 6, "strict default"),
+    ("kernels", 4, 8, "translated"),
+    ("kernels", 5, 8, "translated"),
+    ("sweeps", 0, 8, "default"),
+    ("sweeps", 1, 8, "other-machine"),
+]
+
+
+@pytest.mark.parametrize(("generator", "seed", "count", "routes"), SLICE)
+def test_every_route_prints_the_same(generator, seed, count, routes, tmp_path):
+    check(generated(generator, seed, count), tmp_path, routes.split())
