@@ -59,6 +59,17 @@ def _carrier(actual: SSAValue, sweeps: Sequence[Sweep]) -> prog.ElementOp | prog
     return None if any(prog.rank_of(each.type) for each in op.operands[1:]) else op
 
 
+def _shape_giver(value: SSAValue) -> SSAValue:
+    """An array that an elementwise expression reads, and so has its shape. Otherwise the value itself."""
+    op = value.owner
+    if isinstance(op, prog.LoadOp):
+        return op.place
+    if isinstance(op, prog.ApplyOp):
+        givers = (_shape_giver(each) for each in op.operands if prog.rank_of(each.type))
+        return next((each for each in givers if isinstance(each.type, prog.RefType)), value)
+    return value
+
+
 class Widening:
     """Without loops the call stays one for a single column. `sweeps` are in the order of the callee's dimensions."""
 
@@ -179,7 +190,10 @@ class Widening:
         content = prog.content_of(model)
         own = content.shape if isinstance(content, prog.ArrayType) else ()
         element, builder = prog.element_of(content), self.before
+        spelled = type_spelling(element, model if isinstance(model.type, prog.RefType) else None)
         is_string = isinstance(element, prog.CharacterType) and element.length is None
+        if None in own and not is_string:
+            model = _shape_giver(model)
         if (None in own or is_string) and not isinstance(model.type, prog.RefType):
             text = f"the size of the value for `{argument.name}` is not known"
             raise refusal("bad-forward", self.origin, text, help="assign it to a variable first")
@@ -196,7 +210,6 @@ class Widening:
             return [*(bound for pair in listed for bound in pair), *length]
 
         shape = merged(argument.layout, [None] * len(argument.layout), own)
-        spelled = type_spelling(element, model if isinstance(model.type, prog.RefType) else None)
         kind = prog.array(shape, element)
         return builder.variable(
             f"{argument.name}_columns", kind, bounds, flags=["heap"] * bool(self.loops), type_spelling=spelled
