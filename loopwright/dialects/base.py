@@ -5,11 +5,10 @@
 
 from __future__ import annotations
 
-from abc import ABCMeta
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from operator import attrgetter
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from xdsl.dialects.builtin import BytesAttr, IntAttr, StringAttr, UnknownLoc
 from xdsl.ir import (
@@ -18,17 +17,16 @@ from xdsl.ir import (
     Data,
     Dialect,
     Operation,
-    OpResult,
     Region,
     SSAValue,
-    SSAValues,
     TypedAttribute,
-    Use,
 )
 from xdsl.irdl import IRDLOperation, VarIRConstruct, irdl_attr_definition
-from xdsl.irdl.operations import BeforeVariadicSingleAccessor
+from xdsl.irdl.operations import BeforeVariadicSingleAccessor, UniqueVariadicAccessor
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+
+from loopwright.dialects.shortcuts import Concrete, Operands, Values, empty_region, link, results_for, use_all
 
 
 @irdl_attr_definition
@@ -79,6 +77,7 @@ class NumbersAttr(Data[tuple[int, ...]]):
 
 
 Property = Attribute | str | int | bytes | None
+_PLAIN = (str, int, bytes)
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -104,23 +103,6 @@ def numbers(items: Iterable[int]) -> NumbersAttr | None:
     return NumbersAttr(listed) if listed else None
 
 
-class Concrete(ABCMeta):
-    """For classes with no virtual subclasses, which makes `isinstance` several times quicker."""
-
-    __instancecheck__ = type.__instancecheck__
-
-
-def connect(op: Operation, operands: Sequence[SSAValue], results: Sequence[Attribute]) -> None:
-    """Gives a new op its operands and results, in a fraction of the time that `Operation.__init__` takes."""
-    uses = [Use(op, index) for index in range(len(operands))]
-    for operand, use in zip(operands, uses, strict=False):
-        operand.add_use(use)
-    op._operands = SSAValues(operands)
-    op._operand_uses = tuple(uses)
-    op.results = SSAValues([OpResult(result, op, index) for index, result in enumerate(results)])
-    op.attributes = {}
-
-
 _NOWHERE = UnknownLoc()
 
 
@@ -139,11 +121,57 @@ class Op(IRDLOperation, metaclass=Concrete):
         **properties: Property,
     ) -> None:
         """Leaves out properties that are None, wraps plain values, and gives each region one empty block."""
-        connect(self, operands, () if result is None else (result,))
-        self.properties, self.location = {}, _NOWHERE
-        for _ in range(regions):
-            self.add_region(Region(Block()))
-        self.set(**properties)
+        self._begin(operands, () if result is None else (result,), regions)
+        self.attributes, self.location = {}, _NOWHERE
+        self.properties = {
+            key: _plain_attribute(value) if isinstance(value, _PLAIN) else value
+            for key, value in properties.items()
+            if value is not None
+        }
+
+    def _begin(self, operands: Iterable[SSAValue], results: Sequence[Attribute], regions: int) -> None:
+        own = Operands(operands)
+        own.op = self
+        use_all(self, own)
+        self.results = results_for(self, results)
+        if regions:
+            self.regions = tuple([empty_region(self) for _ in range(regions)])
+
+    def _set_operands(self, values: Iterable[SSAValue]) -> None:
+        own = Operands(values)
+        own.op = self
+        for operand, use in zip(self._operands, self._operand_uses, strict=False):
+            operand.remove_use(use)
+        use_all(self, own)
+
+    if not TYPE_CHECKING:
+        operands = property(attrgetter("_operands"), _set_operands)
+
+    def clone(
+        self,
+        value_mapper: dict[SSAValue, SSAValue] | None = None,
+        block_mapper: dict[Block, Block] | None = None,
+        **options: bool,
+    ) -> Self:
+        """In one sweep, since our regions have one block, in which values are defined before they are used."""
+        if options:
+            return super().clone(value_mapper, block_mapper, **options)
+        copies = {} if value_mapper is None else value_mapper
+        copy = object.__new__(type(self))
+        operands = [copies.get(operand, operand) for operand in self._operands]
+        copy._begin(operands, [result._type for result in self.results], len(self.regions))
+        copy.properties, copy.attributes, copy.location = self.properties.copy(), self.attributes.copy(), self.location
+        for old, new in zip(self.results, copy.results, strict=True):
+            copies[old] = new
+            if old._name is not None:
+                new._name = old._name
+        for region, copied in zip(self.regions, copy.regions, strict=True):
+            block = copied.block
+            if block_mapper is not None:
+                block_mapper[region.block] = block
+            for op in region.block.ops:
+                link(block, op.clone(copies, block_mapper))
+        return copy
 
     def __post_init__(self) -> None:
         # No property has a default, so xDSL's search for them is skipped.
@@ -158,18 +186,19 @@ class Op(IRDLOperation, metaclass=Concrete):
             if value is None:
                 self.properties.pop(key, None)
             else:
-                self.properties[key] = _plain_attribute(value) if isinstance(value, str | int | bytes) else value
+                self.properties[key] = _plain_attribute(value) if isinstance(value, _PLAIN) else value
 
     def words_of(self, key: str) -> tuple[str, ...]:
         found = self.properties.get(key)
-        return found.data if isinstance(found, WordsAttr) else ()
+        return found.data if type(found) is WordsAttr else ()
 
     def numbers_of(self, key: str) -> tuple[int, ...]:
         found = self.properties.get(key)
-        return found.data if isinstance(found, NumbersAttr) else ()
+        return found.data if type(found) is NumbersAttr else ()
 
     def has(self, flag: str) -> bool:
-        return flag in self.words_of("flags")
+        found = self.properties.get("flags")
+        return type(found) is WordsAttr and flag in found.data
 
     def add_flags(self, *flags: str) -> None:
         self.set(flags=words(dict.fromkeys((*self.words_of("flags"), *flags))))
@@ -281,15 +310,22 @@ def _property_classes(op: type[Op]) -> dict[str, Any]:
 
 def _shorten_accessors(op: type[Operation]) -> None:
     """xDSL reaches a named operand, result or region through five calls."""
-    holders = {VarIRConstruct.OPERAND: "_operands", VarIRConstruct.RESULT: "results", VarIRConstruct.REGION: "regions"}
     for name, accessor in list(vars(op).items()):
-        if isinstance(accessor, BeforeVariadicSingleAccessor) and accessor.construct in holders:
-            setattr(op, name, _item_of(holders[accessor.construct], accessor.idx))
+        if isinstance(accessor, BeforeVariadicSingleAccessor) and accessor.construct in _ITEM_READERS:
+            setattr(op, name, property(_ITEM_READERS[accessor.construct](accessor.idx)))
+        elif isinstance(accessor, UniqueVariadicAccessor) and accessor.construct is VarIRConstruct.OPERAND:
+            setattr(op, name, _operands_in(slice(accessor.idx, accessor.idx + 1 - accessor.num_defs or None)))
 
 
-def _item_of(holder: str, index: int) -> property:
-    items, item = attrgetter(holder), tuple.__getitem__
-    return property(lambda op: item(items(op), index))
+def _operands_in(part: slice) -> property:
+    return property(lambda op: Values(op._operands[part]))
+
+
+_ITEM_READERS: dict[VarIRConstruct, Callable[[int], Callable[[Operation], object]]] = {
+    VarIRConstruct.OPERAND: lambda index: lambda op: op._operands[index],
+    VarIRConstruct.RESULT: lambda index: lambda op: op.results[index],
+    VarIRConstruct.REGION: lambda index: lambda op: op.regions[index],
+}
 
 
 def dialect_of(name: str, namespace: Mapping[str, object]) -> Dialect:

@@ -27,6 +27,7 @@ from loopwright.dialects.prog.places import DerefOp, ElementOp, InquireOp, Inqui
 from loopwright.dialects.prog.statements import BlockOp, IfOp, LoopOp, StatementOp, WhileOp
 from loopwright.dialects.prog.structure import AssociateOp, Declaration, Storage, VariableOp, YieldOp
 from loopwright.dialects.prog.values import COMPARISONS, ApplyOp, CallOp, ConstantOp, LoadOp, StoreOp, integer_value
+from loopwright.dialects.shortcuts import link
 
 AnyOp = TypeVar("AnyOp", bound=Operation)
 Operand = SSAValue | int
@@ -77,10 +78,8 @@ class Builder:
             return op
         if op.parent is not None:
             op.parent.detach_op(op)
-        if self.next_op is None:
-            self.block.add_op(op)
-        else:
-            self.block.insert_op_before(op, self.next_op)
+        assert self.next_op is None or self.next_op.parent is self.block, "the builder's position has moved"
+        link(self.block, op, self.next_op)
         return op
 
     def value(self, op: Operation) -> SSAValue:

@@ -89,6 +89,7 @@ def _file_name(path: str) -> StringAttr:
     return StringAttr(ascii_text(path))
 
 
+@lru_cache(maxsize=256)
 def location(path: str, line: int, column: int) -> FileLineColLoc:
     return FileLineColLoc(_file_name(path), IntAttr(line), IntAttr(column))
 

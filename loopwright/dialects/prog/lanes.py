@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, result_def, var_operand_def
 
 from loopwright.dialects.base import NumbersAttr, Op, WordsAttr, numbers, words
-from loopwright.dialects.prog.types import RefType, content_of
+from loopwright.dialects.prog.types import RefType, content_of, vector
 
 
 class _LaneAccess(Op):
@@ -46,7 +46,7 @@ class LoadLanesOp(_LaneAccess):
         offsets: SSAValue | None = None,
         shift: SSAValue | None = None,
     ) -> None:
-        self.build_access((place,), VectorType(content_of(place), [width]), mask=mask, offsets=offsets, shift=shift)
+        self.build_access((place,), vector(content_of(place), width), mask=mask, offsets=offsets, shift=shift)
 
 
 @irdl_op_definition

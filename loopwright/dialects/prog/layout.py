@@ -9,6 +9,7 @@ A type's table is a row of words too: `TABLE_HEAD`, and then the code of each bi
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import prod
 
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, VectorType
@@ -50,6 +51,7 @@ def descriptor_offset(field: str, dimension: int = 0) -> int:
     return WORD * (len(DESCRIPTOR_HEAD) + dimension * len(DESCRIPTOR_DIMENSION) + DESCRIPTOR_DIMENSION.index(field))
 
 
+@lru_cache(maxsize=4096)
 def size_of(kind: Attribute) -> int | None:
     """In bytes; None where only the running program knows."""
     match kind:

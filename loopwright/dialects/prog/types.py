@@ -15,7 +15,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from loopwright.dialects.base import Concrete
+from loopwright.dialects.shortcuts import Concrete
 
 _UNKNOWN = -1
 
@@ -177,6 +177,11 @@ def ref(content: Attribute) -> RefType:
     return RefType(content)
 
 
+@cache
+def vector(lane: Attribute, width: int) -> VectorType:
+    return VectorType(lane, [width])
+
+
 def array(shape: Sequence[int | None], element: Attribute) -> ArrayType:
     return ArrayType(ArrayAttr([_size(extent) for extent in shape]), element)
 
@@ -215,7 +220,7 @@ def shaped_like(model: Attribute, element: Attribute) -> Attribute:
     """An array or vector of `element` if `model` is one, else `element`."""
     if isinstance(model, ArrayType):
         return ArrayType(model.extents, element)
-    return VectorType(element, model.get_shape()) if isinstance(model, VectorType) else element
+    return vector(element, model.element_count()) if isinstance(model, VectorType) else element
 
 
 def is_unsigned(kind: Attribute) -> bool:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 from xdsl.dialects import affine, arith, cf, llvm, math, scf, vector
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, IntegerType, LocationAttr, UnitAttr, i32, i64
-from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.irdl import IRDLOperation
+from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues
+from xdsl.irdl import IRDLOperation, VariadicDef
 
 from loopwright.dialects import amendments
-from loopwright.dialects.base import connect
+from loopwright.dialects.shortcuts import Values, link, results_for, use_all
 
 Properties = Mapping[str, Attribute]
 UNIT = UnitAttr()
@@ -31,10 +32,14 @@ def number_list(*values: int, kind: IntegerType = i32) -> Attribute:
 
 
 @cache
-def _defaults(kind: type[Operation]) -> Properties:
+def _makings(kind: type[Operation]) -> tuple[Properties, type[SSAValues[Any]]]:
+    """Its default properties, and the class of its rows of values, which xDSL must be able to slice if they vary."""
     assert issubclass(kind, IRDLOperation)
-    definitions = kind.get_irdl_definition().properties
-    return {key: each.default_value for key, each in definitions.items() if each.default_value is not None}
+    definition = kind.get_irdl_definition()
+    properties = definition.properties.items()
+    defaults = {key: each.default_value for key, each in properties if each.default_value is not None}
+    varies = any(isinstance(each, VariadicDef) for _, each in (*definition.operands, *definition.results))
+    return defaults, SSAValues if varies else Values
 
 
 def append(
@@ -46,15 +51,10 @@ def append(
     location: LocationAttr,
 ) -> Operation:
     """`Operation.create` and `Block.add_op`, without the checks that take most of their time."""
-    op = object.__new__(kind)
-    connect(op, operands, results)
-    op.properties = {**_defaults(kind), **properties} if properties else {**_defaults(kind)}
-    op.location = location
-    op.parent = block
-    op._prev_op = last = block._last_op
-    if last is None:
-        block._first_op = op
-    else:
-        last._next_op = op
-    block._last_op = op
+    op, (defaults, row) = object.__new__(kind), _makings(kind)
+    use_all(op, row(operands))
+    op.results = results_for(op, results, row)
+    op.properties = {**defaults, **properties} if properties else {**defaults}
+    op.attributes, op.location = {}, location
+    link(block, op)
     return op

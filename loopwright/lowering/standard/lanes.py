@@ -77,7 +77,7 @@ def _prefetch(state: Lowering, op: prog.PrefetchOp) -> None:
 
 
 def _iota(code: Code, form: Form) -> Parts:
-    counted = form if form.nature is not Nature.REAL else form_of(VectorType(i32, [form.lanes]))
+    counted = form if form.nature is not Nature.REAL else form_of(prog.vector(i32, form.lanes))
     assert isinstance(counted.part, VectorType)
     parts = []
     for start in range(0, form.count * form.lanes, form.lanes):

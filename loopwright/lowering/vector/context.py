@@ -33,7 +33,7 @@ class Lockstep:
     """For a load or store in a window, the variable that stands for its memory."""
 
     def vector_of(self, kind: Attribute) -> VectorType[Attribute]:
-        return VectorType(stored_as(kind), [self.width])
+        return prog.vector(stored_as(kind), self.width)
 
     def lanes(self, function: str, *values: SSAValue, kind: Attribute) -> SSAValue:
         return self.builder.value(prog.LanesOp(function, values, kind))
