@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from loopwright.cli.main import exit_after
+from loopwright.cli.ending import exit_after
 from loopwright.cli.options import parse
 from loopwright.driver.drop_in import Invocation, Rules, carry_out, hand_to_host
 from loopwright.driver.languages import language_of

@@ -6,12 +6,12 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
 
+from loopwright.cli.ending import exit_after
 from loopwright.cli.options import parse
 from loopwright.cli.reporting import reporter_for
 from loopwright.driver.request import Request
@@ -20,22 +20,6 @@ from loopwright.support.diagnostics import Refusal
 
 def main() -> NoReturn:
     exit_after(lambda: _dispatch(sys.argv[1:]))
-
-
-def exit_after(work: Callable[[], int]) -> NoReturn:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        status = work()
-    except Refusal as refusal:
-        reporter_for(sys.argv[1:])(refusal)
-        status = 1
-    except KeyboardInterrupt:
-        status = 128 + signal.SIGINT
-    sys.stdout.flush()
-    sys.stderr.flush()
-    # Taking the IR apart object by object would add a tenth to a short build.
-    os._exit(status)
 
 
 def _dispatch(arguments: list[str]) -> int:

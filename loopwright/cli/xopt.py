@@ -8,13 +8,14 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ParseError
 
+from loopwright.cli.ending import exit_after
 from loopwright.cli.expectations import mismatches, remarks_in
 from loopwright.cli.reporting import Reporter
 from loopwright.dialects import prog
@@ -23,7 +24,7 @@ from loopwright.driver.ir_text import check_ir, parse_ir, print_ir
 from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes
 from loopwright.driver.remarks import Remark, take_remarks
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import write_whole
+from loopwright.support.files import protect_inputs, write_whole
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
@@ -131,6 +132,7 @@ def _compile(file: SourceFile, options: argparse.Namespace, remarks: list[Remark
 
 def _run(options: argparse.Namespace) -> int:
     file = SourceFile("<stdin>", sys.stdin.buffer.read()) if options.file == "-" else SourceFile.read(options.file)
+    protect_inputs([options.output] if options.output else [], [Path(file.path)])
     outputs = []
     failed = False
     for part in _parts(file) if options.split_input_file else [file]:
@@ -155,7 +157,11 @@ def _run(options: argparse.Namespace) -> int:
     return int(failed)
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main() -> NoReturn:
+    exit_after(lambda: xopt(sys.argv[1:]))
+
+
+def xopt(arguments: list[str]) -> int:
     options = _arguments().parse_args(arguments)
     try:
         if options.list_passes:

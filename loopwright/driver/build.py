@@ -20,7 +20,7 @@ from loopwright.driver.linking import is_linker_input, link
 from loopwright.driver.machine import with_machine
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import write_whole
+from loopwright.support.files import protect_inputs, write_whole
 from loopwright.support.limits import with_deep_stack
 
 
@@ -36,11 +36,15 @@ def build(request: Request) -> list[Path]:
     sources = [path for path in request.inputs if path not in given]
     outputs = _object_paths(sources, given, request) if request.product == "object" else {}
     linked = request.output or Path("a.out")
-    protect_inputs(list(outputs.values()) or [linked], request.inputs)
+    products = list(outputs.values()) or [linked]
+    rules = {each: request.dependency_file or each.with_suffix(".d") for each in products if request.write_dependencies}
+    written = [*products, *dict.fromkeys(rules.values())]
+    protect_inputs(written, request.inputs)
     request, groups = _for_native_code(request), _by_language(sources)
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         results = _compile(groups, request, scratch)
         dependencies = list(dict.fromkeys([*(path for each in results for path in each.dependencies), *given]))
+        protect_inputs(written, dependencies)
         if request.product == "object":
             for paths, compiled in zip(groups.values(), results, strict=True):
                 for path, made in zip(paths, compiled.objects, strict=True):
@@ -50,9 +54,8 @@ def build(request: Request) -> list[Path]:
     for compiled in results:
         for path, content in compiled.by_products.items():
             write_whole(path, content)
-    if request.write_dependencies:
-        for output in list(outputs.values()) or [linked]:
-            write_whole(request.dependency_file or output.with_suffix(".d"), make_rule(output, dependencies))
+    for output, rule in rules.items():
+        write_whole(rule, make_rule(output, dependencies))
     return dependencies
 
 
@@ -75,7 +78,7 @@ def translate(request: Request) -> None:
         raise Refusal("bad-option", None, "several files need a folder: give -o FOLDER" if inputs else "no input files")
     to_folder = output is not None and (is_tree or output.is_dir())
     outputs = _mirrored(inputs, output) if output and to_folder else dict.fromkeys(inputs, output)
-    protect_inputs([path for path in outputs.values() if path], inputs)
+    protect_inputs([path for path in outputs.values() if path], [*inputs, *filter(None, [request.reading.model_file])])
     texts = translations(request)
     for path in inputs:
         if (destination := outputs[path]) is None:
@@ -144,14 +147,6 @@ def _mirrored(inputs: Sequence[Path], folder: Path) -> dict[Path, Path | None]:
     resolved = [Path(os.path.normpath(path.absolute())) for path in inputs]
     root = os.path.commonpath([path.parent for path in resolved])
     return {path: folder / full.relative_to(root) for path, full in zip(inputs, resolved, strict=True)}
-
-
-def protect_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    taken = {path.resolve(): "an input" for path in inputs}
-    for output in outputs:
-        if (what := taken.get(output.resolve())) is not None:
-            raise Refusal("output-is-input", None, f"the output {output} would overwrite {what}")
-        taken[output.resolve()] = "another output"
 
 
 def make_rule(output: Path, dependencies: Sequence[Path]) -> bytes:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loopwright.driver.build import make_rule, protect_inputs, translations
+from loopwright.driver.build import make_rule, translations
 from loopwright.driver.languages import language_of
 from loopwright.driver.remarks import Remark
 from loopwright.driver.request import Request
@@ -19,7 +19,7 @@ from loopwright.frontends.fortran.syntax.malformed import Malformed
 from loopwright.frontends.fortran.syntax.options import options_for
 from loopwright.frontends.fortran.syntax.preprocessor import Preprocessor
 from loopwright.support.diagnostics import Note, Position, Refusal
-from loopwright.support.files import write_whole
+from loopwright.support.files import protect_inputs, write_whole
 from loopwright.support.source import SourceFile, read_bytes
 
 _USE = re.compile(rb"^[ \t]*use\b[ \t]*(?:,[ \t]*non_intrinsic[ \t]*)?(?:::)?[ \t]*(\w+)", re.IGNORECASE | re.MULTILINE)
@@ -39,6 +39,7 @@ def translate_as_claw(
             texts = translations(replace(request, inputs=(*needed, *copies.values()), report=files.report))
         except Refusal as refusal:
             raise files.located(refusal) from None
+    protect_inputs([path for path in outputs.values() if path], files.read)
     for path, output in outputs.items():
         if output is None:
             sys.stdout.buffer.write(texts[copies[path]])

@@ -5,9 +5,10 @@ from __future__ import annotations
 import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def translate_in_parallel(translate: Translator, paths: Sequence[Path], request:
     """Reports every file's refusal, not just the first."""
     outcomes: dict[Path, _Outcome] = {}
     workers = min(len(paths), len(os.sched_getaffinity(0)))
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+    with _pool(workers) as pool:
         futures = {pool.submit(_translate, translate, path, replace(request, report=print)): path for path in paths}
         for future in as_completed(futures):
             path = futures[future]
@@ -45,6 +46,19 @@ def translate_in_parallel(translate: Translator, paths: Sequence[Path], request:
     if refusals and refusals[-1] is not None:
         raise refusals[-1]
     return [outcomes[path].text for path in paths]
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    """When interrupted, it does not wait for the files that are left."""
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+        try:
+            yield pool
+        except KeyboardInterrupt:
+            for process in set(multiprocessing.active_children()) - others:
+                process.kill()
+            raise
 
 
 def _translate(translate: Translator, path: Path, request: Request) -> _Outcome:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from loopwright.driver.build import build, make_rule, protect_inputs
+from loopwright.driver.build import build, make_rule
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.linking import link
@@ -18,7 +18,7 @@ from loopwright.driver.request import Compiled, Request
 from loopwright.driver.runtime_library import objects_for
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import write_whole
+from loopwright.support.files import protect_inputs, write_whole
 from loopwright.support.source import read_bytes
 
 _FOR_THE_HOST = (".s", ".S", ".sx", ".i", ".ii")

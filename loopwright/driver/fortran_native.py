@@ -6,7 +6,6 @@ import marshal
 import re
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from loopwright.driver.compile import lower, native_object
 from loopwright.driver.fortran_files import Parts, ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.fortran_workers import Workers
 from loopwright.driver.request import Compiled, Request
-from loopwright.support.cache import cache_folder, compiler_version, digest
+from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
 from loopwright.support.diagnostics import NotCovered
 from loopwright.support.files import write_whole
 from loopwright.support.source import read_bytes
@@ -98,10 +97,10 @@ class _CacheEntry:
         self.key = digest(compiler_version(), *sources, *map(read_bytes, also_read))
 
     def load(self) -> _Built | None:
-        with suppress(OSError, EOFError, ValueError, TypeError):
-            key, *stored = marshal.loads(self.path.read_bytes())
-            return _Built(*stored) if key == self.key else None
-        return None
+        if (entry := load_entry(self.path)) is None:
+            return None
+        key, *stored = marshal.loads(entry)
+        return _Built(*stored) if key == self.key else None
 
     def store(self, built: _Built) -> None:
-        write_whole(self.path, marshal.dumps((self.key, *built)))
+        store_entry(self.path, marshal.dumps((self.key, *built)))

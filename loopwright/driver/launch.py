@@ -12,8 +12,7 @@ from time import time
 
 from loopwright.driver.machine import host_fingerprint
 from loopwright.driver.request import Request
-from loopwright.support.cache import cache_folder, compiler_version, digest
-from loopwright.support.files import write_whole
+from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
 
 _KEPT_SECONDS = 14 * 24 * 3600
 _ENVIRONMENT = ("CC", "CXX", "FC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
@@ -33,12 +32,14 @@ def cached_program(request: Request) -> Path:
 
 
 def _recorded(record: Path) -> tuple[Path, list[str]] | None:
+    if (entry := load_entry(record)) is None:
+        return None
+    stored = json.loads(entry)
+    program = record.with_name(stored["program"])
+    stamps = {**stored["dependencies"], str(program): stored["program"]}
     try:
-        stored = json.loads(record.read_bytes())
-        program = record.with_name(stored["program"])
-        stamps = {**stored["dependencies"], str(program): stored["program"]}
         return (program, stored["notes"]) if all(_stamp(Path(path)) == stamps[path] for path in stamps) else None
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError:
         return None
 
 
@@ -54,7 +55,7 @@ def _build(request: Request, record: Path) -> tuple[Path, list[str]]:
         program = built.replace(record.with_name(_stamp(built)))
     stamps = {str(path): before.get(path) or _stamp(path) for path in [*read, *_archives(request)] if path.is_file()}
     _forget_the_unused(record.parent)
-    write_whole(record, json.dumps({"program": program.name, "dependencies": stamps, "notes": notes}).encode())
+    store_entry(record, json.dumps({"program": program.name, "dependencies": stamps, "notes": notes}).encode())
     return program, notes
 
 

@@ -42,7 +42,7 @@ def host_fingerprint() -> str:
     """Differs between machines that need different code. It does without LLVM, which a cached run must not import."""
     first_processor = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
     telling = [line for line in first_processor if line.startswith(("model", "flags", "Features", "CPU part"))]
-    return "\n".join([platform.machine(), *telling])
+    return "\n".join([platform.machine(), *platform.libc_ver(), *telling])
 
 
 def _in_family(settings: Settings, family: Settings) -> Settings:

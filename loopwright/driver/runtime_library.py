@@ -11,8 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from loopwright.support.cache import cache_folder, compiler_version, digest
-from loopwright.support.files import write_whole
+from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
 
 _SOURCES = Path(__file__).parent.parent / "runtime"
 _MADE_BY = ("runtime", "frontends/python", "frontends/fortran/io", "dialects", "lowering/standard", "targets/llvm")
@@ -26,12 +25,12 @@ def objects_for(objects: Iterable[bytes]) -> list[Path]:
     while pending:
         for name in sorted(_modules_named_in(pending.pop()) - found.keys()):
             found[name] = path = _cached_path(name)
-            if not path.exists():
+            if (code := load_entry(path)) is None:
                 if not is_announced:
                     print("loopwright: compiling the runtime; later builds take it from the cache", file=sys.stderr)
                 is_announced = True
-                _compile_once(_modules()[name], path)
-            pending.append(path.read_bytes())
+                code = _compile_once(_modules()[name], path)
+            pending.append(code)
     return list(found.values())
 
 
@@ -50,14 +49,16 @@ def _cached_path(name: str) -> Path:
     return cache_folder("runtime") / f"{name}-{digest(compiler_version(*_MADE_BY), os.uname().machine)}.o"
 
 
-def _compile_once(source: Path, path: Path) -> None:
+def _compile_once(source: Path, path: Path) -> bytes:
     """A build that comes second waits for the first, rather than do the same work."""
     with path.with_suffix(".lock").open("wb") as lock:
         # The lock only saves work, so a file system without locks is no obstacle.
         with suppress(OSError):
             fcntl.flock(lock, fcntl.LOCK_EX)
-        if not path.exists():
-            write_whole(path, compile_module(source))
+        if (code := load_entry(path)) is None:
+            # Linkers ignore the digest that follows the object.
+            store_entry(path, code := compile_module(source))
+        return code
 
 
 def compile_module(source: Path) -> bytes:

@@ -1,4 +1,7 @@
-"""The user's cache. Entries are named by a digest of all that made them, and appear whole, so builds may race."""
+"""The user's cache. Entries are named by a digest of all that made them, and appear whole, so builds may race.
+
+Each ends with a digest of its content, so that a damaged one counts as missing.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,14 @@ from functools import cache
 from pathlib import Path
 
 from loopwright.support.diagnostics import Refusal
+from loopwright.support.files import write_whole
 
 _PACKAGE = Path(__file__).parent.parent
+_DIGEST_BYTES = 16
 
 
 def digest(*parts: bytes | str) -> str:
-    summary = hashlib.blake2b(digest_size=16)
+    summary = hashlib.blake2b(digest_size=_DIGEST_BYTES)
     for part in parts:
         encoded = os.fsencode(part)
         summary.update(b"%d:%b" % (len(encoded), encoded))
@@ -39,11 +44,25 @@ def cache_folder(purpose: str) -> Path:
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.stat()
+        if status.st_uid != os.geteuid():  # They could put their own code into this user's programs.
+            raise PermissionError(0, "it belongs to another user")
+        if status.st_mode & 0o077:
+            folder.chmod(0o700)
     except OSError as error:
-        raise Refusal(
-            "cannot-write",
-            None,
-            f"cannot create the cache in {root}: {error.strerror}",
-            help="set LOOPWRIGHT_CACHE to a folder that you can write",
-        ) from None
+        text = f"cannot keep the cache in {root}: {error.strerror}"
+        raise Refusal("cannot-write", None, text, help="set LOOPWRIGHT_CACHE to a folder of your own") from None
     return folder
+
+
+def store_entry(path: Path, content: bytes) -> None:
+    write_whole(path, content + bytes.fromhex(digest(content)))
+
+
+def load_entry(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    content = stored[:-_DIGEST_BYTES]
+    return content if stored[-_DIGEST_BYTES:].hex() == digest(content) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,3 +37,11 @@ def write_whole(path: Path, content: bytes, make_folder: bool = False) -> None:
         if make_folder:
             scratch.parent.mkdir(parents=True, exist_ok=True)
         scratch.write_bytes(content)
+
+
+def protect_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    taken = {path.resolve(): "an input" for path in inputs}
+    for output in outputs:
+        if (what := taken.get(output.resolve())) is not None:
+            raise Refusal("output-is-input", None, f"the output {output} would overwrite {what}")
+        taken[output.resolve()] = "another output"

@@ -6,7 +6,7 @@ import pytest
 from generators.c_loops import program as random_program
 from programs import assert_agree, reference_output
 
-from loopwright.cli.xopt import main as xopt
+from loopwright.cli.xopt import xopt
 from loopwright.support.settings import Settings
 
 PROGRAMS = Path(__file__).parent / "programs"

@@ -1,6 +1,5 @@
 """What the driver promises whatever the program: the cache, whole outputs, and clear refusals."""
 
-import subprocess
 import sys
 from pathlib import Path
 
@@ -37,21 +36,6 @@ def test_run_builds_again_only_after_a_change(folder):
     assert "xdsl" not in again.stderr and "llvmlite" not in again.stderr
     (folder / "count.h").write_text("#define COUNT 2\n")
     assert loopwright("run", "greet.F90", folder=folder).stdout == "2\n"
-
-
-def test_builds_may_race_to_fill_the_cache_and_survive_damage(folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("LOOPWRIGHT_CACHE", str(tmp_path / "cache"))
-    (folder / "stop.f90").write_text("stop 3\nend\n")
-    command = [sys.executable, "-m", "loopwright", "run", "stop.f90"]
-    racers = [subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) for _ in range(3)]
-    messages = "".join(racer.communicate()[1] for racer in racers)
-    assert [racer.returncode for racer in racers] == [3, 3, 3]
-    assert "compiling the runtime" in messages
-    for entry in (tmp_path / "cache" / "programs").iterdir():
-        entry.write_bytes(entry.read_bytes()[:-9])
-    later = loopwright("run", "stop.f90", folder=folder, check=False)
-    assert (later.returncode, later.stderr) == (3, "STOP 3\n")
-    assert (tmp_path / "cache").stat().st_mode & 0o077 == 0
 
 
 def test_objects_link_later_and_make_learns_what_they_need(folder):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -14,9 +13,8 @@ from loopwright.driver.launch import cached_program
 from loopwright.driver.loading.calls import Function, RunTimeError, python_function
 from loopwright.driver.loading.signatures import Signature, decode, encode
 from loopwright.driver.request import Request
-from loopwright.support.cache import cache_folder, digest
+from loopwright.support.cache import cache_folder, digest, load_entry, store_entry
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import write_whole
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 
@@ -77,14 +75,14 @@ def load(
 def _signatures(library: Path, request: Request) -> list[Signature]:
     """They are read again after each build, since other source may give the same code."""
     record = library.with_name(f"{digest(library.name, str(library.stat().st_mtime_ns), repr(request))}.json")
-    with suppress(OSError, ValueError, TypeError):
-        return decode(record.read_bytes())
+    if stored := load_entry(record):
+        return decode(stored)
     if b"lw_images_" in library.read_bytes():
         raise Refusal("bad-option", None, "`load` cannot start the images that coarrays need")
     from loopwright.driver.loading.interfaces import signatures_of
 
     signatures = with_deep_stack(lambda: signatures_of(request))
-    write_whole(record, encode(signatures))
+    store_entry(record, encode(signatures))
     return signatures
 
 

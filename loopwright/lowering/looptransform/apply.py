@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import islpy as isl
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -84,7 +85,7 @@ def _apply_all(groups: list[list[Task]], ranks: dict[Task, int], callees: Callee
                 pending[:0] = [*_clusters(inner), *_clusters([group for group in cluster if group not in inner])]
             else:
                 Session(nest, list(tasks)).run()
-        except TooHard:
+        except (TooHard, isl.Error):
             if wanted := [task.request for task in tasks if not task.request.has("hint")]:
                 text = "this nest and its directives are too intricate to analyse"
                 raise Refusal(

@@ -8,9 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from loopwright.support.cache import cache_folder, digest
+from loopwright.support.cache import cache_folder, digest, load_entry, store_entry
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import write_whole
 
 if TYPE_CHECKING:
     from lark import Lark
@@ -41,11 +40,11 @@ def load_tables() -> Tables:
         entry = cache_folder("grammars") / digest(grammar, Path(__file__).read_bytes(), sys.version)
     except Refusal:  # Translating source needs no cache, so a home that cannot be written only makes it slower.
         return _make_tables(grammar)
-    with suppress(OSError, EOFError, ValueError, TypeError):
-        return Tables(*marshal.loads(entry.read_bytes()))
+    if stored := load_entry(entry):
+        return Tables(*marshal.loads(stored))
     tables = _make_tables(grammar)
     with suppress(Refusal):
-        write_whole(entry, marshal.dumps(tuple(tables)))
+        store_entry(entry, marshal.dumps(tuple(tables)))
     return tables
 
 

@@ -1,0 +1,71 @@
+"""How a command ends: with its own status, with a refusal, or by the signal that stopped it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from loopwright.cli.reporting import reporter_for
+from loopwright.support.diagnostics import Refusal
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def exit_after(work: Callable[[], int]) -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    received = _interrupt_on_signals()
+    try:
+        status = _reporting(work)
+    except KeyboardInterrupt:
+        with suppress(OSError):
+            print("loopwright: interrupted", file=sys.stderr)
+        # A shell leaves its loop only if the signal itself ends the process.
+        number = received[0] if received else signal.SIGINT
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+        status = 128 + number
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # Taking the IR apart object by object would add a tenth to a short build.
+    os._exit(status)
+
+
+def _reporting(work: Callable[[], int]) -> int:
+    try:
+        status = work()
+        sys.stdout.flush()
+        return status
+    except Refusal as error:
+        refusal = error
+    except MemoryError:
+        refusal = Refusal("limit", None, "there is not enough memory", help="see `ulimit -v`, or split the file")
+    except OSError as error:
+        text = f"cannot write {error.filename or 'a file'}: {error.strerror or error}"
+        refusal = Refusal("cannot-write", None, text)
+    reporter_for(sys.argv[1:])(refusal)
+    return 1
+
+
+def _interrupt_on_signals() -> list[int]:
+    """Gives the list that the signal will be put in. One that the caller ignores, as `nohup` does, stays ignored."""
+    received: list[int] = []
+    handled = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second Ctrl-C must not cut the cleaning up short.
+            raise KeyboardInterrupt
+
+    def end_silently() -> None:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in handled:
+        signal.signal(number, interrupt)
+    os.register_at_fork(after_in_child=end_silently)
+    return received
