@@ -269,7 +269,8 @@ class _Collector:
             self.effects.reads_exposed = True
         elif not call.has("const"):
             name = _text(call, "spelling") or call.symbol.data
-            self.effects.others.append(Effect(call, "unknown", f"the call to `{name}`"))
+            reason = "input or output" if name.startswith("lw_io_") else f"the call to `{name}`"
+            self.effects.others.append(Effect(call, "unknown", reason))
 
     def _visible_call(self, call: prog.CallOp, body: prog.ProcedureOp, summary: Effects) -> None:
         dummies: dict[SSAValue, prog.VariableOp] = {each.place: each for each in body.arguments}

@@ -47,6 +47,17 @@ CPLUSPLUS = "cplusplus"
 
 
 @irdl_op_definition
+class TimedOp(Op):
+    """Under `--profile`: its span is one or more loops whose time is to be measured."""
+
+    name = "cxx.timed"
+
+    def __init__(self, span: prog.Span) -> None:
+        self.build_from()
+        prog.set_span(self, span)
+
+
+@irdl_op_definition
 class ConsumedOp(Op):
     """Its span is a directive that was taken into the IR, and that the system's compiler must not see."""
 

@@ -59,9 +59,8 @@ def build(request: Request) -> list[Path]:
     return dependencies
 
 
-def explain(request: Request) -> None:
+def compile_only(request: Request) -> None:
     """Compiles as `build` would, for the sake of what is reported, and writes nothing."""
-    request = replace(request, settings=replace(request.settings, explain=True))
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         _compile(_by_language(request.inputs), _for_native_code(request), scratch)
 

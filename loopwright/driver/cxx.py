@@ -29,6 +29,7 @@ from loopwright.support.source import SourceFile
 from loopwright.targets.cxx.calls import Call, call_of, header_and_edits
 from loopwright.targets.cxx.edits import line_mark
 from loopwright.targets.cxx.nests import OWN_OPENMP, Rewriting, by_span
+from loopwright.targets.cxx.timing import with_timing
 
 _USERS_OPENMP = re.compile(rb'(^[ \t]*#[ \t]*pragma[ \t]+|\b_Pragma\s*\(\s*"\s*)omp\b', re.MULTILINE)
 
@@ -43,10 +44,10 @@ def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
 
 def translate_file(path: Path, request: Request) -> bytes:
     request = request_for(path, request)
-    return translated_source(_read(SourceFile.read(path), request), "cxx", request)
+    return translated_source(lifted(SourceFile.read(path), request), "cxx", request)
 
 
-def _read(file: SourceFile, request: Request) -> ModuleOp:
+def lifted(file: SourceFile, request: Request) -> ModuleOp:
     reading = replace(request.reading, defines=(*request.reading.defines, *_identity()))
     return languages.read(file, request.settings, reading)
 
@@ -83,7 +84,7 @@ def _started(path: Path, request: Request, scratch: Path, pool: ThreadPoolExecut
 class _FileBuild:
     def __init__(self, path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor) -> None:
         self.path, self.request, self.folder = path, request, Path(mkdtemp(dir=scratch))
-        module = _read(SourceFile.read(path), request)
+        module = lifted(SourceFile.read(path), request)
         self.compiler = "CXX" if prog.sources_of(module)[0].has(cxx.CPLUSPLUS) else "CC"
         rewriting = Rewriting(module, keeps_lines=True)
         nests = [] if request.settings.output == "source" else _native_nests(module)
@@ -104,6 +105,8 @@ class _FileBuild:
         )
         lower(module, "to-source", self.request)
         macros, edits = header_and_edits(calls)
+        if settings.profile:
+            macros, edits = with_timing(rewriting, macros, edits)
         text = rewriting.text(edits)
         flags: list[str | Path] = ["-fopenmp"] if settings.openmp else []
         if text == file.content:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import marshal
+import pickle
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -35,7 +35,7 @@ _HARMLESS_FLAG = re.compile(
 class _Built(NamedTuple):
     code: bytes
     summaries: Parts
-    messages: list[str]
+    messages: list[object]
 
 
 def compile_natively(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
@@ -65,8 +65,8 @@ def compile_natively(paths: Sequence[Path], request: Request, scratch: Path) -> 
 
 def _begin(file: ProgramFile, summaries: Summaries) -> Callable[[], _Built]:
     """Compiles a file as far as other files depend on, and gives the rest of the work."""
-    messages: list[str] = []
-    request = replace(summaries.request, report=lambda message: messages.append(str(message)))
+    messages: list[object] = []
+    request = replace(summaries.request, report=messages.append)
     module, parts = summaries.lift(file)
     lower(module, "to-core", request)
     if request.settings.level >= _INLINING_LEVEL and not request.settings.whole_program:
@@ -99,8 +99,8 @@ class _CacheEntry:
     def load(self) -> _Built | None:
         if (entry := load_entry(self.path)) is None:
             return None
-        key, *stored = marshal.loads(entry)
+        key, *stored = pickle.loads(entry)
         return _Built(*stored) if key == self.key else None
 
     def store(self, built: _Built) -> None:
-        store_entry(self.path, marshal.dumps((self.key, *built)))
+        store_entry(self.path, pickle.dumps((self.key, *built)))

@@ -15,7 +15,7 @@ from loopwright.driver.registry import stage_passes, stage_triggers
 _DIRECTIVES = ("withloop", "claw", "looptransform")
 _CORE = ("coarray", "io", "arrays", "objects", "strings", "checks")
 _SCHEDULE = ("prepare", "schedule")
-_MACHINE = ("invariants", "parallel", "vector", "standard")
+_MACHINE = ("observe", "invariants", "parallel", "vector", "standard")
 
 PIPELINES: dict[str, tuple[str, ...]] = {
     "to-source": (*_DIRECTIVES, "schedule", "portable"),

@@ -2,61 +2,38 @@
 
 from __future__ import annotations
 
-import math
-import os
-import re
-import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 from loopwright.driver.host_tools import host_flags, run_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.launch import cached_program
 from loopwright.driver.linking import is_linker_input
 from loopwright.driver.request import Request
+from loopwright.driver.runs import Outcome, Trial, differences
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
-from loopwright.support.source import read_bytes
 
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 _MOST_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Trial:
-    """How both programs are run and compared."""
-
-    arguments: Sequence[str] = ()
-    input_file: Path | None = None
-    tolerance: float = 0
-    """The relative difference that two reals may have."""
-    ignored: re.Pattern[str] | None = None
-    """Finds the lines that are not compared."""
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    status: int
-    lines: list[tuple[int, str]]
-    seconds: float
 
 
 def verify(request: Request, trial: Trial) -> tuple[bool, str]:
     """Whether the programs agree, and a report."""
-    given = read_bytes(trial.input_file) if trial.input_file else b""
     optimised = cached_program(request)
     with TemporaryDirectory(dir=optimised.parent) as scratch:
         original = _build_original(request, Path(scratch))
-        before, after = (_run(each, request.inputs[0].stem, trial, given) for each in (original, optimised))
+        before, after = trial.run(original), trial.run(optimised)
     return _compare(before, after, trial.tolerance)
 
 
 def _build_original(request: Request, scratch: Path) -> Path:
     """To the system's compiler, directives are comments. It fuses no multiply-add, so its bits are the source's."""
+    if any(language_of(path) == "sac" for path in request.inputs):
+        # No system compiler reads SaC, so the original is its plainest translation to C.
+        plain = replace(request.settings, auto=False, fp_model="strict", target="none", directive="none")
+        return cached_program(replace(request, route="source", settings=plain))
     fortran = [path for path in request.inputs if language_of(path) == "fortran"]
     jobs = _fortran_jobs(fortran, request, scratch) if fortran else []
     for path in request.inputs:
@@ -86,36 +63,12 @@ def _fortran_jobs(paths: Sequence[Path], request: Request, scratch: Path) -> lis
     ]
 
 
-def _run(program: Path, name: str, trial: Trial, given: bytes) -> _Outcome:
-    start = perf_counter()
-    try:
-        result = subprocess.run(
-            [name, *trial.arguments],
-            executable=program,
-            input=given,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "LOOPWRIGHT_IMAGES": "1"},
-            check=False,
-        )
-    except OSError as error:
-        raise Refusal("cannot-run", None, f"cannot run {program}: {error.strerror}") from None
-    seconds = perf_counter() - start
-    lines = enumerate(result.stdout.decode(errors="backslashreplace").splitlines(), 1)
-    kept = [(number, line) for number, line in lines if not (trial.ignored and trial.ignored.search(line))]
-    return _Outcome(result.returncode, kept, seconds)
-
-
-def _compare(original: _Outcome, optimised: _Outcome, tolerance: float) -> tuple[bool, str]:
-    pairs = zip_longest(original.lines, optimised.lines)
-    unequal = [
-        (_distance(one[1], other[1]) if one and other else math.inf, one, other)
-        for one, other in pairs
-        if not (one and other and one[1] == other[1])
-    ]
+def _compare(original: Outcome, optimised: Outcome, tolerance: float) -> tuple[bool, str]:
+    unequal = differences(original, optimised)
     wrong = [(one, other) for distance, one, other in unequal if distance > tolerance]
     report = []
     for one, other in wrong[:_MOST_SHOWN]:
-        report.append(f"line {(one or other)[0]} differs")
+        report.append(f"line {min(each[0] for each in (one, other) if each)} differs")
         for label, line in (("original: ", one), ("optimised:", other)):
             report.append(f"  {label} {line[1] if line else '(no such line)'}")
     if wrong:
@@ -133,19 +86,3 @@ def _compare(original: _Outcome, optimised: _Outcome, tolerance: float) -> tuple
     times = f"original {original.seconds:.3f} s, optimised {optimised.seconds:.3f} s"
     report.append(f"{times}: speed-up {original.seconds / optimised.seconds:.2f}")
     return not wrong and original.status == optimised.status == 0 and bool(original.lines), "\n".join(report)
-
-
-def _distance(one: str, other: str) -> float:
-    """The largest relative difference between the reals of two lines. Infinite if words or integers differ."""
-    pieces = ([piece for word in line.split() for piece in _NUMBER.split(word) if piece] for line in (one, other))
-    distances = [_relative_difference(*pair) for pair in zip_longest(*pieces, fillvalue="") if pair[0] != pair[1]]
-    return max(distances, default=0)
-
-
-def _relative_difference(*words: str) -> float:
-    if not all(map(_NUMBER.fullmatch, words)) or all(word.lstrip("+-").isdecimal() for word in words):
-        return math.inf
-    one, other = (float(word.lower().replace("d", "e")) for word in words)
-    if math.isinf(one) or math.isinf(other):
-        return math.inf
-    return 0 if one == other else abs(one - other) / max(abs(one), abs(other))

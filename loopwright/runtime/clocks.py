@@ -10,7 +10,7 @@ NANOSECONDS = 1_000_000_000
 TEXT_ROOM = 64
 
 
-def _now(clock: int) -> int:
+def now(clock: int) -> int:
     time = libc.Timespec()
     libc.clock_gettime(clock, time)
     return time.seconds * NANOSECONDS + time.nanoseconds
@@ -25,7 +25,7 @@ def system_clock_intrinsic(count: bytes, is_rate_real: int, rate: bytes, largest
     size = min(_size(count), _size(rate), _size(largest))
     ticks = NANOSECONDS if size == 8 else 1000 if size == 4 else 0
     limit = scalars.largest_integer(size)
-    scalars.set_integer(count, _now(libc.CLOCK_MONOTONIC) // (NANOSECONDS // ticks) & limit if ticks else -limit)
+    scalars.set_integer(count, now(libc.CLOCK_MONOTONIC) // (NANOSECONDS // ticks) & limit if ticks else -limit)
     scalars.set_integer(largest, limit if ticks else 0)
     if is_rate_real:
         scalars.set_real(rate, ticks)
@@ -38,7 +38,7 @@ def cpu_time_intrinsic(time: bytes) -> None:
 
 
 def second_intrinsic(time: bytes) -> float:
-    seconds = _now(libc.CLOCK_PROCESS_CPUTIME_ID) / NANOSECONDS
+    seconds = now(libc.CLOCK_PROCESS_CPUTIME_ID) / NANOSECONDS
     scalars.set_real(time, seconds)
     return seconds
 
@@ -55,7 +55,7 @@ def etime_intrinsic(values: Descriptor, time: bytes) -> float:
 
 
 def time_intrinsic() -> int:
-    return _now(libc.CLOCK_REALTIME) // NANOSECONDS
+    return now(libc.CLOCK_REALTIME) // NANOSECONDS
 
 
 def time8_intrinsic() -> int:
@@ -68,10 +68,10 @@ def sleep_intrinsic(seconds: bytes) -> None:
 
 def _local(time: libc.BrokenTime) -> int:
     """Gives the milliseconds."""
-    now = _now(libc.CLOCK_REALTIME)
-    seconds = now // NANOSECONDS
+    moment = now(libc.CLOCK_REALTIME)
+    seconds = moment // NANOSECONDS
     libc.localtime_r(address_of(seconds), time)
-    return now % NANOSECONDS // 1_000_000
+    return moment % NANOSECONDS // 1_000_000
 
 
 def _show(variable: bytes, template: str, time: libc.BrokenTime) -> None:

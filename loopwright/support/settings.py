@@ -28,6 +28,10 @@ class Settings:
     debug: bool = False
     explain: bool = False
     """The user will read the passes' decisions, so reasons are worth working out."""
+    illustrate: bool = False
+    """The decisions will also be drawn."""
+    profile: bool = False
+    """The program tells a sampler which nest it is in."""
     shared: bool = False
     """The code may end up in a shared library."""
     separate: bool = False

@@ -20,12 +20,13 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Operation
-from xdsl.irdl import irdl_op_definition, prop_def
+from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def
 
 from loopwright.dialects.base import Op
 from loopwright.dialects.prog.spelling import place_in_text
 from loopwright.dialects.prog.statements import StatementOp
 from loopwright.dialects.prog.structure import NamespaceOp, ProcedureOp, SourceOp
+from loopwright.support import stories
 from loopwright.support.diagnostics import Position
 from loopwright.support.settings import Settings
 from loopwright.support.source import SourceFile
@@ -125,13 +126,18 @@ class RemarkOp(Op):
     HEADLINE: ClassVar = "severity"
     severity = prop_def(StringAttr)
     text = prop_def(StringAttr)
+    story = opt_prop_def(StringAttr)
+    """The steps that a nest went through, as `support/stories.py` encodes them."""
 
     def __init__(self, severity: str, text: str) -> None:
         self.build_from(severity=severity, text=ascii_text(text))
 
 
-def remark(about: Operation, severity: str, text: str, at: LocationAttr | None = None) -> None:
+def remark(
+    about: Operation, severity: str, text: str, at: LocationAttr | None = None, story: stories.Story | None = None
+) -> None:
     """Leaves a remark at the end of the module, where the driver collects it after the pass."""
     op = RemarkOp(severity, text)
+    op.set(story=story and stories.encode(story))
     op.location = at or about.location
     module_of(about).body.block.add_op(op)

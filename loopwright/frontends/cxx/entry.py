@@ -26,7 +26,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
             builder.location = prog.location_at(file, line.span.start)
             builder.add(prog.RemarkOp("warning", "a loop directive in a macro is not followed"))
     may_loop = re.search(rb"\bfor\b", file.content) is not None
-    if (settings.auto and may_loop) or any(each.role is Role.DIRECTIVE for each in pragmas):
+    if (settings.auto and may_loop) or settings.profile or any(each.role is Role.DIRECTIVE for each in pragmas):
         # Loading libclang takes longer than all else that most files need.
         from loopwright.frontends.cxx.reader import Reader
 

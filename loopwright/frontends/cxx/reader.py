@@ -16,6 +16,7 @@ from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.pragmas import Pragma, Role, pragmas_in
 from loopwright.frontends.cxx.selection import Selection
 from loopwright.frontends.cxx.text import Text
+from loopwright.frontends.cxx.timing import timed_spans
 from loopwright.frontends.cxx.tree import Kind, Node
 from loopwright.frontends.cxx.unit import Error, Hidden, Unit
 from loopwright.support.cache import digest
@@ -132,6 +133,9 @@ class Reader:
                 self._add(lifted)
         for offset, text in selection.decisions:
             self._decide(offset, text)
+        if self.settings.profile:
+            for span in timed_spans(function, [each.lifter.nest.span for each in selection.lifted]):
+                self._at(span.start).add(cxx.TimedOp(span))
 
     def _fits(self, nest: Nest) -> bool:
         """The instantiations of a template must agree on the text that each nest stands for."""

@@ -149,6 +149,8 @@ class Session:
         requests = [each for each in self.schedule.requests if each.verb != "name"]
         if any(each.dependence.kind is Kind.OUTPUT for each in verdict.violations):
             prog.remark(requests[-1], "note", "this changes the order of the output")
+        if self.nest.settings.explain:
+            self._explain(verdict)
         try:
             commit(verdict)
         except CannotPrivatise as problem:
@@ -159,5 +161,9 @@ class Session:
             )
             text = f"cannot {requests[-1].verb}: iterations that now overlap would share `{reference.array.spelling}`"
             raise Refusal("cannot-tell", prog.position_of(requests[-1]), text, [note]) from None
-        for request in requests:
-            prog.remark(request, "decision", f"{request.verb}: done as the directive asks")
+
+    def _explain(self, verdict: Verdict) -> None:
+        from loopwright.lowering.looptransform.story import story_of, summary
+
+        text = summary(verdict, "transformed as its directives ask")
+        prog.remark(self.nest.loops[0].op, "decision", text, story=story_of(self.schedule))

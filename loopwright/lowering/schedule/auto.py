@@ -75,27 +75,31 @@ class _Finder:
         if any(each.width or each.has("parallel") or each.has("grid") or each.has("fallback") for each in loops):
             return False
         ops = list(prog.walk(loop))
-        if len(ops) > _LARGEST_NEST or (
-            not any(isinstance(op, prog.ElementOp | prog.CallOp) for op in ops) and len(ops) < 30
-        ):
-            return False
+        if len(ops) > _LARGEST_NEST:
+            return _decline(loop, "taken loop by loop, because it is too large to analyse as a whole")
+        if not any(isinstance(op, prog.ElementOp | prog.CallOp) for op in ops) and len(ops) < 30:
+            return _decline(loop, "left to LLVM, because it is small and touches no array")
         if len(loops) > 1 and any(isinstance(op, prog.PointOp) for op in ops):
-            return False
+            return _decline(loop, "taken loop by loop, because it moves a pointer or an allocation")
         has_calls = any(isinstance(op, prog.CallOp | prog.WhileOp) for op in ops)
         if not has_calls and _iterations_of(loop) < _LEAST_ITERATIONS:
-            return False
+            return _decline(loop, "left to LLVM, because it has few iterations")
         if self.is_thrifty and len(loops) == 1 and _is_plain_and_cheap(loop):
-            return False
+            return _decline(loop, "left to LLVM to save compile time, because it is cheap and its file has many loops")
         effects = effects_of(loop, self.callees)
         others = effects.others
         if _pairs_of_accesses(effects) > _MOST_PAIRS:
-            prog.remark(loop, "decision", "this loop has too many accesses to one array to be analysed as a whole")
-            return False
+            return _decline(loop, "this loop has too many accesses to one array to be analysed as a whole")
         if others and not (loop.has("independent") and all(each.kind in ("unknown", "stop") for each in others)):
-            if len(loops) == 1:
-                prog.remark(loop, "decision", f"left as it is, because of {others[0].reason}")
-            return False
+            outcome = "left as it is" if len(loops) == 1 else "taken loop by loop"
+            return _decline(loop, f"{outcome}, because of {others[0].reason}")
         return True
+
+
+def _decline(loop: prog.LoopOp, reason: str) -> bool:
+    if prog.settings_of(loop).explain:
+        prog.remark(loop, "decision", reason)
+    return False
 
 
 def _pairs_of_accesses(effects: Effects) -> int:

@@ -100,13 +100,13 @@ def _improve(
             if not verdict.is_legal:
                 continue
             anchor = prog.module_of(loop).body.block.first_op
-            lines = describe(original, verdict)
+            lines = describe(original, verdict, may_thread)
             placed = [] if schedule is original else commit(verdict)
         except (TooHard, CannotPrivatise, Refusal, isl.Error):
             continue
         _leave_ragged_edges_scalar(placed)
-        for about, text in lines:
-            prog.remark(anchor or about, "decision", text, about.location)
+        for about, text, story in lines:
+            prog.remark(anchor or about, "decision", text, about.location, story)
         return placed, schedule.pays_if != TRUE
     return [], False
 

@@ -69,6 +69,8 @@ class Headers:
         if model := source or band.origin:
             op.location = model.op.location
             op.set(unroll=model.op.unroll, flags=prog.words(filter(model.op.has, _LASTING_FLAGS)))
+        elif loops := [each.loops[0] for each in band.statements if each.loops]:
+            op.location = loops[0].op.location
         return op
 
     def _new(self, band: Band, source: Loop | None, bounds: Bounds, site: Site) -> prog.LoopOp:

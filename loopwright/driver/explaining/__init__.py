@@ -1,0 +1,1 @@
+"""`loopwright explain`: what happened to each nest, as text and as a page."""

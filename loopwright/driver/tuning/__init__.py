@@ -1,0 +1,1 @@
+"""`loopwright tune`: a search among directives for the hottest nests of a program."""

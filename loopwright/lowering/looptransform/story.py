@@ -1,0 +1,69 @@
+"""Tells `explain` the steps that led to a schedule, each spelled as a user's directive."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from xdsl.ir import Attribute
+
+from loopwright.analysis.polyhedral.legality import Verdict
+from loopwright.analysis.polyhedral.model import spelling_of
+from loopwright.analysis.polyhedral.pictures import picture_of
+from loopwright.analysis.polyhedral.schedule import Schedule
+from loopwright.analysis.polyhedral.wording import outline
+from loopwright.dialects.base import NumbersAttr, WordsAttr
+from loopwright.dialects.looptransform import PackOp, RequestOp, TileOp, UnrollOp
+from loopwright.support.stories import Step, Story
+
+_SPELLINGS = {"parallelize": "parallelize_thread", "unroll": "unrolling"}
+_ONLY_MARKING = ("vectorize", "parallelize", "unroll", "pack")
+
+
+def as_directive(request: RequestOp) -> str:
+    """What follows `#pragma clang`. The scheduler also has requests and clauses that no user can write."""
+    verb = "unrollingandjam" if request.has("jam") else _SPELLINGS.get(request.verb, request.verb)
+    clauses = {key: _shown(value) for key, value in request.properties.items() if key not in ("loops", "flags", "ids")}
+    ids, loops = request.words_of("ids"), request.words_of("loops")
+    if isinstance(request, TileOp):
+        halves = {"floor_ids": ids[: len(ids) // 2], "tile_ids": ids[len(ids) // 2 :]}
+        clauses |= {key: ",".join(half) for key, half in halves.items() if half and all(half)}
+    elif ids and all(ids):
+        clauses["ids"] = ",".join(ids)
+    if isinstance(request, PackOp):
+        clauses = {"array": spelling_of(request.array)}
+    words = [f"{key}({value})" for key, value in clauses.items()]
+    is_full = isinstance(request, UnrollOp) and request.factor is None
+    return " ".join([f"loop({','.join(loops)})" if loops else "loop", verb, *words, *["full"] * is_full])
+
+
+def _shown(value: Attribute) -> str:
+    if isinstance(value, WordsAttr | NumbersAttr):
+        return ",".join(map(str, value.data))
+    return str(getattr(value, "data", value))
+
+
+def summary(verdict: Verdict, deed: str) -> str:
+    tested = sorted({array.spelling for pair in verdict.apart for array in pair})
+    guard = f", if a run-time test shows that {', '.join(tested)} do not overlap" if tested else ""
+    requests = [each for each in verdict.order.schedule.requests if each.verb != "name"]
+    return f"{deed}{guard}:" + "".join(f"\n    {as_directive(each)}" for each in requests)
+
+
+def story_of(schedule: Schedule, findings: Sequence[str] = ()) -> Story:
+    """Requests that only say how loops run make one step, where they follow each other."""
+    history = [schedule]
+    while history[0].previous is not None:
+        history.insert(0, history[0].previous)
+    steps, was_marking = [Step([], outline(history[0]))], False
+    for before, each in pairwise(history):
+        if each.request is not None and each.request.verb != "name":
+            is_marking = len(each.bands) == len(before.bands) and each.request.verb in _ONLY_MARKING
+            earlier = steps.pop().directives if is_marking and was_marking else []
+            steps.append(Step([*earlier, as_directive(each.request)], outline(each)))
+            was_marking = is_marking
+    steps[-1] = steps[-1]._replace(rows=outline(schedule))
+    vectors = [f"{band.key} ({band.width} lanes)" for band in schedule.bands if (band.width or 1) > 1]
+    threads = [band.key for band in schedule.bands if band.parallel]
+    done = [f"{what}: {', '.join(loops)}" for what, loops in (("vectorised", vectors), ("threaded", threads)) if loops]
+    return Story(steps, [*done, *findings], picture_of(schedule) if schedule.nest.settings.illustrate else None)
