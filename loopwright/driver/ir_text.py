@@ -38,6 +38,8 @@ def parse_ir(file: SourceFile) -> ModuleOp:
         module.verify()
     except ParseError as error:
         raise Refusal("bad-ir", file.position(error.span.start), error.msg) from None
+    except ValueError as error:  # xDSL's own checks of names and counts.
+        raise Refusal("bad-ir", file.position(parser.pos), f"malformed IR: {error.args[0]}") from None
     except VerifyException as error:
         raise Refusal("bad-ir", file.position(0), str(error).partition("\n")[0]) from None
     return module

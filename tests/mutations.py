@@ -1,0 +1,140 @@
+"""Damages the project's own programs at random. Each must then give a result or a located error, and do so soon.
+
+    python tests/mutations.py .f90 .c .sac .mlir --seeds 0:1000 --keep failures
+
+One input for each distinct crash is left in the folder `keep`.
+"""
+
+import argparse
+import random
+import re
+import signal
+import sys
+import traceback
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+from loopwright.driver import languages
+from loopwright.driver.ir_text import parse_ir
+from loopwright.driver.pipelines import run_pipeline
+from loopwright.support.diagnostics import Refusal
+from loopwright.support.limits import with_deep_stack
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+ROOT = Path(__file__).parents[1]
+LARGEST_SAMPLE = 2500
+MOST_CPU_SECONDS = 20
+TOKEN = re.compile(rb"[A-Za-z_]\w*|\d+|\s+|.", re.DOTALL)
+NUMBERS = [b"0", b"1", b"2", b"3", b"7", b"64", b"-1", b"2147483647", b"9223372036854775807", b"1" * 30, b"1.5"]
+ODDITIES = [
+    b"\0",
+    b"\xff",
+    "é".encode(),
+    b"\r",
+    b"\t",
+    b"\n",
+    b"()",
+    b"(:)",
+    b"(1)",
+    b"[]",
+    *TOKEN.findall(b"&'\"\\#;*-"),
+]
+TARGETS = {"fortran": "fortran", "cxx": "cxx", "sac": "cxx"}
+
+
+@cache
+def samples(suffix):
+    """Each part of a file with several is a sample of its own."""
+    paths = sorted(path for folder in ("tests", "examples") for path in (ROOT / folder).rglob(f"*{suffix}"))
+    parts = ((path, part) for path in paths for part in re.split(rb"(?m)^(?://|!) -----\n", path.read_bytes()))
+    comment = rb"(?m)^\s*(?://|!(?!\$)).*\n"
+    bare = ((path, re.sub(comment, b"", part)) for path, part in parts if b"expected-error" not in part)
+    return [(path, text) for path, text in bare if 0 < len(text.strip()) <= LARGEST_SAMPLE]
+
+
+def mutated(content, draw):
+    """Most changes keep the syntax, and so reach what lies behind the parser."""
+    by_line = draw.random() < 0.25
+    pieces = content.splitlines(keepends=True) if by_line else TOKEN.findall(content)
+    solid = [index for index, piece in enumerate(pieces) if piece.strip()] or [0]
+    at, other = draw.choice(solid), draw.choice(solid)
+    words = [index for index in solid if pieces[index][:1].isalnum()]
+    if not by_line and words and draw.random() < 0.7:
+        at = draw.choice(words)
+        is_number = pieces[at].isdigit() and draw.random() < 0.7
+        pieces[at] = draw.choice(NUMBERS) if is_number else pieces[draw.choice(words)]
+    elif draw.random() < 0.2:
+        pieces[at], pieces[other] = pieces[other], pieces[at]
+    else:
+        choices = [
+            b"",
+            b"",
+            pieces[at] * 2,
+            pieces[other],
+            pieces[at] + pieces[other],
+            draw.choice(ODDITIES) + pieces[at],
+        ]
+        pieces[at] = draw.choice(choices)
+    return b"".join(pieces[: at + 1] if draw.random() < 0.02 else pieces)
+
+
+def mutant(suffix, seed):
+    draw = random.Random(f"{suffix} {seed}")
+    path, content = draw.choice(samples(suffix))
+    for _ in range(draw.choice([1, 1, 1, 2, 3])):
+        content = mutated(content, draw) or b"\n"
+    return SourceFile(str(path), content)
+
+
+def outcome_of(file, seed):
+    """`result`, or the code of a refusal. Raises anything else."""
+    language = languages.language_of(file.path)
+    try:
+        if language is None:
+            parse_ir(file)
+        elif seed % 3 == 0 and language != "sac":
+            module = languages.read(file, Settings(output="source", auto=False), Reading())
+            run_pipeline("to-source", module)
+            languages.emit(TARGETS[language], module)
+        else:
+            module = languages.read(file, Settings(level=0, auto=False), Reading())
+            run_pipeline("to-native", module)
+            languages.emit("llvm", module)
+    except Refusal as refusal:
+        assert refusal.position is not None, f"no position: {refusal}"
+        return refusal.code
+    return "result"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suffixes", nargs="+")
+    parser.add_argument("--seeds", default="0:100", type=lambda text: range(*map(int, text.split(":"))))
+    parser.add_argument("--keep", default="failures", type=Path)
+    options = parser.parse_args()
+    options.keep.mkdir(parents=True, exist_ok=True)
+    signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    outcomes, crashes = Counter(), set()
+    for seed, suffix in ((seed, suffix) for seed in options.seeds for suffix in options.suffixes):
+        file = mutant(suffix, seed)
+        signal.setitimer(signal.ITIMER_VIRTUAL, MOST_CPU_SECONDS)
+        try:
+            outcome = with_deep_stack(lambda file=file, seed=seed: outcome_of(file, seed))
+            outcomes["results" if outcome == "result" else "refusals"] += 1
+        except (Exception, KeyboardInterrupt) as error:
+            if isinstance(error, KeyboardInterrupt) and signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
+                raise
+            outcomes["crashes"] += 1
+            frame = [each for each in traceback.extract_tb(error.__traceback__) if str(ROOT) in each.filename][-1]
+            if (place := f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}") not in crashes:
+                crashes.add(place)
+                (options.keep / f"{seed}{suffix}").write_bytes(file.content)
+                print(f"{seed}{suffix} from {Path(file.path).name}: {place}: {error!r:.200}", flush=True)
+    print(dict(outcomes))
+    return int(bool(crashes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
