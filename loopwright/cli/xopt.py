@@ -113,7 +113,7 @@ def _compile(file: SourceFile, options: argparse.Namespace, remarks: list[Remark
             check_ir(module)
 
     options.set += ["explain"] * (options.decisions or options.verify_diagnostics)
-    to_source = options.target not in ("ir", "llvm") or "to-source" in options.passes
+    to_source = options.target not in ("ir", "llvm", "ptx") or "to-source" in options.passes
     if languages.language_of(file.path):
         settings = _changed(Settings(output="source", auto=False) if to_source else Settings(), options.set)
         folders, flags = tuple(options.includes), tuple(options.host_flags)

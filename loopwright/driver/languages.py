@@ -19,7 +19,7 @@ _SUFFIXES = {
     "python": ".py",
     "sac": ".sac",
 }
-TARGETS = ("fortran", "cxx", "llvm", "mutc")
+TARGETS = ("fortran", "cxx", "llvm", "ptx", "mutc")
 
 
 def language_of(path: str | Path) -> str | None:
@@ -37,6 +37,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
 
 
 def emit(target: str, module: ModuleOp) -> bytes:
-    """Each target has `emit` in its module `entry`."""
-    text: bytes = resolve_name(f"loopwright.targets.{target}.entry:emit")(module)
+    """Each target has `emit` in its module `entry`, but PTX is made by LLVM."""
+    entry = "llvm.entry:emit_ptx" if target == "ptx" else f"{target}.entry:emit"
+    text: bytes = resolve_name(f"loopwright.targets.{entry}")(module)
     return text

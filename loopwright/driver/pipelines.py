@@ -10,12 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
-from loopwright.driver.registry import stage_passes, stage_triggers
+from loopwright.driver.registry import stage_passes, stage_target, stage_triggers
 
 _DIRECTIVES = ("withloop", "claw", "looptransform")
 _CORE = ("coarray", "io", "arrays", "objects", "strings", "checks")
 _SCHEDULE = ("prepare", "schedule")
-_MACHINE = ("observe", "invariants", "parallel", "vector", "standard")
+_MACHINE = ("observe", "gpu", "invariants", "parallel", "vector", "standard")
 
 PIPELINES: dict[str, tuple[str, ...]] = {
     "to-source": (*_DIRECTIVES, "schedule", "portable"),
@@ -36,6 +36,8 @@ def passes_of(stages: Iterable[str], module: ModuleOp) -> Iterator[ModulePass]:
     """Looks at the module as each stage is reached, so run each pass before taking the next."""
     for stage in stages:
         triggers = stage_triggers(stage)
+        if stage_target(stage) not in (None, prog.settings_of(module).target):
+            continue
         if not triggers or any(op.name.startswith(triggers) for op in prog.walk(module)):
             yield from (load()() for load in stage_passes(stage).values())
 

@@ -33,6 +33,11 @@ def stage_triggers(stage: str) -> tuple[str, ...]:
     return tuple(getattr(import_module(f"{lowering.__name__}.{stage}"), "TRIGGERS", ()))
 
 
+def stage_target(stage: str) -> str | None:
+    """Nor is a stage with a `TARGET`, unless that is the module's."""
+    return getattr(import_module(f"{lowering.__name__}.{stage}"), "TARGET", None)
+
+
 def stages() -> list[str]:
     return [module.name for module in iter_modules(lowering.__path__) if module.ispkg]
 

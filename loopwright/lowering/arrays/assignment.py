@@ -91,6 +91,8 @@ def _assign(evaluator: Evaluator, destination: Elements, op: prog.AssignOp, guar
     place, value, guards = destination.at(nest.position), source.at(nest.position), guard(nest.position)
     nest.follow_edges_of(value, source)
     upwards = overlap.directions(place, [value, *guards], nest.ranges, evaluator.callees)
+    if prog.settings_of(op).target == "gpu" and overlap.needs_order(place, [value, *guards], nest.ranges):
+        upwards = None
     if upwards is None:
         source = Elements(nest.shape, source.at)
         value = writer.materialised(source, nest.starts, guard).at(nest.position)

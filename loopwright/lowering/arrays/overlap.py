@@ -75,6 +75,13 @@ def directions(written: Term, computed: Sequence[Term], ranges: Ranges, callees:
     return upwards[::-1] if all(upwards) or all(call.has("pure") for call in calls) else None
 
 
+def needs_order(written: Term, computed: Sequence[Term], ranges: Ranges) -> bool:
+    """Whether one iteration may read what another writes."""
+    reads = [read for read in places_read(*computed) if overlaps(read, written.origin) and read != written]
+    found = (distance(_subscript_pairs(written, read), ranges) for read in reads)
+    return any(each is not None and any(each.get(counter) != 0 for counter in ranges) for each in found)
+
+
 def is_free(written: Term, computed: Sequence[Term]) -> bool:
     """Given that a direction exists: whether any order would do. Programs do give vector subscripts twice."""
     has_vector = any(place.is_a(prog.ElementOp) for place in places_read(written))

@@ -38,17 +38,11 @@ class OutlineParallelPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         callees, numbers = Callees(), count(1)
-        loops = [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and _is_parallel(each)]
-        if grid := next((each for each in loops if each.has("grid")), None):
-            prog.remark(grid, "warning", "native code has no GPU target: these loops run on the CPU's threads")
+        loops = [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and each.has("parallel")]
         for loop in loops:
             host = prog.procedure_of(loop)
-            if _is_parallel(loop) and host is not None:
+            if loop.has("parallel") and host is not None:
                 _Outliner(loop, callees).outline(f"{host.symbol.data}.parallel.{next(numbers)}")
-
-
-def _is_parallel(loop: prog.LoopOp) -> bool:
-    return loop.has("parallel") or loop.has("grid")
 
 
 class _Outliner:
@@ -64,7 +58,7 @@ class _Outliner:
         builder, loop = self.builder, self.loop
         inner = [each for each in prog.statements_in(loop) if isinstance(each, prog.LoopOp)]
         for each in (loop, *inner):
-            each.remove_flags("parallel", "grid")
+            each.remove_flags("parallel")
         lasting = [variable for variable, way in loop.sharings.items() if way is not prog.Sharing.PRIVATE]
         if self.effects.has("jump") or any(prog.rank_of(prog.content_of(variable)) for variable in lasting):
             prog.remark(loop, "decision", "this loop stays on one thread: it jumps out, or its threads share an array")

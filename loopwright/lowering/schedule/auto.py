@@ -36,14 +36,15 @@ class ScheduleLoopsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if prog.settings_of(op).auto:
-            finder = _Finder(sum(isinstance(each, prog.LoopOp) for each in prog.statements_in(op)) > _MANY_LOOPS)
+            is_long = sum(isinstance(each, prog.LoopOp) for each in prog.statements_in(op)) > _MANY_LOOPS
+            finder = _Finder(is_long, prog.settings_of(op).target == "gpu")
             for procedure in prog.procedures_in(op):
                 finder.visit(procedure.body.block, has_threads=False)
 
 
 class _Finder:
-    def __init__(self, is_thrifty: bool) -> None:
-        self.is_thrifty = is_thrifty
+    def __init__(self, is_long: bool, is_for_gpu: bool) -> None:
+        self.is_thrifty, self.is_for_gpu = is_long and not is_for_gpu, is_for_gpu
         self.callees = Callees()
 
     def visit(self, block: Block, has_threads: bool) -> None:
@@ -66,6 +67,8 @@ class _Finder:
             if op.width is not None or op.has("fallback") or op.has("grid"):
                 return
             has_threads |= op.has("parallel")
+        if has_threads and self.is_for_gpu:
+            return
         if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp | prog.ConstructOp):
             for region in op.regions:
                 self.visit(region.block, has_threads)

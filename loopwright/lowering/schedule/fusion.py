@@ -143,6 +143,8 @@ class _Fuser:
         size = max(_PLANES_OF_A_BLOCK if is_deep else _ROWS_OF_A_BLOCK, 4 * max(margins))
         if (trips := trips_of(schedule, band)) is not None:
             size = max(min(size, trips // 8), 4 * max(margins))
+        if any(margins) and schedule.nest.settings.target == "gpu":
+            return None
         if not any(margins) or schedule.nest.settings.target != "cpu":
             return schedule
         return legal(schedule, SeamOp([band.key], size=size, margins=margins))

@@ -21,6 +21,7 @@ from loopwright.lowering.looptransform.generation.commit import commit
 from loopwright.lowering.looptransform.generation.privatising import CannotPrivatise
 from loopwright.lowering.schedule.contraction import tile_contractions
 from loopwright.lowering.schedule.fusion import fuse_loops
+from loopwright.lowering.schedule.grids import has_grid, map_to_grids
 from loopwright.lowering.schedule.kernels import choose_kernels, choose_small_kernels, vectorise_in_place
 from loopwright.lowering.schedule.report import describe
 from loopwright.lowering.schedule.threads import add_threads
@@ -37,6 +38,7 @@ _PLANS: Sequence[Sequence[Strategy]] = (
     (vectorise_in_place,),
 )
 """If the code for one is too hard to write, the next is tried."""
+_GPU_PLANS: Sequence[Sequence[Strategy]] = ((fuse_loops, map_to_grids), (map_to_grids,))
 _HIDDEN = "unscheduled"
 
 
@@ -62,9 +64,10 @@ def schedule_nest(
     may_thread = (
         not has_threads and settings.target == "cpu" and (settings.output == "native" or settings.directive != "none")
     )
-    placed, is_for_large_sizes = _improve(
-        original, first_loop, plans[-1:] if is_directed else plans, may_thread and not is_directed
-    )
+    plans = plans[-1:] if is_directed else plans
+    if settings.target == "gpu" and not is_directed and (settings.output == "native" or settings.directive != "none"):
+        plans = (*_GPU_PLANS, *plans)
+    placed, is_for_large_sizes = _improve(original, first_loop, plans, may_thread and not is_directed)
     if constructs:
         yield from list(_hidden_in(placed or ops, has_threads))
     # In C and C++ the system's compiler has the small sizes.
@@ -97,7 +100,7 @@ def _improve(
             for strategy in (*plan, *([add_threads] if may_thread else [])):
                 schedule = strategy(schedule)
             verdict = check(schedule)
-            if not verdict.is_legal:
+            if not verdict.is_legal or (map_to_grids in plan and not has_grid(schedule)):
                 continue
             anchor = prog.module_of(loop).body.block.first_op
             lines = describe(original, verdict, may_thread)

@@ -34,7 +34,11 @@ def describe(original: Schedule, verdict: Verdict, may_thread: bool) -> list[Dec
     text = "left in its order" if schedule is original else summary(verdict, "scheduled")
     decisions = [Decision(original.nest.loops[0].op, text, story_of(schedule, reasons))]
     for band in schedule.bands:
-        if band.origin and not inner_bands(band) and not any(each.width for each in (*schedule.paths[band], band)):
+        if original.nest.settings.target == "gpu":
+            if band.origin and not any(each.parallel for each in (*schedule.paths[band], band)):
+                reason = _obstacle(schedule, ParallelizeOp([band.key])) or "it has too few iterations for a grid"
+                decisions.append(Decision(band.origin.op, f"this loop stays on the host: {reason}"))
+        elif band.origin and not inner_bands(band) and not any(each.width for each in (*schedule.paths[band], band)):
             reason = _obstacle(schedule, VectorizeOp([band.key])) or "that is not expected to pay"
             decisions.append(Decision(band.origin.op, f"not vectorised: {reason}"))
     hidden = (each for each in original.nest.statements if each.obstacle and each.op.name == "prog.loop")

@@ -231,7 +231,10 @@ def _cast(state: Lowering, op: prog.CastOp) -> Place:
 @lowers(prog.ViewOp)
 def _view(state: Lowering, op: prog.ViewOp) -> Place:
     bounds, content = [state.index(bound) for bound in op.bounds], prog.content_of(op.place)
-    place = contiguous_place(state.code, state.value(op.address), content, bounds, 0, op.has("assumed_size"))
+    if op.has("strided"):
+        place = Place(state.value(op.address), content, size_in(content) or 0, bounds[::3], bounds[1::3], bounds[2::3])
+    else:
+        place = contiguous_place(state.code, state.value(op.address), content, bounds, 0, op.has("assumed_size"))
     if op.has("volatile"):
         place.owner = VOLATILE
     elif isinstance(inquiry := op.address.owner, prog.InquireOp) and inquiry.what.data == prog.Inquiry.ADDRESS:

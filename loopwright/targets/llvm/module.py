@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
@@ -35,8 +37,9 @@ def _initial_value(value: SSAValue) -> str:
 
 
 class ModuleText:
-    def __init__(self, module: ModuleOp) -> None:
-        self.module = module
+    def __init__(self, module: Operation, embedded: Mapping[str, bytes] | None = None) -> None:
+        """`embedded` gives the content of constants that the module only declares."""
+        self.module, self.embedded = module, embedded or {}
         self.settings = prog.settings_of(module)
         self.metadata = Metadata()
         self.declarations: dict[str, str] = {}
@@ -45,11 +48,11 @@ class ModuleText:
     def text(self, data_layout: str) -> str:
         lines = [f'target datalayout = "{data_layout}"', f"target triple = {spelling.quoted(self.settings.triple)}"]
         symbols = set()
-        for op in self.module.body.block.ops:
+        for op in self.module.regions[0].block.ops:
             if isinstance(op, llvm.GlobalOp | llvm.FuncOp):
                 symbols.add(op.sym_name.data)
                 lines += self._function(op) if isinstance(op, llvm.FuncOp) else [self._global(op)]
-            elif not isinstance(op, prog.SummaryOp | prog.RemarkOp):
+            elif not isinstance(op, prog.SummaryOp | prog.RemarkOp) and op.name != "gpu.module":
                 raise NotCovered(prog.position_of(op), f"`{op.name}` in LLVM IR")
         lines += [text for symbol, text in self.declarations.items() if symbol not in symbols]
         if kept := [*self.kept, *(f"@{symbol}" for symbol in self.declarations if symbol.startswith("_ZGV"))]:
@@ -78,6 +81,8 @@ class ModuleText:
 
     def _global(self, op: llvm.GlobalOp) -> str:
         name, kind = spelling.symbol(op.sym_name.data), spelling.type_name(op.global_type)
+        if content := self.embedded.get(op.sym_name.data):
+            return f"{name} = internal constant [{len(content)} x i8] c{spelling.quoted(content)}"
         storage = "constant" if op.constant else "global"
         if op.thread_local_:
             storage = f"thread_local{'' if self.settings.shared else '(initialexec)'} {storage}"

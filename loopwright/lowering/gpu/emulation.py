@@ -1,0 +1,142 @@
+"""A kernel as a procedure of the host, which runs every block and thread of a grid in turn.
+
+The threads of a block all run up to a barrier before any goes past it, so a missing barrier gives a wrong result.
+Blocks run last to first, so that one that counted on an earlier block does too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import groupby
+
+from xdsl.dialects import gpu
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Operation, Region, SSAValue
+
+from loopwright.dialects import offload, prog
+from loopwright.lowering.gpu.threads import Question, ThreadBuilder, answer_questions
+
+
+def emulated(kernel: prog.ProcedureOp, threads: int) -> prog.ProcedureOp:
+    """It takes the words of the arguments, and the shape of the grid and then of a block."""
+    copy = prog.Builder.after(kernel).move(kernel.clone())
+    copy.set(symbol=f"{kernel.symbol.data}.emulated", flags=prog.words(["private", "bind_c"]))
+    _Emulation(copy, threads).write()
+    return copy
+
+
+def _has_barrier(op: Operation) -> bool:
+    return any(isinstance(each, gpu.BarrierOp) for each in (op, *prog.statements_in(op)))
+
+
+class _Emulation:
+    def __init__(self, procedure: prog.ProcedureOp, threads: int) -> None:
+        self.procedure, self.threads = procedure, threads
+        parameters, builder = procedure.arguments, prog.Builder.at_start(procedure.body)
+        self.words, self.shape = (self._argument(builder, name, at) for at, name in enumerate(("words", "shape")))
+        self.answers = {
+            question: [self._size(builder, start + axis) for axis in range(offload.AXES)]
+            for question, start in ((gpu.GridDimOp, 0), (gpu.BlockDimOp, offload.AXES))
+        }
+        for question in (gpu.BlockIdOp, gpu.ThreadIdOp):
+            self.answers[question] = [builder.variable(question.name[4:], i64) for _ in range(offload.AXES)]
+        for index, parameter in enumerate(parameters):
+            self._unpack(parameter, index)
+
+    @staticmethod
+    def _argument(builder: prog.Builder, name: str, position: int) -> SSAValue:
+        return builder.variable(
+            name,
+            prog.array([None], i64),
+            lambda: [0],
+            prog.Storage.ARGUMENT,
+            ["assumed_size"],
+            position=position,
+            passing=prog.Passing.REFERENCE,
+        )
+
+    def _size(self, builder: prog.Builder, index: int) -> SSAValue:
+        return builder.temporary("size", lambda: builder.load(builder.element(self.shape, index)))
+
+    def _unpack(self, parameter: prog.VariableOp, index: int) -> None:
+        builder, content = prog.Builder.before(parameter), parameter.content
+        kind = prog.ADDRESS if isinstance(content, prog.ArrayType) else content
+
+        def read() -> SSAValue:
+            word = builder.load(builder.element(self.words, index))
+            return (
+                builder.convert(word, kind)
+                if kind in (i64, prog.ADDRESS)
+                else builder.apply("bitcast", word, kind=kind)
+            )
+
+        variable = builder.temporary(parameter.spelling.data, read)
+        for inquiry in [use.operation for use in parameter.place.uses] if kind == prog.ADDRESS else ():
+            prog.replace_op(inquiry, prog.Builder.before(inquiry).load(variable))
+        prog.replace_op(parameter, variable)
+
+    def write(self) -> None:
+        thread = self.procedure.body.block.last_op
+        assert isinstance(thread, prog.BlockOp)
+        builder = prog.Builder.before(thread)
+        with self._every(builder, gpu.BlockIdOp, gpu.GridDimOp, is_backwards=True):
+            builder.move(thread)
+        self._in_phases(thread.body) if _has_barrier(thread) else self._for_each_thread([thread])
+        answer_questions(self.procedure, lambda builder, question, axis: builder.load(self.answers[question][axis]))
+
+    @contextmanager
+    def _every(self, builder: prog.Builder, index: Question, size: Question, is_backwards: bool) -> Iterator[None]:
+        def bounds(axis: int) -> list[prog.Operand]:
+            last = builder.apply("sub", builder.load(self.answers[size][axis]), 1)
+            return [last, 0, -1] if is_backwards else [0, last, 1]
+
+        with ExitStack() as loops:
+            for axis in reversed(range(offload.AXES)):
+                loop = builder.loop(self.answers[index][axis], lambda: bounds(axis))  # noqa: B023
+                loops.enter_context(loop).set(width=1)
+            yield
+
+    def _for_each_thread(self, ops: list[Operation]) -> None:
+        builder = prog.Builder.before(ops[0])
+        with self._every(builder, gpu.ThreadIdOp, gpu.BlockDimOp, is_backwards=False):
+            for op in ops:
+                builder.move(op)
+
+    def _in_phases(self, region: Region) -> None:
+        """The bounds of a loop with a barrier are the same for all threads, and name none of their variables."""
+        declarations = [op for op in region.block.ops if isinstance(op, prog.VariableOp)]
+        for variable in declarations:
+            prog.Builder.at_start(region).move(variable)
+        statements = [op for op in region.block.ops if op not in declarations]
+        for variable in declarations:
+            counts_phases = any(
+                isinstance(use.operation, prog.LoopOp) and _has_barrier(use.operation) for use in variable.place.uses
+            )
+            if not variable.has("shared") and not counts_phases:
+                self._give_each_thread(variable)
+        for is_joint, group in [(key, list(ops)) for key, ops in groupby(statements, _has_barrier)]:
+            if not is_joint:
+                self._for_each_thread(group)
+            for op in group if is_joint else ():
+                self._in_phases(op.regions[-1]) if op.regions else prog.erase(op)
+
+    def _give_each_thread(self, variable: prog.VariableOp) -> None:
+        """Every thread's copy lasts from one phase to the next."""
+        builder, content = ThreadBuilder.before(variable), variable.content
+        shape = content.shape if isinstance(content, prog.ArrayType) else ()
+        ends = [*variable.bound_values]
+        copies = builder.variable(
+            variable.spelling.data,
+            prog.array([*shape, self.threads], prog.element_of(content)),
+            lambda: [*map(builder.copy, ends), 0, self.threads - 1],
+        )
+        for use in list(variable.place.uses):
+            op = use.operation
+            builder = ThreadBuilder.before(op)
+            if shape:
+                assert isinstance(op, prog.ElementOp)
+                prog.replace_op(op, builder.element(copies, *op.subscripts, builder.thread_in_block()))
+            else:
+                op.operands[use.index] = builder.element(copies, builder.thread_in_block())
+        prog.erase(variable)

@@ -1,0 +1,34 @@
+"""LLVM's description of a processor, and its passes."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from llvmlite import binding
+
+from loopwright.support.settings import Settings
+
+
+@cache
+def _start_llvm() -> None:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    # An overlap test that is hoisted out of a nest covers whole arrays, and so fails for two columns of one matrix.
+    binding.set_option("loopwright", "-hoist-runtime-checks=false")
+
+
+def target_machine(settings: Settings) -> Any:
+    _start_llvm()
+    return binding.Target.from_triple(settings.triple).create_target_machine(
+        cpu=settings.cpu, features=settings.features, opt=min(settings.level, 2), reloc="pic", codemodel="small"
+    )
+
+
+def optimise(code: Any, machine: Any, level: int, vectorises: bool) -> None:
+    tuning = binding.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_vectorization = tuning.slp_vectorization = vectorises
+    tuning.loop_interleaving = False
+    with binding.create_pass_builder(machine, tuning) as builder, builder.getModulePassManager() as passes:
+        passes.run(code, builder)
