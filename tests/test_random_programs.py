@@ -15,6 +15,8 @@ SLICE = [
     ("kernels", 5, 8, "translated"),
     ("sweeps", 0, 8, "default"),
     ("sweeps", 1, 8, "other-machine"),
+    ("with_loops", 0, 4, "default"),
+    ("with_loops", 1, 4, "unoptimised"),
 ]
 
 

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import random_sac
 from programs import assert_agree, loopwright, run
 
 from loopwright.cli.options import parse
@@ -41,12 +40,6 @@ def test_native_route(name, tmp_path):
 def test_source_route(name, tmp_path):
     printed = run([built(PROGRAMS / f"{name}.sac", tmp_path, "--route", "source")], tmp_path).stdout
     assert_agree(printed, (PROGRAMS / f"{name}.expected").read_text())
-
-
-@pytest.mark.parametrize("seed", range(9))
-def test_random_programs_agree_with_a_model(seed, tmp_path):
-    text, expected = random_sac.program(seed)
-    assert run([built(written(text, tmp_path), tmp_path)], tmp_path).stdout.split() == expected
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")

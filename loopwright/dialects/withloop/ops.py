@@ -29,6 +29,8 @@ from loopwright.dialects.base import Op, WordsAttr, words
 
 AXIS = "generator"
 """The flag of a `prog.loop` that was an axis of a generator."""
+ORDERED = "ordered"
+"""The flag of a generator whose indices take turns, since it does input or output or changes an object."""
 
 
 def array_type(shape: Sequence[int | None], element: Attribute) -> Attribute:
@@ -45,18 +47,26 @@ def storage_type(array: SSAValue) -> prog.ArrayType:
     return box.target
 
 
+def element_type(array: SSAValue) -> Attribute:
+    """Of a selection's result."""
+    stored = storage_type(array).element
+    return i1 if isinstance(stored, prog.LogicalType) else stored
+
+
 @irdl_op_definition
 class WithOp(Op):
     """A WITH-loop, whose `body` is generators. Where they overlap, the last wins. It has no other effect.
 
-    `genarray` defines its one array, with the extents that `shape` yields, and its first generator spans that.
+    `genarray` defines its one array, with the extents that `shape` yields; only under `partial` does it leave gaps.
     `modarray` defines its first array as the second but for what the generators put. `fold` has no array: its
-    generators accumulate in variables.
+    generators accumulate in variables. A generator that serves several operations also puts into the arrays that
+    the WITH-loops just before it have begun.
     """
 
     name = "withloop.with"
     HEADLINE: ClassVar = "operation"
     operation = prop_def(StringAttr)
+    flags = opt_prop_def(WordsAttr)
     arrays = var_operand_def()
     shape = region_def("single_block")
     body = region_def("single_block")

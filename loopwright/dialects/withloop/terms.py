@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from ctypes import c_float
 from functools import reduce
 from typing import Any, NamedTuple
@@ -62,6 +62,17 @@ class Range(NamedTuple):
     step: Term = ONE
     width: Term = ONE
 
+    @property
+    def last(self) -> Term:
+        """The highest index, if there is any."""
+        end = plus(self.limit, -1)
+        if self.step == ONE:
+            return end
+        start = apply(
+            "add", self.first, apply("mul", self.step, apply("div", apply("sub", end, self.first), self.step))
+        )
+        return start if self.width == ONE else apply("min", end, plus(apply("add", start, self.width), -1))
+
 
 def load(variable: SSAValue) -> Term:
     return Term("load", _KINDS[prog.content_of(variable)], (), variable)
@@ -89,6 +100,7 @@ FOLDS: dict[str, Callable[..., Any]] = {
     "wrap": lambda index, extent: index % max(extent, 1),
     "convert": lambda number: number,
 }
+SCRAMBLING = ("rem", "mod", "and", "or", "xor", "shl", "shr", "select", "convert")
 _DIVISIONS = ("div", "rem", "mod", "floordiv")
 
 
@@ -163,6 +175,16 @@ def all_of(conditions: Iterable[Term]) -> Term:
     return reduce(lambda left, right: apply("and", left, right), conditions, TRUE)
 
 
+def any_of(conditions: Iterable[Term]) -> Term:
+    return reduce(lambda left, right: apply("or", left, right), conditions, FALSE)
+
+
+def conjuncts(condition: Term) -> list[Term]:
+    if condition.function == "and":
+        return [part for each in condition.arguments for part in conjuncts(each)]
+    return [] if condition == TRUE else [condition]
+
+
 def same(left: Term, right: Term) -> bool:
     return left == right or apply("sub", left, right) == ZERO
 
@@ -178,23 +200,47 @@ def variables_of(term: Term) -> set[SSAValue]:
     return {part.leaf for part in parts_of(term) if part.function in ("load", "element")}
 
 
+def reads_memory(term: Term) -> bool:
+    return any(part.function == "element" for part in parts_of(term))
+
+
 def is_harmless(term: Term) -> bool:
     """Whether it may be computed where the program would not."""
     return not any(
         part.function == "element"
-        or (part.function in _DIVISIONS and part.kind in BITS and (part.arguments[1].known or 0) <= 0)
+        or (part.function in _DIVISIONS and part.kind in BITS and not _is_positive(part.arguments[1]))
         for part in parts_of(term)
     )
 
 
+def _is_positive(term: Term) -> bool:
+    return any(map(_is_positive, term.arguments)) if term.function == "max" else (term.known or 0) > 0
+
+
 def substituted(term: Term, replacements: Mapping[Term, Term]) -> Term:
-    if term in replacements:
-        return replacements[term]
-    arguments = tuple(substituted(each, replacements) for each in term.arguments)
-    if arguments == term.arguments:
+    """Replaces loads. Gives the very same term if it has none of them."""
+    if not term.arguments:
+        return replacements.get(term, term)
+    return with_arguments(term, [substituted(each, replacements) for each in term.arguments])
+
+
+def renamed(term: Term, names: Mapping[Any, Any]) -> Term:
+    """With other variables, arrays among them."""
+    if term.function == "constant":
+        return term
+    return Term(
+        term.function,
+        term.kind,
+        tuple(renamed(each, names) for each in term.arguments),
+        names.get(term.leaf, term.leaf),
+    )
+
+
+def with_arguments(term: Term, arguments: Sequence[Term]) -> Term:
+    if all(map(operator.is_, arguments, term.arguments)):
         return term
     if term.function == "element":
-        return term._replace(arguments=arguments)
+        return term._replace(arguments=tuple(arguments))
     return apply(term.function, *arguments, kind=term.kind)
 
 
@@ -207,7 +253,9 @@ def emit(builder: prog.Builder, term: Term, *, is_index: bool = False) -> SSAVal
         return builder.load(term.leaf)
     if function == "address":
         return builder.inquire(prog.Inquiry.ADDRESS, term.leaf)
-    values = [emit(builder, each, is_index=is_index or function == "element") for each in term.arguments]
+    # What is scrambled before it becomes an index, as by a hash, is expected to wrap.
+    is_inner_index = function == "element" or (is_index and (function not in SCRAMBLING or term.kind == "bool"))
+    values = [emit(builder, each, is_index=is_inner_index) for each in term.arguments]
     if function == "element":
         return builder.value(SelectOp(term.leaf, values, kind))
     if function == "wrap":
@@ -220,6 +268,13 @@ def emit(builder: prog.Builder, term: Term, *, is_index: bool = False) -> SSAVal
 
 def emit_indices(builder: prog.Builder, indices: Iterable[Term]) -> list[SSAValue]:
     return [emit(builder, each, is_index=True) for each in indices]
+
+
+def require(builder: prog.Builder, condition: Term, message: str, *shown: Term) -> None:
+    """Stops the program unless the condition holds. Each `{}` in the message shows a value."""
+    if not condition.known:
+        with builder.if_(lambda: emit(builder, apply("not", condition)), ["unlikely"]), builder.statement():
+            builder.add(prog.FailOp(message, [builder.convert(emit(builder, each), i64) for each in shown]))
 
 
 def term_of(value: SSAValue) -> Term:

@@ -202,7 +202,7 @@ class Program:
         return replace(model, shape=(terms.ZERO,) * len(outline) + model.shape), (*outline, *model.shape)
 
     def _define(self, caller: Evaluator, function: nodes.Function, instance: _Instance, forms: list[Form]) -> None:
-        procedure = prog.ProcedureOp(instance.symbol, flags=["private"])
+        procedure = prog.ProcedureOp(instance.symbol, flags=["private", *function.flags & {"noinline"}])
         procedure.location = prog.location_at(function.at.file, function.at.offset)
         writer = Writer(procedure, function.at)
         inputs = [Join(writer, *form, name) for form, (_, name) in zip(forms, function.parameters, strict=True)]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
 
 _MOST_COPIES = 128
+_LARGEST_STENCIL = 27
 
 
 class Part(NamedTuple):
@@ -34,7 +35,8 @@ class Part(NamedTuple):
                 return None
             first, limit, step, width = bounds
             axes.append([at for at in range(first, limit) if (at - first) % step < width])
-        return [fixed(index) for index in product(*axes)] if prod(map(len, axes)) <= SMALL else None
+        most = _LARGEST_STENCIL if len(axes) > 1 and max(map(len, axes)) <= 5 else SMALL
+        return [fixed(index) for index in product(*axes)] if prod(map(len, axes)) <= most else None
 
     def covers(self, frame: Shape) -> bool:
         return all(
@@ -144,6 +146,8 @@ def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], default: Value
         return _small(writer, frame, points, lambda _: filler, filler)
     covering = next((count for count, part in enumerate(parts, 1) if part.covers(frame)), None)
     parts = parts[:covering] if covering else [*parts, Part(arrays.whole(frame), lambda _: filler)]
+    for part in parts:
+        writer.check_ranges(part.ranges, frame)
     array = writer.array(filler, shape)
     with arrays.defining(writer, array):
         _write_parts(writer, array, parts)
@@ -156,6 +160,8 @@ def _modarray(writer: Writer, source: Value, length: int, parts: Sequence[Part])
         return _small(writer, frame, points, lambda index: arrays.select(writer, source, index), model)
     if any(part.covers(frame) for part in parts):
         return genarray(writer, frame, parts, model)
+    for part in parts:
+        writer.check_ranges(part.ranges, frame)
     source = arrays.stored(writer, source)
     array = writer.array(source, source.shape)
     with arrays.defining(writer, array, source):
@@ -177,8 +183,6 @@ def _write_parts(writer: Writer, array: Value, parts: Sequence[Part]) -> None:
     for part in reversed(parts):
         with arrays.generator(writer, part.ranges) as index:
             cell = arrays.conforming(writer, part.cells(index), array, array.shape[len(index) :], "the cell")
-            if not part.covers(array.shape[: len(index)]):
-                writer.check(index, array.shape)
             arrays.put_cell(writer, cell, array, index)
 
 

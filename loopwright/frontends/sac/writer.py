@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import Term
+from loopwright.dialects.withloop.terms import Range, Term
 from loopwright.frontends.sac.tokens import Token
 from loopwright.frontends.sac.values import Shape, Value
 from loopwright.support.diagnostics import Refusal
@@ -109,13 +108,18 @@ class Writer:
                     operands = terms.emit_indices(self.builder, (terms.TRUE, position, position, extent))
                     self.builder.add(withloop.CheckOp(*operands))
 
+    def check_ranges(self, ranges: Sequence[Range], shape: Shape) -> None:
+        """That a generator which has any index lies within an array."""
+        runs = terms.all_of(terms.apply("gt", each.limit, each.first) for each in ranges)
+        runs = terms.all_of([runs, *(terms.apply("gt", each.width, terms.ZERO) for each in ranges)])
+        for axis, extent in () if self.is_trusted else zip(ranges, shape, strict=False):
+            if (axis.first.known or 0) < 0 or axis.first.known is None or not terms.same(axis.limit, extent):
+                with self.builder.statement():
+                    operands = terms.emit_indices(self.builder, (runs, axis.first, axis.last, extent))
+                    self.builder.add(withloop.CheckOp(*operands))
+
     def require(self, condition: Term, message: str, *shown: Term) -> None:
-        """Each `{}` in the message shows a value."""
-        builder = self.builder
-        if not condition.known:
-            with builder.if_(lambda: terms.emit(builder, terms.apply("not", condition)), ["unlikely"]):
-                with builder.statement():
-                    builder.add(prog.FailOp(message, [builder.convert(terms.emit(builder, t), i64) for t in shown]))
+        terms.require(self.builder, condition, message, *shown)
 
     def require_shape(self, actual: Shape, wanted: Shape, what: str) -> None:
         holes = ",".join(["{}"] * len(actual))

@@ -27,9 +27,8 @@ class LiftThreadsPass(ModulePass):
         axes = [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and each.has(withloop.AXIS)]
         for number, loop in enumerate(axes):
             _declare_counters_inside(loop)
-            captured = _captured_by(loop)
-            if not _is_small(loop) and not _accumulates_in_array(loop, captured):
-                _lift(loop, f"sac_cell_{number}", captured)
+            if not _is_small(loop):
+                _lift(loop, f"sac_cell_{number}", _captured_by(loop))
 
 
 def _is_small(loop: prog.LoopOp) -> bool:
@@ -64,10 +63,6 @@ def _is_written(place: SSAValue, loop: prog.LoopOp) -> bool:
         elif not (isinstance(user, prog.CallOp) and user.words_of("intents")[use.index :][:1] == ("in",)):
             return True
     return False
-
-
-def _accumulates_in_array(loop: prog.LoopOp, captured: list[prog.VariableOp]) -> bool:
-    return loop.has("reassociate") and any(_is_array(each) and _is_written(each.place, loop) for each in captured)
 
 
 def _lift(loop: prog.LoopOp, symbol: str, captured: list[prog.VariableOp]) -> None:

@@ -13,9 +13,12 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term, apply
+from loopwright.lowering.withloop.edits import rewrite_terms
 from loopwright.lowering.withloop.facts import (
     ancestors,
     extreme,
+    is_failure,
+    mentioned_in,
     statement_of,
     written_in,
 )
@@ -43,8 +46,11 @@ class HoistChecksPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         hoister = _Hoister()
-        for each in [each for each in prog.walk(op) if isinstance(each, withloop.CheckOp)]:
-            hoister.settle(each)
+        for statement in [each for each in prog.statements_in(op) if is_failure(each)]:
+            if isinstance(statement, prog.IfOp):
+                hoister.hoist_requirement(statement)
+            elif isinstance(check := statement.regions[0].block.last_op, withloop.CheckOp):
+                hoister.settle(check)
 
 
 class _Hoister:
@@ -57,6 +63,20 @@ class _Hoister:
         if loop not in self._loops:
             self._loops[loop] = written_in(loop), any(isinstance(op, prog.CallOp) for op in prog.walk(loop))
         return self._loops[loop]
+
+    def hoist_requirement(self, failure: prog.IfOp) -> None:
+        """A test that all iterations make alike, such as that of two shapes."""
+        test = original = terms.term_of(failure.condition)
+        while isinstance(loop := failure.parent_op(), prog.LoopOp) and terms.is_harmless(test):
+            (written, has_output), step = self._facts(loop), terms.term_of(loop.range[2]).known
+            if has_output or not step or not written.isdisjoint(mentioned_in(failure)):
+                break
+            if any(loop.is_ancestor(each.owner) for each in mentioned_in(failure)):
+                break
+            test = apply("and", test, apply("le" if step > 0 else "ge", *map(terms.term_of, loop.range[:2])))
+            prog.Builder.before(loop).move(failure)
+        if test is not original:
+            rewrite_terms(failure, lambda *_: test)
 
     def settle(self, op: withloop.CheckOp) -> None:
         statement = place = statement_of(op)
@@ -87,12 +107,13 @@ class _Hoister:
         """A check that covers all iterations, and whether it may stand for theirs."""
         first, last, step = map(terms.term_of, loop.range)
         (written, has_calls), counter = self._facts(loop), terms.load(loop.counter)
-        if not step.known:
-            return None
-        runs = apply("le" if step.known > 0 else "ge", first, last)
+        # Only a generator's step can be a variable, and it is positive.
+        is_rising = step.known is None or step.known > 0
+        runs = apply("le" if is_rising else "ge", first, last)
+        step = step if step.known else apply("max", step, terms.ONE)
         final = apply("add", first, apply("mul", step, apply("div", apply("sub", last, first), step)))
-        final = last if abs(step.known) == 1 else final
-        ends = (first, final) if step.known > 0 else (final, first)
+        final = last if step.known in (1, -1) else final
+        ends = (first, final) if is_rising else (final, first)
         lowest, highest = extreme(check.lowest, counter, ends, False), extreme(check.highest, counter, ends, True)
         if lowest is None or highest is None:
             return None

@@ -1,8 +1,8 @@
-"""What the passes ask about statements and indices, and the edits that they share."""
+"""What the passes ask about statements and indices."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -69,22 +69,87 @@ def membership(index: Sequence[Term], ranges: Sequence[Range]) -> Term:
     for position, axis in zip(index, ranges, strict=True):
         conditions += [apply("ge", position, axis.first), apply("lt", position, axis.limit)]
         if axis.step != axis.width:
-            conditions.append(apply("lt", apply("rem", apply("sub", position, axis.first), axis.step), axis.width))
+            offset = apply("sub", position, axis.first)
+            phase = apply("sub", offset, apply("mul", axis.step, apply("floordiv", offset, axis.step)))
+            conditions.append(apply("lt", phase, axis.width))
     return terms.all_of(conditions)
 
 
-def dissolve(op: Operation, block: Block) -> None:
-    """Replaces a construct by the statements of one of its blocks."""
-    builder = prog.Builder.before(op)
-    for inner in list(block.ops):
-        builder.move(inner)
-    prog.erase(op)
+def top_statement(op: Operation, block: Block) -> Operation | None:
+    """The statement of the block that holds the op."""
+    return block.find_ancestor_op_in_block(op)
 
 
-def copy_statements(
-    builder: prog.Builder, ops: Iterable[Operation], copies: dict[SSAValue, SSAValue]
-) -> list[Operation]:
-    return [builder.move(op.clone(copies)) for op in ops]
+def users_of(variable: SSAValue) -> list[Operation]:
+    return list(dict.fromkeys(use.operation for use in variable.uses))
+
+
+def writers_of(variable: SSAValue) -> list[Operation]:
+    return [op for op in users_of(variable) if variable in written_by(op)]
+
+
+def is_local(variable: SSAValue) -> bool:
+    return isinstance(variable.owner, prog.VariableOp) and variable.owner.storage.data == prog.Storage.LOCAL
+
+
+def is_steady(variable: SSAValue) -> bool:
+    """Whether a scalar has the same value wherever it is in sight, within one iteration of the loops around it."""
+    assert isinstance(variable.owner, prog.VariableOp)
+    return variable.owner.storage.data != prog.Storage.GLOBAL and len(writers_of(variable)) <= 1
+
+
+def index_of(access: withloop.SelectOp | withloop.PutOp) -> tuple[Term, ...]:
+    return tuple(map(terms.term_of, access.indices))
+
+
+def is_loop(op: Operation) -> bool:
+    return isinstance(op, prog.LoopOp | prog.WhileOp) or (isinstance(op, withloop.GeneratorOp) and bool(op.counters))
+
+
+def with_loops_in(root: Operation) -> list[withloop.WithOp]:
+    return [op for op in prog.statements_in(root) if isinstance(op, withloop.WithOp)]
+
+
+def definition_of(array: SSAValue) -> withloop.WithOp | None:
+    return next((op for op in writers_of(array) if isinstance(op, withloop.WithOp)), None)
+
+
+def puts_of(loop: withloop.WithOp) -> list[withloop.PutOp]:
+    return [op for op in prog.walk(loop.body) if isinstance(op, withloop.PutOp) and op.array is loop.arrays[0]]
+
+
+def copied_together(procedure: prog.ProcedureOp) -> list[list[SSAValue]]:
+    """The procedure's arrays, in groups that copies and `modarray`s tie to one layout."""
+    variables = [op.place for op in prog.statements_in(procedure) if isinstance(op, prog.VariableOp)]
+    groups, seen = [], set[SSAValue]()
+    for array in filter(withloop.is_array, variables):
+        if array not in seen:
+            groups.append(group := [array])
+            seen.add(array)
+            for member in group:
+                ties = [op for op in users_of(member) if isinstance(op, withloop.CopyOp | withloop.WithOp)]
+                group += (new := dict.fromkeys(each for op in ties for each in op.operands if each not in seen))
+                seen.update(new)
+    return groups
+
+
+def shape_of(array: SSAValue) -> tuple[Term, ...] | None:
+    """The extents that every value of the variable has, if its type or its definitions tell them."""
+    fixed = withloop.storage_type(array).shape[::-1]
+    if None not in fixed:
+        return tuple(terms.constant(each or 0) for each in fixed)
+    shapes, sources = set[tuple[Term, ...]](), [array]
+    for source in sources:
+        definitions = [op for op in writers_of(source) if not isinstance(op, withloop.PutOp)]
+        if not is_local(source) or not all(isinstance(op, withloop.WithOp | withloop.CopyOp) for op in definitions):
+            return None
+        for op in definitions:
+            if isinstance(op, withloop.WithOp):
+                shapes.add(tuple(map(terms.term_of, prog.yielded(op))))
+            elif op.operands[1] not in sources:
+                sources.append(op.operands[1])
+    variables = {variable for shape in shapes for extent in shape for variable in terms.variables_of(extent)}
+    return shapes.pop() if len(shapes) == 1 and all(map(is_steady, variables)) else None
 
 
 def extreme(term: Term, counter: Term, ends: tuple[Term, Term], is_highest: bool) -> tuple[Term, bool] | None:
@@ -120,30 +185,3 @@ def _extreme_of_part(part: Term, counter: Term, ends: tuple[Term, Term], is_high
         found = extreme(left, counter, ends, is_highest)
         return found and (apply(part.function, found[0], right), found[1])
     return None
-
-
-def substitute(root: Operation, replacements: Mapping[Term, Term]) -> None:
-    """Replaces variables by terms, and simplifies the expressions that held them."""
-    variables = {each.leaf for each in replacements}
-    users = [op for op in prog.walk(root) if not op.regions and (not op.results or isinstance(op, prog.CallOp))]
-    for user in users:
-        for position, operand in enumerate(user.operands):
-            term = (
-                None
-                if isinstance(operand.type, prog.RefType) or isinstance(operand.owner, prog.CallOp)
-                else terms.term_of(operand)
-            )
-            if term and not variables.isdisjoint(terms.variables_of(term)):
-                is_value = isinstance(user, prog.StoreOp | prog.CallOp) or (
-                    isinstance(user, withloop.PutOp) and not position
-                )
-                is_value |= isinstance(user.parent_op(), prog.IfOp | prog.WhileOp)
-                term = terms.substituted(term, replacements)
-                user.operands[position] = terms.emit(prog.Builder.before(user), term, is_index=not is_value)
-    erase_unused(root)
-
-
-def erase_unused(root: Operation) -> None:
-    for op in reversed(list(prog.walk(root))):
-        if op.results and op.results[0].first_use is None and not isinstance(op, prog.CallOp | prog.VariableOp):
-            prog.erase(op)

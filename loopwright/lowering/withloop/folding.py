@@ -2,152 +2,324 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, i1, i32
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.lowering.withloop.dead import remove_dead
+from loopwright.lowering.withloop.edits import copy_statements, erase_unused, substitute
 from loopwright.lowering.withloop.facts import (
     ancestors,
-    copy_statements,
     counters_of,
-    erase_unused,
+    definition_of,
+    index_of,
     is_failure,
-    membership,
+    is_loop,
     mentioned_in,
-    ranges_of,
+    puts_of,
     statement_of,
-    substitute,
+    top_statement,
+    users_of,
     written_by,
 )
+from loopwright.lowering.withloop.pieces import Piece, pieces_of
+from loopwright.lowering.withloop.proofs import Facts
+from loopwright.lowering.withloop.scalarisation import cell_copy_of
+from loopwright.lowering.withloop.simplification import simplify
 
-_MOST_GENERATORS = 3
+_MOST_CHOICES = 3
+_MOST_QUESTIONS = 4000
+"""Selections times pieces."""
 _LARGEST_CHEAP_BODY = 60
-_LARGEST_BODY = 1500
+_LARGEST_BODY = 3000
 """In ops."""
+_PLAIN = (prog.ConstantOp, prog.LoadOp, prog.ApplyOp, withloop.SelectOp, withloop.WrapOp)
+_CHEAP = ("constant", "load", "element", "add", "sub", "neg", "min", "max", "wrap", "select", "and", "or", "not")
 
 
 @dataclass(frozen=True)
 class FoldPass(ModulePass):
     """Computes an array's elements where they are selected, so that it is never stored.
 
-    That is done if it only rearranges another array, or if one selection reads each element about once. An array
-    of several generators, such as a `shift` or a catenation, must be both.
+    That is done if it only rearranges another array, or if each element is read about once. Where the generator
+    that holds an element is known only at run time, as at the edge of a `shift`, it must be both.
     """
 
     name = "withloop-fold"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for procedure in prog.procedures_in(op) if prog.settings_of(op).level else ():
-            loops = [each for each in prog.statements_in(procedure) if isinstance(each, withloop.WithOp)]
             # A loop comes after those inside it, which are then not copied unfolded.
-            order = {each: position for position, each in enumerate(procedure.walk(region_first=True))}
-            for loop in sorted(loops, key=order.__getitem__):
-                _try_to_fold(loop)
-            remove_dead(procedure)
+            for loop in [each for each in procedure.walk(region_first=True) if isinstance(each, withloop.WithOp)]:
+                _fold_with_sources(loop)
+            simplify(procedure)
 
 
-def _try_to_fold(producer: withloop.WithOp) -> None:
-    generators = producer.generators
-    if producer.operation.data != "genarray" or len(generators) > _MOST_GENERATORS:
-        return
-    puts = [put for each in generators if (put := _final_put(each))]
-    users = [use.operation for use in producer.arrays[0].uses if use.operation not in (producer, *puts)]
+@dataclass(frozen=True)
+class FoldCellsPass(FoldPass):
+    """Folds again, now that the components of short cells have constant indices."""
+
+    name = "withloop-fold-cells"
+
+
+class _Choice(NamedTuple):
+    """Where an element comes from if the condition holds. Without a piece, from the source of a `modarray`."""
+
+    condition: Term
+    piece: Piece | None
+
+
+@dataclass
+class _Reading:
+    """Selections that one run of a generator's body can serve. The first comes before the others on every path."""
+
+    choices: list[_Choice]
+    selections: list[tuple[withloop.SelectOp, list[_Choice]]] = field(default_factory=list)
+
+    @property
+    def first(self) -> withloop.SelectOp:
+        return self.selections[0][0]
+
+
+def _fold_with_sources(loop: withloop.WithOp | None) -> None:
+    while loop is not None and loop.arrays and loop.parent is not None:
+        sources = list(loop.arrays[1:])
+        loop = definition_of(sources[0]) if _fold(loop) and sources else None
+
+
+def _fold(producer: withloop.WithOp) -> bool:
+    array = producer.arrays[0]
+    own = {producer, *puts_of(producer)}
+    users = [op for op in users_of(array) if op not in own]
     selections = [each for each in users if isinstance(each, withloop.SelectOp)]
-    if len(puts) != len(generators) or len(selections) != len(users):
-        return
-    inputs, bodies = mentioned_in(producer), [list(prog.walk(each.body)) for each in generators]
-    is_cheap = all(map(_is_cheap, generators, bodies))
-    is_read_once = len(selections) == 1 and len(bodies[0]) <= _LARGEST_BODY and _reads_once(selections[0], producer)
-    if len(generators) == 1:
-        pays = is_cheap or is_read_once
-    else:
-        # A check behind a test of the index could no longer leave its loop.
-        pays = is_cheap and is_read_once and not any(is_failure(op) for body in bodies for op in body)
-    if pays and not any(_is_obstructed(each, inputs) for each in selections):
-        for selection in selections:
-            statement, index = statement_of(selection), tuple(map(terms.term_of, selection.indices))
-            value = _computed(prog.Builder.before(statement), list(zip(generators, puts, strict=True)), index)
-            prog.replace_op(selection, terms.emit(prog.Builder.before(selection), value))
-            erase_unused(statement)
-        prog.erase(producer)
+    if not selections or len(selections) != len(users) or not (pieces := pieces_of(producer)):
+        return False
+    if len(pieces) * len(selections) > _MOST_QUESTIONS or (len(producer.generators) > 1 and cell_copy_of(producer)):
+        return False
+    readings = _readings(producer, pieces, _in_order(selections, producer))
+    if readings is None or not _pays(producer, readings) or _is_obstructed(producer, readings):
+        return False
+    for reading in readings:
+        _serve(producer, reading)
+    prog.erase(producer)
+    return True
 
 
-def _final_put(generator: withloop.GeneratorOp) -> withloop.PutOp | None:
-    """The one that sets each element, if the cells are scalars."""
-    last = generator.body.block.last_op
-    put = last.body.block.last_op if isinstance(last, prog.StatementOp) else None
-    is_scalar = isinstance(put, withloop.PutOp) and tuple(map(terms.term_of, put.indices)) == counters_of(generator)
-    return put if is_scalar and isinstance(put, withloop.PutOp) else None
+def _in_order(selections: list[withloop.SelectOp], producer: withloop.WithOp) -> list[withloop.SelectOp]:
+    wanted, found = set[Operation](selections), list[withloop.SelectOp]()
+    for statement in _reach(producer, selections) if len(selections) > 1 else ():
+        found += [op for op in prog.walk(statement) if op in wanted and isinstance(op, withloop.SelectOp)]
+    return found or selections
 
 
-def _is_cheap(generator: withloop.GeneratorOp, ops: list[Operation]) -> bool:
-    statements = [op for op in generator.body.block.ops if not is_failure(op)]
-    is_index_work = all(op.result.type in (i32, i1) for op in ops if isinstance(op, prog.ApplyOp))
-    reads = sum(isinstance(op, withloop.SelectOp) for op in ops)
-    is_straight = all(isinstance(op, prog.StatementOp | prog.VariableOp) for op in statements)
-    has_call = any(isinstance(op, prog.CallOp) for op in ops)
-    return is_straight and is_index_work and reads <= 1 and not has_call and len(ops) <= _LARGEST_CHEAP_BODY
+def _reach(producer: withloop.WithOp, selections: Sequence[withloop.SelectOp]) -> Iterator[Operation]:
+    """The statements after the producer, up to the last that holds a selection."""
+    assert producer.parent is not None
+    awaited, op = {top_statement(each, producer.parent) for each in selections}, producer.next_op
+    while awaited and op is not None:
+        yield op
+        awaited.discard(op)
+        op = op.next_op
+
+
+def _readings(
+    producer: withloop.WithOp, pieces: list[Piece], selections: list[withloop.SelectOp]
+) -> list[_Reading] | None:
+    readings: dict[object, list[_Reading]] = {}
+    for selection in selections:
+        index = index_of(selection)
+        choices = _choices(producer, pieces, selection, index)
+        if not 0 < len(choices) <= _MOST_CHOICES:
+            return None
+        key = tuple((test, piece and (piece.generator, piece.counters_at(index))) for test, piece in choices)
+        alike = readings.setdefault(key, [])
+        reading = next((each for each in alike if _block_of(each.first).is_ancestor(selection)), None)
+        if reading is None:
+            alike.append(reading := _Reading(choices))
+        reading.selections.append((selection, choices))
+    return [reading for alike in readings.values() for reading in alike]
+
+
+def _block_of(selection: withloop.SelectOp) -> Block:
+    block = statement_of(selection).parent
+    assert block is not None
+    return block
+
+
+def _choices(
+    producer: withloop.WithOp, pieces: list[Piece], selection: withloop.SelectOp, index: tuple[Term, ...]
+) -> list[_Choice]:
+    """The last is taken whatever its condition."""
+    possible = [_Choice(test, piece) for piece in reversed(pieces) if (test := piece.holds(index)) != terms.FALSE]
+    possible += [_Choice(terms.TRUE, None)] * (producer.operation.data == "modarray")
+    if len(possible) > 1 or producer.has("partial"):
+        facts, asked, possible = Facts.at(selection), possible, []
+        for test, piece in asked:
+            if (rest := facts.settled(test)) != terms.FALSE:
+                possible.append(_Choice(rest, piece))
+            if rest == terms.TRUE or len(possible) > _MOST_CHOICES:
+                break
+    if producer.has("partial") and possible and possible[-1].condition != terms.TRUE:
+        return []
+    return [*possible[:-1], *(_Choice(terms.TRUE, piece) for _, piece in possible[-1:])]
+
+
+def _shared_statements(piece: Piece) -> list[Operation]:
+    """All of the generator's body but the puts into this array."""
+
+    def is_put(op: Operation) -> bool:
+        last = op.body.block.last_op if isinstance(op, prog.StatementOp) else None
+        return isinstance(last, withloop.PutOp) and last.array is piece.put.array
+
+    return [op for op in piece.generator.body.block.ops if not is_put(op)]
+
+
+def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
+    used = {piece for each in readings for _, choices in each.selections for _, piece in choices if piece}
+    dear = {piece for piece in used if not _is_cheap(piece)}
+    runs = Counter[Operation]()
+    for reading in readings:
+        pieces = {piece for _, choices in reading.selections for _, piece in choices if piece}
+        if len(reading.choices) > 1:
+            # A check behind a test of the index could no longer leave its loop.
+            has_check = any(is_failure(op) for piece in pieces for op in _shared_statements(piece))
+            if has_check or pieces & dear or len(readings) > 1 or producer.operation.data == "modarray":
+                return False
+        if (len(reading.choices) > 1 or pieces & dear) and not _reads_once(reading.first, producer):
+            return False
+        runs.update({piece.generator if _shared_statements(piece) else piece.put for piece in pieces & dear})
+    is_small = all(sum(1 for _ in prog.walk(each)) <= _LARGEST_BODY for each in {piece.generator for piece in dear})
+    return is_small and all(count == 1 for count in runs.values())
+
+
+def _is_cheap(piece: Piece) -> bool:
+    """Whether it costs no more than reading a stored element: it is a constant, or a neighbour in another array."""
+    shared = [op for op in _shared_statements(piece) if not is_failure(op) and not isinstance(op, prog.VariableOp)]
+    stores = [op.body.block.last_op if isinstance(op, prog.StatementOp) else None for op in shared]
+    values = [each.value for each in stores if isinstance(each, prog.StoreOp) and isinstance(each.value.owner, _PLAIN)]
+    if len(values) != len(shared):
+        return False
+    named = {each.place: terms.term_of(each.value) for each in stores if isinstance(each, prog.StoreOp)}
+    parts = list(terms.parts_of(terms.term_of(piece.put.value)))
+    for part in parts:
+        parts += terms.parts_of(named.pop(part.leaf)) if part.function == "load" and part.leaf in named else ()
+    elements = [each for each in parts if each.function == "element"]
+    counters = counters_of(piece.generator)
+    is_along_rows = len(counters) < 2 or all(
+        counters[-1].leaf not in terms.variables_of(axis)
+        for each in elements
+        for axis in each.arguments[: piece.place.index(counters[-1]) - len(piece.place)]
+    )
+    return len(parts) <= _LARGEST_CHEAP_BODY and len(elements) <= 1 and is_along_rows and all(map(_is_free, parts))
+
+
+def _is_free(part: Term) -> bool:
+    if part.function == "mul":
+        return part.arguments[0].known is not None
+    is_index_work = part.kind in ("int", "bool") or part.function in ("constant", "load", "element")
+    return is_index_work and (part.function in _CHEAP or part.function in prog.COMPARISONS)
 
 
 def _reads_once(selection: withloop.SelectOp, producer: withloop.WithOp) -> bool:
-    """Whether the index depends on every loop that the selection is in and the producer is not."""
-    used = {each for index in selection.indices for each in terms.variables_of(terms.term_of(index))}
+    """Whether the index moves with every loop that the selection is in and the producer is not."""
+    parts = [part for each in index_of(selection) for part in terms.linear(each)[0]]
+    used = {each for part in parts if part.function in ("load", "wrap", "div") for each in terms.variables_of(part)}
     for op in ancestors(selection):
         if op.is_ancestor(producer):
             break
-        is_loop = isinstance(op, prog.LoopOp | withloop.GeneratorOp)
-        if isinstance(op, prog.WhileOp) or (is_loop and not used.issuperset(op.operands)):
+        if is_loop(op) and (isinstance(op, prog.WhileOp) or not used.issuperset(op.operands)):
             return False
     return True
 
 
-def _is_obstructed(selection: withloop.SelectOp, inputs: Mapping[SSAValue, None]) -> bool:
-    for op in ancestors(selection):
-        # Reading its source would keep a modarray from working in place.
-        if isinstance(op, withloop.WithOp) and any(each in inputs for each in op.arrays[1:]):
-            return True
-    # The statements that end a loop's body give new values to the variables that it carries.
-    earlier = statement_of(selection).prev_op
-    while isinstance(earlier, prog.StatementOp):
-        last = earlier.body.block.last_op
-        if last and any(each in inputs and _is_set_again(each) for each in written_by(last)):
-            return True
-        earlier = earlier.prev_op
+def _is_obstructed(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
+    """Whether an input changes before the last selection, or would have to be copied so that it does not."""
+    assert producer.parent is not None
+    selections = [selection for each in readings for selection, _ in each.selections]
+    reach = list(_reach(producer, selections))
+    if isinstance(reach[-1], prog.StatementOp):
+        reach.pop()
+    passed = set(reach)
+    for variable in mentioned_in(producer):
+        if variable is producer.arrays[0] or producer.is_ancestor(variable.owner):
+            continue
+        for op in users_of(variable):
+            takes_over = withloop.is_array(variable) and not isinstance(op, withloop.SelectOp)
+            if (takes_over or variable in written_by(op)) and top_statement(op, producer.parent) in passed:
+                if not (isinstance(op, withloop.WithOp) and _stays_in_place(op, readings)):
+                    return True
     return False
 
 
-def _is_set_again(variable: SSAValue) -> bool:
-    return sum(variable in written_by(use.operation) for use in variable.uses) > 1
+def _stays_in_place(update: withloop.WithOp, readings: list[_Reading]) -> bool:
+    """Whether all selections are in this `modarray`, and each iteration would read only its own column of it."""
+    puts = puts_of(update)
+    if len(puts) != 1 or not all(update.is_ancestor(each.first) and len(each.choices) == 1 for each in readings):
+        return False
+    place = index_of(puts[0])
+    axes = [axis for axis, at in enumerate(place) if any(update.is_ancestor(v.owner) for v in terms.variables_of(at))]
+    for selection, [(_, piece)] in (pair for each in readings for pair in each.selections):
+        if piece is None:
+            return False
+        replacements = _replacements(piece, selection)
+        for op in prog.walk(piece.generator):
+            if update.arrays[1] in op.operands and not (
+                isinstance(op, withloop.SelectOp)
+                and all(terms.substituted(index_of(op)[axis], replacements) == place[axis] for axis in axes)
+            ):
+                return False
+    return True
 
 
-def _computed(
-    builder: prog.Builder, parts: list[tuple[withloop.GeneratorOp, withloop.PutOp]], index: tuple[Term, ...]
-) -> Term:
-    """Writes the statements for one element, and gives its value. The first generator spans the array."""
-    generator, put = parts[-1]
-    if len(parts) > 1:
-        cell = builder.variable("cell", put.value.type)
-        with builder.if_(lambda: terms.emit(builder, membership(index, ranges_of(generator)), is_index=True)) as test:
-            pass
-        for region, rest in ((test.then, parts[-1:]), (test.otherwise, parts[:-1])):
-            with builder.inside(region):
-                builder.set(cell, partial(terms.emit, builder, _computed(builder, rest, index)))
-        return terms.load(cell)
-    replacements = dict(zip(counters_of(generator), index, strict=True))
-    *statements, last = copy_statements(builder, generator.body.block.ops, {})
-    for statement in statements:
+def _replacements(piece: Piece, selection: withloop.SelectOp) -> dict[Term, Term]:
+    return dict(zip(counters_of(piece.generator), piece.counters_at(index_of(selection)), strict=True))
+
+
+def _serve(producer: withloop.WithOp, reading: _Reading) -> None:
+    builder = prog.Builder.before(statement_of(reading.first))
+    values = _computed(builder, producer, reading, 0)
+    for (selection, _), value in zip(reading.selections, values, strict=True):
+        statement = statement_of(selection)
+        prog.replace_op(selection, terms.emit(prog.Builder.before(selection), value))
+        erase_unused(statement)
+
+
+def _computed(builder: prog.Builder, producer: withloop.WithOp, reading: _Reading, choice: int) -> list[Term]:
+    """Writes the statements for the choices from this one on, and gives the value of each selection."""
+    if choice == len(reading.choices) - 1:
+        return _values(builder, producer, reading, choice)
+    cells = [builder.variable("cell", selection.result.type) for selection, _ in reading.selections]
+    with builder.if_(lambda: terms.emit(builder, reading.choices[choice].condition, is_index=True)) as test:
+        _set_all(builder, cells, _values(builder, producer, reading, choice))
+    with builder.inside(test.otherwise):
+        _set_all(builder, cells, _computed(builder, producer, reading, choice + 1))
+    return [terms.load(each) for each in cells]
+
+
+def _set_all(builder: prog.Builder, variables: list[SSAValue], values: list[Term]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        builder.set(variable, partial(terms.emit, builder, value))
+
+
+def _values(builder: prog.Builder, producer: withloop.WithOp, reading: _Reading, choice: int) -> list[Term]:
+    piece = reading.choices[choice].piece
+    if piece is None:
+        return [terms.term_of(each.result)._replace(leaf=producer.arrays[1]) for each, _ in reading.selections]
+    replacements, copies = _replacements(piece, reading.first), dict[SSAValue, SSAValue]()
+    for statement in copy_statements(builder, _shared_statements(piece), copies):
         substitute(statement, replacements)
-    copied = last.regions[0].block.last_op
-    assert isinstance(copied, withloop.PutOp)
-    value = terms.substituted(terms.term_of(copied.value), replacements)
-    prog.erase(last)
-    return value
+    puts = [own.put for _, choices in reading.selections if (own := choices[choice].piece)]
+    values = {put: terms.substituted(terms.renamed(terms.term_of(put.value), copies), replacements) for put in puts}
+    for put, count in Counter(puts).items():
+        if count > 1 and values[put].arguments:
+            values[put] = terms.load(builder.temporary("cell", partial(terms.emit, builder, values[put])))
+    return [values[put] for put in puts]

@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.lowering.withloop.facts import (
+    is_local,
     mentioned_in,
     statement_of,
     written_by,
@@ -110,7 +111,7 @@ def _coalesce(procedure: prog.ProcedureOp) -> None:
     for copy in [op for op in prog.walk(procedure) if isinstance(op, withloop.CopyOp)]:
         target, source = copy.operands
         if target is not source and target not in clashes[source] and target.type == source.type:
-            if _is_local(target) and _is_local(source):
+            if is_local(target) and is_local(source):
                 target.replace_all_uses_with(source)
                 for other in clashes.pop(target, set()):
                     clashes[other].add(source)
@@ -119,16 +120,12 @@ def _coalesce(procedure: prog.ProcedureOp) -> None:
             prog.erase(statement_of(copy))
 
 
-def _is_local(array: SSAValue) -> bool:
-    return isinstance(array.owner, prog.VariableOp) and array.owner.storage.data == prog.Storage.LOCAL
-
-
 def _declare_at_first_use(procedure: prog.ProcedureOp) -> None:
     """In the innermost block that holds all uses."""
     order = {op: position for position, op in enumerate(prog.walk(procedure))}
     for variable in order:
         if not (
-            isinstance(variable, prog.VariableOp) and withloop.is_array(variable.place) and _is_local(variable.place)
+            isinstance(variable, prog.VariableOp) and withloop.is_array(variable.place) and is_local(variable.place)
         ):
             continue
         users = sorted((use.operation for use in variable.place.uses), key=order.__getitem__)
@@ -158,7 +155,7 @@ def _move_and_free(procedure: prog.ProcedureOp) -> None:
 
 def _may_hold(array: SSAValue, definition: Operation) -> bool:
     """Unless it has just been declared, it may have a value that some path left unused."""
-    return array.owner is not definition.prev_op or not _is_local(array)
+    return array.owner is not definition.prev_op or not is_local(array)
 
 
 def _free(builder: prog.Builder, arrays: list[SSAValue]) -> None:

@@ -5,18 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, i32
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import ONE, Range, apply
-from loopwright.lowering.withloop.facts import (
-    copy_statements,
-    counters_of,
-    membership,
-    ranges_of,
-)
+from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
+from loopwright.lowering.withloop.edits import copy_statements, move_statements, new_generator
+from loopwright.lowering.withloop.facts import counters_of, membership, ranges_of, with_loops_in
+from loopwright.lowering.withloop.proofs import Facts
+from loopwright.lowering.withloop.reuse import can_overwrite, is_read_later
 
 _MOST_PIECES = 4
 _LARGEST_BODY = 200
@@ -28,61 +26,85 @@ class PartitionPass(ModulePass):
     """Cuts a generator, such as the default's, down to the slabs around those that win over it.
 
     Where that would take too much code, a generator that could fail skips their indices; any other is overwritten.
+    A `modarray` that cannot work in place gets a default too, which copies only what its generators leave.
     """
 
     name = "withloop-partition"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for loop in reversed([each for each in prog.statements_in(op) if isinstance(each, withloop.WithOp)]):
-            generators = loop.generators if loop.operation.data != "fold" else []
+        for loop in reversed(with_loops_in(op)):
+            if loop.operation.data == "modarray" and prog.settings_of(op).level and _is_better_made_anew(loop):
+                _copy_by_default(loop)
+            generators = loop.generators if loop.arrays else []
             for position, generator in enumerate(generators):
-                pieces = [generator]
-                for winner in map(ranges_of, generators[position + 1 :]):
-                    may_cut = len(pieces) <= _MOST_PIECES
-                    pieces = [new for piece in pieces for new in _without(piece, winner, may_cut)]
+                _keep_off(generator, [ranges_of(each) for each in generators[position + 1 :]])
+
+
+def _is_dense(ranges: list[Range]) -> bool:
+    return all(each.step == ONE == each.width for each in ranges)
+
+
+def _is_better_made_anew(loop: withloop.WithOp) -> bool:
+    generators, source = loop.generators, loop.arrays[1]
+    is_plain = len(generators) == 1 and bool(generators[0].counters) and _is_dense(ranges_of(generators[0]))
+    return is_plain and (is_read_later(source, loop) or not can_overwrite(loop, source))
+
+
+def _copy_by_default(loop: withloop.WithOp) -> None:
+    (result, source), builder = loop.arrays, prog.Builder.at_start(loop.body)
+    default = new_generator(builder, [Range(ZERO, terms.term_of(extent)) for extent in prog.yielded(loop)])
+    with builder.inside(default.body), builder.statement():
+        element = withloop.element_type(source)
+        value = builder.value(withloop.SelectOp(source, terms.emit_indices(builder, counters_of(default)), element))
+        builder.add(withloop.PutOp(value, result, terms.emit_indices(builder, counters_of(default))))
+    loop.operands = [result]
+    loop.set(operation="genarray")
+
+
+def _keep_off(generator: withloop.GeneratorOp, winners: list[list[Range]]) -> None:
+    if winners and not _may_meet(generator, apply("not", terms.any_of(_inside(generator, each) for each in winners))):
+        prog.erase(generator)
+        return
+    pieces = [generator]
+    for winner in winners:
+        may_cut = len(pieces) <= _MOST_PIECES
+        pieces = [new for piece in pieces for new in _without(piece, winner, may_cut)]
+
+
+def _inside(generator: withloop.GeneratorOp, hole: list[Range]) -> Term:
+    """A hole may have fewer axes, and then holds whole cells."""
+    return membership(counters_of(generator)[: len(hole)], hole)
+
+
+def _may_meet(generator: withloop.GeneratorOp, condition: Term) -> bool:
+    return Facts.at(generator).allow(membership(counters_of(generator), ranges_of(generator)), condition)
 
 
 def _without(under: withloop.GeneratorOp, hole: list[Range], may_cut: bool) -> list[withloop.GeneratorOp]:
-    outer, ops = ranges_of(under), list(prog.walk(under.body))
-    gaps = (
-        apply("sub", one.first, other.limit).known
-        for pair in zip(outer, hole, strict=True)
-        for one, other in (pair, pair[::-1])
-    )
-    if any(gap is not None and gap >= 0 for gap in gaps):
+    if not _may_meet(under, _inside(under, hole)):
         return [under]
-    if may_cut and len(ops) <= _LARGEST_BODY and all(each.step == ONE == each.width for each in outer + hole):
-        return _cut(under, outer, hole)
+    ops = list(prog.walk(under.body))
+    if may_cut and len(ops) <= _LARGEST_BODY and _is_dense(ranges_of(under) + hole):
+        return _cut(under, hole)
     if any(isinstance(op, withloop.CheckOp | prog.FailOp | prog.CallOp | prog.WhileOp) for op in ops):
-        _guard(under, hole)
+        builder = prog.Builder.before(under)
+        with builder.if_(lambda: terms.emit(builder, apply("not", _inside(under, hole)))) as guard:
+            move_statements(builder, under.body.block)
+        prog.Builder.at_end(under.body).move(guard)
     return [under]
 
 
-def _guard(generator: withloop.GeneratorOp, hole: list[Range]) -> None:
-    statements, builder = list(generator.body.block.ops), prog.Builder.at_end(generator.body)
-    with builder.if_(lambda: terms.emit(builder, apply("not", membership(counters_of(generator), hole)))):
-        for op in statements:
-            builder.move(op)
-
-
-def _cut(under: withloop.GeneratorOp, outer: list[Range], inner: list[Range]) -> list[withloop.GeneratorOp]:
-    slabs = []
+def _cut(under: withloop.GeneratorOp, hole: list[Range]) -> list[withloop.GeneratorOp]:
+    slabs, outer, facts = [], ranges_of(under), Facts.at(under)
     builder, middle = prog.Builder.before(under), list[Range]()
-    for axis, (whole, hole) in enumerate(zip(outer, inner, strict=True)):
-        first = apply("max", whole.first, apply("min", hole.first, whole.limit))
-        limit = apply("max", first, apply("min", hole.limit, whole.limit))
+    for axis, (whole, gap) in enumerate(zip(outer, hole, strict=False)):
+        first = apply("max", whole.first, apply("min", gap.first, whole.limit))
+        limit = apply("max", first, apply("min", gap.limit, whole.limit))
         for side in (Range(whole.first, first), Range(limit, whole.limit)):
-            if not terms.same(side.first, side.limit):
-                slabs.append(_copy_for(builder, under, [*middle, side, *outer[axis + 1 :]]))
+            if facts.allow(apply("lt", whole.first, whole.limit), apply("lt", side.first, side.limit)):
+                slabs.append(slab := new_generator(builder, [*middle, side, *outer[axis + 1 :]]))
+                renamed = dict(zip(under.counters, slab.counters, strict=True))
+                copy_statements(prog.Builder.at_end(slab.body), under.body.block.ops, renamed)
         middle.append(Range(first, limit))
     prog.erase(under)
     return slabs
-
-
-def _copy_for(builder: prog.Builder, generator: withloop.GeneratorOp, ranges: list[Range]) -> withloop.GeneratorOp:
-    counters = [builder.variable("i", i32) for _ in ranges]
-    copy = builder.add(withloop.GeneratorOp(counters))
-    builder.fill(copy.bounds, lambda: terms.emit_indices(builder, [bound for each in ranges for bound in each]))
-    with builder.inside(copy.body):
-        copy_statements(builder, generator.body.block.ops, dict(zip(generator.counters, counters, strict=True)))
-    return copy

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -11,78 +12,118 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import Term, apply
+from loopwright.dialects.withloop.terms import apply
 from loopwright.lowering.withloop.facts import (
     ancestors,
     counters_of,
-    extreme,
-    ranges_of,
+    index_of,
+    is_local,
+    mentioned_in,
+    puts_of,
+    shape_of,
+    top_statement,
+    users_of,
+    with_loops_in,
 )
+from loopwright.lowering.withloop.proofs import Facts
+
+_MOST_PAIRS = 2000
+"""Of a read and a put."""
 
 
 @dataclass(frozen=True)
 class ReusePass(ModulePass):
     """Makes a `modarray` read its own result instead of its source, where no read can see a new element.
 
-    If nothing else reads the source afterwards, the result then takes over its memory.
+    If nothing else reads the source afterwards, the result then takes over its memory. A `genarray` becomes such
+    a `modarray` of an input that has its shape and is not needed again.
     """
 
     name = "withloop-reuse"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for loop in prog.statements_in(op):
-            if isinstance(loop, withloop.WithOp) and loop.operation.data == "modarray":
-                _reuse(loop)
+        for loop in with_loops_in(op):
+            if loop.operation.data == "modarray":
+                source = loop.arrays[1] if can_overwrite(loop, loop.arrays[1]) else None
+            elif loop.operation.data == "genarray" and prog.settings_of(op).level:
+                source = next((each for each in _spare_inputs(loop) if can_overwrite(loop, each)), None)
+            else:
+                continue
+            if source is not None:
+                loop.operands = [loop.arrays[0], source]
+                loop.set(operation="modarray")
+                for read in _readers(loop, source):
+                    read.operands[0] = loop.arrays[0]
 
 
-def _reuse(loop: withloop.WithOp) -> None:
-    result, source = loop.arrays
-    readers = [op for op in prog.walk(loop.body) if source in op.operands]
-    puts = [op for op in prog.walk(loop.body) if isinstance(op, withloop.PutOp) and op.array is result]
-    for read in readers:
-        if not isinstance(read, withloop.SelectOp):
-            return
-        if not all(_comes_first(read, put, loop) or _are_apart(read, put, loop) for put in puts):
-            return
-    for read in readers:
-        read.operands[0] = result
+def _readers(loop: withloop.WithOp, array: SSAValue) -> list[Operation]:
+    return [op for op in users_of(array) if loop.body.is_ancestor(op)]
 
 
-def _comes_first(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp) -> bool:
-    """Whether the read is of the cell at hand, before this part of it is set."""
-    generator = next(each for each in loop.generators if each.is_ancestor(put))
-    if not generator.is_ancestor(read):
-        return False
-    block = generator.body.block
-    reading, putting = (block.find_ancestor_op_in_block(each) for each in (read, put))
-    assert reading is not None and putting is not None
-    is_earlier = isinstance(putting, prog.StatementOp) if reading is putting else reading.is_before_in_block(putting)
-    counters = counters_of(generator)
-    return is_earlier and all(
-        tuple(map(terms.term_of, each.indices[: len(counters)])) == counters for each in (read, put)
+def _later_users(array: SSAValue, loop: withloop.WithOp) -> Iterator[tuple[Operation, Operation]]:
+    """In the rest of the loop's block, each with the statement that holds it."""
+    assert loop.parent is not None
+    for op in users_of(array):
+        statement = top_statement(op, loop.parent)
+        if statement is not None and statement is not loop and loop.is_before_in_block(statement):
+            yield op, statement
+
+
+def is_read_later(array: SSAValue, loop: withloop.WithOp) -> bool:
+    """False if that is in doubt."""
+    return any(
+        isinstance(op, withloop.SelectOp) and isinstance(statement, withloop.WithOp)
+        for op, statement in _later_users(array, loop)
     )
 
 
-def _are_apart(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp) -> bool:
-    for pair in zip(read.indices, put.indices, strict=True):
-        for below, above in (pair, pair[::-1]):
-            highest, lowest = _bound(below, loop, True), _bound(above, loop, False)
-            if highest and lowest and (apply("sub", lowest, highest).known or 0) > 0:
-                return True
-    return False
+def _spare_inputs(loop: withloop.WithOp) -> Iterator[SSAValue]:
+    result, shape = loop.arrays[0], tuple(map(terms.term_of, prog.yielded(loop)))
+    for array in mentioned_in(loop):
+        if array is result or array.type != result.type or not is_local(array) or loop.is_ancestor(array.owner):
+            continue
+        later = list(_later_users(array, loop))
+        is_replaced = all(
+            isinstance(op, withloop.CopyOp) and op.target is array and isinstance(statement, prog.StatementOp)
+            for op, statement in later
+        )
+        assert isinstance(array.owner, Operation)
+        if is_replaced and (later or array.owner.parent is loop.parent) and shape_of(array) == shape:
+            yield array
 
 
-def _bound(index: SSAValue, loop: withloop.WithOp, is_highest: bool) -> Term | None:
-    """Over the whole WITH-loop."""
-    term = terms.term_of(index)
-    assert isinstance(index.owner, Operation)
-    for op in ancestors(index.owner):
-        if op is loop:
-            break
-        for counter, axis in (
-            zip(counters_of(op), ranges_of(op), strict=True) if isinstance(op, withloop.GeneratorOp) else ()
-        ):
-            if (found := extreme(term, counter, (axis.first, terms.plus(axis.limit, -1)), is_highest)) is None:
-                return None
-            term = found[0]
-    return None if any(loop.is_ancestor(each.owner) for each in terms.variables_of(term)) else term
+def can_overwrite(loop: withloop.WithOp, source: SSAValue) -> bool:
+    """Whether the loop would give the same in the source's memory, in any order of its iterations."""
+    readers, puts = _readers(loop, source), puts_of(loop)
+    reads = [each for each in readers if isinstance(each, withloop.SelectOp)]
+    if len(reads) != len(readers) or len(reads) * len(puts) > _MOST_PAIRS:
+        return False
+    return not any(_may_see(read, put, loop) for read in reads for put in puts)
+
+
+def _may_see(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp) -> bool:
+    reading, putting = index_of(read), index_of(put)
+    if any(
+        one.known is not None and other.known not in (None, one.known)
+        for one, other in zip(reading, putting, strict=True)
+    ):
+        return False
+    around = [op for op in ancestors(put) if loop.is_ancestor(op) and op.is_ancestor(read)]
+    counters = [each for op in around if isinstance(op, withloop.GeneratorOp) for each in counters_of(op)]
+    is_earlier = _comes_first(read, put, around[0])
+    if is_earlier and all((each, each) in zip(reading, putting, strict=True) for each in counters):
+        return False
+    # The put is that of another iteration, with variables of its own.
+    others = {each: (each,) for each in mentioned_in(loop) if loop.is_ancestor(each.owner)}
+    facts = Facts.at(read).given(*(terms.renamed(each, others) for each in Facts.at(put).conditions))
+    meet = [apply("eq", one, terms.renamed(other, others)) for one, other in zip(reading, putting, strict=True)]
+    differ = terms.any_of(apply("ne", each, terms.renamed(each, others)) for each in counters)
+    return facts.allow(*meet) and (not is_earlier or facts.allow(*meet, differ))
+
+
+def _comes_first(read: Operation, put: Operation, around: Operation) -> bool:
+    """`around` is the innermost statement that holds both."""
+    if not isinstance(around, withloop.GeneratorOp | prog.IfOp):
+        return isinstance(around, prog.StatementOp)
+    reading, putting = (top_statement(each, around.regions[1].block) for each in (read, put))
+    return reading is not None and putting is not None and reading.is_before_in_block(putting)

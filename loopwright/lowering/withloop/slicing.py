@@ -12,10 +12,8 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Term, apply
-from loopwright.lowering.withloop.facts import (
-    dissolve,
-    ranges_of,
-)
+from loopwright.lowering.withloop.edits import dissolve, move_statements
+from loopwright.lowering.withloop.facts import ranges_of, statement_of, written_by
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,23 @@ def _begin(loop: withloop.WithOp) -> None:
             builder.add(prog.AllocateOp(loop.arrays[0], terms.emit_indices(builder, bounds)))
 
 
+def _flags_of(generator: withloop.GeneratorOp) -> list[str]:
+    """What the language says of the iterations matters where a call hides it from the scheduler."""
+    ops = list(prog.walk(generator.body))
+    handed_round = [
+        each
+        for op in ops
+        for each in (() if isinstance(op, withloop.PutOp) else written_by(op))
+        if not statement_of(generator).is_ancestor(each.owner)
+    ]
+    if generator.has(withloop.ORDERED) or any(map(withloop.is_array, handed_round)):
+        return []
+    is_hidden = any(isinstance(op, prog.CallOp) for op in ops)
+    return [*generator.words_of("flags"), withloop.AXIS, *["independent"] * (is_hidden and not handed_round)]
+
+
 def _slice(generator: withloop.GeneratorOp) -> None:
-    builder, flags = prog.Builder.before(generator), [*generator.words_of("flags"), withloop.AXIS]
+    builder, flags = prog.Builder.before(generator), _flags_of(generator)
 
     def enter(counter: SSAValue, first: Term, limit: Term, step: Term) -> None:
         loop = builder.add(prog.LoopOp(counter, flags=flags))
@@ -64,6 +77,5 @@ def _slice(generator: withloop.GeneratorOp) -> None:
             enter(start := builder.variable("start", i32), axis.first, axis.limit, axis.step)
             end = apply("add", terms.load(start), apply("min", axis.width, axis.step))
             enter(counter, terms.load(start), apply("min", end, axis.limit), ONE)
-    for op in list(generator.body.block.ops):
-        builder.move(op)
+    move_statements(builder, generator.body.block)
     prog.erase(generator)

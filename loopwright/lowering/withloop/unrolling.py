@@ -1,4 +1,4 @@
-"""Unrolls the loops over the components of a cell."""
+"""Unrolls the axes of generators that run over the components of a cell."""
 
 from __future__ import annotations
 
@@ -8,45 +8,63 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from loopwright.dialects import prog
+from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.lowering.withloop.facts import SHORT_AXIS, ancestors, copy_statements, dissolve, substitute
+from loopwright.dialects.withloop.terms import ONE, Range
+from loopwright.lowering.withloop.edits import copy_statements, dissolve, set_ranges, substitute
+from loopwright.lowering.withloop.facts import SHORT_AXIS, ancestors, is_loop, ranges_of
+from loopwright.lowering.withloop.simplification import simplify
 
-_MOST_OPS = 1200
+_MOST_OPS = 1500
 """In all copies of a body together."""
 
 
 @dataclass(frozen=True)
 class UnrollPass(ModulePass):
-    """Unrolls a loop of one iteration, and a short innermost loop so that the one around it can be vectorised."""
+    """Unrolls an axis of one index, and a short innermost axis so that the loop around it can be vectorised."""
 
     name = "withloop-unroll"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for loop in reversed([each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]):
-            first, last, step = map(terms.term_of, loop.range)
-            span = terms.apply("sub", last, first).known
-            if span is not None and step == terms.ONE and _is_worth_it(loop, span + 1):
-                for trip in range(span + 1):
-                    _copy_body(loop, terms.plus(first, trip))
-                prog.erase(loop)
+        for procedure in prog.procedures_in(op) if prog.settings_of(op).level else ():
+            generators = [each for each in prog.statements_in(procedure) if isinstance(each, withloop.GeneratorOp)]
+            if sum(map(_unroll, reversed(generators))):
+                simplify(procedure)
 
 
-def _is_worth_it(loop: prog.LoopOp, trips: int) -> bool:
-    bounds = {each for bound in loop.range for each in terms.variables_of(terms.term_of(bound))}
-    if trips > SHORT_AXIS or not all(loop.is_ancestor(use.operation) for use in loop.counter.uses):
+def _unroll(generator: withloop.GeneratorOp) -> bool:
+    rank = len(generator.counters)
+    for axis, extent in reversed(list(enumerate(ranges_of(generator)))):
+        trips = _trips(extent)
+        if trips == 1 or (trips and axis == len(generator.counters) - 1 and _is_worth_it(generator, trips)):
+            _unroll_axis(generator, axis, trips)
+    is_changed = len(generator.counters) < rank
+    if not generator.counters and isinstance(generator.parent_op(), withloop.GeneratorOp):
+        dissolve(generator, generator.body.block)
+    return is_changed
+
+
+def _trips(axis: Range) -> int | None:
+    return terms.apply("sub", axis.limit, axis.first).known if axis.step == ONE == axis.width else None
+
+
+def _is_worth_it(generator: withloop.GeneratorOp, trips: int) -> bool:
+    if not 0 < trips <= SHORT_AXIS:
         return False
-    ops = list(prog.walk(loop.body))
-    if any(isinstance(op, prog.StoreOp) and op.place in bounds for op in ops):
-        return False
-    is_nested = any(isinstance(op, prog.LoopOp) for op in ancestors(loop))
-    is_innermost = not any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in ops)
-    return trips <= 1 or (is_nested and is_innermost and trips * len(ops) <= _MOST_OPS)
+    ops = list(prog.walk(generator.body))
+    is_nested = len(generator.counters) > 1 or any(map(is_loop, ancestors(generator)))
+    is_straight = not any(is_loop(op) or isinstance(op, prog.CallOp | withloop.CopyOp) for op in ops)
+    return is_nested and is_straight and trips * len(ops) <= _MOST_OPS
 
 
-def _copy_body(loop: prog.LoopOp, index: terms.Term) -> None:
-    for copy in copy_statements(prog.Builder.before(loop), loop.body.block.ops, {}):
-        substitute(copy, {terms.load(loop.counter): index})
-        for op in reversed([copy, *prog.statements_in(copy)]):
-            if isinstance(op, prog.IfOp) and (holds := terms.term_of(op.condition).known) is not None:
-                dissolve(op, (op.then if holds else op.otherwise).block)
+def _unroll_axis(generator: withloop.GeneratorOp, axis: int, trips: int) -> None:
+    ranges, counters, body = ranges_of(generator), list(generator.counters), list(generator.body.block.ops)
+    first, counter = ranges.pop(axis).first, terms.load(counters.pop(axis))
+    builder = prog.Builder.at_end(generator.body)
+    for trip in range(1, trips):
+        for copy in copy_statements(builder, body, {}):
+            substitute(copy, {counter: terms.plus(first, trip)})
+    for statement in body:
+        substitute(statement, {counter: first})
+    generator.operands = counters
+    set_ranges(generator, ranges)

@@ -13,11 +13,8 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Term, apply
-from loopwright.lowering.withloop.facts import (
-    ancestors,
-    erase_unused,
-    written_in,
-)
+from loopwright.lowering.withloop.edits import erase_unused, set_terms
+from loopwright.lowering.withloop.facts import ancestors, written_in
 
 
 @dataclass(frozen=True)
@@ -60,9 +57,13 @@ def _split(loop: prog.LoopOp) -> None:
     starts, ends = list[Term](), [last]
     for op in _wraps_in(plain):
         (factors, offset), extent = terms.linear(terms.term_of(op.index)), terms.term_of(op.extent)
-        scale = terms.constant(factors.pop(counter, 0))
-        rest = terms.from_linear(factors, offset)
-        if scale.leaf > 0 and _is_invariant(rest, written) and _is_invariant(extent, written):
+        factor, rest = factors.pop(counter, 0), terms.from_linear(factors, offset)
+        if factor and _is_invariant(rest, written) and _is_invariant(extent, written):
+            # An index that falls is inside its axis when its mirror image is.
+            scale, rest = (
+                terms.constant(abs(factor)),
+                rest if factor > 0 else apply("sub", terms.plus(extent, -1), rest),
+            )
             starts.append(apply("neg", apply("floordiv", rest, scale)))
             ends.append(apply("floordiv", apply("sub", terms.plus(extent, -1), rest), scale))
             prog.replace_op(op, op.index)
@@ -84,7 +85,4 @@ def _split(loop: prog.LoopOp) -> None:
 
 
 def _add_piece(builder: prog.Builder, piece: prog.LoopOp, first: Term, last: Term) -> None:
-    builder.move(piece)
-    for op in reversed(list(piece.bounds.block.ops)):
-        prog.erase(op)
-    builder.fill(piece.bounds, lambda: terms.emit_indices(builder, (first, last, ONE)))
+    set_terms(builder.move(piece), (first, last, ONE))
