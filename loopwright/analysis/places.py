@@ -71,9 +71,8 @@ def is_exposed(place: SSAValue) -> bool:
         return True
     if declaration.has("constant"):
         return False
-    if declaration.storage.data == prog.Storage.GLOBAL or has_flag(path.root, "target", "may_overlap", "volatile"):
-        return True
-    return is_captured(declaration)
+    is_reached = has_flag(path.root, "target", "may_overlap", "volatile", "among_threads")
+    return is_reached or declaration.storage.data == prog.Storage.GLOBAL or is_captured(declaration)
 
 
 def is_captured(variable: prog.VariableOp) -> bool:

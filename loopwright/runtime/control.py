@@ -39,6 +39,8 @@ status: I32 = thread_local(0)
 endings = buffer(Ending, PENDING_ENDINGS)
 ending_count: int = 0
 is_caught: bool = False
+teams: int = thread_local(0)
+"""How many OpenMP regions this thread is in. It cannot leave one early, since the others would wait for it."""
 exit_lock = libc.Mutex()
 
 argument_count: int = 0
@@ -107,7 +109,7 @@ def end(is_error: bool, exit_status: int, heading: str, message: bytes) -> None:
     global status
     if abandon_statements is not None:
         abandon_statements()
-    if not is_caught:
+    if not is_caught or teams:
         libc.pthread_mutex_lock(exit_lock)
         libc.exit(_wind_up(is_error, exit_status, heading, message))
     if not status:

@@ -29,6 +29,9 @@ CHUNKS_IN_A_SHARE = 16
 WORDS_IN_A_SHARE = 16
 """The next block and the end, padded so that no two shares meet in a pair of cache lines."""
 
+last_region: int = 0
+"""How many threads the program's latest OpenMP region asked for."""
+
 
 @external
 def GOMP_parallel(work: Address, data: Address, threads: U32, flags: U32) -> None: ...
@@ -37,7 +40,7 @@ def omp_get_max_threads() -> I32: ...
 @external
 def omp_get_thread_num() -> I32: ...
 @external
-def omp_in_parallel() -> I32: ...
+def omp_get_level() -> I32: ...
 
 
 class Team(Record):
@@ -50,7 +53,7 @@ class Team(Record):
 
 def run(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
     """Calls `body(begin, end)` on ranges that together cover the blocks. Their work is worth that many `pieces`."""
-    size = 1 if omp_in_parallel() else min(min(omp_get_max_threads(), MOST_THREADS), min(blocks, pieces))
+    size = 1 if omp_get_level() else min(min(omp_get_max_threads(), MOST_THREADS), min(blocks, pieces))
     if size > 1:
         _share_out(body, blocks, pieces, size)
     else:
@@ -66,13 +69,14 @@ def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: 
         share = team.shares + thread * WORDS_IN_A_SHARE
         share[0] = blocks * thread // size
         share[1] = blocks * (thread + 1) // size
-    GOMP_parallel(address_of_code(_work), address_of(team), size, 0)
+    # All threads start, since libgomp ends those that a team leaves out, and their `threadprivate` values with them.
+    GOMP_parallel(address_of_code(_work), address_of(team), max(omp_get_max_threads(), last_region), 0)
     control.status = team.status
 
 
 def _work(team: Team) -> None:
     own = omp_get_thread_num()
-    for turn in range(team.size):
+    for turn in range(team.size if own < team.size else 0):
         share = team.shares + (own + turn) % team.size * WORDS_IN_A_SHARE
         while atomic_load(share, "monotonic") < share[1] and not atomic_load(address_of(team.status), "monotonic"):
             begin = atomic_add(share, team.chunk, "monotonic")

@@ -27,8 +27,9 @@ def test_transformed_loops_give_the_same_result(tmp_path):
     assert directives == ["!$omp parallel do"]
 
 
-def test_openmp_loops_give_the_same_result(tmp_path):
-    source = PROGRAMS / "openmp.f90"
+@pytest.mark.parametrize("name", ["openmp", "openmp_regions"])
+def test_openmp_gives_the_same_result(name, tmp_path):
+    source = PROGRAMS / f"{name}.f90"
     assert_agree(native_output(source, tmp_path, "-fopenmp"), reference_output(source, tmp_path, "-fopenmp"))
 
 
@@ -46,12 +47,18 @@ LOOP = "do i = 1, 9\na(i) = 0\nend do\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("!$omp threadprivate(a)\n", "2:1: error: native code does not cover `!$omp threadprivate`"),
-        (f"!$omp do\n{LOOP}", "2:1: error: native code does not cover `!$omp do` here"),
-        ("!$omp parallel\nx = 1\n!$omp end parallel\n", "2:1: error: native code does not cover an OpenMP region"),
-        ("!$omp parallel do\ndo i = 1, 9\n!$omp atomic\nx = x + 1\nend do\n", "4:1: error: native code does not cover"),
-        (f"!$omp parallel do num_threads(2)\n{LOOP}", "2:19: error: native code does not cover this OpenMP clause"),
-        (f"!$omp parallel do default(private)\n{LOOP}", "2:19: error: native code does not cover this OpenMP clause"),
+        ("!$omp task\nx = 1\n!$omp end task\n", "2:1: error: native code does not cover `!$omp task` here"),
+        ("!$omp single allocate(x)\n!$omp end single\n", "2:14: error: native code does not cover this OpenMP"),
+        (f"!$omp do ordered(1)\n{LOOP}", "2:10: error: native code does not cover this use of the OpenMP clause"),
+        ("!$omp atomic\nx = sin(x)\n", "3:5: error: native code does not cover this form of an atomic update"),
+        ("!$omp atomic\ncall s\n", "2:1: error: an assignment must follow this directive"),
+        ("!$omp atomic capture\nx = x + 1\ny = z\n", "4:1: error: one statement must change a variable"),
+        ("!$omp end critical\n", "2:1: error: no directive before this one opens such a construct"),
+        ("!$omp threadprivate(/c/)\n", "2:21: error: there is no common block /c/"),
+        ("!$omp parallel copyin(a)\n!$omp end parallel\n", "2:23: error: `copyin` takes only `threadprivate`"),
+        ("!$omp parallel reduction(ior: x)\n!$omp end parallel\n", "2:31: error: a variable that `ior` reduces"),
+        ("!$omp critical\ngo to 1\n!$omp end critical\n1 continue\n", "3:1: error: nothing may leave an OpenMP"),
+        ("!$omp do\ndo i = 1, 9\nexit\nend do\n", "4:1: error: nothing may leave an OpenMP construct"),
         (f"!$omp parallel do reduction(mine: x)\n{LOOP}", "2:19: error: native code does not cover this form"),
         (f"!$omp parallel do private(3)\n{LOOP}", "2:27: error: expected the name of a variable"),
         ("!$omp parallel do\nx = 1\n", "2:1: error: a counted `do` loop must follow this directive"),

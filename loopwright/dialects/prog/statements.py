@@ -73,7 +73,8 @@ class LoopOp(Op):
     `disjoint` (in it, different variables do not overlap where one is written).
 
     The rest orders code generation, and is checked by whoever sets it. `parallel` runs iterations on threads, `grid`
-    on a GPU, and `sequential` forbids both. `width` runs that many iterations in lockstep, statement by statement.
+    on a GPU, and `sequential` forbids both. Under `openmp` the threads are the program's own wish.
+    `width` runs that many iterations in lockstep, statement by statement.
     Then variables declared in the body and counters of inner loops are private, and `shared[k]` is as `sharing[k]`
     says. A width of 1 keeps LLVM from vectorising or unrolling. `unroll` asks for that many copies of the body.
     """
@@ -156,7 +157,7 @@ class IfOp(_Conditional):
 
 @irdl_op_definition
 class BlockOp(Op):
-    """A scope for declarations, which `exit` can leave."""
+    """A scope for declarations, which `exit` can leave. Under the flag `team`, all threads of a region run it."""
 
     name = "prog.block"
     label = opt_prop_def(StringAttr)

@@ -81,8 +81,8 @@ class ProcedureOp(Op):
     """A program, subroutine or function. Its arguments and result are variables in its body.
 
     One that is nested in another's body may use the variables declared before it.
-    Flags: `program`, `pure`, `elemental`, `recursive`, `bind_c`, `private` (unseen by other objects), `inline`, and
-    `interface` (defined elsewhere: the body has only arguments and result).
+    Flags: `program`, `pure`, `elemental`, `recursive`, `bind_c`, `private` (unseen by other objects), `inline`,
+    `team` (all threads of an OpenMP region run it), and `interface` (defined elsewhere: the body has only arguments and result).
     """
 
     name = "prog.procedure"
@@ -159,7 +159,8 @@ class VariableOp(Op):
 
     Flags: `intent_in`, `intent_out`, `intent_inout`, `optional`, `contiguous`, `assumed_size`, `constant`, `volatile`,
     `thread_local`; `target` (pointers may reach it); `may_overlap` (it may be the same memory as any other variable
-    that is `may_overlap` or `target`, as with C's pointers); `live_out` (code that was not lifted may read it).
+    that is `may_overlap` or `target`, as with C's pointers); `live_out` (code that was not lifted may read it);
+    `among_threads` (an argument that other threads may use during any call).
     Variables without those flags never overlap, unless they are the same global.
     """
 

@@ -24,7 +24,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     if has_claw:
         statements.hook("claw.entry:prune")(parsed, settings, reading)
     if settings.openmp and settings.output != "source":
-        statements.hook("loop_directives.worksharing:attach")(parsed)
+        statements.hook("openmp.nesting:nest")(parsed)
     lifter = Lifter(parsed, settings, reading)
     if not lifter.is_source:
         entries.split_all(lifter, parsed.items)

@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, calls_the_maths_library
 from loopwright.analysis.effects import Callees, effects_of
-from loopwright.analysis.places import has_flag
+from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.parallel.work import WorkEstimate
 from loopwright.lowering.privates import bounds_like
@@ -63,6 +63,9 @@ class _Outliner:
         if self.effects.has("jump") or any(prog.rank_of(prog.content_of(variable)) for variable in lasting):
             prog.remark(loop, "decision", "this loop stays on one thread: it jumps out, or its threads share an array")
             return
+        if not loop.has("openmp") and self._may_touch_thread_local():
+            prog.remark(loop, "decision", "this loop stays on one thread: it may use `threadprivate` variables")
+            return
         if loop.width is None and not inner and any(map(calls_the_maths_library, prog.walk(loop.body))):
             # LLVM would take the vector routine or the scalar one by where a thread's range ends, and they round apart.
             loop.set(width=1)
@@ -83,6 +86,10 @@ class _Outliner:
                     part = builder.load(builder.element(self.partials[variable], builder.load(index)))
                     accumulate(builder, variable, way, part)
             self.held.finish(builder, counter)
+
+    def _may_touch_thread_local(self) -> bool:
+        is_blind = (self.effects.reads_exposed or self.effects.has("unknown")) and prog.settings_of(self.loop).openmp
+        return is_blind or any(has_flag(root_of(each.place), "thread_local") for each in self.effects.accesses)
 
     def _call(self, symbol: str, cycles: SSAValue) -> None:
         builder = self.builder

@@ -86,7 +86,7 @@ class _Inliner:
                 for call in calls:
                     self._inline(call)
             ops = list(prog.walk(procedure))
-            self.sizes[symbol] = None if any(isinstance(op, _OBSTACLES) for op in ops) else len(ops)
+            self.sizes[symbol] = None if any(map(_is_obstacle, ops)) else len(ops)
         return self.sizes[symbol]
 
     def _inline(self, call: prog.CallOp) -> None:
@@ -140,6 +140,10 @@ class _Inliner:
         kept = effects_of([op for op in earlier if op not in by_value], self.callees)
         places = [effects_of_value(each) for each in call.arguments if each not in values]
         return before.is_pure and not any(own.may_change(each) for each in [kept, *places])
+
+
+def _is_obstacle(op: Operation) -> bool:
+    return isinstance(op, _OBSTACLES) or (isinstance(op, prog.VariableOp) and op.has("thread_local"))
 
 
 def _is_row(array: SSAValue, loop: prog.LoopOp) -> bool:

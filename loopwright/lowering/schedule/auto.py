@@ -39,7 +39,7 @@ class ScheduleLoopsPass(ModulePass):
             is_long = sum(isinstance(each, prog.LoopOp) for each in prog.statements_in(op)) > _MANY_LOOPS
             finder = _Finder(is_long, prog.settings_of(op).target == "gpu")
             for procedure in prog.procedures_in(op):
-                finder.visit(procedure.body.block, has_threads=False)
+                finder.visit(procedure.body.block, has_threads=procedure.has("team"))
 
 
 class _Finder:
@@ -70,6 +70,7 @@ class _Finder:
         if has_threads and self.is_for_gpu:
             return
         if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp | prog.ConstructOp):
+            has_threads |= op.has("team")
             for region in op.regions:
                 self.visit(region.block, has_threads)
 

@@ -44,7 +44,8 @@ class Plan:
 def _address_notes(argument: prog.VariableOp, by_descriptor: bool) -> Properties:
     content = argument.content
     notes: dict[str, Attribute] = {}
-    if by_descriptor or not (is_exposed(argument) or isinstance(content, prog.PointerType)):
+    is_reached = is_exposed(argument) or argument.has("among_threads") or isinstance(content, prog.PointerType)
+    if by_descriptor or not is_reached:
         notes["llvm.noalias"] = UNIT
     is_number = form_of(content).bits > 0 and not by_descriptor
     if is_number and not argument.has("optional") and not argument.has("may_overlap"):

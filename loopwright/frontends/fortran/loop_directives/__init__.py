@@ -1,1 +1,1 @@
-"""`!$omp` and `!$loop` lines: requests to transform loops, and the loops that OpenMP shares among threads."""
+"""`!$omp` and `!$loop` lines that ask for loops to be transformed."""

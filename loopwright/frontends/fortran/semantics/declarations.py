@@ -7,7 +7,7 @@ from functools import partial
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-from loopwright.frontends.fortran.semantics import derived_types, entities, labels, procedures
+from loopwright.frontends.fortran.semantics import derived_types, entities, labels, procedures, statements
 from loopwright.frontends.fortran.semantics.declared import Declared
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import DerivedType, Generic, Namelist, Procedure, Symbol, Variable
@@ -79,6 +79,9 @@ class _Gatherer:
         for data in data_statements(specification, body):
             for name in _data_names([each for listed in data.sets for each in listed.objects]):
                 self._about(name).imply("save", "initialised")
+        if self.lifter.settings.openmp and not self.lifter.is_source:
+            for name in statements.hook("openmp.threadprivate:names_in")(self.lifter, [*specification, *body]):
+                self._about(name).imply("threadprivate")
         self._find_dummy_procedures(body)
         for declared in self.said.values():
             if (symbol := entities.symbol_for(self.lifter, declared)) is not None:

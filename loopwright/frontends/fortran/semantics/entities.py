@@ -46,10 +46,10 @@ LARGEST_VARIABLE = 1 << 46
 """In bytes, which is about what a process can address."""
 
 _EXCLUDES = {
-    "parameter": "dummy result allocatable pointer target save common external volatile equivalenced bind",
+    "parameter": "dummy result allocatable pointer target save common external volatile equivalenced bind threadprivate",
     "pointer": "allocatable target value",
     "value": "allocatable external volatile",
-    "dummy": "save common equivalenced initialised intrinsic",
+    "dummy": "save common equivalenced initialised intrinsic threadprivate",
     "result": "save common initialised",
     "allocatable": "common equivalenced initialised external",
 }
@@ -303,6 +303,7 @@ def _set_storage(lifter: Lifter, variable: Variable, declared: Declared) -> None
     is_saved = variable.has("initialised") or (
         variable.has("save") and (scope.kind is not Kind.PROGRAM or variable.has("target"))
     )
+    is_saved |= variable.has("threadprivate")
     is_saved |= scope.saves_all and scope.kind is not Kind.PROGRAM and not _is_automatic(variable)
     # Other images may outlive this one's main program.
     is_saved |= scope.kind is Kind.PROGRAM and bool(declared.codimensions or variable.has_coarrays)

@@ -39,6 +39,8 @@ class Frame:
     constructs: list[Around] = field(default_factory=list)
     masks: list[Expression] = field(default_factory=list)
     """Of the `where` constructs around the current statement."""
+    regions: list[prog.ProcedureOp] = field(default_factory=list)
+    """Its OpenMP regions, each before those in it."""
     forall_scope: Region | None = None
     concurrent: str | None = None
     """The construct around the current statement that allows only pure procedures, for messages."""

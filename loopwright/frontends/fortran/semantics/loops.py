@@ -129,13 +129,13 @@ def _do_real(lifter: Lifter, node: nodes.Do, variable: Designator) -> None:
 def do(lifter: Lifter, node: nodes.Do) -> None:
     variable = lifter.expression(node.counter)
     if variable.type.category is Category.REAL and not variable.shape and not lifter.is_source:
+        if any(isinstance(around.node, nodes.OpenMP) for around in lifter.frame.constructs):
+            lifter.not_covered(node.counter, "a real counter in an OpenMP construct")
         _do_real(lifter, node, lifter.definable(variable))
         return
     with counted(lifter, node) as op:
         statements.mark(lifter, op, node)
         body(lifter, node, op)
-    if node.openmp:
-        statements.hook("loop_directives.sharing:share")(lifter, node, op)
 
 
 def do_while(lifter: Lifter, node: nodes.DoWhile) -> None:

@@ -45,6 +45,7 @@ _LIFTERS: dict[type[nodes.Item], str] = {
     nodes.ImageControl: "coarrays.control:statement",
     nodes.Critical: "coarrays.control:critical",
     nodes.ChangeTeam: "coarrays.control:change_team",
+    nodes.OpenMP: "openmp.constructs:lift",
     nodes.InputOutput: "io.statements:lift",
     nodes.Stop: "io.statements:lift",
 }
@@ -72,6 +73,7 @@ CLOSED: dict[type[nodes.Item], str] = {
     nodes.DoConcurrent: "a `do concurrent` loop",
     nodes.Critical: "`critical`",
     nodes.ChangeTeam: "`change team`",
+    nodes.OpenMP: "an OpenMP construct",
 }
 """The constructs that no jump may leave."""
 
@@ -188,6 +190,12 @@ def _refuse_leaving(lifter: Lifter, jump: nodes.Node, around: Around) -> None:
     lifter.refuse(jump, "label", f"nothing may leave {CLOSED[type(around.node)]}")
 
 
+def _sharing(lifter: Lifter, loop: nodes.Construct) -> Around | None:
+    """The OpenMP directive whose loop this is."""
+    holders = (each for each in lifter.frame.constructs if isinstance(each.node, nodes.OpenMP) and each.node.has_loop)
+    return next((each for each in holders if each.node.body[-1] is loop), None)
+
+
 def exit_or_cycle(lifter: Lifter, node: nodes.Exit | nodes.Cycle) -> None:
     kind = prog.Jump.EXIT if isinstance(node, nodes.Exit) else prog.Jump.CYCLE
     for around in reversed(lifter.frame.constructs):
@@ -197,8 +205,10 @@ def exit_or_cycle(lifter: Lifter, node: nodes.Exit | nodes.Cycle) -> None:
             lifter.refuse(node, "label", f"'{node.construct}' is not a loop")
         if isinstance(around.node, nodes.DoConcurrent) and not (is_meant and kind is prog.Jump.CYCLE):
             _refuse_leaving(lifter, node, around)
-        if isinstance(around.node, nodes.Critical | nodes.ChangeTeam) and not is_meant:
+        if isinstance(around.node, nodes.Critical | nodes.ChangeTeam | nodes.OpenMP) and not is_meant:
             _refuse_leaving(lifter, node, around)
+        if is_meant and kind is prog.Jump.EXIT and (directive := _sharing(lifter, around.node)):
+            _refuse_leaving(lifter, node, directive)
         if is_meant:
             leave(lifter, kind, around)
             return

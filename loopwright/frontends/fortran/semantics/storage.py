@@ -78,7 +78,8 @@ def _place_common(lifter: Lifter, specification: Sequence[nodes.Item]) -> None:
             variable.static = Static(symbol, prog.aligned(ends.get(symbol, 0), representation.alignment_of(variable)))
             ends[symbol] = variable.static.offset + (representation.size_of(variable) or 0)
             if not lifter.is_source:
-                lifter.statics.reserve(Static(symbol), ends[symbol], lifter.location(group), ("merged",))
+                flags = ("merged", *["thread_local"] * variable.has("threadprivate"))
+                lifter.statics.reserve(Static(symbol), ends[symbol], lifter.location(group), flags)
 
 
 def _place_equivalences(lifter: Lifter, sets: list[nodes.EquivalenceSet]) -> None:
@@ -108,6 +109,8 @@ def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
     if not is_saved and (lifter.frame.op.has("pure") or lifter.settings.openmp):
         for variable in group:  # Several threads may be in the procedure.
             variable.attributes += ("threadprivate",)
+    elif len({variable.has("threadprivate") for variable in group}) > 1:
+        lifter.not_covered(first.node, "equivalence with a `threadprivate` variable")
     base = anchor.static or Static(lifter.scope.prefix + anchor.name)
     for variable, offset in group.items():
         at = Static(base.symbol, base.offset + offset - group[anchor])

@@ -215,6 +215,8 @@ def _body(lifter: Lifter, unit: nodes.Unit, interface: Interface | None) -> None
     lifter.frame.labels.collect(lifter, unit)
     lift_parts(lifter, unit.specification, unit.body, interface)
     lifter.frame.labels.place(lifter, unit.closing)
+    if lifter.settings.openmp and not lifter.is_source:
+        statements.hook("openmp.regions:finish")(lifter)
     if unit.procedures:
         _declare_variables(lifter)  # Those that are typed implicitly, and so far were only asked about.
     _contained(lifter, unit)

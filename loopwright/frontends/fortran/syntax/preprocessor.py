@@ -190,7 +190,7 @@ class Preprocessor:
             self.misses_header = True
             return
         if path is None and name == "omp_lib.h":
-            raise Malformed(line.start, "the header omp_lib.h", "not-covered")
+            path = Path(__file__).parent.parent / "modules" / name
         if path is None:
             raise Malformed(line.start, f"cannot find '{name}'; name its folder with -I", "missing-include")
         number = self._number_of(str(path))

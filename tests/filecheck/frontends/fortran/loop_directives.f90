@@ -28,7 +28,7 @@ subroutine requests(a, n)
 end
 
 ! CHECK-LABEL: prog.procedure "shared_"
-! CHECK:       prog.loop(%{{.*}}, %total) <flags = [reassociate, parallel], width = 4, sharing = [add]>
+! CHECK:       prog.loop(%{{.*}}, %total) <flags = [reassociate, parallel, openmp], width = 4, sharing = [add]>
 ! CHECK:       %[[OWN:t_[0-9]+]] = prog.variable "t"
 ! CHECK:       prog.store(%{{.*}}, %[[OWN]])
 subroutine shared(a, n, total)

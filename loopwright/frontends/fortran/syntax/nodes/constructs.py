@@ -62,8 +62,17 @@ class Do(Loop):
     first: Expression
     last: Expression
     step: Expression | None
-    openmp: Sequence[Directive] = field(default=(), kw_only=True)
-    """Under `-fopenmp`, the directives that share out this loop."""
+
+
+@node
+class OpenMP(Construct):
+    """Under `-fopenmp`, a directive with the statements that it governs. `kind` is its name, without blanks."""
+
+    kind: str
+    directive: Directive
+    ending: Directive | None = None
+    has_loop: bool = False
+    """It governs the loop that ends its body."""
 
 
 @node

@@ -1,0 +1,1 @@
+"""The program's own OpenMP, which native code follows under `-fopenmp`."""
