@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,21 +14,14 @@ from loopwright.driver.compile import lower, native_object
 from loopwright.driver.fortran_files import Parts, ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.fortran_workers import Workers
 from loopwright.driver.request import Compiled, Request
+from loopwright.frontends.fortran import flags
 from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
-from loopwright.support.diagnostics import NotCovered
+from loopwright.support.diagnostics import NotCovered, Refusal
 from loopwright.support.files import write_whole
 from loopwright.support.source import read_bytes
 
 _INLINING_LEVEL = 2
-_HARMLESS_FLAG = re.compile(
-    r"-W.*|-w|-U\w+|-pedantic.*|-pipe|-(no)?cpp|-std=.*|-mtune=.*|-m64|-f(free|fixed)-(form|line-length-.*)"
-    r"|-f(no-)?(backtrace|diagnostics-.*|max-errors=.*|message-length=.*|implicit-none|recursive|stack-arrays"
-    r"|unroll-.*|tree-.*|inline.*|lto.*|omit-frame-pointer|PIE|pie|plt|stack-protector.*|strict-aliasing"
-    r"|frontend-optimize|aggressive-.*|math-errno|trapping-math|dollar-ok|allow-argument-mismatch)"
-    r"|-frealloc-lhs|-fautomatic|-funderscoring|-fprotect-parens|-fno-second-underscore|-fno-range-check|-fopenmp-simd"
-    r"|-fcoarray=lib|-m(avx|sse|fma|prefer-vector).*"
-)
-"""gfortran's flags that native code follows, or that do not change what a valid program does."""
+_ERRORS_THAT_FLAGS_ALLOW = ("constant", "type", "format", "syntax", "argument")
 
 
 class _Built(NamedTuple):
@@ -39,9 +31,18 @@ class _Built(NamedTuple):
 
 
 def compile_natively(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
-    for flag in request.reading.host_flags:
-        if not _HARMLESS_FLAG.fullmatch(flag):
-            raise NotCovered(None, f"the flag {flag}")
+    if flag := flags.first_not_covered(request.reading.host_flags):
+        raise NotCovered(None, f"the flag {flag}")
+    try:
+        return _compile(paths, request, scratch)
+    except Refusal as refusal:
+        flag = flags.first_lenient(request.reading.host_flags)
+        if flag is None or refusal.code not in _ERRORS_THAT_FLAGS_ALLOW:
+            raise
+        raise NotCovered(refusal.position, f"what {flag} may allow here ({refusal.text})") from None
+
+
+def _compile(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
     compiled, summaries = Compiled(), Summaries(request, scratch)
     files, results = in_build_order(paths, request), dict[Path, _Built]()
     with Workers[_Built]() as workers:
@@ -90,8 +91,8 @@ class _CacheEntry:
 
     def __init__(self, file: ProgramFile, summaries: Summaries) -> None:
         request, reading = summaries.request, summaries.given
-        flags = repr((request.settings, reading))
-        self.path = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), flags, sys.version)
+        options = repr((request.settings, reading))
+        self.path = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), options, sys.version)
         also_read = [*summaries.read_by(file), *filter(None, [reading.model_file])]
         sources = (text for each in (file.source, *file.included) for text in (each.path, each.content))
         self.key = digest(compiler_version(), *sources, *map(read_bytes, also_read))

@@ -140,7 +140,7 @@ def test_a_program_that_native_code_does_not_cover_goes_by_source(folder):
 
 def test_a_flag_that_changes_meaning_is_not_ignored(folder):
     (folder / "main.f90").write_text("print *, kind(1.0)\nend\n")
-    assert "does not cover the flag -fdefault-real-8" in make("main.f90", "-Wall", "-fdefault-real-8")[0]
+    assert "does not cover the flag -fdefault-integer-8" in make("main.f90", "-Wall", "-fdefault-integer-8")[0]
     assert output(folder) == "8"
 
 

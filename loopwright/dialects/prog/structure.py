@@ -82,7 +82,8 @@ class ProcedureOp(Op):
 
     One that is nested in another's body may use the variables declared before it.
     Flags: `program`, `pure`, `elemental`, `recursive`, `bind_c`, `private` (unseen by other objects), `inline`,
-    `team` (all threads of an OpenMP region run it), and `interface` (defined elsewhere: the body has only arguments and result).
+    `team` (all threads of an OpenMP region run it), and `interface` (defined elsewhere: the body has only arguments
+    and result).
     """
 
     name = "prog.procedure"

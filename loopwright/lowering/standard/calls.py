@@ -12,13 +12,15 @@ from dataclasses import replace
 from xdsl.dialects.builtin import i8
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
 from loopwright.lowering.standard.abi import Convention, Route, Transfer
+from loopwright.lowering.standard.code import Code
 from loopwright.lowering.standard.creation import Properties, number
 from loopwright.lowering.standard.forms import Nature, Parts, bytes_type, form_of
 from loopwright.lowering.standard.leaving import leave_on_failure
 from loopwright.lowering.standard.linking import PURE, call
-from loopwright.lowering.standard.place import Place, describe
+from loopwright.lowering.standard.place import Place, describe, read_word, write_word
 from loopwright.lowering.standard.state import Lowering, lowers
 from loopwright.lowering.standard.unit import Signature
 
@@ -107,7 +109,17 @@ def call_maths(state: Lowering, symbol: str, kind: Attribute, *arguments: Parts)
     return pending.finish(symbol, () if pending.notes else PURE)
 
 
-def _descriptor_for(state: Lowering, place: Place) -> SSAValue:
+def _counted_from_one(code: Code, descriptor: SSAValue, content: Attribute) -> SSAValue:
+    """A copy of the descriptor of an assumed-rank allocatable or pointer, for a dummy that is neither."""
+    copy, head = code.slot(prog.descriptor_size(content)), prog.descriptor_offset("lower")
+    each_dimension = prog.descriptor_offset("lower", 1) - head
+    code.copy(copy, descriptor, code.add(code.multiply(read_word(code, descriptor, "rank"), each_dimension), head))
+    for dimension in range(prog.HIGHEST_RANK):
+        write_word(code, 1, copy, "lower", dimension)
+    return copy
+
+
+def _descriptor_for(state: Lowering, place: Place, is_held: bool) -> SSAValue:
     code = state.code
     if place.address is code.null or isinstance(place.content, prog.BoxType):
         return place.address
@@ -115,6 +127,8 @@ def _descriptor_for(state: Lowering, place: Place) -> SSAValue:
     if descriptor is None:
         descriptor = code.slot(prog.descriptor_size(place.content))
         describe(code, replace(place, lowers=[1] * len(place.strides)), state.table_of(place), descriptor)
+    elif is_held:
+        descriptor = _counted_from_one(code, descriptor, place.content)
     return code.select(code.is_null(place.address), code.null, descriptor) if place.may_be_absent else descriptor
 
 
@@ -126,7 +140,8 @@ def _add_argument(pending: Call, argument: SSAValue, passing: str, bound_to_c: b
         return
     place = state.place(argument)
     if passing == prog.Passing.DESCRIPTOR:
-        pending.add_address(_descriptor_for(state, place))
+        is_held = any(isinstance(step, prog.DerefOp) for step in path_of(argument).steps)
+        pending.add_address(_descriptor_for(state, place, is_held))
         return
     pending.add_address(place.address)
     if has_hidden_length(content, bound_to_c):

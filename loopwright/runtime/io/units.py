@@ -46,6 +46,13 @@ _DEFAULTS = {
     Specifier.STATUS: Word.UNKNOWN,
 }
 DEFAULT_SETTINGS = table(U8, (_DEFAULTS.get(Specifier(each), Word.ABSENT) for each in range(SETTINGS)))
+swaps_by_default: bool = False
+
+
+def swap_by_default() -> None:
+    """The main program calls this under `-fconvert`."""
+    global swaps_by_default
+    swaps_by_default = True
 
 
 class Progress(IntEnum):
@@ -88,6 +95,8 @@ class Unit(Connection):
         libc.statx(descriptor, "", libc.AT_EMPTY_PATH, libc.STATX_BASIC_STATS, facts)
         libc.memset(address_of(self), 0, size_of(Connection))
         libc.memcpy(self.settings, DEFAULT_SETTINGS, SETTINGS)
+        if swaps_by_default:
+            self.settings[Specifier.CONVERT] = Word.SWAP
         self.is_open, self.name = True, libc.strndup(start_of(name), len(name))
         self.device, self.inode, self.record_length, self.next_record = facts.device, facts.inode, UNLIMITED_RECORD, 1
         channel = self.channel

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
-from xdsl.dialects.builtin import ComplexType
+from xdsl.dialects.builtin import ComplexType, f64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.bits import from_boz
-from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
+from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute, scalar_type
 from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, checked, function, lifted_for_presence
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
 from loopwright.frontends.fortran.semantics.datatypes import (
@@ -68,22 +68,30 @@ def _sized_int(call: Call) -> Expression:
 @function("realpart", "a:z")
 def _real(call: Call) -> Expression:
     given = call.first.type
-    return _conversion(call, call.kind(Category.REAL, given.kind if given.category is Category.COMPLEX else 4))
+    default = given.kind if given.category is Category.COMPLEX else call.lifter.choices.real_kind
+    return _conversion(call, call.kind(Category.REAL, default))
+
+
+def _double(call: Call) -> Type:
+    if not (kind := call.lifter.promoted(DOUBLE)).is_covered and not call.lifter.is_source:
+        call.lifter.not_covered(call.node, f"values of type {kind}")
+    return kind
 
 
 @function("dble", "a:irzb")
 @function("dfloat", "a:i")
 @function("dreal", "a:z")
 def _dble(call: Call) -> Expression:
-    return _conversion(call, DOUBLE)
+    return _conversion(call, _double(call))
 
 
 @function("cmplx", "x:irb y?:irb kind?:i | x:z kind?:i")
 @function("dcmplx", "x:irb y?:irb | x:z")
 @function("complex", "x:ir y:ir")
 def _cmplx(call: Call) -> Expression:
-    widest = max([4, *(each.type.kind for each in call.data if each.type.category is Category.REAL)])
-    kind = call.kind(Category.COMPLEX, {"cmplx": 4, "dcmplx": 8, "complex": widest}[call.name])
+    default = _double(call).kind if call.name == "dcmplx" else call.lifter.choices.real_kind
+    widest = max((each.type.kind for each in call.data if each.type.category is Category.REAL), default=default)
+    kind = call.kind(Category.COMPLEX, widest if call.name == "complex" else default)
     parts = {name: from_boz(given, real(kind.kind)) for name, given in call.arguments.items()}
     call = replace(call, arguments=parts)
     if not call.get("y"):
@@ -198,7 +206,40 @@ def _dim(call: Call) -> Expression:
 
 @function("dprod", "x:r y:=x")
 def _dprod(call: Call) -> Expression:
-    return call.converted(DOUBLE, "x", "y").apply("mul", DOUBLE, lambda x, y: x * y)
+    return call.converted(_double(call), "x", "y").apply("mul", _double(call), lambda x, y: x * y)
+
+
+_FIRST_TO_OVERFLOW = {4: 2.0**128 - 2.0**103}
+"""The least number that a kind of real rounds to infinity."""
+
+
+@function("out_of_range", "x:ir mold:ir. round?:l0")
+def _out_of_range(call: Call) -> Expression:
+    given, mold = call.first.type, call["mold"].type
+    if call.get("round") and (given.category, mold.category) != (Category.REAL, Category.INTEGER):
+        call.refuse("round", "be left out, unless 'x' is real and 'mold' is integer")
+    if call.lifter.is_source:
+        return call.as_written(LOGICAL, call.first.shape, ["elemental"])
+    to_integer, is_integer = mold.category is Category.INTEGER, given.category is Category.INTEGER
+    limit = float(1 << 8 * mold.kind - 1) if to_integer else _FIRST_TO_OVERFLOW.get(mold.kind, math.inf)
+
+    def fold(x: float, rounds: bool = False) -> bool:
+        if not to_integer:
+            return limit <= abs(x) < math.inf
+        return not math.isfinite(x) or not -limit <= (_rounded(x) if rounds else math.trunc(x)) < limit
+
+    def formula(builder: prog.Builder, x: SSAValue, rounds: SSAValue | None = None) -> SSAValue:
+        apply = builder.apply
+        if is_integer:
+            narrowest = call.lifter.ir_type(integer(min(given.kind, mold.kind) if to_integer else given.kind))
+            return apply("ne", builder.convert(builder.convert(x, narrowest), scalar_type(x)), x)
+        x = builder.convert(x, f64)
+        if not to_integer:
+            return apply("and", apply("ge", apply("abs", x), limit), apply("lt", apply("abs", x), math.inf))
+        whole = apply("select", rounds, apply("round", x), apply("trunc", x)) if rounds else apply("trunc", x)
+        return apply("not", apply("and", apply("ge", whole, -limit), apply("lt", whole, limit)))
+
+    return call.without("mold").elemental(LOGICAL, fold, formula)
 
 
 @function("isnan", "x:r")

@@ -188,7 +188,10 @@ def _transfer(call: Call) -> Expression:
         shape = (-(-given * count // each) if each else 0,)
     if isinstance(source, Constant) and isinstance(each, int) and (total := size_of(shape)) is not None:
         content = constants.encode(source).ljust(each * total, b"\0")[: each * total]
-        return constants.decode(call.node, kind, shape, content)
+        folded = constants.decode(call.node, kind, shape, content)
+        if lifter.wants_constant or lifter.is_source or kind.derived or constants.encode(folded) == content:
+            folded.encoded = None if kind.derived else content  # Logicals and NaNs do not keep all their bits.
+            return folded
     if lifter.is_source:
         return call.as_written(kind, shape)
 
@@ -200,4 +203,4 @@ def _transfer(call: Call) -> Expression:
         operands |= {"size": lifter.index(call["size"])} if call.get("size") else {}
         return builder.value(prog.IntrinsicOp("transfer", operands, result))
 
-    return call.computed(kind, build, shape)
+    return Computed(call.node, kind, shape, build, is_stored=True)

@@ -181,8 +181,13 @@ def _matmul(call: Call) -> Expression:
     )
 
 
-@function("reduce", "array:*+ operation:p dim?:i0 mask?:l identity?:=array0 ordered?:l0 | array:*+ operation:p mask:l")
+_AFTER_MASK = "identity?:=array0 ordered?:l0"
+
+
+@function("reduce", f"array:*+ operation:p dim?:i0 mask?:l {_AFTER_MASK} | array:*+ operation:p mask:l {_AFTER_MASK}")
 def _reduce(call: Call) -> Expression:
     if not call.lifter.is_source:
-        call.lifter.not_covered(call.node, "the intrinsic function 'reduce'")
+        from loopwright.frontends.fortran.intrinsics.general_reduction import reduced
+
+        return reduced(call, len(_reduced_shape(call)))
     return call.as_written(call.first.type, _reduced_shape(call), ["inquiry", "impure"])

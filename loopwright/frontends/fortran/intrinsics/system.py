@@ -114,7 +114,7 @@ def _refuse(invocation: Invocation) -> NoReturn:
 
 
 _EITHER = "chmod ctime dtime fget fgetc fput fputc fstat ftell kill link lstat signal stat symlnk ttynam umask"
-for name in f"{_EITHER} access fnum getgid getuid ierrno malloc mclock mclock8 out_of_range ran secnds".split():
+for name in f"{_EITHER} access fnum getgid getuid ierrno malloc mclock mclock8 ran secnds".split():
     FUNCTIONS[name] = Intrinsic(_refuse)
 for name in f"{_EITHER} alarm backtrace free fseek gerror getlog gmtime ltime perror".split():
     SUBROUTINES[name] = Intrinsic(_refuse, is_subroutine=True)

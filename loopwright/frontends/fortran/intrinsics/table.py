@@ -88,6 +88,7 @@ def _widened(invocation: Invocation, value: Expression, wanted: Type) -> Express
 
 def _lift_specific(invocation: Invocation) -> Expression | None:
     generic, wanted, converted = SPECIFICS[invocation.name]
+    wanted, converted = invocation.lifter.promoted(wanted), converted and invocation.lifter.promoted(converted)
     if generic in ("max", "min"):
         given = [each._replace(value=_widened(invocation, each.value, wanted)) for each in invocation.arguments]
         invocation = replace(invocation, arguments=given)

@@ -171,6 +171,8 @@ class _Statement:
             labelled = lifter.labelled(node.value, node)
             if not isinstance(labelled, nodes.Format):
                 lifter.refuse(node, "format", f"the statement with the label {node.value} is not a format")
+            if lifter.choices.has_escapes and b"\\" in labelled.text:
+                lifter.not_covered(labelled, "a backslash in a `format` statement under -fbackslash")
             builder.add(io.FormatOp(builder.literal(labelled.text), check_format(lifter, labelled.text, labelled)))
             return
         given = lifter.expression(node)

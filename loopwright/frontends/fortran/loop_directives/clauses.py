@@ -9,7 +9,9 @@ from loopwright.frontends.directives.clauses import Clause, clauses_in
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.parser import parse_expression
 
-_NAME = re.compile(r"(?:end\s*)?(?:parallel\s*(?:do\s*simd|do|loop|sections|workshare)|do\s*simd|declare\s*simd|\w*)", re.ASCII)
+_NAME = re.compile(
+    r"(?:end\s*)?(?:parallel\s*(?:do\s*simd|do|loop|sections|workshare)|do\s*simd|declare\s*simd|\w*)", re.ASCII
+)
 
 
 def fragment_of(directive: nodes.Directive, parsed: nodes.ParsedFile) -> Fragment:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ from loopwright.frontends.fortran.semantics import variables
 from loopwright.frontends.fortran.semantics.datatypes import NUMERIC, Category
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Alias, made_name
-from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression
+from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
@@ -72,7 +71,9 @@ class _Access:
             return self._name_for(self.old)
         if not any(_is_same(each, self.written) for each in nodes.walk(node)):
             value = self.lifter.expression(node)
-            return node if isinstance(value, Constant) else self._name_for(variables.hold(self.lifter, "operand", value))
+            return (
+                node if isinstance(value, Constant) else self._name_for(variables.hold(self.lifter, "operand", value))
+            )
         part = self.in_terms_of_old
         match node:
             case nodes.Binary():

@@ -143,7 +143,19 @@ class Clauses:
                 lifter.not_covered(variable.node, "a reduction of this kind of variable")
             lifter.expect(variable, *_REDUCED[operator], rank=None, what=f"a variable that `{operator}` reduces")
             self.operators[place] = operator
+        if clause.name in ("private", "lastprivate") and _starts_allocated(lifter, variable):
+            self.lists["firstprivate"].append(place)
         self.lists[clause.name].append(place)
+
+
+def _starts_allocated(lifter: Lifter, variable: Designator) -> bool:
+    """A private copy has its components allocated as the original's are, which copying it all brings about."""
+    definition = variable.type.derived
+    if definition is None or not definition.has_allocatables or variable.has("pointer"):
+        return False
+    if definition.default:
+        lifter.not_covered(variable.node, "a private copy of a variable with allocatable components and defaults")
+    return True
 
 
 def can_be_copied(place: SSAValue) -> bool:

@@ -15,7 +15,17 @@ TEAM_LOOPS = ("paralleldo", "paralleldosimd", "parallelloop")
 SHARED_LOOPS = ("do", "dosimd")
 _LOOPS = (*TEAM_LOOPS, *SHARED_LOOPS, "simd")
 _SECTIONS = ("sections", "parallelsections")
-_BLOCKS = (*_SECTIONS, "parallel", "parallelworkshare", "workshare", "single", "master", "masked", "critical", "ordered")
+_BLOCKS = (
+    *_SECTIONS,
+    "parallel",
+    "parallelworkshare",
+    "workshare",
+    "single",
+    "master",
+    "masked",
+    "critical",
+    "ordered",
+)
 _ALONE = ("barrier", "flush")
 _DECLARATIONS = ("threadprivate", "declaresimd")
 
@@ -93,7 +103,7 @@ class _Nester:
             construct.body = self._sections(line)
         elif kind in _BLOCKS and not (kind == "ordered" and "(" in line.body.text):
             construct.body = self.until(line, f"end{kind}")
-        elif kind == "section" or kind.removeprefix("end") in _BLOCKS and kind.startswith("end"):
+        elif kind == "section" or (kind.removeprefix("end") in _BLOCKS and kind.startswith("end")):
             self.refuse(line, "no directive before this one opens such a construct")
         elif kind not in _ALONE:
             self._refuse_uncovered(line)

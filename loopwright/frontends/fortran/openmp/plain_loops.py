@@ -136,7 +136,7 @@ def _lift(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses) -> None:
     counters = {op.counter for op in (loop, *prog.statements_in(loop)) if isinstance(op, prog.LoopOp)}
     lasting = {*clauses.operators, *clauses.lists["lastprivate"]}
     for variable in dict.fromkeys(clauses.lists["private"]):
-        if variable not in counters and variable not in lasting:
+        if variable not in counters and variable not in lasting and variable not in clauses.lists["firstprivate"]:
             # A variable that is declared in the body is private, and leaves the original as it was.
             privates.privatise(prog.Builder.at_start(loop.body), variable, loop.body)
     for variable in filter(effects.may_write, clauses.lists["firstprivate"]):

@@ -120,5 +120,7 @@ class Privates:
 def _combine(builder: prog.Builder, total: SSAValue, part: SSAValue, operator: str) -> None:
     kind = prog.element_of(prog.content_of(total))
     computed = i1 if isinstance(kind, prog.LogicalType) else kind
-    value = builder.apply(_FUNCTIONS[operator], *(builder.convert(builder.load(each), computed) for each in (total, part)))
+    value = builder.apply(
+        _FUNCTIONS[operator], *(builder.convert(builder.load(each), computed) for each in (total, part))
+    )
     _assign(builder, builder.convert(builder.apply("not", value) if operator == ".eqv." else value, kind), total)

@@ -44,7 +44,8 @@ def region(lifter: Lifter, clauses: Clauses, body: Callable[[], object], *, is_c
         unlisted = [each for each in _from_outside(block) if each not in listed and not _is_always_shared(each)]
         counters = [each for each in unlisted if _counts_in(block, each)]
         by_default = [each for each in unlisted if default in ("private", "firstprivate") and _follows_default(each)]
-        if not all(map(can_be_copied, (*counters, *by_default))):
+        is_deep = default == "private" and any(_has_allocatables(lifter, prog.content_of(each)) for each in by_default)
+        if is_deep or not all(map(can_be_copied, (*counters, *by_default))):
             raise NotCovered(prog.position_of(procedure), "a private copy of some variable in this region")
         own = {name: [] if is_combined else variables for name, variables in clauses.lists.items()}
         operators = {} if is_combined else clauses.operators
@@ -68,7 +69,9 @@ def _kept_for_team(builder: prog.Builder, variable: SSAValue) -> SSAValue:
     host = host if isinstance(host, prog.ProcedureOp) else prog.procedure_of(host)
     assert host is not None
     is_beside = declaration.parent_op() is host
-    kept = privates.declare_like(prog.Builder.after(declaration) if is_beside else prog.Builder.at_start(host.body), variable)
+    kept = privates.declare_like(
+        prog.Builder.after(declaration) if is_beside else prog.Builder.at_start(host.body), variable
+    )
     assert isinstance(kept.owner, prog.VariableOp)
     kept.owner.add_flags("unseen")
     privates.transfer(builder, variable, kept)
@@ -93,6 +96,17 @@ def _follows_default(variable: SSAValue) -> bool:
     return isinstance(variable.owner, prog.VariableOp) and prog.content_of(variable) != prog.PROCEDURE
 
 
+def _has_allocatables(lifter: Lifter, content: Attribute) -> bool:
+    """Among its components."""
+    kind = prog.element_of(content.target if isinstance(content, prog.AllocatableType) else content)
+    fields = [
+        field for op in lifter.definitions if isinstance(op, prog.RecordOp) and op.kind == kind for field in op.fields
+    ]
+    return any(
+        isinstance(each.content, prog.AllocatableType) or _has_allocatables(lifter, each.content) for each in fields
+    )
+
+
 def finish(lifter: Lifter) -> None:
     """Moves a procedure's regions to its end, where passes expect nested procedures."""
     _expose_arguments(lifter.frame.op)
@@ -111,7 +125,9 @@ def _relay(variable: SSAValue, procedure: prog.ProcedureOp, host: prog.Procedure
     content, declaration, start = prog.content_of(variable), variable.owner, procedure.prev_op
     assert isinstance(declaration, prog.Declaration) and start is not None
     if isinstance(content, prog.BoxType | prog.AssumedRankType | prog.ProcedureType) or declaration.has("assumed_size"):
-        raise NotCovered(prog.position_of(procedure), f"a region that shares '{declaration.spelling.data}' of a construct")
+        raise NotCovered(
+            prog.position_of(procedure), f"a region that shares '{declaration.spelling.data}' of a construct"
+        )
     if isinstance(root := root_of(variable).owner, prog.VariableOp):
         root.add_flags("target")
     uses = [use for use in variable.uses if procedure.is_ancestor(use.operation)]

@@ -91,7 +91,11 @@ class _Share:
 def loop(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> None:
     """Of collapsed loops, only the outermost is shared out."""
     builder, schedule = lifter.builder, clauses.word("schedule") or "static"
-    for name, is_covered in (("schedule", schedule in _SCHEDULES), ("linear", False), ("ordered", not clauses.word("ordered"))):
+    for name, is_covered in (
+        ("schedule", schedule in _SCHEDULES),
+        ("linear", False),
+        ("ordered", not clauses.word("ordered")),
+    ):
         if name in clauses and not is_covered:
             clauses.not_covered(name)
     chunk = clauses.scalar("schedule", Category.INTEGER, 1)
@@ -112,7 +116,9 @@ def loop(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> N
 
             def bounds() -> list[SSAValue]:
                 ends = builder.load(share.begin), builder.apply("sub", builder.load(share.end), 1)
-                values = [builder.apply("add", builder.load(first), builder.apply("mul", each, stride())) for each in ends]
+                values = [
+                    builder.apply("add", builder.load(first), builder.apply("mul", each, stride())) for each in ends
+                ]
                 return [*values, stride()]
 
             known_step = prog.integer_value(op.range[2])

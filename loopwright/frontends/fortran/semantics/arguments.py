@@ -200,6 +200,8 @@ class _Check(NamedTuple):
             starts_sequence = _has(actual, "element") or actual.type.category is Category.CHARACTER
             if not (actual.shape or starts_sequence or dummy.type.category is Category.ASSUMED):
                 self.refuse("is an array, but is given a scalar")
+            if _has(actual, "assumed_size") and actual.type.is_polymorphic and not dummy.type.is_polymorphic:
+                self.lifter.not_covered(actual.node, "a polymorphic assumed-size array for a dummy that is not")
             self._sequence()
         elif dummy.rank != actual.rank:
             self.refuse(f"has rank {dummy.rank}, but is given rank {actual.rank}")

@@ -107,6 +107,9 @@ class _Gatherer:
         self.scope.add(symbol)
 
     def _heading(self, unit: nodes.Subprogram) -> None:
+        if self.lifter.choices.saves_locals and self.scope.kind is Kind.PROCEDURE:
+            is_pure = not {"pure", "elemental"}.isdisjoint(unit.prefixes) and "impure" not in unit.prefixes
+            self.scope.saves_all = not is_pure and "recursive" not in unit.prefixes
         for name in unit.arguments:
             if isinstance(name, nodes.Name):
                 if name.name in self.said:

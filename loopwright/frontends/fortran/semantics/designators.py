@@ -135,7 +135,8 @@ def _subscript(lifter: Lifter, node: nodes.Expression) -> Subscript:
             lifter.refuse(triplet.step.node, "constant", "a stride cannot be zero")
         return triplet
     found = lifter.expression_or_unknown(node, datatypes.INTEGER)
-    if found.type.category is Category.REAL and lifter.parsed.fixed_form:  # Old programs do this.
+    is_old = lifter.parsed.fixed_form or "-std=legacy" in lifter.reading.host_flags
+    if found.type.category is Category.REAL and is_old:
         found = lifter.convert(found, datatypes.INTEGER)
     return lifter.expect(found, Category.INTEGER, rank=min(found.rank, 1), what="a subscript")
 

@@ -46,7 +46,7 @@ LARGEST_VARIABLE = 1 << 46
 """In bytes, which is about what a process can address."""
 
 _EXCLUDES = {
-    "parameter": "dummy result allocatable pointer target save common external volatile equivalenced bind threadprivate",
+    "parameter": "dummy result allocatable pointer target save common external volatile equivalenced bind",
     "pointer": "allocatable target value",
     "value": "allocatable external volatile",
     "dummy": "save common equivalenced initialised intrinsic threadprivate",

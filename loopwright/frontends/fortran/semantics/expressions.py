@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from loopwright.dialects import prog
@@ -33,6 +35,8 @@ from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
+
+_ESCAPE = re.compile(rb"\\([abfnrtv\\0xuU])")
 
 
 def analyse(lifter: Lifter, node: nodes.Expression) -> Expression:
@@ -82,10 +86,12 @@ def _apply(lifter: Lifter, node: nodes.Apply) -> Expression:
     return calls.function_reference(lifter, symbol, base, node)
 
 
-def _literal_type(lifter: Lifter, category: Category, kind: nodes.Expression | None, default: int) -> Type:
+def _literal_type(
+    lifter: Lifter, category: Category, kind: nodes.Expression | None, default: int, node: nodes.Node
+) -> Type:
     found = Type(category, default if kind is None else type_specs.kind_of(lifter, category, kind))
     if not found.is_covered:
-        lifter.not_covered(kind or nodes.Node(), f"values of type {found}")
+        lifter.not_covered(kind or node, f"values of type {found}")
     return found
 
 
@@ -99,7 +105,7 @@ def _number(lifter: Lifter, node: nodes.Node, kind: Type, value: int | float) ->
 
 
 def _integer(lifter: Lifter, node: nodes.IntegerLiteral, sign: int = 1) -> Constant:
-    kind = _literal_type(lifter, Category.INTEGER, node.kind, 4) if node.kind else datatypes.INTEGER
+    kind = _literal_type(lifter, Category.INTEGER, node.kind, 4, node) if node.kind else datatypes.INTEGER
     return _number(lifter, node, kind, sign * node.value)
 
 
@@ -108,7 +114,8 @@ def _real(lifter: Lifter, node: nodes.RealLiteral) -> Constant:
         lifter.not_covered(node, "values of type real(16)")
     if "d" in node.digits and node.kind:
         lifter.refuse(node, "type", "a number with a 'd' exponent cannot also have a kind")
-    kind = _literal_type(lifter, Category.REAL, node.kind, 8 if "d" in node.digits else 4)
+    default = lifter.choices.double_kind if "d" in node.digits else lifter.choices.real_kind
+    kind = _literal_type(lifter, Category.REAL, node.kind, default, node)
     return _number(lifter, node, kind, float(node.digits.replace("d", "e")))
 
 
@@ -116,17 +123,26 @@ def _complex(lifter: Lifter, node: nodes.ComplexLiteral) -> Constant:
     parts = [lifter.constant(part, "a part of a complex literal") for part in (node.real, node.imaginary)]
     for part in parts:
         lifter.expect(part, Category.INTEGER, Category.REAL, what="a part of a complex literal")
-    kind = max((part.type.kind for part in parts if part.type.category is Category.REAL), default=4)
+    kind = max(
+        (part.type.kind for part in parts if part.type.category is Category.REAL), default=lifter.choices.real_kind
+    )
     return constants.fold(lifter, node, datatypes.complex_(kind), complex, *parts)
 
 
 def _logical(lifter: Lifter, node: nodes.LogicalLiteral) -> Constant:
-    return constants.constant(node, _literal_type(lifter, Category.LOGICAL, node.kind, 4), node.value)
+    return constants.constant(node, _literal_type(lifter, Category.LOGICAL, node.kind, 4, node), node.value)
 
 
 def _string(lifter: Lifter, node: nodes.StringLiteral) -> Constant:
-    _literal_type(lifter, Category.CHARACTER, node.kind, 1)
-    return constants.constant(node, datatypes.character(len(node.value)), node.value)
+    _literal_type(lifter, Category.CHARACTER, node.kind, 1, node)
+    text = _ESCAPE.sub(partial(_unescaped, lifter, node), node.value) if lifter.choices.has_escapes else node.value
+    return constants.constant(node, datatypes.character(len(text)), text)
+
+
+def _unescaped(lifter: Lifter, node: nodes.Node, escape: re.Match[bytes]) -> bytes:
+    if escape[1] in b"xuU":
+        lifter.not_covered(node, "a character's number after a backslash")
+    return bytes([b"\a\b\f\n\r\t\v\\\0"[b"abfnrtv\\0".index(escape[1])]])
 
 
 def _unary(lifter: Lifter, node: nodes.Unary) -> Expression:

@@ -14,7 +14,15 @@ from loopwright.frontends.fortran.syntax import nodes
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
-NAMES = ("iso_fortran_env", "iso_c_binding", "ieee_exceptions", "ieee_arithmetic", "ieee_features", "omp_lib", "omp_lib_kinds")
+NAMES = (
+    "iso_fortran_env",
+    "iso_c_binding",
+    "ieee_exceptions",
+    "ieee_arithmetic",
+    "ieee_features",
+    "omp_lib",
+    "omp_lib_kinds",
+)
 COARRAY_PROCEDURES = re.compile(
     r"co_(broadcast|max|min|reduce|sum)|atomic_(cas|define|ref|(fetch_)?(add|and|or|xor))|(this_image|num_images)"
     r"|[lu]cobound|coshape|image_(index|status)|(failed|stopped)_images|event_query|get_team|team_number"

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
+from loopwright.frontends.fortran import flags
 from loopwright.frontends.fortran.semantics import (
     assignment,
     constants,
@@ -53,6 +54,7 @@ class Lifter:
         self.parsed = parsed
         self.settings = settings
         self.reading = reading
+        self.choices = flags.choices_of(reading.host_flags)
         self.is_source = settings.output == "source"
         self.module = ModuleOp([])
         self.module.location = prog.location(parsed.files[0].path, 1, 1)
@@ -187,6 +189,15 @@ class Lifter:
     def counter(self, name: nodes.Name) -> Designator:
         return loops.counter(self, name)
 
+    def default_kind(self, category: Category) -> int:
+        return 1 if category is Category.CHARACTER else self.promoted(Type(category, 4)).kind
+
+    def promoted(self, kind: Type) -> Type:
+        """What the flags make of default real, double precision and their complex types."""
+        if kind.category not in (Category.REAL, Category.COMPLEX):
+            return kind
+        return Type(kind.category, self.choices.real_kind if kind.kind == 4 else self.choices.double_kind)
+
     def intrinsic_type(self, module: str, name: str) -> Type:
         return intrinsic_modules.derived_type(module, name)
 
@@ -266,7 +277,8 @@ class Lifter:
             return self.value(given)
         if isinstance(given, Designator):
             return self.mark(self.builder.load(self.place(self._of_known_shape(given))), given.node)
-        return self.mark(self.builder.convert(self.value(given), self.ir_type(given.type)), given.node)
+        value = given.build() if isinstance(given, Computed) and given.is_stored else self.value(given)
+        return self.mark(self.builder.convert(value, self.ir_type(given.type)), given.node)
 
     def index(self, given: Expression) -> SSAValue:
         """An integer as `i64`."""

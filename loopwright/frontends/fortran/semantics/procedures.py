@@ -65,6 +65,8 @@ def _describe(lifter: Lifter, procedure: Procedure, node: nodes.Subprogram, is_i
     interface.is_subroutine = node.kind == "subroutine"
     with lifter.within(scope):
         declarations.gather(lifter, node.specification, node.body, node)
+        if not is_interface and scope.host and scope.host.kind is Kind.FILE:
+            scope.names.setdefault(procedure.name, procedure)  # No host knows it, but it knows itself.
         interface.dummies = [_own(lifter, name) for name in node.arguments if isinstance(name, nodes.Name)]
         interface.result = None if interface.is_subroutine else _own(lifter, node.result or node.name)
         if procedure.symbol and not procedure.is_internal:

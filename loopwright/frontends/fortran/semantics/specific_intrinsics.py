@@ -80,7 +80,8 @@ def signature(lifter: Lifter, name: str, mention: nodes.Node) -> Procedure:
     procedure = Procedure(made_name(name, mention))
     procedure.symbol, interface = f"intrinsic.{name}", procedure.interface
     interface.dummies = [
-        _variable(each, kind, mention, "dummy") for each, kind in zip("xy", _arguments(name), strict=False)
+        _variable(each, lifter.promoted(kind), mention, "dummy")
+        for each, kind in zip("xy", _arguments(name), strict=False)
     ]
     interface.result = _variable(name, _value(lifter, name, interface.dummies, mention).type, mention, "result")
     interface.attributes = ("pure",)

@@ -124,8 +124,12 @@ def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
 def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
     flags: tuple[str, ...] = () if lifter.scope.kind is Kind.MODULE else ("private",)
     flags += ("thread_local",) * variable.has("threadprivate")
+    flags += ("merged",) * variable.has("bind")  # C may define it too.
     lifter.statics.reserve(at, representation.size_of(variable) or 0, lifter.location(variable.node), flags)
     initial = variable.initial or (None if variable.is_box else constants.default_of(variable.type))
+    if variable.has("initialised") and variable.is_scalar and not variable.is_box and not variable.has("equivalenced"):
+        if initial is None and variable.type.length and not variable.has("common"):  # `data` may set only a part.
+            initial = constants.constant(variable.node, variable.type, b" " * variable.type.length)
     if initial is not None:
         is_whole = initial.shape or variable.is_box
         _write(lifter, at, initial, 1 if is_whole else constants.element_count(variable.shape), variable.node)

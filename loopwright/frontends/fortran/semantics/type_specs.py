@@ -49,9 +49,9 @@ def specified_type(
     if spec.name in ("type", "class"):
         return _derived_type(lifter, spec), None
     if spec.name.startswith("double"):
-        return Type(Category.COMPLEX if "complex" in spec.name else Category.REAL, 8), None
+        return Type(Category.COMPLEX if "complex" in spec.name else Category.REAL, lifter.choices.double_kind), None
     category = Category(spec.name)
-    kind = kind_of(lifter, category, spec.kind) if spec.kind else 1 if category is Category.CHARACTER else 4
+    kind = kind_of(lifter, category, spec.kind) if spec.kind else lifter.default_kind(category)
     if category is not Category.CHARACTER:
         size = lifter.integer_constant(length) if length else spec.size
         kind = kind if size is None else size // 2 if category is Category.COMPLEX else size

@@ -56,6 +56,8 @@ class Constant(Expression):
 class Computed(Expression):
     build: Callable[[], SSAValue]
     """Adds the ops at the builder's position. A logical value is `i1`, whatever its kind."""
+    is_stored: bool = False
+    """Instead a logical value has the bits of a variable, which `transfer` may have made neither true nor false."""
 
 
 class Coarray(NamedTuple):

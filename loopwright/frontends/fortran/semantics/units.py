@@ -51,7 +51,7 @@ def lift_file(lifter: Lifter) -> None:
                 statements.keep(lifter, item)
             case nodes.Subprogram():
                 subprograms.append(procedures.declare(lifter, item))
-                _procedure(lifter, item, subprograms[-1])
+                lift_procedure(lifter, item, subprograms[-1])
             case nodes.Program():
                 _program(lifter, item)
             case nodes.BlockData():
@@ -153,7 +153,7 @@ def _contained(lifter: Lifter, unit: nodes.Unit) -> None:
     statements.keep(lifter, unit.contains)
     for item in unit.procedures:
         if isinstance(item, nodes.Subprogram) and (lifter.scope.kind is not Kind.MODULE or _is_wanted(lifter, item)):
-            _procedure(lifter, item, lifter.scope.bodies[item])
+            lift_procedure(lifter, item, lifter.scope.bodies[item])
         else:
             _between_units(lifter, item)
 
@@ -172,10 +172,13 @@ def _program(lifter: Lifter, unit: nodes.Program) -> None:
     op = lifter.builder.add(prog.ProcedureOp(MAIN, unit.name.spelling, ["program"]))
     with frame_of(lifter, op, Scope(Kind.PROGRAM, None, f"{MAIN}.")):
         declarations.gather(lifter, unit.specification, unit.body, unit)
+        if lifter.choices.swaps_bytes and not lifter.is_source:
+            with lifter.builder.statement():
+                lifter.builder.call("lw_io_units_swap_by_default", flags=["infallible"])
         _body(lifter, unit, None)
 
 
-def _procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> None:
+def lift_procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure) -> None:
     if (obstacle := procedure.settle().obstacle) and not lifter.is_source:
         raise obstacle
     interface = procedure.interface

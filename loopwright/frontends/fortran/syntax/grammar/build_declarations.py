@@ -206,6 +206,9 @@ def build_procedure_declaration(
     for each in entities:
         if each.initial is not None and (attributes is None or not each.points):
             raise Malformed(each.name.end, "expected '::' before the names, and '=>' before a target")
+    match interface:
+        case nodes.Apply(Name("type"), [inner]):
+            interface = as_type(inner)
     is_name = isinstance(interface, Name) and interface.name not in INTRINSIC_TYPES
     named = interface if isinstance(interface, Name) and is_name else as_type(interface) if interface else None
     return nodes.ProcedureDeclaration(named, _attributes(attributes, _OF_PROCEDURES), _unshaped(entities))

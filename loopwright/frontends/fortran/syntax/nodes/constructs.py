@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import field
 
 from loopwright.frontends.fortran.syntax.nodes.base import Directive, End, Item, Node, node
