@@ -99,7 +99,7 @@ def object_code(module: ModuleOp) -> bytes:
 def load_module(module: ModuleOp) -> Library:
     """Compiles a module, and gives its procedures as `loopwright.load` does."""
     from loopwright.driver.loading.interfaces import signatures_in
-    from loopwright.driver.loading.library import OWN_SYMBOLS_FIRST, Library
+    from loopwright.driver.loading.library import OWN_SYMBOLS_FIRST, Library, functions_of
 
     # CLAW's directives may give a procedure other arguments.
     module = with_deep_stack(module.clone)
@@ -108,4 +108,5 @@ def load_module(module: ModuleOp) -> Library:
         code, library = Path(scratch, "module.o"), Path(scratch, "module.so")
         code.write_bytes(object_code(module))
         link([Compiled([code])], [], library, Request((), product="library", link_flags=(OWN_SYMBOLS_FIRST,)))
-        return Library(library, signatures_in(module))
+        signatures = signatures_in(module)
+        return Library(functions_of(library, signatures), signatures)

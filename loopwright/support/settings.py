@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,13 @@ class Settings:
     l3_bytes: int = 8 << 20
 
 
+class Entry(NamedTuple):
+    """A function that a host will call, and the type and rank of each argument."""
+
+    name: str
+    arguments: tuple[tuple[str, int], ...]
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a frontend finds and preprocesses its input."""
@@ -68,3 +76,5 @@ class Reading:
     """Flags that only the language's own frontend and compiler understand, such as `-std=c++17`."""
     model_file: Path | None = None
     """CLAW's description of a model's dimensions and layouts."""
+    entry: Entry | None = None
+    """What to compile of a SaC file, if not `main`."""

@@ -115,7 +115,7 @@ X, Y = numpy.ones(4), numpy.ones(4)
         ((3, 1, Y[1:], Y), ValueError, "`x` and `y` overlap"),
         ((4.0, 1, X, Y), TypeError, "`n` must be an integer, not float"),
         ((2**32 + 4, 1, X, Y), OverflowError, "does not fit in int32"),
-        ((4, 1, X), TypeError, "missing a required argument: 'y'"),
+        ((4, 1, X), TypeError, "missing 1 required positional argument: 'y'"),
     ],
 )
 def test_wrong_arguments_are_refused(model, arguments, error, message):

@@ -1,28 +1,30 @@
-"""Makes a Python function of a compiled procedure. All that can be decided before a call is decided once, here."""
+"""Makes a Python function of a compiled procedure.
+
+Its text is written for the signature, since a loop over the arguments would take longer than the call itself. That text
+holds numbers and positions, and nothing of the user's. Argument k is `ak`, and what is passed for it is `pk`.
+"""
 
 from __future__ import annotations
 
 import ctypes
 import keyword
-import operator
-from collections.abc import Callable, Sequence
-from inspect import Parameter
-from inspect import Signature as PythonSignature
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from struct import Struct
 from typing import Any
 
 import numpy
 
+from loopwright.driver.loading import conversions
 from loopwright.driver.loading.signatures import Argument, Signature
 
 Function = Callable[..., Any]
-_Converter = Callable[[Any], Any]
 
-_ORDER_FLAGS = {"C": 0x1, "F": 0x2, "any": 0}
-_ALIGNED, _WRITEABLE = 0x100, 0x400
 _DATA_OFFSET = object.__basicsize__
 """Where NumPy's C interface finds an array's address. `array.ctypes.data` would take longer than the whole call."""
+_HEAD, _WORDS_OF_AN_AXIS = 4, 3
+"""A descriptor, as `dialects/prog/layout.py` has it: four words, then each lower bound, extent and stride."""
 
 
 class RunTimeError(RuntimeError):
@@ -36,172 +38,159 @@ class RunTimeError(RuntimeError):
         return self.message
 
 
-def _scalar_type(argument: Argument) -> Any:
-    return numpy.ctypeslib.as_ctypes_type(numpy.dtype(argument.dtype))
+def python_function(signature: Signature, library: ctypes.CDLL) -> Function:
+    """A call through ctypes releases the GIL."""
+    code, result = library[signature.symbol], signature.result
+    code.restype = result and conversions.cell_type(result)
+    scope: dict[str, Any] = {"code": code, "name": signature.name, "arguments": signature.arguments}
+    scope |= {"ndarray": numpy.ndarray, "word_at": ctypes.c_void_p.from_address, "byref": ctypes.byref}
+    scope |= {"conversions": conversions, **_endings(library)}
+    for at, each in enumerate(signature.arguments):
+        words = _HEAD + _WORDS_OF_AN_AXIS * len(each.extents)
+        scope |= {f"dtype{at}": numpy.dtype(each.dtype), f"pack{at}": Struct(f"{words}q").pack}
+        if not each.order:
+            scope[f"cell{at}"] = conversions.cell_type(each)
+        elif each.is_returned:
+            scope |= {f"cell{at}": ctypes.c_int64 * words, f"adopt{at}": _adopter(each, library)}
+    exec(_text(signature, "take_ending" in scope, "flush" in scope), scope)
+    function: Function = scope["call"]
+    names = _parameter_names([each for each in signature.arguments if each.is_passed])
+    local_names = (f".{each}" for each in function.__code__.co_varnames[len(names) :])
+    function.__code__ = function.__code__.replace(co_name=signature.name, co_varnames=(*names, *local_names))
+    function.__name__ = function.__qualname__ = signature.name
+    function.__doc__ = "\n".join(map(_described, signature.arguments)).strip()
+    return function
 
 
-def _scalar_converter(argument: Argument, where: str) -> _Converter:
-    cell_type, is_integer, is_logical = _scalar_type(argument), "int" in argument.dtype, argument.is_logical
-    is_shared = argument.passing == "reference" and not argument.intent
-    wanted = "a bool" if is_logical else "an integer" if is_integer else "a real number"
-
-    def convert(value: Any) -> Any:
-        if is_shared and type(value) is numpy.ndarray:
-            if value.ndim or value.dtype != argument.dtype:
-                raise TypeError(f"{where} must be {wanted}, or an array of {argument.dtype} with no dimensions")
-            return cell_type.from_buffer(value)
-        try:
-            if isinstance(value, numpy.complexfloating) or (is_logical and not isinstance(value, bool | numpy.bool_)):
-                raise TypeError
-            cell = cell_type(bool(value) if is_logical else value)
-        except TypeError:
-            raise TypeError(f"{where} must be {wanted}, not {type(value).__name__}") from None
-        if is_integer and cell.value != value:
-            raise OverflowError(f"{where} is {value}, which does not fit in {argument.dtype}")
-        return cell
-
-    return convert if argument.is_passed else lambda _: cell_type()
+def _parameter_names(arguments: Sequence[Argument]) -> list[str]:
+    names: list[str] = []
+    for each in arguments:
+        name = each.name.replace("$", "_") or "_"
+        while keyword.iskeyword(name) or name in names or (name != each.name and name in (a.name for a in arguments)):
+            name += "_"
+        names.append(name)
+    return names
 
 
-def _array_converter(argument: Argument, where: str) -> _Converter:
-    dtype, rank, ndarray = numpy.dtype(argument.dtype), len(argument.extents), numpy.ndarray
-    flags = _ALIGNED | _ORDER_FLAGS[argument.order] | (0 if argument.intent == "in" else _WRITEABLE)
-    word_at = ctypes.c_void_p.from_address
-
-    def address(array: Any) -> Any:
-        if isinstance(array, ndarray) and array.dtype == dtype and array.flags.num & flags == flags:
-            if array.ndim == rank or not rank:
-                return word_at(id(array) + _DATA_OFFSET)
-        raise _complaint(argument, array, where)
-
-    # A descriptor, as `dialects/prog/layout.py` has it: four words, then each lower bound, extent and stride.
-    pack, size = Struct(f"{4 + 3 * rank}q").pack, dtype.itemsize
-    arrange = operator.itemgetter(0, 1, 2, 3, *(at for each in range(rank) for at in (4, 5 + each, 5 + rank + each)))
-
-    def descriptor(array: Any) -> bytes:
-        return pack(*arrange((address(array).value, size, 0, rank, 1, *array.shape, *array.strides)))
-
-    return descriptor if argument.passing == "descriptor" else address
+def _described(argument: Argument) -> str:
+    rank = f" array of rank {len(argument.extents) or 'any'}, {argument.order} order" * bool(argument.order)
+    role = "returned" if not argument.is_passed else argument.intent
+    facts = filter(None, [argument.dtype + rank, role, "optional" * argument.is_optional])
+    return "" if argument.formula else f"{argument.name}: {', '.join(facts)}"
 
 
-def _complaint(argument: Argument, array: Any, where: str) -> Exception:
-    if not isinstance(array, numpy.ndarray):
-        return TypeError(f"{where} must be a NumPy array of {argument.dtype}, not {type(array).__name__}")
-    if array.dtype != argument.dtype:
-        return TypeError(f"{where} must have dtype {argument.dtype}, not {array.dtype}")
-    if argument.extents and array.ndim != len(argument.extents):
-        return ValueError(f"{where} must have rank {len(argument.extents)}, not {array.ndim}")
-    if argument.intent != "in" and not array.flags.writeable:
-        return ValueError(f"{where} may be written, but the array is read-only")
-    if not array.flags.aligned:
-        return ValueError(f"{where} must be aligned")
-    remedy = "asfortranarray" if argument.order == "F" else "ascontiguousarray"
-    return ValueError(f"{where} must be contiguous in {argument.order} order; numpy.{remedy} makes such a copy")
+def _endings(library: ctypes.CDLL) -> dict[str, Any]:
+    """What must follow each call. Code that cannot fail is linked without the runtime, and needs nothing."""
+
+    def error(ending: int) -> RunTimeError:
+        status = ctypes.c_int64.from_address(ending)
+        message = ctypes.string_at(ending + ctypes.sizeof(status)).decode(errors="replace")
+        return RunTimeError(message.strip() or "STOP", status.value)
+
+    if not hasattr(library, "lw_control_catch_endings"):
+        return {}
+    library.lw_control_catch_endings()
+    take_ending = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("lw_control_take_ending", library))
+    prints = any(hasattr(library, each) for each in ("lw_io_statement_end", "lw_sac_start"))
+    flush = {"flush": ctypes.PYFUNCTYPE(None)(("lw_control_flush_output", library))} if prints else {}
+    return {"take_ending": take_ending, "error": error, **flush}
 
 
-def _converter(argument: Argument, function: str) -> _Converter:
-    convert = (_array_converter if argument.order else _scalar_converter)(argument, f"{function}: `{argument.name}`")
-    if argument.is_optional and argument.is_passed:
-        return lambda value: None if value is None else convert(value)
-    return convert
+def _adopter(argument: Argument, library: ctypes.CDLL) -> Callable[[Sequence[int]], Any]:
+    """Makes an array of what a descriptor holds, which gives the memory back when it is no longer used."""
+    release, dtype = (
+        ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("lw_memory_release", library)),
+        numpy.dtype(argument.dtype),
+    )
+
+    class Memory(ctypes.Array[ctypes.c_char]):
+        _type_, _length_ = ctypes.c_char, sys.maxsize // 2
+
+        def __del__(self, address_of: Callable[[Any], int] = ctypes.addressof) -> None:
+            release(address_of(self))
+
+    def adopt(descriptor: Sequence[int]) -> Any:
+        shape = descriptor[_HEAD + 1 :: _WORDS_OF_AN_AXIS][::-1]
+        return numpy.ndarray(shape, dtype, Memory.from_address(descriptor[0]))
+
+    return adopt
 
 
-def _shape_test(position: int, argument: Argument) -> str:
+def _text(signature: Signature, may_fail: bool, may_print: bool) -> str:
+    listed = list(enumerate(signature.arguments))
+    visible = [(at, each) for at, each in listed if each.is_passed]
+    last_needed = max((at for at, each in visible if not each.is_optional), default=-1)
+    lines = [line for at, each in sorted(listed, key=lambda pair: not pair[1].is_passed) for line in _passing(at, each)]
+    lines += [line for at, each in visible for line in _shape_test(at, each)]
+    lines += _overlap_tests([(at, each) for at, each in visible if each.order])
+    lines.append(f"value = code({', '.join(f'p{at}' for at, _ in listed)})")
+    lines += ["flush()"] * may_print + ["if ending := take_ending(): raise error(ending)"] * may_fail
+    values = [] if signature.result is None else ["bool(value)" if signature.result.is_logical else "value"]
+    values += [_returned(at, each) for at, each in listed if each.is_returned]
+    heading = f"def call({', '.join(f'a{at}' + '=None' * (at > last_needed) for at, _ in visible)}):"
+    return "\n    ".join([heading, *lines, f"return {', '.join(values)}"])
+
+
+def _passing(at: int, argument: Argument) -> Iterator[str]:
+    if argument.formula:
+        yield f"a{at} = {argument.formula}"
+    elif not argument.is_passed:
+        yield f"c{at} = cell{at}(); p{at} = byref(c{at})"
+        return
+    lines = _array_passing(at, argument) if argument.order else _scalar_passing(at, argument)
+    if argument.is_optional:
+        yield from (f"if a{at} is None: c{at} = p{at} = None", "else:")
+    yield from ("    " * argument.is_optional + line for line in lines)
+
+
+def _scalar_passing(at: int, argument: Argument) -> Iterator[str]:
+    if argument.is_logical or "int" not in argument.dtype:
+        is_usual = f"type(a{at}) is {'bool' if argument.is_logical else 'float'}"
+    else:
+        limits = numpy.iinfo(argument.dtype)
+        is_usual = f"type(a{at}) is int and {limits.min} <= a{at} <= {limits.max}"
+    yield f"c{at} = cell{at}(a{at}) if {is_usual} else conversions.as_cell(arguments[{at}], name, a{at})"
+    yield f"p{at} = c{at}" if argument.passing == "value" else f"p{at} = byref(c{at})"
+
+
+def _array_passing(at: int, argument: Argument) -> Iterator[str]:
+    rank, flags = len(argument.extents), conversions.needed_flags(argument)
+    tests = [f"type(a{at}) is ndarray", f"a{at}.dtype is dtype{at}", f"a{at}.flags.num & {flags} == {flags}"]
+    is_usual = " and ".join([*tests, *[f"a{at}.ndim == {rank}"] * bool(rank)])
+    yield f"if not ({is_usual}): conversions.check_array(arguments[{at}], name, a{at})"
+    yield f"p{at} = word_at(id(a{at}) + {_DATA_OFFSET})"
+    if argument.passing != "reference":
+        is_allocatable = argument.passing == "allocatable"
+        axes = [f"{int(not is_allocatable)}, shape[{axis}], strides[{axis}]" for axis in range(rank)]
+        head = f"p{at}.value, {numpy.dtype(argument.dtype).itemsize}, 0, {rank}"
+        yield f"shape, strides = a{at}.shape, a{at}.strides"
+        yield f"p{at} = pack{at}({head}, {', '.join(axes[::-1] if is_allocatable else axes)})"
+
+
+def _shape_test(at: int, argument: Argument) -> Iterator[str]:
     """Only the dimension that runs slowest may be longer than declared, since it moves no element."""
     slowest = 0 if argument.order == "C" else len(argument.extents) - 1
     tests = [
-        f"given[{position}].shape[{index}] {'>=' if index == slowest else '=='} {extent}"
-        for index, extent in enumerate(argument.extents)
+        f"shape[{axis}] {'<' if axis == slowest else '!='} {extent}"
+        for axis, extent in enumerate(argument.extents)
         if extent is not None
     ]
-    return f"given[{position}] is None or {' and '.join(tests)}" if tests else ""
+    if tests:
+        yield f"if a{at} is not None and (shape := a{at}.shape) and ({' or '.join(tests)}):"
+        wanted = ", ".join(map(str, argument.extents))
+        yield f"    raise conversions.wrong_shape(arguments[{at}], name, [{wanted}], shape)"
 
 
-def _evaluator(formula: str) -> Callable[[Sequence[Any]], Any]:
-    """Formulas hold numbers, positions and operators, and none of the user's text."""
-    evaluate: Callable[[Sequence[Any]], Any] = eval(f"lambda given: {formula}", {})
-    return evaluate
+def _overlap_tests(arrays: Sequence[tuple[int, Argument]]) -> Iterator[str]:
+    """Two arrays that each own their memory need no closer look."""
+    for (one, first), (other, second) in combinations(arrays, 2):
+        if (first.is_exclusive or second.is_exclusive) and not first.intent == second.intent == "in":
+            is_given = f"a{one} is not None and a{other} is not None"
+            yield f"if {is_given} and (a{one} is a{other} or not a{one}.base is a{other}.base is None):"
+            yield f"    conversions.check_apart(arguments[{one}], arguments[{other}], name, a{one}, a{other})"
 
 
-def _wrong_shape(signature: Signature, position: int, given: Sequence[Any]) -> ValueError:
-    argument = signature.arguments[position]
-    shape = ", ".join(str(_evaluator(each)(given)) if each else "any" for each in argument.extents)
-    actual = ", ".join(map(str, given[position].shape))
-    return ValueError(f"{signature.name}: `{argument.name}` must have shape ({shape}), not ({actual})")
-
-
-def _must_not_overlap(arguments: Sequence[Argument]) -> list[tuple[int, int]]:
-    arrays = [(position, each) for position, each in enumerate(arguments) if each.order]
-    return [
-        (first, second)
-        for (first, one), (second, other) in combinations(arrays, 2)
-        if (one.is_exclusive or other.is_exclusive) and not one.intent == other.intent == "in"
-    ]
-
-
-def _python_signature(arguments: Sequence[Argument]) -> PythonSignature:
-    parameters: list[Parameter] = []
-    names = {each.name for each in arguments}
-    for index, each in enumerate(arguments):
-        name = each.name.replace("$", "_") or "_"
-        while keyword.iskeyword(name) or (name != each.name and name in names):
-            name += "_"
-        names.add(name)
-        default = None if all(later.is_optional for later in arguments[index:]) else Parameter.empty
-        parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
-    return PythonSignature(parameters)
-
-
-def _c_type(argument: Argument) -> Any:
+def _returned(at: int, argument: Argument) -> str:
     if argument.order:
-        return ctypes.c_void_p
-    return _scalar_type(argument) if argument.passing == "value" else ctypes.POINTER(_scalar_type(argument))
-
-
-def python_function(signature: Signature, code: Any, finish: Callable[[], None] | None) -> Function:
-    """`code` is a function of ctypes, which releases the GIL. `finish` runs after it, and raises its error."""
-    name, arguments, result = signature.name, signature.arguments, signature.result
-    code.argtypes, code.restype = [_c_type(each) for each in arguments], result and _scalar_type(result)
-    converters = [_converter(each, name) for each in arguments]
-    visible = _python_signature([each for each in arguments if each.is_passed])
-    count = len(visible.parameters)
-    hidden = [position for position, each in enumerate(arguments) if not each.is_passed]
-    returned = [(position, each.is_logical) for position, each in enumerate(arguments) if each.is_returned]
-    shapes = [(index, _evaluator(test)) for index, each in enumerate(arguments) if (test := _shape_test(index, each))]
-    apart = _must_not_overlap(arguments)
-
-    def call(*given: Any, **named: Any) -> Any:
-        if named or len(given) != count:
-            bound = visible.bind(*given, **named)
-            bound.apply_defaults()
-            given = bound.args
-        for position in hidden:
-            given = (*given[:position], None, *given[position:])
-        converted = list(map(operator.call, converters, given))
-        for position, fits in shapes:
-            if not fits(given):
-                raise _wrong_shape(signature, position, given)
-        for first, second in apart:
-            one, other = given[first], given[second]
-            if one is not None and other is not None and (one is other or not one.base is other.base is None):
-                if numpy.shares_memory(one, other):
-                    pair = f"`{arguments[first].name}` and `{arguments[second].name}`"
-                    raise ValueError(f"{name}: {pair} overlap, and one of them may be written")
-        value = code(*converted)
-        if finish is not None:
-            finish()
-        if result is not None and result.is_logical:
-            value = bool(value)
-        if not returned:
-            return value
-        values = [] if result is None else [value]
-        values += [_value_in(converted[position], is_logical) for position, is_logical in returned]
-        return values[0] if len(values) == 1 else tuple(values)
-
-    call.__name__ = call.__qualname__ = name
-    call.__dict__["__signature__"] = visible
-    return call
-
-
-def _value_in(cell: Any, is_logical: bool) -> Any:
-    return None if cell is None else bool(cell.value) if is_logical else cell.value
+        return f"adopt{at}(c{at})"
+    return f"(None if c{at} is None else {'bool' * argument.is_logical}(c{at}.value))"

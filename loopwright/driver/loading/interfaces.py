@@ -1,4 +1,4 @@
-"""Reads the signatures of the procedures that Fortran and C files define."""
+"""Reads the signatures of the procedures that Fortran, C and SaC files define."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ComplexType, Float32Type, Float64Type, IntegerType, ModuleOp
+from xdsl.dialects.builtin import ComplexType, Float32Type, Float64Type, IntegerType, ModuleOp, i1
 from xdsl.ir import Attribute, SSAValue
 
-from loopwright.dialects import prog
+from loopwright.dialects import prog, withloop
+from loopwright.driver import languages
 from loopwright.driver.languages import language_of
 from loopwright.driver.loading.signatures import Argument, Signature
 from loopwright.driver.machine import with_machine
@@ -40,6 +41,8 @@ class _Uncallable(Exception):
 
 def signatures_of(request: Request) -> list[Signature]:
     request = replace(request, settings=with_machine(request.settings, request.march))
+    if request.reading.entry is not None:
+        return [_sac_entry(request)]
     fortran = [path for path in request.inputs if language_of(path) == "fortran"]
     found = list(_in_fortran(fortran, request)) if fortran else []
     found += [("", each) for path in request.inputs if path.suffix == ".c" for each in _in_c(path, request)]
@@ -127,7 +130,8 @@ def _fortran_argument(variable: prog.VariableOp) -> Argument:
     if passing == "reference":
         bounds = [_formula(each) for each in variable.bound_values]
         for index, (lower, upper) in enumerate(zip(bounds[::2], bounds[1::2], strict=False)):
-            extents[index] = lower and upper and f"max({upper} - {lower} + 1, 0)"
+            length = upper if lower == "(1)" else f"{upper} - {lower} + 1"
+            extents[index] = lower and upper and f"max({length}, 0)"
         extents = [formula if size is None else str(size) for formula, size in zip(extents, content.shape, strict=True)]
     order = "F" if passing == "reference" or variable.has("contiguous") else "any"
     return argument._replace(order=order, extents=extents, is_exclusive=not variable.has("target"))
@@ -148,12 +152,33 @@ def _formula(value: SSAValue) -> str | None:
     variable = op.operands[0].owner
     if not isinstance(variable, prog.VariableOp) or variable.position is None or variable.passing is None:
         return None
-    given = f"given[{variable.position.data}]"
+    given = f"a{variable.position.data}"
     if isinstance(op, prog.LoadOp):
         return f"int({given})"
     if variable.passing.data == "descriptor" and op.what.data == prog.Inquiry.EXTENT and op.dimension is not None:
         return f"{given}.shape[{op.dimension.data}]"
     return None
+
+
+# SaC
+
+
+def _sac_entry(request: Request) -> Signature:
+    module = languages.read(SourceFile.read(request.inputs[0]), request.settings, request.reading)
+    entry = next(each for each in prog.procedures_in(module) if not each.has("private"))
+    arguments: list[Argument] = []
+    for variable in entry.arguments:
+        name, intent = variable.spelling.data, "in" if variable.has("intent_in") else "out"
+        content = withloop.storage_type(variable.place) if withloop.is_array(variable.place) else variable.content
+        rank, kind = prog.rank_of(content), prog.element_of(content)
+        passing = "allocatable" if rank else "value" if intent == "in" else "reference"
+        argument = _typed(name, prog.logical(1) if kind == i1 else kind, passing)._replace(intent=intent)
+        position = len(arguments)
+        for axis in range(rank if intent == "in" else 0):
+            extent = arguments[position - rank + axis]
+            arguments[position - rank + axis] = extent._replace(formula=f"a{position}.shape[{axis}]")
+        arguments.append(argument._replace(order="C", extents=[None] * rank) if rank else argument)
+    return Signature(str(entry.spelling and entry.spelling.data), entry.symbol.data, arguments)
 
 
 # C
@@ -194,8 +219,7 @@ def _c_argument(parameter: Node, names: list[str]) -> Argument:
     levels = kind.inner.levels
     sizes = [re.sub(r"\b(static|restrict|const)\b| ", "", each) for each in re.findall(r"\[(.*?)\]", kind.spelling)]
     extents = [
-        size if size.isdecimal() else f"int(given[{names.index(size)}])" if size and size in names else None
-        for size in sizes
+        size if size.isdecimal() else f"int(a{names.index(size)})" if size and size in names else None for size in sizes
     ]
     if len(levels) > 1:
         extents = [*[None] * len(levels), *extents][-len(levels) :]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from loopwright.driver.languages import language_of
 from loopwright.driver.launch import cached_program
-from loopwright.driver.loading.calls import Function, RunTimeError, python_function
+from loopwright.driver.loading.calls import Function, python_function
 from loopwright.driver.loading.signatures import Signature, decode, encode
 from loopwright.driver.request import Request
 from loopwright.support.cache import cache_folder, digest, load_entry, store_entry
@@ -25,22 +26,27 @@ OWN_SYMBOLS_FIRST = "-Wl,-Bsymbolic"
 class Library:
     """Has a function for each procedure."""
 
-    def __init__(self, path: Path, signatures: Sequence[Signature]) -> None:
-        try:
-            code = ctypes.CDLL(str(path))
-        except OSError as error:
-            reason = str(error).removeprefix(f"{path}: ")
-            raise Refusal("cannot-run", None, f"cannot load the library: {reason}") from None
-        finish = _finisher(code)
+    def __init__(self, functions: Mapping[str, Function], signatures: Sequence[Signature] = ()) -> None:
         self.__obstacles = {each.name: each.obstacle for each in signatures if each.obstacle}
-        for each in signatures:
-            if not each.obstacle and hasattr(code, each.symbol):
-                setattr(self, each.name, python_function(each, code[each.symbol], finish))
+        vars(self).update(functions)
+
+    def __repr__(self) -> str:
+        return f"<Loopwright library: {', '.join(name for name in vars(self) if not name.startswith('_Library'))}>"
 
     def __getattr__(self, name: str) -> Function:
         if not name.startswith("_Library") and name in self.__obstacles:
             raise AttributeError(f"Python cannot call `{name}`: {self.__obstacles[name]}")
         raise AttributeError(f"the library has no procedure `{name}`")
+
+
+def functions_of(path: Path, signatures: Sequence[Signature]) -> dict[str, Function]:
+    try:
+        code = ctypes.CDLL(str(path))
+    except OSError as error:
+        reason = str(error).removeprefix(f"{path}: ")
+        raise Refusal("cannot-run", None, f"cannot load the library: {reason}") from None
+    callable_ones = (each for each in signatures if not each.obstacle and hasattr(code, each.symbol))
+    return {each.name: python_function(each, code) for each in callable_ones}
 
 
 def load(
@@ -52,10 +58,10 @@ def load(
     check_bounds: bool = False,
     openmp: bool = False,
 ) -> Library:
-    """Compiles Fortran and C files, unless the cache has them. Raises `Refusal` if they do not compile."""
+    """Compiles Fortran, C and SaC files, unless the cache has them. Raises `Refusal` if they do not compile."""
     inputs = tuple(map(Path, files))
-    if not any(language_of(path) == "fortran" or path.suffix == ".c" for path in inputs):
-        raise Refusal("bad-option", None, "`load` needs a Fortran or C file")
+    if not any(language_of(path) in ("fortran", "sac") or path.suffix == ".c" for path in inputs):
+        raise Refusal("bad-option", None, "`load` needs a Fortran, C or SaC file")
     if fp_model not in ("strict", "default", "fast"):
         raise Refusal("bad-option", None, f"unknown floating-point model `{fp_model}`")
     # Module summaries stay out of the user's folder.
@@ -68,8 +74,26 @@ def load(
         reading=Reading(tuple(defines), tuple(map(Path, include_folders)), modules),
         link_flags=(*link_flags, OWN_SYMBOLS_FIRST),
     )
+    if in_sac := [path for path in inputs if language_of(path) == "sac"]:
+        return _sac_library(in_sac, request)
     path = cached_program(request)
-    return Library(path, _signatures(path, request))
+    signatures = _signatures(path, request)
+    return Library(functions_of(path, signatures), signatures)
+
+
+def _sac_library(paths: Sequence[Path], request: Request) -> Library:
+    from loopwright.driver.loading.sac import functions_in
+
+    def compile_entry(request: Request) -> Function:
+        path = cached_program(request)
+        (function,) = functions_of(path, _signatures(path, request)).values()
+        return function
+
+    # The functions are compiled later, when the program may be in another folder.
+    reading = replace(request.reading, include_folders=tuple(map(Path.absolute, request.reading.include_folders)))
+    request = replace(request, inputs=tuple(map(Path.absolute, request.inputs)), reading=reading)
+    found = (functions_in(path.absolute(), request, compile_entry) for path in paths)
+    return Library({name: function for each in found for name, function in each.items()})
 
 
 def _signatures(library: Path, request: Request) -> list[Signature]:
@@ -84,23 +108,3 @@ def _signatures(library: Path, request: Request) -> list[Signature]:
     signatures = with_deep_stack(lambda: signatures_of(request))
     store_entry(record, encode(signatures))
     return signatures
-
-
-def _finisher(code: ctypes.CDLL) -> Callable[[], None] | None:
-    """What must follow each call. Code that cannot fail is linked without the runtime, and needs nothing."""
-    if not hasattr(code, "lw_control_catch_endings"):
-        return None
-    code.lw_control_catch_endings()
-    take_ending = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("lw_control_take_ending", code))
-    flush = code.lw_control_flush_output if hasattr(code, "lw_io_statement_end") else None
-
-    def finish() -> None:
-        ending = take_ending()
-        if flush is not None:
-            flush()
-        if ending:
-            status = ctypes.c_int64.from_address(ending)
-            message = ctypes.string_at(ending + ctypes.sizeof(status)).decode(errors="replace")
-            raise RunTimeError(message.strip() or "STOP", status.value)
-
-    return finish

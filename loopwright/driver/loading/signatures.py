@@ -12,7 +12,7 @@ class Argument(NamedTuple):
     dtype: str
     """As NumPy names it."""
     passing: str
-    """`value`, `reference` or `descriptor`."""
+    """`value`, `reference`, `descriptor`, or `allocatable`: a descriptor with the last axis first, counted from 0."""
     intent: str = ""
     """`in`, `out`, `inout`, or empty if the source does not say."""
     is_logical: bool = False
@@ -20,17 +20,20 @@ class Argument(NamedTuple):
     order: str = ""
     """Empty for a scalar. An array must be contiguous in the order `C` or `F`, or may have `any` strides."""
     extents: Sequence[str | None] = ()
-    """Python expressions in `given`, the list of arguments; None where unknown. Without any, every rank will do."""
+    """Python expressions in the arguments `a0`, `a1`, ...; None where unknown. Without any, every rank will do."""
     is_exclusive: bool = False
     """The code assumes that no other array overlaps this one, if either is written."""
+    formula: str = ""
+    """An expression of that kind for its value, which the caller then does not give."""
 
     @property
     def is_returned(self) -> bool:
-        return not self.order and self.passing == "reference" and self.intent in ("out", "inout")
+        is_own = self.passing == "allocatable" or (not self.order and self.passing == "reference")
+        return is_own and self.intent in ("out", "inout")
 
     @property
     def is_passed(self) -> bool:
-        return not (self.is_returned and self.intent == "out")
+        return not self.formula and not (self.is_returned and self.intent == "out")
 
 
 class Signature(NamedTuple):

@@ -187,7 +187,7 @@ class Program:
         results = [Join(writer, *form, "result") for form in instance.results]
         with builder.statement():
             values = [each if isinstance(each, SSAValue) else terms.emit(builder, each) for each in passed]
-            places = [place for each in results for place in _variables_of(each)]
+            places = [place for each in results for place in each.variables]
             op = builder.add(prog.CallOp(instance.symbol, values + places))
             op.set(intents=prog.words(["in"] * len(values) + ["out"] * len(places)))
         writer.effects += instance.has_effects
@@ -213,7 +213,7 @@ class Program:
         outputs = [Join(writer, *form, "result") for form in instance.results]
         joins.assign(writer, zip(outputs, results, strict=True))
         top = prog.Builder.at_start(procedure.body)
-        listed = [(place, each in inputs) for each in inputs + outputs for place in _variables_of(each)]
+        listed = [(place, each in inputs) for each in inputs + outputs for place in each.variables]
         for position, (place, is_input) in enumerate(listed):
             assert isinstance(place.owner, prog.VariableOp)
             passing = prog.Passing.VALUE if is_input and not withloop.is_array(place) else prog.Passing.REFERENCE
@@ -235,10 +235,6 @@ def _keeps_shape(kind: nodes.Type, value: Value) -> bool:
 
 def _key(forms: list[Form]) -> Hashable:
     return tuple((model.base, outline) for model, outline in forms)
-
-
-def _variables_of(join: Join) -> list[SSAValue]:
-    return [*(each.leaf for each in join.scalars_of(join.value)), *([join.value.place] if join.value.place else [])]
 
 
 def _passed(writer: Writer, value: Value, form: Form) -> list[terms.Term | SSAValue]:

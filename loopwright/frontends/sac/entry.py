@@ -8,6 +8,7 @@ from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.frontends.sac.calls import Program
 from loopwright.frontends.sac.evaluator import Evaluator
+from loopwright.frontends.sac.exports import define_entry
 from loopwright.frontends.sac.modules import Modules
 from loopwright.frontends.sac.signatures import Match
 from loopwright.frontends.sac.writer import Writer
@@ -17,15 +18,26 @@ from loopwright.support.source import SourceFile
 
 
 def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
-    """The whole program: `main`, and what it reaches in any module."""
+    """The whole program: `main` or the entry that is asked for, and what it reaches in any module."""
     modules, module = Modules(file, reading), ModuleOp([])
-    main = next((each for each in modules.main.functions.get("main", []) if not each.parameters), None)
+    builder = prog.Builder(module.body.block, prog.location(file.path, 1, 1))
+    sources = [builder.add(prog.SourceOp("sac", each)) for each in dict.fromkeys(modules.files)]
+    if reading.entry is None:
+        _define_main(Program(modules, module), file)
+    else:
+        define_entry(Program(modules, module), reading.entry)
+    for each in dict.fromkeys(modules.files[len(sources) :]):
+        builder.add(prog.SourceOp("sac", each))
+    prog.store_settings(module, settings)
+    return module
+
+
+def _define_main(program: Program, file: SourceFile) -> None:
+    main = next((each for each in program.modules.main.functions.get("main", []) if not each.parameters), None)
     if main is None or main.returned is None or [tuple(each) for each in main.results] != [("int", ())]:
         help = "a module is compiled with each program that uses it; name only the program"
         raise Refusal("no-main", file.position(0), "there is no function 'int main()'", help=help)
-    builder = prog.Builder(module.body.block, prog.location_at(main.at.file, main.at.offset))
-    sources = [builder.add(prog.SourceOp("sac", each)) for each in dict.fromkeys(modules.files)]
-    program = Program(modules, module)
+    builder = prog.Builder(program.module.body.block, prog.location_at(main.at.file, main.at.offset))
     program.active.append(main)
     writer = Writer(builder.add(prog.ProcedureOp("sac_main", flags=["program"])), main.at)
     with writer.builder.statement():
@@ -33,7 +45,3 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     (status,) = Evaluator(program, writer, main, {}).run_function(Match())
     with writer.builder.statement():
         writer.builder.call("lw_sac_finish", terms.emit(writer.builder, status.term))
-    for each in dict.fromkeys(modules.files[len(sources) :]):
-        builder.add(prog.SourceOp("sac", each))
-    prog.store_settings(module, settings)
-    return module

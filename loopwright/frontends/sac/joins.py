@@ -36,6 +36,10 @@ class Join:
     def scalars_of(self, value: Value) -> list[Term]:
         return [*(new for old, new in zip(self.outline, value.shape, strict=True) if old is None), *value.items]
 
+    @property
+    def variables(self) -> list[SSAValue]:
+        return [*(each.leaf for each in self.scalars_of(self.value)), *filter(None, [self.value.place])]
+
     def fitted(self, writer: Writer, value: Value) -> Value:
         """In the same form as the join's own value."""
         return arrays.stored(writer, value) if self.value.place else arrays.with_shape(writer, value, self.value.shape)

@@ -44,7 +44,7 @@ def _hand_over_arguments(module: ModuleOp) -> None:
         (procedure, position, argument)
         for procedure in prog.procedures_in(module)
         for position, argument in enumerate(procedure.arguments)
-        if argument.has("intent_in") and withloop.is_array(argument.place)
+        if procedure.has("private") and argument.has("intent_in") and withloop.is_array(argument.place)
     ]
     while taken := [
         each for each in borrowed if any(isinstance(u.operation, withloop.CopyOp) for u in each[2].place.uses)
