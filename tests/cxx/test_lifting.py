@@ -32,6 +32,15 @@ def test_source_output(program, keeps_spelling, reprinted, every_nest):
     assert nests >= LEAST_NESTS[source.name]
 
 
+@pytest.mark.parametrize(("name", "standard"), [("values.c", "c11"), ("values.cpp", "c++14"), ("values.cpp", "c++20")])
+def test_values_checks_and_iterators(name, standard, built, every_nest, tmp_path):
+    source, flag = PROGRAMS / name, f"-std={standard}"
+    output, messages = built(source, (flag, "-w"), settings=Settings(fp_model="strict", explain=True))
+    assert output == reference_output(source, tmp_path, flag, "-ffp-contract=off")
+    left = [each for each in messages if "left to the system" in each]
+    assert left and not [each for each in left if "// lifted" in each]
+
+
 def test_random_loop_headers(built, reprinted, every_nest, tmp_path):
     source = tmp_path / "random.c"
     source.write_text(random_program(seed=2, count=25).text)

@@ -1,4 +1,4 @@
-"""The third layer of the lifter: library functions, containers, and the inlining of small functions."""
+"""A layer of the lifter: library functions, containers, and the inlining of small functions."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx import library
-from loopwright.frontends.cxx.expressions import ExpressionLifter
-from loopwright.frontends.cxx.kinds import CType
+from loopwright.frontends.cxx.checks import lift_check, require_order
+from loopwright.frontends.cxx.complex_numbers import ComplexLifter
+from loopwright.frontends.cxx.kinds import CType, is_integer
 from loopwright.frontends.cxx.libclang import clang
 from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Cell, Meaning, Outside, Pointer, Register, Row, Unliftable, Value
+from loopwright.frontends.cxx.objects import Bundle, Cell, Meaning, Outside, Pointer, Register, Row, Unliftable, Value
 from loopwright.frontends.cxx.tree import FUNCTIONS, Kind, Node
 
 _DEEPEST_INLINING = 16
@@ -25,7 +26,7 @@ _PARALLEL_PRAGMA = re.compile(rb"pragma\s+(?:omp|acc)\b")
 _VECTOR_SIZE = 3 * prog.WORD
 
 
-class CallLifter(ExpressionLifter):
+class CallLifter(ComplexLifter):
     _inlined = 0
 
     def call(self, node: Node) -> Meaning:
@@ -42,10 +43,10 @@ class CallLifter(ExpressionLifter):
         function = self.inlinable(node)
         frame = self.frame_for(node, function)
         for parameter, argument in self.pairs(node, function):
-            frame.bindings[parameter] = self._bound(parameter, argument)
+            frame.bindings[parameter] = self.bound(parameter, argument)
         assert function.body is not None
         with self.within(frame):
-            meaning = self._run(function.body.children, function)
+            meaning = self.run(function.body.children, function)
         self._note_accessor(meaning, node)
         return meaning
 
@@ -59,6 +60,8 @@ class CallLifter(ExpressionLifter):
             return self.builder.constant(0, i1)
         if is_constant(node):
             return self.builder.constant(node.constant if node.constant is not None else 0, node.type.content)
+        if name in ("min", "max") and len(arguments) == 1 and node.type.scalar is not None and node.type.is_number:
+            return self._extreme_of(name, node)
         if name is None or not library.is_known(name) or not all(each.type.is_number for each in arguments):
             return None
         if node.type.scalar is None:
@@ -67,6 +70,21 @@ class CallLifter(ExpressionLifter):
         if library.is_constant_call(callee):
             return self.builder.call(name, *operands, result=node.type.scalar, flags=("const", "infallible")).results[0]
         return library.computed(self.numbers, name, operands, node.type.scalar)
+
+    def _extreme_of(self, name: str, call: Node) -> SSAValue:
+        """`std::min({a, b, c})`. The first of equals wins, and a NaN only if it comes first."""
+        listed, kind = call.arguments[0].bare, call.type.content
+        if listed.kind != Kind.LIST or not listed.children:
+            raise Unliftable(call, f"a call of `std::{name}`")
+        best, *others = [self.scalar(each, kind) for each in listed.children]
+        for other in others:
+            if is_integer(kind):
+                best = self.numbers.apply(name, best, other)
+            else:
+                best = self.numbers.select(
+                    self.numbers.apply("lt" if name == "min" else "gt", other, best), other, best
+                )
+        return best
 
     def _container_call(self, node: Node, callee: Node) -> Meaning | None:
         """Containers are known by name, so that the output does not depend on how the library writes them."""
@@ -82,7 +100,32 @@ class CallLifter(ExpressionLifter):
             if isinstance(length.owner, prog.ApplyOp):
                 length.owner.add_flags("exact")
             return length
+        is_known = callee.spelling in ("at", "empty", "front", "back", "begin", "end", "cbegin", "cend")
+        if is_known and not self.rules.keeps_text:
+            return self._container_part(callee.spelling, self._receiver(node, callee), node)
         raise Unliftable(node, f"a call of `{callee.qualified_name}`")
+
+    def _container_part(self, name: str, container: Meaning, node: Node) -> Meaning:
+        pointer = self.elements_of(container, node)
+        if name == "empty":
+            return self.numbers.apply("eq", self.length_of(container, node), 0)
+        if name == "at":
+            index = self.index(node.arguments[-1])
+            if not require_order(self, index, self.length_of(container, node), 1):
+                raise Unliftable(node, "a check that cannot be made beforehand")
+            pointer = self.advanced(pointer, index, node)
+        elif name in ("back", "end", "cend"):
+            steps = self.numbers.apply("sub", self.length_of(container, node), int(name == "back"))
+            pointer = self.advanced(pointer, steps, node)
+        if name in ("at", "front", "back"):
+            return self.dereference(pointer, node)
+        if node.type.is_pointer:
+            return pointer
+        if not self.is_bundle(node.type) or [each.is_pointer for each in self.part_kinds(node.type)] != [True]:
+            raise Unliftable(node, "this iterator")
+        iterator = self.zeroed(node.type)
+        self.write(iterator.parts[0], pointer, node)
+        return iterator
 
     def is_container(self, kind: CType) -> bool:
         name = self.unit.record_of(kind).qualified_name if kind.is_record else ""
@@ -103,6 +146,8 @@ class CallLifter(ExpressionLifter):
         return meaning, element, None
 
     def elements_of(self, meaning: Meaning, node: Node) -> Pointer:
+        if isinstance(meaning, Bundle) and isinstance(inline := meaning.parts[0], Bundle):
+            return Pointer(inline, inline.kind.inner)
         container, element, count = self._container(meaning, node)
         if isinstance(container, Outside):
             return Pointer(Row(self.interface.elements(container, element, count is not None), (), element), element)
@@ -111,10 +156,12 @@ class CallLifter(ExpressionLifter):
         content = prog.array(
             [*(level.count for level in reversed(element.levels[:-1])), count], element.levels[-1].content
         )
-        inline = prog.ComponentOp(container.place, "data()", 0, content, [0] * content.rank)
-        return Pointer(Row(self.builder.value(inline), (), element), element)
+        elements = prog.ComponentOp(container.place, "data()", 0, content, [0] * content.rank)
+        return Pointer(Row(self.builder.value(elements), (), element), element)
 
     def length_of(self, meaning: Meaning, node: Node) -> SSAValue:
+        if isinstance(meaning, Bundle):
+            return self.builder.constant(meaning.parts[0].kind.count or 0)
         container, element, count = self._container(meaning, node)
         if count is not None:
             return self.builder.constant(count)
@@ -131,23 +178,41 @@ class CallLifter(ExpressionLifter):
     def _copy(self, node: Node, callee: Node) -> Meaning | None:
         """The construction or assignment of plain data from another of its type."""
         arguments, kind = node.arguments, node.type
-        if not kind.is_record or not kind.is_plain_data or not arguments or arguments[-1].type.key != kind.key:
+        if not kind.is_record or not arguments or arguments[-1].type.key != kind.key:
+            return None
+        is_bitwise = kind.is_plain_data or (self.is_bundle(kind) and self._assigns_plainly(kind))
+        if not is_bitwise or not clang.CXXMethod_isDefaulted(callee.cursor):
             return None
         if callee.kind == Kind.CONSTRUCTOR and len(arguments) == 1:
             return self.value(arguments[0])
         if callee.spelling == "operator=" and len(arguments) == 2:
-            value = self.value(arguments[1])
-            return self.write(self.evaluate(arguments[0]), value, node)
+            value, target = self.value(arguments[1]), self.evaluate(arguments[0])
+            self.write(target, value, node)
+            return target
         return None
+
+    def _assigns_plainly(self, kind: CType) -> bool:
+        """Whether neither a bundle's class nor that of a part has its own assignment from its like."""
+        kind = kind.levels[-1]
+        if not kind.is_record:
+            return True
+        own = (each for each in self.unit.methods_of(kind) if not clang.CXXMethod_isDefaulted(each.cursor))
+        if any(each.spelling == "operator=" and each.arguments[0].type.referent.key == kind.key for each in own):
+            return False
+        return all(map(self._assigns_plainly, self.part_kinds(kind)))
 
     # Inlining
 
     def inlinable(self, call: Node) -> Node:
         """The definition of the function that is called."""
         callee = call.referenced
-        function = callee.definition if callee is not None and callee.kind in FUNCTIONS else None
-        construct = f"a call of `{call.spelling}`"
-        if function is None or function.body is None or function.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR):
+        if callee is None or callee.kind not in FUNCTIONS or callee.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR):
+            raise Unliftable(call, f"a call of `{call.spelling}`")
+        return self.body_for(callee, call)
+
+    def body_for(self, callee: Node, call: Node) -> Node:
+        function, construct = callee.definition, f"a call of `{call.spelling}`"
+        if function is None or function.body is None:
             raise Unliftable(call, construct)
         if clang.CXXMethod_isVirtual(function.cursor) or clang.Cursor_isVariadic(function.cursor):
             raise Unliftable(call, construct)
@@ -220,8 +285,10 @@ class CallLifter(ExpressionLifter):
         finally:
             self.frame = outer
 
-    def _bound(self, declaration: Node, initial: Node | None) -> Meaning:
+    def bound(self, declaration: Node, initial: Node | None) -> Meaning:
         kind = declaration.type
+        if self.is_bundle(kind) and not declaration.is_static_storage:
+            return self.zeroed(kind) if initial is None else self.as_type(self.value(initial), kind, initial)
         if declaration.is_static_storage or (not kind.is_reference and kind.scalar is None) or kind.is_volatile:
             raise Unliftable(declaration, f"the variable `{declaration.spelling}` of an inlined function")
         if initial is None:
@@ -237,7 +304,7 @@ class CallLifter(ExpressionLifter):
         meaning = self.evaluate(initial)
         return self.as_type(meaning, initial.type, initial) if isinstance(meaning, SSAValue) else meaning
 
-    def _run(self, statements: Sequence[Node], function: Node) -> Meaning:
+    def run(self, statements: Sequence[Node], function: Node) -> Meaning:
         """The result of an inlined function's remaining statements."""
         for index, statement in enumerate(statements):
             rest = statements[index + 1 :]
@@ -246,7 +313,7 @@ class CallLifter(ExpressionLifter):
             if statement.kind == Kind.RETURN:
                 break
             if statement.kind == Kind.COMPOUND:
-                return self._run([*statement.children, *rest], function)
+                return self.run([*statement.children, *rest], function)
             if statement.kind == Kind.IF and _returns(statement):
                 return self._branch(statement, rest, function)
             self._step(statement)
@@ -265,13 +332,13 @@ class CallLifter(ExpressionLifter):
         condition = self.condition(test)
         arms = [[then, *rest], [otherwise, *rest] if otherwise else rest]
         if (known := prog.integer_value(condition)) is not None:
-            return self._run(arms[not known], function)
+            return self.run(arms[not known], function)
         self._inlined += len(rest)
         if self._inlined > _MOST_INLINED_CALLS:
             raise Unliftable(choice, f"`{function.spelling}`, which is too large to inline")
 
         def arm(statements: Sequence[Node]) -> Value:
-            return self.read(self._run(statements, function), choice)
+            return self.read(self.run(statements, function), choice)
 
         return self.choice(
             condition, function.result_type.referent, partial(arm, arms[0]), partial(arm, arms[1]), choice
@@ -283,12 +350,13 @@ class CallLifter(ExpressionLifter):
         elif statement.kind == Kind.DECLARATIONS:
             for each in statement.children:
                 if each.kind == Kind.VARIABLE:
-                    self.frame.bindings[each.declared] = self._bound(each, each.initializer)
+                    self.frame.bindings[each.declared] = self.bound(each, each.initializer)
         elif statement.kind == Kind.COMPOUND:
             for each in statement.children:
                 self._step(each)
         elif statement.kind == Kind.IF:
-            self._assign_conditionally(statement)
+            if not lift_check(self, statement):
+                self._assign_conditionally(statement)
         elif runs_once(statement):
             self._step(statement.children[0])
         elif statement.kind != Kind.EMPTY:

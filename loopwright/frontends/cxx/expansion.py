@@ -1,4 +1,4 @@
-"""The sixth layer of the lifter: for native code, calls that become statements and loops of the nest."""
+"""A layer of the lifter: for native code, calls that become statements and loops of the nest."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.cxx import library
 from loopwright.frontends.cxx.calls import is_constant
+from loopwright.frontends.cxx.checks import is_check
 from loopwright.frontends.cxx.headers import counter_of
-from loopwright.frontends.cxx.loops import LoopLifter
 from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Cell, Outside, Place, Pointer, Unliftable
+from loopwright.frontends.cxx.objects import Bundle, Cell, Outside, Place, Pointer, Unliftable
 from loopwright.frontends.cxx.statements import Target
 from loopwright.frontends.cxx.tree import CASTS, FUNCTIONS, LOOPS, STEPS, Kind, Node
+from loopwright.frontends.cxx.walking import WalkingLifter
 
 
 @dataclass
@@ -26,7 +27,7 @@ class _Callee:
     result: Cell | None
 
 
-class ExpansionLifter(LoopLifter):
+class ExpansionLifter(WalkingLifter):
     _callee: _Callee | None = None
 
     def expand_calls(self, expression: Node) -> bool:
@@ -46,7 +47,7 @@ class ExpansionLifter(LoopLifter):
     def _expand_all(self, expressions: list[Node]) -> None:
         """C leaves the order of operands open, so a call that is certain to happen may come first."""
         for call in (call for each in expressions for call in _certain_calls(each)):
-            if call.type.is_number and _needs_statements(call) and not is_constant(call):
+            if call.type.is_number and not call.type.is_complex and _needs_statements(call) and not is_constant(call):
                 self.frame.bindings.pop(call, None)
                 result = self._inline(call)
                 self.frame.bindings.update({} if result is None else {call: result})
@@ -83,9 +84,8 @@ class ExpansionLifter(LoopLifter):
     def _enter(self, call: Node, function: Node) -> Frame:
         with self.builder.statement() as receiver:
             frame = self.frame_for(call, function)
-        if not isinstance(frame.this, Outside | None) or any(
-            isinstance(op, prog.StoreOp) for op in prog.walk(receiver)
-        ):
+        lasts = isinstance(frame.this, Outside | None) or (isinstance(frame.this, Bundle) and frame.this.variable)
+        if not lasts or any(isinstance(op, prog.StoreOp) for op in prog.walk(receiver)):
             raise Unliftable(call, f"a call of `{call.spelling}`")
         prog.erase(receiver)
         for parameter, argument in self.pairs(call, function):
@@ -183,7 +183,11 @@ def _needs_statements(call: Node) -> bool:
     if function is None or function.body is None or function.is_from_system:
         return False
     for node in function.body.walk():
-        if node.kind in LOOPS or (node.kind == Kind.VARIABLE and node.type.is_array and not node.is_static_storage):
+        if is_check(node):
+            continue
+        if node.kind in (*LOOPS, Kind.SWITCH) or (
+            node.kind == Kind.VARIABLE and node.type.is_array and not node.is_static_storage
+        ):
             return True
         if node.kind == Kind.IF and (function.result_type.is_void or not all(map(_is_one_choice, node.children[1:]))):
             return True

@@ -1,4 +1,4 @@
-"""The second layer of the lifter: expressions, with C's conversions and order of evaluation."""
+"""A layer of the lifter: expressions, with C's conversions and order of evaluation."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
+from loopwright.frontends.cxx.bundles import BundleLifter
+from loopwright.frontends.cxx.checks import lift_check
 from loopwright.frontends.cxx.kinds import CType, is_integer
-from loopwright.frontends.cxx.memory import Frame, MemoryLifter, Rules
+from loopwright.frontends.cxx.memory import Frame, Rules
 from loopwright.frontends.cxx.numbers import FUNCTIONS
 from loopwright.frontends.cxx.objects import (
     AddressOf,
     Alias,
+    Bundle,
     Cell,
     Lessons,
     Meaning,
@@ -51,7 +54,7 @@ class WideCounter(Cell):
     type_name: str = ""
 
 
-class ExpressionLifter(MemoryLifter):
+class ExpressionLifter(BundleLifter):
     def __init__(
         self, procedure: prog.ProcedureOp, function: Node, statements: Sequence[Node], rules: Rules, lessons: Lessons
     ) -> None:
@@ -137,6 +140,8 @@ class ExpressionLifter(MemoryLifter):
             return self.evaluate(children[0])
         if node.is_implicit or (kind in CASTS and children):
             return self._converted(children[-1], node)
+        if kind in (Kind.CONDITIONAL, Kind.STATEMENTS) and node.type.is_void and lift_check(self, node):
+            return self.builder.constant(0, i32)
         if kind in _LITERALS or kind == Kind.SIZEOF:
             return self._constant(node)
         if kind in (Kind.NULL_POINTER, Kind.GNU_NULL):
@@ -183,7 +188,7 @@ class ExpressionLifter(MemoryLifter):
             return self.builder.constant(0, i32)
         if target.is_record:
             meaning = self.evaluate(operand)
-            if isinstance(meaning, Outside | Cell) and node.kind != Kind.REINTERPRET_CAST:
+            if isinstance(meaning, Outside | Cell | Bundle) and node.kind != Kind.REINTERPRET_CAST:
                 return self.base_class(meaning, target, node)
             return self.number(self.read(meaning, node), target.content, node)
         # Only the user of a place can tell a load from the binding of a reference.
@@ -277,8 +282,8 @@ class ExpressionLifter(MemoryLifter):
                 return False
         return True
 
-    def this(self, node: Node) -> Outside | Cell:
-        if isinstance(self.frame.this, Outside | Cell):
+    def this(self, node: Node) -> Outside | Cell | Bundle:
+        if isinstance(self.frame.this, Outside | Cell | Bundle):
             return self.frame.this
         owner = self.own_frame.function.scope
         if self.frame.this is not None or owner is None or not owner.type.is_record:

@@ -19,6 +19,7 @@ class _Form(IntEnum):
     FLOAT = 21
     DOUBLE = 22
     NULL_POINTER = 24
+    COMPLEX = 100
     POINTER = 101
     REFERENCE = 103
     MOVED_REFERENCE = 104
@@ -46,6 +47,7 @@ class CType:
         self.is_variable_array = self.is_array and form == _Form.VARIABLE_ARRAY
         self.is_reference = form in (_Form.REFERENCE, _Form.MOVED_REFERENCE)
         self.is_record = form == _Form.RECORD
+        self.is_complex = form == _Form.COMPLEX
         self.is_void = form == _Form.VOID
         self.is_bool = form == _Form.BOOL
         self.is_null_pointer = form == _Form.NULL_POINTER
@@ -57,8 +59,8 @@ class CType:
 
     @cached_property
     def inner(self) -> CType:
-        """What it points at, refers to, or is an array of."""
-        element = clang.getArrayElementType(self.handle)
+        """What it points at, refers to, or is made of."""
+        element = (clang.getElementType if self.is_complex else clang.getArrayElementType)(self.handle)
         return CType(element if element.kind else clang.getPointeeType(self.handle))
 
     @property
@@ -147,7 +149,7 @@ class CType:
             *rows, element = self.levels
             return prog.array([row.count for row in reversed(rows)], element.content)
         name = prog.ascii_text(self.spelling)
-        if self.is_record and self.size is not None:
+        if (self.is_record or self.is_complex) and self.size is not None:
             return prog.record(name, self.size, int(clang.Type_getAlignOf(self.handle)))
         return prog.OpaqueType(StringAttr(name))
 

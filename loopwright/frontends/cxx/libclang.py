@@ -96,12 +96,13 @@ _SIGNATURES: list[tuple[Any, tuple[Any, ...], str]] = [
         "Cursor_hasVarDeclGlobalStorage Cursor_isVariadic CXXMethod_isStatic CXXMethod_isVirtual CXXMethod_isConst "
         "CXXMethod_isDefaulted getCXXAccessSpecifier isVirtualBase Cursor_isAnonymousRecordDecl "
         "Cursor_isInlineNamespace Cursor_getNumTemplateArguments isInvalidDeclaration "
-        "getCursorLinkage getCursorTLSKind",
+        "getCursorLinkage getCursorTLSKind CXXConstructor_isCopyConstructor CXXConstructor_isMoveConstructor "
+        "CXXConstructor_isDefaultConstructor",
     ),
     (Location, (Range,), "getRangeStart getRangeEnd"),
     (None, _PLACE, "getExpansionLocation getFileLocation"),
     (c_int, (Location,), "Location_isInSystemHeader"),
-    (Type, (Type,), "getCanonicalType getUnqualifiedType getPointeeType getArrayElementType"),
+    (Type, (Type,), "getCanonicalType getUnqualifiedType getPointeeType getArrayElementType getElementType"),
     (Type, (Type, c_uint), "Type_getTemplateArgumentAsType"),
     (String, (Type,), "getTypeSpelling"),
     (Cursor, (Type,), "getTypeDeclaration"),

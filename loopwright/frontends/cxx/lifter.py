@@ -39,7 +39,12 @@ def lift(nest: Nest, rules: Rules) -> Lifted:
         procedure = prog.ProcedureOp("nest", prog.ascii_text(nest.function.node.spelling), ["bind_c"])
         procedure.location = prog.location_at(nest.function.unit.text.file, nest.statements[0].offset)
         lifter = NestLifter(procedure, nest, rules, lessons)
-        lifter.lift()
+        try:
+            lifter.lift()
+        except Unliftable:
+            if len(lessons) == known:
+                raise
+            continue
         completion = Completion(lifter)
         completion.check()
         if len(lessons) == known:
@@ -57,6 +62,7 @@ class NestLifter(ExpansionLifter):
         self._commented = nest.span.start
 
     def lift(self) -> None:
+        self.walk_from_outside(self.nest.statements)
         self.block(self.nest.statements)
         self._place_directives(len(self.unit.text.code) + 1)
 

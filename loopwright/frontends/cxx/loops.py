@@ -1,4 +1,4 @@
-"""The fifth layer of the lifter: loops that count, whatever the type of their counter."""
+"""A layer of the lifter: loops that count, whatever the type of their counter."""
 
 from __future__ import annotations
 

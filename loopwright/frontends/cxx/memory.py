@@ -1,4 +1,4 @@
-"""The first layer of the lifter: places, pointers, and how they are read and written."""
+"""A layer of the lifter: places, pointers, and how they are read and written."""
 
 from __future__ import annotations
 
@@ -17,13 +17,16 @@ from loopwright.frontends.cxx.numbers import Numbers
 from loopwright.frontends.cxx.objects import (
     AddressOf,
     Alias,
+    Bundle,
     Cell,
     Lessons,
     Meaning,
+    Origin,
     Outside,
     Place,
     Pointer,
     Register,
+    Root,
     Row,
     Unliftable,
     Value,
@@ -43,6 +46,8 @@ class Rules:
     signed_wraps: bool = False
     strict_aliasing: bool = True
     may_reassociate: bool = False
+    has_limited_range: bool = False
+    """A product of complex numbers need not recover infinities."""
     follows_parallel: bool = False
     """The system's compiler may follow OpenMP and OpenACC lines."""
     likely_value: Callable[[Node, Node], int | None] = lambda variable, function: None
@@ -94,6 +99,8 @@ class MemoryLifter:
         """How many enclose what is being built."""
         self.addressed: set[SSAValue] = set()
         """The places whose address was computed."""
+        self.bundled: dict[SSAValue, Bundle] = {}
+        """The bundle that each of these variables is a part of."""
         self.extents: dict[int, Callable[[prog.Builder], SSAValue]] = {}
         """For each type of variable-length array, what builds its extent."""
 
@@ -185,7 +192,7 @@ class MemoryLifter:
 
     def address(self, pointer: Pointer | AddressOf, node: Node) -> SSAValue:
         """The pointer as a machine address."""
-        if isinstance(pointer, Pointer) and not isinstance(pointer.start, Row):
+        if isinstance(pointer, Pointer) and not isinstance(pointer.start, Row | Bundle):
             start = pointer.start
             base = self.builder.load(self.interface.scalar(start)) if isinstance(start, Outside) else start
             if pointer.offset is None:
@@ -194,8 +201,10 @@ class MemoryLifter:
             return self.builder.apply(
                 "offset", base, self.numbers.apply("mul", steps, self.size_of(pointer.pointee, node))
             )
+        if isinstance(pointer, Pointer) and isinstance(pointer.start, Bundle):
+            pointer = AddressOf(pointer.start)
         target = self.dereference(pointer, node)
-        while not isinstance(target, Register) and target.kind.is_array:
+        while not isinstance(target, Register | Bundle) and target.kind.is_array:
             target = self.dereference(self.read(target, node), node)
         place = self.place_of(target, node)
         self.addressed.add(place)
@@ -250,6 +259,7 @@ class MemoryLifter:
         start, kind = pointer.start, pointer.pointee
         if isinstance(start, Row):
             return start
+        assert not isinstance(start, Bundle)
         if isinstance(start, Outside):
             return Row(self.interface.behind(start, lambda builder: self._bounds(kind, builder, node)), (), kind)
         bounds = [self.builder.operand(each, i64) for each in self._bounds(kind, self.builder, node)]
@@ -288,16 +298,23 @@ class MemoryLifter:
         if not isinstance(record, Outside | Cell) or record.kind.is_volatile or record.kind.key != owner.type.key:
             raise Unliftable(node, "a member of a temporary or volatile object")
         kind, name = declaration.type, declaration.spelling
-        if kind.is_reference:
-            raise Unliftable(node, "a member that is a reference")
         alignment = prog.alignment_of(kind.content)
         if offset % alignment or prog.alignment_of(record.kind.content) < alignment:
             raise Unliftable(node, "a member of a packed structure")
         may_name = declaration.is_public or owner is self.interface.usage.function.scope
+        if kind.is_reference:
+            return self._referred_by(record, name if may_name else None, kind.inner, node)
         if isinstance(record, Cell):
             return self.component(record, name if may_name else "", offset, kind)
         text = member_text(record.text, name) if record.text and may_name and name not in record.hiding else None
         return Outside(record.root, text, kind, record.offset + offset, declaration)
+
+    def _referred_by(self, record: Outside | Cell, name: str | None, kind: CType, node: Node) -> Outside:
+        """A reference refers to one object for as long as it lasts."""
+        if not isinstance(record, Outside) or not record.text or not name or name in record.hiding:
+            raise Unliftable(node, "a member that is a reference")
+        text = member_text(record.text, name)
+        return Outside(Root(text, kind, Origin.UNKNOWN, pointer=record.root.pointer), text, kind)
 
     def component(self, record: Cell, name: str, offset: int, kind: CType) -> Cell | Row:
         """An empty name stands for a member that cannot be named."""
@@ -308,7 +325,7 @@ class MemoryLifter:
         place = self.builder.value(prog.ComponentOp(record.place, prog.ascii_text(name), offset, content, lowers))
         return Row(place, (), kind) if kind.is_array else Cell(place, kind)
 
-    def base_class(self, record: Meaning, wanted: CType, node: Node) -> Outside | Cell | Row:
+    def base_class(self, record: Meaning, wanted: CType, node: Node) -> Place:
         if not isinstance(record, Outside | Cell):
             raise Unliftable(node, "a temporary object")
         if record.kind.key == wanted.key:

@@ -90,11 +90,19 @@ class Cell:
     """The pointer to it, if it is an array's element."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Walker(Cell):
+    """A pointer variable that stays in one array. Its place holds only the subscript."""
+
+    start: Row | Outside
+    variable: Node
+
+
 @dataclass(frozen=True)
 class Pointer:
     """Points `offset` elements into a row, or past an address or an outside pointer that does not change."""
 
-    start: Row | Outside | SSAValue
+    start: Row | Outside | SSAValue | Bundle
     pointee: CType
     offset: SSAValue | None = None
 
@@ -103,7 +111,7 @@ class Pointer:
 class AddressOf:
     """Points at an object that is not in an array."""
 
-    target: Outside | Cell | Row | Register
+    target: Place
 
 
 @dataclass(eq=False)
@@ -116,8 +124,18 @@ class Register:
     """Where it was declared, which is the only block that may set it."""
 
 
-Value = SSAValue | Pointer | AddressOf
-Place = Outside | Cell | Row | Register
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """A small record or complex number, or an array in one, whose scalars each have a place of their own."""
+
+    kind: CType
+    parts: tuple[Register | Cell | Bundle, ...]
+    variable: Node | None = None
+    """The variable of the nest that it is, or is a part of. Otherwise it lasts for one statement."""
+
+
+Value = SSAValue | Pointer | AddressOf | Bundle
+Place = Outside | Cell | Row | Register | Bundle
 Meaning = Value | Place
 
 
@@ -136,6 +154,8 @@ class Lessons:
     """The keys of outside scalars that may change in the nest."""
     unstable: dict[Node, str] = field(default_factory=dict)
     """Loops that cannot be counted and declarations that cannot be aliases, each with the reason."""
+    in_memory: set[Node] = field(default_factory=set)
+    """Variables that cannot be bundles or walkers."""
 
     def __len__(self) -> int:
-        return len(self.varying) + len(self.unstable)
+        return len(self.varying) + len(self.unstable) + len(self.in_memory)

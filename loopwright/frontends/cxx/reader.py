@@ -41,6 +41,8 @@ class Reader:
             signed_wraps=flags.is_on(reading, "wrapv", False) or not flags.is_on(reading, "strict-overflow", True),
             strict_aliasing=flags.is_on(reading, "strict-aliasing", True)
             and not any(b"may_alias" in each.content for each in (self.file, *self.unit.headers)),
+            has_limited_range=settings.fp_model == "fast"
+            or any(flags.is_on(reading, name, False) for name in ("cx-limited-range", "cx-fortran-rules")),
             follows_parallel=settings.output == "source" or flags.enables_parallel(settings, reading),
             may_reassociate=settings.fp_model == "fast",
             is_trusted=settings.assume_safety,

@@ -1,4 +1,4 @@
-"""The fourth layer of the lifter: declarations, branches, jumps, and loops that do not count."""
+"""A layer of the lifter: declarations, branches, jumps, and loops that do not count."""
 
 from __future__ import annotations
 
@@ -12,11 +12,14 @@ from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.cxx.calls import CallLifter, parts_of_if, runs_once
+from loopwright.frontends.cxx.calls import parts_of_if, runs_once
+from loopwright.frontends.cxx.checks import is_check, lift_check
+from loopwright.frontends.cxx.construction import ConstructionLifter
 from loopwright.frontends.cxx.headers import Header
 from loopwright.frontends.cxx.kinds import CType, is_integer
 from loopwright.frontends.cxx.memory import Frame, Rules
-from loopwright.frontends.cxx.objects import Alias, Cell, Lessons, Meaning, Outside, Pointer, Row, Unliftable
+from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Lessons, Meaning, Outside, Pointer, Row, Unliftable
+from loopwright.frontends.cxx.switches import lift_switch
 from loopwright.frontends.cxx.tree import LOOPS, Kind, Node
 from loopwright.frontends.cxx.usage import assigned_in
 from loopwright.support.diagnostics import Refusal
@@ -24,7 +27,6 @@ from loopwright.support.limits import DEEPEST_CONSTRUCT
 
 _MOST_LISTED = 64
 _DESCRIPTIONS: dict[int, str] = {
-    Kind.SWITCH: "a `switch`",
     Kind.RETURN: "a `return`",
     Kind.GOTO: "a `goto`",
     Kind.LABEL: "a label",
@@ -49,13 +51,14 @@ class AliasScope:
     definition: prog.StatementOp
 
 
-class StatementLifter(CallLifter):
+class StatementLifter(ConstructionLifter):
     def __init__(
         self, procedure: prog.ProcedureOp, function: Node, statements: Sequence[Node], rules: Rules, lessons: Lessons
     ) -> None:
         super().__init__(procedure, function, statements, rules, lessons)
         self.aliases: list[AliasScope] = []
         self._loop: Target | None = None
+        self._switch: Target | None = None
         self._labels = 0
         self._depth = 0
 
@@ -154,8 +157,13 @@ class StatementLifter(CallLifter):
                 self.block(node.children)
         elif node.kind == Kind.COMPOUND:
             self.block(node.children)
+        elif node.kind == Kind.IF and is_check(node) and not self.rules.keeps_text:
+            with self.builder.statement():
+                lift_check(self, node)
         elif node.kind == Kind.IF:
             self._if(node)
+        elif node.kind == Kind.SWITCH:
+            lift_switch(self, node)
         elif node.kind in (Kind.FOR, Kind.RANGE_FOR):
             self.for_loop(node)
         elif node.kind == Kind.WHILE and len(node.children) == 2:
@@ -196,11 +204,20 @@ class StatementLifter(CallLifter):
 
     @contextmanager
     def looping(self, op: prog.Op | None) -> Iterator[None]:
-        outer, self._loop = self._loop, None if op is None else self.target(op)
+        outer = self._loop, self._switch
+        self._loop, self._switch = None if op is None else self.target(op), None
         try:
             yield
         finally:
-            self._loop = outer
+            self._loop, self._switch = outer
+
+    @contextmanager
+    def switching(self, op: prog.Op) -> Iterator[None]:
+        outer, self._switch = self._switch, self.target(op)
+        try:
+            yield
+        finally:
+            self._switch = outer
 
     def while_loop(self, header: Header) -> None:
         test = header.test
@@ -225,8 +242,10 @@ class StatementLifter(CallLifter):
                 self.jump_to(prog.Jump.EXIT, self._loop, node)
 
     def _jump(self, node: Node) -> None:
-        if node.kind != Kind.RETURN:
-            self.jump_to(prog.Jump.EXIT if node.kind == Kind.BREAK else prog.Jump.CYCLE, self._loop, node)
+        if node.kind == Kind.BREAK:
+            self.jump_to(prog.Jump.EXIT, self._switch or self._loop, node)
+        elif node.kind == Kind.CONTINUE:
+            self.jump_to(prog.Jump.CYCLE, self._loop, node)
         else:
             self.return_from(node)
 
@@ -269,7 +288,7 @@ class StatementLifter(CallLifter):
 
     def _object(self, initial: Node) -> Meaning:
         meaning = self.evaluate(initial)
-        if not isinstance(meaning, Outside | Cell | Row):
+        if not isinstance(meaning, Outside | Cell | Row) and not (isinstance(meaning, Bundle) and meaning.variable):
             raise Unliftable(initial, "a reference to one of two objects")
         return meaning
 
@@ -281,9 +300,11 @@ class StatementLifter(CallLifter):
             self.lessons.unstable[declaration] = "its value has side effects"
         self.aliases.append(AliasScope(declaration, definition))
 
-    def local(self, declaration: Node, kind: CType) -> Cell | Row:
+    def local(self, declaration: Node, kind: CType) -> Cell | Row | Bundle:
+        if self.is_bundle(kind) and declaration not in self.lessons.in_memory:
+            return self._in_scalars(declaration, kind)
         *rows, element = kind.levels
-        is_plain = element.scalar is not None or (element.is_record and element.is_plain_data)
+        is_plain = element.scalar is not None or (element.is_record and element.is_plain_data) or self.is_bundle(kind)
         if not is_plain or kind.is_volatile or any(row.count is None for row in rows[1:]):
             raise Unliftable(declaration, f"a variable of type `{kind.qualified_spelling}`")
         if kind.is_pointer and any(level.is_variable_array for level in kind.inner.levels) and declaration.initializer:
@@ -299,6 +320,17 @@ class StatementLifter(CallLifter):
         if self.is_spelling and declaration.name_span is not None and isinstance(place.owner, Operation):
             prog.set_span(place.owner, declaration.name_span)
         return Row(place, (), kind) if rows else Cell(place, kind)
+
+    def _in_scalars(self, declaration: Node, kind: CType) -> Bundle:
+        name, places = prog.ascii_text(declaration.spelling or "unnamed"), list[SSAValue]()
+
+        def scalar(part: CType) -> Cell:
+            places.append(self.builder.variable(f"{name}.{len(places)}", part.content))
+            return Cell(places[-1], part)
+
+        bundle = self.new_bundle(kind, scalar, declaration)
+        self.bundled.update(dict.fromkeys(places, bundle))
+        return bundle
 
     def _inherit_extents(self, row: CType, initial: Node) -> None:
         """A pointer to rows that is given another has the same extents."""
@@ -327,7 +359,7 @@ class StatementLifter(CallLifter):
         is_array_type = any(each.type.is_array for each in declaration.all_children if each.kind == Kind.TYPE_REFERENCE)
         return prog.ascii_text(words if is_plain and is_only and not is_array_type else element.spelling)
 
-    def _initialise(self, place: Cell | Row, initial: Node, is_fixed: bool) -> None:
+    def _initialise(self, place: Cell | Row | Bundle, initial: Node, is_fixed: bool) -> None:
         bare = initial.bare
         if (
             bare.kind == Kind.CALL
@@ -337,12 +369,13 @@ class StatementLifter(CallLifter):
         ):
             if place.kind.levels[-1].is_plain_data and bare.extent == (bare.parent and bare.parent.name_span):
                 return
-        if isinstance(place, Row) or (place.kind.is_record and bare.kind == Kind.LIST):
+        is_listed = place.kind.is_record and bare.kind == Kind.LIST
+        if isinstance(place, Row) or (is_listed and not self.is_bundle(place.kind)):
             self._initialise_parts(lambda: place, place.kind, bare)
             return
         with self.builder.statement():
             value = self.write(place, self.value(initial), initial)
-        if is_fixed and isinstance(value, SSAValue) and is_integer(value.type):
+        if is_fixed and isinstance(place, Cell) and isinstance(value, SSAValue) and is_integer(value.type):
             if self.ranges.is_fixed(value, or_counted=True, through=self.widening.definitions):
                 self.widening.definitions[place.place] = value
 

@@ -6,7 +6,7 @@ import os
 import re
 import weakref
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_char_p
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +54,7 @@ class Unit:
         self._declarations: dict[tuple[int, int], Node] = {}
         self._types: dict[tuple[int, bool], CType] = {}
         self._usages: dict[Node, Usage] = {}
+        self._answers: dict[tuple[object, CType], bool] = {}
         self._hidden = hidden
         self._flags = [os.fsencode(each) for each in (*arguments, "-resource-dir", str(libclang.RESOURCE_FOLDER))]
         content = self._hide(hidden)
@@ -143,6 +144,11 @@ class Unit:
         if function not in self._usages:
             self._usages[function] = Usage(function)
         return self._usages[function]
+
+    def remembered(self, test: Callable[[CType, Unit], bool], kind: CType) -> bool:
+        if (test, kind) not in self._answers:
+            self._answers[test, kind] = test(kind, self)
+        return self._answers[test, kind]
 
     def record_of(self, kind: CType) -> Node:
         return self.declaration(clang.getTypeDeclaration(kind.handle))

@@ -1,0 +1,201 @@
+"""A layer of the lifter, for native code: pointers and iterators that step through an array become subscripts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import SSAValue
+
+from loopwright.dialects import prog
+from loopwright.frontends.cxx.headers import header_of
+from loopwright.frontends.cxx.kinds import CType
+from loopwright.frontends.cxx.loops import LoopLifter
+from loopwright.frontends.cxx.memory import Frame
+from loopwright.frontends.cxx.objects import Bundle, Meaning, Outside, Pointer, Row, Unliftable, Value, Walker
+from loopwright.frontends.cxx.statements import continues_in
+from loopwright.frontends.cxx.tree import STEPS, Kind, Node
+from loopwright.frontends.cxx.usage import assigned_in
+
+_ITERATOR = "__gnu_cxx::__normal_iterator"
+
+
+class WalkingLifter(LoopLifter):
+    def read(self, meaning: Meaning, node: Node, is_spelled: bool = False) -> Value:
+        if isinstance(meaning, Walker):
+            return Pointer(meaning.start, meaning.kind.inner, self.builder.load(meaning.place))
+        return super().read(meaning, node, is_spelled)
+
+    def write(self, meaning: Meaning, value: Value, node: Node) -> Value:
+        if not isinstance(meaning, Walker):
+            return super().write(meaning, value, node)
+        if not isinstance(value, Pointer) or not _is_same_start(value.start, meaning.start):
+            raise self._no_walker(meaning, node)
+        self.stores += 1
+        self.builder.store(self._offset_of(value), meaning.place)
+        return value
+
+    def place_of(self, meaning: Meaning, node: Node) -> SSAValue:
+        if isinstance(meaning, Walker):
+            raise self._no_walker(meaning, node)
+        return super().place_of(meaning, node)
+
+    def _no_walker(self, walker: Walker, node: Node) -> Unliftable:
+        self.lessons.in_memory.add(walker.variable)
+        return Unliftable(node, "a pointer that moves to another array")
+
+    def _offset_of(self, pointer: Pointer) -> SSAValue:
+        return self.builder.constant(0) if pointer.offset is None else self.numbers.convert(pointer.offset, i64)
+
+    # Variables
+
+    def _may_walk(self, variable: Node, frame: Frame) -> bool:
+        is_pointer = variable.type.is_pointer and not variable.type.is_volatile and frame.usage.is_private(variable)
+        is_iterator = self.is_bundle(variable.type) and self._is_iterator(variable.type)
+        return not self.rules.keeps_text and (is_pointer or is_iterator) and variable not in self.lessons.in_memory
+
+    def _is_iterator(self, kind: CType) -> bool:
+        return kind.is_record and self.unit.record_of(kind).qualified_name == _ITERATOR
+
+    def _pointer(self, node: Node) -> Pointer | None:
+        value = self.value(node)
+        value = (
+            self.read(value.parts[0], node) if isinstance(value, Bundle) and self._is_iterator(value.kind) else value
+        )
+        return value if isinstance(value, Pointer) else None
+
+    def _bind_walker(self, variable: Node, start: Pointer | None, place: SSAValue, frame: Frame) -> Walker:
+        is_iterator = variable.type.is_record
+        kind = self.part_kinds(variable.type)[0] if is_iterator else variable.type
+        origin = start.start if start is not None and start.pointee.key == kind.inner.key else None
+        if not (isinstance(origin, Outside) or (isinstance(origin, Row) and self._is_whole(origin))):
+            self.lessons.in_memory.add(variable)
+            raise Unliftable(variable, f"the pointer `{variable.spelling}`")
+        walker = Walker(place, kind, start=origin, variable=variable)
+        frame.bindings[variable] = Bundle(variable.type, (walker,), variable) if is_iterator else walker
+        return walker
+
+    @staticmethod
+    def _is_whole(array: Row) -> bool:
+        return not array.subscripts and isinstance(array.base.owner, prog.VariableOp)
+
+    def _start_walking(self, variable: Node, initial: Node | Outside, frame: Frame) -> None:
+        place = self.builder.variable(prog.ascii_text(f"{variable.spelling}.index"), i64)
+        with self.builder.statement():
+            start = Pointer(initial, initial.kind.inner) if isinstance(initial, Outside) else self._pointer(initial)
+            walker = self._bind_walker(variable, start, place, frame)
+            assert start is not None
+            self.write(walker, start, variable)
+
+    def walk_from_outside(self, statements: Sequence[Node]) -> None:
+        """For the pointers that the nest finds set, and whose final values nothing needs."""
+        usage = self.frame.usage
+        for variable in dict.fromkeys(each for statement in statements for each in _stepped_in(statement)):
+            if not variable.type.is_pointer or not self._may_walk(variable, self.frame):
+                continue
+            is_outer = not any(node.kind == Kind.VARIABLE and node.declared is variable for node in _nodes(statements))
+            is_given = usage.is_read_before_set(variable, statements) and not usage.is_read_after(variable, statements)
+            if is_outer and is_given:
+                outside = self.interface.named(variable, variable.spelling)
+                if self.interface.assume_fixed(outside):
+                    self._start_walking(variable, outside, self.frame)
+
+    def introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
+        walks = declaration.type.is_record or declaration in _stepped_in(frame.function)
+        if initial is not None and walks and self._may_walk(declaration, frame):
+            self._start_walking(declaration, initial, frame)
+        else:
+            super().introduce(declaration, initial, frame)
+
+    def takes_rest(self, statement: Node, rest: Sequence[Node]) -> bool:
+        """Takes `p = row; rest` as if it declared `p`, when the rest steps it and nothing else reads it."""
+        pointer = statement.children[0].variable if statement.is_binary("=") else None
+        if pointer is None or pointer in self.frame.bindings or not self._may_walk(pointer, self.frame):
+            return super().takes_rest(statement, rest)
+        is_stepped = any(pointer in _stepped_in(each) for each in rest)
+        if not is_stepped or self.frame.usage.is_read_after(pointer, [statement, *rest]):
+            return super().takes_rest(statement, rest)
+        self._start_walking(pointer, statement.children[1], self.frame)
+        try:
+            self.block(rest)
+        finally:
+            del self.frame.bindings[pointer]
+        return True
+
+    # Loops
+
+    def for_loop(self, node: Node) -> None:
+        if node.kind != Kind.FOR or node in self.lessons.unstable or not self._pointer_loop(node):
+            super().for_loop(node)
+
+    def _pointer_loop(self, node: Node) -> bool:
+        """`for (T *p = first; p != end; ++p)`, and the same with an iterator."""
+        header = header_of(node)
+        if header.start is None or header.start.kind != Kind.DECLARATIONS or not header.test or not header.advance:
+            return False
+        declared, *others = header.start.children
+        variable, (advance, *advances) = declared.declared, header.advance.joined_by(",")
+        test, operands = _operation(header.test)
+        step, stepped = _operation(advance)
+        if declared.kind != Kind.VARIABLE or declared.initializer is None or not self._may_walk(variable, self.frame):
+            return False
+        if test not in ("!=", "<") or step not in ("++", "x++") or (advances and continues_in(header.body)):
+            return False
+        mentions = (each.variable for part in (operands[1], *others, *advances) for each in part.walk())
+        if operands[0].variable is not variable or stepped[0].variable is not variable or variable in mentions:
+            return False
+        if any(each.kind != Kind.VARIABLE or any(assigned_in(each.initializer or node)) for each in others):
+            return False
+        with self.builder.scope():
+            for each in others:
+                self.declare(each)
+            self._counted_walk(node, variable, declared.initializer, operands[1], [header.body, *advances])
+        return True
+
+    def _counted_walk(self, node: Node, variable: Node, initial: Node, limit: Node, body: list[Node]) -> None:
+        counter, stores = self.new_counter(variable, i64, "_index"), self.stores
+
+        def bounds() -> list[prog.Operand]:
+            first, end = self._pointer(initial), self._pointer(limit)
+            walker = self._bind_walker(variable, first, counter, self.frame)
+            if first is None or end is None or end.pointee.key != first.pointee.key or self.stores != stores:
+                raise self._no_walker(walker, node)
+            if _is_same_start(first.start, end.start):
+                past = self._offset_of(end)
+            else:
+                ends = (self.number(each, i64, node) for each in (end, Pointer(first.start, first.pointee)))
+                past = self.numbers.apply("div", self.numbers.apply("sub", *ends), self.size_of(first.pointee, node))
+            return [self._offset_of(first), self.numbers.apply("sub", past, 1), 1]
+
+        with self.builder.loop(counter, bounds) as loop, self.looping(loop):
+            self.loops[loop] = node
+            self.body(body[0])
+            for advance in body[1:]:
+                self.declare(advance)
+
+
+def _nodes(statements: Sequence[Node]) -> list[Node]:
+    return [node for statement in statements for node in statement.walk()]
+
+
+def _stepped_in(node: Node) -> list[Node]:
+    steps = (each for each in node.walk() if each.is_unary(*STEPS) or each.is_binary("+=", "-="))
+    return [variable for each in steps if (variable := each.children[0].variable) and variable.type.is_pointer]
+
+
+def _operation(node: Node) -> tuple[str, list[Node]]:
+    """The operator and its operands, whether or not it is overloaded."""
+    node = node.bare
+    if node.kind == Kind.OTHER_EXPRESSION and len(node.children) == 1 and node.children[0].is_unary("!"):
+        operator, operands = _operation(node.children[0].children[0])  # C++20 rewrites `!=`.
+        return "!=" if operator == "==" else "", operands
+    if node.kind == Kind.CALL and node.referenced is not None and node.referenced.is_from_system:
+        return node.spelling.removeprefix("operator") if node.arguments else "", node.arguments
+    return node.operator, node.children
+
+
+def _is_same_start(one: object, other: object) -> bool:
+    if isinstance(one, Outside) and isinstance(other, Outside):
+        return one.key == other.key
+    is_whole = isinstance(one, Row) and isinstance(other, Row) and not one.subscripts and not other.subscripts
+    return is_whole and isinstance(one, Row) and isinstance(other, Row) and one.base is other.base
