@@ -45,9 +45,10 @@ def cycles_of_op(op: Operation) -> float:
 
 
 def cycles_of(region: Region) -> float:
-    """For one run of a region that takes every branch."""
+    """For one run of a region that takes every branch that is not unlikely."""
     total = 0.0
     for op in region.block.ops:
         repeats = USUAL_TRIPS if isinstance(op, prog.LoopOp | prog.WhileOp) else 1
-        total += cycles_of_op(op) + repeats * sum(map(cycles_of, op.regions))
+        is_rare = isinstance(op, prog.ConditionalOp) and op.has("unlikely")
+        total += cycles_of_op(op) + repeats * sum(map(cycles_of, op.regions[is_rare:]))
     return total

@@ -106,9 +106,10 @@ class ApplyOp(Op):
 
 @irdl_op_definition
 class ConditionalOp(Op):
-    """What one of two regions yields; the other does not run. C's `?:`, `&&` and `||`."""
+    """What one of two regions yields; the other does not run. C's `?:`, `&&` and `||`. `unlikely` is of `then`."""
 
     name = "prog.conditional"
+    flags = opt_prop_def(WordsAttr)
     condition = operand_def()
     result = result_def()
     then = region_def("single_block")

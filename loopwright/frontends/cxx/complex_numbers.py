@@ -128,14 +128,16 @@ class ComplexLifter(ExpressionLifter):
         plain = [self._plain_part(index, *factors) for index in (0, 1)]
         if self.rules.has_limited_range:
             return _Number(*plain)
-        is_lost = self.builder.apply("and", *(self.numbers.apply("ne", each, each) for each in plain))
-        parts = []
-        for index, part in enumerate(plain):
-            choice = self.builder.add(prog.ConditionalOp(is_lost, part.type))
-            self.builder.fill(choice.then, lambda index=index, part=part: [self._recovered(index, part, factors)])  # type: ignore[misc]
-            self.builder.fill(choice.otherwise, lambda part=part: [part])  # type: ignore[misc]
-            parts.append(choice.result)
-        return _Number(*parts)
+        is_lost = self.numbers.apply("ne", plain[0], plain[0])
+
+        def part(index: int) -> SSAValue:
+            choice = self.builder.add(prog.ConditionalOp(is_lost, plain[index].type))
+            choice.add_flags("unlikely")
+            self.builder.fill(choice.then, lambda: [self._recovered(index, plain, factors)])
+            self.builder.fill(choice.otherwise, lambda: [plain[index]])
+            return choice.result
+
+        return _Number(part(0), part(1))
 
     def _plain_part(self, index: int, *factors: SSAValue) -> SSAValue:
         (a, b, c, d), times = factors, partial(self.numbers.apply, "mul")
@@ -143,10 +145,10 @@ class ComplexLifter(ExpressionLifter):
             return self.numbers.apply("sub", times(a, c), times(b, d))
         return self.numbers.apply("add", times(a, d), times(b, c))
 
-    def _recovered(self, index: int, lost: SSAValue, factors: tuple[SSAValue, ...]) -> SSAValue:
+    def _recovered(self, index: int, lost: list[SSAValue], factors: tuple[SSAValue, ...]) -> SSAValue:
         """C's annex G: a product with an infinite factor is infinite, although the formula gives two NaNs."""
         apply, select, either = self.numbers.apply, self.numbers.select, partial(self.builder.apply, "or")
-        zero, one, infinity = (self.builder.constant(each, lost.type) for each in (0, 1, math.inf))
+        zero, one, infinity = (self.builder.constant(each, lost[0].type) for each in (0, 1, math.inf))
 
         def is_infinite(value: SSAValue) -> SSAValue:
             return apply("eq", apply("abs", value), infinity)
@@ -158,4 +160,5 @@ class ComplexLifter(ExpressionLifter):
             tamed.append(apply("copysign", select(infinite[position], one, size), factor))
         overflows = [is_infinite(apply("mul", left, right)) for left in factors[:2] for right in factors[2:]]
         again = apply("mul", infinity, self._plain_part(index, *tamed))
-        return select(reduce(either, [*infinite, *overflows]), again, lost)
+        is_due = self.builder.apply("and", apply("ne", lost[1], lost[1]), reduce(either, [*infinite, *overflows]))
+        return select(is_due, again, lost[index])

@@ -119,7 +119,9 @@ def _conditional(state: Lowering, op: prog.ConditionalOp) -> Parts | Place:
     is_place = isinstance(op.result.type, prog.RefType)
     branch = _words_of_place if is_place else _value_of
     then, otherwise = (lambda: branch(state, op.then)), (lambda: branch(state, op.otherwise))
-    chosen = state.code.choose(state.value(op.condition), then, otherwise, jumps=op in state.survey.with_jumps)
+    chosen = state.code.choose(
+        state.value(op.condition), then, otherwise, jumps=op in state.survey.with_jumps, unlikely=op.has("unlikely")
+    )
     if not is_place:
         return chosen
     content = prog.content_of(op.result)

@@ -27,10 +27,6 @@ def _running_extreme(store: prog.StoreOp) -> SSAValue | None:
     return update.load.result if update and is_extreme and isinstance(store.value.type, IntegerType) else None
 
 
-_WORTH_SKIPPING = 32
-"""So many ops cost more than a test of whether any lane wants them."""
-
-
 def needs_an_active_lane(region: Region, shapes: Shapes) -> bool:
     """Whether code that is computed once for all lanes could fault, or never end, if no lane wanted it."""
     for op in prog.walk(region):
@@ -167,6 +163,7 @@ class Expressions:
 
         def choice(condition: SSAValue, *branches: Callable[[], list[SSAValue]]) -> SSAValue:
             new = self.builder.add(prog.ConditionalOp(condition, kind))
+            new.add_flags(*op.words_of("flags"))
             for region, values in zip(new.regions, branches, strict=True):
                 self.builder.fill(region, values)
             return new.result
@@ -177,8 +174,8 @@ class Expressions:
             condition, results = self.vector(op.condition), []
             for index, taken in enumerate([condition, self.builder.apply("not", condition)]):
                 values = branch(index, mask := self.context.both(self.mask, taken), True)
-                is_long = len(op.regions[index].block.ops) > _WORTH_SKIPPING
-                if is_long or needs_an_active_lane(op.regions[index], self.shapes):
+                is_rare = index == 0 and op.has("unlikely")
+                if is_rare or needs_an_active_lane(op.regions[index], self.shapes):
                     results.append(choice(self.context.any_of(mask), values, lambda: [self.builder.constant(0, kind)]))
                 else:
                     results += values()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from loopwright.analysis.polyhedral.model import Nest, Reference
@@ -64,6 +65,7 @@ def _packed(schedule: Schedule | None, key: str, reference: Reference, flag: str
     if not isinstance(element, prog.ElementOp):
         return None
     request = PackOp([key], flags=[flag], operands=[element.base], reads=[reads.index(reference)])
+    request.attributes["spelling"] = StringAttr(reference.array.spelling)
     try:
         return shaped(schedule, request)
     finally:
