@@ -1,74 +1,109 @@
-"""A little array language on Loopwright: formulas such as `a ** 2 + b` become vectorised, threaded functions."""
+"""A little array language on Loopwright: formulas in index notation become tiled, threaded functions of NumPy arrays.
+
+`i, j: a[i, k] * b[k, j]` gives the result's indices, then its element. Any other index is summed over.
+"""
 
 import ast
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy
-from xdsl.dialects.builtin import f64, i64
+from xdsl.dialects.builtin import f64, i32
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
 from xdsl.passes import ModulePass
 
 from loopwright import Refusal, embedding
-from loopwright.dialects import prog
+from loopwright.dialects import prog, withloop
 from loopwright.support.diagnostics import Position
 
-OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
+OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 
 
-def lift(formula, inputs):
-    """The IR of `evaluate(n, result, *inputs)`."""
+@irdl_op_definition
+class SquareOp(IRDLOperation):
+    """An op of the language's own dialect."""
+
+    name = "formula.square"
+    argument = operand_def(f64)
+    result = result_def(f64)
+
+
+class LowerSquares(ModulePass):
+    """square(x)  ->  x * x"""
+
+    name = "lower-squares"
+
+    def apply(self, ctx, op):
+        for each in prog.walk(op):
+            if isinstance(each, SquareOp):
+                prog.replace_op(each, prog.Builder.before(each).apply("mul", each.argument, each.argument))
+
+
+def lift(formula):
+    """The IR of `evaluate`, which takes the arrays in alphabetical order."""
+    heading, _, body = formula.partition(":")
+    tree = ast.parse(f"({' ' * len(heading)}{body})", mode="eval").body
+    uses = [(each.value.id, indices_of(each)) for each in ast.walk(tree) if isinstance(each, ast.Subscript)]
     module, build = embedding.new_module("<formula>", replace(embedding.host_settings(), explain=True))
-    procedure = build.add(prog.ProcedureOp("evaluate", "evaluate"))
+    entry = withloop.Entry(build, "evaluate")
+    inputs = {name: entry.array(name, len(indices), f64) for name, indices in sorted(uses)}
+    extents, counters = {}, {}
 
-    def argument(name, content, bounds, intent, passing):
-        position = len(procedure.arguments)
-        return build.variable(
-            name, content, bounds, prog.Storage.ARGUMENT, [intent], position=position, passing=passing
-        )
+    @contextmanager
+    def with_loop(operation, arrays, indices):
+        def ranges():
+            return [bound for each in indices for bound in (0, build.load(extents[each]), 1, 1)]
 
-    def array(name, intent):
-        return argument(name, prog.array([None], f64), lambda: [1, build.load(length)], intent, "reference")
+        op = build.add(withloop.WithOp(operation, arrays))
+        if arrays:
+            build.fill(op.shape, lambda: [build.load(extents[each]) for each in indices])
+        with build.inside(op.body):
+            counters.update({each: build.variable(each, i32) for each in indices})
+            generator = build.add(withloop.GeneratorOp([counters[each] for each in indices], ["reassociate"]))
+            build.fill(generator.bounds, ranges, i32)
+            with build.inside(generator.body):
+                yield
 
     def value(node):
         match node:
             case ast.Constant(int(number) | float(number)):
                 return build.constant(number, f64)
-            case ast.Name(name) if name in arrays:
-                return build.load(build.element(arrays[name], build.load(index)))
+            case ast.Subscript(ast.Name(name)):
+                position = [build.load(counters[each]) for each in indices_of(node)]
+                return build.value(withloop.SelectOp(inputs[name].place, position, f64))
+            case ast.BinOp(left, ast.Pow(), ast.Constant(2)):
+                return build.value(SquareOp(operands=[value(left)], result_types=[f64]))
             case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
                 return build.apply(OPERATORS[type(operator)], value(left), value(right))
-        position = Position("<formula>", node.lineno, node.col_offset + 1, formula)
-        raise Refusal("formula", position, f"cannot compute {ast.unparse(node)}")
+        raise Refusal("formula", Position("<formula>", 1, node.col_offset + 1, formula), "cannot compute this")
 
-    with build.inside(procedure.body):
-        length = argument("n", i64, None, "intent_in", "value")
-        result = array("result", "intent_out")
-        arrays = {name: array(name, "intent_in") for name in inputs}
-        index = build.variable("i", i64)
-        with build.loop(index, lambda: [1, build.load(length), 1]), build.statement():
-            build.store(value(ast.parse(formula, mode="eval").body), build.element(result, build.load(index)))
+    def require_equal(index, one, other):
+        with build.if_(lambda: build.apply("ne", build.load(one), build.load(other))), build.statement():
+            build.add(prog.FailOp(f"the arrays disagree on the extent of {index}"))
+
+    with build.inside(entry.procedure.body):
+        for name, indices in uses:
+            for index, extent in zip(indices, inputs[name].extents, strict=True):
+                require_equal(index, extents.setdefault(index, extent), extent)
+        free = heading.replace(",", " ").split()
+        result = entry.result(withloop.array_type([None] * len(free), f64))
+        with with_loop("genarray", [result], free):
+            total = build.temporary("total", lambda: build.constant(0, f64))
+            with with_loop("fold", [], sorted(extents.keys() - free)):
+                build.set(total, lambda: build.apply("add", build.load(total), value(tree)))
+            with build.statement():
+                build.add(withloop.PutOp(build.load(total), result, [build.load(counters[each]) for each in free]))
+    embedding.transform(module, LowerSquares())
     return module
 
 
-@dataclass(frozen=True)
-class MultiplySquares(ModulePass):
-    """x ** 2  ->  x * x"""
-
-    name = "multiply-squares"
-
-    def apply(self, ctx, op):
-        for power in list(prog.walk(op)):
-            if isinstance(power, prog.ApplyOp) and power.function.data == "pow":
-                base, exponent = power.operands
-                if isinstance(exponent.owner, prog.ConstantOp) and exponent.owner.number == 2:
-                    power.result.replace_all_uses_with(prog.Builder.before(power).apply("mul", base, base))
-                    prog.erase(power)
+def indices_of(selection):
+    return [each.id for each in ast.walk(selection.slice) if isinstance(each, ast.Name)]
 
 
 if __name__ == "__main__":
-    module = lift("a ** 2 + b / 2", ["a", "b"])
-    embedding.transform(module, MultiplySquares())
-    for remark in embedding.transform(module.clone(), "to-native"):
-        print(remark)
-    a, b, result = numpy.arange(1e6), numpy.ones(10**6), numpy.empty(10**6)
-    embedding.load_module(module).evaluate(len(a), result, a, b)
-    print(result[:4], (result == a**2 + b / 2).all())
+    distances = lift("i, j: (points[i, k] - sites[k, j]) ** 2")
+    print(*embedding.transform(distances.clone(), "to-scheduled"), sep="\n")
+    points, sites = numpy.random.default_rng(1).random((2, 300, 300))
+    squares = embedding.load_module(distances).evaluate(points, sites)
+    print("agrees with NumPy:", numpy.allclose(squares, ((points[:, :, None] - sites) ** 2).sum(axis=1)))

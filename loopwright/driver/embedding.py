@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
@@ -40,12 +41,16 @@ def parse(
     text: str | None = None,
     settings: Settings | None = None,
     reading: Reading | None = None,
+    dialects: Iterable[Dialect] = (),
 ) -> ModuleOp:
-    """Reads a file, or `text` under that name. The suffix tells the language; one that tells none means IR."""
+    """Reads a file, or `text` under that name. The suffix tells the language; one that tells none means IR.
+
+    IR may also have ops of the caller's `dialects`.
+    """
     file = SourceFile.read(path) if text is None else SourceFile(os.fspath(path), text.encode())
     if languages.language_of(file.path):
         return with_deep_stack(lambda: languages.read(file, settings or host_settings(), reading or Reading()))
-    module = with_deep_stack(lambda: parse_ir(file))
+    module = with_deep_stack(lambda: parse_ir(file, dialects))
     if settings is not None:
         prog.store_settings(module, settings)
     return module
@@ -77,10 +82,10 @@ def transform(module: ModuleOp, *steps: str | ModulePass) -> list[Remark]:
     return take_remarks(module)
 
 
-def emit(module: ModuleOp, target: Literal["ir", "llvm", "fortran", "cxx"] = "ir") -> str:
-    """`llvm` follows the pipeline `to-native`, and the two source targets follow `to-source`."""
-    if target == "ir":
-        return with_deep_stack(lambda: print_ir(module))
+def emit(module: ModuleOp, target: Literal["ir", "generic", "llvm", "fortran", "cxx", "mutc"] = "ir") -> str:
+    """`llvm` follows the pipeline `to-native`, `mutc` follows `to-mutc`, and the other source `to-source`."""
+    if target in ("ir", "generic"):
+        return with_deep_stack(lambda: print_ir(module, generic=target == "generic"))
     return with_deep_stack(lambda: languages.emit(target, module)).decode(errors="surrogateescape")
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from io import StringIO
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Dialect, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
@@ -29,10 +30,13 @@ class _LocatingParser(Parser):
         return op
 
 
-def parse_ir(file: SourceFile) -> ModuleOp:
+def parse_ir(file: SourceFile, dialects: Iterable[Dialect] = ()) -> ModuleOp:
+    context = new_context()
+    for dialect in dialects:
+        context.load_dialect(dialect)
     # One character for each byte keeps the parser's offsets true.
     try:
-        parser = _LocatingParser(new_context(), file.content.decode("latin-1"), file.path)
+        parser = _LocatingParser(context, file.content.decode("latin-1"), file.path)
         parser.file = file
         module = parser.parse_module()
         module.verify()

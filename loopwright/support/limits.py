@@ -15,12 +15,24 @@ DEEPEST_EXPRESSION = 20_000
 
 _STACK_BYTES = 1 << 29
 _SECONDS_TO_CLEAN_UP = 2
+_THREAD_NAME = "loopwright"
+_turn = threading.Lock()
 
 Result = TypeVar("Result")
 
 
 def with_deep_stack(work: Callable[[], Result]) -> Result:
-    """Runs the compiler with room to recurse through the deepest input that is allowed."""
+    """Runs the compiler with room to recurse through the deepest input that is allowed.
+
+    Callers on several threads take turns, since isl and the interpreter's limits belong to the whole process.
+    """
+    if threading.current_thread().name == _THREAD_NAME:
+        return work()
+    with _turn:
+        return _on_own_thread(work)
+
+
+def _on_own_thread(work: Callable[[], Result]) -> Result:
     outcome: list[Result] = []
     failure: list[BaseException] = []
     has_ended = threading.Event()
@@ -37,7 +49,7 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
     # The IR is one large cyclic graph, which frequent collections would only scan again and again.
     gc.set_threshold(5_000_000, 10, 10)
     try:
-        thread = threading.Thread(target=run, daemon=True)
+        thread = threading.Thread(target=run, name=_THREAD_NAME, daemon=True)
         _start(thread)
         try:
             has_ended.wait()

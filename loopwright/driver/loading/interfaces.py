@@ -42,7 +42,7 @@ class _Uncallable(Exception):
 def signatures_of(request: Request) -> list[Signature]:
     request = replace(request, settings=with_machine(request.settings, request.march))
     if request.reading.entry is not None:
-        return [_sac_entry(request)]
+        return signatures_in(languages.read(SourceFile.read(request.inputs[0]), request.settings, request.reading))
     fortran = [path for path in request.inputs if language_of(path) == "fortran"]
     found = list(_in_fortran(fortran, request)) if fortran else []
     found += [("", each) for path in request.inputs if path.suffix == ".c" for each in _in_c(path, request)]
@@ -102,8 +102,10 @@ def _in_module(module: ModuleOp) -> Iterator[tuple[str, Signature]]:
         owner, ops = (top.spelling.data, list(top.body.ops)) if isinstance(top, prog.NamespaceOp) else ("", [top])
         for op in ops:
             if isinstance(op, prog.ProcedureOp) and op.spelling and not any(map(op.has, _UNSEEN)):
-                name = op.spelling.data.lower()
-                yield owner.lower(), _signature(name, op.symbol.data, partial(_fortran_interface, op))
+                is_entry = op.has(withloop.ENTRY)
+                name = op.spelling.data if is_entry else op.spelling.data.lower()
+                read = partial(_entry_interface if is_entry else _fortran_interface, op)
+                yield owner.lower(), _signature(name, op.symbol.data, read)
 
 
 def _fortran_interface(procedure: prog.ProcedureOp) -> _Interface:
@@ -160,12 +162,10 @@ def _formula(value: SSAValue) -> str | None:
     return None
 
 
-# SaC
+# The `withloop` dialect
 
 
-def _sac_entry(request: Request) -> Signature:
-    module = languages.read(SourceFile.read(request.inputs[0]), request.settings, request.reading)
-    entry = next(each for each in prog.procedures_in(module) if not each.has("private"))
+def _entry_interface(entry: prog.ProcedureOp) -> _Interface:
     arguments: list[Argument] = []
     for variable in entry.arguments:
         name, intent = variable.spelling.data, "in" if variable.has("intent_in") else "out"
@@ -178,7 +178,7 @@ def _sac_entry(request: Request) -> Signature:
             extent = arguments[position - rank + axis]
             arguments[position - rank + axis] = extent._replace(formula=f"a{position}.shape[{axis}]")
         arguments.append(argument._replace(order="C", extents=[None] * rank) if rank else argument)
-    return Signature(str(entry.spelling and entry.spelling.data), entry.symbol.data, arguments)
+    return arguments, None
 
 
 # C
@@ -209,6 +209,8 @@ def _c_interface(function: Node) -> _Interface:
     result = function.result_type
     names = [each.spelling for each in function.arguments]
     arguments = [_c_argument(each, names) for each in function.arguments]
+    if result.is_pointer:
+        return arguments, Argument("its result", "uint64", "value")
     return arguments, None if result.is_void else _typed("its result", result.scalar, "value")
 
 

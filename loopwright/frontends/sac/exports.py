@@ -15,21 +15,19 @@ from loopwright.frontends.sac.writer import Writer
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.settings import Entry
 
-SYMBOL = "sac_entry"
+_SYMBOL = "sac_entry"
 
 
 def define_entry(program: Program, entry: Entry) -> None:
-    """Each argument is its extents and then its value, which is only borrowed. Then come the results, to be set.
-
-    Overloading is resolved as for any call.
-    """
+    """Overloading is resolved as for any call."""
     instances = program.modules.main.functions.get(entry.name, [])
     function = next((each for each in instances if len(each.parameters) == len(entry.arguments)), None)
     if function is None:
         raise Refusal("undefined", None, f"the file no longer has the function '{entry.name}'; load it again")
-    procedure = prog.ProcedureOp(SYMBOL, entry.name)
-    procedure.location = prog.location_at(function.at.file, function.at.offset)
-    writer = Writer(procedure, function.at)
+    builder = prog.Builder(program.module.body.block, prog.location_at(function.at.file, function.at.offset))
+    made = withloop.Entry(builder, entry.name)
+    made.procedure.set(symbol=_SYMBOL)
+    writer = Writer(made.procedure, function.at)
     names = [name for _, name in function.parameters]
     inputs = [
         _any_extents(writer, replace(program.model(writer, base), shape=(terms.ZERO,) * rank), name)
@@ -41,15 +39,11 @@ def define_entry(program: Program, entry: Entry) -> None:
         raise function.at.refusal("unsupported", f"Python cannot be given a value of the type {strange[0].base}")
     outputs = [_any_extents(writer, each, "result") for each in results]
     joins.assign(writer, zip(outputs, results, strict=True))
-    given = [place for each in inputs for place in each.variables]
-    top = prog.Builder.at_start(procedure.body)
-    for position, place in enumerate([*given, *(each.variables[-1] for each in outputs)]):
-        assert isinstance(place.owner, prog.VariableOp)
-        is_input = position < len(given)
-        passing = prog.Passing.VALUE if is_input and not withloop.is_array(place) else prog.Passing.REFERENCE
-        top.move(place.owner).set(storage=prog.Storage.ARGUMENT, position=position, passing=passing)
-        place.owner.add_flags("intent_in" if is_input else "intent_out")
-    program.module.body.block.add_op(procedure)
+    for place in (place for each in inputs for place in each.variables):
+        made.take(place, is_input=True)
+    for each in outputs:
+        made.take(each.variables[-1], is_input=False)
+    builder.move(made.procedure)
 
 
 def _any_extents(writer: Writer, model: Value, spelling: str) -> Join:

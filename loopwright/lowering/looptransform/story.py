@@ -26,13 +26,13 @@ def as_directive(request: RequestOp) -> str:
     clauses = {key: _shown(value) for key, value in request.properties.items() if key not in ("loops", "flags", "ids")}
     ids, loops = request.words_of("ids"), request.words_of("loops")
     if isinstance(request, TileOp):
-        halves = {"floor_ids": ids[: len(ids) // 2], "tile_ids": ids[len(ids) // 2 :]}
-        clauses |= {key: ",".join(half) for key, half in halves.items() if half and all(half)}
+        count = len(request.numbers_of("sizes"))
+        halves = {"floor_ids": ids[:count], "tile_ids": ids[count:]}
+        clauses |= {key: ",".join(half) for key, half in halves.items() if any(half)}
     elif ids and all(ids):
         clauses["ids"] = ",".join(ids)
-    if isinstance(request, PackOp):
-        # The scheduler's requests are not in the IR, so they let go of their operands.
-        clauses = {"array": spelling_of(request.array) if request.operands else _shown(request.attributes["spelling"])}
+    if isinstance(request, PackOp) and request.operands:
+        clauses = {"array": spelling_of(request.array)}
     words = [f"{key}({value})" for key, value in clauses.items()]
     is_full = isinstance(request, UnrollOp) and request.factor is None
     return " ".join([f"loop({','.join(loops)})" if loops else "loop", verb, *words, *["full"] * is_full])
