@@ -44,6 +44,6 @@ class ConvertProgToStandard(ModulePass):
             lower_procedure(unit, facts, plan, frames)
         old, new = op.body.detach_block(0), unit.finish()
         for each in list(old.ops):
-            if isinstance(each, prog.SummaryOp | prog.RemarkOp) or not each.name.startswith("prog."):
+            if isinstance(each, prog.RemarkOp) or not each.name.startswith("prog."):
                 new.add_op(old.detach_op(each))
         op.body.add_block(new)

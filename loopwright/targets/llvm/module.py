@@ -52,7 +52,7 @@ class ModuleText:
             if isinstance(op, llvm.GlobalOp | llvm.FuncOp):
                 symbols.add(op.sym_name.data)
                 lines += self._function(op) if isinstance(op, llvm.FuncOp) else [self._global(op)]
-            elif not isinstance(op, prog.SummaryOp | prog.RemarkOp) and op.name != "gpu.module":
+            elif not isinstance(op, prog.RemarkOp) and op.name != "gpu.module":
                 raise NotCovered(prog.position_of(op), f"`{op.name}` in LLVM IR")
         lines += [text for symbol, text in self.declarations.items() if symbol not in symbols]
         if kept := [*self.kept, *(f"@{symbol}" for symbol in self.declarations if symbol.startswith("_ZGV"))]:
