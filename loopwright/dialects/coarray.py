@@ -18,7 +18,8 @@ from loopwright.dialects.prog.types import RefType
 
 STOPPED, FAILED = 6000, 6001
 """What `image_status` gives."""
-MOST_IMAGES = 1024
+LISTED_WINDOWS = 4096
+"""The runtime keeps the windows of this many of the team's images in a table, and is asked for the rest."""
 HEADER_BYTES = 256
 """Before the data of an allocatable coarray lie its cobounds, as words."""
 

@@ -15,7 +15,7 @@ from loopwright.driver.request import Request
 from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
 
 _KEPT_SECONDS = 14 * 24 * 3600
-_ENVIRONMENT = ("CC", "CXX", "FC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+_ENVIRONMENT = ("CC", "CXX", "FC", "MPICC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 def cached_program(request: Request) -> Path:

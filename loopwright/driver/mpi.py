@@ -1,33 +1,43 @@
-"""The MPI that `--comm mpi` links and launches with: the `mpich` wheel's, or else that of `mpiexec` on the path."""
+"""The MPI that `--comm mpi` links and launches with: that of `$MPICC`, the `mpich` wheel's, or that on the path."""
 
 from __future__ import annotations
 
+import os
+import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from loopwright.support.diagnostics import Refusal
 
-TRANSPORT = b"lw_images_mpi_"
-"""What the symbols of the runtime's MPI transport begin with."""
-_LIBRARY = "libmpi_abi.so"
+TRANSPORT = b"lw_images_mpi_start_"
+"""What the symbols of the module that starts an MPI job begin with."""
+_HELP = "pip install 'loopwright[mpi]', or set MPICC to the mpicc of an MPICH or Open MPI"
 
 
-def _installation() -> tuple[Path, Path]:
-    """The launcher, and the folder of a library with the standard's ABI that belongs to it."""
-    for launcher in (Path(sys.prefix, "bin", "mpiexec"), Path(shutil.which("mpiexec") or "")):
-        for folder in ("lib", "lib64"):
-            libraries = launcher.resolve().parent.parent / folder
-            if launcher.is_file() and (libraries / _LIBRARY).is_file():
-                return launcher, libraries
-    raise Refusal("no-mpi", None, f"cannot find an mpiexec with its {_LIBRARY}", help="pip install 'loopwright[mpi]'")
+def _wrapper() -> Path:
+    chosen = os.environ.get("MPICC")
+    for name in [chosen] if chosen else [str(Path(sys.prefix, "bin", "mpicc")), "mpicc"]:
+        if found := shutil.which(name):
+            return Path(found)
+    raise Refusal("no-mpi", None, f"cannot find {chosen or 'mpicc'}", help=_HELP)
 
 
 def link_flags() -> list[str]:
     """Static coarrays must have the same address on every rank, so the program is not position-independent."""
-    libraries = str(_installation()[1])
-    return ["-no-pie", f"-L{libraries}", "-Xlinker", "-rpath", "-Xlinker", libraries, "-lmpi_abi"]
+    wrapper = _wrapper()
+    shown = subprocess.run([wrapper, "-show"], capture_output=True, errors="replace", check=False)
+    flags = [flag for flag in shlex.split(shown.stdout) if flag.startswith(("-L", "-l", "-Wl,"))]
+    if shown.returncode or not flags:
+        raise Refusal("no-mpi", None, f"`{wrapper} -show` names no library", help=_HELP)
+    return ["-no-pie", *flags]
 
 
 def launcher(images: int) -> list[str]:
-    return [str(_installation()[0]), "-n", str(images)]
+    """The `mpiexec` beside the wrapper, with the same suffix, such as Debian's `.openmpi`."""
+    wrapper = _wrapper()
+    found = wrapper.with_name("mpiexec" + wrapper.suffix)
+    if not found.is_file():
+        raise Refusal("no-mpi", None, f"cannot find {found}", help="build the program, and start it as your MPI does")
+    return [str(found), "-n", str(images)]

@@ -58,8 +58,6 @@ run_seed: int = 0
 start_images: Callable[[], None] | None = None
 end_image: Callable[[bool, int], None] | None = None
 """Is told whether the image ends in error, and its exit status."""
-has_guarded_pages: bool = False
-"""Some addresses work only after a fault, so the system cannot be given them."""
 
 
 def start(count: I32, values: Pointer[str]) -> None:

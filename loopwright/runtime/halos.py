@@ -8,9 +8,7 @@ An offer that is not taken soon is put after all. Either way it is complete when
 from __future__ import annotations
 
 from loopwright.frontends.python.native import (
-    I32,
     U8,
-    Address,
     Pointer,
     Record,
     address_of,
@@ -18,11 +16,9 @@ from loopwright.frontends.python.native import (
     atomic_load,
     atomic_store,
     buffer,
-    inline,
-    size_of,
 )
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import linux, mapping, world
+from loopwright.runtime.images import linux, mapping, transfers, world
 
 MOST_OFFERS = 4
 MOST_BYTES = 1 << 15
@@ -59,13 +55,13 @@ def offer(destination: Descriptor, source: Descriptor, window: int) -> int:
     global pending
     along, size = destination.dimensions[0], destination.element_size
     is_scattered = abs(along.stride) >= CACHE_LINE and FEWEST_ELEMENTS <= along.extent <= MOST_BYTES // size
-    is_awaited = world.spins > 0 and world.communicate is None and (misses < MOST_MISSES or rounds % RETRY_PERIOD == 0)
+    is_awaited = world.spins > 0 and world.network is None and (misses < MOST_MISSES or rounds % RETRY_PERIOD == 0)
     if pending == MOST_OFFERS or _is_pending(window):
         _complete()
     if not window or not is_scattered or not is_awaited or along.extent != source.dimensions[0].extent:
         return 0
     made, receiver = offers[pending], world.image_at(window)
-    _copy(made.elements, size, source.address, source.dimensions[0].stride, along.extent, size)
+    transfers.copy_row(made.elements, size, source.address, source.dimensions[0].stride, along.extent, size)
     made.window, made.stride, made.count, made.element_size = window, along.stride, along.extent, size
     made.destination = destination.address
     if not mapping.arena.holds(destination.address):
@@ -119,19 +115,6 @@ def _deliver(offered: Offer, state: int) -> bool:
     if atomic_compare_exchange(address_of(offered.state), state, TAKEN) != state:
         return False
     size = offered.element_size
-    _copy(offered.destination, offered.stride, offered.elements, size, offered.count, size)
+    transfers.copy_row(offered.destination, offered.stride, offered.elements, size, offered.count, size)
     atomic_store(address_of(offered.state), FREE, "release")
     return True
-
-
-def _copy(into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int, size: int) -> None:
-    if size == size_of(I32):
-        _copy_as(I32, into, into_stride, out_of, out_of_stride, count)
-    else:
-        _copy_as(int, into, into_stride, out_of, out_of_stride, count)
-
-
-@inline
-def _copy_as(kind: type[int], into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int) -> None:
-    for index in range(count):
-        (into + index * into_stride).cast(kind)[0] = (out_of + index * out_of_stride).cast(kind)[0]

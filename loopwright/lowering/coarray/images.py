@@ -36,7 +36,7 @@ class Images:
         procedure = prog.procedure_of(user)
         assert procedure is not None
         if (procedure, name) not in self._declared:
-            bounds = (lambda: [1, coarray.MOST_IMAGES]) if prog.rank_of(content) else None
+            bounds = (lambda: [1, coarray.LISTED_WINDOWS]) if prog.rank_of(content) else None
             self._declared[procedure, name] = prog.Builder.at_start(procedure.body).variable(
                 name, content, bounds, prog.Storage.GLOBAL, symbol=f"lw_images_state_{name}"
             )
@@ -49,10 +49,10 @@ class Images:
         for key, function in (("team", "teams_offset"), ("team_number", "teams_sibling_offset")):
             if key in named:
                 return asked(runtime(builder, function).number(named[key]).number(image).where())
-        count = builder.load(self._state(op, "count"))
+        listed = builder.load(self._state(op, "listed"))
         position = builder.convert(builder.apply("sub", image, 1), _UNSIGNED)
-        choice = builder.add(prog.ConditionalOp(builder.apply("lt", position, builder.convert(count, _UNSIGNED)), i64))
-        offsets = self._state(op, "offsets", prog.array([coarray.MOST_IMAGES], i64))
+        choice = builder.add(prog.ConditionalOp(builder.apply("lt", position, builder.convert(listed, _UNSIGNED)), i64))
+        offsets = self._state(op, "offsets", prog.array([coarray.LISTED_WINDOWS], i64))
         builder.fill(choice.then, lambda: [builder.load(builder.element(offsets, image))])
         builder.fill(
             choice.otherwise, lambda: [asked(runtime(builder, "teams_offset").number(0).number(image).where())]

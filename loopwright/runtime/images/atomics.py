@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 from loopwright.frontends.python import native
-from loopwright.frontends.python.native import I32, NULL, Address, Pointer, inline
+from loopwright.frontends.python.native import I32, Address, Pointer, inline
 from loopwright.runtime.images import world
 
 
@@ -15,8 +15,8 @@ class Operation(IntEnum):
 
 def apply(operation: int, atom: Address, size: int, value: int, compare: int) -> int:
     """Gives the value that was there."""
-    if world.communicate is not None:
-        return world.communicate(operation, atom, size, value, compare)
+    if world.network is not None:
+        return world.network.apply(operation, atom, size, value, compare)
     if size == 4:
         return _in_memory(operation, I32, atom, value, compare)
     return _in_memory(operation, int, atom, value, compare)
@@ -43,12 +43,12 @@ def _in_memory(operation: int, kind: type[int], atom: Address, value: int, compa
 
 @inline
 def load(place: Pointer[int]) -> int:
-    return native.atomic_load(place, "acquire") if world.communicate is None else apply(Operation.REF, place, 8, 0, 0)
+    return native.atomic_load(place, "acquire") if world.network is None else apply(Operation.REF, place, 8, 0, 0)
 
 
 @inline
 def store(place: Pointer[int], value: int) -> None:
-    if world.communicate is None:
+    if world.network is None:
         native.atomic_store(place, value, "release")
     else:
         apply(Operation.DEFINE, place, 8, value, 0)
@@ -56,12 +56,12 @@ def store(place: Pointer[int], value: int) -> None:
 
 @inline
 def add(place: Pointer[int], value: int) -> int:
-    return native.atomic_add(place, value) if world.communicate is None else apply(Operation.ADD, place, 8, value, 0)
+    return native.atomic_add(place, value) if world.network is None else apply(Operation.ADD, place, 8, value, 0)
 
 
 @inline
 def compare_exchange(place: Pointer[int], expected: int, value: int) -> int:
-    if world.communicate is None:
+    if world.network is None:
         return native.atomic_compare_exchange(place, expected, value)
     return apply(Operation.CAS, place, 8, value, expected)
 
@@ -69,5 +69,5 @@ def compare_exchange(place: Pointer[int], expected: int, value: int) -> int:
 @inline
 def fence() -> None:
     native.atomic_fence()
-    if world.communicate is not None:
-        apply(Operation.REF, NULL, 0, 0, 0)
+    if world.network is not None:
+        world.network.fence()

@@ -1,75 +1,142 @@
-"""The barrier of a team, which can carry a few bytes from each image to all.
+"""The barrier of a team, which can fold a few bytes of all its images.
 
-Each image stores its epoch and reads all the others'. So no image relays for another, and any may stop or fail.
+In shared memory the team is cut into at most `RADIX` parts, and each part again. From the smallest range up, an image
+posts what its part has gathered, and reads that of each other part from one of its members. All members of a part post
+the same, so if one has stopped or failed, the next is read instead.
 """
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import address_of, inline, size_of
-from loopwright.runtime.images import atomics, waiting, world
-from loopwright.runtime.images.world import NOBODY, PAYLOAD, Member, Message, Team, Topic
+from loopwright.frontends.python.native import (
+    U8,
+    U64,
+    Address,
+    Pointer,
+    address_of,
+    atomic_load,
+    atomic_store,
+    buffer,
+    inline,
+    size_of,
+    start_of,
+)
+from loopwright.runtime import libc
+from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images.world import NOBODY, PAYLOAD, RADIX, Exchange, Level, Message, Slot, Team, Topic
+
+SCATTER = 0x9E3779B97F4A7C15
 
 allocated_bytes: int = 0
 """Of the coarrays allocated since the last barrier, which checks that the images agree."""
 
 
-@inline
-def received(team: Team, index: int) -> Message:
-    """What the last barrier carried from an image. This image's own is what the next will carry."""
-    return team.members[index].received
+def depth_of(count: int) -> int:
+    depth, reach = 0, 1
+    while reach < count:
+        depth, reach = depth + 1, reach * RADIX
+    return depth
 
 
-@inline
-def has_arrived(team: Team, index: int) -> bool:
-    return atomics.load(address_of(team.members[index].slot.epoch)) >= team.epoch
+def prepare(team: Team) -> None:
+    """Once its members are known."""
+    team.older, world.newest_team = world.newest_team, team
+    if world.network is not None or team.count == 1:
+        return
+    team.levels = world.vital(libc.calloc(depth_of(team.count), size_of(Level)))
+    start, size = 0, team.count
+    while size > 1:
+        level = team.levels[team.depth]
+        level.start, level.size, level.parts = start, size, min(size, RADIX)
+        level.own_part = ((team.index - start + 1) * level.parts - 1) // size
+        start = level.start_of_part(level.own_part)
+        size = level.start_of_part(level.own_part + 1) - start
+        for part in range(level.parts):
+            first = level.start_of_part(part)
+            level.speakers[part] = first + (team.index - start) % (level.start_of_part(part + 1) - first)
+            level.slots[part] = _slots_of(team, level.speakers[part]) + team.depth
+        team.depth += 1
 
 
-@inline
-def _receive(member: Member, epoch: int, has_payload: bool) -> int:
-    """At once, before the sender takes the line for its next barrier. Gives the signature."""
-    sent = member.slot.messages[epoch & 1]
-    for word in range(PAYLOAD // 8 if has_payload else 0):
-        member.received.payload[word] = atomics.load(sent.payload + word)
-    return atomics.load(address_of(sent.signature))
+def _slots_of(team: Team, index: int) -> Pointer[Slot]:
+    return team.members[index].place if team.members else world.slots + index * depth_of(team.count)
 
 
-def _send(team: Team, own: Member) -> None:
-    """Across nodes an image that has left the barrier is slow to answer, so it is told rather than asked.
-
-    Only the words that differ from the last message in the same place are sent.
-    """
-    words, former = address_of(own.received).cast(int), (own.slot.messages + (team.epoch & 1)).cast(int)
-    for step in range(1, team.count):
-        outbox = team.members[(team.index + step) % team.count].outbox
-        for word in range(size_of(Message) // size_of(int)):
-            if words[word] != former[word]:
-                atomics.store((outbox.messages + (team.epoch & 1)).cast(int) + word, words[word])
-        atomics.store(address_of(outbox.epoch), team.epoch)
+def meet(team: Team, where: bytes) -> int:
+    """Gives the absence."""
+    exchange = Exchange()
+    exchange.where = where
+    return run(team, exchange)
 
 
-def meet(team: Team, signature: int, where: bytes) -> int:
-    """Gives an image that will never come, or `NOBODY`."""
+def run(team: Team, exchange: Exchange) -> int:
+    """The data must be in whole words. It means nothing after an absence."""
     global allocated_bytes
-    signature, allocated_bytes = signature ^ allocated_bytes << 20, 0
-    own = team.members[team.index]
-    team.epoch, own.received.signature = team.epoch + 1, signature
-    if world.communicate is not None:
-        _send(team, own)
-    # Nothing comes between these stores, so they take the cache line from its readers only once.
-    (own.slot.messages + (team.epoch & 1))[0] = own.received
-    atomics.store(address_of(own.slot.epoch), team.epoch)
-    absent, waiter = NOBODY, waiting.Waiter()
-    for index in range(team.count):
-        if index == team.index:
-            continue
-        image = team.members[index].image
-        while not (is_there := has_arrived(team, index)) and not world.images[image].current_status():
-            waiter.pause(image, Topic.BARRIER, where)
-        if not is_there and not has_arrived(team, index):
-            absent = world.graver(absent, image)
-        elif _receive(team.members[index], team.epoch, signature != 0) != signature:
-            template = "this statement does not match the collective, allocation or synchronisation of image %ld"
-            world.complain(0, world.without_stat(where), template, image + 1)
-    waiter.finish()
+    exchange.signature, allocated_bytes = int(U64(allocated_bytes) * SCATTER) ^ exchange.signature, 0
+    if world.network is not None:
+        return world.network.meet(team, exchange)
+    team.epoch += 1
+    absence = NOBODY
+    for depth in range(team.depth - 1, -1, -1):
+        absence = _meet_at(team, depth, exchange, absence)
     waiting.announce(Topic.BARRIER)
-    return absent
+    return absence
+
+
+@inline
+def _copy(target: Address, source: Address, size: int) -> None:
+    if size > size_of(int):
+        libc.memcpy(target, source, size)
+    elif size:
+        target.cast(int)[0] = source.cast(int)[0]
+
+
+@inline
+def _meet_at(team: Team, depth: int, exchange: Exchange, absence: int) -> int:
+    level, total, size = team.levels[depth], start_of(exchange.data), len(exchange.data)
+    posted, own = level.slots[level.own_part][0].messages[team.epoch & 1], buffer(int, PAYLOAD // 8)
+    _copy(own, total, size)
+    # Nothing comes between these stores, so they take the cache line from its readers only once.
+    _copy(posted.payload, total, size)
+    posted.signature, posted.absence = exchange.signature, absence
+    atomic_store(address_of(posted.epoch), team.epoch, "release")
+    waiter = waiting.Waiter()
+    for part in range(level.parts):
+        payload = own
+        if part != level.own_part:
+            speaker, message = level.speakers[part], level.slots[part][0].messages[team.epoch & 1]
+            if not _has_come(team, speaker, message, waiter, exchange.where):
+                speaker, missed = _find_speaker(team, depth, part, waiter, exchange.where)
+                if speaker < 0:
+                    absence = max(absence, missed)
+                    continue
+                message = _slots_of(team, speaker)[depth].messages[team.epoch & 1]
+            if message.signature != exchange.signature:
+                world.mismatch(team.image(speaker), exchange.where)
+            absence, payload = max(absence, message.absence), message.payload
+        if not part:
+            _copy(total, payload, size)
+        elif size and absence == NOBODY and exchange.fold is not None:
+            exchange.fold.apply(total, payload.cast(U8), size)
+    waiter.finish()
+    return absence
+
+
+@inline
+def _has_come(team: Team, index: int, message: Message, waiter: waiting.Waiter, where: bytes) -> bool:
+    """Waits until it has, or never will."""
+    image, epoch = team.image(index), team.epoch
+    while atomic_load(address_of(message.epoch), "acquire") != epoch:
+        if world.images[image].current_status():
+            return atomic_load(address_of(message.epoch), "acquire") == epoch
+        waiter.pause(image, Topic.BARRIER, where)
+    return True
+
+
+def _find_speaker(team: Team, depth: int, part: int, waiter: waiting.Waiter, where: bytes) -> tuple[int, int]:
+    """A member of the part that has come; or else -1, and the absence of them all."""
+    level, absence = team.levels[depth], NOBODY
+    for index in range(level.start_of_part(part), level.start_of_part(part + 1)):
+        if _has_come(team, index, _slots_of(team, index)[depth].messages[team.epoch & 1], waiter, where):
+            return index, NOBODY
+        absence = max(absence, world.absence_of(team.image(index), world.images[team.image(index)].current_status()))
+    return -1, absence

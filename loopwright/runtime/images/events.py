@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Pointer
+from loopwright.frontends.python.native import Pointer, start_of
 from loopwright.runtime.images import atomics, waiting, world
 from loopwright.runtime.images.world import NOBODY, Report, Stat, Topic
 
+ROUNDS_BETWEEN_LOOKS = 1024
+"""Over a network, at whether anyone is left to post."""
 
-def post(event: Pointer[int], offset: int, report: Report) -> None:
-    owner = world.image_at(offset)
+
+def post(event: Pointer[int], window: int, report: Report) -> None:
+    owner = world.image_at(window)
     atomics.add(event, 1)
     waiting.ring(owner, Topic.EVENT)
-    world.conclude(owner if world.images[owner].current_status() == Stat.FAILED_IMAGE else NOBODY, report)
+    # Over a network the question costs as much as the post, which even a failed image's process takes.
+    is_asked = world.network is None or bool(start_of(report[0]))
+    has_failed = is_asked and waiting.status_of(owner) == Stat.FAILED_IMAGE
+    world.conclude(world.absence_of(owner, Stat.FAILED_IMAGE) if has_failed else NOBODY, report)
 
 
 def wait(event: Pointer[int], until_count: int, report: Report) -> None:
     threshold, waiter = max(until_count, 1), waiting.Waiter()
-    while atomics.load(event) < threshold and not (waiter.rounds > world.spins and _is_alone()):
+    while atomics.load(event) < threshold and not _is_alone(waiter.rounds):
         waiter.pause(world.me, Topic.EVENT, report[2])
     waiter.finish()
     if atomics.load(event) < threshold:
@@ -26,8 +32,8 @@ def wait(event: Pointer[int], until_count: int, report: Report) -> None:
         world.conclude(NOBODY, report)
 
 
-def _is_alone() -> bool:
-    for image in range(world.count):  # noqa: SIM110
-        if image != world.me and not world.images[image].current_status():
-            return False
-    return True
+def _is_alone(rounds: int) -> bool:
+    is_due = (
+        rounds > world.spins if world.network is None else rounds % ROUNDS_BETWEEN_LOOKS == ROUNDS_BETWEEN_LOOKS - 1
+    )
+    return is_due and atomics.load(world.ended) == world.count - 1

@@ -23,6 +23,10 @@ class Extents(Record):
     count: int
     capacity: int
     largest: int
+    reach: int
+    """The end of the highest part that was ever taken."""
+    keeps_pages: bool
+    """A network card may hold on to the old ones."""
 
     def take(self, size: int) -> Address:
         size += -size % ALIGNMENT
@@ -31,13 +35,14 @@ class Extents(Record):
             if extent.end - extent.start >= size:
                 start = extent.start
                 extent.start += size
+                self.reach = max(self.reach, extent.start)
                 if extent.start == extent.end:
                     self._remove(index)
                 return pointer_at(start)
         return NULL
 
     def release(self, block: Address, size: int) -> None:
-        if size >= RETURNED_SIZE:
+        if size >= RETURNED_SIZE and not self.keeps_pages:
             skipped = -int(block) % linux.PAGE
             libc.madvise(block + skipped, (size - skipped) // linux.PAGE * linux.PAGE, linux.MADV_REMOVE)
         self.add(int(block), int(block) + size + -size % ALIGNMENT)

@@ -18,7 +18,7 @@ from loopwright.frontends.python.native import (
 )
 from loopwright.runtime import control, libc
 from loopwright.runtime.images import barriers, linux, mapping, supervisor, waiting, world
-from loopwright.runtime.images.world import Image, Member, Slot, Stat
+from loopwright.runtime.images.world import ALIGNMENT, MOST_ON_A_NODE, Image, Slot, Stat
 
 SPINS = 20_000
 SetThreads: TypeAlias = Callable[[I32], None]
@@ -35,29 +35,25 @@ def stand_alone() -> None:
 
 
 def shared_size() -> int:
-    return world.count * (size_of(Image) + size_of(Slot) + world.row_length() * size_of(int))
+    slots = barriers.depth_of(world.count) * size_of(Slot)
+    return ALIGNMENT + world.count * (size_of(Image) + slots + world.row_length() * size_of(int))
 
 
 def lay_out(zeroed: Address) -> None:
-    world.images = zeroed
+    world.ended, world.images = zeroed, zeroed + ALIGNMENT
     world.slots = (world.images + world.count).cast(Slot)
-    world.sync_counts = (world.slots + world.count).cast(int)
+    world.sync_counts = (world.slots + world.count * barriers.depth_of(world.count)).cast(int)
 
 
 def _map_shared_records() -> None:
-    block = linux.mmap(NULL, shared_size(), linux.READ_AND_WRITE, linux.MAP_SHARED | linux.MAP_ANONYMOUS, -1, 0)
+    block = linux.mmap(NULL, shared_size(), linux.READ_AND_WRITE, mapping.SHARED | linux.MAP_ANONYMOUS, -1, 0)
     lay_out(world.vital(NULL if int(block) == -1 else block))
 
 
 def form_initial_team() -> None:
-    team = world.initial
-    team.number, team.index, team.count = -1, world.me, world.count
-    team.members = world.vital(libc.realloc(team.members, team.count * size_of(Member)))
-    team.offsets = world.vital(libc.realloc(team.offsets, team.count * size_of(int)))
-    for image in range(team.count):
-        team.offsets[image] = world.offset_of(image)
-        member, outbox = team.members[image], (world.slots + world.me).cast(U8) + team.offsets[image]
-        member.image, member.slot, member.outbox = image, world.slots[image], outbox.cast(Slot)[0]
+    world.initial.number, world.initial.index, world.initial.count = -1, world.me, world.count
+    world.newest_team = None
+    barriers.prepare(world.initial)
 
 
 def _wanted_count() -> int:
@@ -65,8 +61,8 @@ def _wanted_count() -> int:
     if not text or not text[0]:
         return 1
     count = linux.strtol(text, end, 10)
-    if end[0][0] or not 1 <= count <= world.MOST_IMAGES:
-        libc.dprintf(2, "error: LOOPWRIGHT_IMAGES must be a number from 1 to %ld, not '%s'\n", world.MOST_IMAGES, text)
+    if end[0][0] or not 1 <= count <= MOST_ON_A_NODE:
+        libc.dprintf(2, "error: LOOPWRIGHT_IMAGES must be a number from 1 to %ld, not '%s'\n", MOST_ON_A_NODE, text)
         libc.exit(control.ERROR_EXIT)
     return count
 
@@ -81,7 +77,8 @@ def start() -> None:
     if world.count == 1:
         return
     _map_shared_records()
-    mapping.create(mapping.new_file(), is_same_everywhere=False)
+    world.stride = mapping.largest_stride(world.count)
+    mapping.create(mapping.new_file(world.count * world.stride), world.count, NULL)
     signals, usual, parent = linux.Mask(), linux.Mask(), libc.getpid()
     supervisor.watched_signals(signals)
     linux.signal(linux.SIGCHLD, None)
@@ -96,49 +93,58 @@ def start() -> None:
     form_initial_team()
     linux.sigprocmask(linux.SIG_SETMASK, usual, None)
     # The initial values of coarrays may be read, and overwritten, before any statement synchronises.
-    barriers.meet(world.initial, 0, b"the start")
+    barriers.meet(world.initial, b"the start")
 
 
 def _become_image(parent: int) -> None:
     linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
     if linux.getppid() != parent:
         linux._exit(control.ERROR_EXIT)
-    linux.signal(linux.SIGTERM, _terminate)
     if world.me and (nothing := libc.open("/dev/null", libc.O_RDONLY)) > 0:
         linux.dup2(nothing, 0)
         libc.close(nothing)
-    mapping.share()
-    settle(_end, divide_cores())
+    mapping.share(world.me)
+    processors = linux.Mask()
+    linux.sched_getaffinity(0, size_of(linux.Mask), processors)
+    settle(_end, divide_cores(processors, world.count))
 
 
-def divide_cores() -> int:
-    """Among images on one machine. Gives each one's share."""
-    cores = _count_cores()
-    world.spins = SPINS if world.count <= cores else 0
-    return max(cores // world.count, 1)
+def divide_cores(processors: linux.Mask, images: int) -> int:
+    """Gives each one's share."""
+    cores = count_of(processors)
+    world.spins = SPINS if images <= cores else 0
+    return max(cores // images, 1)
 
 
 def settle(end: Callable[[int, int], None], cores: int) -> None:
     """`end` is given the image's new status, which is zero for an error, and its exit status."""
     global end_image
     control.image, control.end_image, end_image = world.me + 1, _note_ending, end
+    linux.signal(linux.SIGTERM, _terminate)
+    _catch_unless_ignored(linux.SIGINT)
+    _catch_unless_ignored(linux.SIGHUP)
     set_threads: Address = linux.dlsym(NULL, "omp_set_num_threads")
     if set_threads and not libc.getenv("OMP_NUM_THREADS"):
         code_at(set_threads, SetThreads)(cores)
 
 
-def _count_cores() -> int:
-    processors, count = linux.Mask(), 0
-    linux.sched_getaffinity(0, size_of(linux.Mask), processors)
+def count_of(processors: linux.Mask) -> int:
+    count = 0
     for bit in range(64 * linux.MASK_WORDS):
         count += processors.words[bit // 64] >> bit % 64 & 1
     return count
 
 
+def _catch_unless_ignored(signal: int) -> None:
+    if not supervisor.is_ignored(signal):
+        linux.signal(signal, _terminate)
+
+
 def _terminate(signal: I32) -> None:
     if control.flush_units is not None:
         control.flush_units(True)
-    linux._exit(supervisor.SIGNALLED + signal)
+    linux.signal(signal, None)
+    linux.kill(libc.getpid(), signal)
 
 
 def _note_ending(is_error: bool, exit_status: int) -> None:

@@ -11,7 +11,7 @@ from loopwright.frontends.python.native import I32, U8, U32, Address, Pointer, R
 from loopwright.runtime.libc import Timespec
 
 PAGE = os.sysconf("SC_PAGESIZE")
-PROT_NONE, READ_AND_WRITE = 0, 3
+PROT_NONE, READ_AND_WRITE, PROT_EXEC = 0, 3, 4
 MAP_SHARED, MAP_PRIVATE, MAP_FIXED, MAP_ANONYMOUS, MAP_NORESERVE, MAP_FIXED_NOREPLACE = (
     1,
     2,
@@ -21,10 +21,12 @@ MAP_SHARED, MAP_PRIVATE, MAP_FIXED, MAP_ANONYMOUS, MAP_NORESERVE, MAP_FIXED_NORE
     1 << 20,
 )
 UNRESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
-MADV_DONTNEED, MADV_REMOVE, MADV_DONTDUMP = 4, 9, 16
-MFD_CLOEXEC, RLIMIT_STACK, PR_SET_PDEATHSIG, WNOHANG = 1, 3, 1, 1
-SIGHUP, SIGINT, SIGKILL, SIGSEGV, SIGPIPE, SIGTERM, SIGCHLD = 1, 2, 9, 11, 13, 15, 17
-SIG_BLOCK, SIG_SETMASK, SA_SIGINFO = 0, 2, 4
+MADV_REMOVE, MADV_DONTDUMP = 9, 16
+MREMAP_MAYMOVE, MREMAP_FIXED = 1, 2
+MFD_CLOEXEC, RLIMIT_FSIZE, RLIMIT_STACK, PR_SET_PDEATHSIG, WNOHANG = 1, 1, 3, 1, 1
+AT_PHDR, AT_PHNUM, PT_GNU_STACK, PF_X = 3, 5, 0x6474E551, 1
+SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGCHLD = 1, 2, 9, 13, 15, 17
+SIG_BLOCK, SIG_SETMASK, SIG_IGN = 0, 2, 1
 SYS_FUTEX = 202 if platform.machine() == "x86_64" else 98
 FUTEX_WAIT, FUTEX_WAKE = 0, 1
 MASK_WORDS = 16
@@ -36,16 +38,19 @@ class Mask(Record):
     words: Pointer[int] = buffer(int, MASK_WORDS)
 
 
-class Fault(Record):
-    head: Pointer[int] = buffer(int, 2)
-    address: Address
-
-
 class Action(Record):
-    handler: Callable[[I32, Fault], None]
+    handler: Address
     mask: Mask = Mask()
     flags: I32
     restorer: Address
+
+
+class Segment(Record):
+    """Of the program's file."""
+
+    kind: U32
+    flags: U32
+    rest: Pointer[int] = buffer(int, 6)
 
 
 class Context(Record):
@@ -64,6 +69,14 @@ def mmap(start: Address, size: int, protection: I32, flags: I32, descriptor: I32
 @external
 def mprotect(start: Address, size: int, protection: I32) -> I32: ...
 @external
+def mremap(start: Address, size: int, new_size: int, flags: I32, *target: object) -> Address: ...
+@external
+def munmap(start: Address, size: int) -> I32: ...
+@external
+def fchmod(descriptor: I32, mode: U32) -> I32: ...
+@external
+def getauxval(kind: int) -> int: ...
+@external
 def mincore(start: Address, size: int, residence: Pointer[U8]) -> I32: ...
 @external
 def getrlimit(resource: I32, limits: Pointer[int]) -> I32: ...
@@ -73,6 +86,8 @@ def getcontext(context: Context) -> I32: ...
 def makecontext(context: Context, work: Callable[[], None], count: I32, *values: object) -> None: ...
 @external
 def swapcontext(saved: Context, resumed: Context) -> I32: ...
+@external
+def time(seconds: Address) -> int: ...
 @external
 def fork() -> I32: ...
 @external
@@ -92,7 +107,7 @@ def dup2(source: I32, target: I32) -> I32: ...
 @external
 def signal(number: I32, handler: Callable[[I32], None] | None) -> Address: ...
 @external
-def sigaction(number: I32, action: Action, old: Action | None) -> I32: ...
+def sigaction(number: I32, action: Action | None, old: Action | None) -> I32: ...
 @external
 def sigaddset(signals: Mask, number: I32) -> I32: ...
 @external

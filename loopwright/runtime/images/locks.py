@@ -5,11 +5,15 @@ from __future__ import annotations
 from loopwright.frontends.python.native import (
     Address,
     Pointer,
+    inline,
     start_of,
 )
 from loopwright.runtime import scalars
 from loopwright.runtime.images import atomics, waiting, world
 from loopwright.runtime.images.world import NOBODY, Report, Stat, Topic
+
+ROUNDS_BETWEEN_LOOKS = 16
+"""Over a network, at whether the holder still runs."""
 
 
 def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
@@ -18,7 +22,7 @@ def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
         scalars.set_integer(acquired, not holder)
     if holder == world.me + 1:
         world.complain(Stat.LOCKED, report, "this image already holds the lock")
-    elif holder and (not start_of(acquired) or world.images[holder - 1].current_status() == Stat.FAILED_IMAGE):
+    elif holder and (not start_of(acquired) or waiting.status_of(holder - 1) == Stat.FAILED_IMAGE):
         _contend(variable, acquired, report, Stat.UNLOCKED_FAILED_IMAGE)
     else:
         world.conclude(NOBODY, report)
@@ -29,7 +33,7 @@ def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: i
     waiter = waiting.Waiter()
     while True:
         holder = atomics.load(variable)
-        status = world.images[holder - 1].current_status() if holder else 0
+        status = waiting.status_of(holder - 1) if holder and _is_worth_asking(waiter.rounds) else 0
         if holder and not status:
             waiter.pause(holder - 1, Topic.LOCK, report[2])
         elif status == Stat.STOPPED_IMAGE:
@@ -42,7 +46,12 @@ def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: i
     if status == Stat.FAILED_IMAGE:
         world.complain(failure, report, "image %ld failed while it held the lock", holder)
     else:
-        world.conclude(holder - 1, report)
+        world.conclude(world.absence_of(holder - 1, status) if holder else NOBODY, report)
+
+
+@inline
+def _is_worth_asking(rounds: int) -> bool:
+    return world.network is None or rounds % ROUNDS_BETWEEN_LOOKS == ROUNDS_BETWEEN_LOOKS - 1
 
 
 def unlock(variable: Pointer[int], report: Report) -> None:
@@ -57,11 +66,14 @@ def unlock(variable: Pointer[int], report: Report) -> None:
 
 
 def _on_first_image(variable: Address) -> Pointer[int]:
-    return variable + world.initial.offsets[0]
+    return variable + world.window_of(0)
 
 
 def enter_critical(variable: Address, report: Report) -> None:
-    _contend(_on_first_image(variable), world.without_stat(b"")[0], report, Stat.FAILED_IMAGE)
+    if atomics.compare_exchange(_on_first_image(variable), 0, world.me + 1):
+        _contend(_on_first_image(variable), world.without_stat(b"")[0], report, Stat.FAILED_IMAGE)
+    else:
+        world.conclude(NOBODY, report)
 
 
 def leave_critical(variable: Address) -> None:

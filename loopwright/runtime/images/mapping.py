@@ -1,11 +1,12 @@
-"""Puts each image's memory where the others can load and store it.
+"""Puts each image's memory where the others on its node can load and store it.
 
 One file in memory has a slice for each image: its static data, its stack, its coarrays and its other allocations.
 The file is mapped twice in a row before the images fork, so an address in it means the same to all, and adding a
 multiple of the stride leads from one's own slice to any other. Each image then maps its own static data and stack from
 its slice, and the static data of the others at those same multiples of the stride from its own.
 
-Across nodes each image has such a file to itself, in which `pages` keeps copies of parts of the other slices.
+Spread images have a file for each node, and each maps it so that its own slice is at `ARENA`. So a coarray has the
+same address on all of them.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from loopwright.frontends.python.native import (
     address_of,
     buffer,
     external_variable,
+    inline,
     pointer_at,
     size_of,
 )
@@ -33,7 +35,11 @@ ADDRESS_SPACE = 1 << 43
 ARENA = 1 << 45
 """Far from where Linux puts a program, and from the views of its static data."""
 FILE_NAME = "loopwright-images"
-SMALLEST_STRIDE = 1 << 24
+NO_FILE = -1
+GRAIN = 1 << 22
+"""The heaps begin at multiples of this."""
+SMALLEST_STRIDE = 16 * GRAIN
+SHARED = linux.MAP_SHARED | linux.MAP_NORESERVE
 HELPER_STACK = 1 << 16
 PAGES_AT_ONCE = 4096
 
@@ -42,12 +48,15 @@ class Range(Record):
     start: Address
     size: int
 
+    @inline
     def holds(self, address: Address) -> bool:
         return U64(int(address) - int(self.start)) < self.size
 
 
-file: int = -1
+file: int = NO_FILE
+own_slice: int = 0
 arena = Range()
+own = Range()
 static = Range()
 stack = Range()
 stack_in_use: Address = NULL
@@ -60,66 +69,85 @@ def _page_of(address: Address) -> Address:
     return address - int(address) % PAGE
 
 
-def _map(start: Address, size: int, flags: int, offset: int) -> bool:
-    return (
-        linux.mmap(start, size, linux.READ_AND_WRITE, linux.MAP_SHARED | linux.MAP_NORESERVE | flags, file, offset)
-        == start
-    )
+def _map(start: Address, size: int, offset: int) -> bool:
+    """Part of the file, over whatever was there."""
+    if file == NO_FILE:
+        return linux.mremap(arena.start + offset, 0, size, linux.MREMAP_MAYMOVE | linux.MREMAP_FIXED, start) == start
+    return linux.mmap(start, size, linux.READ_AND_WRITE, SHARED | linux.MAP_FIXED, file, offset) == start
 
 
-def new_file() -> int:
-    return linux.memfd_create(FILE_NAME, linux.MFD_CLOEXEC)
+def _reserve(start: Address, size: int) -> Address:
+    """Null if there is no room there, or without a start, anywhere."""
+    flags = linux.UNRESERVED | (linux.MAP_FIXED_NOREPLACE if start else 0)
+    found = linux.mmap(start or pointer_at(ARENA), size, linux.PROT_NONE, flags, -1, 0)
+    return NULL if int(found) == -1 else found
 
 
-def create(slices: int, is_same_everywhere: bool) -> None:
-    """Images that do not share a parent need the same layout, whatever their machines."""
-    global file
+def _limit(resource: int) -> U64:
+    limits = buffer(int, 2)
+    linux.getrlimit(resource, limits)
+    return U64(limits[0])
+
+
+def new_file(size: int) -> int:
+    """There is none under a limit on the size of files. Then only images that have the same parent can share memory."""
+    if _limit(linux.RLIMIT_FSIZE) < size:
+        return NO_FILE
+    made = linux.memfd_create(FILE_NAME, linux.MFD_CLOEXEC)
+    if made < 0 or linux.fchmod(made, 0o600) or libc.ftruncate(made, size):
+        world.give_up("cannot make shared memory")
+    return made
+
+
+def largest_stride(slices: int) -> int:
     static.start = _page_of(external_variable("__data_start", U8))
     static.size = int(_page_of(external_variable("_end", U8) + (PAGE - 1))) - int(static.start)
     coarrays.largest = others.largest = libc.sysconf(libc.SC_PHYS_PAGES) * PAGE
-    world.stride = ADDRESS_SPACE
-    useful = ADDRESS_SPACE if is_same_everywhere else 8 * coarrays.largest
-    while world.stride > min(ADDRESS_SPACE // world.count, useful):
-        world.stride //= 2
+    stride = ADDRESS_SPACE
+    while stride > min(ADDRESS_SPACE // slices, 8 * coarrays.largest):
+        stride //= 2
     # A limit on address space leaves less.
-    while not _reserve(is_same_everywhere):
-        world.stride //= 2
-        if is_same_everywhere or world.stride < max(SMALLEST_STRIDE, 4 * static.size):
-            world.give_up("too little address space")
-    size, file = arena.size // 2, slices
-    is_mapped = not libc.ftruncate(file, size) and _map(arena.start, size, linux.MAP_FIXED, 0)
-    if not is_mapped or not _map(arena.start + size, size, linux.MAP_FIXED, 0):
+    while stride >= max(SMALLEST_STRIDE, 4 * static.size):
+        if trial := _reserve(NULL, 2 * slices * stride):
+            linux.munmap(trial, 2 * slices * stride)
+            return stride
+        stride //= 2
+    libc.set_errno(libc.ENOMEM)
+    world.give_up("too little address space")
+    return 0
+
+
+def create(slices_file: int, slices: int, start: Address) -> None:
+    """Once `world.stride` is chosen. Images that do not have the same parent must say where the arena starts."""
+    global file
+    file, size = slices_file, slices * world.stride
+    arena.start, arena.size = _reserve(start, 2 * size), 2 * size
+    flags = SHARED | linux.MAP_FIXED | (linux.MAP_ANONYMOUS if file == NO_FILE else 0)
+    is_mapped = bool(arena.start) and linux.mmap(arena.start, size, linux.READ_AND_WRITE, flags, file, 0) == arena.start
+    if not is_mapped or not _map(arena.start + size, size, 0):
         world.give_up("cannot map shared memory")
     libc.madvise(arena.start, arena.size, linux.MADV_DONTDUMP)
-    limits = buffer(int, 2)
-    linux.getrlimit(linux.RLIMIT_STACK, limits)
-    stack.size = int(min(U64(limits[0]), world.stride // 16)) // PAGE * PAGE
+    stack.size = int(min(_limit(linux.RLIMIT_STACK), world.stride // 16)) // PAGE * PAGE
     stack.start = _page_of(external_variable("__libc_stack_end", Address)[0]) + (PAGE - stack.size)
 
 
-def _reserve(is_fixed: bool) -> bool:
-    arena.size, flags = 2 * world.count * world.stride, linux.MAP_FIXED_NOREPLACE if is_fixed else 0
-    arena.start = linux.mmap(pointer_at(ARENA), arena.size, linux.PROT_NONE, linux.UNRESERVED | flags, -1, 0)
-    return int(arena.start) != -1
+def slice_at(position: int) -> Address:
+    return arena.start + position * world.stride
 
 
-def view_of_file() -> Address:
-    view = linux.mmap(NULL, arena.size // 2, linux.READ_AND_WRITE, linux.MAP_SHARED | linux.MAP_NORESERVE, file, 0)
-    libc.madvise(world.vital(NULL if int(view) == -1 else view), arena.size // 2, linux.MADV_DONTDUMP)
-    return view
-
-
-def slice_of(image: int) -> Address:
-    return arena.start + image * world.stride
-
-
-def share() -> None:
+def share(position: int) -> None:
     """In each image, before it has threads."""
+    global own_slice
+    own_slice, own.start, own.size = position, slice_at(position), world.stride
     _share_static_data()
     _share_stack()
-    own, half = int(slice_of(world.me)), world.stride // 2
-    coarrays.add(own + static.size + stack.size, own + half)
-    others.add(own + half, own + world.stride)
+    if file != NO_FILE:
+        libc.close(file)
+    start, half = int(own.start), world.stride // 2
+    coarrays.reach = start + static.size + stack.size + -(start + static.size + stack.size) % GRAIN
+    others.reach = start + half
+    coarrays.add(coarrays.reach, start + half)
+    others.add(others.reach, start + world.stride)
     memory.obtain_from(_obtain, _give_back)
 
 
@@ -131,53 +159,59 @@ def _share_static_data() -> None:
         for offset in range(first, first + size, PAGE):
             # Zeroed data that nothing has touched need not be copied.
             if is_unknown or static.start + offset < initialised or residence[(offset - first) // PAGE] & 1:
-                libc.memcpy(slice_of(world.me) + offset, static.start + offset, PAGE)
-    for image in range(world.count):
-        flags = linux.MAP_FIXED if image == world.me else linux.MAP_FIXED_NOREPLACE
-        if not _map(static.start + world.offset_of(image), static.size, flags, image * world.stride):
-            world.give_up("cannot map static data")
+                libc.memcpy(own.start + offset, static.start + offset, PAGE)
+    if not _map(static.start, static.size, own_slice * world.stride):
+        world.give_up("cannot map static data")
+    for image in range(world.count if world.network is None else 0):
+        view = static.start + world.window_of(image)
+        if image != world.me and not (_reserve(view, static.size) and _map(view, static.size, image * world.stride)):
+            world.give_up("cannot map the static data of the other images")
 
 
 def _share_stack() -> None:
     """From another stack, so that nothing changes between the copy and the mapping."""
     global stack_in_use
     contexts = world.vital(libc.calloc(1, 2 * size_of(linux.Context) + HELPER_STACK)).cast(linux.Context)
-    own, helper = contexts[0], contexts[1]
+    main, helper = contexts[0], contexts[1]
     linux.getcontext(helper)
-    helper.link, helper.stack, helper.stack_size = own, contexts + 2, HELPER_STACK
+    helper.link, helper.stack, helper.stack_size = main, contexts + 2, HELPER_STACK
     stack_in_use = _page_of(address_of(contexts)) - 2 * PAGE
     linux.makecontext(helper, _move_stack, 0)
-    linux.swapcontext(own, helper)
+    linux.swapcontext(main, helper)
     libc.free(contexts)
 
 
 def _move_stack() -> None:
     unused = int(stack_in_use) - int(stack.start)
-    libc.memcpy(slice_of(world.me) + static.size + unused, stack_in_use, stack.size - unused)
-    if not _map(stack.start, stack.size, linux.MAP_FIXED, world.me * world.stride + static.size):
+    libc.memcpy(own.start + static.size + unused, stack_in_use, stack.size - unused)
+    if not _map(stack.start, stack.size, own_slice * world.stride + static.size):
         world.give_up("cannot map the stack")
+    if _has_code_on_the_stack():
+        linux.mprotect(stack.start, stack.size, linux.READ_AND_WRITE | linux.PROT_EXEC)
+
+
+def _has_code_on_the_stack() -> bool:
+    """As gfortran makes for an internal procedure that is passed as an argument."""
+    segments = pointer_at(linux.getauxval(linux.AT_PHDR)).cast(linux.Segment)
+    for index in range(linux.getauxval(linux.AT_PHNUM)):
+        if segments[index].kind == linux.PT_GNU_STACK:
+            return segments[index].flags & linux.PF_X != 0
+    return False
 
 
 def shared_address(image: int, address: Address) -> Address:
     """Where every image sees what this one has at an address. Null if it is private, as what C allocates is."""
-    if arena.holds(address) or world.count == 1:
-        return address
+    return address if arena.holds(address) or not arena.size else in_slice(image, address)
+
+
+def in_slice(position: int, address: Address) -> Address:
+    """For an address in the static data or the stack of the slice's image. Null for any other."""
     if static.holds(address):
-        return slice_of(image) + (int(address) - int(static.start))
-    above_stack_start = int(address) - (world.images[image].stack_start or int(stack.start))
-    return slice_of(image) + (static.size + above_stack_start) if 0 <= above_stack_start < stack.size else NULL
-
-
-def position_of(address: Address) -> tuple[int, int]:
-    """The offset in the file of what is mapped at an address, or -1; and how much of that mapping follows."""
-    if shared := shared_address(world.me, address):
-        position = (int(shared) - int(arena.start)) % (arena.size // 2)
-        return position, world.stride - position % world.stride
-    distance = int(address) - int(static.start)
-    within = distance % world.stride
-    if not 0 <= distance < arena.size // 2 or within >= static.size:
-        return -1, 0
-    return world.image_at(distance) * world.stride + within, static.size - within
+        return slice_at(position) + (int(address) - int(static.start))
+    its_stack = (slice_at(position) + (int(address_of(stack)) - int(static.start))).cast(Range)[0]
+    if its_stack.holds(address):
+        return slice_at(position) + (static.size + int(address) - int(its_stack.start))
+    return NULL
 
 
 def _obtain(size: int) -> Address:

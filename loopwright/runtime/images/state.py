@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Address, buffer, size_of, startup
-from loopwright.runtime import control, libc
-from loopwright.runtime.images import launch, mapping, world
+from loopwright.dialects.coarray import LISTED_WINDOWS
+from loopwright.frontends.python.native import U8, Address, address_of, buffer, size_of, startup
+from loopwright.runtime import control
+from loopwright.runtime.images import launch, mapping, transfers, world
 from loopwright.runtime.images.world import Team
 
 index: int = 1
 count: int = 1
-offsets = buffer(int, world.MOST_IMAGES)
-"""For each image: from the address of a coarray here to that of the same one there."""
+listed: int = 1
+offsets = buffer(int, LISTED_WINDOWS)
+"""The windows of the first `listed` images."""
+is_spread: int = 0
 
 
 @startup
@@ -22,20 +25,33 @@ def prepare() -> None:
 
 
 def _start() -> None:
+    global is_spread
     launch.start()
+    is_spread = world.network is not None
     enter(world.initial)
 
 
 def enter(team: Team) -> None:
-    global index, count
-    index, count, world.team = team.index + 1, team.count, team
-    libc.memcpy(offsets, team.offsets, count * size_of(int))
+    global index, count, listed
+    index, count, listed, world.team = team.index + 1, team.count, min(team.count, LISTED_WINDOWS), team
+    for each in range(listed):
+        offsets[each] = world.window_of(team.image(each))
 
 
-def displacement(offset: int, target: Address, where: bytes) -> int:
-    """From the address that a pointer has on the image at this offset, to where its target is seen from here."""
-    if not offset or not target:
+def displacement(window: int, target: Address, where: bytes) -> int:
+    """From the address that a pointer has on the image with this window, to what names its target here."""
+    if not window or not target:
         return 0
-    if not (shared := mapping.shared_address(world.image_at(offset), target)):
-        control.error(where, b"the target of this pointer is in memory that other images cannot reach")
-    return int(shared) - int(target)
+    if world.network is None:
+        if shared := mapping.shared_address(world.image_at(window), target):
+            return int(shared) - int(target)
+    elif mapping.own.holds(target) or mapping.static.holds(target) or _is_on_stack(window, target):
+        return window
+    control.error(where, b"the target of this pointer is in memory that other images cannot reach")
+    return 0
+
+
+def _is_on_stack(window: int, target: Address) -> bool:
+    stack = mapping.Range()
+    transfers.get(address_of(stack), address_of(mapping.stack).cast(U8) + window, size_of(mapping.Range))
+    return stack.holds(target)

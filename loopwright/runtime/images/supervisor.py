@@ -55,7 +55,7 @@ class Supervisor(Record):
         if self.is_ending:
             return
         if signal:
-            if signal not in (linux.SIGINT, linux.SIGPIPE):
+            if signal != linux.SIGPIPE:
                 libc.dprintf(2, "error: image %ld was ended by a signal: %s\n", number + 1, linux.strsignal(signal))
             self.end_all(SIGNALLED + signal)
         elif image.current_status():
@@ -71,13 +71,18 @@ class Supervisor(Record):
             self.ticks += 1
             if self.ticks >= TICKS_OF_GRACE:
                 _signal_all(linux.SIGKILL)
-        elif self._is_deadlocked():
-            libc.dprintf(2, "error: deadlock: every image that still runs is waiting for another\n")
-            for number in range(world.count):
-                if world.images[number].process:
-                    where = world.images[number].waits_at
-                    libc.dprintf(2, "%.*s: note: image %ld waits here\n", len(where), start_of(where), number + 1)
+        elif self.reports_deadlock():
             self.end_all(control.ERROR_EXIT)
+
+    def reports_deadlock(self) -> bool:
+        if not self._is_deadlocked() or atomic_load(world.ended) == world.count:
+            return False
+        libc.dprintf(2, "error: deadlock: every image that still runs is waiting for another\n")
+        for number in range(world.count):
+            if world.images[number].process:
+                where = world.images[number].waits_at
+                libc.dprintf(2, "%.*s: note: image %ld waits here\n", len(where), start_of(where), number + 1)
+        return True
 
     def _is_deadlocked(self) -> bool:
         """Since the last tick no image has woken, and each has looked at its condition afresh."""
@@ -97,11 +102,20 @@ def _signal_all(signal: int) -> None:
             linux.kill(world.images[image].process, signal)
 
 
+def is_ignored(signal: int) -> bool:
+    """As `nohup` arranges."""
+    action = linux.Action()
+    linux.sigaction(signal, None, action)
+    return int(action.handler) == linux.SIG_IGN
+
+
 def watched_signals(signals: linux.Mask) -> None:
     linux.sigaddset(signals, linux.SIGCHLD)
     linux.sigaddset(signals, linux.SIGTERM)
-    linux.sigaddset(signals, linux.SIGINT)
-    linux.sigaddset(signals, linux.SIGHUP)
+    if not is_ignored(linux.SIGINT):
+        linux.sigaddset(signals, linux.SIGINT)
+    if not is_ignored(linux.SIGHUP):
+        linux.sigaddset(signals, linux.SIGHUP)
 
 
 def supervise(signals: linux.Mask, started: int) -> None:
@@ -115,7 +129,8 @@ def supervise(signals: linux.Mask, started: int) -> None:
     while supervisor.running:
         if (signal := linux.sigtimedwait(signals, NULL, tick)) < 0:
             supervisor.tick()
-        elif signal != linux.SIGCHLD:
+        elif signal != linux.SIGCHLD and not supervisor.is_ending:
+            libc.dprintf(2, "error: the program was ended by a signal: %s\n", linux.strsignal(signal))
             supervisor.end_all(SIGNALLED + signal)
         supervisor.reap()
     linux._exit(supervisor.exit_status)

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Address, Pointer, buffer, inline
+from loopwright.frontends.python.native import NULL, Pointer, Record, atomic_load, atomic_store, inline, size_of
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import atomics, barriers, waiting, world
 from loopwright.runtime.images.world import NOBODY, Report, Stat, Team, Topic
 
-signalled = buffer(int, world.MOST_IMAGES)
+
+class Partner(Record):
+    signals: int
+    last_named: int
+    """In which of this image's lists."""
+
+
+partners: Pointer[Partner] = NULL
+"""By image. Only the pages of those that are named take memory."""
+lists: int = 0
 
 
 def all(report: Report) -> None:
@@ -16,7 +25,7 @@ def all(report: Report) -> None:
 
 
 def team(group: Team | None, report: Report) -> None:
-    world.conclude(barriers.meet(group or world.current_team(), 0, report[2]), report)
+    world.conclude(barriers.meet(group or world.current_team(), report[2]), report)
 
 
 def memory(report: Report) -> None:
@@ -27,28 +36,28 @@ def memory(report: Report) -> None:
 def image(index: int, report: Report) -> None:
     group = world.current_team()
     if world.has_member(group, index, report):
-        _signal(group.members[index - 1].image)
-        _finish(_await(group.members[index - 1].image, NOBODY, report), report)
+        _signal(group.image(index - 1))
+        _finish(_await(group.image(index - 1), NOBODY, report), report)
 
 
 def everyone(report: Report) -> None:
-    group, absent = world.current_team(), NOBODY
+    group, absence = world.current_team(), NOBODY
     for index in range(group.count):
-        _signal(group.members[index].image)
+        _signal(group.image(index))
     for index in range(group.count):
-        absent = _await(group.members[index].image, absent, report)
-    _finish(absent, report)
+        absence = _await(group.image(index), absence, report)
+    _finish(absence, report)
 
 
 def images(indices: Descriptor, report: Report) -> None:
-    group, absent, count = world.current_team(), NOBODY, indices.count()
+    group, absence, count = world.current_team(), NOBODY, indices.count()
     if not _are_distinct_members(group, indices, report):
         return
     for each in range(count):
-        _signal(group.members[_index(indices, each) - 1].image)
+        _signal(group.image(_index(indices, each) - 1))
     for each in range(count):
-        absent = _await(group.members[_index(indices, each) - 1].image, absent, report)
-    _finish(absent, report)
+        absence = _await(group.image(_index(indices, each) - 1), absence, report)
+    _finish(absence, report)
 
 
 @inline
@@ -57,16 +66,24 @@ def _index(indices: Descriptor, each: int) -> int:
 
 
 def _are_distinct_members(group: Team, indices: Descriptor, report: Report) -> bool:
-    seen = buffer(int, world.MOST_IMAGES // 64 + 1)
-    libc.memset(seen, 0, (group.count // 64 + 1) * 8)
+    global lists
+    lists += 1
     for each in range(indices.count()):
         if not world.has_member(group, index := _index(indices, each), report):
             return False
-        if seen[index // 64] >> index % 64 & 1:
+        if (partner := _partner(group.image(index - 1))).last_named == lists:
             world.complain(Stat.BAD_IMAGE, report, "image %ld is named twice", index)
             return False
-        seen[index // 64] |= 1 << index % 64
+        partner.last_named = lists
     return True
+
+
+@inline
+def _partner(other: int) -> Partner:
+    global partners
+    if not partners:
+        partners = world.vital(libc.calloc(world.count, size_of(Partner)))
+    return partners[other]
 
 
 @inline
@@ -76,21 +93,29 @@ def _count(sender: int, receiver: int) -> Pointer[int]:
 
 @inline
 def _signal(other: int) -> None:
+    if world.network is not None:
+        world.network.signal(other)
+        return
     # Reading the shared count back would wait for its cache line.
-    signalled[other] += 1
-    count: Address = _count(world.me, other)
-    atomics.store(count if world.communicate is None else count + world.offset_of(other), signalled[other])
+    partner = _partner(other)
+    partner.signals += 1
+    atomic_store(_count(world.me, other), partner.signals, "release")
 
 
-def _await(other: int, absent: int, report: Report) -> int:
-    theirs, wanted, waiter = _count(other, world.me), signalled[other], waiting.Waiter()
-    while atomics.load(theirs) < wanted and not world.images[other].current_status():
+def _await(other: int, absence: int, report: Report) -> int:
+    if world.network is not None:
+        return max(absence, world.network.await_signal(other))
+    theirs, wanted, waiter = _count(other, world.me), partners[other].signals, waiting.Waiter()
+    while atomic_load(theirs, "acquire") < wanted:
+        if (status := world.images[other].current_status()) and atomic_load(theirs, "acquire") < wanted:
+            absence = max(absence, world.absence_of(other, status))
+            break
         waiter.pause(other, Topic.PAIR, report[2])
     waiter.finish()
-    return absent if atomics.load(theirs) >= wanted else world.graver(absent, other)
+    return absence
 
 
 @inline
-def _finish(absent: int, report: Report) -> None:
+def _finish(absence: int, report: Report) -> None:
     waiting.announce(Topic.PAIR)
-    world.conclude(absent, report)
+    world.conclude(absence, report)

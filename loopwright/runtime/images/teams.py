@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import Address, Pointer, address_of, size_of
+from loopwright.frontends.python.native import U8, Address, Pointer, address_of, size_of
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import atomics, barriers, heap, state, sync, world
-from loopwright.runtime.images.world import ALIGNMENT, Member, Report, Slot, Stat, Team
+from loopwright.runtime.images import atomics, barriers, collectives, heap, state, sync, transfers, waiting, world
+from loopwright.runtime.images.folds import Fold, Operation
+from loopwright.runtime.images.world import ALIGNMENT, NOBODY, Member, Report, Request, Slot, Stat, Team
 
 INITIAL, PARENT = -1, -2
-FORMING = 63
-"""A signature that no collective has."""
+
+own_request = Request()
 
 
 def _zeroed(size: int) -> Address:
@@ -23,27 +24,39 @@ def form(number: int, wanted_index: int, report: Report) -> Team | None:
     parent = world.current_team()
     if number <= 0:
         world.complain(Stat.BAD_TEAM, world.without_stat(report[2]), "a team number must be positive, not %ld", number)
-    slot = _zeroed(size_of(Slot) * (1 if world.communicate is None else parent.count)).cast(Slot)[0]
-    slot.team_number, slot.wanted_index = number, wanted_index
-    barriers.received(parent, parent.index).payload[0] = int(address_of(slot))
-    absent = barriers.meet(parent, FORMING, report[2])
     team = _zeroed(size_of(Team)).cast(Team)[0]
-    team.number, team.parent, team.formation = number, parent, _zeroed(parent.count * size_of(Address))
-    for index in range(parent.count):
-        if barriers.has_arrived(parent, index):
-            team.formation[index] = barriers.received(parent, index).payload.cast(Slot | None)[0]
+    team.number, team.parent, team.requests = number, parent, _zeroed(parent.count * size_of(Request))
+    own_request.number, own_request.wanted_index, own_request.place = number, wanted_index, address_of(team)
+    if world.network is None:
+        own_request.place = _zeroed(barriers.depth_of(parent.count) * size_of(Slot))
+    absence = _gather(parent, team.requests, report[2])
     team.count = _count_numbered(team, parent, number)
-    team.members, team.offsets = _zeroed(team.count * size_of(Member)), _zeroed(team.count * size_of(int))
+    team.members = _zeroed(team.count * size_of(Member))
     if not _seat(team, parent, report):
         return None
-    world.conclude(absent, report)
+    barriers.prepare(team)
+    world.conclude(absence, report)
     return team
+
+
+def _gather(parent: Team, requests: Pointer[Request], where: bytes) -> int:
+    fold = Fold()
+    fold.operation, fold.element_size = Operation.GATHER, size_of(Request)
+    requests[parent.index] = own_request
+    if (absence := collectives.combine(parent, fold, requests.view(parent.count * size_of(Request)), where)) != NOBODY:
+        # The survivors still form teams, which is how a program recovers.
+        for index in range(parent.count):
+            if not waiting.status_of(image := parent.image(index)):
+                theirs = address_of(own_request).cast(U8) + world.window_of(image)
+                transfers.get(requests + index, theirs, size_of(Request))
+        barriers.meet(parent, where)
+    return absence
 
 
 def _count_numbered(team: Team, parent: Team, number: int) -> int:
     count = 0
     for index in range(parent.count):
-        count += (slot := team.formation[index]) is not None and slot.team_number == number
+        count += team.requests[index].number == number
     return count
 
 
@@ -51,19 +64,16 @@ def _seat(team: Team, parent: Team, report: Report) -> bool:
     """Images that ask for no index keep their order."""
     seated = 0
     for index in range(parent.count):
-        if (slot := team.formation[index]) is None or slot.team_number != team.number:
+        if (request := team.requests[index]).number != team.number:
             continue
         seated += 1
-        seat, image = (slot.wanted_index or seated) - 1, parent.members[index].image
-        if not 0 <= seat < team.count or address_of(team.members[seat].slot):
+        seat = (request.wanted_index or seated) - 1
+        if not 0 <= seat < team.count or team.members[seat].place:
             template = "new_index=%ld is repeated, or is not among the %ld images of the team"
             world.complain(Stat.BAD_TEAM, report, template, seat + 1, team.count)
             return False
-        team.members[seat].image, team.members[seat].slot, team.offsets[seat] = image, slot, world.offset_of(image)
-        if world.communicate is not None:
-            team.members[seat].slot = address_of(team.formation[parent.index] or slot)[index]
-            team.members[seat].outbox = address_of(slot)[parent.index]
-        if image == world.me:
+        team.members[seat].image, team.members[seat].place = parent.image(index), request.place
+        if index == parent.index:
             team.index = seat
     return True
 
@@ -101,15 +111,16 @@ def count(team: Team | None) -> int:
 
 
 def offset(team: Team | None, image: int, where: bytes) -> int:
+    """The image's window."""
     team = team or world.current_team()
-    return team.offsets[image - 1] if world.has_member(team, image, world.without_stat(where)) else 0
+    return world.window_of(team.image(image - 1)) if world.has_member(team, image, world.without_stat(where)) else 0
 
 
 def sibling_count(number: int, where: bytes) -> int:
     team = world.current_team()
     if number == INITIAL:
         return world.count
-    found = 0 if team.parent is None else _count_numbered(team, team.parent, number)
+    found = 0 if team.parent is None or number <= 0 else _count_numbered(team, team.parent, number)
     if not found:
         world.complain(Stat.BAD_TEAM, world.without_stat(where), "no sibling team has the number %ld", number)
     return found
@@ -120,25 +131,25 @@ def sibling_offset(number: int, image: int, where: bytes) -> int:
     if number == INITIAL or (parent := team.parent) is None:
         return offset(world.initial, image, where)
     for index in range(parent.count):
-        if (slot := team.formation[index]) is not None and slot.team_number == number:
+        if (request := team.requests[index]).number == number:
             seated += 1
-            if (slot.wanted_index or seated) == image:
-                return parent.offsets[index]
+            if (request.wanted_index or seated) == image:
+                return world.window_of(parent.image(index))
     world.complain(Stat.BAD_IMAGE, world.without_stat(where), world.NO_SUCH_IMAGE, image, size)
     return 0
 
 
 def status(team: Team | None, image: int, where: bytes) -> int:
     atomics.fence()
-    return world.images[world.image_at(offset(team, image, where))].current_status()
+    return waiting.status_of(world.image_at(offset(team, image, where)))
 
 
 def with_status(team: Team | None, wanted: int, indices: Pointer[int]) -> int:
     """Counts the images, and lists them unless `indices` is null."""
     team, found = team or world.current_team(), 0
     atomics.fence()
-    for index in range(team.count):
-        if world.images[team.members[index].image].current_status() == wanted:
+    for index in range(team.count if atomics.load(world.ended) else 0):
+        if waiting.status_of(team.image(index)) == wanted:
             if indices:
                 indices[found] = index + 1
             found += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import (
     NULL,
+    U8,
     Record,
     address_of,
     atomic_add,
@@ -19,7 +20,8 @@ from loopwright.runtime.images.world import TOPICS, Bell
 YIELDS = 2000
 NAP_NANOSECONDS = 100_000_000
 """A sleeper looks again this often, by which the supervisor knows that it is stuck."""
-SERVING_YIELDS = 500_000
+SPINS_IN_A_POLL = 16
+SERVING_YIELDS = 100_000
 DOZE_MICROSECONDS = 50
 EVERYBODY = (1 << 31) - 1
 
@@ -35,12 +37,13 @@ class Waiter(Record):
     def pause(self, awaited: int, topic: int, where: bytes) -> None:
         """`awaited` is the image whose bell is rung when the condition changes."""
         self.rounds += 1
-        if self.rounds > world.spins:
+        if self.rounds > world.spins or world.network is not None:
             self.rest(awaited, topic, where)
 
     def rest(self, awaited: int, topic: int, where: bytes) -> None:
-        if world.communicate is not None:
-            self._serve()
+        if world.network is not None:
+            world.network.serve()
+            self.make_way()
             return
         if self.rounds == world.spins + 1:
             announce(topic)
@@ -64,13 +67,12 @@ class Waiter(Record):
             atomic_add(address_of(bell.sleepers), 1)
         self.pulse = atomic_load(address_of(bell.pulse))
 
-    def _serve(self) -> None:
-        """Across nodes nobody could wake a sleeper, whom the others need in order to reach its memory."""
-        atomics.fence()
-        if self.rounds <= SERVING_YIELDS:
-            linux.sched_yield()
-        else:
+    def make_way(self) -> None:
+        """Between polls of the network, where nobody could wake a sleeper."""
+        if self.rounds > SERVING_YIELDS:
             libc.usleep(DOZE_MICROSECONDS)
+        elif self.rounds > world.spins // SPINS_IN_A_POLL:
+            linux.sched_yield()
 
     @inline
     def finish(self) -> None:
@@ -89,13 +91,25 @@ def announce(topic: int) -> None:
 @inline
 def ring(image: int, topic: int) -> None:
     """After a sequentially consistent store."""
-    bell = world.images[image].bells[topic]
-    if atomic_load(address_of(bell.sleepers)):
+    if world.network is None and atomic_load(address_of(world.images[image].bells[topic].sleepers)):
+        bell = world.images[image].bells[topic]
         atomic_add(address_of(bell.pulse), 1)
         linux.syscall(linux.SYS_FUTEX, address_of(bell.pulse), linux.FUTEX_WAKE, EVERYBODY, NULL)
 
 
+@inline
+def status_of(image: int) -> int:
+    if world.network is None:
+        return world.images[image].current_status()
+    return atomics.load((address_of(world.own_status).cast(U8) + world.window_of(image)).cast(int))
+
+
 def set_status(image: int, status: int) -> None:
+    """It is counted first, so that whoever has seen a status finds the count above zero."""
+    atomics.add(world.ended, 1)
+    if world.network is not None:
+        atomics.store(address_of(world.own_status), status)
+        return
     atomic_store(address_of(world.images[image].status), status)
     for topic in range(TOPICS):
         ring(image, topic)

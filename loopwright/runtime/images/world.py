@@ -1,16 +1,22 @@
-"""What images know of each other, and how their statements report failure."""
+"""What images know of each other, and how their statements report failure.
+
+An image's *window* is what must be added to the address of a coarray here to name the same one there. On one node the
+sum is an address like any other. If the images are *spread* over a network it is *far*: the other image's own address,
+with one more than that image in the bits that no address uses.
+"""
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Callable
 from enum import IntEnum
 from typing import TypeAlias
 
-from loopwright.dialects import coarray
 from loopwright.frontends.python.native import (
     I32,
     NULL,
     U8,
+    U64,
     Address,
     Pointer,
     Record,
@@ -19,18 +25,28 @@ from loopwright.frontends.python.native import (
     buffer,
     c_string,
     inline,
+    pointer_at,
     start_of,
     trailing_zeros,
 )
 from loopwright.runtime import control, libc, scalars
+from loopwright.runtime.descriptors import Descriptor
+from loopwright.runtime.images.folds import Fold
 
 Report: TypeAlias = tuple[bytes, bytes, bytes]
 """A statement's `stat` and `errmsg` variables, and its position in the source."""
 
-MOST_IMAGES = coarray.MOST_IMAGES
-NOBODY = -1
+ADDRESS_BITS = 47 if platform.machine() == "x86_64" else 48
+MOST_IMAGES = (1 << 64 - ADDRESS_BITS) - 1
+MOST_ON_A_NODE = 4096
+NOBODY = 0
+"""The *absence* if all took part. Any other names an image and why it did not, and the greater is the graver."""
+STOPPED_ABSENCE = 1 << 32
 NO_SUCH_IMAGE = "image %ld is not among the %ld images of the team"
-PAYLOAD = 16
+RADIX = 8
+"""How many parts meet at each level of a barrier in shared memory."""
+MOST_STEPS = 64 - ADDRESS_BITS + 2
+PAYLOAD = 232
 ALIGNMENT = 128
 """Processors fetch cache lines in pairs."""
 
@@ -57,7 +73,7 @@ class Bell(Record):
 
 
 class Image(Record):
-    """One for each image, in shared memory."""
+    """One for each image, in shared memory, unless they are spread."""
 
     status: int
     """Zero while it runs."""
@@ -70,8 +86,7 @@ class Image(Record):
     checks: int
     """How often it has found that it must go on waiting."""
     has_error: bool
-    stack_start: int
-    padding: Pointer[int] = buffer(int, 4)
+    padding: Pointer[int] = buffer(int, 5)
 
     @inline
     def current_status(self) -> int:
@@ -79,29 +94,48 @@ class Image(Record):
 
 
 class Message(Record):
+    """What an image and those below it bring to one level of a barrier."""
+
+    epoch: int
     signature: int
     """Says what the image is doing, so that a mismatch is found."""
+    absence: int
     payload: Pointer[int] = buffer(int, PAYLOAD // 8)
 
 
 class Slot(Record):
-    """An image's place in the barriers of one team. Its first cache line is all that a barrier touches."""
-
-    epoch: int
     messages: Pointer[Message] = buffer(Message, 2)
     """For even and for odd epochs."""
-    team_number: int
-    wanted_index: int
-    padding: Pointer[int] = buffer(int, 7)
+
+
+class Level(Record):
+    """A range of a team's images that includes this one, cut into nearly equal parts."""
+
+    start: int
+    size: int
+    parts: int
+    own_part: int
+    speakers: Pointer[int] = buffer(int, RADIX)
+    """The member of each part that this image listens to."""
+    slots: Pointer[Pointer[Slot]] = buffer(Pointer[Slot], RADIX)
+
+    @inline
+    def start_of_part(self, part: int) -> int:
+        return self.start + self.size * part // self.parts
 
 
 class Member(Record):
     image: int
-    slot: Slot
-    """Where it announces itself: its own slot, or across nodes one that this image keeps for it."""
-    outbox: Slot
-    """Across nodes, the slot that it keeps for this image."""
-    received: Message = Message()
+    place: Address
+    """Its slots, one for each level; or if the images are spread, its own record of the team."""
+
+
+class Request(Record):
+    """An image's part in `form team`. The number is zero if it took none."""
+
+    number: int
+    wanted_index: int
+    place: Address
 
 
 class Team(Record):
@@ -111,9 +145,48 @@ class Team(Record):
     count: int
     epoch: int
     members: Pointer[Member]
-    offsets: Pointer[int]
-    formation: Pointer[Slot | None]
-    """The slot that each image of the parent offered, to this team or a sibling."""
+    """Null for the initial team."""
+    requests: Pointer[Request]
+    """Those of all the parent's images."""
+    depth: int
+    levels: Pointer[Level]
+    """From the whole team down."""
+    older: Team | None
+    step: int
+    """This and the rest are for barriers over a network."""
+    absence: int
+    is_meeting: bool
+    inboxes: Pointer[Address] = buffer(Address, 2 * MOST_STEPS)
+
+    @inline
+    def image(self, index: int) -> int:
+        return self.members[index].image if self.members else index
+
+
+class Exchange(Record):
+    """One barrier. If it carries data, that becomes the fold of all the images' data."""
+
+    signature: int
+    data: bytes
+    fold: Fold | None
+    where: bytes
+
+
+class Network(Record):
+    """How spread images do what others do in shared memory. Only programs that are linked with MPI have the code."""
+
+    payload: int
+    serve: Callable[[], None]
+    fence: Callable[[], None]
+    apply: Callable[[int, Address, int, int, int], int]
+    nearby: Callable[[Address], Address]
+    get: Callable[[Address, Address, int], None]
+    put: Callable[[Address, Address, int], None]
+    move_strided: Callable[[Address, Descriptor, bool], None]
+    meet: Callable[[Team, Exchange], int]
+    combine: Callable[[Team, Fold, Address, int], None]
+    signal: Callable[[int], None]
+    await_signal: Callable[[int], int]
 
 
 me: int = 0
@@ -122,14 +195,18 @@ count: int = 1
 images: Pointer[Image] = NULL
 sync_counts: Pointer[int] = NULL
 """How often each image has named each other in `sync images`, in padded rows."""
+ended: Pointer[int] = NULL
+"""How many images have stopped or failed."""
+own_status: int = 0
+"""Where spread images keep it."""
 spins: int = 0
 initial = Team()
 team: Team | None = None
+newest_team: Team | None = None
 stride: int = 1
 slots: Pointer[Slot] = NULL
 """Those of the initial team."""
-communicate: Callable[[int, Address, int, int, int], int] | None = None
-"""Across nodes: completes this image's loads and stores, and is then `atomics.apply`, unless the address is null."""
+network: Network | None = None
 
 
 @inline
@@ -143,35 +220,62 @@ def row_length() -> int:
 
 
 @inline
-def offset_of(image: int) -> int:
-    return (image - me) % count * stride
+def window_of(image: int) -> int:
+    if network is not None and image != me:
+        return int(U64(image + 1) << ADDRESS_BITS)
+    return (image - me if image >= me else image - me + count) * stride
 
 
 @inline
-def image_at(offset: int) -> int:
-    image = me + (offset >> trailing_zeros(stride))
+def image_at(window: int) -> int:
+    if network is not None:
+        return owner_of(pointer_at(window))
+    image = me + (window >> trailing_zeros(stride))
     return image - count if image >= count else image
 
 
 @inline
-def conclude(absent: int, report: Report) -> bool:
-    """`absent` is an image that did not take part, or `NOBODY`. Tells whether all went well."""
-    if absent != NOBODY:
-        miss(absent, report)
-    elif start_of(report[0]):
-        scalars.set_integer(report[0], 0)
-    return absent == NOBODY
-
-
-def miss(image: int, report: Report) -> None:
-    stat = images[image].current_status()
-    complain(stat, report, "image %ld has stopped" if stat == Stat.STOPPED_IMAGE else "image %ld has failed", image + 1)
+def is_far(address: Address) -> bool:
+    return U64(int(address)) >> ADDRESS_BITS != 0
 
 
 @inline
-def graver(absent: int, other: int) -> int:
+def owner_of(address: Address) -> int:
+    """Among spread images."""
+    return int(U64(int(address)) >> ADDRESS_BITS) - 1 if is_far(address) else me
+
+
+@inline
+def at_its_owner(address: Address) -> int:
+    return int(address) & (1 << ADDRESS_BITS) - 1
+
+
+@inline
+def absence_of(image: int, status: int) -> int:
     """A stopped image is reported before a failed one."""
-    return other if absent == NOBODY or images[absent].current_status() == Stat.FAILED_IMAGE else absent
+    return image + 1 + (STOPPED_ABSENCE if status == Stat.STOPPED_IMAGE else 0)
+
+
+@inline
+def conclude(absence: int, report: Report) -> bool:
+    """Tells whether all went well."""
+    if absence != NOBODY:
+        miss(absence, report)
+    elif start_of(report[0]):
+        scalars.set_integer(report[0], 0)
+    return absence == NOBODY
+
+
+def miss(absence: int, report: Report) -> None:
+    if absence > STOPPED_ABSENCE:
+        complain(Stat.STOPPED_IMAGE, report, "image %ld has stopped", absence - STOPPED_ABSENCE)
+    else:
+        complain(Stat.FAILED_IMAGE, report, "image %ld has failed", absence)
+
+
+def mismatch(image: int, where: bytes) -> None:
+    template = "this statement does not match the collective, allocation or synchronisation of image %ld"
+    complain(0, without_stat(where), template, image + 1)
 
 
 def complain(stat: int, report: Report, template: str, first: int = 0, second: int = 0) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, U8, Pointer, Record, inline, start_of
-from loopwright.runtime import control, libc
+from loopwright.runtime import libc
 
 WINDOW = 1 << 16
 FIRST_READ = 1 << 10
@@ -61,7 +61,7 @@ class Channel(Record):
     def write_slowly(self, data: bytes) -> None:
         if not self.is_held or not self.is_dirty:
             self.forget(self.position)
-        if len(data) >= WINDOW and not self.is_held and not control.has_guarded_pages:
+        if len(data) >= WINDOW and not self.is_held:
             self._put(data)
             self.start += len(data)
         elif self._make_room(self.cursor + len(data)):
@@ -123,7 +123,7 @@ class Channel(Record):
             libc.memcpy(start_of(target) + done, start_of(self.unread), count)
             self.cursor += count
             done += count
-            while len(target) - done >= WINDOW and not control.has_guarded_pages:
+            while len(target) - done >= WINDOW:
                 self.forget(self.position)
                 if not (count := self._get(target[done:], self.start)):
                     return done

@@ -1,0 +1,154 @@
+"""The messages by which spread images keep in step. Each is read in the order that its sender wrote it."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+from loopwright.frontends.python.native import (
+    I8,
+    I16,
+    I32,
+    NULL,
+    U8,
+    Pointer,
+    Record,
+    address_of,
+    buffer,
+    inline,
+    size_of,
+    start_of,
+)
+from loopwright.runtime import libc, memory
+from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images.mpi import access, library
+from loopwright.runtime.images.mpi.library import Tag
+from loopwright.runtime.images.world import NOBODY, Team
+
+PAYLOAD = 8192
+
+
+class Kind(IntEnum):
+    BARRIER, SIGNAL, FAREWELL = range(3)
+
+
+class Letter(Record):
+    """Only as much of the payload exists as its size says."""
+
+    kind: I8
+    inbox: I8
+    size: I16
+    sender: I32
+    absence: int
+    signature: int
+    team: Team
+    """The receiver's."""
+    payload: Pointer[U8] = buffer(U8, PAYLOAD)
+
+
+HEADER = 32
+
+
+class Partner(Record):
+    signals: int
+    """Those that this image has not answered."""
+    absence: int
+
+
+incoming = Letter()
+outgoing = Letter()
+receipt: int = 0
+sent: int = 0
+received: int = 0
+partners: Pointer[Partner] = NULL
+"""By image. Only the pages of those that write take memory."""
+
+
+def open() -> None:
+    global partners
+    partners = world.vital(libc.calloc(world.count, size_of(Partner)))
+    _expect()
+
+
+def close() -> None:
+    library.MPI_Cancel(address_of(receipt))
+    library.wait(address_of(receipt))
+
+
+@inline
+def _expect() -> None:
+    size = size_of(Letter)
+    library.MPI_Irecv(
+        address_of(incoming), size, library.byte, library.any_source, Tag.LETTER, library.everyone, address_of(receipt)
+    )
+
+
+def send(image: int, kind: int, payload: bytes) -> None:
+    """The caller has filled in the rest of `outgoing`."""
+    global sent
+    outgoing.kind, outgoing.sender, outgoing.size = kind, world.me, len(payload)
+    libc.memcpy(outgoing.payload, start_of(payload), len(payload))
+    request, size, waiter = 0, HEADER + len(payload), waiting.Waiter()
+    sent += 1
+    with library.lock:
+        library.MPI_Isend(
+            address_of(outgoing), size, library.byte, image, Tag.LETTER, library.everyone, address_of(request)
+        )
+        # The other image may be stuck in the same way.
+        while not library.is_done(address_of(request)):
+            _receive()
+            waiter.rounds += 1
+            waiter.make_way()
+
+
+def _receive() -> bool:
+    global received
+    if not library.is_done(address_of(receipt)):
+        return False
+    received += 1
+    if incoming.kind == Kind.BARRIER:
+        copy = world.vital(memory.allocate(HEADER + incoming.size))
+        libc.memcpy(copy, address_of(incoming), HEADER + incoming.size)
+        incoming.team.inboxes[incoming.inbox] = copy
+    elif incoming.kind == Kind.SIGNAL:
+        partners[incoming.sender].signals += 1
+    else:
+        partners[incoming.sender].absence = incoming.absence
+    _expect()
+    return True
+
+
+def poll(waiter: waiting.Waiter) -> bool:
+    """Tells whether a letter has come."""
+    with library.lock:
+        if _receive():
+            return True
+    waiter.rounds += 1
+    waiter.make_way()
+    return False
+
+
+def signal(image: int) -> None:
+    """`sync images` sends all its signals, and then awaits as many."""
+    access.fence()
+    if image != world.me:
+        send(image, Kind.SIGNAL, b"")
+
+
+def await_signal(image: int) -> int:
+    if image == world.me:
+        return NOBODY
+    partner, waiter = partners[image], waiting.Waiter()
+    while not partner.signals and partner.absence == NOBODY:
+        poll(waiter)
+    if not partner.signals:
+        return partner.absence
+    partner.signals -= 1
+    return NOBODY
+
+
+def bid_farewell(absence: int) -> None:
+    """Once this image has ended, to those that wait for its signal."""
+    for image in range(world.count):
+        if partners[image].signals:
+            partners[image].signals, outgoing.absence = 0, absence
+            send(image, Kind.FAREWELL, b"")

@@ -1,0 +1,104 @@
+"""Copies to and from other images, for code that cannot count on loads and stores.
+
+A remote place is an address plus a window. A get is complete when it returns. A put has read its source by then, and
+is complete before the next image control statement lets another image go on. This image sees its own puts at once.
+"""
+
+from __future__ import annotations
+
+from loopwright.frontends.python.native import I32, Address, inline, size_of
+from loopwright.runtime import libc, memory
+from loopwright.runtime.descriptors import Descriptor
+from loopwright.runtime.images import world
+
+
+def get(local: Address, remote: Address, size: int) -> None:
+    if world.network is not None and world.is_far(remote):
+        world.network.get(local, remote, size)
+    else:
+        libc.memmove(local, remote, size)
+
+
+def put(remote: Address, local: Address, size: int) -> None:
+    if world.network is not None and world.is_far(remote):
+        world.network.put(remote, local, size)
+    else:
+        libc.memmove(remote, local, size)
+
+
+def get_strided(local: Descriptor, remote: Descriptor) -> None:
+    """The two have as many elements, of the same size, and do not overlap."""
+    _move_strided(local, remote, is_put=False)
+
+
+def put_strided(remote: Descriptor, local: Descriptor) -> None:
+    _move_strided(local, remote, is_put=True)
+
+
+def _move_strided(local: Descriptor, remote: Descriptor, is_put: bool) -> None:
+    size, near = remote.count() * remote.element_size, remote.address
+    if not size:
+        return
+    if world.network is not None and world.is_far(near) and not (near := world.network.nearby(near)):
+        if is_contiguous(local):
+            world.network.move_strided(local.address, remote, is_put)
+            return
+        packed = world.vital(memory.allocate(size))
+        if is_put:
+            pack(packed, local)
+        world.network.move_strided(packed, remote, is_put)
+        if not is_put:
+            unpack(local, packed)
+        memory.release(packed)
+    elif is_put:
+        _copy(near, remote, local.address, local)
+    else:
+        _copy(local.address, local, near, remote)
+
+
+def is_contiguous(array: Descriptor) -> bool:
+    length, stride = array.run()
+    return array.count() <= 1 or (length == array.count() and stride == array.element_size)
+
+
+def _packed_like(packed: Descriptor, array: Descriptor) -> Descriptor:
+    packed.element_size, packed.rank = array.element_size, 1
+    packed.dimensions[0].extent, packed.dimensions[0].stride = array.count(), array.element_size
+    return packed
+
+
+def pack(packed: Address, array: Descriptor) -> None:
+    _copy(packed, _packed_like(Descriptor(), array), array.address, array)
+
+
+def unpack(array: Descriptor, packed: Address) -> None:
+    _copy(array.address, array, packed, _packed_like(Descriptor(), array))
+
+
+def _copy(into: Address, target: Descriptor, out_of: Address, source: Descriptor) -> None:
+    """The descriptors give only the shapes."""
+    (target_run, target_stride), (source_run, source_stride) = target.run(), source.run()
+    index, count = 0, target.count()
+    while index < count:
+        length = min(target_run - index % target_run, source_run - index % source_run)
+        to, start = into + target.offset_of(index), out_of + source.offset_of(index)
+        copy_row(to, target_stride, start, source_stride, length, target.element_size)
+        index += length
+
+
+def copy_row(into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int, size: int) -> None:
+    if into_stride == size and out_of_stride == size:
+        libc.memcpy(into, out_of, count * size)
+    elif size == size_of(I32):
+        _copy_as(I32, into, into_stride, out_of, out_of_stride, count)
+    elif size == size_of(int):
+        _copy_as(int, into, into_stride, out_of, out_of_stride, count)
+    else:
+        for index in range(count):
+            libc.memcpy(into + index * into_stride, out_of + index * out_of_stride, size)
+
+
+@inline
+def _copy_as(kind: type[int], into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int) -> None:
+    for index in range(count):
+        (into + index * into_stride).cast(kind)[0] = (out_of + index * out_of_stride).cast(kind)[0]
