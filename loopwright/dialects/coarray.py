@@ -7,6 +7,7 @@ its *window*, which `coarray.window` gives. Operands that are named by `keywords
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
 from typing import ClassVar
 
 from xdsl.dialects.builtin import IntAttr, StringAttr, i64
@@ -22,6 +23,13 @@ LISTED_WINDOWS = 4096
 """The runtime keeps the windows of this many of the team's images in a table, and is asked for the rest."""
 HEADER_BYTES = 256
 """Before the data of an allocatable coarray lie its cobounds, as words."""
+NO_FIELDS = 1 << 62
+
+
+class Holding(IntEnum):
+    """How a field holds memory: through the fields of its own records, or by an address or a descriptor."""
+
+    INLINE, THIN, DESCRIBED, POLYMORPHIC = range(4)
 
 
 class _KeywordOp(Op):

@@ -105,6 +105,7 @@ def _for_native_code(request: Request) -> Request:
         with_machine(request.settings, request.march),
         shared=request.settings.shared or request.product == "library",
         separate=request.product == "object",
+        may_spread=request.product == "object" or request.transport == "mpi",
         whole_program=request.product == "executable" and len(request.inputs) == 1,
     )
     return replace(request, settings=settings)

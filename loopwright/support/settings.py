@@ -39,6 +39,8 @@ class Settings:
     """The object is linked by a later command, so it must not depend on the bodies in other files."""
     whole_program: bool = False
     """No other object calls this module's procedures, except those bound to C."""
+    may_spread: bool = False
+    """The code may be linked with MPI, under which not every image can load and store every other's memory."""
     emit: str = "c"
     """What SaC is translated to: `c` or `mutc`."""
     max_threads: int = 256

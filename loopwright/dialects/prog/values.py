@@ -170,8 +170,9 @@ class CallOp(Op):
 
     An argument is a place or a value, passed as `passing[k]` says. `keywords[k]` is how the source names it, or empty.
     Flags: `pure` (writes only its arguments, and reads globals), `const` (pure, and reads only its arguments),
-    `elemental`, `bind_c`, and `infallible` (never sets the run-time status). `intents[k]` is `in`, `out` or `inout`;
-    without it any place may be read and written. A C function with `...` has `fixed` arguments before it.
+    `elemental`, `bind_c`, `infallible` (never sets the run-time status), and `copies` (its result is not finalised).
+    `intents[k]` is `in`, `out` or `inout`; without it any place may be read and written. A C function with `...` has
+    `fixed` arguments before it.
     """
 
     name = "prog.call"

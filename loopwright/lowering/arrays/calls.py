@@ -155,7 +155,7 @@ def lower_function(evaluator: Evaluator, op: prog.CallOp) -> Term | Source:
     bounds: list[Term] = []
     if isinstance(content, prog.ArrayType):
         bounds = [Index(bound) for extent in content.shape for bound in (1, extent or 0)]
-    result = writer.variable("result", content or kind, bounds)
+    result = writer.variable("copy" if op.has("copies") else "result", content or kind, bounds)
     passed.write(arguments, result, content is not None)
     if isinstance(content, prog.PointerType):
         result.origin = op.result

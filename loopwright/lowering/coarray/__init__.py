@@ -1,4 +1,8 @@
 """Coarrays on shared memory: remote data is reached by plain addresses, and the rest by calls of the runtime."""
 
-PASSES = {"offer-halos": "halos:OfferHalosPass", "lower-coarrays": "convert:LowerCoarrays"}
+PASSES = {
+    "offer-halos": "halos:OfferHalosPass",
+    "allow-spread-images": "spread:AllowSpreadImages",
+    "lower-coarrays": "convert:LowerCoarrays",
+}
 TRIGGERS = ("coarray.",)

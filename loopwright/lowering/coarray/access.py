@@ -14,7 +14,7 @@ from loopwright.lowering.io.runtime_call import RuntimeCall
 def remote(builder: prog.Builder, op: coarray.RemoteOp) -> SSAValue:
     for target in list(_pointer_targets(op.place)):
         _follow_pointer(target, op.window)
-    return _shifted(builder, op.base, op.window)
+    return shifted(builder, op.base, op.window)
 
 
 def _pointer_targets(place: SSAValue) -> Iterator[prog.DerefOp]:
@@ -41,35 +41,41 @@ def _follow_pointer(target: prog.DerefOp, window: SSAValue) -> None:
 
 
 def _shift_uses(place: SSAValue, uses: list[Use], builder: prog.Builder, distance: SSAValue) -> None:
-    shifted = _shifted(builder, place, distance)
+    moved = shifted(builder, place, distance)
     for use in uses:
-        use.operation.operands[use.index] = shifted
+        use.operation.operands[use.index] = moved
 
 
 def _described_at(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
     """Through a copy of the place's descriptor, which keeps strides and a dynamic type as a view cannot."""
-    op, content = place.owner, prog.content_of(place)
-    pointer = prog.ref(prog.PointerType(content))
-    call = RuntimeCall(builder, "coarrays_shift")
-    if isinstance(op, prog.DerefOp):
-        call.add(op.base, prog.Passing.REFERENCE)
-    else:
-        call.descriptor(place)
-    shifted = call.number(distance).build(pointer, "pure").results[0]
-    # The descriptor that is made for a call starts each dimension at 1.
-    for dimension in range(0 if isinstance(op, prog.DerefOp | prog.SectionOp) else prog.rank_of(content)):
-        call = RuntimeCall(builder, "coarrays_rebase").add(shifted, prog.Passing.REFERENCE).number(dimension)
-        shifted = call.number(builder.inquire(prog.Inquiry.LOWER, place, dimension)).build(pointer, "pure").results[0]
-    return builder.target(shifted)
+    call = with_descriptor(RuntimeCall(builder, "coarrays_shift"), place).number(distance)
+    pointer = call.build(prog.ref(prog.PointerType(prog.content_of(place))), "pure").results[0]
+    return builder.target(with_lowers_of(builder, pointer, place))
 
 
-def _shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
+def with_descriptor(call: RuntimeCall, place: SSAValue) -> RuntimeCall:
+    if isinstance(op := place.owner, prog.DerefOp) and not prog.is_thin(prog.content_of(place)):
+        return call.add(op.base, prog.Passing.REFERENCE)
+    return call.descriptor(place)
+
+
+def with_lowers_of(builder: prog.Builder, box: SSAValue, place: SSAValue) -> SSAValue:
+    """A descriptor that `with_descriptor` has to make starts each dimension at 1."""
+    content = prog.content_of(place)
+    for dimension in range(0 if isinstance(place.owner, prog.DerefOp | prog.SectionOp) else prog.rank_of(content)):
+        call = RuntimeCall(builder, "coarrays_rebase").add(box, prog.Passing.REFERENCE).number(dimension)
+        call.number(builder.inquire(prog.Inquiry.LOWER, place, dimension))
+        box = call.build(prog.ref(prog.PointerType(content)), "pure").results[0]
+    return box
+
+
+def shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
     """Shifts a whole array rather than its elements where it can, so that loops see one array on the other image."""
     op, content = place.owner, prog.content_of(place)
     is_array, is_class = isinstance(content, prog.ArrayType), isinstance(prog.element_of(content), prog.ClassType)
     if isinstance(op, prog.PartOp) and not isinstance(op, prog.DerefOp) and prog.rank_of(prog.content_of(op.base)):
         if is_array or _is_packed(op.base):
-            return builder.value(op.clone({op.base: _shifted(builder, op.base, distance)}))
+            return builder.value(op.clone({op.base: shifted(builder, op.base, distance)}))
     if is_class or (is_array and not _is_packed(place)):
         return _described_at(builder, place, distance)
     address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), distance)

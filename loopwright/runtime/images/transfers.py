@@ -1,4 +1,4 @@
-"""Copies to and from other images, for code that cannot count on loads and stores.
+"""Copies, which may overlap, to and from other images, for code that cannot count on loads and stores.
 
 A remote place is an address plus a window. A get is complete when it returns. A put has read its source by then, and
 is complete before the next image control statement lets another image go on. This image sees its own puts at once.
@@ -27,7 +27,7 @@ def put(remote: Address, local: Address, size: int) -> None:
 
 
 def get_strided(local: Descriptor, remote: Descriptor) -> None:
-    """The two have as many elements, of the same size, and do not overlap."""
+    """The two have as many elements, of the same size."""
     _move_strided(local, remote, is_put=False)
 
 
@@ -50,10 +50,29 @@ def _move_strided(local: Descriptor, remote: Descriptor, is_put: bool) -> None:
         if not is_put:
             unpack(local, packed)
         memory.release(packed)
+    elif _overlap(local, remote):
+        packed = world.vital(memory.allocate(size))
+        pack(packed, local if is_put else remote)
+        unpack(remote if is_put else local, packed)
+        memory.release(packed)
     elif is_put:
         _copy(near, remote, local.address, local)
     else:
         _copy(local.address, local, near, remote)
+
+
+def hull_of(array: Descriptor) -> tuple[int, int]:
+    """Its lowest address, and that after its highest. It must not be empty."""
+    low, high = int(array.address), int(array.address) + array.element_size
+    for index in range(array.rank):
+        reach = (array.dimensions[index].extent - 1) * array.dimensions[index].stride
+        low, high = low + min(reach, 0), high + max(reach, 0)
+    return low, high
+
+
+def _overlap(one: Descriptor, other: Descriptor) -> bool:
+    (low, high), (other_low, other_high) = hull_of(one), hull_of(other)
+    return low < other_high and other_low < high
 
 
 def is_contiguous(array: Descriptor) -> bool:

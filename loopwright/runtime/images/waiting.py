@@ -36,15 +36,15 @@ class Waiter(Record):
     @inline
     def pause(self, awaited: int, topic: int, where: bytes) -> None:
         """`awaited` is the image whose bell is rung when the condition changes."""
-        self.rounds += 1
-        if self.rounds > world.spins or world.network is not None:
-            self.rest(awaited, topic, where)
-
-    def rest(self, awaited: int, topic: int, where: bytes) -> None:
         if world.network is not None:
             world.network.serve()
             self.make_way()
             return
+        self.rounds += 1
+        if self.rounds > world.spins:
+            self.rest(awaited, topic, where)
+
+    def rest(self, awaited: int, topic: int, where: bytes) -> None:
         if self.rounds == world.spins + 1:
             announce(topic)
         if self.rounds <= world.spins + YIELDS:
@@ -69,6 +69,7 @@ class Waiter(Record):
 
     def make_way(self) -> None:
         """Between polls of the network, where nobody could wake a sleeper."""
+        self.rounds += 1
         if self.rounds > SERVING_YIELDS:
             libc.usleep(DOZE_MICROSECONDS)
         elif self.rounds > world.spins // SPINS_IN_A_POLL:

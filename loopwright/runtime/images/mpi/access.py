@@ -5,7 +5,7 @@ from __future__ import annotations
 from loopwright.frontends.python.native import NULL, Address, Pointer, atomic_fence, inline, pointer_at
 from loopwright.runtime import libc
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import mapping, world
+from loopwright.runtime.images import mapping, transfers, world
 from loopwright.runtime.images.mpi import cache, exposure, library, pieces
 
 LARGEST_CACHED = 2048
@@ -63,30 +63,23 @@ def _move_block(local: Address, remote: Address, size: int, is_put: bool) -> Non
 
 
 def move_strided(packed: Address, remote: Descriptor, is_put: bool) -> None:
-    low, high = int(remote.address), int(remote.address) + remote.element_size
-    for index in range(remote.rank):
-        reach = (remote.dimensions[index].extent - 1) * remote.dimensions[index].stride
-        low, high = low + min(reach, 0), high + max(reach, 0)
-    length, stride = remote.run()
-    count, size = remote.count(), remote.element_size
-    if stride == size:
-        size, count, step, length = size * length, count // length, length, 1
-    else:
-        count, step = count // length, length
+    (low, high), (step, stride) = transfers.hull_of(remote), remote.run()
+    rows = remote.count() // step
+    length, size = (1, step * stride) if stride == remote.element_size else (step, remote.element_size)
     if high - low <= LARGEST_CACHED:
-        for row in range(count):
+        for row in range(rows):
             for each in range(length):
                 piece = remote.address + (remote.offset_of(row * step) + each * stride)
                 if is_put:
                     cache.put(int(piece), packed, size)
                 else:
-                    cache.get_slowly(packed, int(piece), size)
+                    cache.get(packed, int(piece), size)
                 packed += size
         return
     with library.lock:
         cache.make_way(low, high, is_put)
         pieces.batch.begin(world.owner_of(remote.address), packed, is_put)
-        for row in range(count):
+        for row in range(rows):
             start = world.at_its_owner(remote.address) + remote.offset_of(row * step)
             for each in range(length):
                 pieces.batch.add(start + each * stride, size)

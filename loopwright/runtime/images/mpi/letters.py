@@ -14,7 +14,6 @@ from loopwright.frontends.python.native import (
     Record,
     address_of,
     buffer,
-    inline,
     size_of,
     start_of,
 )
@@ -56,9 +55,9 @@ class Partner(Record):
 
 incoming = Letter()
 outgoing = Letter()
-receipt: int = 0
 sent: int = 0
 received: int = 0
+unanswered: int = 0
 partners: Pointer[Partner] = NULL
 """By image. Only the pages of those that write take memory."""
 
@@ -66,20 +65,6 @@ partners: Pointer[Partner] = NULL
 def open() -> None:
     global partners
     partners = world.vital(libc.calloc(world.count, size_of(Partner)))
-    _expect()
-
-
-def close() -> None:
-    library.MPI_Cancel(address_of(receipt))
-    library.wait(address_of(receipt))
-
-
-@inline
-def _expect() -> None:
-    size = size_of(Letter)
-    library.MPI_Irecv(
-        address_of(incoming), size, library.byte, library.any_source, Tag.LETTER, library.everyone, address_of(receipt)
-    )
 
 
 def send(image: int, kind: int, payload: bytes) -> None:
@@ -95,15 +80,29 @@ def send(image: int, kind: int, payload: bytes) -> None:
         )
         # The other image may be stuck in the same way.
         while not library.is_done(address_of(request)):
-            _receive()
-            waiter.rounds += 1
+            receive_any()
             waiter.make_way()
 
 
-def _receive() -> bool:
-    global received
-    if not library.is_done(address_of(receipt)):
-        return False
+def receive_any() -> bool:
+    """If one has come. The caller holds the lock. A receive from any source can get lost in MPICH 5 over UCX."""
+    if (sender := library.sender_of(Tag.LETTER)) >= 0:
+        _receive(sender)
+    return sender >= 0
+
+
+def await_from(image: int) -> None:
+    with library.lock:
+        _receive(image)
+
+
+def _receive(image: int) -> None:
+    global received, unanswered
+    request, room = 0, size_of(Letter)
+    library.MPI_Irecv(
+        address_of(incoming), room, library.byte, image, Tag.LETTER, library.everyone, address_of(request)
+    )
+    library.wait(address_of(request))
     received += 1
     if incoming.kind == Kind.BARRIER:
         copy = world.vital(memory.allocate(HEADER + incoming.size))
@@ -111,20 +110,9 @@ def _receive() -> bool:
         incoming.team.inboxes[incoming.inbox] = copy
     elif incoming.kind == Kind.SIGNAL:
         partners[incoming.sender].signals += 1
+        unanswered += 1
     else:
         partners[incoming.sender].absence = incoming.absence
-    _expect()
-    return True
-
-
-def poll(waiter: waiting.Waiter) -> bool:
-    """Tells whether a letter has come."""
-    with library.lock:
-        if _receive():
-            return True
-    waiter.rounds += 1
-    waiter.make_way()
-    return False
 
 
 def signal(image: int) -> None:
@@ -135,20 +123,23 @@ def signal(image: int) -> None:
 
 
 def await_signal(image: int) -> int:
+    global unanswered
     if image == world.me:
         return NOBODY
-    partner, waiter = partners[image], waiting.Waiter()
+    partner = partners[image]
     while not partner.signals and partner.absence == NOBODY:
-        poll(waiter)
+        await_from(image)
     if not partner.signals:
         return partner.absence
-    partner.signals -= 1
+    partner.signals, unanswered = partner.signals - 1, unanswered - 1
     return NOBODY
 
 
 def bid_farewell(absence: int) -> None:
     """Once this image has ended, to those that wait for its signal."""
-    for image in range(world.count):
+    global unanswered
+    for image in range(world.count if unanswered else 0):
         if partners[image].signals:
+            unanswered -= partners[image].signals
             partners[image].signals, outgoing.absence = 0, absence
             send(image, Kind.FAREWELL, b"")

@@ -76,8 +76,6 @@ def MPI_Iprobe(rank: I32, tag: I32, group: int, found: Pointer[I32], status: Add
 @external
 def MPI_Test(request: Pointer[int], is_done: Pointer[I32], status: Address) -> I32: ...
 @external
-def MPI_Cancel(request: Pointer[int]) -> I32: ...
-@external
 def MPI_Win_create_dynamic(info: int, group: int, window: Pointer[int]) -> I32: ...
 @external
 def MPI_Win_attach(window: int, start: Address, size: int) -> I32: ...
@@ -238,10 +236,16 @@ def wait(request: Pointer[int]) -> None:
     """MPI's own waits may spin, which starves the other image if it needs this core."""
     waiter = waiting.Waiter()
     while not is_done(request):
-        waiter.rounds += 1
         waiter.make_way()
+
+
+def sender_of(tag: int) -> int:
+    """Of a message that is waiting; -1 if there is none."""
+    is_found, status = buffer(I32, 1), buffer(int, STATUS_WORDS)
+    MPI_Iprobe(any_source, tag, everyone, is_found, status)
+    return status.cast(I32)[_number(0, 2, 0)] if is_found[0] else -1
 
 
 def progress() -> None:
     """Without help from the hardware, others' accesses complete only while this image is in MPI."""
-    MPI_Iprobe(any_source, Tag.UNUSED, everyone, buffer(I32, 1), buffer(int, STATUS_WORDS))
+    sender_of(Tag.UNUSED)

@@ -18,7 +18,7 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images import world
 from loopwright.runtime.images.folds import Fold, Operation
 from loopwright.runtime.images.mpi import access, letters, library
 from loopwright.runtime.images.mpi.letters import Kind, Letter
@@ -52,11 +52,9 @@ def _partner(team: Team, step: int) -> int:
 
 def meet(team: Team, exchange: Exchange) -> int:
     access.fence()
-    waiter = waiting.Waiter()
     _begin(team, exchange, NOBODY)
     while not _advance(team, exchange):
-        while not letters.poll(waiter):
-            pass
+        letters.await_from(team.image(_partner(team, team.step)))
     return team.absence
 
 

@@ -83,7 +83,7 @@ def _file_of_the_first(node: int, own: int) -> int:
         return own
     path, target = buffer(U8, PATH_ROOM), buffer(U8, PATH_ROOM)
     libc.snprintf(path, PATH_ROOM, "/proc/%ld/fd/%ld", process, file)
-    # Should the images be in separate containers, this would be some other process's file, or this one's own.
+    # Should the images be in separate containers, this would be some other process's file.
     is_ours = target.view(max(linux.readlink(c_string(path), target, len(FILE_NAME)), 0)) == FILE_NAME
     return libc.open(c_string(path), libc.O_RDWR | libc.O_CLOEXEC) if is_ours else NO_FILE
 
@@ -123,7 +123,6 @@ def _end(status: int, exit_status: int) -> None:
         _linger_spread(world.absence_of(world.me, status))
     helper.stop()
     if world.network is not None:
-        letters.close()
         exposure.close()
     library.MPI_Finalize()
 
@@ -156,7 +155,10 @@ def _sum_unread_letters(absence: int) -> int:
             answered = letters.received
             letters.bid_farewell(absence)
             rounds.relay(absence)
-        letters.poll(waiter)
         with library.lock:
             if library.is_done(address_of(request)):
                 return total
+            has_news = letters.receive_any()
+        if has_news:
+            waiter.rounds = 0
+        waiter.make_way()
