@@ -3,8 +3,10 @@
 import math
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 REFERENCES = {
@@ -33,6 +35,17 @@ def run(command, folder, *, env=None, stdin=None, check=True):
 
 def loopwright(*arguments, folder, **options):
     return run([sys.executable, "-m", "loopwright", *arguments], folder, **options)
+
+
+def installed_commands(folder):
+    """Writes the commands as an installer would, so that they also work in a bare checkout. Gives their `PATH`."""
+    scripts = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["scripts"]
+    folder.mkdir()
+    for name, target in scripts.items():
+        code = f"import pkgutil, sys; sys.exit(pkgutil.resolve_name('{target}')())"
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", code])} "$@"\n')
+        (folder / name).chmod(0o755)
+    return {"PATH": os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])}
 
 
 def reference_output(source, folder, *flags):

@@ -1,19 +1,24 @@
 """Unchanged Make and CMake projects, built by `loopwright-fc`, `loopwright-cc` and `loopwright-c++`."""
 
 import os
-import shlex
-import sys
-import tomllib
-from pathlib import Path
 
 import pytest
-from programs import run
+from programs import installed_commands, run
 
 from loopwright.cli.options import parse
 
 FILES = {
-    "sizes.F90": "module sizes\ninteger :: n = COUNT\ncontains\nsubroutine show(k)\nprint '(i0)', k\nend\nend\n",
-    "main.f90": """use sizes
+    "sizes.F90": """module sizes
+integer :: n = COUNT
+contains
+subroutine show(k)
+integer :: k
+print '(i0)', k
+end subroutine
+end module
+""",
+    "main.f90": """program model
+use sizes
 interface
   integer function total(n) bind(c)
     integer, value :: n
@@ -69,14 +74,12 @@ def project(tmp_path):
 
 @pytest.fixture
 def compilers(tmp_path):
-    """The commands as an installer would write them, so that the tests also run in a bare checkout."""
-    scripts = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["scripts"]
-    for name, target in scripts.items():
-        code = f"import pkgutil; pkgutil.resolve_name('{target}')()"
-        (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", code])} "$@"\n')
-        (tmp_path / name).chmod(0o755)
-    path = f"{tmp_path}:{os.environ['PATH']}"
-    return {"PATH": path, "FC": "loopwright-fc", "CC": "loopwright-cc", "CXX": "loopwright-c++"}
+    return {
+        **installed_commands(tmp_path / "bin"),
+        "FC": "loopwright-fc",
+        "CC": "loopwright-cc",
+        "CXX": "loopwright-c++",
+    }
 
 
 def assert_follows_the_header(command, program, project, compilers):
@@ -99,6 +102,18 @@ def test_cmake(project, compilers):
     run(["cmake", "-B", "build", "-G", generator, "-DCMAKE_BUILD_TYPE=Release"], project, env=compilers)
     assert_follows_the_header(["cmake", "--build", "build"], project / "build" / "model", project, compilers)
     assert run([project / "build" / "other"], project).stdout == "18\n"
+
+
+def test_fpm(project, compilers):
+    (project / "fpm.toml").write_text('name = "model"\n[preprocess.cpp]\nmacros = ["COUNT=10"]\n')
+    for folder, names in {"src": ["sizes.F90", "total.c"], "app": ["main.f90"], "include": ["my scale.h"]}.items():
+        (project / folder).mkdir()
+        for name in names:
+            (project / name).rename(project / folder / name)
+    variables = {"PATH": compilers["PATH"], "FPM_FC": "loopwright-fc", "FPM_CC": "loopwright-cc"}
+    for profile in ("debug", "release"):
+        assert run(["fpm", "run", "--profile", profile], project, env=variables).stdout.endswith("110\n")
+    assert all(b"lw_io_" in each.read_bytes() for each in project.glob("build/*/app/model"))
 
 
 def test_queries_go_to_the_system_compiler_and_mistakes_are_refused(project, compilers):

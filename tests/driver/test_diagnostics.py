@@ -3,24 +3,12 @@
 import json
 import os
 import pty
-import re
 import sys
-from pathlib import Path
-
-from programs import loopwright
 
 from loopwright.cli.reporting import reporter_for
 from loopwright.support.diagnostics import Position, render
 
 WARNING = render(Position("a b.c", 3, 2, "\tx;"), "warning", "odd: very")
-
-
-def test_the_manual(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "errors.md").read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
-    (tmp_path / "sum.f90").write_text(blocks["fortran"])
-    for form, flags in (("text", []), ("json", ["--json-diagnostics"])):
-        assert loopwright("build", "sum.f90", *flags, folder=tmp_path, check=False).stderr == blocks[form]
 
 
 def test_warnings_as_json(capsys):

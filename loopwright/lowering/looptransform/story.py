@@ -31,8 +31,9 @@ def as_directive(request: RequestOp) -> str:
         clauses |= {key: ",".join(half) for key, half in halves.items() if any(half)}
     elif ids and all(ids):
         clauses["ids"] = ",".join(ids)
-    if isinstance(request, PackOp) and request.operands:
-        clauses = {"array": spelling_of(request.array)}
+    if isinstance(request, PackOp):
+        # The scheduler's requests are not in the IR, so they let go of their operands.
+        clauses = {"array": spelling_of(request.array) if request.operands else _shown(request.attributes["spelling"])}
     words = [f"{key}({value})" for key, value in clauses.items()]
     is_full = isinstance(request, UnrollOp) and request.factor is None
     return " ".join([f"loop({','.join(loops)})" if loops else "loop", verb, *words, *["full"] * is_full])
