@@ -1,4 +1,4 @@
-"""Loopwright: a checked loop optimiser for Fortran, C and C++, on xDSL.
+"""Loopwright: a checked loop optimiser for Fortran, C, C++ and SaC, on xDSL.
 
 Each public name is imported on first use, so that a cached `loopwright run` pays for none of them.
 """

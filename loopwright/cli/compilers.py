@@ -69,7 +69,7 @@ def _name_real_compilers() -> None:
     for variable in ("CC", "CXX", "FC"):
         if real := os.environ.get(f"LOOPWRIGHT_{variable}"):
             os.environ[variable] = real
-        if re.search(r"loopwright-(fc|cc|c\+\+)", os.environ.get(variable, "")):
+        if re.search(r"loopwright-(fc|gfortran|cc|c\+\+)", os.environ.get(variable, "")):
             del os.environ[variable]
 
 
@@ -88,6 +88,8 @@ def _options(arguments: Iterator[str], compiler: str) -> Iterator[list[str]]:
     """Each option with its value, in one spelling."""
     spellings = _RESPELLED | (_RESPELLED_IN_FORTRAN if compiler == "FC" else {})
     for argument in arguments:
+        # fpm says this to a compiler whose name it does not know.
+        argument = "-J" if argument == "-module" else argument
         words = [argument]
         if argument in (*_JOINED, *_OWN_WITH_A_VALUE, *_HOST_WITH_A_VALUE, *_LINK_WITH_A_VALUE):
             if not (value := next(arguments, "")):

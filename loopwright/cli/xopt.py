@@ -37,14 +37,15 @@ def _arguments() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("file", nargs="?", default="-", help="a source file or IR text; IR on standard input by default")
     add("-p", "--passes", default="", help="passes, stages or pipelines: NAME,NAME{option=value}")
-    add("-t", "--target", default="ir", choices=("ir", *languages.TARGETS))
-    add("-o", "--output", type=Path)
+    add("-t", "--target", default="ir", choices=("ir", *languages.TARGETS), help="what to print")
+    add("-o", "--output", type=Path, metavar="FILE", help="standard output otherwise")
     add("-s", "--set", action="append", default=[], metavar="SETTING=VALUE", help=", ".join(asdict(Settings())))
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]")
     add("-I", dest="includes", action="append", default=[], type=Path, metavar="FOLDER")
     add("-X", dest="host_flags", action="append", default=[], metavar="FLAG", help="as in -X=-std=c++17")
     add("--model-config", type=Path, help="CLAW's model file")
-    add("--list-passes", action="store_true")
+    add("--list-passes", action="store_true", help="list our stages, passes and pipelines")
+    add("--reference", action="store_true", help="print the reference of our dialects and passes, as Markdown")
     add("--print-after-all", action="store_true", help="print the IR after each pass, on standard error")
     add("--time-passes", action="store_true", help="print each pass's time, on standard error")
     add("--locations", action="store_true", help="print each op's source location")
@@ -164,6 +165,11 @@ def main() -> NoReturn:
 def xopt(arguments: list[str]) -> int:
     options = _arguments().parse_args(arguments)
     try:
+        if options.reference:
+            from loopwright.driver.reference import reference
+
+            print(reference(), end="")
+            return 0
         if options.list_passes:
             _list_passes()
             return 0

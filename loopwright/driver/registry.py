@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from xdsl.passes import ModulePass
 
 
+_HELPERS = ("amendments", "base", "shortcuts")
+"""The modules of `dialects` that define none of ours."""
+
+
 def own_dialects() -> dict[str, Callable[[], Dialect]]:
-    names = [module.name for module in iter_modules(dialects.__path__) if module.name not in ("base", "amendments")]
+    names = [module.name for module in iter_modules(dialects.__path__) if module.name not in _HELPERS]
     return {name: partial(resolve_name, f"{dialects.__name__}.{name}:DIALECT") for name in names}
 
 

@@ -1,4 +1,4 @@
-"""Unchanged Make and CMake projects, built by `loopwright-fc`, `loopwright-cc` and `loopwright-c++`."""
+"""Unchanged Make, CMake and fpm projects, built by `loopwright-fc`, `loopwright-cc` and `loopwright-c++`."""
 
 import os
 
@@ -110,8 +110,8 @@ def test_fpm(project, compilers):
         (project / folder).mkdir()
         for name in names:
             (project / name).rename(project / folder / name)
-    variables = {"PATH": compilers["PATH"], "FPM_FC": "loopwright-fc", "FPM_CC": "loopwright-cc"}
-    for profile in ("debug", "release"):
+    for compiler, profile in (("loopwright-fc", "release"), ("loopwright-gfortran", "debug")):
+        variables = {"PATH": compilers["PATH"], "FPM_FC": compiler, "FPM_CC": "loopwright-cc"}
         assert run(["fpm", "run", "--profile", profile], project, env=variables).stdout.endswith("110\n")
     assert all(b"lw_io_" in each.read_bytes() for each in project.glob("build/*/app/model"))
 

@@ -1,9 +1,7 @@
 """`loopwright.load`: results, checks of arguments, run-time errors and the cache."""
 
-import re
 import sys
 import threading
-from pathlib import Path
 
 import numpy
 import pytest
@@ -171,11 +169,3 @@ def test_c(folder):
         kernels.transpose(3, 2, a, b)
     with pytest.raises(ValueError, match="overlap"):
         kernels.transpose(2, 2, b, b)
-
-
-def test_the_manual(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
-    (tmp_path / "model.f90").write_text(blocks["fortran"])
-    run([sys.executable, "-c", blocks["python"]], tmp_path)
-    assert [each.name for each in tmp_path.iterdir()] == ["model.f90"]

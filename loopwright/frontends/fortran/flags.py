@@ -17,7 +17,8 @@ _HARMLESS = (
     r"|frontend-optimize|aggressive-.*|math-errno|trapping-math|dollar-ok|range-check|allow-invalid-boz|float-store"
     r"|prefetch-loop-arrays|expensive-optimizations|(function|data)-sections|max-array-constructor=.*)"
     r"|-frealloc-lhs|-funderscoring|-fprotect-parens|-fno-second-underscore|-fopenmp-simd|-fall-intrinsics"
-    r"|-frecord-marker=4|-finit-real=(s?nan|-?inf)|-ffpe-summary=.*|-fcoarray=lib"
+    r"|-frecord-marker=4|-finit-real=(s?nan|-?inf)|-ffpe-summary=.*|-fcoarray=(lib|single)"
+    r"|-fcheck=array-temps|-fcheck-array-temporaries"
 )
 """They do not change what a valid program does."""
 _LENIENT = ("-std=legacy", "-fno-range-check", "-fallow-invalid-boz")
