@@ -44,6 +44,7 @@ class Route:
 
 
 _OFFLOAD = ("-fopenmp", "-fopenacc", "-foffload=disable")
+_EMULATED = {"LOOPWRIGHT_GPU": "emulate", "LOOPWRIGHT_GPU_LEAST_WORK": "0"}
 _WIDE_AND_SMALL = {"vector_bytes": 64, "vector_registers": 32, "l1_bytes": 4 << 10, "l2_bytes": 16 << 10}
 ROUTES = {
     "unoptimised": Route(("-O0", STRICT), threads=(2,)),
@@ -54,7 +55,7 @@ ROUTES = {
     "sequential-source": Route(("--target", "none", STRICT), threads=(1,), host_flags=()),
     "openacc-source": Route(("--target", "gpu", STRICT), threads=(2,), host_flags=_OFFLOAD),
     "offload-source": Route(("--target", "gpu", "--directive", "openmp", STRICT), threads=(3,), host_flags=_OFFLOAD),
-    "emulated-gpu": Route(("--target", "gpu", STRICT), threads=(2,), environment={"LOOPWRIGHT_GPU": "emulate"}),
+    "emulated-gpu": Route(("--target", "gpu", STRICT), threads=(2,), environment=_EMULATED),
 }
 
 

@@ -16,12 +16,16 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition, opt_operand_def, opt_prop_def, prop_def, result_def, var_operand_def
 from xdsl.utils.exceptions import VerifyException
 
-from loopwright.dialects.base import NumbersAttr, Op, WordsAttr, dialect_of, numbers, words
+from loopwright.dialects.base import Op, WordsAttr, dialect_of, words
 from loopwright.dialects.prog.types import RefType
 from loopwright.dialects.prog.values import LIBRARY_MATHS
 
 AXES = 3
-DEVICE_MODULE = "gpu.kernels"
+WARP = 32
+TILE_THREADS = 16
+WIDEST_ROW = 512
+PTX = "gpu.ptx"
+"""The constant in which the target puts the text of the module's kernels."""
 SHARED_MEMORY = "gpu.shared_memory"
 """A function that gives the address of a block's shared memory."""
 MOST_PARTIAL_RESULTS = 4096
@@ -54,11 +58,22 @@ class Role(StrEnum):
     """A number of bytes, of which the kernel gets that many for each thread."""
 
 
+class Shape(StrEnum):
+    """How a launch arranges a block's threads. Their number is always a power of two."""
+
+    POINTS = "points"
+    """In whatever way suits the extents."""
+    TILES = "tiles"
+    """In a square of `TILE_THREADS`."""
+    ROWS = "rows"
+    """Along x, where there is only one block. It has fewer threads for a short row."""
+
+
 @irdl_op_definition
 class LaunchOp(Op):
     """Runs a kernel on a grid that covers `extents` threads along x, y and z, or on a smaller one.
 
-    A block has `threads` threads, in the shape `block` if that is given. `work` estimates the statements that will run.
+    A block has `threads` threads, arranged by `shape`. `work` estimates the statements that will run.
     The result is the number of blocks, or zero if the host must do the work itself.
     """
 
@@ -66,7 +81,7 @@ class LaunchOp(Op):
     HEADLINE: ClassVar = "kernel"
     kernel = prop_def(StringAttr)
     threads = prop_def(IntAttr)
-    block = opt_prop_def(NumbersAttr)
+    shape = prop_def(StringAttr)
     roles = opt_prop_def(WordsAttr)
     values = var_operand_def()
     result = result_def()
@@ -78,10 +93,10 @@ class LaunchOp(Op):
         extents: Sequence[SSAValue],
         arguments: Sequence[tuple[Role, SSAValue]],
         threads: int,
-        block: Sequence[int] = (),
+        shape: Shape,
     ) -> None:
         operands, roles = (work, *extents, *(value for _, value in arguments)), words(role for role, _ in arguments)
-        self.build_from(operands, i64, kernel=kernel, threads=threads, block=numbers(block), roles=roles)
+        self.build_from(operands, i64, kernel=kernel, threads=threads, shape=shape, roles=roles)
 
     @property
     def work(self) -> SSAValue:

@@ -18,7 +18,7 @@ _SCHEDULE = ("prepare", "schedule")
 _MACHINE = ("observe", "gpu", "invariants", "parallel", "vector", "standard")
 
 PIPELINES: dict[str, tuple[str, ...]] = {
-    "to-source": (*_DIRECTIVES, "schedule", "portable"),
+    "to-source": (*_DIRECTIVES, "schedule", "offload", "portable"),
     "to-core": (*_DIRECTIVES, *_CORE),
     "to-scheduled": (*_DIRECTIVES, *_CORE, *_SCHEDULE),
     "to-native": (*_DIRECTIVES, *_CORE, *_SCHEDULE, *_MACHINE),

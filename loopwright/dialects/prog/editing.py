@@ -8,7 +8,7 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from loopwright.dialects.prog.lanes import LanesOp, LoadLanesOp
 from loopwright.dialects.prog.places import InquireOp, PartOp, ViewOp
-from loopwright.dialects.prog.statements import StatementOp
+from loopwright.dialects.prog.statements import LoopOp, StatementOp
 from loopwright.dialects.prog.structure import Declaration
 from loopwright.dialects.prog.values import AbsentOp, ApplyOp, ConstantOp, LoadOp
 
@@ -52,6 +52,10 @@ def statements_in(root: Operation | Region) -> Iterator[Operation]:
         yield op
         if op.regions and op.parent is not None and not isinstance(op, StatementOp | Declaration):
             _push(pending, op.regions)
+
+
+def has_blocks(loop: Operation) -> bool:
+    return any(isinstance(op, LoopOp) and op.has("block") for op in statements_in(loop))
 
 
 def erase(op: Operation) -> None:

@@ -72,11 +72,12 @@ class LoopOp(Op):
     (the user asserts that no iteration depends on another), `reassociate` (its sums and products may be reordered), and
     `disjoint` (in it, different variables do not overlap where one is written).
 
-    The rest orders code generation, and is checked by whoever sets it. `parallel` runs iterations on threads, `grid`
-    on a GPU, and `sequential` forbids both. Under `openmp` the threads are the program's own wish.
-    `width` runs that many iterations in lockstep, statement by statement.
-    Then variables declared in the body and counters of inner loops are private, and `shared[k]` is as `sharing[k]`
-    says. A width of 1 keeps LLVM from vectorising or unrolling. `unroll` asks for that many copies of the body.
+    The rest orders code generation, and is checked by whoever sets it. `parallel` runs iterations on threads, `grid` on
+    a GPU, and `sequential` forbids both. In source output, `block` within a `grid` shares them among the threads of one
+    block. Under `openmp` the threads are the program's own wish. `width` runs that many iterations in lockstep,
+    statement by statement. Then variables declared in the body and counters of inner loops are private, and `shared[k]`
+    is as `sharing[k]` says. A width of 1 keeps LLVM from vectorising or unrolling. `unroll` asks for that many copies
+    of the body.
     """
 
     name = "prog.loop"

@@ -15,6 +15,7 @@ from loopwright.lowering.arrays.writer import Writer
 SHORT = 8
 """So few elements gain nothing from vectors, or from another order."""
 _BLOCK = 256
+_BEYOND = 1 << 62
 
 
 def gains_from_vectors(array: Elements) -> bool:
@@ -27,6 +28,9 @@ def search(
     writer: Writer, tests: Elements, found: Callable[[Position], None], is_located: bool = True, up: bool = True
 ) -> None:
     """Writes `found` for the first true element. Unless that `is_located`, it is given no position."""
+    if writer.unit.settings.target == "gpu" and gains_from_vectors(tests):
+        _search_at_once(writer, tests, found, up)
+        return
     rows = writer.nest(tests.shape[1:], tests.starts[1:], up)
     with writer.builder.scope(label := writer.label("search")), writer.loops(rows, ["sequential"]) as others:
         row = tests.line(0, others)
@@ -53,3 +57,19 @@ def search(
                     scan(offset, count)
                 else:
                     stop(())
+
+
+def _search_at_once(writer: Writer, tests: Elements, found: Callable[[Position], None], up: bool) -> None:
+    """One reduction over all elements, which can be one kernel. It finds the number of the element."""
+    nest, none = writer.over(tests), Index(_BEYOND if up else -1)
+    number, best = ZERO, writer.hold("first", none)
+    for index, extent in reversed(list(zip(nest.position, tests.shape, strict=True))):
+        number = number * extent + index
+    candidate = terms.select(tests.at(nest.position), number, none)
+    writer.sweep(nest, {best: terms.apply("min" if up else "max", terms.load(best), candidate)})
+    with writer.when(terms.compare("ne", terms.index_in(best), none)):
+        rest, position = terms.index_in(best), []
+        for extent in tests.shape[:-1]:
+            position.append(Index.of(terms.apply("rem", rest, extent)))
+            rest = Index.of(terms.apply("div", rest, extent))
+        found([*position, rest])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -45,13 +45,20 @@ def surround(
     ways = [way for way in ("in", "out") if f"copy_{way}" in asked]
     kind = "both" if len(ways) == 2 else ways[0] if ways else "create" if "create" in asked else None
     if kind:
-        before.add(prog.DirectiveOp(f"{_DATA[language].format('')} {words[kind]}{holes(variables)})", variables))
+        opening, closing = data_directive(language, {kind: [holes(variables)]})
+        before.add(prog.DirectiveOp(opening, variables))
     if "update_in" in asked:
         before.add(prog.DirectiveOp(_UPDATE[language].format(words["to"], holes(variables)), variables))
     if "update_out" in asked and changed:
         after.add(prog.DirectiveOp(_UPDATE[language].format(words["from"], holes(changed)), changed))
     if kind:
-        after.add(prog.DirectiveOp(_DATA[language].format("end ")))
+        after.add(prog.DirectiveOp(closing))
+
+
+def data_directive(language: str, lists: Mapping[str, Sequence[str]]) -> tuple[str, str]:
+    """The lines that open and close a region. The lists are `create`, `in`, `out` or `both`."""
+    clauses = (f"{_WORDS[language][kind]}{', '.join(items)})" for kind, items in lists.items())
+    return " ".join([_DATA[language].format(""), *clauses]), _DATA[language].format("end ")
 
 
 def holes(variables: Sequence[SSAValue]) -> str:

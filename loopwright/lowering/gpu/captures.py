@@ -18,11 +18,10 @@ from loopwright.analysis.places import has_flag, may_overlap, path_of, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.obstacles import BYTE_MOVES, Obstacle
-from loopwright.lowering.gpu.uses import final_uses, has_no_size, is_inside, name_of
+from loopwright.lowering.gpu.uses import DIVISIONS, final_uses, has_no_size, is_inside, name_of
 
 _NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
 _EXPRESSIONS = (prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.InquireOp, prog.NameOp, prog.ComponentOp)
-_DIVISIONS = ("div", "rem", "floordiv", "mod")
 
 
 class Kind(Enum):
@@ -127,7 +126,7 @@ class Captures:
                 return False
             if (
                 isinstance(op, prog.ApplyOp)
-                and op.function.data in _DIVISIONS
+                and op.function.data in DIVISIONS
                 and not prog.integer_value(op.operands[1])
             ):
                 return False

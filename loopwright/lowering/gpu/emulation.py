@@ -40,7 +40,9 @@ class _Emulation:
             for question, start in ((gpu.GridDimOp, 0), (gpu.BlockDimOp, offload.AXES))
         }
         for question in (gpu.BlockIdOp, gpu.ThreadIdOp):
-            self.answers[question] = [builder.variable(question.name[4:], i64) for _ in range(offload.AXES)]
+            self.answers[question] = [
+                builder.temporary("index", lambda: builder.constant(0)) for _ in range(offload.AXES)
+            ]
         for index, parameter in enumerate(parameters):
             self._unpack(parameter, index)
 
@@ -98,28 +100,39 @@ class _Emulation:
             yield
 
     def _for_each_thread(self, ops: list[Operation]) -> None:
-        builder = prog.Builder.before(ops[0])
+        builder = prog.Builder.after(ops[-1])
         with self._every(builder, gpu.ThreadIdOp, gpu.BlockDimOp, is_backwards=False):
             for op in ops:
                 builder.move(op)
+        for index in self.answers[gpu.ThreadIdOp]:
+            builder.set(index, lambda: 0)
 
     def _in_phases(self, region: Region) -> None:
-        """The bounds of a loop with a barrier are the same for all threads, and name none of their variables."""
+        """The bounds or the test of a construct with a barrier are the same for all threads, so the first's serve."""
         declarations = [op for op in region.block.ops if isinstance(op, prog.VariableOp)]
         for variable in declarations:
             prog.Builder.at_start(region).move(variable)
-        statements = [op for op in region.block.ops if op not in declarations]
+        statements = [op for op in region.block.ops if not isinstance(op, prog.VariableOp)]
+        groups = [(is_joint, list(ops)) for is_joint, ops in groupby(statements, _has_barrier)]
+        phases = {op: None if is_joint else number for number, (is_joint, ops) in enumerate(groups) for op in ops}
         for variable in declarations:
-            counts_phases = any(
-                isinstance(use.operation, prog.LoopOp) and _has_barrier(use.operation) for use in variable.place.uses
-            )
-            if not variable.has("shared") and not counts_phases:
+            users = [use.operation for use in variable.place.uses]
+            used_in = {phases.get(region.block.find_ancestor_op_in_block(op) or op) for op in users}
+            is_joint = variable.has("shared") or any(isinstance(op, prog.LoopOp) and _has_barrier(op) for op in users)
+            if not is_joint and (len(used_in) > 1 or None in used_in):
                 self._give_each_thread(variable)
-        for is_joint, group in [(key, list(ops)) for key, ops in groupby(statements, _has_barrier)]:
+        for is_joint, ops in groups:
             if not is_joint:
-                self._for_each_thread(group)
-            for op in group if is_joint else ():
-                self._in_phases(op.regions[-1]) if op.regions else prog.erase(op)
+                self._for_each_thread(ops)
+            for op in ops if is_joint else ():
+                self._enter(op)
+
+    def _enter(self, op: Operation) -> None:
+        if isinstance(op, gpu.BarrierOp):
+            prog.erase(op)
+        for region in op.regions if op.parent else ():
+            if not isinstance(region.block.last_op, prog.YieldOp):
+                self._in_phases(region)
 
     def _give_each_thread(self, variable: prog.VariableOp) -> None:
         """Every thread's copy lasts from one phase to the next."""

@@ -19,6 +19,13 @@ def is_parallel(op: Operation) -> bool:
     return isinstance(op, prog.LoopOp) and (op.has("parallel") or op.has("grid"))
 
 
+def is_outermost(loop: prog.LoopOp) -> bool:
+    outer: Operation | None = loop.parent_op()
+    while outer is not None and not is_parallel(outer):
+        outer = outer.parent_op()
+    return outer is None and is_parallel(loop)
+
+
 def loops_in(root: Operation) -> list[prog.LoopOp]:
     return [op for op in (root, *prog.walk(root)) if isinstance(op, prog.LoopOp)]
 

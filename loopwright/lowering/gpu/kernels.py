@@ -19,15 +19,14 @@ from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.endings import WORK, Endings
 from loopwright.lowering.gpu.grids import Grid, is_disjoint, loops_in
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
+from loopwright.lowering.gpu.layouts import layout_of
 from loopwright.lowering.gpu.obstacles import Obstacle, check_ops
-from loopwright.lowering.gpu.threads import ThreadBuilder, reduce_block, spread
+from loopwright.lowering.gpu.threads import ThreadBuilder, combine_in_block
 from loopwright.lowering.gpu.uses import guarded, has_no_size, name_of, presence_tests
 from loopwright.lowering.privates import bounds_like
 from loopwright.lowering.ranges import HeldRange
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
 
-_THREADS, _THREADS_WITH_LOOPS = 256, 128
-"""Long threads come in smaller blocks, which spread more evenly over the device."""
 _ALWAYS = 1 << 40
 """The work of a loop that the user has put on the device."""
 
@@ -60,7 +59,7 @@ class KernelWriter:
     def _plan(self) -> None:
         draft, host, original = self.draft, self.host, self.original
         self.grid = Grid.of(self.loop)
-        privates, self.axis_names = self.grid.privates, [name_of(each.counter) for each in self.grid.axes]
+        privates = self.grid.privates
         draft.complete()
         check_ops(draft.block, self.loop, prog.settings_of(original).fp_model != "strict" or original.has("grid"))
         self.lasting = {each: way for each, way in original.sharings.items() if way is not prog.Sharing.PRIVATE}
@@ -73,7 +72,7 @@ class KernelWriter:
         self.partials = {each: self._partials_for(each) for each in self.reductions}
         self.blocks = host.temporary("blocks", partial(host.constant, 0))
         arrays = [each for each in self.captures.listed if each.kind in (Kind.ARRAY, Kind.SCALAR)]
-        tests = [test for each in arrays for test in self._tests_before(each.value)]
+        tests = [test for each in arrays for test in self._tests_before(host, each.value)]
         with host.if_(lambda: guarded(host, tests, i1, lambda: [1])) if tests else host.scope(), host.statement() as at:
             self._measure(prog.Builder.at_end(at.body))
 
@@ -91,11 +90,12 @@ class KernelWriter:
             name_of(variable), content, lambda: [0, offload.MOST_PARTIAL_RESULTS - 1], flags=["host"]
         )
 
-    def _tests_before(self, place: SSAValue) -> list[prog.Values]:
+    @staticmethod
+    def _tests_before(builder: prog.Builder, place: SSAValue) -> list[prog.Values]:
         """An array that is itself absent or unallocated is simply empty."""
         op = place.owner
         named = op.base if isinstance(op, prog.DerefOp) else place
-        return [] if isinstance(named.owner, prog.Declaration) else presence_tests(self.host, named)
+        return [] if isinstance(named.owner, prog.Declaration) else presence_tests(builder, named)
 
     def _measure(self, builder: prog.Builder) -> None:
         self.launcher = builder
@@ -131,11 +131,12 @@ class KernelWriter:
                 total = builder.apply("max", total, work(inner))
             return builder.apply("mul", total, builder.convert(trips(loop), f64))
 
-        self.extents = [*map(trips, self.grid.axes), *[builder.constant(1)] * (offload.AXES - len(self.grid.axes))]
+        is_self_contained = not self.lasting and not any(map(self._may_overlap, self.parts))
+        self.layout = layout_of(self.grid, self.draft.block, self.captures, is_self_contained)
+        self.extents = [*self.layout.extents(builder, trips), *[builder.constant(1)] * offload.AXES][: offload.AXES]
         is_long = any(isinstance(op, prog.WhileOp | prog.ProcedureOp) for op in prog.walk(self.draft.block))
         factor = _ALWAYS if self.original.has("grid") else USUAL_TRIPS if is_long else 1
         self.work = builder.convert(builder.apply("min", builder.apply("mul", work(self.loop), factor), _ALWAYS), i64)
-        self.threads = _THREADS_WITH_LOOPS if is_long or len(loops_in(self.loop)) > len(self.grid.axes) else _THREADS
 
     # The kernel
 
@@ -148,7 +149,7 @@ class KernelWriter:
         for capture, place in places.items():
             capture.replace_by(place)
         for array, size in self.work_arrays.items():
-            workspace.move_to_workspace(array, size, arguments, self.threads, self.draft.dummies)
+            workspace.move_to_workspace(array, size, arguments, self.draft.dummies)
         starts = {
             each: arguments.variable("start", starting_value(self.launcher, each, way))
             for each, way in self.reductions.items()
@@ -164,7 +165,10 @@ class KernelWriter:
                 device.set(self.own[variable], partial(device.load, start))
             device.move(self.draft.block).set(label=WORK)
             for variable, way in self.reductions.items():
-                reduce_block(device, self.own[variable], way, partials[variable], self.threads)
+                parts = combine_in_block(device, self.own[variable], way, self.layout.threads)
+                with device.if_(lambda: device.apply("eq", device.thread_in_block(), 0)), device.statement():
+                    result = device.load(device.element(parts, 0))
+                    device.store(result, device.element(partials[variable], device.block_in_grid()))
         self._finals, self._note = finals, note
 
     def _pass(self, capture: Capture) -> SSAValue:
@@ -173,7 +177,7 @@ class KernelWriter:
         match capture.kind:
             case Kind.ANSWER:
                 assert isinstance(value.owner, prog.InquireOp)
-                tests = self._tests_before(value.owner.base)
+                tests = self._tests_before(host, value.owner.base)
                 return arguments.variable(name, guarded(host, tests, kind, lambda: [host.copy(value)]))
             case Kind.NUMBER:
                 tests = presence_tests(host, value)
@@ -220,15 +224,16 @@ class KernelWriter:
             self.endings.note_on_device(self._note)
         for loop in loops_in(self.draft.block):
             _make_plain(loop)
-        for axis, loop in enumerate(self.grid.axes):
-            spread(loop, axis, hand_back if self._finals else None)
+        self.layout.write(hand_back if self._finals else None)
         prog.erase_unused(self.kernel)
 
     # The host's part
 
     def _write_launch(self) -> None:
         host, launcher, original = self.host, self.launcher, self.original
-        launch = offload.LaunchOp(self.name, self.work, self.extents, self.arguments.listed, self.threads)
+        launch = offload.LaunchOp(
+            self.name, self.work, self.extents, self.arguments.listed, self.layout.threads, self.layout.shape
+        )
         self.launch = launcher.add(launch)
         launcher.store(launch.result, self.blocks)
         with host.if_(lambda: host.apply("gt", host.load(self.blocks), 0)) as choice:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees
 from loopwright.dialects import prog
-from loopwright.lowering.gpu.grids import is_parallel, loops_in
+from loopwright.lowering.gpu.grids import is_outermost, is_parallel, loops_in
 from loopwright.lowering.gpu.kernels import KernelWriter
 from loopwright.lowering.gpu.obstacles import Obstacle
 from loopwright.lowering.gpu.report import describe_kernel
@@ -29,7 +29,7 @@ class OutlineKernelsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         callees, names = _Originals(op), set[str]()
-        for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and _is_outermost(each)]:
+        for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and is_outermost(each)]:
             _hold_bounds(loop)
             writer = KernelWriter(loop, _name_for(loop, names), callees)
             try:
@@ -62,13 +62,6 @@ class _Originals(Callees):
 
     def body_of(self, call: prog.CallOp) -> prog.ProcedureOp | None:
         return None if call.has("indirect") else self.copies.get(call.symbol.data)
-
-
-def _is_outermost(loop: prog.LoopOp) -> bool:
-    outer: Operation | None = loop.parent_op()
-    while outer is not None and not is_parallel(outer):
-        outer = outer.parent_op()
-    return outer is None and is_parallel(loop)
 
 
 def _name_for(loop: prog.LoopOp, taken: set[str]) -> str:

@@ -16,8 +16,7 @@ _LISTS = {
 
 
 def describe_kernel(writer: KernelWriter) -> str:
-    axes = ", ".join(f"{name} along {axis}" for name, axis in zip(writer.axis_names, "xyz", strict=False))
-    lines = [f"kernel {writer.name}: {axes}, in blocks of {writer.threads} threads"]
+    lines = [f"kernel {writer.name}: {writer.layout.describe()}"]
     for heading, roles in _LISTS.items():
         if names := sorted({name_of(value) for role, value in writer.launch.arguments if role in roles}):
             lines.append(f"{heading}: {', '.join(names)}")

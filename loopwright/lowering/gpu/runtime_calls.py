@@ -12,7 +12,7 @@ from xdsl.ir import Block, Region
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import offload, prog
-from loopwright.dialects.offload import Intent, Role
+from loopwright.dialects.offload import Intent, Role, Shape
 from loopwright.lowering.gpu.emulation import emulated
 from loopwright.lowering.gpu.nvvm import shared_offsets
 from loopwright.lowering.gpu.uses import name_of
@@ -99,7 +99,7 @@ def _describe(kernel: prog.ProcedureOp, launch: offload.LaunchOp) -> None:
         0,
         shared_offsets(kernel)[1],
         threads,
-        *(launch.numbers_of("block") or [0] * offload.AXES),
+        list(Shape).index(Shape(launch.shape.data)),
     ]
     content = struct.pack(f"<{len(words)}q", *words)
     record = builder.add(prog.GlobalOp(f"{name}.record", len(content), content, ["private"]))
@@ -107,12 +107,11 @@ def _describe(kernel: prog.ProcedureOp, launch: offload.LaunchOp) -> None:
 
 
 def _gather(module: ModuleOp, kernels: list[prog.ProcedureOp]) -> None:
-    """The target puts the PTX of a `gpu.module` in a global of the same name."""
     builder = prog.Builder(module.body.block, kernels[0].location)
     record = builder.add(prog.GlobalOp(_PROGRAM, 2 * prog.WORD, flags=["private"]))
-    record.set(targets=prog.words([offload.DEVICE_MODULE]), target_offsets=prog.numbers([0]))
+    record.set(targets=prog.words([offload.PTX]), target_offsets=prog.numbers([0]))
     device = builder.add(
-        gpu.ModuleOp.create(properties={"sym_name": StringAttr(offload.DEVICE_MODULE)}, regions=[Region(Block())])
+        gpu.ModuleOp.create(properties={"sym_name": StringAttr("gpu.kernels")}, regions=[Region(Block())])
     )
     with builder.inside(device.body):
         for kernel in kernels:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from xdsl.dialects import arith, gpu
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import IntegerType, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import offload, prog
@@ -16,6 +16,7 @@ from loopwright.lowering.reductions import accumulate
 Question = type[gpu.ThreadIdOp] | type[gpu.BlockIdOp] | type[gpu.BlockDimOp] | type[gpu.GridDimOp]
 QUESTIONS = (gpu.GridDimOp, gpu.BlockDimOp, gpu.BlockIdOp, gpu.ThreadIdOp)
 DIMENSIONS = [gpu.DimensionAttr(each) for each in gpu.DimensionEnum]
+COARSENESS = 4
 
 
 def answer_questions(root: Operation, answer: Callable[[prog.Builder, Question, int], SSAValue]) -> None:
@@ -52,14 +53,19 @@ class ThreadBuilder(prog.Builder):
     def block_in_grid(self) -> SSAValue:
         return self._flattened(gpu.BlockIdOp, gpu.GridDimOp)
 
-    def thread_in_grid(self, threads: int) -> SSAValue:
-        return self.apply("add", self.apply("mul", self.block_in_grid(), threads), self.thread_in_block())
+    def _product(self, size: Question) -> SSAValue:
+        return reduce(partial(self.apply, "mul"), [self.ask(size, axis) for axis in range(offload.AXES)])
 
-    def threads_in_grid(self, threads: int) -> SSAValue:
-        total = self.constant(threads)
-        for axis in range(offload.AXES):
-            total = self.apply("mul", total, self.ask(gpu.GridDimOp, axis))
-        return total
+    def threads_in_block(self) -> SSAValue:
+        return self._product(gpu.BlockDimOp)
+
+    def thread_in_grid(self) -> SSAValue:
+        return self.apply(
+            "add", self.apply("mul", self.block_in_grid(), self.threads_in_block()), self.thread_in_block()
+        )
+
+    def threads_in_grid(self) -> SSAValue:
+        return self.apply("mul", self._product(gpu.GridDimOp), self.threads_in_block())
 
     def shared_array(self, spelling: str, model: SSAValue, *extents: int) -> SSAValue:
         """Of elements like `model`, counted from zero."""
@@ -76,48 +82,100 @@ class ThreadBuilder(prog.Builder):
         return converted
 
 
-def run_only(builder: ThreadBuilder, loop: prog.LoopOp, value: Callable[[], SSAValue]) -> None:
-    """Moves a loop here, to run for one value of its counter. It keeps its label, for `cycle`."""
+def _run(
+    builder: ThreadBuilder, loop: prog.LoopOp, first: Callable[[], SSAValue], last: Callable[[], SSAValue], step: int
+) -> None:
+    """Moves a loop here with new bounds. It keeps its label, for `cycle`."""
     builder.move(loop)
     for op in reversed(list(loop.bounds.ops)):
         prog.erase(op)
-    builder.fill(
-        loop.bounds, lambda: [*[builder.narrowed(value(), loop.counter)] * 2, 1], prog.content_of(loop.counter)
-    )
+    kind = prog.content_of(loop.counter)
+    builder.fill(loop.bounds, lambda: [*(builder.narrowed(each(), loop.counter) for each in (first, last)), step], kind)
 
 
-def spread(loop: prog.LoopOp, axis: int, at_last: Callable[[ThreadBuilder], None] | None = None) -> None:
+def can_be_coarse(loop: prog.LoopOp) -> bool:
+    """Whether its counter has room for a coarse step."""
+    kind = prog.content_of(loop.counter)
+    is_wide = isinstance(kind, IntegerType) and kind.bitwidth >= 32
+    return is_wide and prog.integer_value(loop.range[2]) in (-1, 1)
+
+
+def threads_for(builder: prog.Builder, trips: SSAValue, axis: int) -> SSAValue:
+    """How many a coarse loop needs."""
+    apart = _apart_along(axis)
+    groups, rest = (builder.apply(each, trips, apart * COARSENESS) for each in ("div", "rem"))
+    return builder.apply("add", builder.apply("mul", groups, apart), builder.apply("min", rest, apart))
+
+
+def _apart_along(axis: int) -> int:
+    return 1 if axis else offload.WARP
+
+
+def spread(
+    loop: prog.LoopOp, axis: int, is_coarse: bool = False, at_last: Callable[[ThreadBuilder], None] | None = None
+) -> None:
     """for i in 1..n { S(i) }  ->  for (t = position; t < n; t += threads) { S(1 + t) }
 
     The grid nearly always covers the range. The loop serves triangles, and grids that are kept small on purpose.
+    A coarse thread takes several iterations at a time, which share their addresses and wait for memory together.
     """
     builder = ThreadBuilder.before(loop)
-    held = HeldRange.of(loop, builder)
-    turn = builder.temporary("turn", partial(builder.position, axis))
-    with builder.while_(lambda: builder.apply("lt", builder.load(turn), builder.load(held.trips))):
-        run_only(builder, loop, lambda: held.counter_after(builder, builder.load(turn)))
+    held, apart = HeldRange.of(loop, builder), _apart_along(axis)
+    position = builder.temporary("position", partial(builder.position, axis))
+
+    def turn(later: int = 0) -> SSAValue:
+        value = builder.load(position)
+        if is_coarse:
+            groups = builder.apply("mul", builder.apply("and", value, -apart), COARSENESS)
+            value = builder.apply("add", groups, builder.apply("and", value, apart - 1))
+        return builder.apply("add", value, later) if later else value
+
+    def counter(later: int = 0) -> SSAValue:
+        return held.counter_after(builder, turn(later))
+
+    def final() -> SSAValue:
+        return builder.apply("sub", builder.load(held.trips), 1)
+
+    def following() -> SSAValue:
+        # The minimum keeps LLVM from preparing, in every thread, the addresses of a second turn.
+        moved = builder.apply("add", builder.load(position), builder.threads_along(axis))
+        return builder.apply("min", moved, builder.load(held.trips))
+
+    with builder.while_(lambda: builder.apply("le", turn(), final())):
+        if is_coarse and isinstance(held.step, int):
+            reach, edge = apart * (COARSENESS - 1), loop.clone()
+            with builder.if_(lambda: builder.apply("le", turn(reach), final())) as choice:
+                _run(builder, loop, counter, partial(counter, reach), apart * held.step)
+            with builder.inside(choice.otherwise):
+                _run(builder, edge, counter, lambda: held.counter_after(builder, final()), apart * held.step)
+            loop.set(unroll=COARSENESS)
+            edge.set(width=1)
+        else:
+            _run(builder, loop, counter, counter, 1)
         if at_last is not None:
-            final = lambda: builder.apply("sub", builder.load(held.trips), 1)  # noqa: E731
-            with builder.if_(lambda: builder.apply("eq", builder.load(turn), final())):
+            with builder.if_(lambda: builder.apply("eq", turn(), final())):
                 at_last(builder)
-        builder.set(turn, lambda: builder.apply("add", builder.load(turn), builder.threads_along(axis)))
+        builder.set(position, following)
 
 
-def reduce_block(builder: ThreadBuilder, own: SSAValue, way: prog.Sharing, partials: SSAValue, threads: int) -> None:
-    """Combines the threads' results in a fixed tree, and stores the block's."""
-    parts = builder.shared_array("parts", own, threads)
+def combine_in_block(builder: ThreadBuilder, own: SSAValue, way: prog.Sharing, most_threads: int) -> SSAValue:
+    """Combines the threads' values in a fixed tree. Gives a shared array, whose first element is then the result."""
+    parts = builder.shared_array("parts", own, most_threads)
 
     def part(offset: prog.Operand = 0) -> SSAValue:
         return builder.element(parts, builder.apply("add", builder.thread_in_block(), offset))
 
+    def half() -> SSAValue:
+        return builder.apply("shl", 1, builder.load(level))
+
     with builder.statement():
         builder.store(builder.load(own), part())
     level = builder.variable("level", i64)
-    with builder.loop(level, lambda: [threads.bit_length() - 2, 0, -1]):
+    with builder.loop(
+        level, lambda: [builder.apply("sub", builder.apply("trailing_zeros", builder.threads_in_block()), 1), 0, -1]
+    ):
         builder.barrier()
-        half = partial(builder.apply, "shl", 1)
-        with builder.if_(lambda: builder.apply("lt", builder.thread_in_block(), half(builder.load(level)))):
-            with builder.statement():
-                accumulate(builder, part(), way, builder.load(part(half(builder.load(level)))))
-    with builder.if_(lambda: builder.apply("eq", builder.thread_in_block(), 0)), builder.statement():
-        builder.store(builder.load(part()), builder.element(partials, builder.block_in_grid()))
+        with builder.if_(lambda: builder.apply("lt", builder.thread_in_block(), half())), builder.statement():
+            accumulate(builder, part(), way, builder.load(part(half())))
+    builder.barrier()
+    return parts

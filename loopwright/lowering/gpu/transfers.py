@@ -20,10 +20,10 @@ from loopwright.dialects.offload import HostOp, Intent, Role
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
 from loopwright.lowering.gpu.obstacles import BYTE_MOVES
 from loopwright.lowering.gpu.reach import Reach, own_ops
-from loopwright.lowering.gpu.uses import final_uses, guarded, has_no_size, is_inside, name_of, presence_tests
+from loopwright.lowering.gpu.uses import DIVISIONS, final_uses, guarded, has_no_size, is_inside, name_of, presence_tests
 
 _WAITING = ("lw_clocks_", "lw_control_stop", "lw_sac_finish")
-_STEADY = (prog.PartOp, prog.ViewOp, prog.ConstantOp, prog.LoadOp, prog.ApplyOp, prog.InquireOp)
+_STEADY = (prog.PartOp, prog.ViewOp, prog.ConstantOp, prog.InquireOp)
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class _Procedure:
 
     def _may_lie_in_an_array(self, scalar: prog.VariableOp, writes: bool) -> bool:
         if scalar.storage.data == prog.Storage.GLOBAL:
-            return scalar.symbol is not None and scalar.symbol.data in self.overlaid
+            return scalar.has("may_overlap") or (scalar.symbol is not None and scalar.symbol.data in self.overlaid)
         if scalar.passing is None or scalar.passing.data == prog.Passing.VALUE:
             return False
         is_own = scalar.parent_op() is self.procedure
@@ -268,9 +268,8 @@ class _Procedure:
             isinstance(each, prog.LoopOp) and each.has("declined") for each in self._around(op)
         ):
             does = "writes" if intent is Intent.WRITE else "reads"
-            prog.remark(
-                op, "decision", f"the host {does} `{name_of(place)}`, which comes back first if a kernel has changed it"
-            )
+            text = f"the host {does} `{name_of(place)}`, which comes back first if a kernel has changed it"
+            prog.remark(op, "decision", text)
 
     def _note_call(self, call: prog.CallOp) -> None:
         symbol, builder = call.symbol.data, prog.Builder.before(call)
@@ -286,8 +285,7 @@ class _Procedure:
                 moved = prog.ViewOp(address, prog.array([None], i8), [builder.constant(1), call.values[2]])
                 self._before(call, HostOp(intent, builder.value(moved)))
         elif self.reach.is_library(call):
-            is_lost = any(_place_behind(each).type == prog.ADDRESS and not _is_null(each) for each in call.values)
-            if is_lost or self.reach.sees_other_images(call):
+            if any(map(_may_lead_anywhere, call.values)) or self.reach.sees_other_images(call):
                 self._before(call, HostOp(Intent.ALL))
             elif symbol.startswith(_WAITING):
                 builder.add(HostOp(Intent.WAIT))
@@ -328,16 +326,11 @@ def _state(builder: prog.Builder, intent: Intent, place: SSAValue | None = None)
 
 
 def _is_safe_early(op: Operation) -> bool:
-    if isinstance(op, prog.ElementOp) or (
-        isinstance(op, prog.LoadOp) and not isinstance(op.place.owner, prog.VariableOp)
-    ):
-        return False
-    is_division = isinstance(op, prog.ApplyOp) and op.function.data in ("div", "rem", "floordiv", "mod")
-    return (
-        isinstance(op, _STEADY)
-        and not is_division
-        and not any(isinstance(op, prog.LoadOp) and has_flag(each, "optional") for each in op.operands)
-    )
+    if isinstance(op, prog.LoadOp):
+        return isinstance(op.place.owner, prog.VariableOp) and not op.place.owner.has("optional")
+    if isinstance(op, prog.ApplyOp):
+        return op.function.data not in DIVISIONS
+    return isinstance(op, _STEADY) and not isinstance(op, prog.ElementOp)
 
 
 def _element_of(place: SSAValue, array: SSAValue) -> prog.ElementOp | None:
@@ -356,9 +349,10 @@ def _place_behind(value: SSAValue) -> SSAValue:
     return _place_behind(op.operands[0]) if isinstance(op, prog.ApplyOp) and op.function.data == "offset" else value
 
 
-def _is_null(address: SSAValue) -> bool:
-    op = address.owner
-    return isinstance(op, prog.ApplyOp) and prog.integer_value(op.operands[0]) == 0
+def _may_lead_anywhere(argument: SSAValue) -> bool:
+    op = argument.owner
+    is_null = isinstance(op, prog.ApplyOp) and prog.integer_value(op.operands[0]) == 0
+    return _place_behind(argument).type in (prog.ADDRESS, prog.PROCEDURE) and not is_null
 
 
 def _is_whole_record(place: SSAValue) -> bool:

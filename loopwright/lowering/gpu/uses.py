@@ -10,6 +10,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
 
+DIVISIONS = ("div", "rem", "floordiv", "mod")
+
 
 def is_inside(value: SSAValue, root: Operation) -> bool:
     return root.is_ancestor(value.owner)

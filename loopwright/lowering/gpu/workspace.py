@@ -47,7 +47,6 @@ def move_to_workspace(
     array: prog.VariableOp,
     size: SSAValue,
     arguments: Arguments,
-    threads: int,
     dummies: Mapping[str, list[prog.VariableOp]],
 ) -> None:
     """Neighbouring threads get neighbouring elements, unless something counts on the array being contiguous."""
@@ -59,8 +58,8 @@ def move_to_workspace(
 
     def view() -> SSAValue:
         apart = builder.constant(element) if room is None else builder.load(room)
-        start = builder.apply("offset", address(builder), builder.apply("mul", builder.thread_in_grid(threads), apart))
-        stride = builder.constant(element) if room else builder.apply("mul", builder.threads_in_grid(threads), element)
+        start = builder.apply("offset", address(builder), builder.apply("mul", builder.thread_in_grid(), apart))
+        stride = builder.constant(element) if room else builder.apply("mul", builder.threads_in_grid(), element)
         copies: dict[SSAValue, SSAValue] = {}
         for op in list(array.bounds.ops)[:-1]:
             builder.move(op.clone(copies))

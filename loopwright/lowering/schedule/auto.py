@@ -55,9 +55,16 @@ class _Finder:
             from loopwright.lowering.schedule.nests import schedule_nest
             from loopwright.lowering.schedule.regions import regions_in
 
-            for region in regions_in(block, nests.__contains__, self.callees):
+            pending = list(regions_in(block, nests.__contains__, self.callees))
+            for region in pending:
+                outermost = [op.location for op in region]
                 for hidden, is_threaded in schedule_nest(region, self.callees, has_threads):
-                    self._descend(hidden, is_threaded)
+                    # Its bounds changed in the nest around it, but it may still be a grid by itself.
+                    is_inner = isinstance(hidden, prog.LoopOp) and hidden.location not in outermost
+                    if self.is_for_gpu and is_inner and not is_threaded and self._is_nest(hidden):
+                        pending.append([hidden])
+                    else:
+                        self._descend(hidden, is_threaded)
         for op in others:
             if op.parent is not None:
                 self._descend(op, has_threads)

@@ -19,6 +19,8 @@ from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _WARP = 32
 _FEW_THREADS = 8 * _WARP
+_FULL_DEVICE = 16_384
+"""Threads."""
 _MOST_CUTS = 16
 
 
@@ -36,10 +38,14 @@ def _map_body(schedule: Schedule, parent: str | None) -> Schedule:
         band = body[index]
         if isinstance(band, Band):
             mapped, keys = _grid_at(schedule, band.key)
+            if rows := _by_rows(mapped, keys):
+                schedule, index = rows, index + 1
+                continue
             if pieces := _in_pieces(schedule, band, mapped, keys):
                 schedule = pieces
                 continue
-            schedule = mapped if keys and _is_wide(mapped, keys) else _map_body(schedule, band.key)
+            is_wide = bool(keys) and _is_wide(mapped, keys)
+            schedule = _with_neighbours_innermost(mapped, keys) if is_wide else _map_body(schedule, band.key)
         index += 1
     return schedule
 
@@ -86,6 +92,15 @@ def _is_along(schedule: Schedule, band: Band) -> bool:
     return Movement.UNIT in ways and ways.count(Movement.UNIT) >= ways.count(Movement.FAR)
 
 
+def _with_neighbours_innermost(schedule: Schedule, keys: Sequence[str]) -> Schedule:
+    """That is the loop which a directive's `collapse` gives to neighbouring threads."""
+    along = [key for key in keys if _is_along(schedule, schedule.band(key))]
+    if not along or keys[-1] in along or any(len(schedule.band(key).body) > 1 for key in keys[:-1]):
+        return schedule
+    order = [*(key for key in keys if key != along[-1]), along[-1]]
+    return legal(schedule, InterchangeOp(keys, permutation=order)) or schedule
+
+
 def _threads(schedule: Schedule, keys: Sequence[str]) -> float:
     return prod(trips_of(schedule, schedule.band(key)) or float("inf") for key in keys)
 
@@ -101,6 +116,17 @@ def _better_loops(schedule: Schedule, keys: Sequence[str]) -> list[Band]:
         if (marked := legal(schedule, ParallelizeOp([band.key])))
         if is_narrow or not check(marked).reductions.get(marked.band(band.key))
     ]
+
+
+def _by_rows(schedule: Schedule, keys: Sequence[str]) -> Schedule | None:
+    """Marks all the loops in a grid's body too, if one reduces along a row. A block's threads then share each row."""
+    inner = inner_bands(schedule.band(keys[-1])) if keys else []
+    if not inner or any(is_short(schedule, band) or not _is_along(schedule, band) for band in inner):
+        return None
+    if any(_is_along(schedule, schedule.band(key)) for key in keys) and _threads(schedule, keys) >= _FULL_DEVICE:
+        return None
+    marked = legal(schedule, *(ParallelizeOp([band.key]) for band in inner))
+    return marked if marked and any(check(marked).reductions.get(marked.band(band.key)) for band in inner) else None
 
 
 def _is_wide(schedule: Schedule, keys: Sequence[str]) -> bool:

@@ -31,7 +31,7 @@ class RegulariseTimeLoopsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         settings = prog.settings_of(op)
-        if settings.auto and settings.output == "native":
+        if settings.auto and settings.output == "native" and settings.target != "gpu":
             for loop in reversed([each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]):
                 if _repeats_sweeps(loop):
                     _regularise(loop)

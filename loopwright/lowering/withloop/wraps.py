@@ -24,6 +24,8 @@ class SplitWrapsPass(ModulePass):
     name = "withloop-split-wraps"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if prog.settings_of(op).target == "gpu":  # Each end would be a kernel of its own.
+            return
         wraps = [each for each in prog.walk(op) if isinstance(each, withloop.WrapOp)]
         loops = [next((outer for outer in ancestors(each) if isinstance(outer, prog.LoopOp)), None) for each in wraps]
         for loop in dict.fromkeys(loops):

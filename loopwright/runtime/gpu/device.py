@@ -26,6 +26,8 @@ class Block(Record):
 lock = libc.Mutex()
 mode: int = UNSTARTED
 is_traced: bool = False
+least_work: int = 256
+"""The host runs fewer statements than this in a small part of the time of a launch."""
 kept: Pointer[Block] = buffer(Block, MOST_KEPT)
 """The oldest first."""
 kept_count: int = 0
@@ -33,11 +35,13 @@ kept_count: int = 0
 
 def start() -> bool:
     """Whether there is a device. If not, the program is ending."""
-    global mode, is_traced
+    global mode, is_traced, least_work
     with lock:
         if mode == UNSTARTED:
             choice, trace = libc.getenv("LOOPWRIGHT_GPU"), libc.getenv("LOOPWRIGHT_TRACE")
             is_traced = bool(trace and libc.strstr(c_string(trace), "gpu"))
+            if work := libc.getenv("LOOPWRIGHT_GPU_LEAST_WORK"):
+                least_work = int(libc.strtod(work, NULL))
             if not choice or not choice[0]:
                 mode = REAL if cuda.start() else UNSTARTED
             elif c_string(choice).encode() == b"emulate":

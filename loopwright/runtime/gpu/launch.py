@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from loopwright.dialects.offload import AXES, MOST_ARGUMENTS, MOST_PARTIAL_RESULTS, Role
+from loopwright.dialects.offload import AXES, MOST_ARGUMENTS, MOST_PARTIAL_RESULTS, TILE_THREADS, WARP, Role, Shape
 from loopwright.frontends.python.native import (
     Address,
     Pointer,
@@ -20,13 +20,12 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import control, libc
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.gpu import calls, cuda, device, mirrors, twins
-from loopwright.runtime.threads import omp_in_parallel
+from loopwright.runtime.threads import omp_get_level
 
 WORD, READ, WRITE, LOOSE_READ, LOOSE_WRITE, COPY_IN, COPY, PARTIALS, WORKSPACE = range(len(Role))
-LEAST_WORK = 256
-"""The host runs fewer statements than this in a small part of the time of a launch."""
-WIDEST_ROW = 64
-"""Of a block of several rows."""
+POINTS, TILES, ROWS = range(len(Shape))
+TURNS_IN_A_ROW = 16
+"""For each thread, to outweigh the combining of their results."""
 DEEPEST_BLOCK = 64
 MOST_BLOCKS_ALONG_X, MOST_BLOCKS_ALONG_Y = (1 << 31) - 1, (1 << 16) - 1
 LARGEST_WORKSPACE = 2 << 30
@@ -50,8 +49,7 @@ class Kernel(Record):
     function: Address
     shared_bytes: int
     threads: int
-    block: Pointer[int] = buffer(int, AXES)
-    """Zeros leave the shape to the launch."""
+    shape: int
 
 
 class Argument(Record):
@@ -106,7 +104,7 @@ def _is_loose(argument: Argument) -> bool:
 
 def _why_not(work: int) -> str:
     """Why the host should do the work, if it should."""
-    if omp_in_parallel():
+    if omp_get_level():
         return "the host's threads are at work"
     is_on_device = False
     for index in range(own.count):
@@ -116,9 +114,9 @@ def _why_not(work: int) -> str:
             if _is_loose(argument) and size > LARGEST_UNTESTED and not twins.is_readable(argument.low + size // 2):
                 return "its subscripts cannot be bounded"
             is_on_device = is_on_device or (
-                work < LEAST_WORK and mirrors.is_newer_on_device(argument.low, argument.high)
+                work < device.least_work and mirrors.is_newer_on_device(argument.low, argument.high)
             )
-    return "it is too small" if work < LEAST_WORK and not is_on_device else ""
+    return "it is too small" if work < device.least_work and not is_on_device else ""
 
 
 def _power_of_two(least: int, most: int) -> int:
@@ -131,11 +129,15 @@ def _power_of_two(least: int, most: int) -> int:
 def _choose_shape(kernel: Kernel, extents: Pointer[int]) -> int:
     """Gives the number of blocks. It depends on the sizes alone, and so do the bits of a reduction."""
     grid, block, threads = own.shape, own.shape + AXES, kernel.threads
-    if kernel.block[0]:
-        block[0], block[1], block[2] = kernel.block[0], kernel.block[1], kernel.block[2]
+    if kernel.shape == TILES:
+        block[0], block[1], block[2] = TILE_THREADS, TILE_THREADS, 1
+    elif kernel.shape == ROWS:
+        block[0], block[1], block[2] = max(_power_of_two(extents[0] // TURNS_IN_A_ROW, threads), WARP), 1, 1
+        extents[0] = 1
     else:
-        row = _power_of_two(extents[0], WIDEST_ROW)
-        block[1] = _power_of_two(extents[1], threads // row)
+        # A compact block shares the most neighbours of a stencil.
+        row = _power_of_two(extents[0], WARP)
+        block[1] = _power_of_two(extents[1], threads // row // min(extents[2], 2))
         block[2] = _power_of_two(extents[2], min(threads // (row * block[1]), DEEPEST_BLOCK))
         block[0] = threads // (block[1] * block[2])
     most, workspace = 1 << 62, 0
@@ -146,7 +148,7 @@ def _choose_shape(kernel: Kernel, extents: Pointer[int]) -> int:
         most = min(most, max(LARGEST_WORKSPACE // threads // workspace, 1))
     blocks = 1
     for axis in range(AXES):
-        needed = (max(extents[axis], 1) - 1) // block[axis] + 1
+        needed = (extents[axis] - 1) // block[axis] + 1
         grid[axis] = min(min(needed, most // blocks), MOST_BLOCKS_ALONG_Y if axis else MOST_BLOCKS_ALONG_X)
         blocks *= grid[axis]
     return blocks
@@ -234,7 +236,7 @@ def run(kernel: Kernel, work: int, along_x: int, along_y: int, along_z: int) -> 
             libc.dprintf(2, "gpu: the host runs %s, since %s\n", kernel.name, reason)
         return 0
     extents = buffer(int, AXES)
-    extents[0], extents[1], extents[2] = along_x, along_y, along_z
+    extents[0], extents[1], extents[2] = max(along_x, 1), max(along_y, 1), max(along_z, 1)
     blocks = _choose_shape(kernel, extents)
     _bring_arrays()
     _bring_others(blocks, kernel.threads)

@@ -22,7 +22,7 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import control, libc
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.gpu import cuda, device, twins
-from loopwright.runtime.threads import omp_in_parallel
+from loopwright.runtime.threads import omp_get_level
 
 CHUNK = 32 << 10
 BOTH, ONLY_HOST, ONLY_DEVICE = range(3)
@@ -227,7 +227,7 @@ def fresh(array: Descriptor | None) -> None:
     if array is not None:
         free(array)
         low, high = span_of(array)
-        if high - low >= SMALLEST_FRESH and table.count < MOST_FRESH and not omp_in_parallel():
+        if high - low >= SMALLEST_FRESH and table.count < MOST_FRESH and not omp_get_level():
             _insert(_first_after(low), low, high, BOTH).is_own = True
 
 

@@ -26,6 +26,18 @@ _CLAUSES = {
         for name, sign in (("max", "max"), ("and", "&"), ("or", "|"), ("xor", "^"))
     },
 }
+_OFFLOADING = {
+    "openacc": {
+        "grid": "#pragma acc parallel loop gang vector",
+        "blocks": "#pragma acc parallel loop gang",
+        "block": "#pragma acc loop vector",
+    },
+    "openmp": {
+        "grid": "#pragma omp target teams distribute parallel for",
+        "blocks": "#pragma omp target teams distribute",
+        "block": "#pragma omp parallel for",
+    },
+}
 _RUNS_ONCE = re.compile(r"\b(?:parallel|taskloop|kernels|teams)\b|omp\s+simd")
 Namer = Callable[[SSAValue], str | None]
 
@@ -35,9 +47,11 @@ def before_loop(loop: prog.LoopOp, settings: Settings, worksharing: Sequence[str
     sharings = _sharings(loop)
     if worksharing:
         return [*worksharing[:-1], _with_private(worksharing[-1], sharings, name_of)]
+    if loop.has("grid") or loop.has("block"):
+        return _offloading(loop, settings.directive, name_of)
     width = loop.width.data if loop.width else 1
     clauses = _clauses(sharings, name_of)
-    is_parallel = loop.has("parallel") or loop.has("grid")
+    is_parallel = loop.has("parallel")
     is_possible = clauses is not None and prog.integer_value(loop.range[2]) is not None and not _is_in_vector_loop(loop)
     if is_possible and clauses is not None and settings.directive == "openmp" and (is_parallel or width > 1):
         constructs = ["parallel for"] * is_parallel + ["simd"] * (width > 1)
@@ -47,6 +61,20 @@ def before_loop(loop: prog.LoopOp, settings: Settings, worksharing: Sequence[str
         if not any(each.startswith("last") for each in clauses):
             return [" ".join(["#pragma acc parallel loop", *clauses])]
     return [f"#pragma GCC unroll {loop.unroll.data}"] if loop.unroll else []
+
+
+def _offloading(loop: prog.LoopOp, language: str, name_of: Namer) -> list[str]:
+    """The loops of a grid are perfectly nested, and the outermost's line serves them all."""
+    outer = loop.parent_op()
+    if loop.has("grid") and isinstance(outer, prog.LoopOp) and outer.has("grid"):
+        return []
+    nest = [loop, *(op for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp) and op.has("grid"))]
+    sharings = {variable: way for each in reversed(nest) for variable, way in _sharings(each).items()}
+    clauses = _clauses(
+        {key: way for key, way in sharings.items() if all(key is not each.counter for each in nest)}, name_of
+    )
+    level = "block" if loop.has("block") else "blocks" if prog.has_blocks(loop) else "grid"
+    return [" ".join([_OFFLOADING[language][level], *[f"collapse({len(nest)})"] * (len(nest) > 1), *(clauses or ())])]
 
 
 def _is_in_vector_loop(loop: prog.LoopOp) -> bool:

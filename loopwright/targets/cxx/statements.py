@@ -129,6 +129,9 @@ class StatementPrinter(VectorPrinter):
                 self.lines.add(f"label_{op.label.data}:;")
             case prog.DeferOp():
                 self.defer(lambda: self._deferred(op))
+            case prog.DirectiveOp():
+                names = [self.arrays[each].base if each in self.arrays else self.code(each) for each in op.variables]
+                self.lines.add(op.text.data.format(*(each.text for each in names)).replace("#pragma omp", self._openmp))
             case prog.StoreLanesOp():
                 self.store_lanes(op)
             case _:

@@ -22,7 +22,11 @@ def is_marked(loop: Operation) -> bool:
     """Whether a pass has said how a loop is to run."""
     if not isinstance(loop, prog.LoopOp):
         return False
-    return loop.width is not None or loop.unroll is not None or any(map(loop.has, ("parallel", "grid", "sequential")))
+    return (
+        loop.width is not None
+        or loop.unroll is not None
+        or any(map(loop.has, ("parallel", "grid", "block", "sequential")))
+    )
 
 
 class LoopDirectives:
@@ -48,8 +52,10 @@ class LoopDirectives:
 
     def _openmp(self, loop: prog.LoopOp) -> str | None:
         words, nest = [], [loop]
-        if self._may_spread(loop) and self.spread.isdisjoint(_around(loop)):
-            words.append("target teams distribute parallel do" if loop.has("grid") else "parallel do")
+        if loop.has("block"):
+            words.append("parallel do")
+        elif self._may_spread(loop) and self.spread.isdisjoint(_around(loop)):
+            words += ["target teams distribute"] * loop.has("grid") + ["parallel do"] * (not prog.has_blocks(loop))
             nest = self._collapse(loop)
         if (width := nest[-1].width) is not None and width.data > 1:
             is_free = any(nest[-1].has(flag) for flag in ("independent", "parallel", "grid"))
@@ -59,13 +65,17 @@ class LoopDirectives:
     def _openacc(self, loop: prog.LoopOp) -> str | None:
         if loop.has("sequential"):
             return "!$acc loop seq"
+        if loop.has("block"):
+            return " ".join(["!$acc loop vector", *self._portable_clauses([loop])])
         if not self._may_spread(loop) or not self.spread.isdisjoint(_around(loop)):
             return None
         if prog.Sharing.LAST in loop.sharings.values():  # OpenACC cannot keep the final iteration's value.
             return None
-        nest = self._collapse(loop)
-        clauses = [clause for clause in self._clauses(nest) if not clause.startswith("lastprivate")]
-        return " ".join(["!$acc parallel loop gang vector", *clauses])
+        levels = "gang" if prog.has_blocks(loop) else "gang vector"
+        return " ".join(["!$acc parallel loop", levels, *self._portable_clauses(self._collapse(loop))])
+
+    def _portable_clauses(self, nest: list[prog.LoopOp]) -> list[str]:
+        return [clause for clause in self._clauses(nest) if not clause.startswith("lastprivate")]
 
     def _collapse(self, loop: prog.LoopOp) -> list[prog.LoopOp]:
         """The loops of a perfect, rectangular nest that are all marked alike."""

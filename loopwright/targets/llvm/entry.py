@@ -16,7 +16,7 @@ from loopwright.targets.llvm.module import ModuleText
 
 def _text(module: ModuleOp, machine: Any) -> str:
     """Kernels go in as PTX."""
-    embedded = {offload.DEVICE_MODULE: ptx + b"\0"} if (ptx := emit_ptx(module)) else {}
+    embedded = {offload.PTX: ptx + b"\0"} if (ptx := emit_ptx(module)) else {}
     return ModuleText(module, embedded).text(str(machine.target_data))
 
 

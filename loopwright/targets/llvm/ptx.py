@@ -45,7 +45,9 @@ class _DeviceText(ModuleText):
             return [_SHARED]
         if isinstance(threads, IntAttr):
             head = lines[0].replace(" void ", " ptx_kernel void ", 1).replace(" noinline", "")
-            lines[0] = f'{head.removesuffix("{")}"nvvm.maxntid"="{threads.data}" {{'
+            # A block that waits at a barrier needs a second one beside it, which limits the registers of each.
+            blocks = 2 if threads.data == offload.TILE_THREADS**2 else 1
+            lines[0] = f'{head.removesuffix("{")}"nvvm.maxntid"="{threads.data}" "nvvm.minctasm"="{blocks}" {{'
         return lines
 
 

@@ -1,0 +1,134 @@
+"""Chooses the parallel loops that another compiler is asked to put on the device."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.places import root_of
+from loopwright.dialects import prog
+from loopwright.lowering.claw.expand import Expansion, array_assignment
+from loopwright.lowering.gpu.grids import Grid, is_outermost, is_parallel, loops_in
+from loopwright.lowering.gpu.obstacles import Obstacle, is_built_in
+from loopwright.lowering.gpu.uses import is_inside, name_of
+from loopwright.lowering.offload.regions import Transfers, add_data_regions
+
+_OWN_OFFLOAD = re.compile(rb"^[ \t]*(?:[!c*]\$|#[ \t]*pragma[ \t]+)(?:acc\b|omp[ \t]+target\b)", re.I | re.M)
+_LEAST_BYTES = 2048
+"""Of an array whose assignment is worth a kernel."""
+_NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
+
+
+@dataclass(frozen=True)
+class OffloadLoopsPass(ModulePass):
+    """Marks the loops of each grid `grid`, and those that a block's threads share `block`, as native code maps them.
+
+    A loop that directives cannot offload keeps the host's threads under OpenMP, and is sequential under OpenACC.
+    """
+
+    name = "offload-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        settings, callees = prog.settings_of(op), Callees()
+        if settings.output != "source" or settings.directive == "none":
+            return
+        has_own = _has_own_offload(op)
+        if settings.auto and not has_own:
+            _expand_assignments(op, callees)
+        kernels: dict[prog.LoopOp, None] = {}
+        for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and is_outermost(each)]:
+            if loop.has("grid"):
+                continue
+            try:
+                if has_own:
+                    raise Obstacle("the program moves data to the device itself")
+                _check(loop, callees)
+            except Obstacle as obstacle:
+                prog.remark(loop, "decision", f"this loop stays on the host, because {obstacle}")
+                for each in loops_in(loop)[settings.directive == "openmp" :]:
+                    each.remove_flags("parallel")
+            else:
+                _mark(loop)
+                kernels[loop] = None
+        add_data_regions(kernels, callees)
+
+
+def _has_own_offload(module: ModuleOp) -> bool:
+    """A region of ours inside one of theirs would take the device's copy, where the loop had used the host's."""
+    lines = (op.text.data.encode() for op in prog.statements_in(module) if isinstance(op, prog.DirectiveOp))
+    texts = (source.content.data for source in prog.sources_of(module))
+    return any(map(_OWN_OFFLOAD.search, (*texts, *(each for each in lines if b"data" in each))))
+
+
+def _is_pure(op: Operation) -> bool:
+    procedure = prog.procedure_of(op)
+    return procedure is not None and (procedure.has("pure") or procedure.has("elemental"))
+
+
+def _expand_assignments(module: ModuleOp, callees: Callees) -> None:
+    within = {op for loop in prog.statements_in(module) if is_parallel(loop) for op in prog.statements_in(loop)}
+    for statement in list(prog.statements_in(module)):
+        assignment = array_assignment(statement)
+        if assignment is None or statement in within or _is_pure(statement):
+            continue
+        content = prog.content_of(assignment.place)
+        is_large = (prog.size_of(content) or _LEAST_BYTES) >= _LEAST_BYTES
+        has_calls = any(isinstance(op, prog.CallOp) for op in prog.walk(statement))
+        if is_large and not has_calls and isinstance(prog.element_of(content), _NUMBERS):
+            if (expansion := Expansion(statement, callees, is_parallel=True)).is_plain():
+                for loop in loops_in(expansion.apply()[0]):
+                    loop.add_flags("parallel", "independent")
+
+
+def _check(loop: prog.LoopOp, callees: Callees) -> None:
+    if _is_pure(loop):
+        raise Obstacle("a pure procedure can have no directives")
+    for op in prog.walk(loop):
+        if isinstance(op, prog.CallOp) and not is_built_in(op):
+            raise Obstacle(f"it calls `{(op.spelling or op.symbol).data}`")
+        if isinstance(op, prog.StatementOp) and op.has("opaque"):
+            raise Obstacle("it has a statement that was not lifted")
+    effects = effects_of(loop, callees)
+    if effects.others:
+        raise Obstacle(f"of {effects.others[0].reason}")
+    for each in filter(is_parallel, loops_in(loop)):
+        if prog.Sharing.LAST in each.sharings.values() or prog.integer_value(each.range[2]) is None:
+            raise Obstacle("it keeps a value of its final iteration, or has a computed step")
+        if arrays := [variable for variable in each.shared if prog.rank_of(prog.content_of(variable))]:
+            if prog.sources_of(loop)[0].language.data != "fortran":
+                raise Obstacle(f"each iteration needs its own `{name_of(arrays[0])}`")
+    own = {variable for each in loops_in(loop) for variable in (each.counter, *each.shared)}
+    for place in (each.place for each in effects.writes):
+        if place is root_of(place) and not prog.rank_of(prog.content_of(place)):
+            if place not in own and not is_inside(place, loop):
+                raise Obstacle(f"it sets the scalar `{name_of(place)}`")
+    Transfers([loop], callees).discard()
+
+
+def _mark(loop: prog.LoopOp) -> None:
+    chain, nest = Grid.of(loop).chain, [loop]
+    for inner in chain[1:]:
+        beside = (op for op in nest[-1].body.ops if op is not inner)
+        is_perfect = inner.parent_op() is nest[-1] and all(map(_prints_no_statement, beside))
+        if not is_perfect or any(each.counter in op.operands for each in nest for op in prog.walk(inner.bounds)):
+            break
+        nest.append(inner)
+    rows = [op for op in nest[-1].body.ops if is_parallel(op)]
+    for each in loops_in(loop):
+        each.remove_flags("parallel")
+        each.set(width=None)
+        each.add_flags(*["grid"] * (each in nest), *["block"] * (each in rows))
+
+
+def _prints_no_statement(op: Operation) -> bool:
+    """A counter is declared at the top of its procedure, or in its loop's header."""
+    is_counter = isinstance(op, prog.VariableOp) and any(
+        isinstance(use.operation, prog.LoopOp) for use in op.place.uses
+    )
+    return is_counter or (isinstance(op, prog.TextOp) and op.kind.data == "comment")
