@@ -35,6 +35,8 @@ class ProgramFile:
     """The modules and submodules of other files that it needs."""
     reaches: set[str] = field(default_factory=set)
     """Those, and the ones that they need in turn."""
+    parsed: nodes.ParsedFile | None = None
+    """As native code reads it, until it is lifted."""
 
 
 def in_build_order(paths: Sequence[Path], request: Request) -> list[ProgramFile]:
@@ -65,7 +67,7 @@ def _surveyed(path: Path, request: Request) -> ProgramFile:
         if request.settings.output != "source":
             raise
         parsed = parse_file(source, request.settings, request.reading)
-    file = ProgramFile(path, source, parsed.files[1:])
+    file = ProgramFile(path, source, parsed.files[1:], parsed=parsed)
     for item in _items(parsed.items):
         position = parsed.position(item.start) if isinstance(item, nodes.Use | nodes.Module | nodes.Submodule) else None
         match item:
@@ -113,7 +115,13 @@ class Summaries:
 
     def lift(self, file: ProgramFile) -> tuple[ModuleOp, Parts]:
         """A file's IR and its summaries, which CLAW's directives have a part in."""
-        module = languages.read(file.source, self.request.settings, self.request.reading)
+        settings, reading, parsed, file.parsed = self.request.settings, self.request.reading, file.parsed, None
+        if parsed is None or settings.output == "source":
+            module = languages.read(file.source, settings, reading)
+        else:
+            from loopwright.frontends.fortran.entry import lift  # A build that the cache has need not wait for this.
+
+            module = lift(parsed, file.source, settings, reading)
         run_passes(passes_of(["claw"], module), module)
         parts: Parts = {}
         for op in list(module.body.block.ops):

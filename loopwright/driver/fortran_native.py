@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from loopwright.driver.compile import lower, native_object
 from loopwright.driver.fortran_files import Parts, ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.fortran_workers import Workers
+from loopwright.driver.linking import joined
+from loopwright.driver.parts import parts_of
+from loopwright.driver.pipelines import PIPELINES
+from loopwright.driver.registry import stage_passes, stage_target
 from loopwright.driver.request import Compiled, Request
 from loopwright.frontends.fortran import flags
 from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
@@ -44,15 +51,18 @@ def compile_natively(paths: Sequence[Path], request: Request, scratch: Path) -> 
 
 def _compile(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
     compiled, summaries = Compiled(), Summaries(request, scratch)
-    files, results = in_build_order(paths, request), dict[Path, _Built]()
-    with Workers[_Built]() as workers:
+    files, results = in_build_order(paths, summaries.request), dict[Path, _Built]()
+    with Workers[_Piece](_import_last_stages) as workers:
         for file in files:
             entry = _CacheEntry(file, summaries) if len(files) > 1 else None
             if entry is not None and (built := entry.load()) is not None:
                 results[file.path] = built
                 summaries.add(built.summaries)
             else:
-                workers.start(_begin(file, summaries), partial(_keep, results, file.path, entry))
+                job = _Job(file, summaries, partial(_keep, results, file.path, entry))
+                for number in range(len(job.parts)):
+                    is_last = file is files[-1] and number == len(job.parts) - 1
+                    workers.start(partial(job.finish, number), job.receive, is_last=is_last)
             compiled.dependencies += summaries.dependencies_of(file)
     # Only now, since a later file might have sent the whole program by the source route.
     for message in (message for file in files for message in results[file.path].messages):
@@ -64,20 +74,55 @@ def _compile(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled
     return compiled
 
 
-def _begin(file: ProgramFile, summaries: Summaries) -> Callable[[], _Built]:
-    """Compiles a file as far as other files depend on, and gives the rest of the work."""
-    messages: list[object] = []
-    request = replace(summaries.request, report=messages.append)
-    module, parts = summaries.lift(file)
-    lower(module, "to-core", request)
-    if request.settings.level >= _INLINING_LEVEL and not request.settings.whole_program:
-        from loopwright.driver.fortran_bodies import exported_bodies, import_bodies
+class _Piece(NamedTuple):
+    part: int
+    code: bytes
+    messages: list[object]
 
-        import_bodies(module, summaries.parts_for(file, "bodies"))
-        for name, bodies in exported_bodies(module).items():
-            parts.get(name, {})["bodies"] = bodies
-    summaries.add(parts)
-    return lambda: _Built(native_object(module, request, "core-to-native"), parts, messages)
+
+class _Job:
+    """Compiles a file as far as other files depend on. Its `parts` can then be finished anywhere."""
+
+    def __init__(self, file: ProgramFile, summaries: Summaries, then: Callable[[_Built], None]) -> None:
+        self.messages: list[object] = []
+        self.pieces: list[_Piece] = []
+        self.request, self.then = summaries.request, then
+        request, settings = replace(self.request, report=self.messages.append), self.request.settings
+        module, self.summaries = summaries.lift(file)
+        lower(module, "to-core", request)
+        if settings.level >= _INLINING_LEVEL and not settings.whole_program:
+            from loopwright.driver.fortran_bodies import exported_bodies, import_bodies
+
+            import_bodies(module, summaries.parts_for(file, "bodies"))
+            for name, bodies in exported_bodies(module).items():
+                self.summaries.get(name, {})["bodies"] = bodies
+        summaries.add(self.summaries)
+        lower(module, "core-to-prepared", request)
+        is_for_host = settings.target != "gpu" and settings.triple.startswith(os.uname().machine)
+        self.parts = (
+            parts_of(module) if is_for_host and not (settings.explain or settings.profile) else [lambda: module]
+        )
+
+    def finish(self, part: int) -> _Piece:
+        messages: list[object] = []
+        request = replace(self.request, report=messages.append)
+        return _Piece(part, native_object(self.parts[part](), request, "prepared-to-native"), messages)
+
+    def receive(self, piece: _Piece) -> None:
+        self.pieces.append(piece)
+        if len(self.pieces) == len(self.parts):
+            self.pieces.sort(key=attrgetter("part"))
+            later = dict.fromkeys(message for each in self.pieces for message in each.messages)
+            self.then(_Built(joined([each.code for each in self.pieces]), self.summaries, [*self.messages, *later]))
+
+
+def _import_last_stages() -> None:
+    """Once, rather than in each worker."""
+    for stage in PIPELINES["prepared-to-native"]:
+        for load in stage_passes(stage).values() if stage_target(stage) is None else ():
+            load()
+    for name in ("lowering.schedule.nests", "targets.llvm.entry"):
+        import_module(f"loopwright.{name}")
 
 
 def _keep(results: dict[Path, _Built], path: Path, entry: _CacheEntry | None, built: _Built) -> None:

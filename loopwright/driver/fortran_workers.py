@@ -1,10 +1,11 @@
-"""Finishes files in forked processes, which inherit their IR, while the next file is lifted."""
+"""Finishes files, or their parts, in forked processes, which inherit their IR, while the next file is lifted."""
 
 from __future__ import annotations
 
 import os
 import traceback
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from loopwright.support.diagnostics import Refusal
@@ -17,19 +18,20 @@ Result = TypeVar("Result")
 
 
 class Workers(Generic[Result]):
-    def __init__(self) -> None:
+    def __init__(self, prepare: Callable[[], None]) -> None:
+        """`prepare` runs before the first fork."""
+        self._prepare = cache(prepare)
         self._most = len(os.sched_getaffinity(0))
-        self._started = 0
         self._running: dict[Connection, tuple[BaseProcess, Callable[[Result], None]]] = {}
 
-    def start(self, work: Callable[[], Result], then: Callable[[Result], None]) -> None:
-        """Calls `then` in this process, now or later. The first work is done here, so that its imports are shared."""
-        self._started += 1
-        if self._started == 1 or self._most == 1:
-            then(work())
-            return
+    def start(self, work: Callable[[], Result], then: Callable[[Result], None], *, is_last: bool) -> None:
+        """Calls `then` in this process, now or later."""
         while len(self._running) >= self._most:
             self._collect()
+        if is_last or self._most == 1:
+            then(work())
+            return
+        self._prepare()
         from multiprocessing import get_context  # A program of one file need not wait for this import.
 
         context = get_context("fork")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from loopwright.driver import mpi
 from loopwright.driver.host_tools import run_host
@@ -18,6 +19,18 @@ _LIBRARY_OF_SYMBOL = {b"_gfortran_": "-lgfortran", b"__gxx_personality": "-lstdc
 
 def is_linker_input(path: Path) -> bool:
     return path.suffix in (".o", ".a", ".so") or ".so" in path.suffixes
+
+
+def joined(objects: Sequence[bytes]) -> bytes:
+    """One object that stands for them all."""
+    if len(objects) == 1:
+        return objects[0]
+    with TemporaryDirectory(prefix="loopwright-") as scratch:
+        paths = [Path(scratch, f"{number}.o") for number in range(len(objects))]
+        for path, content in zip(paths, objects, strict=True):
+            path.write_bytes(content)
+        run_host("CC", ["-r", "-nostdlib", *paths, "-o", whole := Path(scratch, "whole.o")])
+        return whole.read_bytes()
 
 
 def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, request: Request) -> None:

@@ -23,7 +23,8 @@ PIPELINES: dict[str, tuple[str, ...]] = {
     "to-scheduled": (*_DIRECTIVES, *_CORE, *_SCHEDULE),
     "to-native": (*_DIRECTIVES, *_CORE, *_SCHEDULE, *_MACHINE),
     "to-mutc": ("withloop", "svp"),
-    "core-to-native": (*_SCHEDULE, *_MACHINE),
+    "core-to-prepared": ("prepare",),
+    "prepared-to-native": ("schedule", *_MACHINE),
     "hosted-to-native": ("hosted", *_MACHINE),
     "runtime-to-native": ("standard",),
 }

@@ -41,6 +41,8 @@ class Settings:
     """No other object calls this module's procedures, except those bound to C."""
     may_spread: bool = False
     """The code may be linked with MPI, under which not every image can load and store every other's memory."""
+    other_loops: int = 0
+    """The module is a part of a file, whose other parts have this many loops."""
     emit: str = "c"
     """What SaC is translated to: `c` or `mutc`."""
     max_threads: int = 256

@@ -106,9 +106,10 @@ class Order:
                 is_earlier,
                 one is other and lanes_are_in_order,
             )
-            if question not in memo:
-                memo[question] = _answer(question, restricted(conflict.pairs, one, other), source.depth, target.depth)
-            yield one, other, cast(_Answer, memo[question])
+            if (answer := memo.get(question)) is None:
+                pairs = restricted(conflict.pairs, one, other)
+                answer = memo[question] = _answer(question, pairs, source.depth, target.depth)
+            yield one, other, cast(_Answer, answer)
 
     def disturbs(self, source: Statement, target: Statement, conflict: Conflict) -> bool:
         """Whether some pair changes places, or meets in a vector loop."""
@@ -225,8 +226,9 @@ def check(schedule: Schedule, thorough: bool = True) -> Verdict:
 
 def _check(dependence: Dependence, verdict: Verdict) -> None:
     order = verdict.order
-    in_lanes = _lanes_keep(dependence)
-    for one, other, answer in order.answers(dependence.source, dependence.target, dependence.conflict, in_lanes):
+    if (in_lanes := order.schedule.nest.memo.get(dependence)) is None:
+        in_lanes = order.schedule.nest.memo[dependence] = _lanes_keep(dependence)
+    for one, other, answer in order.answers(dependence.source, dependence.target, dependence.conflict, bool(in_lanes)):
         path = order.schedule.paths[one]
         if dependence.kind is Kind.REDUCTION and (answer.broken is not None or answer.carriers):
             _check_reduction(dependence, one, other, answer, verdict)

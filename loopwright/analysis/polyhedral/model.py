@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -39,7 +40,7 @@ class Part:
     def ops(self) -> list[Operation]:
         return [*self.leading, *self.core, *self.trailing]
 
-    @property
+    @cached_property
     def loops(self) -> tuple[Loop, ...]:
         return tuple(each for each in self.ancestors if isinstance(each, Loop))
 

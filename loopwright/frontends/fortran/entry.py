@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import entries, statements, units
 from loopwright.frontends.fortran.semantics.lifter import Lifter
-from loopwright.frontends.fortran.syntax import legacy, spans
+from loopwright.frontends.fortran.syntax import legacy, nodes, spans
 from loopwright.frontends.fortran.syntax.parser import parse_file
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
@@ -19,7 +19,11 @@ _PREPROCESSED = re.compile(rb"^[ \t]*(?:#|!\$[ \t]|include[ \t]*['\"])", re.IGNO
 
 
 def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
-    parsed = parse_file(file, settings, reading)
+    return lift(parse_file(file, settings, reading), file, settings, reading)
+
+
+def lift(parsed: nodes.ParsedFile, file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
+    """This uses up the syntax tree."""
     has_claw = any(_CLAW.search(each.content) for each in parsed.files)
     if has_claw:
         statements.hook("claw.entry:prune")(parsed, settings, reading)

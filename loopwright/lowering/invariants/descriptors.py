@@ -41,8 +41,8 @@ def _hoist_from(loop: prog.LoopOp, callees: Callees) -> None:
     if not derefs:
         return
     effects = effects_of(loop, callees)
-    certain = {structure_of(each.place) for each in derefs if _runs_in_every_iteration(each, loop, effects)}
     keys = {deref: structure_of(deref.place) for deref in derefs}
+    certain = {keys[each] for each in derefs if _is_on_top(each, loop)} if _runs_straight(loop, effects) else set()
     firsts = {key: deref for deref, key in keys.items()}
     movable = {
         key: deref
@@ -59,11 +59,15 @@ def _hoist_from(loop: prog.LoopOp, callees: Callees) -> None:
     prog.erase_unused(loop)
 
 
-def _runs_in_every_iteration(deref: _Array, loop: prog.LoopOp, effects: Effects) -> bool:
+def _is_on_top(deref: _Array, loop: prog.LoopOp) -> bool:
     statement = deref.parent_op()
-    is_on_top = isinstance(statement, prog.StatementOp) and statement.parent is loop.body.block
+    return isinstance(statement, prog.StatementOp) and statement.parent is loop.body.block
+
+
+def _runs_straight(loop: prog.LoopOp, effects: Effects) -> bool:
+    """Whether each iteration runs all the statements at the top of the body."""
     has_jumps = any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop))
-    return is_on_top and not has_jumps and not effects.others and effects_of(list(loop.bounds.ops)).is_pure
+    return not has_jumps and not effects.others and effects_of(list(loop.bounds.ops)).is_pure
 
 
 def _is_unchanged(deref: _Array, loop: prog.LoopOp, effects: Effects) -> bool:

@@ -36,7 +36,8 @@ class ScheduleLoopsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if prog.settings_of(op).auto:
-            is_long = sum(isinstance(each, prog.LoopOp) for each in prog.statements_in(op)) > _MANY_LOOPS
+            loops = sum(isinstance(each, prog.LoopOp) for each in prog.statements_in(op))
+            is_long = loops + prog.settings_of(op).other_loops > _MANY_LOOPS
             finder = _Finder(is_long, prog.settings_of(op).target == "gpu")
             for procedure in prog.procedures_in(op):
                 finder.visit(procedure.body.block, has_threads=procedure.has("team"))

@@ -111,7 +111,7 @@ def _linkage(unit: Unit, facts: Facts) -> str:
     procedure = facts.procedure
     if procedure.has("merged"):
         return "linkonce_odr"
-    is_unseen = unit.settings.whole_program and not procedure.has("bind_c")
+    is_unseen = unit.settings.whole_program and not procedure.has("bind_c") and not procedure.has("exported")
     return "internal" if is_unseen or facts.host or procedure.has("private") or procedure.has("program") else "external"
 
 

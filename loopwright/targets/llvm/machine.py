@@ -9,14 +9,22 @@ from llvmlite import binding
 
 from loopwright.support.settings import Settings
 
+_OPTIONS = (
+    # An overlap test that is hoisted out of a nest covers whole arrays, and so fails for two columns of one matrix.
+    "-hoist-runtime-checks=false",
+    # Ordering instructions takes time quadratic in a block's length, and the processor reorders them anyway.
+    "-post-RA-scheduler=false",
+    "-dag-maps-huge-region=100",
+)
+
 
 @cache
 def _start_llvm() -> None:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
-    # An overlap test that is hoisted out of a nest covers whole arrays, and so fails for two columns of one matrix.
-    binding.set_option("loopwright", "-hoist-runtime-checks=false")
+    for option in _OPTIONS:
+        binding.set_option("loopwright", option)
 
 
 def target_machine(settings: Settings) -> Any:
