@@ -66,9 +66,9 @@ def output(folder):
 
 
 def test_any_order_and_only_what_changed_is_rebuilt(folder, monkeypatch):
-    compiled, real_build = [], fortran_native._begin
+    compiled, real_build = [], fortran_native._Job
     monkeypatch.setattr(
-        fortran_native, "_begin", lambda file, made: compiled.append(file.path.name) or real_build(file, made)
+        fortran_native, "_Job", lambda file, *rest: compiled.append(file.path.name) or real_build(file, *rest)
     )
 
     def rebuilt():
