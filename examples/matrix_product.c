@@ -1,7 +1,10 @@
 // The plain matrix product, scheduled by pragmas alone in the way that BLAS libraries are written by hand.
-// The sizes suit 32 registers of 8 doubles (AVX-512). With AVX2, define LANES as 8.
-#ifndef LANES
-#define LANES 32
+#ifdef __AVX512F__
+#define LANES 32    // 32 registers of 8 doubles
+#define COLUMNS 256
+#else
+#define LANES 8     // 16 registers of 4
+#define COLUMNS 128
 #endif
 
 void scheduled_product(int m, int n, int p, double c[m][n], const double a[m][p], const double b[p][n])
@@ -11,9 +14,9 @@ void scheduled_product(int m, int n, int p, double c[m][n], const double a[m][p]
             for (int k = 0; k < p; k++)
                 c[i][j] += a[i][k] * b[k][j];
 
-    // A 256 x 256 block of b stays in the second cache, and 6 rows of a in the first.
+    // A block of b stays in the second cache, and 6 rows of a in the first.
     #pragma clang loop(i,j,k) interchange permutation(j,k,i)
-    #pragma clang loop(j,k,i) tile sizes(256,256,6) floor_ids(jc,kc,rows) tile_ids(columns,step,row)
+    #pragma clang loop(j,k,i) tile sizes(COLUMNS,256,6) floor_ids(jc,kc,rows) tile_ids(columns,step,row)
     // 6 rows of LANES results stay in registers while their sums run.
     #pragma clang loop(columns) tile sizes(LANES) floor_ids(panel) tile_ids(lane)
     #pragma clang loop(lane) vectorize width(LANES)

@@ -15,18 +15,18 @@ def constant_trips(loop: prog.LoopOp) -> tuple[int, int | None]:
     if not by:
         return 0, None
     length = (linear_form(last) - linear_form(first)) * (1 if by > 0 else -1)
-    most = min((bound.constant for bound in _upper_bounds(length) if not bound.terms), default=None)
+    most = min((bound.constant for bound in upper_bounds(length) if not bound.terms), default=None)
     trips = None if most is None else max(0, most // abs(by) + 1)
     return (trips or 0) if not length.terms else 0, trips
 
 
-def _upper_bounds(form: Linear) -> list[Linear]:
+def upper_bounds(form: Linear) -> list[Linear]:
     """Forms that are at least as large, with `min` and `max` opened up."""
     for term, factor in form.terms.items():
         op = term.value.owner
         if isinstance(op, prog.ApplyOp) and op.function.data == ("min" if factor > 0 else "max"):
             rest = form - Linear({term: factor})
-            return [bound for each in op.operands for bound in _upper_bounds(rest + linear_form(each) * factor)]
+            return [bound for each in op.operands for bound in upper_bounds(rest + linear_form(each) * factor)]
     return [form]
 
 

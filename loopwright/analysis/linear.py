@@ -86,6 +86,15 @@ def integer_range(kind: Attribute) -> tuple[int, int]:
     return (0, (1 << bits) - 1) if prog.is_unsigned(kind) or bits == 1 else (-(1 << bits - 1), (1 << bits - 1) - 1)
 
 
+def _range_of(value: SSAValue) -> tuple[int, int]:
+    """A number that has only been widened still fits the type that it came from."""
+    op, (least, greatest) = value.owner, integer_range(value.type)
+    if isinstance(op, prog.ApplyOp) and op.function.data == "convert" and is_exact(op):
+        lowest, highest = _range_of(op.operands[0])
+        return max(least, lowest), min(greatest, highest)
+    return least, greatest
+
+
 def is_exact(op: prog.ApplyOp) -> bool:
     """Whether integer arithmetic gives the mathematical result."""
     kind, given = op.result.type, op.operands[0].type
@@ -94,7 +103,7 @@ def is_exact(op: prog.ApplyOp) -> bool:
     if op.has("exact") or op.function.data == "paren":
         return True
     if op.function.data == "convert":
-        (lowest, highest), (least, greatest) = integer_range(kind), integer_range(given)
+        (lowest, highest), (least, greatest) = integer_range(kind), _range_of(op.operands[0])
         return lowest <= least and greatest <= highest
     return not prog.is_unsigned(kind) and not op.has("wraps")
 

@@ -75,6 +75,12 @@ def is_exposed(place: SSAValue) -> bool:
     return is_reached or declaration.storage.data == prog.Storage.GLOBAL or is_captured(declaration)
 
 
+def takes_any_store(place: SSAValue) -> bool:
+    """Whether it is a variable that may be written where the program does not: a dummy could stand for a constant."""
+    is_own = storage_of(place) != prog.Storage.ARGUMENT or has_flag(place, "live_out")
+    return isinstance(place.owner, prog.VariableOp) and is_own and not is_exposed(place)
+
+
 def is_captured(variable: prog.VariableOp) -> bool:
     """Whether a procedure nested in the variable's own names it."""
     host = variable.parent_op()

@@ -154,7 +154,7 @@ def is_testable(array: Array) -> bool:
     last_pointer = next((step for step in reversed(array.steps) if isinstance(step, prog.ViewOp)), root)
     has_bounds = not last_pointer.has("assumed_size")
     for reference in array.references:
-        rows, rest = reference.subscripts[: array.rows], reference.subscripts[array.rows :]
+        rows, rest = reference.subscripts[: array.rows], reference.piecewise[array.rows :]
         is_bounded = reference.is_exact or reference.depth == reference.statement.depth
         if array.rows and (None in rows or not reference.is_certain):
             return False

@@ -18,6 +18,7 @@ Monomial = tuple[str, ...]
 """A product of atoms: symbols, and the `Floor`, `Extreme` and `Choice` that are equal when their text is."""
 
 _SYMBOL = re.compile(r"[a-z]\d+")
+_MOST_CASES = 8
 
 
 @lru_cache(maxsize=1 << 14)
@@ -265,6 +266,21 @@ def choice(condition: Condition, then: Expr, otherwise: Expr) -> Expr:
     atom = Choice.of(f"(({condition}) ? ({then}) : ({otherwise}))", then, otherwise)
     atom.condition = condition
     return symbol(atom)
+
+
+def cases_of(expression: Expr | None) -> list[tuple[Condition, Expr]] | None:
+    """The affine values that an expression with choices takes, each with when it does. None if it has others."""
+    if expression is None or expression.is_affine:
+        return expression and [(TRUE, expression)]
+    for atoms, by in expression.terms.items():
+        if len(atoms) == 1 and isinstance(atom := atoms[0], Choice) and atom.condition.is_affine:
+            rest = expression - symbol(atom) * by
+            then, otherwise = (cases_of(rest + each * by) for each in atom.arguments)
+            if then is None or otherwise is None or len(then) + len(otherwise) > _MOST_CASES:
+                return None
+            sides = ((atom.condition, then), (~atom.condition, otherwise))
+            return [(side & when, value) for side, cases in sides for when, value in cases]
+    return None
 
 
 class Condition(_Text):

@@ -175,6 +175,9 @@ class Reference:
     scope: Loop | None = None
     """The loop each of whose iterations could have a variable of its own."""
 
+    piecewise: tuple[Expr | None, ...] = ()
+    """The subscripts again, but also those that choose among affine values, as periodic ones do."""
+
     @property
     def writes(self) -> bool:
         return self.access.writes

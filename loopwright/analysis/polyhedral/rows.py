@@ -17,6 +17,7 @@ from loopwright.analysis.polyhedral.expressions import (
     all_of,
     at_least,
     at_most,
+    cases_of,
     constant,
     counter,
     symbol,
@@ -33,11 +34,16 @@ def resolve_subscripts(nest: Nest) -> None:
     for array in nest.arrays:
         for reference in array.references:
             reference.subscripts = tuple(map(nest.invariants.affine, reference.written))
+            reference.piecewise = tuple(_piecewise(nest, each) for each in reference.written)
         if array.steps[-1:] == (1,) and not _delinearise(nest, array):
             _number_by_counters(array)
         for reference in array.references:
             if None in reference.subscripts and reference.subscripts.count(None) > reference.written.count(None):
                 reference.is_exact = reference.is_certain = False
+
+
+def _piecewise(nest: Nest, subscript: Expr | None) -> Expr | None:
+    return nest.invariants.affine(subscript) or (subscript if cases_of(subscript) else None)
 
 
 def _delinearise(nest: Nest, array: Array) -> bool:
@@ -52,14 +58,16 @@ def _delinearise(nest: Nest, array: Array) -> bool:
         return False
     digits = {each: _digits(nest, each, last, strides, lengths) for each, last in known}
     rows = {reference: each for reference, each in digits.items() if each is not None}
-    if len(rows) < len(digits):
+    is_affine = all(digit.is_affine for each in rows.values() for digit in each)
+    if len(rows) < len(digits) or (array.is_written and not is_affine):
         return False
     holds = all_of(_fits(rows, index, length) for index, length in enumerate(lengths)) if array.is_written else None
     if holds == FALSE:
         return False
     array.strides, array.rows_hold = tuple(strides), holds or array.rows_hold
     for reference in array.references:
-        reference.subscripts = (*reference.subscripts[:-1], *rows.get(reference, [None] * len(strides)))
+        reference.piecewise = (*reference.piecewise[:-1], *rows.get(reference, [None] * len(strides)))
+        reference.subscripts = tuple(map(nest.invariants.affine, reference.piecewise))
     return True
 
 
@@ -134,7 +142,7 @@ def _digits(
     digits: list[Expr] = []
     for stride in reversed(strides):
         quotient, subscript = (subscript, ZERO) if stride == ONE else _divided(subscript, stride)
-        if (digit := nest.invariants.affine(quotient)) is None:
+        if (digit := _piecewise(nest, quotient)) is None:
             return None
         digits.insert(0, digit)
     for index, length in enumerate(lengths):
@@ -171,7 +179,7 @@ def _number_by_counters(array: Array) -> None:
     if _grows(base, loops, max(numbers) - min(numbers) + 1):
         array.is_packed = True
         for reference, offset in zip(array.references, numbers, strict=True):
-            reference.subscripts = (constant(offset), *(loop.counter for loop in reversed(loops)))
+            reference.subscripts = reference.piecewise = (constant(offset), *(loop.counter for loop in reversed(loops)))
 
 
 def _grows(form: Expr, loops: Sequence[Loop], least: int) -> bool:

@@ -192,7 +192,7 @@ class Symbolic:
         self._region(op.then, inside[0])
         after_then, self.values = self.values, before
         self._region(op.otherwise, inside[1])
-        self.values = {key: value if after_then.get(key) == value else None for key, value in self.values.items()}
+        self.values = {key: _merged(condition, after_then.get(key), value) for key, value in self.values.items()}
 
     def _loop(self, op: prog.LoopOp) -> None:
         self._region(op.bounds)
@@ -303,7 +303,22 @@ class Symbolic:
             case "div" | "rem" if right.number:
                 quotient = self._truncated(left, right.constant)
                 return quotient if function == "div" or quotient is None else left - quotient * right
+            case "rem" | "mod" if left.counters and not right.counters and left.is_affine and right.is_affine:
+                return self._wrapped(left, right, is_truncated=function == "rem")
         return None
+
+    def _wrapped(self, index: Expr, period: Expr, is_truncated: bool) -> Expr | None:
+        """A periodic subscript, which is never more than a period or two away from its range."""
+        domain = self._context.domain
+        if not implies(domain, at_least(period, 1) & at_least(index + period, 0) & at_most(index, period * 3 - 1)):
+            return None
+        result = index
+        for turns in (1, 2):
+            if not implies(domain, at_most(index, period * turns - 1)):
+                result = forms.choice(at_least(index, period * turns), index - period * turns, result)
+        if implies(domain, at_least(index, 0)):
+            return result
+        return forms.choice(at_most(index, -period if is_truncated else -1), index + period, result)
 
     def _truncated(self, dividend: Expr, divisor: int) -> Expr | None:
         sign, size = (1 if divisor > 0 else -1), abs(divisor)
@@ -319,7 +334,7 @@ class Symbolic:
     def _chosen(self, test: SSAValue, then: SSAValue, otherwise: SSAValue) -> Expr | None:
         condition, first, second = self.condition(test), self.form(then), self.form(otherwise)
         chosen = forms.choice(condition, first, second) if condition and first and second else None
-        return chosen if chosen and chosen.is_affine else None
+        return chosen if chosen and (chosen.is_affine or (chosen.counters and forms.cases_of(chosen))) else None
 
     def condition(self, value: SSAValue) -> Condition | None:
         op = value.owner
@@ -350,6 +365,16 @@ class Symbolic:
 
 
 _FUNCTIONS = frozenset("convert paren neg add sub mul min max abs shl shr floordiv mod div rem".split())  # noqa: SIM905
+
+
+def _merged(condition: Condition | None, then: Expr | None, otherwise: Expr | None) -> Expr | None:
+    """What a variable holds after a branch. After one such as `if (next > n) next = 1`, it is a choice."""
+    if then is None or otherwise is None or then == otherwise:
+        return then and otherwise
+    if condition is None or then.numbers_of("x") or otherwise.numbers_of("x"):
+        return None
+    chosen = forms.choice(condition, then, otherwise)
+    return chosen if forms.cases_of(chosen) and len(chosen.text) < _LONGEST_FORM else None
 
 
 def _compared(function: str, margin: Expr) -> Condition:

@@ -24,6 +24,8 @@ _SCALAR = {False: 0.5, True: 1.0}
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
 _EACH_LANE = {False: 1.5, True: 2.5}
 _TRANSPOSED_LANE = 0.2
+_STORED_AT_ONCE = 3
+"""Elements of a row, where shuffles are narrow."""
 _EACH_TRIP = 0.7
 _STREAMED_BYTES_A_CYCLE = 40
 _STALL = 30.0
@@ -155,7 +157,7 @@ class _Placed:
         assert band is not None
         depth, values = self.path.index(band), self.leaf.values
         for inner in range(depth, len(values)):
-            if values[inner].counters == values[depth].counters:
+            if values[inner].counters <= values[depth].counters:
                 if any(direction := direction_of(self.leaf, inner, self.path[inner].step)):
                     break
         return direction
@@ -213,19 +215,31 @@ class _Placed:
         sharers = prod(size for size, movement in jams if movement is Movement.STILL)
         if across is Movement.STILL:
             cycles, row_users = _SCALAR[reference.writes] / self.vectors, self.vectors
-        elif across is Movement.UNIT:
+        elif across is Movement.UNIT or self._is_gathered_once(reference):
             cycles, row_users = _WHOLE_VECTOR[reference.writes], self.vectors
         elif across is Movement.NEAR:
             is_read_back = reference.writes and not all(each.writes for each in reference.array.references)
             cycles, row_users = _STALL if is_read_back else 3 * _WHOLE_VECTOR[reference.writes], self.vectors
         else:
             window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
+            if reference.writes and self.schedule.nest.settings.vector_bytes < 64:
+                window = min(window, _STORED_AT_ONCE)
             each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / (window if is_straight(self.statement) else 1)
             cycles, row_users = each_lane * self.lanes, 1
         if along is Movement.FAR and not self._is_cached(reference):
             rows = self.lanes if across is Movement.FAR else 1
             cycles += _NEW_ROW * rows / row_users / prod(size for size, movement in jams if movement is Movement.UNIT)
         return cycles / sharers
+
+    def _is_gathered_once(self, reference: Reference) -> bool:
+        """Whether it is a table whose few vectors are the same for each turn of the loop around the lanes."""
+        assert self.vector is not None
+        depth = self.path.index(self.vector)
+        is_one_vector = (trips_of(self.schedule, self.vector) or USUAL_TRIPS) <= self.width
+        if not depth or not is_one_vector or reference.array.is_written:
+            return False
+        is_few = all(is_short(self.schedule, band) for band in self.path[depth + 1 :])
+        return is_few and self.movement(reference, self.path[depth - 1]) is Movement.STILL
 
     def _neighbours(self, reference: Reference) -> int:
         """How many nearby elements of the same row the loop's body takes."""

@@ -7,5 +7,7 @@ PASSES = {
     "expand-tables": "tables:ExpandTablesPass",
     "infer-density": "density:InferDensityPass",
     "fuse-multiply-add": "multiply_add:FuseMultiplyAddPass",
+    "recognise-extrema": "extrema:RecogniseExtremaPass",
     "merge-updates": "single_updates:MergeUpdatesPass",
+    "separate-terms": "costly_terms:SeparateTermsPass",
 }

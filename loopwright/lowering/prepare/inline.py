@@ -8,12 +8,12 @@ from itertools import count
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
 from loopwright.analysis.linear import linear_form
-from loopwright.analysis.places import has_flag
+from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
 
 _SMALL = 400
@@ -72,7 +72,8 @@ class _Inliner:
         if size is None:
             return None
         arrays = [each for each in call.arguments if prog.rank_of(prog.content_of(each))]
-        return size if size <= (_LARGE if any(_is_row(each, loop) for each in arrays) else _SMALL) else None
+        has_rows = any(_is_row(each, loop) or _is_filled_from_rows(each, loop) for each in arrays)
+        return size if size <= (_LARGE if has_rows else _SMALL) else None
 
     def _flattened_size(self, procedure: prog.ProcedureOp) -> int | None:
         """Inlines the procedure's own calls first. None if something remains that a loop could not vectorise."""
@@ -151,6 +152,16 @@ def _is_row(array: SSAValue, loop: prog.LoopOp) -> bool:
     return isinstance(first, SSAValue) and linear_form(first).coefficient(loop.counter) == 1
 
 
+def _is_filled_from_rows(array: SSAValue, loop: prog.LoopOp) -> bool:
+    """Whether it is a work array, in a loop that takes the rows of others."""
+    return storage_of(root_of(array)) == prog.Storage.LOCAL and any(
+        isinstance(op, prog.ElementOp)
+        and len(op.subscripts) > 1
+        and linear_form(op.subscripts[0]).coefficient(loop.counter)
+        for op in prog.walk(loop.body)
+    )
+
+
 def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
     wanted, given = dummy.content, prog.content_of(actual)
     if dummy.has("optional") or isinstance(actual.owner, prog.AbsentOp) or has_flag(dummy.place, "volatile"):
@@ -160,8 +171,17 @@ def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
         return False
     if isinstance(wanted, prog.ArrayType):
         is_described = dummy.passing is not None and dummy.passing.data == prog.Passing.DESCRIPTOR
-        return is_described and isinstance(actual.type, prog.RefType) and wanted.rank == prog.rank_of(given)
+        is_alike = isinstance(actual.type, prog.RefType) and wanted.rank == prog.rank_of(given)
+        return is_alike and (is_described or _lies_over(dummy, given))
     return wanted == given
+
+
+def _lies_over(dummy: prog.VariableOp, given: Attribute) -> bool:
+    """Whether a dummy of explicit shape numbers the elements as its argument does, and is only used for them."""
+    assert isinstance(dummy.content, prog.ArrayType) and isinstance(given, prog.ArrayType)
+    rows = dummy.content.shape[:-1]
+    has_same_rows = None not in rows and rows == given.shape[:-1]
+    return has_same_rows and all(isinstance(use.operation, prog.ElementOp) for use in dummy.place.uses)
 
 
 def _sees_only_what_the_call_sees(callee: prog.ProcedureOp, statement: Operation) -> bool:
@@ -195,6 +215,10 @@ def _bind_array(
     assert isinstance(place.owner, prog.AssociateOp)
     if dummy.bound_values:
         place.owner.lowers.block.add_ops([op.clone(mapping) for op in dummy.bounds.ops])
+        if dummy.passing is None or dummy.passing.data != prog.Passing.DESCRIPTOR:
+            ends = place.owner.lowers.block.last_op
+            assert ends is not None
+            ends.operands = ends.operands[::2]
     else:
         builder.fill(place.owner.lowers, lambda: [1] * prog.rank_of(dummy.content))
     return place

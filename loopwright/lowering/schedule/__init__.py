@@ -4,5 +4,6 @@ PASSES = {
     "regularise-time-loops": "time_loops:RegulariseTimeLoopsPass",
     "gather-nests": "regions:GatherNestsPass",
     "schedule-loops": "auto:ScheduleLoopsPass",
+    "split-boundaries": "boundaries:SplitBoundariesPass",
 }
 TRIGGERS = ("prog.loop",)

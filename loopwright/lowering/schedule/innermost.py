@@ -12,7 +12,7 @@ from loopwright.analysis.polyhedral.legality import Violation, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, with_leaves
 from loopwright.analysis.polyhedral.sets import condition_of
 from loopwright.analysis.speed.movement import Movement
-from loopwright.dialects.looptransform import SplitOp, VectorizeOp
+from loopwright.dialects.looptransform import SplitOp, TileOp, VectorizeOp
 from loopwright.lowering.schedule.moves import (
     Candidates,
     distribution,
@@ -25,7 +25,8 @@ from loopwright.lowering.schedule.moves import (
 )
 from loopwright.lowering.schedule.trials import legal, shaped
 
-_MOST_STATEMENTS = 12
+_MOST_STATEMENTS = 24
+_STRIP = 64
 
 
 def vectorised_in_part(schedule: Schedule, key: str) -> Candidates:
@@ -42,9 +43,22 @@ def vectorised_in_part(schedule: Schedule, key: str) -> Candidates:
 
 
 def _some_statements(schedule: Schedule, key: str) -> Schedule | None:
+    """Statements that can be vectorised get loops of their own. Scalars pass between those a strip at a time."""
     band = schedule.band(key)
     places = range(1, len(band.body) if len(band.body) <= _MOST_STATEMENTS else 0)
-    cuts = [cut for cut in places if parts_no_scalar(band, cut) and legal(schedule, distribution(key, [cut]))]
+    cuts = [cut for cut in places if legal(schedule, distribution(key, [cut]))]
+    pieces = _in_pieces(schedule, key, cuts)
+    if pieces is None:
+        return None
+    kinds = [pieces.band(each).width is None for each in piece_keys(schedule, key, len(cuts) + 1)]
+    cuts = [cut for cut, before, after in zip(cuts, kinds, kinds[1:], strict=False) if before != after]
+    if all(parts_no_scalar(band, cut) for cut in cuts):
+        return _in_pieces(schedule, key, cuts)
+    strips = shaped(schedule, TileOp([key], sizes=[_STRIP])) if band.size is None else None
+    return strips and _in_pieces(strips, key, cuts)
+
+
+def _in_pieces(schedule: Schedule, key: str, cuts: list[int]) -> Schedule | None:
     keys = piece_keys(schedule, key, len(cuts) + 1)
     result = shaped(schedule, distribution(key, cuts, keys)) if cuts else None
     for piece in keys:

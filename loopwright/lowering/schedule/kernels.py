@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
-from loopwright.analysis.speed.estimate import estimate, is_short
+from loopwright.analysis.speed.estimate import estimate, is_short, lanes_for
 from loopwright.analysis.speed.movement import Movement, direction_of
+from loopwright.dialects.looptransform import TileOp
 from loopwright.lowering.schedule import innermost, moves, triangles
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
@@ -57,7 +58,24 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
         *(move(plain, key) for move in (*kinds, triangles.scattering, triangles.blocked)),
         moves.jammed(improved, key),
         moves.staggered_copies(improved, key),
+        _parted_in_blocks(plain, improved, key),
     ]
+
+
+def _parted_in_blocks(plain: Schedule, improved: Schedule, key: str) -> moves.Candidates:
+    """Where only some inner loops could be vectorised, the others get a block of iterations to work across."""
+    band, inner = plain.band(key), inner_bands(plain.band(key))
+    chosen = {each.key: each.width is None for each in inner_bands(improved.band(key))}
+    kinds = [chosen.get(each.key) for each in inner]
+    cuts = [
+        band.body.index(each) for each, one, other in zip(inner[1:], kinds, kinds[1:], strict=False) if one != other
+    ]
+    if not cuts or band.size or any(map(inner_bands, inner)) or not moves.widths_for(plain, band):
+        return
+    keys = moves.piece_keys(plain, key, len(cuts) + 1)
+    block = TileOp([key], flags=["peel"], sizes=[2 * lanes_for(plain, band)])
+    if parted := legal(plain, block, moves.distribution(key, cuts, keys)):
+        yield _search(parted, keys, _all_moves)
 
 
 def _counts_tiles(schedule: Schedule, band: Band) -> bool:

@@ -229,12 +229,31 @@ def _lower_bounds(steps: Sequence[Operation], loop: prog.LoopOp, changes: Effect
     ]
 
 
+def _known_lower_bounds(steps: Sequence[Operation], tests: Sequence[Operation]) -> dict[prog.InquireOp, int]:
+    """The inquiries of the lower bounds that reallocation would give a constant, each with that."""
+    allocations = {op.box: op for test in tests for op in prog.walk(test) if isinstance(op, prog.AllocateOp)}
+    found = {}
+    for op in (op for step in steps for op in prog.walk(step)):
+        if isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.LOWER and op.dimension is not None:
+            allocation = allocations.get(op.base.owner.base) if isinstance(op.base.owner, prog.DerefOp) else None
+            bounds = allocation.bounds[2 * op.dimension.data :] if allocation else ()
+            if bounds and (number := prog.integer_value(bounds[0])) is not None:
+                found[op] = number
+    return found
+
+
 def _settle_allocations(loop: prog.LoopOp) -> None:
     """Runs the loop as it is until the arrays fit and start alike, as they soon do, and then takes that for granted."""
     steps = list(_steps_of(loop.body.block))
     tests = [op for op in steps if isinstance(op, prog.IfOp) and _is_reallocation(op)]
-    changes = effects_of([op for op in steps if op not in tests])
-    families = _lower_bounds([op for op in steps if op not in tests], loop, changes)
+    sweeps = [op for op in steps if op not in tests]
+    changes = effects_of(sweeps)
+    families = _lower_bounds(sweeps, loop, changes)
+    starts = {
+        inquiry: number
+        for inquiry, number in _known_lower_bounds(sweeps, tests).items()
+        if _is_invariant(inquiry.result, loop, changes) and not any(inquiry in family for family in families)
+    }
     if not (tests or families) or not all(_is_invariant(op.condition, loop, changes) for op in tests):
         return
     if not all(effects_of(op.test.block.ops).is_pure for op in tests):
@@ -249,6 +268,8 @@ def _settle_allocations(loop: prog.LoopOp) -> None:
     def is_unsettled() -> SSAValue:
         others = [(first, each) for first, *rest in families for each in {_array_of(op): op for op in rest}.values()]
         differences = [b.apply("ne", b.copy(first.result), b.copy(each.result)) for first, each in others]
+        asked = {structure_of(each.result): each for each in starts}.values()
+        differences += [b.apply("ne", b.copy(each.result), starts[each]) for each in asked]
         any_test = reduce(partial(b.apply, "or"), [*(b.copy(op.condition) for op in tests), *differences])
         return b.apply("and", any_test, b.apply("lt", b.load(done), b.load(held.trips)))
 
@@ -259,6 +280,8 @@ def _settle_allocations(loop: prog.LoopOp) -> None:
     for model, *rest in families:
         for inquiry in rest:
             inquiry.result.replace_all_uses_with(prog.Builder.before(inquiry).copy(model.result))
+    for inquiry, number in starts.items():
+        prog.replace_op(inquiry, prog.Builder.before(inquiry).constant(number))
     for op in (*tests, *reversed(list(loop.bounds.ops))):
         prog.erase(op)
     first, end = b.temporary("first", counter_now), b.temporary("last", lambda: b.convert(last_of(b, held), kind))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.dialects.looptransform import FuseOp, InterchangeOp, TileOp, UnrollOp
 from loopwright.lowering.schedule.moves import Candidates, distribution, piece_keys, split, vectorised
-from loopwright.lowering.schedule.trials import inner_bands, shaped
+from loopwright.lowering.schedule.trials import inner_bands, legal, shaped
 
 _BLOCK = 8
 
@@ -36,7 +36,7 @@ def scattering(schedule: Schedule, key: str) -> Candidates:
         loops = [*keys[:fuses_before], inner.key, *keys[has_before + 1 :]]
         offsets = [*[1] * (fuses_before + 1), 0] if has_after else None
         if len(loops) > 1:
-            yield from vectorised(shaped(swapped, FuseOp(loops, flags=["by_value"], offsets=offsets)), middle)
+            yield from vectorised(legal(swapped, FuseOp(loops, flags=["by_value"], offsets=offsets)), middle)
 
 
 def blocked(schedule: Schedule, key: str) -> Candidates:

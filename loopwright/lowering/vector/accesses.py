@@ -36,6 +36,8 @@ class Access:
 
     def load(self) -> SSAValue:
         mask, width = self.expressions.mask, self.context.width
+        if abs(self.step or 1) > 1 and mask is None and not self.context.has_cheap_masks:
+            return self._picked_from_whole_vectors()
         if self.step is not None:
             loaded = self.builder.value(prog.LoadLanesOp(self._lowest(), self._span(), self._spread_mask(mask)))
             return self.context.shuffle(loaded, loaded, self._positions())
@@ -47,7 +49,7 @@ class Access:
         return self._neighbours_if_so(first, offsets, gathered) if self._is_mostly_contiguous() else gathered()[0]
 
     def store(self, value: SSAValue, mask: SSAValue | None) -> None:
-        if self.step is None:
+        if self.step is None or (abs(self.step) > 1 and not self.context.has_cheap_masks):
             first = self._typed(self.expressions.scalar(self.place))
             self.builder.add(prog.StoreLanesOp(value, first, mask, self.offsets()))
         else:
@@ -86,6 +88,19 @@ class Access:
         for term in terms[1:]:
             total = builder.apply("add", total, term)
         return total
+
+    def _picked_from_whole_vectors(self) -> SSAValue:
+        """Without a mask. The last vector is moved back, so as to end at the last lane."""
+        width, positions = self.context.width, self._positions()
+        lowest, size = self._lowest(), prog.size_of(prog.content_of(self.place)) or 0
+        result = None
+        for start in range(0, max(positions) + 1, width):
+            start = min(start, max(positions) + 1 - width)
+            piece = self.builder.value(prog.LoadLanesOp(lowest, width, shift=self.builder.constant(start * size)))
+            order = [width + at - start if 0 <= at - start < width else lane for lane, at in enumerate(positions)]
+            result = self.context.shuffle(result or piece, piece, order)
+        assert result is not None
+        return result
 
     def _positions(self) -> list[int]:
         """Of each lane, in elements from the lowest."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import VectorType, i64
 from xdsl.ir import SSAValue
@@ -15,10 +15,12 @@ from loopwright.lowering.vector.windows import Window
 
 _LONGEST_ROW = 8
 _BYTES_AHEAD = 384
+_QUICK_SHUFFLE_BYTES = 16
+"""Before AVX-512, shuffles of two registers stay within pieces of this size."""
 
 
 class HeldWindow:
-    """The vector's width must be a power of two, and all its lanes active."""
+    """The vector's width must be a power of two, and all its lanes active. It is transposed a block at a time."""
 
     def __init__(self, window: Window, context: Lockstep) -> None:
         self.window, self.context, self.builder = window, context, context.builder
@@ -28,13 +30,18 @@ class HeldWindow:
             each: self.builder.variable("column", vector) for each in sorted(set(window.accesses.values()))
         }
         context.held.update({op: self.variables[distance] for op, distance in window.accesses.items()})
+        quick = min(context.width, _QUICK_SHUFFLE_BYTES // (prog.size_of(self.kind) or 1))
+        self.block = context.width if context.has_cheap_masks else quick
+        self.longest = _LONGEST_ROW if context.has_cheap_masks else quick
 
     def load(self) -> None:
-        builder = self.builder
-        for start, count in _pieces(self.window.loaded, with_gaps=True):
-            with builder.statement():
-                if count == _LONGEST_ROW:
+        builder, block = self.builder, self.block
+        for start, count in _pieces(self.window.loaded, _LONGEST_ROW, with_gaps=True):
+            if count == _LONGEST_ROW:
+                with builder.statement():
                     self._prefetch(start)
+        for start, count in _pieces(self.window.loaded, self.longest, with_gaps=True):
+            with builder.statement():
                 padded = 1 << (count - 1).bit_length()
                 rows = [
                     builder.value(prog.LoadLanesOp(place, count, shift=shift)) for place, shift in self._rows(start)
@@ -42,19 +49,21 @@ class HeldWindow:
                 rows = [
                     self.context.shuffle(row, row, [min(lane, count - 1) for lane in range(padded)]) for row in rows
                 ]
-                for index, column in enumerate(self._unzipped(self._regrouped(rows, self.context.width))):
+                blocks = [self._regrouped(rows[at : at + block], block) for at in range(0, len(rows), block)]
+                vectors = [self._regrouped(list(each), len(rows))[0] for each in zip(*blocks, strict=True)]
+                for index, column in enumerate(self._unzipped(vectors)):
                     if index < count and start + index in self.variables:
                         builder.store(column, self.variables[start + index])
 
     def store(self) -> None:
         builder = self.builder
-        for start, count in _pieces(self.window.stored, with_gaps=False):
+        for start, count in _pieces(self.window.stored, self.longest, with_gaps=False):
             with builder.statement():
                 padded = 1 << (count - 1).bit_length()
                 columns = [builder.load(self.variables[start + min(index, count - 1)]) for index in range(padded)]
-                for row, (place, shift) in zip(
-                    self._regrouped(self._zipped(columns), padded), self._rows(start), strict=True
-                ):
+                blocks = zip(*(self._regrouped([each], self.block) for each in self._zipped(columns)), strict=True)
+                rows = [row for block in blocks for row in self._regrouped(list(block), padded)]
+                for row, (place, shift) in zip(rows, self._rows(start), strict=True):
                     builder.add(prog.StoreLanesOp(self.context.shuffle(row, row, range(count)), place, shift=shift))
 
     def _prefetch(self, start: int) -> None:
@@ -87,20 +96,25 @@ class HeldWindow:
             self.context.shuffle(each, each, range(at, at + length)) for each in vectors for at in range(0, now, length)
         ]
 
+    def _in_blocks(self, pair: tuple[SSAValue, SSAValue], order: Sequence[int]) -> SSAValue:
+        """The same shuffle in each block of the two vectors."""
+        width, block = self.context.width, self.block
+        lanes = [start + lane % block + lane // block * width for start in range(0, width, block) for lane in order]
+        return self.context.shuffle(*pair, lanes)
+
     def _unzipped(self, vectors: list[SSAValue]) -> list[SSAValue]:
-        """Of n vectors, the k-th result has every n-th element from the k-th on."""
-        width = self.context.width
+        """Of n blocks, the k-th result has every n-th element from the k-th on."""
         for _ in range(len(vectors).bit_length() - 1):
             pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-            vectors = [self.context.shuffle(*pair, range(parity, 2 * width, 2)) for parity in (0, 1) for pair in pairs]
+            vectors = [self._in_blocks(pair, range(parity, 2 * self.block, 2)) for parity in (0, 1) for pair in pairs]
         return vectors
 
     def _zipped(self, vectors: list[SSAValue]) -> list[SSAValue]:
-        width, half = self.context.width, len(vectors) // 2
-        order = [lane // 2 + lane % 2 * width for lane in range(2 * width)]
+        block, half = self.block, len(vectors) // 2
+        order = [lane // 2 + lane % 2 * block for lane in range(2 * block)]
         for _ in range(len(vectors).bit_length() - 1):
             pairs = zip(vectors[:half], vectors[half:], strict=True)
-            vectors = [self.context.shuffle(*pair, part) for pair in pairs for part in (order[:width], order[width:])]
+            vectors = [self._in_blocks(pair, part) for pair in pairs for part in (order[:block], order[block:])]
         return vectors
 
 
@@ -109,14 +123,14 @@ def _length(vector: SSAValue) -> int:
     return vector.type.element_count()
 
 
-def _pieces(distances: list[int], with_gaps: bool) -> Iterator[tuple[int, int]]:
+def _pieces(distances: list[int], longest: int, with_gaps: bool) -> Iterator[tuple[int, int]]:
     """Starts and lengths that cover the distances. What lies between two elements of a row may be read."""
     while distances:
         start = distances[0]
         near = [
             each
             for index, each in enumerate(distances)
-            if each - start < _LONGEST_ROW and (with_gaps or each - start == index)
+            if each - start < longest and (with_gaps or each - start == index)
         ]
         yield start, near[-1] - start + 1
         distances = distances[len(near) :]

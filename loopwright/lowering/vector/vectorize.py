@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, i1, i16, i32, i64
@@ -22,6 +22,7 @@ from loopwright.lowering.ranges import HeldRange, trip_count
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions
+from loopwright.lowering.vector.repeats import dummies_to_compare, is_repeatable
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
 
@@ -43,23 +44,25 @@ class VectorizePass(ModulePass):
     name = "vectorize"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        cheap_masks = prog.settings_of(op).vector_bytes >= 64
+        register = prog.settings_of(op).vector_bytes
         for loop in prog.statements_in(op):
             if isinstance(loop, prog.LoopOp) and loop.width is not None and loop.width.data > 1:
                 try:
-                    _VectorLoop(loop, loop.width.data, cheap_masks).build()
+                    _VectorLoop(loop, loop.width.data, register).build()
                 except NotVectorisable as reason:
                     loop.set(width=None)
                     prog.remark(loop, "decision", f"this loop stays scalar after all: {reason}")
 
 
 class _VectorLoop:
-    def __init__(self, loop: prog.LoopOp, width: int, cheap_masks: bool) -> None:
+    def __init__(self, loop: prog.LoopOp, width: int, register: int) -> None:
         self.loop = loop
         self.width = width
         self.shapes = Shapes(loop)
         self.builder = prog.Builder.before(loop)
-        self.cheap_masks = cheap_masks
+        self.register = register
+        """In bytes."""
+        self.cheap_masks = register >= _CACHE_LINE
         self.lasting = [variable for variable, way in loop.sharings.items() if way is not prog.Sharing.PRIVATE]
         if not all(fits_a_lane(prog.content_of(variable)) for variable in self.lasting):
             raise NotVectorisable("an array or record is shared among its iterations")
@@ -153,7 +156,14 @@ class _VectorLoop:
         elif most is not None and most <= width and not self._is_scattered():
             with nullcontext() if fewest else builder.if_(has_left(1)):
                 self._one_vector(context, left)
-        elif (leader := self._store_to_align(context, most)) is not None or self._is_as_quick_masked():
+        elif (fewest != most or fewest % width) and (pairs := self._pairs_if_overlapping_vectors()) is not None:
+            with builder.if_(lambda: self._may_overlap_vectors(context, left, pairs)) as enough:
+                self._overlapping_vectors(context, left, most)
+            with builder.inside(enough.otherwise):
+                self._masked_vectors(context, left)
+        elif self.cheap_masks and (
+            (leader := self._store_to_align(context, most)) is not None or self._is_as_quick_masked()
+        ):
             # Unless it does all the work, the masked copy is one register wide, which suits short rows.
             narrow = context if self._is_as_quick_masked() else replace(context, width=self._lanes_of_a_register())
             count = builder.temporary("count", lambda: self._lanes_to_alignment(narrow, leader, left))
@@ -168,8 +178,65 @@ class _VectorLoop:
         else:
             whole_vectors()
             if fewest != most or fewest % width:
-                with builder.if_(has_left(1)):
-                    self._one_vector(context, left)
+                self._remainder(context, left)
+
+    def _remainder(self, context: Lockstep, left: SSAValue) -> None:
+        if self._masked_width() < self.width:
+            self._masked_vectors(context, left)
+            return
+        with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
+            self._one_vector(context, left)
+
+    def _masked_width(self) -> int:
+        """Where masks are dear, each register that a wide vector does not need is worth sparing."""
+        has_loops = any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(self.loop))
+        return self.width if self.cheap_masks or self.lasting or has_loops else self._lanes_of_a_register()
+
+    def _masked_vectors(self, context: Lockstep, left: SSAValue) -> None:
+        builder, index, width = self.builder, context.index, self._masked_width()
+        with builder.while_(lambda: builder.apply("gt", builder.load(left), 0)):
+            count = builder.temporary("count", lambda: builder.apply("min", builder.load(left), width))
+            self._one_vector(replace(context, width=width), count)
+            builder.set(index, lambda: builder.apply("add", builder.load(index), width * self.shapes.step))
+            builder.set(left, lambda: builder.apply("sub", builder.load(left), width))
+
+    def _pairs_if_overlapping_vectors(self) -> list[tuple[SSAValue, SSAValue]] | None:
+        """None if vectors must not overlap; else the elements whose rows must be shown to lie apart."""
+        if self.cheap_masks or not is_repeatable(self.loop, self.shapes):
+            return None
+        pairs = dummies_to_compare(self.loop, self.shapes)
+        return pairs if all(self._can_be_found_before(place) for pair in pairs for place in pair) else None
+
+    def _may_overlap_vectors(
+        self, context: Lockstep, left: SSAValue, pairs: list[tuple[SSAValue, SSAValue]]
+    ) -> SSAValue:
+        builder, expressions = self.builder, Expressions(context, None, False)
+        tests = [builder.apply("ge", builder.load(left), self.width)]
+        for pair in pairs:
+            read, written = (self._first_address(expressions, place) for place in pair)
+            row = builder.apply("mul", builder.load(left), prog.size_of(prog.content_of(pair[0])) or 1)
+            tests.append(builder.apply("ge", builder.apply("abs", builder.apply("sub", read, written)), row))
+        return reduce(partial(builder.apply, "and"), tests)
+
+    def _first_address(self, expressions: Expressions, place: SSAValue) -> SSAValue:
+        return self.builder.convert(self.builder.inquire(prog.Inquiry.ADDRESS, expressions.first_place(place)), i64)
+
+    def _overlapping_vectors(self, context: Lockstep, left: SSAValue, most: int | None) -> None:
+        """The second vector goes back to where its store is aligned, and the last to where it ends with the loop."""
+        builder, index, leader = self.builder, context.index, self._store_to_align(context, most)
+        final = builder.temporary(
+            "final",
+            lambda: builder.apply("add", builder.load(index), builder.apply("sub", builder.load(left), self.width)),
+        )
+        following = builder.temporary(
+            "next", lambda: builder.apply("add", builder.load(index), self._lanes_to_alignment(context, leader, left))
+        )
+        goes_on = builder.temporary("goes_on", lambda: builder.constant(1, i1))
+        with builder.while_(lambda: builder.load(goes_on)):
+            self._one_vector(context, None)
+            builder.set(goes_on, lambda: builder.apply("lt", builder.load(index), builder.load(final)))
+            builder.set(index, lambda: builder.apply("min", builder.load(following), builder.load(final)))
+            builder.set(following, lambda: builder.apply("add", builder.load(following), self.width))
 
     def _lanes_of_a_register(self) -> int:
         sizes = [
@@ -177,7 +244,7 @@ class _VectorLoop:
             for op in prog.walk(self.loop.body)
             if isinstance(op, prog.ElementOp)
         ]
-        return min(self.width, _CACHE_LINE // min(max(sizes, default=prog.WORD), prog.WORD))
+        return min(self.width, self.register // min(max(sizes, default=prog.WORD), prog.WORD))
 
     def _is_scattered(self) -> bool:
         """Whole vectors may then be transposed, which masked ones cannot."""
@@ -196,22 +263,23 @@ class _VectorLoop:
         That would make the order of a reduction depend on an address.
         """
         is_long = most is None or most >= _VECTORS_WORTH_ALIGNING * self.width
-        if not self.cheap_masks or self.lasting or not is_long or self.shapes.step != 1:
+        if self.lasting or not is_long or self.shapes.step != 1:
             return None
         if any(isinstance(op, prog.LoopOp | prog.WhileOp | prog.JumpOp) for op in prog.statements_in(self.loop)):
             return None
         statements = (each for each in self.loop.body.ops if isinstance(each, prog.StatementOp))
         for store in (op for each in statements for op in each.body.ops if isinstance(op, prog.StoreOp)):
-            element, needed = store.place.owner, effects_of_value(store.place)
-            if (
-                isinstance(element, prog.ElementOp)
-                and self.shapes.stride(store.place) == 1
-                and context.is_dense(element.base)
-            ):
-                variables = [each.place for each in needed.accesses] + [element.base]
-                if needed.is_pure and all(self._is_known_before(each) for each in variables):
+            element = store.place.owner
+            if isinstance(element, prog.ElementOp) and self.shapes.stride(store.place) == 1:
+                if context.is_dense(element.base) and self._can_be_found_before(store.place):
                     return element
         return None
+
+    def _can_be_found_before(self, place: SSAValue) -> bool:
+        element, needed = place.owner, effects_of_value(place)
+        if not isinstance(element, prog.ElementOp) or not needed.is_pure:
+            return False
+        return all(map(self._is_known_before, [*(each.place for each in needed.accesses), element.base]))
 
     def _is_known_before(self, place: SSAValue) -> bool:
         is_outside = isinstance(place.owner, prog.Declaration) and not self.loop.is_ancestor(place.owner)
@@ -221,11 +289,9 @@ class _VectorLoop:
         builder = self.builder
         if element is None:
             return builder.constant(context.width)
-        address = builder.inquire(prog.Inquiry.ADDRESS, Expressions(context, None, False).first_place(element.place))
+        address = self._first_address(Expressions(context, None, False), element.place)
         size = prog.size_of(prog.content_of(element.place)) or 1
-        past = builder.apply(
-            "div", builder.apply("and", builder.convert(address, i64), min(_CACHE_LINE, context.width * size) - 1), size
-        )
+        past = builder.apply("div", builder.apply("and", address, min(self.register, context.width * size) - 1), size)
         is_long = builder.apply("ge", builder.load(left), _VECTORS_WORTH_ALIGNING * self.width)
         return builder.apply("sub", context.width, builder.apply("select", is_long, past, 0))
 

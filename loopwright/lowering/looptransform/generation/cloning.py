@@ -196,7 +196,17 @@ class Cloner:
         if variable in self.counters and variable not in known:
             return self.counters[variable]
         is_computed = variable in self.computed and self.site.parameters.is_native
-        return self.nest.symbolic.forms[load.result] if is_computed else None
+        return self.nest.symbolic.forms[load.result] if is_computed or self._is_left_behind(load, variable) else None
+
+    def _is_left_behind(self, load: prog.LoadOp, variable: SSAValue | None) -> bool:
+        """Whether an affine bound or condition reads a variable that is set elsewhere now. No dependence ties them."""
+        if variable not in self.nest.symbolic.variables.tracked or variable in self.computed:
+            return False
+        if self.nest.symbolic.forms.get(load.result) is None or any(op.is_ancestor(load) for op in self.owners):
+            return False
+        stores = (each.op for each in self.nest.invariants.writes if variable_of(each.place) is variable)
+        is_set_here = all(any(op.is_ancestor(store) for op in self.owners) for store in stores)
+        return not is_set_here or any(each.original is variable for each in self.site.buffers)
 
     def _widen(self, old: prog.ElementOp, new: Operation, site: Site) -> None:
         """Subscripts are worked out in 64 bits, where nothing hides how they move."""

@@ -18,6 +18,7 @@ from loopwright.analysis.polyhedral.expressions import (
     all_of,
     any_of,
     at_least,
+    cases_of,
     named,
     symbol,
 )
@@ -48,9 +49,11 @@ class Footprint:
             self.ends[-len(array.strides) :] = [(lows[0], highs[0])]
 
     def _ends(self, dimension: int) -> _Ends:
-        uses = {(each.depth, each.domain, each.subscripts[dimension]): None for each in self.array.references}
-        points = [image(depth, domain, [subscript]) for depth, domain, subscript in uses if subscript is not None]
-        return range_of(union(points), 0) if len(points) == len(uses) else None
+        uses = {(each.depth, each.domain, each.piecewise[dimension]): None for each in self.array.references}
+        if any(subscript is None for _, _, subscript in uses):
+            return None
+        cases = ((depth, domain, case) for depth, domain, subscript in uses for case in cases_of(subscript) or ())
+        return range_of(union(image(depth, domain & when, [value]) for depth, domain, (when, value) in cases), 0)
 
     def _packed_ends(self) -> list[_Ends]:
         """Its subscript grows from the first iteration to the last."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
+from loopwright.analysis.cost import SHORT_LOOP
 from loopwright.analysis.polyhedral.elementwise import Accumulation, accumulation_of, counters_of, largest_expression
 from loopwright.analysis.polyhedral.expressions import ONE, Expr, counter
 from loopwright.analysis.polyhedral.model import Nest, Reference, Statement
@@ -134,7 +135,8 @@ def contraction_of(nest: Nest, statement: Statement) -> Contraction | None:
                 any(sums[-1] in counters_of(each) for each in side) for side in (candidate.panels, candidate.slivers)
             )
             is_steady = all(statement.loops[each].step == 1 for each in candidate.loops)
-            if is_summed and is_steady and not any({lane, row} <= each for each in operands):
+            is_large = max(prod(trips[each] for each in sums), min(trips[lane], trips[row])) > SHORT_LOOP
+            if is_summed and is_steady and is_large and not any({lane, row} <= each for each in operands):
                 found.append(candidate)
     return max(
         found,
