@@ -32,6 +32,10 @@ STRICT = "-ffp-model=strict"
 MOST_CPU_SECONDS = 150
 
 
+class NoReference(Exception):
+    """The fault is the generator's or the system compiler's."""
+
+
 @dataclass(frozen=True)
 class Route:
     flags: tuple[str, ...]
@@ -81,7 +85,10 @@ def check(program, folder, routes=None):
     source.write_text(program.text)
     expected = program.expected
     if expected is None:
-        expected = run([_built_by_host(source, folder / "reference")], folder).stdout
+        try:
+            expected = run([_built_by_host(source, folder / "reference")], folder).stdout
+        except AssertionError as error:
+            raise NoReference from error
     assert expected.strip(), "the reference printed nothing"
     for name in routes or program.routes:
         route, wanted = ROUTES[name], expected
@@ -132,6 +139,9 @@ def _try(generator, seed, folder, options):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
         builds = check(generated(generator, seed, options.count), folder, options.routes)
+    except NoReference:
+        print(f"{generator} {seed}: skipped, since the reference fails", flush=True)
+        return
     except Exception:
         (folder / "failure.txt").write_text(traceback.format_exc())
         sys.exit(1)

@@ -52,6 +52,8 @@ def is_read_later(variable: SSAValue, op: Operation, last: Operation | None = No
     scope = variable.owner.parent_op()
     if all(op.is_ancestor(use.operation) for use in variable.uses) and fate_of(variable, [op]) is not Fate.READ:
         return False
+    if _is_only_a_counter(variable, op):
+        return False
     search = _Search(variable)
     search.note_jumps(op)
     while (parent := op.parent_op()) is not None:
@@ -63,6 +65,21 @@ def is_read_later(variable: SSAValue, op: Operation, last: Operation | None = No
         search.leave(parent)
         op = parent
     return search.lost
+
+
+def _is_only_a_counter(variable: SSAValue, op: Operation) -> bool:
+    """Whether it is read only in loops that count with it, and `op` is in none. Much quicker than a search."""
+
+    def is_in_its_loop(inner: Operation) -> bool:
+        block = inner.parent
+        while block is not None and (outer := block.parent_op()) is not None and type(outer) is not prog.ProcedureOp:
+            if type(outer) is prog.LoopOp and outer.counter is variable and block is outer.body.block:
+                return True
+            block = outer.parent
+        return False
+
+    users = (use.operation for use in variable.uses)
+    return not is_in_its_loop(op) and all(type(user) is prog.LoopOp or is_in_its_loop(user) for user in users)
 
 
 def fate_of(variable: SSAValue, ops: Iterable[Operation]) -> Fate:

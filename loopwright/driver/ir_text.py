@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from io import StringIO
 
@@ -10,11 +11,15 @@ from xdsl.ir import Dialect, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
+from xdsl.utils.mlir_lexer import MLIRLexer
 
 from loopwright.dialects import prog
 from loopwright.driver.registry import new_context
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.source import SourceFile
+
+# The same strings as xDSL's own pattern, which takes exponential time over one that is not closed.
+MLIRLexer._unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
 
 class _LocatingParser(Parser):

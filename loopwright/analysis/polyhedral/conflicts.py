@@ -39,6 +39,8 @@ def conflicts(source: Reference, target: Reference, shared: int = 0, inside_stat
     first, second = source.statement, target.statement
     pairs = zip(source.subscripts, target.subscripts, strict=False)
     known = [(one, other) for one, other in pairs if one is not None and other is not None]
+    if any(one != other and None not in (one.number, other.number) for one, other in known):
+        return []
     same = {depth for depth in range(first.depth) if any(_is_counter(one, other, depth) for one, other in known)}
     is_earlier = first.index < second.index or (inside_statements and first is second and _precedes(source, target))
     return _conflicts(

@@ -168,6 +168,7 @@ class Builder:
         """Builds an expression again here, as far down as its variables and the values already in `copies`."""
         copies = {} if copies is None else copies
         pending = [value]
+        rewritten: set[SSAValue] = set()  # The text of what uses these no longer says what it computes.
         while pending:
             op = pending[-1].owner
             if pending[-1] in copies or not isinstance(op, Operation) or isinstance(op, Declaration):
@@ -178,7 +179,11 @@ class Builder:
             if missing:
                 pending += reversed(missing)
             else:
-                self.move(op.clone(copies)).attributes.pop("replaces", None)
+                clone = self.move(op.clone(copies))
+                if is_stale := not rewritten.isdisjoint(used):
+                    clone.attributes.pop("span", None)
+                if clone.attributes.pop("replaces", None) is not None or is_stale:
+                    rewritten.update(op.results)
         return copies.get(value, value)
 
     # Declarations and statements

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -19,6 +20,8 @@ from loopwright.lowering.claw import editing, loop_core
 from loopwright.lowering.claw.editing import refusal
 from loopwright.lowering.claw.variables import ancestors
 from loopwright.support.diagnostics import Refusal
+
+_MANY = 3
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,26 @@ def _fuse(members: list[claw.FusionOp]) -> None:
         previous = other
     for request in members:
         editing.set_aside(request)
+    if len(joining) >= _MANY and _join_at_once([loop, *(other for _, other in joining)], first):
+        return
     for request, other in joining:
         loop = join(loop, other, first.depth.data, request, ["across"])
+
+
+def _join_at_once(loops: list[prog.LoopOp], first: claw.FusionOp) -> bool:
+    """One by one, the time would grow with the cube of their number; but that finds the loop to blame."""
+    if any(editing.next_statement(one) is not other for one, other in pairwise(loops)):
+        return False
+    ops = list(editing.following(loops[0]))
+    editing.Texts(loops[0]).require_balanced(ops[: ops.index(loops[-1])], first)
+    request = looptransform.FuseOp(loop_core.named(loops), flags=["by_value", "across"], depth=first.depth.data)
+    try:
+        loop_core.transform(request, loops, first)
+    except Refusal as refused:
+        if refused.code == "limit":
+            raise
+        return False
+    return True
 
 
 def _check(first: claw.FusionOp, loop: prog.LoopOp, request: claw.FusionOp, other: prog.LoopOp) -> None:

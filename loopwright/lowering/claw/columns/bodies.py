@@ -56,8 +56,8 @@ class Body:
         self.replacements: dict[prog.VariableOp, prog.VariableOp] = {}
 
     def promote(self) -> None:
-        divergence = self._prepare()
-        partition = Partition(divergence, self.texts, self.breaks)
+        partition = self._partition(self._prepare())
+        divergence = partition.divergence
         self.usages = divergence.usages
         calls = promoted_calls(self.procedure, self.signatures)
         self.calling = {holder for call in calls for holder in ancestors(call)}
@@ -88,6 +88,15 @@ class Body:
             self._hand_on(forward, nest)
         for forward in self.routine.forwards:
             unwrap(forward)
+
+    def _partition(self, divergence: Divergence) -> Partition:
+        """What outlasts a region gets a value for each column, and that may spread to counters."""
+        before = divergence.usages.counters & divergence.varying
+        partition = Partition(divergence, self.texts, self.breaks)
+        if divergence.usages.counters & divergence.varying == before or not separate_counters(divergence):
+            return partition
+        self.routine.forget_analysis()
+        return Partition(self._analyse(()), self.texts, self.breaks)
 
     def _prepare(self) -> Divergence:
         for op in reversed(self.procedure.variables):

@@ -69,5 +69,5 @@ void left_alone(int n, double *a) {
   for (int i = 0; i < 8; i++) a[i] = 0; // expected-decision {{too short to pay for a call}}
   for (int i = 0; i < n; i++) printf("%g", a[i]); // expected-decision {{it has a call of `printf`}}
   for (int i = 0; i < n; i++) if (a[i] < 0) break; // expected-decision {{it may stop early}}
-  for (int i = 0; i < n; i++) *a++ = 0; // expected-decision {{it moves a pointer}}
+  for (int i = 0; i < n; i++) *(a = a + 1) = 0; // expected-decision {{it moves a pointer}}
 }

@@ -1,0 +1,41 @@
+"""A quick slice of `mutations.py` and of `round_trips.py`."""
+
+from pathlib import Path
+
+import pytest
+from mutations import mutant, outcome_of
+from round_trips import through_text
+
+from loopwright.driver.ir_text import parse_ir
+from loopwright.support.diagnostics import Refusal
+from loopwright.support.limits import with_deep_stack
+from loopwright.support.source import SourceFile
+
+TESTS = Path(__file__).parent
+
+
+@pytest.mark.parametrize(("suffix", "count"), [(".f90", 150), (".c", 25), (".sac", 25), (".mlir", 40)])
+def test_a_mutant_gives_a_result_or_a_located_error(suffix, count):
+    outcomes = with_deep_stack(lambda: {outcome_of(mutant(suffix, seed), seed) for seed in range(count)})
+    assert len(outcomes) > 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"test.op"() ({\n^2(%a : i32):\n  "test.op"() [^2] : () -> ()\n^2:\n}) : () -> ()',
+        "prog.statement {} {}",
+        '"' + "unclosed " * 9,
+    ],
+)
+def test_malformed_ir_is_refused(text):
+    with pytest.raises(Refusal, match="bad-ir"):
+        parse_ir(SourceFile("bad.mlir", text.encode()))
+
+
+@pytest.mark.parametrize(
+    "path", ["../examples/column_model.f90", "../examples/matrix_product.c", "sac/programs/set_notation.sac"]
+)
+def test_a_pipeline_can_restart_after_any_pass(path):
+    llvm, trips = with_deep_stack(lambda: through_text(TESTS / path))
+    assert b"define " in llvm and trips > 3
