@@ -7,7 +7,7 @@ import pytest
 from programs import run
 
 from loopwright.cli.options import parse
-from loopwright.driver import build, fortran_native, mpi
+from loopwright.driver import build, fortran_native
 from loopwright.driver.fortran_workers import Workers
 from loopwright.support.diagnostics import Refusal
 
@@ -139,7 +139,7 @@ def test_a_program_that_native_code_does_not_cover_goes_by_source(folder):
 
 
 def test_a_flag_that_changes_meaning_is_not_ignored(folder):
-    (folder / "main.f90").write_text("print *, kind(1.0)\nend\n")
+    (folder / "main.f90").write_text("print *, kind(1)\nend\n")
     assert "does not cover the flag -fdefault-integer-8" in make("main.f90", "-Wall", "-fdefault-integer-8")[0]
     assert output(folder) == "8"
 
@@ -185,13 +185,13 @@ def test_workers_hand_back_results_and_refusals():
         raise Refusal("limit", None, "too much")
 
     results = []
-    with Workers() as workers:
+    with Workers(prepare=int) as workers:
         for number in range(5):
-            workers.start(lambda number=number: number * number, results.append)
+            workers.start(lambda number=number: number * number, results.append, is_last=number == 4)
     assert sorted(results) == [0, 1, 4, 9, 16]
-    with pytest.raises(Refusal, match="too much"), Workers() as workers:
-        workers.start(int, results.append)
-        workers.start(refuse, results.append)
+    with pytest.raises(Refusal, match="too much"), Workers(prepare=int) as workers:
+        workers.start(refuse, results.append, is_last=False)
+        workers.start(int, results.append, is_last=True)
 
 
 def test_an_error_of_the_systems_compiler_is_located(folder):
@@ -208,13 +208,12 @@ def test_the_source_route_runs_coarrays_only_as_the_user_says(folder):
     assert output(folder) == "1"
 
 
-def test_images_that_cannot_be_started_are_refused(folder, monkeypatch, capsys):
-    with pytest.raises(SystemExit):
+def test_images_that_cannot_be_started_are_refused(folder, monkeypatch):
+    with pytest.raises(Refusal, match="expected a positive number"):
         parse(["run", "main.f90", "-n", "0"])
-    assert "expected a positive number" in capsys.readouterr().err
     (folder / "main.f90").write_text("sync all\nend\n")
     with pytest.raises(Refusal, match="not for a shared library"):
         make("main.f90", "--comm", "mpi", "-shared")
-    monkeypatch.setattr(mpi, "_LIBRARY", "missing.so")
-    with pytest.raises(Refusal, match=r"cannot find an mpiexec.*\nhelp: pip install"):
+    monkeypatch.setenv("MPICC", "missing")
+    with pytest.raises(Refusal, match=r"cannot find missing.*\nhelp: pip install"):
         make("main.f90", "--comm", "mpi")

@@ -291,7 +291,8 @@ def _accumulates(reference: Reference, band: Band, inner: Sequence[Expr]) -> boo
     inside = [each for each in array.references if each.statement in statements]
     ways = {each.update.combination if each.update and each.may_reorder else None for each in inside}
     is_one_copy = scope is None or all(depth > scope.depth for value in inner for depth in value.counters)
-    return array.is_scalar and is_one_copy and len(ways) == 1 and None not in ways
+    is_variable = array.is_scalar and all(each.access.place.type == array.root.type for each in inside)
+    return is_variable and is_one_copy and len(ways) == 1 and None not in ways
 
 
 def distances(order: Order, dependence: Dependence) -> Iterator[dict[Band, tuple[int | None, int | None]]]:

@@ -170,7 +170,7 @@ class _Route:
             self.is_spread = isinstance(op, prog.SectionOp)
         elif isinstance(op, prog.ComponentOp):
             self.take_all(op.base)
-            self.key.append(op.field.data)
+            self.key.append((op.field.data, op.offset.data, op.numbers_of("lowers")))
             self.steps.append(op)
             if self.is_spread and (op.subscripts or op.field_type):
                 self._stop()

@@ -96,7 +96,7 @@ class SectionOp(PartOp):
 
 @irdl_op_definition
 class ComponentOp(PartOp):
-    """The field at byte `offset`, or a complex number's part.
+    """The field at byte `offset`, or a complex number's part. A polymorphic scalar has its type's fields too.
 
     On an array it is the array of those fields, with lower bounds 1, and any `subscripts` select one element of each
     field. `lowers` are an array field's own lower bounds.

@@ -3,6 +3,7 @@
 PASSES = {
     "inline-calls": "inline:InlineCallsPass",
     "fold-associations": "associations:FoldAssociationsPass",
+    "expose-fields": "polymorphic_fields:ExposeFieldsPass",
     "forward-sizes": "scalars:ForwardSizesPass",
     "expand-tables": "tables:ExpandTablesPass",
     "infer-density": "density:InferDensityPass",
