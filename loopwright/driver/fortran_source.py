@@ -33,6 +33,8 @@ def translations(files: Sequence[ProgramFile], summaries: Summaries) -> Iterator
 
 
 def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
+    if request.settings.profile:
+        request.report("loopwright: note: the nests of Fortran that goes by source are not profiled")
     request = replace(request, settings=replace(request.settings, output="source", auto=False))
     files = in_build_order(paths, request)
     request = _without_stray_openmp(files, request)

@@ -52,6 +52,9 @@ class Story(NamedTuple):
     findings: Sequence[str] = ()
     """What runs in vectors and on threads, and why not."""
     picture: Picture | None = None
+    procedure: str = ""
+    """The one that the nest is in, which after inlining need not be where it was written."""
+    is_for_large_sizes: bool = False
 
 
 def encode(story: Story) -> str:
@@ -59,9 +62,10 @@ def encode(story: Story) -> str:
 
 
 def decode(text: str) -> Story:
-    steps, findings, picture = json.loads(text)
+    steps, findings, picture, *rest = json.loads(text)
     return Story(
         [Step(directives, [Row(*row) for row in rows]) for directives, rows in steps],
         findings,
         picture and Picture(picture[0], picture[1], [Plot(*plot) for plot in picture[2]]),
+        *rest,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -40,6 +40,15 @@ class Line(NamedTuple):
     marks: Sequence[str] = ()
 
 
+def _labels(stories: Sequence[Story]) -> Iterator[str]:
+    """What tells the versions of one nest apart."""
+    are_copies = len({each.procedure for each in stories}) > 1
+    for before, story in zip([None, *stories], stories, strict=False):
+        is_small = before is not None and before.is_for_large_sizes and before.procedure == story.procedure
+        sizes = "for small sizes, " if is_small else "for large sizes, " * story.is_for_large_sizes
+        yield f"in `{story.procedure or 'the main program'}`, " * are_copies + sizes
+
+
 class Explanation:
     def __init__(self, request: Request, has_pictures: bool = False) -> None:
         """Warnings and notes are reported as in a build."""
@@ -65,7 +74,12 @@ class Explanation:
     def _add(self, position: Position, remarks: Sequence[Remark]) -> None:
         """Inlined copies of a nest appear once, unless they fared differently."""
         distinct = list({each.text: each for each in reversed(remarks)}.values())[::-1]
-        told = [Entry(position, each.text, each.story, [*each.story.findings]) for each in distinct if each.story]
+        stories = [(each.text, each.story) for each in distinct if each.story]
+        labels = _labels([story for _, story in stories])
+        told = [
+            Entry(position, label + text, story, [*story.findings])
+            for label, (text, story) in zip(labels, stories, strict=True)
+        ]
         plain = [each.text for each in distinct if each.story is None]
         if told:  # The scheduler's own helping loops stand at the same place, and may have been left alone.
             plain = [text for text in plain if not text.startswith("left ")]

@@ -58,7 +58,9 @@ def _file(parent: Element, explanation: Explanation, path: str) -> None:
         row = add(parent, "section")
         source, results = add(row, "div", style="source"), add(row, "div", style="results")
         marked = [line for line in groups if first <= line < end]
-        seen = max([first + _LONGEST_STRETCH if marked else first, *(line + _CONTEXT for line in marked)])
+        seen = max(
+            [first + _LONGEST_STRETCH if marked else first + 2 * _CONTEXT, *(line + _CONTEXT for line in marked)]
+        )
         cut = end if end - seen <= 2 * _CONTEXT else seen
         _source(source, file, range(first, cut), marked)
         if cut < end:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
@@ -99,6 +100,9 @@ class _Search:
             if begun + cost + closing > deadline:
                 break
             timing = self.bench.timing({**self.tuned.directives, target: directives})
+            if results and timing.seconds < min(each.seconds for each, _ in results.values()):
+                # One lucky run must not lead the search.
+                timing = timing._replace(seconds=(timing.seconds + self.bench.again(timing)) / 2)
             results[choice], cost = (timing, directives), monotonic() - begun
             outcome = (
                 timing.fault or f"{timing.seconds:.3f} s, speed-up {self.tuned.untuned_seconds / timing.seconds:.2f}"
@@ -107,20 +111,22 @@ class _Search:
         timing, directives = min(results.values(), key=lambda each: each[0].seconds, default=(self.best, []))
         if timing.seconds < _MARGIN * self.best.seconds:
             self._settle(target, timing, directives)
+        else:
+            self.say(f"  none of {len(results)} candidates beats {self.best.seconds:.3f} s")
 
     def _candidates(
         self, target: Target, results: dict[Choice, tuple[Timing, list[str]]]
     ) -> Iterator[tuple[Choice, list[str]]]:
-        """Legal and new ones: the starts, then the neighbours of whichever is the fastest by now."""
-        pending, tried, seen, leader = starts(target), set[Choice](), {()}, None
-        first = set(pending)
+        """Legal and new ones: the starts, and then the neighbours of the fastest so far that has any left."""
+        first, tried, seen = starts(target), set[Choice](), set[tuple[str, ...]]([()])
         while True:
-            fastest = min(results, key=lambda each: results[each][0].seconds, default=None)
-            if first <= tried and fastest is not None and fastest != leader:
-                leader, pending = fastest, [each for each in neighbours(target, fastest) if each not in tried]
-            if not pending:
+            ranked = sorted(
+                (each for each in results if not results[each][0].fault), key=lambda c: results[c][0].seconds
+            )
+            pending = chain(first, (near for each in ranked for near in neighbours(target, each)))
+            if (choice := next((each for each in pending if each not in tried), None)) is None:
                 return
-            tried.add(choice := pending.pop(0))
+            tried.add(choice)
             schedule = schedule_for(target, choice)
             directives = [as_directive(each) for each in schedule.requests if each.verb != "name"] if schedule else []
             if tuple(directives) not in seen:

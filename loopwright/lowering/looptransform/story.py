@@ -12,6 +12,7 @@ from loopwright.analysis.polyhedral.model import spelling_of
 from loopwright.analysis.polyhedral.pictures import picture_of
 from loopwright.analysis.polyhedral.schedule import Schedule
 from loopwright.analysis.polyhedral.wording import outline
+from loopwright.dialects import prog
 from loopwright.dialects.base import NumbersAttr, WordsAttr
 from loopwright.dialects.looptransform import PackOp, RequestOp, TileOp, UnrollOp
 from loopwright.support.stories import Step, Story
@@ -53,19 +54,22 @@ def summary(verdict: Verdict, deed: str) -> str:
 
 
 def story_of(schedule: Schedule, findings: Sequence[str] = ()) -> Story:
-    """Requests that only say how loops run make one step, where they follow each other."""
-    history = [schedule]
+    """A row of fusions makes one step, and so does a row of requests that only say how loops run."""
+    history, nest = [schedule], schedule.nest
     while history[0].previous is not None:
         history.insert(0, history[0].previous)
-    steps, was_marking = [Step([], outline(history[0]))], False
+    steps, last_kind = [Step([], outline(history[0]))], ""
     for before, each in pairwise(history):
         if each.request is not None and each.request.verb != "name":
             is_marking = len(each.bands) == len(before.bands) and each.request.verb in _ONLY_MARKING
-            earlier = steps.pop().directives if is_marking and was_marking else []
+            kind = "marking" if is_marking else each.request.verb
+            earlier = steps.pop().directives if kind == last_kind in ("marking", "fuse") else []
             steps.append(Step([*earlier, as_directive(each.request)], outline(each)))
-            was_marking = is_marking
+            last_kind = kind
     steps[-1] = steps[-1]._replace(rows=outline(schedule))
     vectors = [f"{band.key} ({band.width} lanes)" for band in schedule.bands if (band.width or 1) > 1]
     threads = [band.key for band in schedule.bands if band.parallel]
     done = [f"{what}: {', '.join(loops)}" for what, loops in (("vectorised", vectors), ("threaded", threads)) if loops]
-    return Story(steps, [*done, *findings], picture_of(schedule) if schedule.nest.settings.illustrate else None)
+    picture, procedure = picture_of(schedule) if nest.settings.illustrate else None, prog.procedure_of(nest.ops[0])
+    name = procedure.spelling.data if procedure and procedure.spelling else ""
+    return Story(steps, [*done, *findings], picture, name)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from loopwright.analysis.polyhedral.expressions import TRUE
 from loopwright.analysis.polyhedral.legality import Verdict, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.dialects.looptransform import ParallelizeOp, RequestOp, VectorizeOp
@@ -32,7 +33,9 @@ def describe(original: Schedule, verdict: Verdict, may_thread: bool) -> list[Dec
         if is_serial and isinstance(band, Band)
     ]
     text = "left in its order" if schedule is original else summary(verdict, "scheduled")
-    decisions = [Decision(original.nest.loops[0].op, text, story_of(schedule, reasons))]
+    story, first = story_of(schedule, reasons), original.nest.loops[0].op
+    is_told = schedule is original and first.has("transformed")
+    decisions = [] if is_told else [Decision(first, text, story._replace(is_for_large_sizes=schedule.pays_if != TRUE))]
     for band in schedule.bands:
         if original.nest.settings.target == "gpu":
             if band.origin and not any(each.parallel for each in (*schedule.paths[band], band)):
