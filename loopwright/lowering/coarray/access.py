@@ -60,9 +60,9 @@ def with_descriptor(call: RuntimeCall, place: SSAValue) -> RuntimeCall:
 
 
 def with_lowers_of(builder: prog.Builder, box: SSAValue, place: SSAValue) -> SSAValue:
-    """A descriptor that `with_descriptor` has to make starts each dimension at 1."""
+    """A descriptor that is made for a call starts each dimension at 1, and so does an allocatable result."""
     content = prog.content_of(place)
-    for dimension in range(0 if isinstance(place.owner, prog.DerefOp | prog.SectionOp) else prog.rank_of(content)):
+    for dimension in range(0 if isinstance(place.owner, prog.SectionOp) else prog.rank_of(content)):
         call = RuntimeCall(builder, "coarrays_rebase").add(box, prog.Passing.REFERENCE).number(dimension)
         call.number(builder.inquire(prog.Inquiry.LOWER, place, dimension))
         box = call.build(prog.ref(prog.PointerType(content)), "pure").results[0]
