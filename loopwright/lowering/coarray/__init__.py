@@ -2,6 +2,7 @@
 
 PASSES = {
     "offer-halos": "halos:OfferHalosPass",
+    "hoist-windows": "hoisting:HoistWindows",
     "allow-spread-images": "spread:AllowSpreadImages",
     "lower-coarrays": "convert:LowerCoarrays",
 }

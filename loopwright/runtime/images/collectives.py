@@ -142,14 +142,16 @@ def _work_on_share(team: Team, level: Level, fold: Fold, turn: int, size: int) -
             target_count += 1
     step = max(BLOCK // fold.element_size, 1) * fold.element_size if is_folded else 4 * BLOCK
     blocks, share = (size + step - 1) // step, team.index - level.start
-    total: Address = world.vital(memory.allocate(step)) if is_folded and step > BLOCK else buffer(int, BLOCK // 8)
+    # The first copy takes the total itself, unless its image is to keep its data.
+    is_apart = is_folded and int(targets[0]) != int(source)
+    spare = world.vital(memory.allocate(step)) if is_apart else NULL
     for block in range(blocks * share // level.size, blocks * (share + 1) // level.size):
         start, length = block * step, min(step, size - block * step)
-        if is_folded:
+        total = spare or source + start
+        if is_apart:
             libc.memcpy(total, source + start, length)
-            for part in range(1, level.parts):
-                fold.apply(total, copies[part] + start, length)
-        for target in range(target_count):
-            libc.memcpy(targets[target] + start, total if is_folded else source + start, length)
-    if is_folded and step > BLOCK:
-        memory.release(total)
+        for part in range(1, level.parts if is_folded else 0):
+            fold.apply(total, copies[part] + start, length)
+        for target in range(1 if is_folded and not is_apart else 0, target_count):
+            libc.memcpy(targets[target] + start, total, length)
+    memory.release(spare)
