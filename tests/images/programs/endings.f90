@@ -63,6 +63,16 @@ program endings
     call co_sum(x, stat=status)
     if (me == 1) print '(l1)', status == stat_failed_image
     stop
+  case ('busy')
+    print '(i0, 1x, i0)', me, getpid()
+    do
+      lock (gate[1])
+      x[1] = me
+      unlock (gate[1])
+      call co_max(image)
+      allocate (uneven(100000)[*], source=me)
+      deallocate (uneven)
+    end do
   case ('sleep')
     print '(i0)', getpid()
     call sleep(100)

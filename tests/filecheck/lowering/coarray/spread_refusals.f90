@@ -1,0 +1,12 @@
+! RUN: xopt %s -s may_spread=true -p allow-spread-images --split-input-file --verify-diagnostics | filecheck %s
+subroutine own_mask(u, k)
+  real :: u(9)[*]
+  ! CHECK: error: {{.*}}a `forall` with coindices that may change its own mask
+  forall (i=1:9, u(10 - i)[k] > 0) u(i) = 0
+end subroutine
+! -----
+subroutine internal_file(line, k)
+  character(9) :: line[*]
+  ! CHECK: error: {{.*}}changing another image's variable here
+  write (line[k], '(i0)') k
+end subroutine
