@@ -79,17 +79,20 @@ def test_a_failed_image_releases_its_lock(built, tmp_path, environment):
     assert run(command, tmp_path, env=environment).stdout == "T\nT\n"
 
 
-def test_run_starts_the_images_and_a_volatile_coarray_is_seen_to_change(tmp_path):
+@pytest.mark.parametrize("transport", ["shm", "mpi"])
+def test_run_starts_the_images_and_a_volatile_coarray_is_seen_to_change(tmp_path, transport):
     (tmp_path / "spin.f90").write_text(
         """integer, volatile :: flag[*] = 0, answer[*] = 0
         if (this_image() == 1) flag[2] = 1
         do while (flag[2] == 0); end do
+        if (this_image() == 2) call execute_command_line("sleep 0.1")
         if (this_image() == 2) answer = 5
         do while (answer[2] == 0); end do
         print '(i0)', answer[2]
         end"""
     )
-    assert loopwright("run", "spin.f90", "--comm", "mpi", "-n", 2, folder=tmp_path, env=SPREAD).stdout == "5\n5\n"
+    result = loopwright("run", "spin.f90", "--comm", transport, "-n", 2, folder=tmp_path, env=SPREAD)
+    assert result.stdout == "5\n5\n"
 
 
 @pytest.mark.parametrize(("wrapper", "message"), [("no-such-mpicc", "cannot find"), ("true", "names no library")])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import SSAValue, Use
 
+from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import coarray, prog
 from loopwright.lowering.coarray.images import asked, runtime
 from loopwright.lowering.io.runtime_call import RuntimeCall
@@ -80,6 +81,7 @@ def shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAVa
         return _described_at(builder, place, distance)
     address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), distance)
     flags = ["typed", *["assumed_size"] * (isinstance(op, prog.VariableOp) and op.has("assumed_size"))]
+    flags += ["volatile"] * has_flag(root_of(place), "volatile")
     ends = (prog.Inquiry.LOWER, prog.Inquiry.UPPER)
     bounds = [builder.inquire(end, place, dimension) for dimension in range(prog.rank_of(content)) for end in ends]
     bounds = bounds[:-1] if "assumed_size" in flags else bounds

@@ -107,7 +107,7 @@ def _assign_afterwards(forall: prog.ForallOp) -> None:
     written = [each for each in effects_of(forall, callees).writes if each.place not in counters]
     is_changed = any(each.overlaps(write) for each in read for write in written if each.place not in counters)
     if is_changed and (count > 1 or any(any(_remotes_in(head)) for head in heads)):
-        raise NotCovered(prog.position_of(forall), "under MPI, a `forall` with coindices that may change its own mask")
+        raise NotCovered(prog.position_of(forall), "a `forall` with coindices that may change its own mask under MPI")
     builder = prog.Builder.before(forall)
     for kept in range(count):
         for index, statement in enumerate(_assignments_in(builder.move(forall.clone()))):

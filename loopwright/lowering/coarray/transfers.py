@@ -254,7 +254,7 @@ def _put(builder: prog.Builder, value: SSAValue, place: SSAValue) -> None:
 def _put_back(user: Operation, copy: SSAValue, place: SSAValue) -> None:
     """After an op that may have changed the copy that it was given."""
     assert user.parent is not None
-    final, refusal = user.parent.last_op, "under MPI, changing another image's variable here"
+    final, refusal = user.parent.last_op, "changing another image's variable here under MPI"
     if _is_within(user, prog.WhereOp, prog.ForallOp) or isinstance(user, io.BeginOp | io.MemberOp):
         raise NotCovered(prog.position_of(user), refusal)
     if not isinstance(final, prog.YieldOp):

@@ -1,12 +1,12 @@
-! RUN: xopt %s -s may_spread=true -p allow-spread-images --split-input-file --verify-diagnostics | filecheck %s
+! RUN: xopt %s -s may_spread=true -p allow-spread-images --split-input-file --verify-diagnostics
 subroutine own_mask(u, k)
   real :: u(9)[*]
-  ! CHECK: error: {{.*}}a `forall` with coindices that may change its own mask
+  ! expected-error@+1 {{a `forall` with coindices that may change its own mask under MPI}}
   forall (i=1:9, u(10 - i)[k] > 0) u(i) = 0
 end subroutine
 ! -----
 subroutine internal_file(line, k)
   character(9) :: line[*]
-  ! CHECK: error: {{.*}}changing another image's variable here
+  ! expected-error@+1 {{changing another image's variable here under MPI}}
   write (line[k], '(i0)') k
 end subroutine
