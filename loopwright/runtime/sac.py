@@ -1,10 +1,21 @@
 # mypy: disable-error-code="empty-body"
-"""What SaC programs need of the system: arguments, the exit status, files and timers."""
+"""What SaC programs need of the system: arguments, the exit status, strings, reference counts, files and timers."""
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import I32, U8, Address, Pointer, Record, buffer, external
-from loopwright.runtime import control, libc
+from loopwright.frontends.python.native import (
+    I32,
+    U8,
+    Address,
+    Pointer,
+    Record,
+    address_of,
+    buffer,
+    external,
+    pointer_at,
+    start_of,
+)
+from loopwright.runtime import control, libc, memory
 
 MONOTONIC_CLOCK = 1
 LONGEST_COMMAND_LINE = 1 << 17
@@ -23,6 +34,18 @@ def fopen(path: str, mode: str) -> Address: ...
 
 @external
 def atoi(text: str) -> I32: ...
+
+
+@external
+def strtol(text: Pointer[U8], end: Pointer[Pointer[U8]], base: I32) -> int: ...
+
+
+@external
+def sscanf(text: str, template: str, *places: object) -> I32: ...
+
+
+@external
+def strlen(text: str) -> int: ...
 
 
 @external
@@ -71,14 +94,64 @@ def argument(position: I32) -> str:
 
 
 def command_line() -> Pointer[U8]:
-    length = 0
+    used = 0
     for position in range(control.argument_count):
-        if length < LONGEST_COMMAND_LINE:
+        if used < LONGEST_COMMAND_LINE:
             template = " %s" if position else "%s"
-            length += libc.snprintf(
-                joined_arguments + length, LONGEST_COMMAND_LINE - length, template, control.arguments[position]
+            used += libc.snprintf(
+                joined_arguments + used, LONGEST_COMMAND_LINE - used, template, control.arguments[position]
             )
     return joined_arguments
+
+
+def length(text: str) -> I32:
+    return strlen(text)
+
+
+def character(text: Pointer[U8], position: I32) -> U8:
+    return text[position]
+
+
+def read_long(used: Pointer[I32], text: Pointer[U8], base: I32) -> int:
+    end = text
+    number = strtol(text, address_of(end), base)
+    used[0] = int(end) - int(text)
+    return number
+
+
+def read_double(used: Pointer[I32], text: Pointer[U8]) -> float:
+    end = text
+    number = libc.strtod(text, address_of(end))
+    used[0] = int(end) - int(text)
+    return number
+
+
+def scan_string(text: str, template: str) -> Pointer[U8]:
+    """The template has one conversion, of a string. No piece of a text is longer than the text."""
+    piece = libc.strndup(start_of(text), strlen(text))
+    if sscanf(text, template, piece) < 1:
+        piece[0] = 0
+    return piece
+
+
+def share(references: Pointer[Pointer[int]]) -> Pointer[int]:
+    """Counts one more owner of an array. The only owner has no count."""
+    if not references[0]:
+        references[0] = memory.allocate(8)
+        references[0][0] = 1
+    references[0][0] += 1
+    return references[0]
+
+
+def let_go(references: Pointer[Pointer[int]]) -> I32:
+    """Counts one owner less, and gives how many remain."""
+    count = references[0]
+    references[0] = pointer_at(0)
+    remaining = count[0] - 1
+    count[0] = remaining
+    if not remaining:
+        memory.release(count)
+    return remaining
 
 
 def open(error: Pointer[I32], path: str, mode: str) -> Address:
@@ -88,7 +161,7 @@ def open(error: Pointer[I32], path: str, mode: str) -> Address:
     return stream if stream else fopen("/dev/null", "r")
 
 
-def _now() -> float:
+def now() -> float:
     time = libc.Timespec()
     libc.clock_gettime(MONOTONIC_CLOCK, time)
     return float(time.seconds) + 1e-9 * float(time.nanoseconds)
@@ -100,7 +173,7 @@ def create_timer() -> Timer:
 
 def start_timer(timer: Timer) -> None:
     if not timer.is_running:
-        timer.started, timer.is_running = _now(), True
+        timer.started, timer.is_running = now(), True
 
 
 def stop_timer(timer: Timer) -> None:
@@ -112,4 +185,4 @@ def reset_timer(timer: Timer) -> None:
 
 
 def read_timer(timer: Timer) -> float:
-    return timer.elapsed + (_now() - timer.started if timer.is_running else 0.0)
+    return timer.elapsed + (now() - timer.started if timer.is_running else 0.0)

@@ -15,6 +15,7 @@ noinline int hidden(int n) { return n; }
 noinline int[*] bumped(int[*] m, int k) { if (k > 1) m[0 * shape(m)] += k; return m; }
 noinline int[*], int[*] swapped(int[*] m, int[*] n) { return (n, m); }
 noinline int[*] either(bool is_first, int[*] m, int[*] n) { return is_first ? m : n; }
+int[*] unranked(int[*] m) { return reshape(take([hidden(dim(m))], shape(m)), m); }
 int[+] halved(int[+] m, int k) { return k == 0 ? m : halved(m / 2 + k, k - 1); }
 int[*] mixed(int[*] m, int[*] n) { return (m + 3 * n) % 101; }
 noinline int digest(int[*] m)
@@ -57,6 +58,7 @@ class Expressions(Chooser):
         super().__init__(*seed)
         self.between = self.random.randint
         self.secrecy = self.pick(0, 0, 0.1, 0.5)
+        self.forgetfulness = self.pick(0, 0, 0, 0, 0.3)
         shapes = self.random.sample(SHAPES, 2)
         self.shapes = {"a": shapes[0], "b": shapes[0], "c": shapes[0], "d": shapes[1]}
         self.forms = [getattr(self, name) for name in dir(self) if name.startswith("form_")]
@@ -78,7 +80,14 @@ class Expressions(Chooser):
             lambda _: value,
         )
 
+    def ranked(self, text, shape):
+        return f"((int[{','.join('.' * len(shape))}]) {text})" if self.forgetfulness else text
+
     def expression(self, shape, depth):
+        text, model = self.plain_expression(shape, depth)
+        return f"unranked({text})" if self.chance(self.forgetfulness) else text, model
+
+    def plain_expression(self, shape, depth):
         if depth > 0 and len(shape) <= 3:
             return self.pick(*self.forms)(shape, depth - 1)
         if names := [name for name, own in self.shapes.items() if own == shape]:
@@ -139,7 +148,8 @@ class Expressions(Chooser):
 
     def form_slice(self, shape, depth):
         axis, extent = self.between(0, len(shape)), self.pick(2, 3, 9)
-        x, f = self.expression((*shape[:axis], extent, *shape[axis:]), depth)
+        x, f = self.expression(larger := (*shape[:axis], extent, *shape[axis:]), depth)
+        x = self.ranked(x, larger)
         index = ",".join(["."] * axis + ["@"] + ["."] * (len(shape) - axis))
         total = f"with {{ ([0] <= [s] < [{self.number(extent)}]) : ({x})[{index.replace('@', 's')}]; }}"
         return self.pick(
@@ -216,7 +226,7 @@ class Statements(Expressions):
 
     def assignment(self, name, _):
         text, model = self.expression(self.shapes[name], self.between(0, 3))
-        return f"{name} = {text};", lambda v: v.update({name: model(v)})
+        return f"{name} = {self.ranked(text, self.shapes[name])};", lambda v: v.update({name: model(v)})
 
     def update(self, name, _):
         shape = self.shapes[name]

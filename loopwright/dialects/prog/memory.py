@@ -49,7 +49,7 @@ class AllocateOp(_BoxOp):
     """Allocates with these lower and upper bounds, in turn. A failure ends the program unless there is a `stat`.
 
     Options in core IR: `element_size`, `type`, and the place `stat`. Before that also `source`, `mold` and `errmsg`.
-    The flag `raw` leaves records without their default values.
+    The flag `raw` leaves records without their default values, and `fresh` says that the box holds nothing yet.
     """
 
     name = "prog.allocate"

@@ -164,6 +164,7 @@ class VariableOp(Op):
     that is `may_overlap` or `target`, as with C's pointers); `live_out` (code that was not lifted may read it);
     `among_threads` (an argument that other threads may use during any call).
     Variables without those flags never overlap, unless they are the same global.
+    An allocatable is `zero_based` if the lower bounds of all that it holds are 0.
     """
 
     name = "prog.variable"

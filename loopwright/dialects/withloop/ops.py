@@ -29,6 +29,8 @@ from loopwright.dialects.base import Op, WordsAttr, words
 
 AXIS = "generator"
 """The flag of a `prog.loop` that was an axis of a generator."""
+SHORT = "short"
+"""The flag of a generator that is not worth vectors or threads, as over the components of an index."""
 ORDERED = "ordered"
 """The flag of a generator whose indices take turns, since it does input or output or changes an object."""
 

@@ -62,6 +62,14 @@ class Range(NamedTuple):
     step: Term = ONE
     width: Term = ONE
 
+    def holds(self, position: Term) -> Term:
+        inside = apply("and", apply("ge", position, self.first), apply("lt", position, self.limit))
+        if self.step == self.width:
+            return inside
+        offset = apply("sub", position, self.first)
+        phase = apply("sub", offset, apply("mul", self.step, apply("floordiv", offset, self.step)))
+        return apply("and", inside, apply("lt", phase, self.width))
+
     @property
     def last(self) -> Term:
         """The highest index, if there is any."""
@@ -72,6 +80,10 @@ class Range(NamedTuple):
             "add", self.first, apply("mul", self.step, apply("div", apply("sub", end, self.first), self.step))
         )
         return start if self.width == ONE else apply("min", end, plus(apply("add", start, self.width), -1))
+
+
+def membership(index: Sequence[Term], ranges: Sequence[Range]) -> Term:
+    return all_of(axis.holds(position) for position, axis in zip(index, ranges, strict=True))
 
 
 def load(variable: SSAValue) -> Term:

@@ -12,10 +12,24 @@ from math import prod
 from loopwright.dialects import withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
-from loopwright.frontends.sac.values import HIGHEST_RANK, Shape, Value, differ, fixed, known, scalar, small_extents
+from loopwright.frontends.sac.values import (
+    HIGHEST_RANK,
+    AnyValue,
+    Shape,
+    Unranked,
+    Value,
+    differ,
+    fixed,
+    is_made_string,
+    known,
+    rank_of,
+    scalar,
+    small_extents,
+    vector,
+)
 from loopwright.frontends.sac.writer import Writer
 
-Cells = Callable[[Shape], Value]
+Cells = Callable[[Shape], AnyValue]
 """Writes the code for the cell at an index."""
 
 
@@ -43,10 +57,11 @@ def generator(writer: Writer, ranges: Sequence[Range], flags: Sequence[str] = ()
     """Gives the index."""
     builder = writer.builder
     counters = [writer.variable("ijklmn"[axis % 6], "int") for axis in range(len(ranges))]
-    op = builder.add(withloop.GeneratorOp(counters, flags))
+    op, effects = builder.add(withloop.GeneratorOp(counters, flags)), writer.effects
     builder.fill(op.bounds, lambda: terms.emit_indices(builder, [bound for each in ranges for bound in each]))
     with builder.inside(op.body):
         yield tuple(map(terms.load, counters))
+    op.add_flags(*[withloop.ORDERED] * (writer.effects != effects))
 
 
 def element(writer: Writer, array: Value, index: Shape) -> Term:
@@ -129,8 +144,11 @@ def put_cell(writer: Writer, cell: Value, array: Value, index: Shape) -> None:
             writer.put(element(writer, cell, rest), array, index + rest)
 
 
-def conforming(writer: Writer, cell: Value, model: Value, shape: Shape, what: str) -> Value:
+def conforming(writer: Writer, cell: AnyValue, model: Value, shape: Shape, what: str) -> Value:
     """Checks that a cell has the model's base type and this shape."""
+    cell = ranked(writer, cell, len(shape) - model.hidden, what)
+    if is_made_string(cell) or is_made_string(model):
+        raise writer.refusal("unsupported", "an array can hold only strings that are literals or arguments")
     if cell.base != model.base or differ(cell.shape, shape):
         code = "shape" if cell.base == model.base else "type"
         raise writer.refusal(code, f"{what} is {cell}, where {replace(model, shape=shape)} is needed")
@@ -138,7 +156,7 @@ def conforming(writer: Writer, cell: Value, model: Value, shape: Shape, what: st
     return with_shape(writer, cell, shape)
 
 
-def updated(writer: Writer, array: Value, index: Shape, cell: Value) -> Value:
+def updated(writer: Writer, array: Value, index: Shape, cell: AnyValue) -> Value:
     if len(index) > array.rank:
         raise writer.refusal("shape", f"an index of length {len(index)} cannot select from {array}")
     cell = writer.bound(conforming(writer, cell, array, array.shape[len(index) :], "the new cell"))
@@ -157,9 +175,9 @@ def updated(writer: Writer, array: Value, index: Shape, cell: Value) -> Value:
     return result
 
 
-def stacked(writer: Writer, frame: Shape, cells: Sequence[Value], model: Value) -> Value:
+def stacked(writer: Writer, frame: Shape, given: Sequence[AnyValue], model: Value) -> Value:
     """The array of these cells, which have the model's type and shape."""
-    cells = [conforming(writer, cell, model, model.shape, "this element") for cell in cells]
+    cells = [conforming(writer, cell, model, model.shape, "this element") for cell in given]
     shape = frame + model.shape
     if small_extents(shape) is not None:
         return replace(model, shape=shape, items=tuple(item for cell in cells for item in cell.items), place=None)
@@ -196,14 +214,48 @@ def reshaped(writer: Writer, array: Value, frame: Shape) -> Value:
         raise writer.refusal("shape", f"cannot reshape {array} to {replace(array, shape=shape)}")
     writer.require(apply("eq", *sizes), "reshape: {} elements are asked of {}", *sizes)
 
+    if len(shape) == len(array.shape) and all(map(terms.same, shape, array.shape)):
+        return array
+
     def source(index: Shape) -> Term:
-        offset, found = writer.named(linear_index(index, shape)), list[Term]()
-        for extent in array.shape[:0:-1]:
-            found.insert(0, apply("rem", offset, extent))
-            offset = writer.named(apply("div", offset, extent))
-        return element(writer, array, (offset, *found)[: len(array.shape)])
+        offset = linear_index(index[: len(frame)], frame)
+        return element(writer, array, _index_at(writer, offset, array.frame) + index[len(frame) :])
 
     return tabulate(writer, array, shape, source)
+
+
+def _index_at(writer: Writer, offset: Term, shape: Shape) -> Shape:
+    index = list[Term]()
+    for extent in shape[:0:-1]:
+        offset = writer.named(offset)
+        index.insert(0, apply("rem", offset, extent))
+        offset = apply("div", offset, extent)
+    return (offset, *index)[: len(shape)]
+
+
+def ravel_of(writer: Writer, value: AnyValue) -> Value:
+    return value.ravel if isinstance(value, Unranked) else reshaped(writer, value, (size_of(value.frame),))
+
+
+def unranked(writer: Writer, value: AnyValue) -> Unranked:
+    return value if isinstance(value, Unranked) else Unranked(vector(value.frame), ravel_of(writer, value))
+
+
+def ranked(writer: Writer, value: AnyValue, rank: int, what: str) -> Value:
+    """Checks a rank that only the run tells. Any other is the caller's to compare."""
+    if isinstance(value, Value):
+        return value
+    wanted = terms.constant(rank)
+    writer.require(apply("eq", rank_of(value), wanted), f"{what} has the rank {{}}, not {rank}", rank_of(value))
+    frame = tuple(writer.named(element(writer, value.extents, axis), "extent") for axis in indices_of([rank]))
+    ravel = value.ravel
+    if rank == 1:
+        return ravel
+
+    def source(index: Shape) -> Term:
+        return element(writer, ravel, (linear_index(index[:rank], frame), *index[rank:]))
+
+    return writer.bound(tabulate(writer, ravel, frame + ravel.shape[1:], source))
 
 
 def extents_from(writer: Writer, shape: Shape) -> Shape:

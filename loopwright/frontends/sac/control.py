@@ -7,20 +7,18 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from xdsl.ir import Region
-
 from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term, apply
 from loopwright.frontends.sac import joins, nodes
-from loopwright.frontends.sac.joins import Join, Outline
-from loopwright.frontends.sac.values import Value, scalar
+from loopwright.frontends.sac.joins import Form, Meeting
+from loopwright.frontends.sac.values import AnyValue, Value, scalar
 from loopwright.frontends.sac.writer import Writer
 
 if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
 
-Scope = dict[str, Value | str]
+Scope = dict[str, AnyValue | str]
 _MOST_UNROLLED = 8
 _MOST_COPIES = 64
 _TEST = "again"
@@ -35,24 +33,26 @@ def branch(writer: Writer, condition: Term, then: Callable[[], Scope], otherwise
     with builder.inside(op.otherwise):
         second = otherwise()
     merged: Scope = dict.fromkeys(first | second, "is not set on every path to here")
-    changed: dict[str, tuple[Value, Value]] = {}
+    forms: dict[str, Form] = {}
+    changed: dict[str, tuple[AnyValue, AnyValue]] = {}
     for name, one in first.items():
         other = second.get(name, merged[name])
         if one is other or isinstance(one, str) or isinstance(other, str):
             merged[name] = other if isinstance(other, str) else one
-        elif one.is_like(other):
-            changed[name] = one, other
+        elif form := Form.of(one).widened(other):
+            forms[name], changed[name] = form, (one, other)
         else:
-            merged[name] = f"is {one} on one path and {other} on another; ranks and base types must agree"
-    if op.then.block.is_empty and op.otherwise.block.is_empty and all(_are_cheap(*pair) for pair in changed.values()):
+            merged[name] = f"is {one} on one path and {other} on another; base types must agree"
+    cheap = {name: pair for name, (one, other) in changed.items() if (pair := _cheap_pair(one, other))}
+    if op.then.block.is_empty and op.otherwise.block.is_empty and len(cheap) == len(changed):
         prog.erase(op)
-        return merged | _selected(writer, condition, changed)
+        return merged | _selected(writer, condition, cheap)
     with _before(writer, op):
-        joined = {name: Join(writer, a, joins.common(a.shape, b), _spelling(name)) for name, (a, b) in changed.items()}
+        met = {name: Meeting(writer, form, _spelling(name)) for name, form in forms.items()}
     for side, region in enumerate((op.then, op.otherwise)):
         with builder.inside(region):
-            joins.assign(writer, [(joined[name], pair[side]) for name, pair in changed.items()])
-    return merged | {name: join.value for name, join in joined.items()}
+            joins.meet(writer, [(met[name], pair[side]) for name, pair in changed.items()])
+    return merged | {name: each.value for name, each in met.items()}
 
 
 def _spelling(name: str) -> str:
@@ -66,9 +66,11 @@ def _before(writer: Writer, op: prog.IfOp) -> Iterator[None]:
     writer.builder.next_op = outer
 
 
-def _are_cheap(one: Value, other: Value) -> bool:
-    is_scalars = one.place is None and other.place is None and one.shape == other.shape
-    return is_scalars and all(map(terms.is_harmless, one.items + other.items))
+def _cheap_pair(one: AnyValue, other: AnyValue) -> tuple[Value, Value] | None:
+    if isinstance(one, Value) and isinstance(other, Value) and one.place is other.place is None:
+        if one.shape == other.shape and all(map(terms.is_harmless, one.items + other.items)):
+            return one, other
+    return None
 
 
 def _selected(writer: Writer, condition: Term, changed: dict[str, tuple[Value, Value]]) -> Scope:
@@ -89,48 +91,54 @@ def _selected(writer: Writer, condition: Term, changed: dict[str, tuple[Value, V
 
 
 def choose(
-    writer: Writer, condition: Term, then: Callable[[], list[Value]], otherwise: Callable[[], list[Value]]
-) -> list[Value]:
-    def numbered(results: Callable[[], list[Value]]) -> Callable[[], Scope]:
+    writer: Writer, condition: Term, then: Callable[[], list[AnyValue]], otherwise: Callable[[], list[AnyValue]]
+) -> list[AnyValue]:
+    def numbered(results: Callable[[], list[AnyValue]]) -> Callable[[], Scope]:
         return lambda: {str(position): value for position, value in enumerate(results())}
 
     merged = list(branch(writer, condition, numbered(then), numbered(otherwise)).values())
     for each in merged:
         if isinstance(each, str):
             raise writer.refusal("type", f"this {each}")
-    return [each for each in merged if isinstance(each, Value)]
+    return [each for each in merged if not isinstance(each, str)]
 
 
-def carry(writer: Writer, start: dict[str, Value], repeat: Callable[[Scope, Callable[[Scope], None]], None]) -> Scope:
+def carry(
+    writer: Writer, start: dict[str, AnyValue], repeat: Callable[[Scope, Callable[[Scope], None]], None]
+) -> Scope:
     """Writes a loop, again with less assumed about shapes until what it hands round is what it was given.
 
     `repeat` gets the values at the top, and a function to call with those at the bottom.
     """
-    outlines: dict[str, Outline] = {name: value.shape for name, value in start.items()}
+    forms = {name: Form.of(value) for name, value in start.items()}
     lost: Scope = {}
     while True:
-        assumed = dict(outlines)
+        assumed, effects = _keys(forms), writer.effects
         with writer.builder.scope() as attempt:
-            joined = {name: Join(writer, start[name], outline, _spelling(name)) for name, outline in assumed.items()}
-            joins.assign(writer, [(join, start[name]) for name, join in joined.items()])
+            met = {name: Meeting(writer, form, _spelling(name)) for name, form in forms.items()}
+            joins.meet(writer, [(each, start[name]) for name, each in met.items()])
 
-            def hand_round(end: Scope, joined: dict[str, Join] = joined, assumed: object = assumed) -> None:
-                kept = {
-                    name: new for name in joined if isinstance(new := end[name], Value) and new.is_like(start[name])
-                }
-                for name in joined:
-                    if name in kept:
-                        outlines[name] = joins.common(outlines[name], kept[name])
-                    elif outlines.pop(name, None) is not None:
-                        lost[name] = f"is {start[name]} before a loop that changes its rank or base type"
-                if outlines == assumed:
-                    joins.assign(writer, [(joined[name], value) for name, value in kept.items()])
+            def hand_round(end: Scope, met: dict[str, Meeting] = met, assumed: object = assumed) -> None:
+                new = {name: value for name in met if not isinstance(value := end[name], str)}
+                for name in list(forms):
+                    if form := name in new and forms[name].widened(new[name]):
+                        forms[name] = form
+                    else:
+                        del forms[name]
+                        lost[name] = f"is {start[name]} before a loop that changes its base type"
+                if _keys(forms) == assumed:
+                    joins.meet(writer, [(met[name], value) for name, value in new.items()])
 
-            carried = lost | {name: join.value for name, join in joined.items()}
+            carried = lost | {name: each.value for name, each in met.items()}
             repeat(dict(carried), hand_round)
-        _keep_if(writer, attempt.body, outlines == assumed)
-        if outlines == assumed:
+        writer.keep_if(attempt, _keys(forms) == assumed)
+        if _keys(forms) == assumed:
             return carried
+        writer.effects = effects
+
+
+def _keys(forms: dict[str, Form]) -> dict[str, object]:
+    return {name: form.key for name, form in forms.items()}
 
 
 def run_loop(evaluator: Evaluator, loop: nodes.Loop) -> None:
@@ -160,7 +168,7 @@ def _repeat(
         with opened(scope):
             hand_round(evaluator.within(scope).run(body))
 
-    start = {name: value for name in assigned if isinstance(value := outer.get(name), Value)}
+    start = {name: value for name in assigned if not isinstance(value := outer.get(name, ""), str)}
     outer |= dict.fromkeys(assigned, "is set only in a loop, which may not run") | carry(
         evaluator.writer, start, repeat
     )
@@ -176,6 +184,7 @@ def _counting(loop: nodes.Loop) -> tuple[str, int, nodes.Expression] | None:
             size = 1 if not rest else rest[0].value if isinstance(rest[0], nodes.Literal) else None
             assigned = nodes.assigned_in(loop.body[:-1])
             is_steady = name not in assigned and nodes.names_in(limit).isdisjoint([name, *assigned])
+            is_steady &= not nodes.changed_in(limit)
             if type(size) is int and size and is_steady and (advance.name[-1] == "+") == (test[0] == "<"):
                 return name, size if test[0] == "<" else -size, limit
     return None
@@ -189,8 +198,8 @@ def _run_counted(evaluator: Evaluator, loop: nodes.Loop) -> bool:
     with builder.scope() as attempt:
         end = writer.bound(evaluator.value(limit), "limit")
     is_counted = str(start) == str(end) == "int" and effects == writer.effects
-    _keep_if(writer, attempt.body, is_counted)
-    if not is_counted:
+    writer.keep_if(attempt, is_counted)
+    if not is_counted or not isinstance(end, Value):
         return False
     first, body = start.term, loop.body[:-1]
     last = end.term if loop.condition.at.text.endswith("=") else terms.plus(end.term, -1 if step > 0 else 1)
@@ -206,14 +215,6 @@ def _run_counted(evaluator: Evaluator, loop: nodes.Loop) -> bool:
     bounds = (first, last, terms.constant(step))
     _repeat(evaluator, body, lambda _: builder.loop(counter, lambda: terms.emit_indices(builder, bounds)))
     return True
-
-
-def _keep_if(writer: Writer, region: Region, is_kept: bool) -> None:
-    """Takes the statements out of a scope, or drops them."""
-    for op in list(region.block.ops) if is_kept else ():
-        writer.builder.move(op)
-    assert region.parent is not None
-    prog.erase(region.parent)
 
 
 def _is_worth_unrolling(writer: Writer, trips: int, body: Sequence[nodes.Node]) -> bool:

@@ -11,6 +11,7 @@ from loopwright.frontends.sac.evaluator import Evaluator
 from loopwright.frontends.sac.exports import define_entry
 from loopwright.frontends.sac.modules import Modules
 from loopwright.frontends.sac.signatures import Match
+from loopwright.frontends.sac.values import Value
 from loopwright.frontends.sac.writer import Writer
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.settings import Reading, Settings
@@ -22,10 +23,12 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     modules, module = Modules(file, reading), ModuleOp([])
     builder = prog.Builder(module.body.block, prog.location(file.path, 1, 1))
     sources = [builder.add(prog.SourceOp("sac", each)) for each in dict.fromkeys(modules.files)]
+    program = Program(modules, module)
     if reading.entry is None:
-        _define_main(Program(modules, module), file)
+        _define_main(program, file)
     else:
-        define_entry(Program(modules, module), reading.entry)
+        define_entry(program, reading.entry)
+    program.finish()
     for each in dict.fromkeys(modules.files[len(sources) :]):
         builder.add(prog.SourceOp("sac", each))
     prog.store_settings(module, settings)
@@ -42,6 +45,9 @@ def _define_main(program: Program, file: SourceFile) -> None:
     writer = Writer(builder.add(prog.ProcedureOp("sac_main", flags=["program"])), main.at)
     with writer.builder.statement():
         writer.builder.call("lw_sac_start")
-    (status,) = Evaluator(program, writer, main, {}).run_function(Match())
+    evaluator = Evaluator(program, writer, main, {})
+    evaluator.make_objects()
+    status = evaluator.run_function(Match())[0]
+    assert isinstance(status, Value)
     with writer.builder.statement():
         writer.builder.call("lw_sac_finish", terms.emit(writer.builder, status.term))

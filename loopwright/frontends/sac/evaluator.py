@@ -7,21 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.frontends.sac import arrays, control, externals, nodes, notation, signatures, withloops
+from loopwright.frontends.sac import arrays, control, externals, nodes, notation, signatures, unranked, withloops
 from loopwright.frontends.sac.calls import Program
 from loopwright.frontends.sac.control import Scope
 from loopwright.frontends.sac.signatures import Match
-from loopwright.frontends.sac.values import Shape, Value, fixed, scalar
+from loopwright.frontends.sac.values import HIGHEST_RANK, AnyValue, Shape, Unranked, Value, fixed, scalar, vector
 from loopwright.frontends.sac.writer import Writer
-from loopwright.support.diagnostics import Refusal
-
-HIGHEST_DYNAMIC_RANK = 5
-
-
-class _UnknownLength(Refusal):
-    """An index or shape whose length only the run tells. The statement around it may make a case for each."""
-
-    source: nodes.Expression | None = None
 
 
 @dataclass
@@ -31,94 +22,81 @@ class Evaluator:
     function: nodes.Function
     scope: Scope
     declared: dict[str, nodes.Type] = field(default_factory=dict)
-    ready: dict[nodes.Expression, Value] = field(default_factory=dict)
-    """Expressions that were evaluated ahead of their statement."""
 
     def within(self, scope: Scope) -> Evaluator:
         return replace(self, scope=scope)
 
-    def run_function(self, match: Match) -> list[Value]:
-        function, writer, returned = self.function, self.writer, self.function.returned
+    def run_function(self, match: Match) -> list[AnyValue]:
+        """Gives the results, and then what the function hands back."""
+        function, returned = self.function, self.function.returned
         assert returned is not None
+        self._bind(match)
+        self.scope |= match.names
+        pending = self._require_constraints(function.constraints, match)
         names = [f"result {position}" for position in range(len(function.results))]
         self.run([*function.body, nodes.Assignment(returned.at, names, returned)])
         results = [self.value(nodes.Name(returned.at, name)) for name in names]
-        if writer.is_trusted:
-            return results
-        return [self._as_declared(*pair, "the result", match) for pair in zip(results, function.results, strict=True)]
+        if not self.writer.is_trusted:
+            results = [
+                self._as_declared(*pair, "the result", match) for pair in zip(results, function.results, strict=True)
+            ]
+        for constraint in self._require_constraints(pending, match):
+            self.within(dict(match.names)).condition(constraint)
+        return results + [self.value(nodes.Name(returned.at, name)) for _, name in function.handed_back]
 
-    def _as_declared(self, value: Value, kind: nodes.Type, what: str, outer: Match | None = None) -> Value:
-        match = Match(dict(outer.names), outer.bases) if outer else Match()
+    def make_objects(self) -> None:
+        for name, home in self.program.modules.objects.items():
+            kind, initial = home.objects[name]
+            maker = replace(self, function=replace(self.function, module=home.name))
+            self.scope[name] = self.writer.bound(
+                self._as_declared(maker.value(initial), kind, f"'{name}'", Match()), name
+            )
+
+    def _bind(self, match: Match) -> None:
+        match.bind_deferred(self.writer, lambda *pair: self.call_library("_require_equal", *pair))
+
+    def _require_constraints(self, constraints: list[nodes.Expression], match: Match) -> list[nodes.Expression]:
+        """Gives those that must wait for a name that the results bind."""
+        ready = [each for each in constraints if nodes.free_names_in(each) <= match.names.keys()]
+        for each in ready:
+            holds = self.within(dict(match.names)).condition(each)
+            self.writer.require(holds, f"a constraint of '{self.function.at.text}' does not hold")
+        return [each for each in constraints if each not in ready]
+
+    def _as_declared(self, value: AnyValue, kind: nodes.Type, what: str, outer: Match) -> AnyValue:
+        """Adds the names that the type binds to `outer`."""
+        match = Match(outer.names, outer.bases)
+        value = value if kind.rank is None else arrays.ranked(self.writer, value, kind.rank, what)
         if not match.add(kind, value):
             raise self.writer.refusal("type", f"{what} is {value}, but is declared {signatures.spelled(kind)}")
         holds = terms.all_of(match.conditions + match.constraints)
         self.writer.require(holds, f"{what} does not have the declared shape {signatures.spelled(kind)}")
-        return arrays.with_shape(self.writer, value, signatures.declared_shape(kind, value))
+        self._bind(match)
+        return arrays.with_shape(self.writer, value, match.shape_by(kind, value)) if isinstance(value, Value) else value
 
     # Statements
 
     def run(self, statements: Sequence[nodes.Node]) -> Scope:
-        for position, statement in enumerate(statements):
-            block, effects = self.writer.builder.block, self.writer.effects
-            last = block.last_op
-            try:
-                self._statement(statement)
-            except _UnknownLength as unknown:
-                if effects != self.writer.effects or not _is_always_evaluated(unknown.source, statement):
-                    raise
-                assert unknown.source is not None
-                while block.last_op is not last and block.last_op is not None:
-                    block.erase_op(block.last_op)
-                self._run_for_each_length(unknown.source, statements[position:])
-                break
+        for statement in statements:
+            self.writer.locate(statement.at)
+            match statement:
+                case nodes.Assignment():
+                    self._assignment(statement)
+                case nodes.Declaration():
+                    self.declared |= dict.fromkeys(statement.names, statement.type)
+                case nodes.If():
+                    self._branch(statement)
+                case nodes.Loop():
+                    control.run_loop(self, statement)
         return self.scope
 
-    def _run_for_each_length(self, source: nodes.Expression, statements: Sequence[nodes.Node]) -> None:
-        writer, vector = self.writer, self.value(source)
-        length = vector.shape[0]
-        text = f"a rank that is only known at run time is {{}}, but may be at most {HIGHEST_DYNAMIC_RANK}"
-        writer.require(terms.apply("le", length, terms.constant(HIGHEST_DYNAMIC_RANK)), text, length)
-        refusals: list[Refusal] = []
-
-        def case(count: int) -> Scope:
-            known = arrays.with_shape(writer, vector, fixed([count]))
-            return replace(self, scope=dict(self.scope), ready=self.ready | {source: known}).run(statements)
-
-        def cases(counts: list[int]) -> Scope:
-            is_first = terms.apply("eq", length, terms.constant(counts[0])) if counts[1:] else terms.TRUE
-            return control.branch(writer, is_first, lambda: case(counts[0]), lambda: cases(counts[1:]))
-
-        typed = []
-        for count in range(HIGHEST_DYNAMIC_RANK + 1):
-            with writer.trial():
-                try:
-                    case(count)
-                    typed.append(count)
-                except Refusal as refusal:
-                    refusals.append(refusal)
-        if not typed:
-            raise refusals[1]
-        writer.locate(source.at)
-        for count in sorted(set(range(HIGHEST_DYNAMIC_RANK + 1)) - set(typed)):
-            writer.require(terms.apply("ne", length, terms.constant(count)), "the length {} does not suit here", length)
-        self.scope |= cases(typed)
-
-    def _statement(self, statement: nodes.Node) -> None:
-        self.writer.locate(statement.at)
-        match statement:
-            case nodes.Assignment():
-                self._assignment(statement)
-            case nodes.Declaration():
-                self.declared |= dict.fromkeys(statement.names, statement.type)
-            case nodes.If():
-                self.scope |= control.branch(
-                    self.writer,
-                    self.condition(statement.condition),
-                    lambda: self.within(dict(self.scope)).run(statement.then),
-                    lambda: self.within(dict(self.scope)).run(statement.otherwise),
-                )
-            case nodes.Loop():
-                control.run_loop(self, statement)
+    def _branch(self, statement: nodes.If) -> None:
+        self.scope |= control.branch(
+            self.writer,
+            self.condition(statement.condition),
+            lambda: self.within(dict(self.scope)).run(statement.then),
+            lambda: self.within(dict(self.scope)).run(statement.otherwise),
+        )
 
     def _assignment(self, statement: nodes.Assignment) -> None:
         values, names = self.values(statement.value), statement.names
@@ -127,33 +105,58 @@ class Evaluator:
         if len(values) != len(names) and (names or is_return):
             raise self.writer.refusal("type", f"this gives {len(values)} values, where {len(names)} are needed")
         for name, value in zip(names, values, strict=False):
-            checked = self._as_declared(value, self.declared[name], f"'{name}'") if name in self.declared else value
+            kind = self.declared.get(name)
+            checked = self._as_declared(value, kind, f"'{name}'", Match()) if kind else value
             self.scope[name] = checked if is_return else self.writer.bound(checked, name.split()[0])
 
     # Expressions
 
-    def values(self, node: nodes.Expression) -> list[Value]:
-        writer = self.writer
+    def values(self, node: nodes.Expression) -> list[AnyValue]:
         match node:
-            case _ if node in self.ready:
-                return [self.ready[node]]
             case nodes.Call():
-                return self.call(node, [value for each in node.arguments for value in self.values(each)])
+                return self._call(node)
             case nodes.Several():
                 return [value for each in node.items for value in self.values(each)]
             case nodes.With():
                 return withloops.evaluate(self, node)
+            case nodes.Comprehension():
+                return notation.comprehension(self, node)
             case nodes.Choice():
-                test = self.condition(node.condition)
-                return control.choose(writer, test, lambda: self.values(node.then), lambda: self.values(node.otherwise))
+                return self._choice(node)
         return [self._simple(node)]
 
-    def _simple(self, node: nodes.Expression) -> Value:
+    def _call(self, node: nodes.Call) -> list[AnyValue]:
+        # A later argument may change an object that an earlier one names.
+        late = [isinstance(each, nodes.Name) and each.name in node.changes for each in node.arguments]
+        early = [None if is_late else self.values(each) for each, is_late in zip(node.arguments, late, strict=True)]
+        given = [
+            self.values(each) if found is None else found for each, found in zip(node.arguments, early, strict=True)
+        ]
+        return self.call(node, [value for each in given for value in each])
+
+    def _choice(self, node: nodes.Choice) -> list[AnyValue]:
+        test, changed = self.condition(node.condition), list(nodes.changed_in([node.then, node.otherwise]))
+
+        def side(expression: nodes.Expression) -> list[AnyValue]:
+            inner = self.within(dict(self.scope)) if changed else self
+            return inner.values(expression) + [inner.value(nodes.Name(node.at, name)) for name in changed]
+
+        return self._rebound(
+            control.choose(self.writer, test, lambda: side(node.then), lambda: side(node.otherwise)), changed
+        )
+
+    def _rebound(self, values: list[AnyValue], names: Sequence[str]) -> list[AnyValue]:
+        """Gives the last values to these names."""
+        count = len(values) - len(names)
+        self.scope |= {name: self.writer.bound(value, name) for name, value in zip(names, values[count:], strict=True)}
+        return values[:count]
+
+    def _simple(self, node: nodes.Expression) -> AnyValue:
         match node:
             case nodes.Name() if node.name in externals.STREAMS and node.name not in self.scope:
                 return externals.stream(self.writer, node.name)
             case nodes.Name():
-                if isinstance(found := self.scope.get(node.name, "is not defined"), Value):
+                if not isinstance(found := self.scope.get(node.name, "is not defined"), str):
                     return found
                 self.writer.locate(node.at)
                 shown = "the result" if node.name.startswith("result ") else f"'{node.name}'"
@@ -164,45 +167,70 @@ class Evaluator:
                 return scalar(terms.constant(number, node.base))
             case nodes.Selection():
                 return notation.selection(self, node)
-            case nodes.Comprehension():
-                return notation.comprehension(self, node)
             case nodes.Vector():
                 return self._vector(node)
             case nodes.Cast():
                 return self._cast(node)
         raise node.at.refusal("syntax", "a dot can stand only in a selection or a generator")
 
-    def _vector(self, node: nodes.Vector) -> Value:
+    def _vector(self, node: nodes.Vector) -> AnyValue:
         cells = [self.value(each) for each in node.items]
         self.writer.locate(node.at)
-        model = cells[0] if cells else self.program.model(self.writer, node.empty.base if node.empty else "int")
-        return arrays.stacked(self.writer, fixed([len(cells)]), cells, model)
+        if not cells:
+            model = self.program.model(self.writer, node.empty.base if node.empty else "int")
+            extents = [each.extent for each in (node.empty.axes if node.empty else ()) if isinstance(each.extent, int)]
+            return arrays.stacked(self.writer, fixed([0]), [], replace(model, shape=fixed(extents) + model.shape))
+        if model := next((each for each in cells if isinstance(each, Value)), None):
+            return arrays.stacked(self.writer, fixed([len(cells)]), cells, model)
+        return unranked.stacked(self, cells)
 
-    def _cast(self, node: nodes.Cast) -> Value:
+    def _cast(self, node: nodes.Cast) -> AnyValue:
         value, writer = self.value(node.value), self.writer
         writer.locate(node.at)
         model = self.program.model(writer, node.type.base)
-        frame = value.shape[: max(0, len(value.shape) - model.hidden)]
+        if isinstance(value, Unranked) and node.type.rank is None and value.ravel.shape[1:] == model.shape:
+            return replace(value, ravel=self._recast(value.ravel, model))
+        if isinstance(value, Unranked) and node.type.rank is None:
+            raise writer.refusal("unsupported", f"cannot cast {value} to {model.base} without a rank")
+        if isinstance(value, Unranked):
+            value = arrays.ranked(
+                writer, value, (node.type.rank or 0) + model.hidden - value.ravel.hidden, "what is cast"
+            )
+        cast = self._recast(value, model)
+        return self._as_declared(cast, node.type, "what is cast", Match()) if node.type.axes else cast
+
+    def _recast(self, value: Value, model: Value) -> Value:
         if model.kind != value.kind:
-            raise writer.refusal("type", f"cannot cast {value} to {model.base}; numbers are converted by toi and tod")
+            raise self.writer.refusal(
+                "type", f"cannot cast {value} to {model.base}; numbers are converted by toi and tod"
+            )
+        frame = value.shape[: max(0, len(value.shape) - model.hidden)]
         cast = replace(value, base=model.base, hidden=model.hidden)
-        return arrays.conforming(writer, cast, model, frame + model.shape, "what is cast")
+        return arrays.conforming(self.writer, cast, model, frame + model.shape, "what is cast")
 
-    def call(self, call: nodes.Call, arguments: list[Value]) -> list[Value]:
+    def call(self, call: nodes.Call, arguments: list[AnyValue]) -> list[AnyValue]:
         self.writer.locate(call.at)
-        return self.program.call(self, call, arguments)
+        return self._rebound(self.program.call(self, call, arguments), call.changes)
 
-    def single(self, values: list[Value]) -> Value:
+    def library(self, name: str, *arguments: AnyValue) -> AnyValue:
+        """Calls a function of the library's module for arrays of unknown rank, or one that it uses."""
+        return self.single(self.call_library(name, *arguments))
+
+    def call_library(self, name: str, *arguments: AnyValue) -> list[AnyValue]:
+        return self.call(nodes.Call(self.writer.at, name, [], "Unranked"), list(arguments))
+
+    def single(self, values: list[AnyValue]) -> AnyValue:
         if len(values) != 1:
             raise self.writer.refusal("type", f"this gives {len(values)} values, where one is needed")
         return values[0]
 
-    def value(self, node: nodes.Expression) -> Value:
+    def value(self, node: nodes.Expression) -> AnyValue:
         return self.single(self.values(node))
 
     def scalar(self, node: nodes.Expression, base: str) -> Term:
         value = self.value(node)
         self.writer.locate(node.at)
+        value = arrays.ranked(self.writer, value, 0, "this")
         if value.base != base or value.shape:
             raise self.writer.refusal("type", f"this is {value}, where {base} is needed")
         return value.term
@@ -210,33 +238,20 @@ class Evaluator:
     def condition(self, node: nodes.Expression) -> Term:
         return self.scalar(node, "bool")
 
-    def index(self, value: Value, source: nodes.Expression | None) -> Shape:
-        """The components of an index or a shape. A scalar counts as a vector of one."""
-        if value.base != "int" or value.rank > 1:
+    def vector(self, value: AnyValue) -> Value:
+        """An index or a shape. A scalar counts as a vector of one."""
+        if value.base != "int" or (isinstance(value, Value) and value.rank > 1):
             raise self.writer.refusal("type", f"an index or shape is a vector of int, not {value}")
-        if value.place is None:
-            return value.items
-        at = self.writer.at
-        if value.shape[0].known is not None:
-            raise at.refusal("limit", f"an index or shape cannot be as long as {value}")
-        text = "the length of this vector is not known when compiling; give it a type such as int[2]"
-        unknown = _UnknownLength("unsupported", at.file.position(at.offset), text)
-        unknown.source = source
-        raise unknown
+        if isinstance(value, Unranked):
+            rank = value.extents.shape[0]
+            self.writer.require(terms.apply("le", rank, terms.ONE), "an index or shape has the rank {}", rank)
+            return value.ravel
+        return value if value.rank else vector(value.items)
 
-
-def _is_always_evaluated(wanted: nodes.Expression | None, node: nodes.Node) -> bool:
-    match node:
-        case nodes.Assignment() | nodes.Cast():
-            inner = [node.value]
-        case nodes.Call():
-            inner = node.arguments
-        case nodes.Several() | nodes.Vector():
-            inner = node.items
-        case nodes.Selection():
-            inner = [node.array, *node.indices]
-        case nodes.With():
-            inner = [each for operation in node.operations for each in operation.arguments]
-        case _:
-            inner = []
-    return node is wanted or any(_is_always_evaluated(wanted, each) for each in inner)
+    def index(self, value: AnyValue) -> Shape | None:
+        """The components of an index or a shape, if their number is known and modest."""
+        found = self.vector(value)
+        if found.place is None and len(found.items) <= HIGHEST_RANK:
+            return found.items
+        self.program.index_lengths.add(found.shape[0])
+        return None

@@ -34,8 +34,12 @@ def define_entry(program: Program, entry: Entry) -> None:
         for (base, rank), name in zip(entry.arguments, names, strict=True)
     ]
     call = nodes.Call(function.at, entry.name, [])
-    results = Evaluator(program, writer, function, {}).call(call, [each.value for each in inputs])
-    if strange := [each for each in results if each.kind == "address"]:
+    if function.handed_back:
+        raise function.at.refusal("unsupported", "Python cannot call a function that changes an object")
+    found = Evaluator(program, writer, function, {}).call(call, [each.value for each in inputs])
+    if len(results := [each for each in found if isinstance(each, Value)]) < len(found):
+        raise function.at.refusal("unsupported", "Python cannot be given an array whose rank only the run tells")
+    if strange := [each for each in results if each.kind == "address" or each.base == "string"]:
         raise function.at.refusal("unsupported", f"Python cannot be given a value of the type {strange[0].base}")
     outputs = [_any_extents(writer, each, "result") for each in results]
     joins.assign(writer, zip(outputs, results, strict=True))

@@ -13,7 +13,14 @@ from loopwright.support.limits import DEEPEST_CONSTRUCT, DEEPEST_EXPRESSION
 Item = TypeVar("Item")
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "++", "<< >>", "+ -", "* / %")
 PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
-_NUMBER = re.compile(r"(0x[\da-f]+|\d{1,30})([il]?)|([\d.]+(?:e[-+]?\d+)?)([df]?)")
+_NUMBER = re.compile(r"(0x[\da-f]+|\d{1,30})([il]?)|([\d.]+(?:e[-+]?\d+)?|0x[\da-f]*\.?[\da-f]*p[-+]?\d+)([df]?)")
+_PRIMITIVE = re.compile(r"_([a-z]+)_[SVA](?:x[SVA])*_")
+"""sac2c's built-in functions, such as `_add_SxS_`, are those of `Array`."""
+_PRIMITIVES = {
+    **{name: symbol for symbol, name in nodes.OPERATORS.items()},
+    **{"mod": "%", "aplmod": "mod", "neq": "!=", "neg": "-", "not": "!", "cat": "++", "mask": "where"},
+    **{"bitand": "&", "bitor": "|", "bitxor": "^", "size": "_size", "toc": "tochar"},
+}
 
 
 class ExpressionParser:
@@ -43,6 +50,11 @@ class ExpressionParser:
             raise self.peek().refusal("syntax", f"expected a name, not '{self.peek().text}'")
         return self.take()
 
+    def qualified(self) -> tuple[str | None, Token]:
+        """The next token, and the module if it is written before it."""
+        first = self.take()
+        return (first.text, self.take()) if self.accept("::") else (None, first)
+
     def listed(self, item: Callable[[], Item], end: str) -> list[Item]:
         if self.accept(end):
             return []
@@ -67,9 +79,17 @@ class ExpressionParser:
 
     def _axes(self) -> nodes.Axes:
         if token := self.accept(".", "*", "+"):
-            return nodes.Axes(None, None if token.text == "." else token.text)
+            return nodes.Axes(None, None if token.text == "." else token.text, int(token.text == "+"))
         first = int(self.take().text) if self.peek().text.isdecimal() else self.name().text
-        return nodes.Axes(self.name().text, first) if self.accept(":") else nodes.Axes(first)
+        fewest = self.whole_number() + 1 if self.accept(">") else 0
+        if not self.accept(":"):
+            return nodes.Axes(first)
+        return nodes.Axes(None if self.accept(".") else self.name().text, first, fewest)
+
+    def whole_number(self) -> int:
+        if not self.peek().text.isdecimal():
+            raise self.peek().refusal("syntax", f"expected a number, not '{self.peek().text}'")
+        return int(self.take().text)
 
     def expression(self) -> nodes.Expression:
         condition = self.binary(0)
@@ -81,8 +101,10 @@ class ExpressionParser:
 
     def binary(self, lowest: int) -> nodes.Expression:
         left, start = self.nested(self._unary), self.cursor
-        while PRECEDENCE.get(self.peek().text, -1) >= lowest and not self.ends_expression():
-            at = self.take()
+        while (
+            PRECEDENCE.get(self.peek(2 * (self.peek(1).text == "::")).text, -1) >= lowest and not self.ends_expression()
+        ):
+            module, at = self.qualified()
             if self.cursor - start > 2 * DEEPEST_EXPRESSION:
                 raise at.refusal("limit", f"this expression has more than {2 * DEEPEST_EXPRESSION} tokens")
             right = self.binary(PRECEDENCE[at.text] + 1)
@@ -90,7 +112,7 @@ class ExpressionParser:
                 true, false = (nodes.Literal(at, "bool", value) for value in (1, 0))
                 left = nodes.Choice(at, left, *((right, false) if at.text == "&&" else (true, right)))
             else:
-                left = nodes.Call(at, at.text, [left, right])
+                left = nodes.Call(at, at.text, [left, right], module)
         return left
 
     def ends_expression(self) -> bool:
@@ -100,7 +122,11 @@ class ExpressionParser:
     def _unary(self) -> nodes.Expression:
         if at := self.accept("-", "!", "+"):
             operand = self.nested(self._unary)
-            return operand if at.text == "+" else nodes.Call(at, at.text, [operand])
+            is_plus = at.text == "+" and not isinstance(operand, nodes.Several)
+            return operand if is_plus else nodes.Call(at, at.text, [operand])
+        if self.peek().text in ("++", "--") and self.peek(1).text != "(":
+            at = self.take()
+            return nodes.Call(at, f"_step{at.text[0]}", [self.nested(self._unary)])
         value = self.primary()
         while at := self.accept("["):
             value = nodes.Selection(at, value, self.listed(self.expression, "]"))
@@ -110,14 +136,15 @@ class ExpressionParser:
         """After `(`. A name in parentheses is a type if an operand follows."""
         if self.accept(":"):
             return True
-        ahead = 1
-        if self.peek(1).text == "[":
+        ahead = 3 if self.peek(1).text == "::" else 1
+        if self.peek(ahead).text == "[":
             while self.peek(ahead - 1).text != "]" and self.peek(ahead).kind != "end":
                 ahead += 1
         after = self.peek(ahead + 1)
         if not self.peek().kind.endswith("name") or self.peek(ahead).text != ")" or after.text in ("step", "width"):
             return False
-        return after.text == "(" or after.kind not in ("symbol", "end") or self.is_type(self.peek().text)
+        is_operand = after.text == "(" or (after.kind not in ("symbol", "end") and self.peek(ahead + 2).text != "::")
+        return is_operand or self.is_type(self.peek().text)
 
     def is_type(self, name: str) -> bool:
         return name in ("int", "long", "float", "double", "bool", "char", "complex")
@@ -139,13 +166,16 @@ class ExpressionParser:
             return nodes.Dots(at)
         if at.text in ("true", "false"):
             return nodes.Literal(at, "bool", at.text == "true")
-        return self._named(at) if at.kind.endswith("name") else self._literal(at)
+        is_prefix = at.text in PRECEDENCE and self.peek().text == "("
+        return self._named(at) if is_prefix or at.kind.endswith("name") else self._literal(at)
 
     def _named(self, at: Token) -> nodes.Expression:
         module, name = (at.text, self.take().text) if self.accept("::") else (None, at.text)
-        if self.accept("("):
-            return nodes.Call(at, name, self.listed(self.expression, ")"), module)
-        return nodes.Name(at, name)
+        if not self.accept("("):
+            return nodes.Name(at, name)
+        if primitive := _PRIMITIVE.fullmatch(name):
+            module, name = "Array", _PRIMITIVES.get(primitive[1], primitive[1])
+        return nodes.Call(at, name, self.listed(self.expression, ")"), module)
 
     def _literal(self, at: Token) -> nodes.Literal:
         if at.kind == "character":
@@ -158,7 +188,11 @@ class ExpressionParser:
         if at.kind != "number" or not (found := _NUMBER.fullmatch(at.text.lower())):
             raise at.refusal("syntax", f"expected an expression, not '{at.text}'")
         if found[3]:
-            return nodes.Literal(at, "float" if found[4] == "f" else "double", float(found[3]))
+            try:
+                real = float.fromhex(found[3]) if "x" in found[3] else float(found[3])
+            except (ValueError, OverflowError):
+                raise at.refusal("syntax", f"'{at.text}' is not a real number") from None
+            return nodes.Literal(at, "float" if found[4] == "f" else "double", real)
         number = int(found[1], 16 if "x" in found[1] else 8 if re.fullmatch("0[0-7]+", found[1]) else 10)
         base, bits = ("long", 63) if found[2] == "l" else ("int", 31)
         if number > 1 << bits + ("x" in found[1]):

@@ -1,16 +1,16 @@
-"""Calls of C functions, and the strings that they take."""
+"""Calls of C functions."""
 
 from __future__ import annotations
 
 import re
 
-from xdsl.dialects.builtin import i8
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.frontends.sac import nodes
-from loopwright.frontends.sac.values import Value, scalar
+from loopwright.frontends.sac import nodes, strings
+from loopwright.frontends.sac.values import Value, is_made_string
 from loopwright.frontends.sac.writer import Writer
 
 _PROMOTED = {"bool": "int", "char": "int", "float": "double"}
@@ -20,18 +20,9 @@ _SCANNED = {
     for letter in letters
     for size, kind in zip((b"", b"l"), kinds, strict=True)
 }
+_SCANNED[b"c"] = "char"
 STREAMS = ("stdin", "stdout", "stderr")
 _CONVERSION = re.compile(rb"%([-+ #0-9.*]*)([hlzL]*)(.?)", re.DOTALL)
-
-
-def string(writer: Writer, text: bytes, symbol: str) -> Value:
-    top = prog.Builder.at_start(writer.procedure.body)
-    place = top.variable(
-        "text", prog.array([len(text) + 1], i8), None, prog.Storage.GLOBAL, ["constant"], symbol=symbol
-    )
-    assert isinstance(place.owner, prog.VariableOp)
-    top.fill(place.owner.bounds, lambda: [0, len(text)])
-    return Value("string", "address", (), (Term("address", "address", (), place),), text=text)
 
 
 def _check_format(writer: Writer, text: bytes, values: list[Value]) -> None:
@@ -44,7 +35,7 @@ def _check_format(writer: Writer, text: bytes, values: list[Value]) -> None:
             wanted.append("string" if letter == b"s" else "double")
         elif letter != b"%":
             raise writer.refusal("format", f"there is no conversion '%{(size + letter).decode('latin-1')}'")
-    given = [_PROMOTED.get(each.kind, each.kind if each.base != "string" else "string") for each in values]
+    given = ["string" if each.base == "string" else _PROMOTED.get(each.kind, each.kind) for each in values]
     if given[: len(wanted)] != wanted:
         raise writer.refusal("format", f"the format takes ({', '.join(wanted)}), not ({', '.join(map(str, values))})")
 
@@ -61,45 +52,84 @@ def _scanned_kinds(writer: Writer, text: bytes | None) -> list[str]:
         size + letter for options, size, letter in _CONVERSION.findall(text) if b"*" not in options and letter != b"%"
     ]
     for conversion in found:
-        if conversion not in _SCANNED:
+        if conversion not in _SCANNED or re.search(rb"%\d+c", text):
             raise writer.refusal("format", f"cannot scan with '%{conversion.decode('latin-1')}'")
     return [_SCANNED[each] for each in found]
 
 
+def has_effects(function: nodes.Function) -> bool:
+    """As in SaC, a function is taken to be pure if nothing in its declaration says otherwise."""
+    types = {kind.base for kind in (*function.results, *(kind for kind, _ in function.parameters))}
+    is_plain = function.results and function.parameters and types.isdisjoint(nodes.SYSTEM_TYPES)
+    return not is_plain or bool(function.references) or "effect" in function.flags
+
+
 def call(writer: Writer, function: nodes.Function, arguments: list[Value], results: list[Value]) -> list[Value]:
-    """`results` are models. The first is returned, and the others are passed by address before the arguments."""
-    builder, count = writer.builder, len(function.parameters)
-    if any(each.shape for each in (*arguments, *results)) or any(each.axes for each in function.results):
+    """`results` are models. Gives the results, and then the new values of the reference parameters."""
+    builder, count, is_variadic = writer.builder, len(function.parameters), "variadic" in function.flags
+    if any(each.shape and not is_made_string(each) for each in (*arguments, *results)) or any(
+        each.axes for each in function.results
+    ):
         raise writer.refusal("unsupported", f"'{function.at.text}' is a C function, which takes and gives only scalars")
-    if function.symbol.endswith("scanf") and len(arguments) > count:
+    is_scanf = is_variadic and function.symbol.endswith("scanf")
+    if is_scanf and len(arguments) > count:
         raise writer.refusal(
             "format", f"'{function.at.text}' returns what it scans, and takes nothing after the format"
         )
-    if "variadic" in function.flags and function.symbol.endswith("printf") and (text := arguments[count - 1].text):
+    if is_variadic and function.symbol.endswith("printf") and count and (text := arguments[count - 1].text):
         _check_format(writer, text, arguments[count:])
-    passed = [
-        terms.apply("convert", each.term, kind=_PROMOTED.get(each.kind, each.kind))
-        if position >= count or each.kind == "bool"
-        else each.term
-        for position, each in enumerate(arguments)
-    ]
-    kinds = ["int" if each.kind == "bool" else each.kind for each in results]
-    variables = [writer.variable("result", kind) for kind in kinds]
-    is_scanf = function.symbol.endswith("scanf") and "variadic" in function.flags
-    scanned = [
-        writer.variable("scanned", kind) for kind in (_scanned_kinds(writer, arguments[-1].text) if is_scanf else ())
-    ]
-    for each in scanned:
+    models = results + [Value(kind, kind) for kind in (_scanned_kinds(writer, arguments[-1].text) if is_scanf else ())]
+    outputs = [writer.variable("result", "int" if each.kind == "bool" else each.kind) for each in models]
+    for each in outputs[len(results) :]:
         writer.set(each, terms.constant(0, terms.load(each).kind))
+    inputs = [_passed(writer, each, position >= count) for position, each in enumerate(arguments)]
+    for position in function.references:
+        if arguments[position].kind != "address":
+            raise writer.refusal("unsupported", "a C function takes a reference only to an external type")
+    returned, listed = _linked(writer, function, outputs[: len(results)], inputs[:count])
     with builder.statement():
-        values = [*variables[1:], *(terms.emit(builder, each) for each in passed), *scanned]
-        op = builder.call(function.symbol, *values, result=terms.TYPES[kinds[0]] if kinds else None)
-        op.set(fixed=count + len(variables[1:]) if "variadic" in function.flags else None)
-        if op.result is not None:
-            builder.store(op.result, variables[0])
-    writer.effects += 1
-    loaded = [terms.load(each) for each in variables]
-    return [
-        Value(model.base, model.kind, (), (terms.apply("ne", term, terms.ZERO) if model.kind == "bool" else term,))
-        for model, term in zip(results, loaded, strict=True)
-    ] + [scalar(terms.load(each)) for each in scanned]
+        given = [*listed, *inputs[count:], *outputs[len(results) :]]
+        values = [terms.emit(builder, each) if isinstance(each, Term) else each for each in given]
+        kind = prog.content_of(returned) if returned else None
+        op = builder.call(function.symbol, *values, result=kind, flags=["pure"] * (not has_effects(function)))
+        op.set(fixed=len(listed) if is_variadic else None)
+        op.set(intents=prog.words("out" if each in outputs else "in" for each in values))
+        if returned:
+            builder.store(op.results[0], returned)
+    writer.effects += has_effects(function)
+    received = [_received(writer, function, *pair) for pair in zip(models, outputs, strict=True)]
+    return received + [arguments[position] for position in function.references]
+
+
+def _passed(writer: Writer, value: Value, is_promoted: bool) -> Term | SSAValue:
+    if is_made_string(value):
+        place = strings.terminated(writer, value).place
+        assert place is not None
+        return place
+    if is_promoted or value.kind == "bool":
+        return terms.apply("convert", value.term, kind=_PROMOTED.get(value.kind, value.kind))
+    return value.term
+
+
+def _linked(
+    writer: Writer, function: nodes.Function, outputs: list[SSAValue], inputs: list[Term | SSAValue]
+) -> tuple[SSAValue | None, list[Term | SSAValue]]:
+    """What C returns, and its parameters. Without `linksign`: the first result; the others, and the arguments."""
+    everything = [*outputs, *inputs]
+    positions = function.link_positions or list(range(not outputs, len(everything) + (not outputs)))
+    is_returned = 0 in positions[: len(outputs)]
+    if sorted(positions) != list(range(not is_returned, len(everything) + (not is_returned))):
+        raise writer.refusal("unsupported", f"the linksign of '{function.at.text}' must name each position once")
+    ordered = [everything[positions.index(each)] for each in sorted(positions) if each]
+    return outputs[positions.index(0)] if is_returned else None, ordered
+
+
+def _received(writer: Writer, function: nodes.Function, model: Value, variable: SSAValue) -> Value:
+    """A string is the caller's to free, unless the pragma `borrowed` says that it lasts for ever."""
+    term = terms.load(variable)
+    value = Value(model.base, model.kind, (), (terms.apply("ne", term, terms.ZERO) if model.kind == "bool" else term,))
+    return (
+        strings.made(writer, value, is_freed=True)
+        if model.base == "string" and "borrowed" not in function.flags
+        else value
+    )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from loopwright.frontends.sac import nodes
+from loopwright.frontends.sac.objects import note_changes
 from loopwright.frontends.sac.parser import Parser
 from loopwright.frontends.sac.preprocessor import Preprocessor
 from loopwright.frontends.sac.tokens import Token
@@ -13,10 +15,12 @@ from loopwright.support.source import SourceFile
 
 _LIBRARY = Path(__file__).parent / "library"
 _PARTS = {
-    "StdIO": "ArrayIO ScalarIO File TermFile",
-    "Array": "ArrayBasics ArrayArith ArrayTransform ArrayReduce ScalarArith Bool Char Bits",
-    "Math": "MathArray Numerical Constants",
-    "RTimer": "RTClock",
+    "StdIO": "ArrayIO ScalarIO ComplexIO File TermFile SysErr RuntimeError",
+    "Array": "ArrayBasics ArrayArith ArrayTransform ArrayReduce ScalarArith Bool Bits Constants",
+    "Math": "MathArray",
+    "Complex": "ComplexBasics ComplexScalarArith ComplexArrayArith ComplexArrayBasics ComplexMath",
+    "Rand": "Random",
+    "RTimer": "RTClock MTClock",
 }
 _HOMES = {part: home for home, parts in _PARTS.items() for part in parts.split()}
 
@@ -28,7 +32,10 @@ class Modules:
         self.loaded: dict[str, nodes.Module] = {}
         self._reading = reading
         self._folders = (Path(file.path).parent, *reading.include_folders)
+        self.objects: dict[str, nodes.Module] = {}
+        """Each with its home, in the order in which they are made."""
         self.main = self._parsed("", file, is_library=False)
+        note_changes(list(self.loaded.values()))
 
     def _parsed(self, name: str, file: SourceFile, *, is_library: bool) -> nodes.Module:
         module = self.loaded[name] = nodes.Module(name, is_library=is_library)
@@ -41,13 +48,22 @@ class Modules:
                 raise tokens[0].refusal("unsupported", f"two modules define the type '{alias}' differently")
         for used, _, _ in module.uses:
             self.named(used.text, used)
+        # Whether a call changes its arguments must be known beforehand, and only the user's modules have such calls.
+        for call in () if is_library else nodes.walk([each for listed in module.functions.values() for each in listed]):
+            if isinstance(call, nodes.Call) and call.module and self._path_of(call.module, self._folders):
+                self.named(call.module, call.at)
+        for alias in module.objects:
+            if self.objects.setdefault(alias, module) is not module:
+                raise tokens[0].refusal("unsupported", f"two modules define the object '{alias}'")
         return module
+
+    def _path_of(self, name: str, folders: Iterable[Path]) -> Path | None:
+        return next((path for folder in folders if (path := folder / f"{name}.sac").is_file()), None)
 
     def named(self, name: str, at: Token) -> nodes.Module:
         if name not in self.loaded:
-            for folder in (*self._folders, _LIBRARY):
-                if (path := folder / f"{name}.sac").is_file():
-                    return self._parsed(name, SourceFile.read(path), is_library=folder is _LIBRARY)
+            if path := self._path_of(name, (*self._folders, _LIBRARY)):
+                return self._parsed(name, SourceFile.read(path), is_library=path.parent == _LIBRARY)
             if name not in _HOMES:
                 raise at.refusal("unknown-module", f"cannot find the module '{name}'; name its folder with -I")
             self.loaded[name] = self.named(_HOMES[name], at)

@@ -12,6 +12,10 @@ OPERATORS = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and", "|": "or", "^": "xor"},
     **{"<<": "shl", ">>": "shr", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
 }
+HANDLE = "void *"
+"""The base of an external type."""
+SYSTEM_TYPES = ("File", "TermFile", "RTimer")
+"""Handles of what the system keeps, so that a reference to one needs no handing back."""
 
 
 class Axes(NamedTuple):
@@ -20,12 +24,24 @@ class Axes(NamedTuple):
     extent: int | str | None
     """A number, the name that a pattern binds, or nothing."""
     run: int | str | None = None
+    fewest: int = 0
+    """Axes in a run, as in `d>0:shp`."""
+
+    @property
+    def count(self) -> int | None:
+        """How many axes it is, if the text says so."""
+        return None if isinstance(self.run, str) else 1 if self.run is None else self.run
 
 
 class Type(NamedTuple):
     base: str
     """`<a>` is any type, and the same one throughout a signature."""
     axes: tuple[Axes, ...] = ()
+
+    @property
+    def rank(self) -> int | None:
+        counts = [each.count for each in self.axes]
+        return None if None in counts else sum(each or 0 for each in counts)
 
 
 @dataclass(eq=False)
@@ -64,6 +80,8 @@ class Call(Expression):
     name: str
     arguments: list[Expression]
     module: str | None = None
+    changes: tuple[str, ...] = ()
+    """The variables and global objects that it may give new values."""
 
 
 @dataclass(eq=False)
@@ -94,7 +112,7 @@ class Several(Expression):
 class Generator(Node):
     vector: str | None = None
     components: list[str] | None = None
-    """In set notation, `.` keeps an axis."""
+    """In set notation, `.` keeps an axis, and `...` all that are left."""
     lower: Expression | None = None
     upper: Expression | None = None
     excludes_lower: bool = False
@@ -157,12 +175,23 @@ class Function(Node):
     results: list[Type]
     parameters: list[tuple[Type, str]]
     flags: set[str]
-    """`inline`, `noinline`, `external` and `variadic`."""
+    """`inline`, `noinline`, `external` and `variadic`, and the pragmas `effect` and `borrowed`."""
     symbol: str
+    references: list[int] = field(default_factory=list)
+    """The positions of its reference parameters."""
+    objects: list[tuple[Type, str]] = field(default_factory=list)
+    """The global objects that it or its callees use, which are handed in and out like those."""
+    constraints: list[Expression] = field(default_factory=list)
+    link_positions: list[int] | None = None
+    """Where C has each result and parameter: 0 is its own result."""
     body: list[Node] = field(default_factory=list)
     returned: Several | None = None
     size: int = 0
     """In tokens."""
+
+    @property
+    def handed_back(self) -> list[tuple[Type, str]]:
+        return [*(self.parameters[position] for position in self.references), *self.objects]
 
 
 class Names(NamedTuple):
@@ -183,6 +212,7 @@ class Module:
     exports: list[Names] = field(default_factory=list)
     functions: dict[str, list[Function]] = field(default_factory=dict)
     typedefs: dict[str, Type] = field(default_factory=dict)
+    objects: dict[str, tuple[Type, Expression]] = field(default_factory=dict)
     is_library: bool = False
 
 
@@ -197,8 +227,13 @@ def walk(root: object) -> Iterator[Node]:
             pending += reversed(vars(each).values())
 
 
+def changed_in(root: object) -> dict[str, None]:
+    """By calls, through references."""
+    return {name: None for each in walk(root) if isinstance(each, Call) for name in each.changes}
+
+
 def assigned_in(statements: list[Node]) -> dict[str, None]:
-    names: dict[str, None] = {}
+    names = changed_in(statements)
     for each in statements:
         if isinstance(each, Assignment):
             names |= dict.fromkeys(each.names)
@@ -209,3 +244,10 @@ def assigned_in(statements: list[Node]) -> dict[str, None]:
 
 def names_in(root: object) -> set[str]:
     return {each.name for each in walk(root) if isinstance(each, Name)}
+
+
+def free_names_in(root: object) -> set[str]:
+    """Without the indices and locals of the generators in it."""
+    generators = [each for each in walk(root) if isinstance(each, Generator)]
+    own = {name for each in generators for name in (each.vector, *(each.components or ()), *assigned_in(each.body))}
+    return {name for name in names_in(root) if name not in own}

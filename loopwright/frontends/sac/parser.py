@@ -6,8 +6,8 @@ from loopwright.frontends.sac import nodes
 from loopwright.frontends.sac.expressions import PRECEDENCE, ExpressionParser
 from loopwright.frontends.sac.tokens import Token
 
-_ARGUMENT_COUNTS = {"genarray": (1, 2), "modarray": (1,), "fold": (1,), "foldfix": (2,)}
-_UNCOVERED = ("class", "classtype", "objdef", "struct", "propagate")
+_ARGUMENT_COUNTS = {"genarray": (1, 2), "modarray": (1,), "fold": (1,), "foldfix": (2,), "propagate": (1,)}
+_HANDLE = nodes.Type(nodes.HANDLE)
 
 
 class Parser(ExpressionParser):
@@ -21,24 +21,40 @@ class Parser(ExpressionParser):
 
     def parse(self) -> None:
         while self.peek().kind != "end":
-            self._refuse_uncovered()
+            if at := self.accept("struct"):
+                raise at.refusal("unsupported", "structs are not supported")
             if at := self.accept("use", "import"):
                 self._use(at)
             elif self.accept("export", "provide"):
                 self.module.exports.append(self._name_set())
+            elif self.accept("class"):
+                self._class()
+            elif self.accept("objdef"):
+                kind, name, _ = self.type(), self.name(), self.expect("=")
+                self.module.objects[name.text] = kind, self.expression()
+                self.expect(";")
             elif self.accept("module", "specialize"):
                 while self.peek().kind != "end" and self.take().text != ";":
                     pass
-            elif self.accept("typedef"):
-                kind = self.type()
+            elif "typedef" in (self.peek().text, self.peek(1).text):
+                is_external, _ = self.accept("external"), self.expect("typedef")
+                kind = _HANDLE if is_external else self.type()
                 self.module.typedefs[self.name().text] = kind
                 self.expect(";")
             else:
                 self._function()
 
-    def _refuse_uncovered(self) -> None:
-        if at := self.accept(*_UNCOVERED):
-            raise at.refusal("unsupported", f"'{at.text}' is not supported")
+    def _class(self) -> None:
+        """A class is a type of its own name, which `to_NAME` and `from_NAME` convert."""
+        at, _ = self.name(), self.expect(";")
+        is_external, _ = self.accept("external"), self.expect("classtype")
+        inner, own = _HANDLE if is_external else self.type(), nodes.Type(at.text)
+        self.expect(";")
+        self.module.typedefs[at.text] = inner
+        for name, given, made in ((f"to_{at.text}", inner, own), (f"from_{at.text}", own, inner)):
+            function = nodes.Function(at, self.module.name, [made], [(given, "value")], {"inline"}, name)
+            function.returned = nodes.Several(at, [nodes.Cast(at, made, nodes.Name(at, "value"))])
+            self.module.functions[name] = [function]
 
     def _use(self, at: Token) -> None:
         name = self.name()
@@ -57,19 +73,24 @@ class Parser(ExpressionParser):
         start, flags = self.cursor, set()
         while flag := self.accept("inline", "noinline", "external"):
             flags.add(flag.text)
-        if at := self.accept("typedef"):
-            raise at.refusal("unsupported", "external types are not supported")
         results = [] if self.accept("void") else [self.type()]
         while self.accept(","):
-            results.append(self.type())
+            if self.accept("..."):
+                flags.add("variadic")
+            else:
+                results.append(self.type())
         is_enclosed = self.accept("(")
-        at = self.take() if self.peek().text in (*PRECEDENCE, "!") else self.name()
+        at = self.take() if self.peek().text in (*PRECEDENCE, "!", "--") else self.name()
         if is_enclosed:
             self.expect(")")
         self.expect("(")
         listed = self.listed(self._parameter, ")")
         flags |= {"variadic"} if None in listed else set()
-        function = nodes.Function(at, self.module.name, results, [each for each in listed if each], flags, at.text)
+        parameters = [each for each in listed if each]
+        function = nodes.Function(at, self.module.name, results, [each[:2] for each in parameters], flags, at.text)
+        function.references = [position for position, each in enumerate(parameters) if each[2]]
+        while self.accept("," if function.constraints else "|"):
+            function.constraints.append(self.expression())
         self.module.functions.setdefault(at.text, []).append(function)
         if "external" in flags:
             self._external(function)
@@ -89,17 +110,23 @@ class Parser(ExpressionParser):
         self.expect(";")
         while self.accept("#"):
             self.expect("pragma")
-            if (at := self.take()).text != "linkname" or self.peek().kind != "string":
+            at = self.take()
+            if at.text == "linkname" and self.peek().kind == "string":
+                function.symbol = self.take().text[1:-1]
+            elif at.text == "linksign" and self.accept("["):
+                function.link_positions = self.listed(self.whole_number, "]")
+            elif at.text in ("effect", "borrowed"):
+                function.flags.add(at.text)
+                while at.text == "effect" and self.qualified() and self.accept(","):
+                    pass
+            else:
                 raise at.refusal("unsupported", f"'#pragma {at.text}' is not supported")
-            function.symbol = self.take().text[1:-1]
 
-    def _parameter(self) -> tuple[nodes.Type, str] | None:
+    def _parameter(self) -> tuple[nodes.Type, str, bool] | None:
         if self.accept("..."):
             return None
-        kind = self.type()
-        if at := self.accept("&"):
-            raise at.refusal("unsupported", "reference parameters are not supported")
-        return kind, self.name().text
+        kind, is_reference = self.type(), self.accept("&") is not None
+        return kind, self.name().text, is_reference and kind.base not in nodes.SYSTEM_TYPES
 
     def _block(self) -> list[nodes.Node]:
         if not self.accept("{"):
@@ -157,7 +184,7 @@ class Parser(ExpressionParser):
 
     def _assignment(self) -> nodes.Node:
         at = self.peek()
-        if self.peek(1).text in ("(", "::"):
+        if self.peek(1).text in ("(", "::") or at.text == "with":
             return nodes.Assignment(at, [], self.primary())
         prefix = self.accept("++", "--")
         names = self._names()
@@ -201,27 +228,28 @@ class Parser(ExpressionParser):
             self._range(generator)
             self.expect(")")
             generator.body = self._block() if self.peek().text == "{" else []
-            self.expect(":")
-            generator.values = [self.expression()]
+            generator.values = [self.expression() if self.accept(":") else nodes.Several(self.peek(), [])]
             self.expect(";")
             generators.append(generator)
         self.expect(":")
+        if self.accept("void"):
+            return nodes.With(at, generators, [])
         return nodes.With(
             at, generators, self.listed(self._operation, ")") if self.accept("(") else [self._operation()]
         )
 
     def _operation(self) -> nodes.Operation:
-        self._refuse_uncovered()
         at, combiner = self.expect(*_ARGUMENT_COUNTS), None
         self.expect("(")
         if at.text.startswith("fold"):
-            name = self.take()
-            module, name = (name.text, self.take()) if self.accept("::") else (None, name)
+            module, name = self.qualified()
             combiner = nodes.Call(name, {"&&": "&", "||": "|"}.get(name.text, name.text), [], module)
             self.expect(",")
         arguments = self.listed(self.expression, ")")
         if len(arguments) not in _ARGUMENT_COUNTS[at.text]:
             raise at.refusal("syntax", f"'{at.text}' has the wrong number of arguments")
+        if at.text == "propagate" and not isinstance(arguments[0], nodes.Name):
+            raise at.refusal("syntax", "'propagate' takes the name of an object")
         return nodes.Operation(at, arguments, combiner)
 
     def _index(self, generator: nodes.Generator) -> None:
@@ -230,7 +258,7 @@ class Parser(ExpressionParser):
             if not self.accept("="):
                 return
         self.expect("[")
-        generator.components = self.listed(lambda: (self.accept(".") or self.name()).text, "]")
+        generator.components = self.listed(lambda: (self.accept(".", "...") or self.name()).text, "]")
 
     def _bound(self) -> nodes.Expression | None:
         return None if self.accept(".") else self.binary(PRECEDENCE["++"])
@@ -263,5 +291,7 @@ class Parser(ExpressionParser):
         generator.values = [self.expression()]
         self._in_set = False
         if self.accept("|"):
+            pattern = generator.components
             self._range(generator)
+            generator.components = pattern or generator.components
         return generator

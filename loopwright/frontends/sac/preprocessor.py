@@ -16,6 +16,7 @@ from loopwright.support.settings import Reading
 from loopwright.support.source import SourceFile
 
 MOST_TOKENS = 2_000_000
+_PRAGMAS = ("linkname", "linksign", "effect", "borrowed", "refcounting", "sacarg")
 
 
 class _Macro(NamedTuple):
@@ -60,7 +61,7 @@ class Preprocessor:
                 if line[1].text in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
                     self._branch(line[1:], conditionals)
                 elif is_live:
-                    done += line if line[1].text == "pragma" else self._command(line[1:], depth)
+                    done += line if _is_about_linking(line) else self._command(line[1:], depth)
         if conditionals:
             raise conditionals[-1].start.refusal("preprocessor", "this conditional has no '#endif'")
         return done + self._expanded(pending)
@@ -107,7 +108,7 @@ class Preprocessor:
             self._macros.pop(_name_after(line), None)
         elif keyword == "include":
             return self._included(line, depth)
-        elif keyword not in ("warning", "line"):
+        elif keyword not in ("warning", "line", "pragma"):
             raise line[0].refusal("preprocessor", "#" + " ".join(each.text for each in line))
         return []
 
@@ -133,6 +134,8 @@ class Preprocessor:
             macro = self._macros.get(token.text) if token.kind == "name" else None
             if macro and token.text in active:
                 done.append(token._replace(kind="finished name"))
+            elif macro is None and token.text.startswith("__") and (known := _built_in(token)):
+                done += known
             elif macro is None or (macro.parameters is not None and not (pending and pending[-1][0].text == "(")):
                 done.append(token)
             else:
@@ -151,13 +154,34 @@ class Preprocessor:
             piece = given.get(token.text, [token._replace(file=at.file, offset=at.offset)])
             if token.text in given and before == "#":
                 text = "".join(" " * each.is_spaced + each.text for each in piece).strip()
-                piece = _tokens_of('"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"', at)
+                piece = _quoted(text, at)
             elif before == "##" and made and piece:
                 piece = _tokens_of(made.pop().text + piece[0].text, at) + piece[1:]
             elif token.text in given and after != "##":
                 piece = self._expanded(piece, active)
             made += piece
         return made
+
+
+def _is_about_linking(line: list[Token]) -> bool:
+    """The parser reads these pragmas. The others only advise sac2c's optimiser or name files to link."""
+    return line[1].text == "pragma" and len(line) > 2 and line[2].text in _PRAGMAS
+
+
+def _built_in(token: Token) -> list[Token] | None:
+    """The date and time are unknown, as C allows, so that a build can be repeated."""
+    if token.text == "__LINE__":
+        return [token._replace(kind="number", text=str(token.file.line_and_column(token.offset)[0]))]
+    texts = {
+        "__FILE__": os.fsencode(token.file.path).decode("latin-1"),
+        "__DATE__": "??? ?? ????",
+        "__TIME__": "??:??:??",
+    }
+    return _quoted(texts[token.text], token) if token.text in texts else None
+
+
+def _quoted(text: str, at: Token) -> list[Token]:
+    return _tokens_of('"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"', at)
 
 
 def _name_after(line: list[Token]) -> str:

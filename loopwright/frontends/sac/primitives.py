@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term, apply
-from loopwright.frontends.sac import arrays, nodes, withloops
-from loopwright.frontends.sac.values import Value, scalar, vector
+from loopwright.frontends.sac import arrays, nodes, strings, unranked, withloops
+from loopwright.frontends.sac.values import AnyValue, Value, elements_of, extents_of, rank_of, scalar
 from loopwright.frontends.sac.writer import Writer
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _INTEGERS, _REALS = ("int", "long"), ("float", "double")
 _NUMBERS = (*_INTEGERS, *_REALS)
 _SCALARS = (*_NUMBERS, "char", "bool")
-_CONVERSIONS = {"toi": "int", "tol": "long", "tof": "float", "tod": "double", "toc": "char", "tob": "bool"}
+_CONVERSIONS = {"toi": "int", "tol": "long", "tof": "float", "tod": "double", "tochar": "char", "tobool": "bool"}
 _ELEMENTAL: dict[tuple[str, int], tuple[str, tuple[str, ...]]] = {
     **{(name, 2): (nodes.OPERATORS[name], _NUMBERS) for name in "+-*/"},
     **{(name, 2): (nodes.OPERATORS[name], _INTEGERS) for name in ("%", "<<", ">>")},
@@ -31,7 +31,7 @@ _ELEMENTAL: dict[tuple[str, int], tuple[str, tuple[str, ...]]] = {
     **{(name, 2): (name, _REALS) for name in ("pow", "atan2", "hypot", "copysign")},
     **{(name, 1): (name, _REALS) for name in ("sqrt", "floor", "ceil", "trunc", "round", *prog.LIBRARY_MATHS)},
     **{(name, 1): ("convert", _SCALARS) for name in _CONVERSIONS},
-    **{(name, 1): (name, _NUMBERS) for name in ("abs", "zero", "one", "_step+", "_step-")},
+    **{(name, 1): (name, _NUMBERS) for name in ("abs", "_step+", "_step-")},
     ("mod", 2): ("mod", _INTEGERS),
     ("fmod", 2): ("rem", _REALS),
     ("fabs", 1): ("abs", _REALS),
@@ -48,8 +48,6 @@ def exists(name: str) -> bool:
 
 def _computed(writer: Writer, function: str, kind: str, *operands: Term) -> Term:
     last = operands[-1]
-    if function in ("zero", "one"):
-        return terms.constant(function == "one", kind)
     if function.startswith("_step"):
         return terms.plus(last, 1 if function.endswith("+") else -1)
     if function == "convert" and kind == "bool":
@@ -62,39 +60,93 @@ def _computed(writer: Writer, function: str, kind: str, *operands: Term) -> Term
     return apply(function, *operands, kind=kind)
 
 
-def elemental(writer: Writer, name: str, arguments: list[Value]) -> Callable[[], Value] | None:
-    function, bases = _ELEMENTAL.get((name, len(arguments)), ("", ()))
-    if not function or arguments[0].base not in bases or arguments[0].base != arguments[-1].base:
-        return None
-    kind = _CONVERSIONS.get(name, "bool" if function in prog.COMPARISONS else arguments[0].base)
-    return partial(arrays.mapped, writer, partial(_computed, writer, function, kind), arguments, kind, f"'{name}'")
+def is_elemental(name: str, arguments: Sequence[AnyValue]) -> bool:
+    _, bases = _ELEMENTAL.get((name, len(arguments)), ("", ()))
+    return bool(bases) and arguments[0].base in bases and arguments[0].base == arguments[-1].base
 
 
-def structural(evaluator: Evaluator, call: nodes.Call, arguments: list[Value]) -> Value | None:
+def evaluate(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> AnyValue | None:
+    """None if there is no such primitive."""
+    if is_elemental(name, arguments):
+        function = _ELEMENTAL[name, len(arguments)][0]
+        kind = _CONVERSIONS.get(name, "bool" if function in prog.COMPARISONS else arguments[0].base)
+        return _mapped(
+            evaluator, partial(_computed, evaluator.writer, function, kind), arguments, Value(kind, kind), name
+        )
+    found = _structural(evaluator, name, arguments)
+    return found or (_internal(evaluator, name, arguments) if evaluator.writer.is_trusted else None)
+
+
+def _mapped(
+    evaluator: Evaluator, function: Callable[..., Term], operands: list[AnyValue], model: Value, name: str
+) -> AnyValue:
+    def on_ranked(ranked: list[Value]) -> Value:
+        return replace(arrays.mapped(evaluator.writer, function, ranked, model.kind, f"'{name}'"), base=model.base)
+
+    ranked = [each for each in operands if isinstance(each, Value)]
+    return on_ranked(ranked) if len(ranked) == len(operands) else unranked.mapped(evaluator, on_ranked, operands)
+
+
+def _structural(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> AnyValue | None:
     writer = evaluator.writer
-
-    def index(position: int) -> tuple[Term, ...]:
-        return evaluator.index(arguments[position], call.arguments[position] if call.arguments else None)
-
-    match call.name, arguments:
+    match name, arguments:
         case "shape", [array]:
-            return vector(array.frame)
+            return extents_of(array)
         case "dim", [array]:
-            return scalar(terms.constant(array.rank))
-        case "sel", [_, array]:
-            return arrays.select(writer, array, index(0))
-        case "reshape", [_, array]:
-            return arrays.reshaped(writer, array, arrays.extents_from(writer, index(0)))
-        case "genarray", [_, cell]:
-            return withloops.genarray(writer, arrays.extents_from(writer, index(0)), [], writer.bound(cell))
-        case "modarray", [array, _, cell]:
-            return arrays.updated(writer, array, index(1), cell)
+            return scalar(rank_of(array))
+        case "sel", [at, array]:
+            if isinstance(array, Value) and (index := evaluator.index(at)) is not None:
+                return arrays.select(writer, array, index)
+            return evaluator.library("_selected", evaluator.vector(at), array)
+        case "reshape", [shape, array]:
+            if (frame := evaluator.index(shape)) is None:
+                return evaluator.library("_reshaped", evaluator.vector(shape), array)
+            return arrays.reshaped(writer, elements_of(array), arrays.extents_from(writer, frame))
+        case "genarray", [shape, cell]:
+            if isinstance(cell, Value) and (frame := evaluator.index(shape)) is not None:
+                return withloops.genarray(writer, arrays.extents_from(writer, frame), [], writer.bound(cell))
+            return evaluator.library("_filled", evaluator.vector(shape), cell)
+        case "modarray", [array, at, cell]:
+            return _updated(evaluator, array, evaluator.vector(at), cell)
         case "zero" | "_zero", [array]:
-            return arrays.zeros(writer, array, array.shape[0 if call.name == "zero" else array.rank :])
-        case "where", [mask, one, other] if mask.base == "bool" and one.base == other.base and not one.hidden:
-            chosen = arrays.mapped(writer, partial(apply, "select"), arguments, one.kind, "'where'")
-            return replace(chosen, base=one.base)
-        case "_require", [condition, message, *shown] if writer.is_trusted and message.text:
-            writer.require(condition.term, message.text.decode(), *(each.term for each in shown))
+            return arrays.zeros(writer, model := elements_of(array), model.shape[model.rank :])
+        case "one", [array] if array.base in _SCALARS:
+            return scalar(terms.constant(1, array.base))
+        case "where", [mask, one, other] if (
+            mask.base == "bool" and one.base == other.base and not elements_of(one).hidden
+        ):
+            return _mapped(evaluator, partial(apply, "select"), arguments, elements_of(one), name)
+    return None
+
+
+def _updated(evaluator: Evaluator, array: AnyValue, at: Value, cell: AnyValue) -> AnyValue:
+    writer = evaluator.writer
+    if isinstance(array, Value) and isinstance(cell, Value) and at.place is not None and cell.rank <= array.rank:
+        length = terms.constant(array.rank - cell.rank)
+        writer.require(apply("eq", at.shape[0], length), "an index of length {} is given, not {}", at.shape[0], length)
+        at = arrays.with_shape(writer, at, (length,))
+    if isinstance(array, Value) and (index := evaluator.index(at)) is not None:
+        return arrays.updated(writer, array, index, cell)
+    return evaluator.library("_updated", array, at, cell)
+
+
+def _internal(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> AnyValue | None:
+    """Those that only the library may call."""
+    writer = evaluator.writer
+    match name, arguments:
+        case "_require", [Value() as condition, Value(text=bytes(message)), *shown]:
+            writer.require(condition.term, message.decode(), *(elements_of(each).term for each in shown))
             return condition
+        case "_is_certain", [Value() as condition]:
+            return scalar(terms.constant(condition.term == terms.TRUE, "bool"))
+        case "_is_ranked", [array]:
+            return scalar(terms.constant(isinstance(array, Value), "bool"))
+        case "_ravel", [array]:
+            return arrays.ravel_of(writer, array)
+        case "_shaped", [Value() as extents, Value() as ravel]:
+            return unranked.shaped(evaluator, extents, ravel)
+        case "_characters", [Value(base="string") as string]:
+            return strings.characters_of(writer, string)
+        case "_string", [Value(base="char") as characters]:
+            return strings.of_characters(characters)
     return None

@@ -13,7 +13,7 @@ from loopwright.support.source import SourceFile
 
 _TOKEN = re.compile(
     r"""(?P<space>(?:[ \t\r\f\v]|\\\r?\n|//[^\n]*|/\*.*?\*/)+)|(?P<newline>\n)|(?P<unclosed>/\*)
-    |(?P<number>0[xX][\da-fA-F]+[lL]?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\w*)|(?P<name>[A-Za-z_]\w*)
+    |(?P<number>0[xX][\da-fA-F.]+[pP][-+]?\d+\w*|0[xX][\da-fA-F]+\w*|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\w*)|(?P<name>[A-Za-z_]\w*)
     |(?P<string>"(?:[^"\\\n]|\\.)*")|(?P<character>'(?:[^'\\\n]|\\[^\n][0-9a-fA-F]*)')
     |(?P<symbol>\.\.\.|::|->|\+\+|--|&&|\|\||<<|>>|\#\#|[-+*/%<>=!]=|.)""",
     re.VERBOSE | re.DOTALL | re.ASCII,

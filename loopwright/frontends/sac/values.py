@@ -1,4 +1,4 @@
-"""What the compiler knows of a value. Its rank is always known."""
+"""What the compiler knows of a value."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from loopwright.dialects.withloop.terms import Term
 SMALL = 16
 """An array of a fixed shape and at most so many elements is held as scalars."""
 HIGHEST_RANK = 12
+"""Of the arrays that get a loop for each axis."""
 Shape = tuple[Term, ...]
 
 
@@ -46,12 +47,46 @@ class Value:
     def term(self) -> Term:
         return self.items[0]
 
-    def is_like(self, other: Value) -> bool:
-        return (self.base, len(self.shape)) == (other.base, len(other.shape))
-
     def __str__(self) -> str:
         extents = ",".join("." if each.known is None else str(each.known) for each in self.frame)
         return f"{self.base}[{extents}]" if extents else self.base
+
+
+@dataclass(frozen=True)
+class Unranked:
+    """An array whose rank only the run tells."""
+
+    extents: Value
+    ravel: Value
+    """The vector of its elements, in row-major order."""
+
+    @property
+    def base(self) -> str:
+        return self.ravel.base
+
+    def __str__(self) -> str:
+        return f"{self.base}[*]"
+
+
+AnyValue = Value | Unranked
+
+
+def extents_of(value: AnyValue) -> Value:
+    return value.extents if isinstance(value, Unranked) else vector(value.frame)
+
+
+def rank_of(value: AnyValue) -> Term:
+    return extents_of(value).shape[0]
+
+
+def elements_of(value: AnyValue) -> Value:
+    """For the type of its elements."""
+    return value.ravel if isinstance(value, Unranked) else value
+
+
+def is_made_string(value: AnyValue) -> bool:
+    """A string that the program has made is a vector of characters. Literals and arguments are only addresses."""
+    return isinstance(value, Value) and (value.base, value.kind) == ("string", "char")
 
 
 def scalar(term: Term) -> Value:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,9 +12,22 @@ from typing import TYPE_CHECKING, NamedTuple
 from loopwright.dialects import withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
-from loopwright.frontends.sac import arrays, control, nodes
+from loopwright.frontends.sac import arrays, control, nodes, unranked
 from loopwright.frontends.sac.arrays import Cells
-from loopwright.frontends.sac.values import SMALL, Shape, Value, fixed, known, scalar, small_extents, vector
+from loopwright.frontends.sac.values import (
+    SMALL,
+    AnyValue,
+    Shape,
+    Unranked,
+    Value,
+    elements_of,
+    extents_of,
+    fixed,
+    known,
+    scalar,
+    small_extents,
+    vector,
+)
 from loopwright.frontends.sac.writer import Writer
 
 if TYPE_CHECKING:
@@ -45,77 +59,199 @@ class Part(NamedTuple):
         )
 
 
-def evaluate(evaluator: Evaluator, node: nodes.With) -> list[Value]:
-    """Each operation becomes a WITH-loop of its own."""
-    return [_operation(evaluator, node, position) for position in range(len(node.operations))]
+@dataclass
+class Head:
+    """A generator whose bounds have been evaluated."""
+
+    generator: nodes.Generator
+    vectors: list[Value | None]
+    """The lower and upper bounds, the step and the width."""
+
+    @classmethod
+    def of(cls, evaluator: Evaluator, generator: nodes.Generator) -> Head:
+        given = (generator.lower, generator.upper, generator.step, generator.width)
+        return cls(generator, [each and evaluator.vector(evaluator.value(each)) for each in given])
+
+    def ranges(self, evaluator: Evaluator, frame: Value | None) -> list[Range] | None:
+        """None if the length of the index is not known."""
+        writer, generator = evaluator.writer, self.generator
+        writer.locate(generator.at)
+        lengths = {len(items) for each in self.vectors if each and (items := evaluator.index(each)) is not None}
+        lengths |= set() if generator.components is None else {len(generator.components)}
+        if len(lengths) > 1:
+            raise writer.refusal("shape", "the index and the bounds of this generator differ in length")
+        if self.vectors[1] is None and frame is None:
+            raise writer.refusal("shape", "a fold needs an upper bound, not a dot")
+        extents = frame and evaluator.index(frame)
+        if (not lengths and (any(self.vectors) or extents is None)) or (self.vectors[1] is None and extents is None):
+            return None
+        length = lengths.pop() if lengths else len(extents or ())
+        lower, upper, step, width = (each and with_length(writer, each, length) for each in self.vectors)
+        if upper is None and len(upper := tuple(terms.plus(each, -1) for each in (extents or ())[:length])) < length:
+            raise writer.refusal("shape", "this generator has more axes than its array")
+        ones, ranges = (ONE,) * length, []
+        for first, last, stride, run in zip(lower or (ZERO,) * length, upper, step or ones, width or ones, strict=True):
+            bounds = (
+                terms.plus(first, generator.excludes_lower),
+                terms.plus(last, generator.includes_upper),
+                stride,
+                run,
+            )
+            ranges.append(Range(*(writer.named(each, "bound") for each in bounds)))
+            writer.require(apply("gt", ranges[-1].step, ZERO), "a generator cannot have the step {}", ranges[-1].step)
+        return ranges
+
+    def bounds(self, evaluator: Evaluator, frame: Value | None) -> unranked.Bounds:
+        evaluator.writer.locate(self.generator.at)
+        return unranked.bounds_of(evaluator, self.generator, self.vectors, frame)
 
 
-def _operation(evaluator: Evaluator, node: nodes.With, position: int) -> Value:
-    writer, operation = evaluator.writer, node.operations[position]
-    first, *rest = (writer.bound(evaluator.value(each)) for each in operation.arguments)
-    writer.locate(operation.at)
-    frame = None
-    if operation.at.text == "genarray":
-        frame = arrays.extents_from(writer, evaluator.index(first, operation.arguments[0]))
-    elif operation.at.text == "modarray":
-        frame = first.frame
-    parts = [
-        Part(ranges_of(evaluator, each, frame), cells_of(evaluator, each, position, len(node.operations)))
-        for each in node.generators
-    ]
-    writer.locate(operation.at)
-    if frame is None:
-        return _fold(evaluator, operation, parts, first)
-    length = len(parts[0].ranges) if parts and operation.at.text == "modarray" else len(frame)
+def with_length(writer: Writer, index: Value, length: int) -> Shape:
+    wanted = terms.constant(length)
+    writer.require(apply("eq", index.shape[0], wanted), "an index has the length {}, not {}", index.shape[0], wanted)
+    return tuple(writer.named(arrays.element(writer, index, axis)) for axis in arrays.indices_of([length]))
+
+
+class Target(NamedTuple):
+    """An operation whose arguments have been evaluated."""
+
+    operation: nodes.Operation
+    arguments: list[AnyValue]
+    frame: Value | None
+    """The extents that its indices must lie within, if it makes an array."""
+
+    @classmethod
+    def of(cls, evaluator: Evaluator, operation: nodes.Operation) -> Target:
+        arguments = [evaluator.writer.bound(evaluator.value(each)) for each in operation.arguments]
+        evaluator.writer.locate(operation.at)
+        frames = {"genarray": evaluator.vector, "modarray": extents_of}
+        return cls(
+            operation, arguments, frames[operation.at.text](arguments[0]) if operation.at.text in frames else None
+        )
+
+    @property
+    def kind(self) -> str:
+        return self.operation.at.text
+
+    @property
+    def start(self) -> AnyValue | None:
+        """The default, the source or the neutral element."""
+        return next(iter(self.arguments[self.kind == "genarray" :]), None)
+
+
+def evaluate(evaluator: Evaluator, node: nodes.With) -> list[AnyValue]:
+    targets = [Target.of(evaluator, each) for each in node.operations]
+    return results_of(evaluator, [Head.of(evaluator, each) for each in node.generators], targets)
+
+
+def results_of(evaluator: Evaluator, heads: list[Head], targets: list[Target]) -> list[AnyValue]:
+    frame = next((each.frame for each in targets if each.frame), None)
+    found = [ranges for head in heads if (ranges := head.ranges(evaluator, frame)) is not None]
+    objects = [name for head in heads for name in nodes.changed_in(head.generator) if name in evaluator.scope]
+    is_ranked = len(found) == len(heads) and all(
+        each.frame is None or (evaluator.index(each.frame) is not None and not isinstance(each.start, Unranked))
+        for each in targets
+    )
+    is_plain = not objects and all(each.kind != "propagate" for each in targets)
+    if is_ranked and (len(targets) != 1 or not is_plain):
+        from loopwright.frontends.sac.several import Together
+
+        return Together(evaluator, list(zip(heads, found, strict=True)), targets, objects).results()
+    if not is_plain or not targets:
+        raise evaluator.writer.refusal(
+            "unsupported", "a WITH-loop that changes an object needs indices of known length"
+        )
+    results = []
+    for position, target in enumerate(targets):
+        cells = [cells_of(evaluator, head.generator, position, len(targets)) for head in heads]
+        if is_ranked:
+            parts = [Part(ranges, by_components(each)) for ranges, each in zip(found, cells, strict=True)]
+            results.append(_result(evaluator, target, parts))
+        else:
+            bounds = [head.bounds(evaluator, frame) for head in heads]
+            results.append(_unranked_result(evaluator, target, list(zip(bounds, cells, strict=True))))
+    return results
+
+
+def by_components(cells: unranked.VectorCells) -> Cells:
+    return lambda index: cells(vector(index))
+
+
+def frame_for(evaluator: Evaluator, target: Target, parts: Sequence[Part]) -> Shape:
+    """The axes that the generators run over."""
+    writer = evaluator.writer
+    writer.locate(target.operation.at)
+    frame = (target.frame and evaluator.index(target.frame)) or ()
+    length = len(parts[0].ranges) if parts and target.kind == "modarray" else len(frame)
     if length > len(frame) or any(len(part.ranges) != length for part in parts):
         raise writer.refusal("shape", f"the indices of this WITH-loop do not suit its {len(frame)} axes")
-    if operation.at.text == "modarray":
-        return _modarray(writer, first, length, parts)
-    return genarray(writer, frame, parts, rest[0] if rest else None)
+    return arrays.extents_from(writer, frame) if target.kind == "genarray" else frame[:length]
 
 
-def ranges_of(evaluator: Evaluator, generator: nodes.Generator, frame: Shape | None) -> list[Range]:
-    writer = evaluator.writer
-    given = (generator.lower, generator.upper, generator.step, generator.width)
-    lower, upper, step, width = vectors = [
-        evaluator.index(evaluator.value(each), each) if each else None for each in given
-    ]
+def _result(evaluator: Evaluator, target: Target, parts: list[Part]) -> AnyValue:
+    writer, start = evaluator.writer, target.start
+    if target.frame is None:
+        return _fold(evaluator, target, [(each, None) for each in parts])
+    frame = frame_for(evaluator, target, parts)
+    if target.kind == "modarray":
+        assert isinstance(start, Value)
+        return _modarray(writer, start, len(frame), parts)
+    default = start if isinstance(start, Value) else zero_cell(writer, parts)
+    if default is not None:
+        return genarray(writer, frame, parts, default)
+    bounds = [unranked.Bounds(*(vector([axis[k] for axis in each.ranges]) for k in range(4))) for each in parts]
+    cells = [partial(_at_vector, each.cells, writer, len(frame)) for each in parts]
+    return unranked.genarray(evaluator, vector(frame), list(zip(bounds, cells, strict=True)), None)
+
+
+def _at_vector(cells: Cells, writer: Writer, length: int, index: Value) -> AnyValue:
+    return cells(with_length(writer, index, length))
+
+
+def _unranked_result(
+    evaluator: Evaluator, target: Target, parts: list[tuple[unranked.Bounds, unranked.VectorCells]]
+) -> AnyValue:
+    evaluator.writer.locate(target.operation.at)
+    if target.kind == "modarray":
+        return unranked.modarray(evaluator, target.arguments[0], parts)
+    if target.frame is not None:
+        return unranked.genarray(evaluator, target.frame, parts, target.start)
+    counted = [(*unranked.offsets_of(evaluator, bounds), cells) for bounds, cells in parts]
+    return _fold(
+        evaluator, target, [(Part([axis], by_components(cells)), _Counted(at, cells)) for axis, at, cells in counted]
+    )
+
+
+class _Counted(NamedTuple):
+    """How a fold gets from a count to an index of unknown length, and to its cell."""
+
+    index_at: Callable[[Shape], tuple[Value, Term]]
+    cells: unranked.VectorCells
+
+
+def run_generator(evaluator: Evaluator, generator: nodes.Generator, index: Value) -> tuple[list[AnyValue], Evaluator]:
+    """Gives the values at an index, and the evaluator that has the body's variables."""
+    writer, names = evaluator.writer, generator.components or []
+    scope = evaluator.scope | ({generator.vector: index} if generator.vector else {})
+    scope |= dict(zip(names, map(scalar, with_length(writer, index, len(names)) if names else ()), strict=True))
+    inner = evaluator.within(scope)
+    inner.run(generator.body)
+    results = inner.values(generator.values[0])
     writer.locate(generator.at)
-    lengths = {len(each) for each in (*vectors, generator.components) if each is not None}
-    if len(lengths) > 1:
-        raise writer.refusal("shape", "the index and the bounds of this generator differ in length")
-    if upper is None and frame is None:
-        raise writer.refusal("shape", "a fold needs an upper bound, not a dot")
-    length = lengths.pop() if lengths else len(frame or ())
-    if upper is None:
-        upper = tuple(terms.plus(extent, -1) for extent in (frame or ())[:length])
-        if len(upper) < length:
-            raise writer.refusal("shape", "this generator has more axes than its array")
-    ones, ranges = (ONE,) * length, []
-    for first, last, stride, run in zip(lower or (ZERO,) * length, upper, step or ones, width or ones, strict=True):
-        bounds = terms.plus(first, generator.excludes_lower), terms.plus(last, generator.includes_upper), stride, run
-        ranges.append(Range(*(writer.named(each, "bound") for each in bounds)))
-        writer.require(apply("gt", ranges[-1].step, ZERO), "a generator cannot have the step {}", ranges[-1].step)
-    return ranges
+    return results, inner
 
 
-def cells_of(evaluator: Evaluator, generator: nodes.Generator, position: int = 0, count: int = 1) -> Cells:
-    writer = evaluator.writer
-
-    def cell(index: Shape) -> Value:
-        scope = evaluator.scope | dict(zip(generator.components or (), map(scalar, index), strict=False))
-        inner = evaluator.within(scope | ({generator.vector: vector(index)} if generator.vector else {}))
-        effects = writer.effects
-        inner.run(generator.body)
-        results = inner.values(generator.values[0])
-        writer.locate(generator.at)
-        if effects != writer.effects:
-            raise writer.refusal("unsupported", "input and output inside a WITH-loop are not supported")
-        if len(results) != count:
-            raise writer.refusal("type", f"this generator gives {len(results)} values for {count} operations")
-        return results[position]
+def cells_of(evaluator: Evaluator, generator: nodes.Generator, position: int, count: int) -> unranked.VectorCells:
+    def cell(index: Value) -> AnyValue:
+        return counted(evaluator.writer, run_generator(evaluator, generator, index)[0], count)[position]
 
     return cell
+
+
+def counted(writer: Writer, results: list[AnyValue], count: int) -> list[AnyValue]:
+    if len(results) != count:
+        raise writer.refusal("type", f"this generator gives {len(results)} values for {count} operations")
+    return results
 
 
 def _unrolled(writer: Writer, parts: Sequence[Part]) -> list[tuple[Shape, Cells]] | None:
@@ -128,19 +264,38 @@ def _unrolled(writer: Writer, parts: Sequence[Part]) -> list[tuple[Shape, Cells]
     return found if is_few else None
 
 
-def _zero_cell(writer: Writer, parts: Sequence[Part]) -> Value:
+def zero_cell(writer: Writer, parts: Sequence[Part]) -> Value | None:
+    """The default where none is given. None if the cells have no known rank."""
     if not parts:
         raise writer.refusal("type", "a genarray without generators needs a default")
+    ranges, cells = parts[0]
     with writer.trial() as trial:
-        with arrays.generator(writer, parts[0].ranges) as index:
-            cell = parts[0].cells(index)
-        if any(trial.is_ancestor(each.owner) for extent in cell.shape for each in terms.variables_of(extent)):
+        effects = writer.effects
+        with arrays.generator(writer, ranges) as index:
+            cell = cells(index)
+        if not isinstance(cell, Value):
+            return None
+        is_local = [any(trial.is_ancestor(each.owner) for each in terms.variables_of(extent)) for extent in cell.shape]
+        if any(is_local) and effects != writer.effects:
             raise writer.refusal("unsupported", "cannot tell the shape of the cells; use genarray with a default")
-    return arrays.zeros(writer, cell, cell.shape)
+    shape = cell.shape
+    if any(is_local):
+        # The first cell is computed once more, for its shape.
+        def measured() -> list[AnyValue]:
+            first = arrays.ranked(writer, cells(tuple(each.first for each in ranges)), cell.rank, "the cell")
+            return [
+                vector(
+                    [new if is_own else old for old, new, is_own in zip(cell.shape, first.shape, is_local, strict=True)]
+                )
+            ]
+
+        empty = vector([ZERO if is_own else old for old, is_own in zip(cell.shape, is_local, strict=True)])
+        runs = terms.membership([each.first for each in ranges], ranges)
+        shape = elements_of(control.choose(writer, runs, measured, lambda: [empty])[0]).items
+    return arrays.zeros(writer, cell, shape)
 
 
-def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], default: Value | None) -> Value:
-    filler = default or _zero_cell(writer, parts)
+def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], filler: Value) -> Value:
     shape = frame + filler.shape
     if small_extents(shape) is not None and (points := _unrolled(writer, parts)) is not None:
         return _small(writer, frame, points, lambda _: filler, filler)
@@ -150,7 +305,7 @@ def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], default: Value
         writer.check_ranges(part.ranges, frame)
     array = writer.array(filler, shape)
     with arrays.defining(writer, array):
-        _write_parts(writer, array, parts)
+        write_parts(writer, array, parts)
     return arrays.with_shape(writer, array, shape)
 
 
@@ -165,7 +320,7 @@ def _modarray(writer: Writer, source: Value, length: int, parts: Sequence[Part])
     source = arrays.stored(writer, source)
     array = writer.array(source, source.shape)
     with arrays.defining(writer, array, source):
-        _write_parts(writer, array, parts)
+        write_parts(writer, array, parts)
     return arrays.with_shape(writer, array, source.shape)
 
 
@@ -178,7 +333,7 @@ def _small(writer: Writer, frame: Shape, points: list[tuple[Shape, Cells]], othe
     return arrays.stacked(writer, frame, cells, model)
 
 
-def _write_parts(writer: Writer, array: Value, parts: Sequence[Part]) -> None:
+def write_parts(writer: Writer, array: Value, parts: Sequence[Part]) -> None:
     """In reverse, since the first generator wins."""
     for part in reversed(parts):
         with arrays.generator(writer, part.ranges) as index:
@@ -186,40 +341,52 @@ def _write_parts(writer: Writer, array: Value, parts: Sequence[Part]) -> None:
             arrays.put_cell(writer, cell, array, index)
 
 
-def _fold(evaluator: Evaluator, operation: nodes.Operation, parts: Sequence[Part], neutral: Value) -> Value:
-    writer, combiner = evaluator.writer, operation.combiner
+def accumulated(evaluator: Evaluator, target: Target, total: AnyValue, cell: Callable[[], AnyValue]) -> AnyValue:
+    """One step of a fold."""
+    combiner = target.operation.combiner
     assert combiner is not None
+    if combiner.changes:
+        raise combiner.at.refusal("unsupported", f"'{combiner.name}' changes an object, so it cannot be used here")
 
-    def combined(total: Value, cell: Value) -> Value:
-        return evaluator.single(evaluator.call(combiner, [total, cell]))
+    def combined() -> list[AnyValue]:
+        return [evaluator.single(evaluator.call(combiner, [total, cell()]))]
 
-    def step(total: Value, cells: Cells, index: Shape) -> Value:
-        if len(operation.arguments) == 1:
-            return combined(total, cells(index))
-        is_fixed = _equal(writer, total, evaluator.value(operation.arguments[1]))
-        return control.choose(writer, is_fixed, lambda: [total], lambda: [combined(total, cells(index))])[0]
+    if target.kind == "fold":
+        return combined()[0]
+    is_fixed = elements_of(evaluator.library("_is_equal", total, target.arguments[1])).term
+    return control.choose(evaluator.writer, is_fixed, lambda: [total], combined)[0]
 
-    if (points := _unrolled(writer, parts)) is not None:
+
+def total_in(carried: control.Scope, name: str, target: Target) -> AnyValue:
+    if isinstance(total := carried[name], str):
+        raise target.operation.at.refusal(
+            "type", f"the result of this fold is not like its neutral element, {target.start}"
+        )
+    return total
+
+
+def _fold(evaluator: Evaluator, target: Target, parts: Sequence[tuple[Part, _Counted | None]]) -> AnyValue:
+    writer, neutral = evaluator.writer, target.arguments[0]
+
+    def step(total: AnyValue, part: Part, counting: _Counted | None, index: Shape) -> AnyValue:
+        if counting is None:
+            return accumulated(evaluator, target, total, partial(part.cells, index))
+        at, holds = counting.index_at(index)
+        cell = partial(counting.cells, at)
+        return control.choose(writer, holds, lambda: [accumulated(evaluator, target, total, cell)], lambda: [total])[0]
+
+    if (points := _unrolled(writer, [part for part, _ in parts])) is not None:
         with writer.copies(len(points)):
-            for index, cells in points:
-                neutral = step(neutral, cells, index)
+            for part, counting in parts:
+                for index in part.points() or ():
+                    neutral = step(neutral, part, counting, index)
         return neutral
 
     def repeat(carried: control.Scope, hand_round: Callable[[control.Scope], None]) -> None:
-        total = carried["total"]
-        if isinstance(total, str):
-            raise operation.at.refusal("type", f"the result of this fold is not like its neutral element, {neutral}")
+        total = total_in(carried, "total", target)
         with writer.builder.inside(writer.builder.add(withloop.WithOp("fold")).body):
-            for part in parts:
+            for part, counting in parts:
                 with arrays.generator(writer, part.ranges, ["reassociate"]) as index:
-                    hand_round({"total": step(total, part.cells, index)})
+                    hand_round({"total": step(total, part, counting, index)})
 
-    result = control.carry(writer, {"total": neutral}, repeat)["total"]
-    assert isinstance(result, Value)
-    return result
-
-
-def _equal(writer: Writer, total: Value, stop: Value) -> Term:
-    if total.place is not None or stop.shape != total.shape or stop.base != total.base:
-        raise writer.refusal("unsupported", "foldfix needs a scalar or small array to stop at, of its result's type")
-    return terms.all_of(apply("eq", *pair) for pair in zip(total.items, stop.items, strict=True))
+    return total_in(control.carry(writer, {"total": neutral}, repeat), "total", target)

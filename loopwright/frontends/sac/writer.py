@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from xdsl.ir import SSAValue
 
@@ -12,9 +13,10 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Range, Term
 from loopwright.frontends.sac.tokens import Token
-from loopwright.frontends.sac.values import Shape, Value
+from loopwright.frontends.sac.values import AnyValue, Shape, Unranked, Value
 from loopwright.support.diagnostics import Refusal
 
+Some = TypeVar("Some", Value, AnyValue)
 _LONGEST_INDEX = 16
 """Integer expressions up to this size are repeated rather than named, so that subscripts stay affine."""
 
@@ -64,6 +66,12 @@ class Writer:
         prog.erase(scope)
         self.effects = effects
 
+    def keep_if(self, scope: prog.BlockOp, is_kept: bool) -> None:
+        """Takes the statements out of a scope, or drops them."""
+        for op in list(scope.body.block.ops) if is_kept else ():
+            self.builder.move(op)
+        prog.erase(scope)
+
     def variable(self, spelling: str, kind: str) -> SSAValue:
         return self.builder.variable(spelling, terms.TYPES[kind])
 
@@ -85,8 +93,8 @@ class Writer:
         self.set(variable, term)
         return terms.load(variable)
 
-    def bound(self, value: Value, spelling: str = "value") -> Value:
-        if not any(each.arguments for each in value.items):
+    def bound(self, value: Some, spelling: str = "value") -> Some:
+        if isinstance(value, Unranked) or not any(each.arguments for each in value.items):
             return value
         return replace(value, items=tuple(self.named(each, spelling) for each in value.items))
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from xdsl.dialects.builtin import StringAttr, i1, i64
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.dialects.amendments import ATOMIC_ACTIONS, ATOMIC_ORDERINGS
 from loopwright.lowering.standard.code import VOLATILE, Index, Truth
@@ -200,7 +201,10 @@ def present_descriptor(state: Lowering, descriptor: SSAValue) -> SSAValue:
 @lowers(prog.DerefOp)
 def _deref(state: Lowering, op: prog.DerefOp) -> Place:
     only_elements = all(type(use.operation) is prog.ElementOp for use in op.results[0].uses)
-    return target_of(state, state.place(op.operands[0]), with_extents=not only_elements)
+    place = target_of(state, state.place(op.operands[0]), with_extents=not only_elements)
+    if has_flag(op.operands[0], "zero_based"):
+        place.lowers = [0] * len(place.lowers)
+    return place
 
 
 def _show_rank(state: Lowering, op: prog.CastOp, box: Place, seen_as: prog.BoxType) -> None:

@@ -97,7 +97,7 @@ def _allocate(state: Lowering, op: prog.AllocateOp) -> None:
     is_allocatable = isinstance(box.content, prog.AllocatableType)
     is_taken = code.is_set(read_word(code, box.address, "address")) if is_allocatable else None
     if "stat" not in options:
-        if is_taken:
+        if is_taken and not op.has("fresh"):
             fail_if(state, is_taken, f"cannot allocate '{_name_of(op.box)}', which is already allocated")
         (address,) = call_runtime(state, "lw_memory_allocate", size)
         fail_if(state, code.is_null(address), NO_MEMORY, [size])

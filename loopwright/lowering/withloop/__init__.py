@@ -18,8 +18,10 @@ PASSES = {
     "withloop-slice": "slicing:SlicePass",
     "withloop-eliminate-index-vectors": "index_vectors:EliminateIndexVectorsPass",
     "withloop-hoist-checks": "checks:HoistChecksPass",
+    "withloop-hoist-invariants": "invariants:HoistInvariantsPass",
     "withloop-split-wraps": "wraps:SplitWrapsPass",
     "withloop-own-memory": "ownership:OwnMemoryPass",
     "withloop-planes": "planes:PlanesPass",
+    "withloop-count-references": "references:CountReferencesPass",
     "withloop-to-prog": "convert:ToProgPass",
 }

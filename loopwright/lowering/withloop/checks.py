@@ -17,8 +17,10 @@ from loopwright.lowering.withloop.edits import rewrite_terms
 from loopwright.lowering.withloop.facts import (
     ancestors,
     extreme,
+    has_effect,
     is_failure,
     mentioned_in,
+    runs_at_all,
     statement_of,
     written_in,
 )
@@ -61,19 +63,19 @@ class _Hoister:
     def _facts(self, loop: prog.LoopOp) -> tuple[set[SSAValue], bool]:
         """What it writes, and whether it may print."""
         if loop not in self._loops:
-            self._loops[loop] = written_in(loop), any(isinstance(op, prog.CallOp) for op in prog.walk(loop))
+            self._loops[loop] = written_in(loop), any(map(has_effect, prog.walk(loop)))
         return self._loops[loop]
 
     def hoist_requirement(self, failure: prog.IfOp) -> None:
         """A test that all iterations make alike, such as that of two shapes."""
         test = original = terms.term_of(failure.condition)
         while isinstance(loop := failure.parent_op(), prog.LoopOp) and terms.is_harmless(test):
-            (written, has_output), step = self._facts(loop), terms.term_of(loop.range[2]).known
-            if has_output or not step or not written.isdisjoint(mentioned_in(failure)):
+            written, has_output = self._facts(loop)
+            if has_output or not written.isdisjoint(mentioned_in(failure)):
                 break
             if any(loop.is_ancestor(each.owner) for each in mentioned_in(failure)):
                 break
-            test = apply("and", test, apply("le" if step > 0 else "ge", *map(terms.term_of, loop.range[:2])))
+            test = apply("and", test, runs_at_all(loop))
             prog.Builder.before(loop).move(failure)
         if test is not original:
             rewrite_terms(failure, lambda *_: test)
@@ -106,10 +108,8 @@ class _Hoister:
     def _across(self, check: _Check, loop: prog.LoopOp) -> tuple[_Check, bool] | None:
         """A check that covers all iterations, and whether it may stand for theirs."""
         first, last, step = map(terms.term_of, loop.range)
-        (written, has_calls), counter = self._facts(loop), terms.load(loop.counter)
-        # Only a generator's step can be a variable, and it is positive.
-        is_rising = step.known is None or step.known > 0
-        runs = apply("le" if is_rising else "ge", first, last)
+        (written, has_output), counter = self._facts(loop), terms.load(loop.counter)
+        is_rising, runs = (step.known or 0) >= 0, runs_at_all(loop)
         step = step if step.known else apply("max", step, terms.ONE)
         final = apply("add", first, apply("mul", step, apply("div", apply("sub", last, first), step)))
         final = last if step.known in (1, -1) else final
@@ -122,4 +122,4 @@ class _Hoister:
             return None
         is_steady = written.isdisjoint(terms.variables_of(check.applies))
         applies = apply("and", check.applies, runs) if is_steady else runs
-        return _Check(applies, *outside), is_steady and lowest[1] and highest[1] and not has_calls
+        return _Check(applies, *outside), is_steady and lowest[1] and highest[1] and not has_output

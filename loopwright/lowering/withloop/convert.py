@@ -29,11 +29,15 @@ class ToProgPass(ModulePass):
     name = "withloop-to-prog"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        is_program = any(each.has("program") for each in prog.procedures_in(op))
         for procedure in prog.procedures_in(op):
             most = _MOST_ELEMENTS_IN_RECURSION if procedure.has("recursive") else _MOST_ELEMENTS
             for each in prog.statements_in(procedure):
                 if isinstance(each, prog.VariableOp) and _fits_in_frame(each, most):
                     _put_in_frame(each)
+                elif isinstance(each, prog.VariableOp) and withloop.is_array(each.place):
+                    # Every path frees what it owns, so only an error that returns to a host needs the scope's help.
+                    each.add_flags("zero_based", *["raw"] * is_program)
         for each in list(prog.walk(op)):
             match each:
                 case withloop.SelectOp():
@@ -45,6 +49,11 @@ class ToProgPass(ModulePass):
                     place = _element(builder, each.array, each.indices)
                     builder.store(builder.convert(each.value, prog.content_of(place)), place)
                     prog.erase(each)
+                case prog.CallOp() if each.has("bind_c"):
+                    builder = prog.Builder.before(each)
+                    each.operands = [builder.target(given) for given in each.operands]
+                case prog.AllocateOp():
+                    each.add_flags("fresh")
                 case withloop.WrapOp():
                     _wrap(each)
                 case withloop.CheckOp() | withloop.CopyOp():
@@ -59,7 +68,9 @@ def _fits_in_frame(variable: prog.VariableOp, most: int) -> bool:
         return False
     users = [use.operation for use in variable.place.uses]
     is_handed_on = any(
-        isinstance(op, prog.CallOp) or (isinstance(op, withloop.CopyOp) and op.has("move")) for op in users
+        isinstance(op, prog.CallOp | prog.PointOp | prog.DerefOp)
+        or (isinstance(op, withloop.CopyOp) and op.has("move"))
+        for op in users
     )
     return not is_handed_on and prod(each or most + 1 for each in withloop.storage_type(variable.place).shape) <= most
 
@@ -118,7 +129,8 @@ def _copy(builder: prog.Builder, op: withloop.CopyOp) -> None:
 
     if withloop.is_array(target):
         with builder.statement():
-            builder.add(prog.AllocateOp(target, [each for axis in range(len(shape)) for each in bounds(axis)]))
+            limits = [each for axis in range(len(shape)) for each in bounds(axis)]
+            builder.add(prog.AllocateOp(target, limits, flags=["fresh"]))
     counters = [builder.variable("i", i64) for _ in shape]
     with ExitStack() as loops:
         for counter, axis in zip(counters, reversed(range(len(shape))), strict=True):

@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.lowering.withloop.facts import (
     ancestors,
+    has_effect,
     statement_of,
     written_by,
 )
@@ -34,6 +35,15 @@ def _own_ops(statement: Operation) -> list[Operation]:
     return [statement, *(statement.regions[0].block.ops if statement.regions else ())]
 
 
+def _only_checks(op: Operation) -> bool:
+    return isinstance(op, prog.CallOp) and not op.results and not written_by(op)
+
+
+def _loop_that_may_drop(op: Operation) -> Operation | None:
+    generators = (each for each in ancestors(op) if isinstance(each, withloop.GeneratorOp))
+    return next((statement_of(each) for each in generators if not each.has(withloop.ORDERED)), None)
+
+
 def remove_dead(procedure: prog.ProcedureOp) -> None:
     statements = [op for op in prog.statements_in(procedure) if not isinstance(op, prog.YieldOp)]
     implied: dict[Operation | None, list[Operation]] = defaultdict(list)
@@ -45,9 +55,8 @@ def remove_dead(procedure: prog.ProcedureOp) -> None:
             for variable in written_by(op):
                 assert isinstance(variable.owner, Operation)
                 implied[variable.owner].append(statement)
-            if isinstance(op, prog.CallOp | prog.FailOp | withloop.CheckOp):
-                loop = next((each for each in ancestors(op) if isinstance(each, withloop.WithOp)), None)
-                implied[loop].append(statement)
+            if isinstance(op, prog.FailOp | withloop.CheckOp) or has_effect(op) or _only_checks(op):
+                implied[_loop_that_may_drop(op)].append(statement)
         implied[statement].append(statement_of(statement))
     needed: set[Operation] = set()
     pending = implied[None]

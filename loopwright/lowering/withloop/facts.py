@@ -48,6 +48,10 @@ def mentioned_in(root: Operation) -> dict[SSAValue, None]:
     return {each: None for op in ops for each in op.operands if isinstance(each.owner, prog.VariableOp)}
 
 
+def has_effect(op: Operation) -> bool:
+    return isinstance(op, prog.CallOp) and not op.has("pure")
+
+
 def is_failure(op: Operation) -> bool:
     """Whether a statement only checks something."""
     if isinstance(op, prog.IfOp):
@@ -62,17 +66,6 @@ def ranges_of(generator: withloop.GeneratorOp) -> list[Range]:
 
 def counters_of(generator: withloop.GeneratorOp) -> tuple[Term, ...]:
     return tuple(map(terms.load, generator.counters))
-
-
-def membership(index: Sequence[Term], ranges: Sequence[Range]) -> Term:
-    conditions = []
-    for position, axis in zip(index, ranges, strict=True):
-        conditions += [apply("ge", position, axis.first), apply("lt", position, axis.limit)]
-        if axis.step != axis.width:
-            offset = apply("sub", position, axis.first)
-            phase = apply("sub", offset, apply("mul", axis.step, apply("floordiv", offset, axis.step)))
-            conditions.append(apply("lt", phase, axis.width))
-    return terms.all_of(conditions)
 
 
 def top_statement(op: Operation, block: Block) -> Operation | None:
@@ -104,6 +97,12 @@ def index_of(access: withloop.SelectOp | withloop.PutOp) -> tuple[Term, ...]:
 
 def is_loop(op: Operation) -> bool:
     return isinstance(op, prog.LoopOp | prog.WhileOp) or (isinstance(op, withloop.GeneratorOp) and bool(op.counters))
+
+
+def runs_at_all(loop: prog.LoopOp) -> Term:
+    """Only a generator's step can be a variable, and that is positive."""
+    first, last, step = map(terms.term_of, loop.range)
+    return apply("ge" if (step.known or 0) < 0 else "le", first, last)
 
 
 def with_loops_in(root: Operation) -> list[withloop.WithOp]:

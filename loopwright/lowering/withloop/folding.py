@@ -98,6 +98,8 @@ def _fold_with_sources(loop: withloop.WithOp | None) -> None:
 
 def _fold(producer: withloop.WithOp) -> bool:
     array = producer.arrays[0]
+    if any(each.has(withloop.ORDERED) for each in producer.generators):
+        return False
     own = {producer, *puts_of(producer)}
     users = [op for op in users_of(array) if op not in own]
     selections = [each for each in users if isinstance(each, withloop.SelectOp)]

@@ -47,7 +47,7 @@ class FusePass(ModulePass):
 
 def _is_light(loop: withloop.WithOp) -> bool:
     """Whether it is one generator that makes a good vector loop, which it would be a pity to tie to a bad one."""
-    if len(loop.generators) != 1 or not loop.generators[0].counters:
+    if len(loop.generators) != 1 or not loop.generators[0].counters or loop.generators[0].has(withloop.SHORT):
         return False
     for op in prog.walk(loop.generators[0].body):
         if is_loop(op) or is_failure(op) or isinstance(op, prog.CallOp | withloop.WithOp | withloop.CopyOp):

@@ -12,7 +12,7 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ZERO, Range, Term
 from loopwright.lowering.withloop.dead import remove_dead
-from loopwright.lowering.withloop.facts import index_of, membership, puts_of, users_of, with_loops_in
+from loopwright.lowering.withloop.facts import index_of, puts_of, users_of, with_loops_in
 from loopwright.lowering.withloop.pieces import Piece, pieces_of
 from loopwright.lowering.withloop.proofs import Facts
 
@@ -47,7 +47,7 @@ def _starts_a_row(loop: withloop.WithOp) -> bool:
 def _hides_its_source(root: withloop.WithOp) -> bool:
     shape = [terms.term_of(each) for each in prog.yielded(root)]
     anywhere = tuple(Term("load", "int", (), axis) for axis in range(len(shape)))
-    within = Facts.at(root).given(membership(anywhere, [Range(ZERO, each) for each in shape]))
+    within = Facts.at(root).given(terms.membership(anywhere, [Range(ZERO, each) for each in shape]))
     loop, pieces = root, list[Piece]()
     while (own := pieces_of(loop)) is not None and len(pieces := pieces + own) <= _MOST_PIECES:
         if within.prove(terms.any_of(each.holds(anywhere) for each in pieces)):

@@ -1,4 +1,4 @@
-"""Decides, when compiling, what reference counts would decide at run time."""
+"""Decides when compiling what reference counts would decide at run time, as far as that can be done."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.lowering.withloop.facts import (
+    is_failure,
     is_local,
     mentioned_in,
     statement_of,
@@ -74,29 +75,38 @@ def _defined_by(statement: Operation) -> list[SSAValue]:
 class _Liveness:
     def __init__(self, procedure: prog.ProcedureOp) -> None:
         self.after: dict[Operation, Arrays] = {}
+        """Of each simple statement."""
+        self.lost_at_start: dict[Region, Arrays] = {}
+        self.lost_after: dict[Operation, Arrays] = {}
+        """The arrays that only another path needs: at the start of a branch or a loop's body, and after a loop."""
         self._exposed: dict[Operation, Arrays] = {}
         kept = [each for each in procedure.arguments if each.has("intent_in") or each.has("intent_out")]
         self._before_block(procedure.body.block, {each.place for each in kept})
 
     def _before_block(self, block: Block, live: Arrays) -> Arrays:
         for op in reversed(block.ops):
-            if not isinstance(op, prog.VariableOp):
-                self.after[op] = live
-                live = self._before(op, live)
+            if isinstance(op, prog.VariableOp):
+                live = live - {op.place} if op.place in live else live
+            elif isinstance(op, prog.StatementOp):
+                self.after[op], used = live, _arrays_in(op)
+                live = live.union(used).difference(_defined_by(op)) if used else live
+            else:
+                live = self._before_construct(op, live)
         return live
 
-    def _before(self, op: Operation, live: Arrays) -> Arrays:
-        if isinstance(op, prog.StatementOp):
-            used = _arrays_in(op)
-            return live.union(used).difference(_defined_by(op)) if used else live
+    def _before_construct(self, op: Operation, after: Arrays) -> Arrays:
         tested = {each.array for each in op.regions[0].block.ops if isinstance(each, withloop.SelectOp)}
         if isinstance(op, prog.IfOp):
-            return tested | self._before_block(op.then.block, live) | self._before_block(op.otherwise.block, live)
-        assert isinstance(op, prog.LoopOp | prog.WhileOp)
-        if op not in self._exposed:
-            self._exposed[op] = self._before_block(op.body.block, set())
-        live = live | tested | self._exposed[op]
-        self._before_block(op.body.block, live)
+            starts = {region: self._before_block(region.block, after) for region in (op.then, op.otherwise)}
+            live = tested.union(*starts.values())
+        else:
+            assert isinstance(op, prog.LoopOp | prog.WhileOp)
+            if op not in self._exposed:
+                self._exposed[op] = self._before_block(op.body.block, set())
+            live = after | tested | self._exposed[op]
+            starts = {op.body: self._before_block(op.body.block, live)}
+            self.lost_after[op] = live - after
+        self.lost_at_start |= {region: live - own for region, own in starts.items()}
         return live
 
 
@@ -139,23 +149,23 @@ def _declare_at_first_use(procedure: prog.ProcedureOp) -> None:
 
 
 def _move_and_free(procedure: prog.ProcedureOp) -> None:
-    borrowed = {each.place for each in procedure.arguments if each.has("intent_in")}
-    for statement, live in _Liveness(procedure).after.items():
+    liveness, borrowed = _Liveness(procedure), {each.place for each in procedure.arguments if each.has("intent_in")}
+    declared = [op.place for op in prog.statements_in(procedure) if isinstance(op, prog.VariableOp)]
+    owned = [each for each in declared if withloop.is_array(each) and each not in borrowed]
+    for statement, live in liveness.after.items():
         last = statement.regions[0].block.last_op
         dying = [each for each in _arrays_in(statement) if each not in live and each not in borrowed]
         if isinstance(last, withloop.CopyOp) and last.source in dying:
             last.add_flags("move")
             dying.remove(last.source)
-        if not isinstance(last, prog.CallOp):
-            _free(
-                prog.Builder.before(statement), [each for each in _defined_by(statement) if _may_hold(each, statement)]
-            )
-        _free(prog.Builder.after(statement), [each for each in dying if not statement.is_ancestor(each.owner)])
-
-
-def _may_hold(array: SSAValue, definition: Operation) -> bool:
-    """Unless it has just been declared, it may have a value that some path left unused."""
-    return array.owner is not definition.prev_op or not is_local(array)
+        _free(prog.Builder.after(statement), dying)
+    for region, lost in liveness.lost_at_start.items():
+        if lost and region.parent is not None and not is_failure(region.parent):
+            _free(prog.Builder.at_start(region), [each for each in owned if each in lost])
+        elif lost and region.parent is not None and region is region.parent.regions[-1]:
+            _free(prog.Builder.after(region.parent), [each for each in owned if each in lost])
+    for loop, lost in liveness.lost_after.items():
+        _free(prog.Builder.after(loop), [each for each in owned if each in lost] if lost else [])
 
 
 def _free(builder: prog.Builder, arrays: list[SSAValue]) -> None:

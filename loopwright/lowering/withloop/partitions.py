@@ -12,7 +12,7 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
 from loopwright.lowering.withloop.edits import copy_statements, move_statements, new_generator
-from loopwright.lowering.withloop.facts import counters_of, membership, ranges_of, with_loops_in
+from loopwright.lowering.withloop.facts import counters_of, ranges_of, with_loops_in
 from loopwright.lowering.withloop.proofs import Facts
 from loopwright.lowering.withloop.reuse import can_overwrite, is_read_later
 
@@ -67,17 +67,17 @@ def _keep_off(generator: withloop.GeneratorOp, winners: list[list[Range]]) -> No
         return
     pieces = [generator]
     for winner in winners:
-        may_cut = len(pieces) <= _MOST_PIECES
+        may_cut = len(pieces) <= _MOST_PIECES and not generator.has(withloop.ORDERED)
         pieces = [new for piece in pieces for new in _without(piece, winner, may_cut)]
 
 
 def _inside(generator: withloop.GeneratorOp, hole: list[Range]) -> Term:
     """A hole may have fewer axes, and then holds whole cells."""
-    return membership(counters_of(generator)[: len(hole)], hole)
+    return terms.membership(counters_of(generator)[: len(hole)], hole)
 
 
 def _may_meet(generator: withloop.GeneratorOp, condition: Term) -> bool:
-    return Facts.at(generator).allow(membership(counters_of(generator), ranges_of(generator)), condition)
+    return Facts.at(generator).allow(terms.membership(counters_of(generator), ranges_of(generator)), condition)
 
 
 def _without(under: withloop.GeneratorOp, hole: list[Range], may_cut: bool) -> list[withloop.GeneratorOp]:
@@ -102,7 +102,9 @@ def _cut(under: withloop.GeneratorOp, hole: list[Range]) -> list[withloop.Genera
         limit = apply("max", first, apply("min", gap.limit, whole.limit))
         for side in (Range(whole.first, first), Range(limit, whole.limit)):
             if facts.allow(apply("lt", whole.first, whole.limit), apply("lt", side.first, side.limit)):
-                slabs.append(slab := new_generator(builder, [*middle, side, *outer[axis + 1 :]]))
+                slabs.append(
+                    slab := new_generator(builder, [*middle, side, *outer[axis + 1 :]], under.words_of("flags"))
+                )
                 renamed = dict(zip(under.counters, slab.counters, strict=True))
                 copy_statements(prog.Builder.at_end(slab.body), under.body.block.ops, renamed)
         middle.append(Range(first, limit))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopwright.dialects import withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term, apply
-from loopwright.lowering.withloop.facts import counters_of, index_of, membership, puts_of, ranges_of, statement_of
+from loopwright.lowering.withloop.facts import counters_of, index_of, puts_of, ranges_of, statement_of
 
 
 class Piece(NamedTuple):
@@ -27,7 +27,7 @@ class Piece(NamedTuple):
         )
         if fixed == terms.FALSE:
             return fixed
-        return apply("and", fixed, membership(self.counters_at(index), ranges_of(self.generator)))
+        return apply("and", fixed, terms.membership(self.counters_at(index), ranges_of(self.generator)))
 
 
 def pieces_of(loop: withloop.WithOp) -> list[Piece] | None:

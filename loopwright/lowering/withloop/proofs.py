@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Range, Term, apply
-from loopwright.lowering.withloop.facts import ancestors, counters_of, membership, ranges_of
+from loopwright.lowering.withloop.facts import ancestors, counters_of, ranges_of
 
 _BUDGET = 50_000
 """In isl's own unit. What is harder stays open."""
@@ -36,11 +36,11 @@ class Facts:
 
     def inside(self, construct: Operation, is_then: bool = True) -> Facts:
         if isinstance(construct, withloop.GeneratorOp):
-            return self.given(membership(counters_of(construct), ranges_of(construct)))
+            return self.given(terms.membership(counters_of(construct), ranges_of(construct)))
         if isinstance(construct, prog.LoopOp):
             first, last, step = map(terms.term_of, construct.range)
             low, high = (last, first) if (step.known or 0) < 0 else (first, last)
-            return self.given(membership([terms.load(construct.counter)], [Range(low, terms.plus(high, 1))]))
+            return self.given(terms.membership([terms.load(construct.counter)], [Range(low, terms.plus(high, 1))]))
         if isinstance(construct, prog.IfOp):
             test = terms.term_of(construct.condition)
             return self.given(*filter(self.never_wraps, terms.conjuncts(test if is_then else apply("not", test))))

@@ -46,13 +46,13 @@ class ScalarisePass(ModulePass):
             if copy := cell_copy_of(loop):
                 _write_into_parent(loop, copy)
         for generator in reversed([each for each in prog.statements_in(op) if isinstance(each, withloop.GeneratorOp)]):
-            if not generator.has("reassociate"):
+            if not generator.has("reassociate") and not generator.has(withloop.ORDERED):
                 _join_nested(generator)
 
 
 def cell_copy_of(cell: withloop.WithOp) -> withloop.PutOp | None:
     """The put that copies this `genarray` to a cell of the WITH-loop around it, if nothing else reads it."""
-    if cell.operation.data != "genarray":
+    if cell.operation.data != "genarray" or any(each.has(withloop.ORDERED) for each in cell.generators):
         return None
     own = {cell, *puts_of(cell)}
     match [op for op in users_of(cell.arrays[0]) if op not in own]:

@@ -96,7 +96,9 @@ class _Simplifier:
         if len(term.arguments) != 2 or term.arguments[0].kind != "int" or term.function == "element":
             return term
         if term.function in ("rem", "mod"):
-            return _periodic(facts, term) if is_index else term
+            # An index with a variable period has a statement of its own, since the period might have been zero.
+            is_likely_index = is_index or (term.arguments[1].known is None and facts.never_wraps(term))
+            return _periodic(facts, term) if is_likely_index else term
         if term.function in ("min", "max", "wrap", *prog.COMPARISONS) and not terms.reads_memory(term):
             new = _settled(facts, term)
             return new if new is term or is_index or facts.never_wraps(term) else term

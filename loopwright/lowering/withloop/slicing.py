@@ -56,7 +56,7 @@ def _flags_of(generator: withloop.GeneratorOp) -> list[str]:
         for each in (() if isinstance(op, withloop.PutOp) else written_by(op))
         if not statement_of(generator).is_ancestor(each.owner)
     ]
-    if generator.has(withloop.ORDERED) or any(map(withloop.is_array, handed_round)):
+    if generator.has(withloop.ORDERED) or generator.has(withloop.SHORT) or any(map(withloop.is_array, handed_round)):
         return []
     is_hidden = any(isinstance(op, prog.CallOp) for op in ops)
     return [*generator.words_of("flags"), withloop.AXIS, *["independent"] * (is_hidden and not handed_round)]
@@ -67,6 +67,7 @@ def _slice(generator: withloop.GeneratorOp) -> None:
 
     def enter(counter: SSAValue, first: Term, limit: Term, step: Term) -> None:
         loop = builder.add(prog.LoopOp(counter, flags=flags))
+        loop.set(width=1 if generator.has(withloop.SHORT) else None)
         builder.fill(loop.bounds, lambda: terms.emit_indices(builder, (first, terms.plus(limit, -1), step)))
         builder.block, builder.next_op = loop.body.block, None
 

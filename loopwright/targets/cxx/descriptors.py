@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.targets.cxx.code import Code, binary, call, cast, choice, integer, minus, plus, subscript, times
 from loopwright.targets.cxx.places import ArrayText, address_at, address_of, at_offset, pointer_to
@@ -67,7 +68,13 @@ class DescriptorPrinter(StatementPrinter):
     def other_array(self, op: Operation) -> ArrayText:
         if isinstance(op, prog.DerefOp):
             is_contiguous = isinstance(prog.content_of(op.base), prog.AllocatableType)
-            return self.described(self.words_of(op.base), prog.content_of(op.place), op, is_contiguous)
+            array = self.described(self.words_of(op.base), content := prog.content_of(op.place), op, is_contiguous)
+            if has_flag(op.base, "zero_based") and isinstance(content, prog.ArrayType):
+                extents = [
+                    read if n is None else integer(n) for read, n in zip(array.extents, content.shape, strict=True)
+                ]
+                return replace(array, lowers=[integer(0)] * len(extents), extents=extents)
+            return array
         if isinstance(op, prog.SectionOp):
             return self._section(op)
         return super().other_array(op)
@@ -109,7 +116,7 @@ class DescriptorPrinter(StatementPrinter):
     def _allocate(self, op: prog.AllocateOp) -> None:
         box, words = prog.content_of(op.box), self.words_of(op.box)
         assert isinstance(box, prog.BoxType)
-        if isinstance(box, prog.AllocatableType):
+        if isinstance(box, prog.AllocatableType) and not op.has("fresh"):
             with self.lines.braces(f"if ({_word(words, 'address').text})"):
                 self.fail(op, "cannot allocate what is already allocated")
         bounds = [self.held(self.index(each)) for each in op.bounds]
