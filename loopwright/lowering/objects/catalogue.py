@@ -36,6 +36,9 @@ class Catalogue:
     def __init__(self, module: ModuleOp) -> None:
         self.records = {op.kind.symbol.data: op for op in module.body.block.ops if isinstance(op, prog.RecordOp)}
         self.has_any_finalizer = any(map(finalizers_of, self.records.values()))
+        self.is_complete = prog.settings_of(module).whole_program
+        """No other object extends a type."""
+        self._procedures_in = cache(self._bound_in_slot)
         self.owns_memory = cache(self._owns_memory)
         self.has_default = cache(self._has_default)
         self.has_finalizer = cache(self._has_finalizer)
@@ -49,6 +52,23 @@ class Catalogue:
         yield record
         if record.parent_symbol is not None:
             yield from self.lineage(self.records[record.parent_symbol.data])
+
+    def only_procedure(self, op: prog.BindingOp) -> str | None:
+        """The symbol of what a binding is called for, if that is the same in every type that the object can have."""
+        declared = prog.element_of(prog.content_of(op.instance))
+        is_only_called = all(isinstance(use.operation, prog.CallOp) for use in op.result.uses)
+        if not self.is_complete or not is_only_called or not isinstance(declared, prog.ClassType):
+            return None
+        found = self._procedures_in(declared.symbol.data, op.slot.data)
+        return found[0] if len(found) == 1 else None
+
+    def _bound_in_slot(self, ancestor: str, slot: int) -> list[str]:
+        family = (
+            record
+            for record in self.records.values()
+            if any(each.kind.symbol.data == ancestor for each in self.lineage(record))
+        )
+        return list({record.words_of("bindings")[slot] for record in family} - {""})
 
     def needs_ending(self, kind: Attribute) -> bool:
         return self.owns_memory(kind) or self.has_finalizer(kind)

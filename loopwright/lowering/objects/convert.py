@@ -38,6 +38,14 @@ def _erase_with_loads(op: Operation) -> None:
             _erase_with_loads(value.owner)
 
 
+def _call_directly(address: SSAValue, symbol: str) -> None:
+    for call in [use.operation for use in address.uses]:
+        assert isinstance(call, prog.CallOp)
+        call.operands = call.arguments
+        call.remove_flags("indirect")
+        call.set(symbol=symbol)
+
+
 def _rewrite(b: ObjectBuilder, op: Operation) -> None:
     result: SSAValue | None = None
     match op:
@@ -53,6 +61,8 @@ def _rewrite(b: ObjectBuilder, op: Operation) -> None:
             result = b.load(variable.place)
         case prog.ExtendsOp():
             result = tables.extends(b, op)
+        case prog.BindingOp() if symbol := b.catalogue.only_procedure(op):
+            _call_directly(op.result, symbol)
         case prog.BindingOp():
             result = tables.binding(b, op)
         case _:

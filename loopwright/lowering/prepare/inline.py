@@ -166,6 +166,8 @@ def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
     wanted, given = dummy.content, prog.content_of(actual)
     if dummy.has("optional") or isinstance(actual.owner, prog.AbsentOp) or has_flag(dummy.place, "volatile"):
         return False
+    if isinstance(wanted, prog.ClassType):
+        return isinstance(actual.type, prog.RefType) and not prog.rank_of(given) and _ignores_dynamic_type(dummy)
     element = prog.element_of(wanted)
     if isinstance(element, prog.CharacterType | prog.ClassType) or element != prog.element_of(given):
         return False
@@ -174,6 +176,11 @@ def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
         is_alike = isinstance(actual.type, prog.RefType) and wanted.rank == prog.rank_of(given)
         return is_alike and (is_described or _lies_over(dummy, given))
     return wanted == given
+
+
+def _ignores_dynamic_type(dummy: prog.VariableOp) -> bool:
+    users = (use.operation for use in dummy.place.uses)
+    return all(isinstance(op, prog.CastOp) and isinstance(prog.content_of(op.place), prog.RecordType) for op in users)
 
 
 def _lies_over(dummy: prog.VariableOp, given: Attribute) -> bool:

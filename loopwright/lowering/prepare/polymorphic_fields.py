@@ -31,7 +31,8 @@ class ExposeFieldsPass(ModulePass):
 
 
 def _is_of_an_object(cast: prog.CastOp) -> bool:
-    if not isinstance(prog.content_of(cast.base), prog.ClassType):
-        return False
+    """Where a procedure was inlined, the object may be a plain record."""
+    if not isinstance(base := prog.content_of(cast.base), prog.ClassType):
+        return isinstance(base, prog.RecordType) and isinstance(prog.content_of(cast.place), prog.RecordType)
     steps = [step for step in path_of(cast.base).steps if not isinstance(step, prog.CastOp)]
     return not steps or isinstance(steps[-1], prog.DerefOp)

@@ -6,25 +6,45 @@ module fields
     real(8) :: total = 0, sums(300) = 0
     real(8), allocatable :: u(:, :), v(:, :)
   contains
-    procedure :: step, gather
+    procedure :: step, gather, decayed, source
   end type
   type, extends(grid) :: heated
     real(8) :: extra(300) = 2
+  contains
+    procedure :: source => heating
   end type
   type, extends(grid) :: cooled
     integer :: unused(5) = 0
     real(8) :: extra(0:299) = -1
   end type
 contains
+  ! No type overrides this one, so a whole program calls it directly.
+  pure real(8) function decayed(self, x)
+    class(grid), intent(in) :: self
+    real(8), intent(in) :: x
+    decayed = exp(-x*300/self%n)
+  end function
+
+  pure real(8) function source(self)
+    class(grid), intent(in) :: self
+    source = self%total
+  end function
+
+  pure real(8) function heating(self)
+    class(heated), intent(in) :: self
+    heating = self%extra(1) + self%grid%decayed(1d0)
+  end function
+
   subroutine step(self)
     class(grid), intent(inout) :: self
     integer :: i, j
     do j = 2, self%n - 1
       do i = 2, self%n - 1
-        self%v(i, j) = 0.25d0*(self%u(i - 1, j) + self%u(i + 1, j) + self%u(i, j - 1)) + exp(-self%u(i, j + 1))
+        self%v(i, j) = 0.25d0*(self%u(i - 1, j) + self%u(i + 1, j) + self%u(i, j - 1)) &
+          + self%decayed(self%u(i, j + 1))
       end do
     end do
-    self%u = matmul(self%v, self%v)/self%n
+    self%u = matmul(self%v, self%v)/self%n + self%source()
   end subroutine
 
   subroutine gather(self, other)
