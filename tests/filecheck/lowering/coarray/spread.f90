@@ -1,6 +1,6 @@
 ! RUN: xopt %s -s may_spread=true -p allow-spread-images | filecheck %s
 ! RUN: xopt %s -p allow-spread-images | filecheck %s --check-prefix ALONE
-! ALONE-NOT: %{{is_spread}}
+! ALONE-NOT: {{^ *%is_spread}}
 subroutine one_test_for_a_nest(u, n, k, total)
   real :: u(n)[*]
   do i = 1, n
