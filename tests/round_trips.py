@@ -1,21 +1,25 @@
 """Prints and parses the IR after every pass, and goes on from what was parsed.
 
-    python tests/round_trips.py [FILE...]
+    python tests/round_trips.py [-O LEVEL] [FILE...]
 
 Without files, it takes every whole program of the tests.
 """
 
+import argparse
 import sys
 import traceback
+from functools import partial
 from pathlib import Path
 
 from loopwright.driver import languages
-from loopwright.driver.ir_text import check_ir, parse_ir, print_ir
-from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes
+from loopwright.driver.ir_text import parse_ir, print_ir
+from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes, run_pipeline
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
+
+TARGETS = {"fortran": ("llvm", "fortran"), "cxx": ("cxx",), "sac": ("llvm",)}
 
 
 def whole_programs():
@@ -23,35 +27,43 @@ def whole_programs():
     return sorted(path for path in found if languages.language_of(path) not in (None, "python"))
 
 
-def through_text(path):
-    """Gives the LLVM IR, and how often the module was parsed again."""
-    module, text, trips = languages.read(SourceFile.read(path), Settings(), Reading()), "", 0
+def through_text(path, target, level=3):
+    """Raises unless the output is that of an unbroken run. Gives how often the module was parsed again."""
+    pipeline, output = ("to-native", "native") if target == "llvm" else ("to-source", "source")
+    settings = Settings(output=output, level=level, auto=level > 1)
+    module, text, trips = languages.read(SourceFile.read(path), settings, Reading()), "", 0
+    unbroken = module.clone()
+    run_pipeline(pipeline, unbroken)
 
     def parse_again(after):
         nonlocal module, text, trips
-        if (printed := print_ir(module, locations=True)) != text:
-            check_ir(module)
-            module, trips = parse_ir(SourceFile(f"after-{after}.mlir", printed.encode())), trips + 1
-            text = print_ir(module, locations=True)
-            assert text == printed, f"the IR after {after} reads back differently"
+        if text != (text := print_ir(module, locations=True)):
+            module, trips = parse_ir(SourceFile(f"after-{after}.mlir", text.encode())), trips + 1
 
     parse_again("frontend")
-    for stage in PIPELINES["to-native"]:
+    for stage in PIPELINES[pipeline]:
         for each in list(passes_of([stage], module)):
             run_passes([each], module)
             parse_again(each.name)
-    return languages.emit("llvm", module), trips
+    for one, other in zip(*(languages.emit(target, each).splitlines() for each in (unbroken, module)), strict=True):
+        assert one == other, f"the output differs:\n{one}\n{other}"
+    return trips
 
 
 def main():
-    failures = 0
-    for path in map(Path, sys.argv[1:] or whole_programs()):
-        try:
-            print(f"{path.name}: {with_deep_stack(lambda path=path: through_text(path))[1]} round trips", flush=True)
-        except Exception as error:
-            is_unfit = isinstance(error, Refusal) and error.code != "bad-ir"
-            failures += not is_unfit
-            print(f"{path.name}:", f"needs flags: {error.text}" if is_unfit else f"FAILED\n{traceback.format_exc(-3)}")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("files", nargs="*", type=Path, default=whole_programs())
+    parser.add_argument("-O", dest="level", type=int, default=3)
+    options, failures = parser.parse_args(), 0
+    for path in options.files:
+        for target in TARGETS[languages.language_of(path)]:
+            try:
+                outcome = f"{with_deep_stack(partial(through_text, path, target, options.level))} round trips"
+            except Exception as error:
+                is_unfit = isinstance(error, Refusal) and error.code != "bad-ir"
+                failures += not is_unfit
+                outcome = f"refused: {error.text}" if is_unfit else f"FAILED\n{traceback.format_exc(-2)}"
+            print(f"{path.name} to {target}: {outcome}", flush=True)
     return int(failures > 0)
 
 

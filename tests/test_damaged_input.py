@@ -34,8 +34,12 @@ def test_malformed_ir_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    "path", ["../examples/column_model.f90", "../examples/matrix_product.c", "sac/programs/set_notation.sac"]
+    ("path", "target"),
+    [
+        ("sac/programs/typedef_macros.sac", "llvm"),
+        ("../examples/column_model.f90", "fortran"),
+        ("filecheck/frontends/cxx/nests.c", "cxx"),
+    ],
 )
-def test_a_pipeline_can_restart_after_any_pass(path):
-    llvm, trips = with_deep_stack(lambda: through_text(TESTS / path))
-    assert b"define " in llvm and trips > 3
+def test_a_pipeline_can_restart_after_any_pass(path, target):
+    assert with_deep_stack(lambda: through_text(TESTS / path, target)) > 1

@@ -11,6 +11,8 @@ SLICE = [
     ("claw_loops", 1, 5, "strict"),
     ("columns", 114, 15, "translated"),
     ("columns", 1, 2, "strict openacc-source"),
+    ("idioms", 2, 5, "strict"),
+    ("idioms", 3, 5, "strict"),
     ("kernels", 0, 8, "default"),
     ("kernels", 1, 8, "other-machine"),
     ("kernels", 2, 8, "strict"),

@@ -20,6 +20,7 @@ from loopwright.support.source import SourceFile
 
 # The same strings as xDSL's own pattern, which takes exponential time over one that is not closed.
 MLIRLexer._unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
+_ESCAPED = re.compile(rb'[^ -~]|["\\]')
 
 
 class _LocatingParser(Parser):
@@ -32,7 +33,16 @@ class _LocatingParser(Parser):
         op = super().parse_operation()
         if not isinstance(op.location, FileLineColLoc) and not isinstance(op, ModuleOp):
             op.location = prog.location_at(self.file, start)
+        if op.name == "llvm.func" and "passthrough" in op.attributes:  # xDSL reads this property as an attribute.
+            op.properties["passthrough"] = op.attributes.pop("passthrough")
         return op
+
+
+class _Printer(Printer):
+    def print_bytes_literal(self, bytestring: bytes) -> None:
+        """xDSL prints byte by byte, which is most of the time where ops have locations."""
+        escaped = _ESCAPED.sub(lambda found: rb"\\" if found[0] == b"\\" else rb"\%02X" % ord(found[0]), bytestring)
+        self.print_string(f'"{escaped.decode()}"')
 
 
 def parse_ir(file: SourceFile, dialects: Iterable[Dialect] = ()) -> ModuleOp:
@@ -56,7 +66,7 @@ def parse_ir(file: SourceFile, dialects: Iterable[Dialect] = ()) -> ModuleOp:
 
 def print_ir(module: ModuleOp, locations: bool = False, generic: bool = False) -> str:
     text = StringIO()
-    Printer(text, print_generic_format=generic, print_debuginfo=locations).print_op(module)
+    _Printer(text, print_generic_format=generic, print_debuginfo=locations).print_op(module)
     return text.getvalue() + "\n"
 
 

@@ -161,11 +161,11 @@ class Kernel(Chooser):
         return self.loop(["i"], language.loop("j", "0", size, 1, filled) + language.loop("j", *ranges, 1, used))
 
 
-def program(seed, count):
+def program(seed, count, family=Kernel):
     language = (Fortran if seed % 2 else C)(is_real=seed % 4 >= 2)
     routines, calls = [], []
     for number in range(count):
-        kernel = Kernel(seed, number, language)
+        kernel = family(seed, number, language)
         routine, call = language.kernel(number, kernel.lines, kernel.random)
         routines += routine
         calls += [line for sizes in (*SMALL, LARGE[kernel.depth]) for line in call(*sizes)]

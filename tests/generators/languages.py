@@ -20,6 +20,9 @@ class Language:
             f"{target} + {self.real(0.001)}*({value})" if self.is_real else f"{target} + {self.masked(value, 3)}",
         )
 
+    def root_of(self, value):
+        return f"{'sqrt' * self.is_real}({value})"
+
     def add_product(self, target, left, right):
         product = (
             f"{self.real(0.001)}*{left}*{right}" if self.is_real else f"{self.masked(left, 7)}*{self.masked(right, 7)}"
@@ -34,7 +37,9 @@ def indented(lines):
 class C(Language):
     SUFFIX, LEAVE = ".c", "break;"
     PROGRAM = """\
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 typedef {kind} number;
 enum {{ ROOM = 830 }};
@@ -60,6 +65,14 @@ static void report(int kernel, int n, int m) {{
   for (int k = 0; k < 3; k++) printf(" %lx %lx", hash(rows[k], 2*ROOM), hash(pool[k], (n + m + 7)*(n + m + 7)));
   printf("\\n");
 }}
+static void smooth(int count, const number *from, number *to) {{
+  for (int k = 1; k < count; k++) to[k] = (from[k] + from[k - 1])/2;
+}}
+static number mean(int count, const number *from) {{
+  number total = 0;
+  for (int k = 0; k < count; k++) total += from[k];
+  return total/count;
+}}
 {routines}
 int main(void) {{
 {calls}
@@ -77,6 +90,21 @@ int main(void) {{
 
     def greater(self, one, other):
         return f"{other} > {one} ? {other} : {one}"
+
+    def lesser(self, one, other):
+        return f"{other} < {one} ? {other} : {one}"
+
+    def greater_number(self, one, other):
+        return f"fmax({one}, {other})" if self.is_real else self.greater(one, other)
+
+    def size_of(self, value):
+        return f"{'f' * self.is_real}abs({value})"
+
+    def smooth(self, count, source, target):
+        return f"smooth({count}, {source} + 2, {target} + 2);"
+
+    def mean(self, count, source):
+        return f"mean({count}, {source} + 2)"
 
     def element(self, name, *subscripts):
         return name + "".join(f"[{subscript} + 2]" for subscript in subscripts)
@@ -106,7 +134,7 @@ int main(void) {{
         kept = random.choice(["sr", "s", "srijk"])
         routine = [
             f"void kernel{number}(int n, int m, int steps, int width, {', '.join(arrays)}, const int *picks) {{",
-            "  int i = -1, j = -1, k = -1, t;",
+            "  int i = -1, j = -1, k = -1, t, p = 1, q = 0;",
             "  number r = 1, s = 2, work[ROOM] = {0};",
             text,
             *(f"  results[{index}] = {name};" for index, name in enumerate(kept)),
@@ -171,6 +199,22 @@ contains
     integer :: kernel, n
     print '(2i4,3z17)', kernel, n, hash(results, 5), hash(rows, size(rows)), hash(pool, size(pool))
   end subroutine
+  subroutine smooth(count, from, to)
+    integer :: count, k
+    {kind} :: from(count), to(count)
+    do k = 2, count
+      to(k) = (from(k) + from(k - 1))/2
+    end do
+  end subroutine
+  {kind} function mean(count, from)
+    integer :: count, k
+    {kind} :: from(count)
+    mean = 0
+    do k = 1, count
+      mean = mean + from(k)
+    end do
+    mean = mean/count
+  end function
 {routines}
 end module
 use kernels
@@ -193,6 +237,20 @@ end
 
     def greater(self, one, other):
         return f"max({one}, {other})"
+
+    greater_number = greater
+
+    def lesser(self, one, other):
+        return f"min({one}, {other})"
+
+    def size_of(self, value):
+        return f"abs({value})"
+
+    def smooth(self, count, source, target):
+        return f"call smooth({count}, {source}(0), {target}(0))"
+
+    def mean(self, count, source):
+        return f"mean({count}, {source}(0))"
 
     def element(self, name, *subscripts):
         return f"{name}({', '.join(reversed(list(subscripts)))})"
@@ -218,10 +276,10 @@ end
         kept = random.choice(["s, r", "s", "s, r, i, j, k"])
         routine = [
             f"subroutine kernel{number}(n, m, steps, a, b, c, x, y, z, picks)",
-            "  integer :: n, m, steps, picks(-2:*), i, j, k, t",
+            "  integer :: n, m, steps, picks(-2:*), i, j, k, t, p, q",
             f"  {self.kind}, dimension({'-2:, -2:' if is_assumed else '-2:n + m + 3, -2:*'}) :: a, b, c",
             f"  {self.kind} :: x(-2:*), y(-2:*), z(-2:1657), r, s, work(-2:n + m + 3)",
-            "  i = -1; j = -1; k = -1; r = 1; s = 2; work = 0",
+            "  i = -1; j = -1; k = -1; p = 1; q = 0; r = 1; s = 2; work = 0",
             *indented(lines),
             f"  results(:{len(kept.split())}) = [{self.kind} :: {kept}]",
             "end subroutine",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cmp_to_key
 
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation, SSAValue
@@ -208,7 +209,7 @@ class Body:
         owners = [each.owner for each in self.usages.total(ops).writes if self.usages.is_local(each)]
         inside = set(nested(ops))
         found = [op for op in owners if isinstance(op, prog.VariableOp) and op not in kept and op not in inside]
-        return sorted(found, key=name_of)
+        return sorted(found, key=cmp_to_key(_by_name))
 
     def _build_kernels(self, partition: Partition, whole: list[prog.VariableOp]) -> None:
         for region in partition.regions:
@@ -293,6 +294,12 @@ class Body:
         ranges = Ranges(call, signature, [Sweep.of(loop) for loop in loops], forward, inherited)
         widened = Widening(call, signature, ranges, forward).apply()
         transfers.surround_call(forward, widened, signature)
+
+
+def _by_name(one: prog.VariableOp, other: prog.VariableOp) -> int:
+    """Work variables may share a name, and the output must not depend on the order of a set."""
+    is_namesake = name_of(one) == name_of(other)
+    return -1 if (one.is_before_in_block(other) if is_namesake else name_of(one) < name_of(other)) else 1
 
 
 def _is_structured(loop: prog.LoopOp) -> bool:

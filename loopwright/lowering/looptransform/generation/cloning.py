@@ -147,6 +147,7 @@ class Cloner:
             statement = self.owners.get(old, statement)
             if isinstance(old, prog.LoopOp) and isinstance(new, prog.LoopOp):
                 self.loops[old] = new
+                self._redirect_counter(new, statement)
                 depth = self.nest.symbolic.contexts[old.parent].depth
                 site = site.counting(f"k{depth}", new.counter).where({f"c{depth}": symbol(f"k{depth}")})
             elif isinstance(old, looptransform.SectionOp):
@@ -238,6 +239,13 @@ class Cloner:
                 return
             new.operands[index] = place
             prog.forget_spelling(new)
+
+    def _redirect_counter(self, loop: prog.LoopOp, statement: Statement | None) -> None:
+        """A loop inside a statement sets its counter as any store does."""
+        for index, variable in enumerate(loop.operands):
+            if (buffer := self._buffer_for(variable_of(variable) or variable, statement)) is not None:
+                loop.operands[index] = self.site.buffers[buffer]
+                prog.forget_spelling(loop)
 
     def _is_renamed(self, variable: SSAValue, known: Mapping[SSAValue, SSAValue]) -> bool:
         stand_in = known[variable].owner

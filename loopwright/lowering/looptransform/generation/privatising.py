@@ -197,7 +197,7 @@ def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
     if all(map(_is_subscripted, web.references)):
         buffer.element = prog.content_of(web.references[0].access.place)
         buffer.elements = {each: [*filter(None, each.subscripts), *copies] for each in web.references}
-    elif (isinstance(content, _EXPANDABLE) or not copies) and all(map(_is_spelled, web.references)):
+    elif (not copies or _is_expandable(web)) and all(map(_is_spelled, web.references)):
         buffer.statements = dict.fromkeys(web.statements, copies)
     else:
         raise CannotPrivatise(web.references[0])
@@ -214,6 +214,12 @@ def _buffer(web: Web, items: list[Item], depth: int) -> Buffer:
 
 
 _EXPANDABLE = (IntegerType, AnyFloat, ComplexType, prog.LogicalType, prog.AddressType, prog.RecordType)
+
+
+def _is_expandable(web: Web) -> bool:
+    """A loop cannot count with an element."""
+    counts = any(isinstance(each.access.op, prog.LoopOp) for each in web.references)
+    return isinstance(prog.content_of(web.variable), _EXPANDABLE) and not counts
 
 
 def _is_subscripted(reference: Reference) -> bool:
