@@ -60,9 +60,8 @@ def _run(command: Command) -> int:
 
 
 def _explain(command: Command) -> int:
-    from loopwright.driver.build import protect_inputs
     from loopwright.driver.explaining import entries, page, text
-    from loopwright.support.files import write_whole
+    from loopwright.support.files import protect_inputs, write_whole
 
     request, flags = command.request, command.flags
     if flags.html or request.output:
@@ -98,9 +97,8 @@ def _verify(command: Command) -> int:
 
 
 def _tune(command: Command) -> int:
-    from loopwright.driver.build import protect_inputs
     from loopwright.driver.tuning.search import tune
-    from loopwright.support.files import write_whole
+    from loopwright.support.files import protect_inputs, write_whole
     from loopwright.support.source import read_bytes
 
     request, flags = command.request, command.flags

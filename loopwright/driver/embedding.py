@@ -104,7 +104,7 @@ def object_code(module: ModuleOp) -> bytes:
 def load_module(module: ModuleOp) -> Library:
     """Compiles a module, and gives its procedures as `loopwright.load` does."""
     from loopwright.driver.loading.interfaces import signatures_in
-    from loopwright.driver.loading.library import OWN_SYMBOLS_FIRST, Library, functions_of
+    from loopwright.driver.loading.library import OWN_SYMBOLS_FIRST, open_library
 
     # CLAW's directives may give a procedure other arguments.
     module = with_deep_stack(module.clone)
@@ -113,5 +113,4 @@ def load_module(module: ModuleOp) -> Library:
         code, library = Path(scratch, "module.o"), Path(scratch, "module.so")
         code.write_bytes(object_code(module))
         link([Compiled([code])], [], library, Request((), product="library", link_flags=(OWN_SYMBOLS_FIRST,)))
-        signatures = signatures_in(module)
-        return Library(functions_of(library, signatures), signatures)
+        return open_library(library, signatures_in(module))

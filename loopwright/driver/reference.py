@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 
@@ -46,7 +46,7 @@ def _parts(kind: type) -> str:
     if not issubclass(kind, IRDLOperation):
         return ""
     definition = kind.get_irdl_definition()
-    groups = {
+    groups: dict[str, Sequence[tuple[str, object]]] = {
         "Operands": definition.operands,
         "Results": definition.results,
         "Properties": list(definition.properties.items()),

@@ -26,7 +26,7 @@ def take_remarks(module: ModuleOp) -> list[Remark]:
     remarks = []
     for op in list(module.body.block.ops):
         if isinstance(op, prog.RemarkOp):
-            story = op.story and stories.decode(op.story.data)
+            story = None if op.story is None else stories.decode(op.story.data)
             remarks.append(Remark(op.severity.data, prog.position_of(op), prog.plain_text(op.text.data), story))
             prog.erase(op)
     return remarks

@@ -49,7 +49,7 @@ contains
     end do
   end
   subroutine named(text)
-    character(*) :: text
+    character(*) :: text(3)
   end
 end
 """
@@ -149,12 +149,80 @@ def test_a_cached_library_loads_without_the_compiler(folder):
 
 
 def test_what_cannot_be_called_or_compiled_says_why(model, folder):
-    with pytest.raises(AttributeError, match="cannot call `named`: `text` is not a number"):
+    with pytest.raises(AttributeError, match="cannot use `named`: `text` is not a number"):
         model.named("x")
     (folder / "bad.f90").write_text("subroutine s\nx = (\nend\n")
     with pytest.raises(loopwright.Refusal) as caught:
         loopwright.load(folder / "bad.f90")
     assert caught.value.position.line == 2
+
+
+STATE = """module state
+  real(8) :: rate = 0.5d0, table(2, 3) = 1
+  real, allocatable :: field(:, :)
+  logical, protected :: is_ready = .false.
+  integer, parameter :: levels = 60, offsets(2, 2) = reshape([1, 2, 3, 4], [2, 2])
+  integer, private :: hidden
+  interface twice
+    module procedure scaled
+  end interface
+contains
+  subroutine prepare(n, copy)
+    real, allocatable, intent(out) :: copy(:, :)
+    if (n > 0) field = spread([(real(i), i = 1, n)], 2, 2)
+    if (n > 0) copy = 2 * field
+    is_ready = .true.
+  end
+  function scaled(x, count) result(y)
+    real(8), intent(in) :: x(:)
+    integer, intent(out) :: count
+    real(8) :: y(size(x))
+    y = rate * x + sum(table)
+    count = size(x)
+  end
+  complex function turned(name, z, label, word)
+    character(*), intent(in) :: name
+    complex(8), intent(inout) :: z
+    character(8), intent(out) :: label
+    character(3), optional :: word
+    label = name // '!'
+    if (present(word)) label = word // name
+    turned = z * (0, 1)
+    z = z * len(name)
+  end
+end
+"""
+
+
+@pytest.fixture(scope="module")
+def state(folder):
+    (folder / "state.f90").write_text(STATE)
+    return loopwright.load(folder / "state.f90")
+
+
+def test_module_variables_are_attributes(state):
+    assert (state.rate, state.levels, state.offsets.tolist()) == (0.5, 60, [[1, 3], [2, 4]])
+    state.rate, state.table = 2, 0
+    state.table[1, 2] = 10
+    result, count = state.scaled(numpy.arange(3.0))
+    assert (result.tolist(), count) == ([10, 12, 14], 3)
+    assert (state.field, state.is_ready, state.prepare(0)) == (None, False, None)
+    assert state.prepare(3).tolist() == (2 * state.field).tolist() == [[2, 2], [4, 4], [6, 6]]
+    assert state.is_ready is True
+    for name in ("levels", "is_ready", "hidden", "rates"):
+        with pytest.raises(AttributeError):
+            setattr(state, name, 1)
+    with pytest.raises(AttributeError, match="generic, and stands for `scaled`"):
+        state.twice()
+
+
+def test_strings_and_complex_numbers(state):
+    assert state.turned("é", 1 + 2j) == (-2 + 1j, 2 + 4j, "é!")
+    assert state.turned("abc", 1, word="x") == (1j, 3, "x  abc")
+    with pytest.raises(ValueError, match="`word` has room for 3 bytes, not 4"):
+        state.turned("", 0, "four")
+    with pytest.raises(TypeError, match="`z` must be a number, not str"):
+        state.turned("", "1")
 
 
 def test_c(folder):

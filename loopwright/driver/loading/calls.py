@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import keyword
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from struct import Struct
@@ -16,15 +15,13 @@ from typing import Any
 
 import numpy
 
-from loopwright.driver.loading import conversions
+from loopwright.driver.loading import conversions, descriptors
 from loopwright.driver.loading.signatures import Argument, Signature
 
 Function = Callable[..., Any]
 
 _DATA_OFFSET = object.__basicsize__
 """Where NumPy's C interface finds an array's address. `array.ctypes.data` would take longer than the whole call."""
-_HEAD, _WORDS_OF_AN_AXIS = 4, 3
-"""A descriptor, as `dialects/prog/layout.py` has it: four words, then each lower bound, extent and stride."""
 
 
 class RunTimeError(RuntimeError):
@@ -41,17 +38,19 @@ class RunTimeError(RuntimeError):
 def python_function(signature: Signature, library: ctypes.CDLL) -> Function:
     """A call through ctypes releases the GIL."""
     code, result = library[signature.symbol], signature.result
-    code.restype = result and conversions.cell_type(result)
+    code.restype = conversions.cell_type(result) if result and not result.order else None
     scope: dict[str, Any] = {"code": code, "name": signature.name, "arguments": signature.arguments}
     scope |= {"ndarray": numpy.ndarray, "word_at": ctypes.c_void_p.from_address, "byref": ctypes.byref}
-    scope |= {"conversions": conversions, **_endings(library)}
-    for at, each in enumerate(signature.arguments):
-        words = _HEAD + _WORDS_OF_AN_AXIS * len(each.extents)
-        scope |= {f"dtype{at}": numpy.dtype(each.dtype), f"pack{at}": Struct(f"{words}q").pack}
-        if not each.order:
+    scope |= {"conversions": conversions, "size_t": ctypes.c_size_t, **_endings(library)}
+    for at, each in _numbered(signature):
+        if each.order:
+            scope |= {
+                f"dtype{at}": numpy.dtype(each.dtype),
+                f"pack{at}": Struct(f"{descriptors.words_for(each)}q").pack,
+            }
+            scope |= {f"cell{at}": descriptors.cell_type(each), f"adopt{at}": descriptors.adopter(each, library)}
+        elif each.dtype != "str":
             scope[f"cell{at}"] = conversions.cell_type(each)
-        elif each.is_returned:
-            scope |= {f"cell{at}": ctypes.c_int64 * words, f"adopt{at}": _adopter(each, library)}
     exec(_text(signature, "take_ending" in scope, "flush" in scope), scope)
     function: Function = scope["call"]
     names = _parameter_names([each for each in signature.arguments if each.is_passed])
@@ -60,6 +59,12 @@ def python_function(signature: Signature, library: ctypes.CDLL) -> Function:
     function.__name__ = function.__qualname__ = signature.name
     function.__doc__ = "\n".join(map(_described, signature.arguments)).strip()
     return function
+
+
+def _numbered(signature: Signature) -> list[tuple[int, Argument]]:
+    """In the order of the call. A function that gives an array takes that first, though it has the last number."""
+    listed, result = list(enumerate(signature.arguments)), signature.result
+    return [(len(listed), result), *listed] if result and result.order else listed
 
 
 def _parameter_names(arguments: Sequence[Argument]) -> list[str]:
@@ -96,36 +101,18 @@ def _endings(library: ctypes.CDLL) -> dict[str, Any]:
     return {"take_ending": take_ending, "error": error, **flush}
 
 
-def _adopter(argument: Argument, library: ctypes.CDLL) -> Callable[[Sequence[int]], Any]:
-    """Makes an array of what a descriptor holds, which gives the memory back when it is no longer used."""
-    release, dtype = (
-        ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("lw_memory_release", library)),
-        numpy.dtype(argument.dtype),
-    )
-
-    class Memory(ctypes.Array[ctypes.c_char]):
-        _type_, _length_ = ctypes.c_char, sys.maxsize // 2
-
-        def __del__(self, address_of: Callable[[Any], int] = ctypes.addressof) -> None:
-            release(address_of(self))
-
-    def adopt(descriptor: Sequence[int]) -> Any:
-        shape = descriptor[_HEAD + 1 :: _WORDS_OF_AN_AXIS][::-1]
-        return numpy.ndarray(shape, dtype, Memory.from_address(descriptor[0]))
-
-    return adopt
-
-
 def _text(signature: Signature, may_fail: bool, may_print: bool) -> str:
-    listed = list(enumerate(signature.arguments))
+    listed, result = _numbered(signature), signature.result
     visible = [(at, each) for at, each in listed if each.is_passed]
     last_needed = max((at for at, each in visible if not each.is_optional), default=-1)
     lines = [line for at, each in sorted(listed, key=lambda pair: not pair[1].is_passed) for line in _passing(at, each)]
     lines += [line for at, each in visible for line in _shape_test(at, each)]
     lines += _overlap_tests([(at, each) for at, each in visible if each.order])
-    lines.append(f"value = code({', '.join(f'p{at}' for at, _ in listed)})")
+    lengths = [f"size_t(0 if p{at} is None else len(p{at}))" for at, each in listed if each.dtype == "str"]
+    lines.append(f"value = code({', '.join([*(f'p{at}' for at, _ in listed), *lengths])})")
     lines += ["flush()"] * may_print + ["if ending := take_ending(): raise error(ending)"] * may_fail
-    values = [] if signature.result is None else ["bool(value)" if signature.result.is_logical else "value"]
+    values = [] if result is None or result.order else ["bool(value)" if result.is_logical else "value"]
+    values = [f"{each}.value" if result and "complex" in result.dtype else each for each in values]
     values += [_returned(at, each) for at, each in listed if each.is_returned]
     heading = f"def call({', '.join(f'a{at}' + '=None' * (at > last_needed) for at, _ in visible)}):"
     return "\n    ".join([heading, *lines, f"return {', '.join(values)}"])
@@ -134,6 +121,8 @@ def _text(signature: Signature, may_fail: bool, may_print: bool) -> str:
 def _passing(at: int, argument: Argument) -> Iterator[str]:
     if argument.formula:
         yield f"a{at} = {argument.formula}"
+    elif argument.dtype == "str" and not argument.is_passed:
+        yield f"a{at} = ''"
     elif not argument.is_passed:
         yield f"c{at} = cell{at}(); p{at} = byref(c{at})"
         return
@@ -144,6 +133,9 @@ def _passing(at: int, argument: Argument) -> Iterator[str]:
 
 
 def _scalar_passing(at: int, argument: Argument) -> Iterator[str]:
+    if argument.dtype == "str":
+        yield f"c{at} = p{at} = conversions.as_text(arguments[{at}], name, a{at})"
+        return
     if argument.is_logical or "int" not in argument.dtype:
         is_usual = f"type(a{at}) is {'bool' if argument.is_logical else 'float'}"
     else:
@@ -193,4 +185,5 @@ def _overlap_tests(arrays: Sequence[tuple[int, Argument]]) -> Iterator[str]:
 def _returned(at: int, argument: Argument) -> str:
     if argument.order:
         return f"adopt{at}(c{at})"
-    return f"(None if c{at} is None else {'bool' * argument.is_logical}(c{at}.value))"
+    value = f"conversions.text_in(c{at})" if argument.dtype == "str" else f"{'bool' * argument.is_logical}(c{at}.value)"
+    return f"(None if c{at} is None else {value})"

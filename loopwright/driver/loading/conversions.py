@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
 import numpy
@@ -13,8 +16,27 @@ _ORDER_FLAGS = {"C": 0x1, "F": 0x2, "any": 0}
 _ALIGNED, _WRITEABLE = 0x100, 0x400
 
 
+class _Complex(ctypes.Structure):
+    """Two reals are passed as a complex number is."""
+
+    def __init__(self, number: complex = 0) -> None:
+        if not isinstance(number, Number):
+            raise TypeError
+        super().__init__(number.real, number.imag)
+
+    @property
+    def value(self) -> complex:
+        return complex(self.real, self.imag)
+
+
+_COMPLEX = {
+    dtype: type(dtype, (_Complex,), {"_fields_": [("real", part), ("imag", part)]})
+    for dtype, part in (("complex64", ctypes.c_float), ("complex128", ctypes.c_double))
+}
+
+
 def cell_type(argument: Argument) -> Any:
-    return numpy.ctypeslib.as_ctypes_type(numpy.dtype(argument.dtype))
+    return _COMPLEX.get(argument.dtype) or numpy.ctypeslib.as_ctypes_type(numpy.dtype(argument.dtype))
 
 
 def needed_flags(argument: Argument) -> int:
@@ -24,13 +46,15 @@ def needed_flags(argument: Argument) -> int:
 
 def as_cell(argument: Argument, function: str, value: Any) -> Any:
     is_integer, is_logical, where = "int" in argument.dtype, argument.is_logical, f"{function}: `{argument.name}`"
-    wanted = "a bool" if is_logical else "an integer" if is_integer else "a real number"
+    is_complex = argument.dtype in _COMPLEX
+    is_unfit = isinstance(value, numpy.complexfloating) and not is_complex
+    wanted = "a bool" if is_logical else "an integer" if is_integer else "a number" if is_complex else "a real number"
     if argument.passing == "reference" and not argument.intent and type(value) is numpy.ndarray:
         if value.ndim or value.dtype != argument.dtype:
             raise TypeError(f"{where} must be {wanted}, or an array of {argument.dtype} with no dimensions")
         return cell_type(argument).from_buffer(value)
     try:
-        if isinstance(value, numpy.complexfloating) or (is_logical and not isinstance(value, bool | numpy.bool_)):
+        if is_unfit or (is_logical and not isinstance(value, bool | numpy.bool_)):
             raise TypeError
         cell = cell_type(argument)(bool(value) if is_logical else value)
     except TypeError:
@@ -38,6 +62,20 @@ def as_cell(argument: Argument, function: str, value: Any) -> Any:
     if is_integer and cell.value != value:
         raise OverflowError(f"{where} is {value}, which does not fit in {argument.dtype}")
     return cell
+
+
+def as_text(argument: Argument, function: str, value: Any) -> Any:
+    """A copy, with blanks up to the declared length."""
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise TypeError(f"{function}: `{argument.name}` must be a string, not {type(value).__name__}")
+    content = os.fsencode(value).ljust(argument.length or 0)
+    if argument.length is not None and len(content) > argument.length:
+        raise ValueError(f"{function}: `{argument.name}` has room for {argument.length} bytes, not {len(content)}")
+    return ctypes.create_string_buffer(content, len(content))
+
+
+def text_in(cell: Any) -> str:
+    return os.fsdecode(cell.raw).rstrip(" ")
 
 
 def check_array(argument: Argument, function: str, array: Any) -> None:

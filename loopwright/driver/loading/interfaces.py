@@ -36,7 +36,7 @@ _Interface = tuple[list[Argument], Argument | None]
 
 class _Uncallable(Exception):
     def __init__(self, name: str) -> None:
-        super().__init__(f"`{name}` is not a number, a logical, or a plain array of them")
+        super().__init__(f"`{name}` is not a number, a logical, a plain array of them, or a string")
 
 
 def signatures_of(request: Request) -> list[Signature]:
@@ -68,7 +68,7 @@ def _signature(name: str, symbol: str, read: Callable[[], _Interface]) -> Signat
         return Signature(name, symbol, obstacle=str(obstacle))
 
 
-def _typed(name: str, kind: Attribute | None, passing: str, is_array: bool = False) -> Argument:
+def _typed(name: str, kind: Attribute | None, passing: str) -> Argument:
     bits = 0 if kind is None else 8 * (prog.size_of(kind) or 0)
     match kind:
         case prog.LogicalType():
@@ -77,7 +77,7 @@ def _typed(name: str, kind: Attribute | None, passing: str, is_array: bool = Fal
             return Argument(name, f"{'u' * prog.is_unsigned(kind)}int{bits}", passing)
         case Float32Type() | Float64Type():
             return Argument(name, f"float{bits}", passing)
-        case ComplexType() if is_array and bits <= 128:
+        case ComplexType() if bits <= 128:
             return Argument(name, f"complex{bits}", passing)
     raise _Uncallable(name)
 
@@ -88,6 +88,7 @@ def _typed(name: str, kind: Attribute | None, passing: str, is_array: bool = Fal
 def _in_fortran(paths: Sequence[Path], request: Request) -> Iterator[tuple[str, Signature]]:
     """Each comes with the name of its module."""
     from loopwright.driver.fortran_files import Summaries, in_build_order
+    from loopwright.driver.loading.module_data import data_in
 
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         summaries = Summaries(request, Path(scratch))
@@ -95,6 +96,8 @@ def _in_fortran(paths: Sequence[Path], request: Request) -> Iterator[tuple[str, 
             module, parts = summaries.lift(file)
             summaries.add(parts)
             yield from _in_module(module)
+            for name, own in parts.items():
+                yield from ((name, each) for each in data_in(own[""]) if "@" not in name)
 
 
 def _in_module(module: ModuleOp) -> Iterator[tuple[str, Signature]]:
@@ -111,9 +114,20 @@ def _in_module(module: ModuleOp) -> Iterator[tuple[str, Signature]]:
 def _fortran_interface(procedure: prog.ProcedureOp) -> _Interface:
     result = procedure.result_variable
     arguments = [_fortran_argument(each) for each in procedure.arguments]
-    if result is not None and isinstance(result.content, prog.ArrayType):
-        raise _Uncallable(result.spelling.data)
-    return arguments, None if result is None else _typed(result.spelling.data, result.content, "value")
+    if procedure.has("bind_c") and any(each.dtype == "str" and each.length is None for each in arguments):
+        raise _Uncallable(next(each.name for each in arguments if each.dtype == "str"))
+    if result is None:
+        return arguments, None
+    return arguments, _new_array(result) or _typed(result.spelling.data, result.content, "value")
+
+
+def _new_array(variable: prog.VariableOp) -> Argument | None:
+    """If it is an array that the procedure allocates."""
+    content = variable.content.target if isinstance(variable.content, prog.AllocatableType) else variable.content
+    if not isinstance(content, prog.ArrayType):
+        return None
+    argument = _typed(variable.spelling.data.lower(), content.element, "allocatable")
+    return argument._replace(intent="out", order="F", extents=[None] * content.rank)
 
 
 def _fortran_argument(variable: prog.VariableOp) -> Argument:
@@ -122,10 +136,16 @@ def _fortran_argument(variable: prog.VariableOp) -> Argument:
     is_array = isinstance(content, prog.ArrayType)
     if passing == "value" and (is_array or variable.has("optional")):
         raise _Uncallable(name)
-    argument = _typed(name, prog.element_of(content) if is_array else content, passing, is_array)._replace(
-        intent=next((each for each in ("in", "out", "inout") if variable.has(f"intent_{each}")), ""),
-        is_optional=variable.has("optional"),
-    )
+    intent = next((each for each in ("in", "out", "inout") if variable.has(f"intent_{each}")), "")
+    if isinstance(content, prog.AllocatableType) and intent == "out" and (made := _new_array(variable)):
+        return made
+    if isinstance(content, prog.CharacterType) and passing == "reference" and not variable.bound_values:
+        # One that takes the caller's length can only be set if the caller gives it.
+        intent = "inout" if intent == "out" and content.length is None else intent
+        argument = Argument(name, "str", passing, length=content.length)
+    else:
+        argument = _typed(name, prog.element_of(content) if is_array else content, passing)
+    argument = argument._replace(intent=intent, is_optional=variable.has("optional"))
     if not isinstance(content, prog.ArrayType):
         return argument
     extents: list[str | None] = [None] * content.rank

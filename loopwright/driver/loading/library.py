@@ -7,12 +7,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from loopwright.driver.languages import language_of
 from loopwright.driver.launch import cached_program
 from loopwright.driver.loading.calls import Function, python_function
 from loopwright.driver.loading.signatures import Signature, decode, encode
+from loopwright.driver.loading.variables import python_property
 from loopwright.driver.request import Request
 from loopwright.support.cache import cache_folder, digest, load_entry, store_entry
 from loopwright.support.diagnostics import Refusal
@@ -24,29 +25,39 @@ OWN_SYMBOLS_FIRST = "-Wl,-Bsymbolic"
 
 
 class Library:
-    """Has a function for each procedure."""
+    """Has a function for each procedure, and an attribute for each public variable and constant of a module."""
 
-    def __init__(self, functions: Mapping[str, Function], signatures: Sequence[Signature] = ()) -> None:
-        self.__obstacles = {each.name: each.obstacle for each in signatures if each.obstacle}
-        vars(self).update(functions)
+    __slots__ = ()
+    _obstacles: Mapping[str, str] = {}
 
     def __repr__(self) -> str:
-        return f"<Loopwright library: {', '.join(name for name in vars(self) if not name.startswith('_Library'))}>"
+        return f"<Loopwright library: {', '.join(name for name in vars(type(self)) if name[0] != '_')}>"
 
-    def __getattr__(self, name: str) -> Function:
-        if not name.startswith("_Library") and name in self.__obstacles:
-            raise AttributeError(f"Python cannot call `{name}`: {self.__obstacles[name]}")
-        raise AttributeError(f"the library has no procedure `{name}`")
+    def __getattr__(self, name: str) -> Any:
+        if name in self._obstacles:
+            raise AttributeError(f"Python cannot use `{name}`: {self._obstacles[name]}")
+        raise AttributeError(f"the library has no procedure or variable `{name}`", name=name, obj=self)
 
 
-def functions_of(path: Path, signatures: Sequence[Signature]) -> dict[str, Function]:
+def _library_of(members: Mapping[str, Function | property], obstacles: Mapping[str, str]) -> Library:
+    """Properties belong to a class, so each library has its own. A misspelt variable cannot be set."""
+    bound = {name: each if isinstance(each, property) else staticmethod(each) for name, each in members.items()}
+    library: Library = type("Library", (Library,), {**bound, "_obstacles": obstacles, "__slots__": ()})()
+    return library
+
+
+def open_library(path: Path, signatures: Sequence[Signature]) -> Library:
     try:
         code = ctypes.CDLL(str(path))
     except OSError as error:
         reason = str(error).removeprefix(f"{path}: ")
         raise Refusal("cannot-run", None, f"cannot load the library: {reason}") from None
-    callable_ones = (each for each in signatures if not each.obstacle and hasattr(code, each.symbol))
-    return {each.name: python_function(each, code) for each in callable_ones}
+    members = {
+        each.name: python_function(each, code) if each.offset is None else python_property(each, code)
+        for each in signatures
+        if not each.obstacle and (not each.symbol or hasattr(code, each.symbol))
+    }
+    return _library_of(members, {each.name: each.obstacle for each in signatures if each.obstacle})
 
 
 def load(
@@ -77,8 +88,7 @@ def load(
     if in_sac := [path for path in inputs if language_of(path) == "sac"]:
         return _sac_library(in_sac, request)
     path = cached_program(request)
-    signatures = _signatures(path, request)
-    return Library(functions_of(path, signatures), signatures)
+    return open_library(path, _signatures(path, request))
 
 
 def _sac_library(paths: Sequence[Path], request: Request) -> Library:
@@ -86,14 +96,15 @@ def _sac_library(paths: Sequence[Path], request: Request) -> Library:
 
     def compile_entry(request: Request) -> Function:
         path = cached_program(request)
-        (function,) = functions_of(path, _signatures(path, request)).values()
+        signatures = _signatures(path, request)
+        function: Function = getattr(open_library(path, signatures), signatures[0].name)
         return function
 
     # The functions are compiled later, when the program may be in another folder.
     reading = replace(request.reading, include_folders=tuple(map(Path.absolute, request.reading.include_folders)))
     request = replace(request, inputs=tuple(map(Path.absolute, request.inputs)), reading=reading)
     found = (functions_in(path.absolute(), request, compile_entry) for path in paths)
-    return Library({name: function for each in found for name, function in each.items()})
+    return _library_of({name: function for each in found for name, function in each.items()}, {})
 
 
 def _signatures(library: Path, request: Request) -> list[Signature]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ def _declared(path: Path, request: Request) -> dict[str, list[Parameters]]:
 def _dispatcher(
     name: str, instances: Sequence[Parameters], request: Request, compile_entry: Callable[[Request], Function]
 ) -> Function:
-    compiled: dict[Hashable, Function] = {}
+    compiled: dict[tuple[object, ...], Function] = {}
     ndarray = numpy.ndarray
 
     def call(*given: Any) -> Any:

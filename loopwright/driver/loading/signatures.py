@@ -1,4 +1,4 @@
-"""What a caller must know of a procedure. It is plain data, so a cached library loads without the compiler."""
+"""What a caller must know of a procedure or variable, as plain data, so a cached library needs no compiler."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import NamedTuple
 class Argument(NamedTuple):
     name: str
     dtype: str
-    """As NumPy names it."""
+    """As NumPy names it, or `str`."""
     passing: str
-    """`value`, `reference`, `descriptor`, or `allocatable`: a descriptor with the last axis first, counted from 0."""
+    """`value`, `reference`, `descriptor`, or `allocatable`: a descriptor that compiled code may own."""
     intent: str = ""
     """`in`, `out`, `inout`, or empty if the source does not say."""
     is_logical: bool = False
@@ -25,6 +25,8 @@ class Argument(NamedTuple):
     """The code assumes that no other array overlaps this one, if either is written."""
     formula: str = ""
     """An expression of that kind for its value, which the caller then does not give."""
+    length: int | None = None
+    """Of a string, unless it takes the caller's."""
 
     @property
     def is_returned(self) -> bool:
@@ -43,6 +45,10 @@ class Signature(NamedTuple):
     result: Argument | None = None
     obstacle: str = ""
     """Why Python cannot call it, if it cannot."""
+    offset: int | None = None
+    """This is a variable, which `result` describes, so many bytes after the symbol."""
+    content: str = ""
+    """A constant has no symbol, but these hexadecimal digits."""
 
 
 def encode(signatures: Sequence[Signature]) -> bytes:
@@ -51,6 +57,6 @@ def encode(signatures: Sequence[Signature]) -> bytes:
 
 def decode(content: bytes) -> list[Signature]:
     return [
-        Signature(name, symbol, [Argument(*each) for each in arguments], result and Argument(*result), obstacle)
-        for name, symbol, arguments, result, obstacle in json.loads(content)
+        Signature(name, symbol, [Argument(*each) for each in arguments], result and Argument(*result), *rest)
+        for name, symbol, arguments, result, *rest in json.loads(content)
     ]

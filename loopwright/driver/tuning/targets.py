@@ -113,7 +113,7 @@ def _target(schedule: Schedule, statement: Statement, file: SourceFile) -> Targe
     keys = {band.origin: band.key for band in schedule.bands}
     requests = (looptransform.NameOp([keys[loop]], [name]) for loop, name in zip(statement.loops, names, strict=True))
     named = shaped(schedule, *requests)
-    return named and Target(file, lines, names, counters, statement, named)
+    return None if named is None else Target(file, lines, names, counters, statement, named)
 
 
 def _uses_of_counters(loop: prog.LoopOp, file: SourceFile) -> Counter[str]:

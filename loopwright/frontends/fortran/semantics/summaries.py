@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import pickle
+from contextlib import suppress
 from dataclasses import fields
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
@@ -52,15 +53,17 @@ def encode(scope: Scope, reached: list[str]) -> bytes:
     return stream.getvalue()
 
 
-def decode(lifter: Lifter, content: bytes, mention: nodes.Node) -> tuple[Scope, list[str]]:
+def read(content: bytes) -> tuple[Scope, list[str]]:
+    parts, reached = _Reader(BytesIO(content)).load()
     scope = None
-    try:
-        parts, reached = _Reader(BytesIO(content)).load()
-        for part in reversed(parts):
-            scope = Scope(Kind.MODULE, scope)
-            scope.module, scope.names, scope.access, scope.is_incomplete, scope.has_gaps = part
-    except Exception:  # Damaged bytes can make the reader raise anything.
-        scope = None
-    if scope is None:
-        lifter.refuse(mention, "stale-summary", "this module's summary is damaged", "rebuild the file that defines it")
+    for part in reversed(parts):
+        scope = Scope(Kind.MODULE, scope)
+        scope.module, scope.names, scope.access, scope.is_incomplete, scope.has_gaps = part
+    assert scope is not None
     return scope, reached
+
+
+def decode(lifter: Lifter, content: bytes, mention: nodes.Node) -> tuple[Scope, list[str]]:
+    with suppress(Exception):  # Damaged bytes can make the reader raise anything.
+        return read(content)
+    lifter.refuse(mention, "stale-summary", "this module's summary is damaged", "rebuild the file that defines it")
