@@ -5,11 +5,11 @@ from __future__ import annotations
 from loopwright.frontends.python.native import NULL, U8, Address, address_of, atomic_load, atomic_store, size_of
 from loopwright.runtime import control, libc
 from loopwright.runtime.images import atomics, linux, supervisor, world
-from loopwright.runtime.images.mpi import access, library
+from loopwright.runtime.images.mpi import access, letters, library
 
-SHORT_NAP, LONG_NAP = 100, 2000
-"""In microseconds. The long one is for while the image itself is in MPI."""
-NAPS_IN_A_SEGMENT = 2000
+SHORT_NAP, LONG_NAP = 100, 1000
+"""In microseconds. Waking costs some ten, so naps are short only early in a segment, when the others fetch."""
+NAPS_IN_A_SEGMENT = 200
 """Then the cache is emptied, so that a loop which waits for a volatile coarray does end."""
 WATCH_MICROSECONDS = 20_000
 WATCHES_IN_A_TICK = supervisor.TICK_NANOSECONDS // 1000 // WATCH_MICROSECONDS + 1
@@ -59,13 +59,15 @@ def _goes_on_after(microseconds: int) -> bool:
 
 def _serve(_: Address) -> None:
     """Lets the others' accesses complete while the image computes."""
-    nap, naps = SHORT_NAP, 0
+    nap, naps, letters_seen = SHORT_NAP, 0, 0
     while _goes_on_after(nap):
+        nap = min(nap + nap // 4, LONG_NAP)
         if libc.pthread_mutex_trylock(library.lock):
-            nap = min(2 * nap, LONG_NAP)
             continue
-        nap, naps = SHORT_NAP, naps + 1
-        if naps % NAPS_IN_A_SEGMENT == 0:
+        naps += 1
+        if letters_seen != letters.sent:
+            nap, naps, letters_seen = SHORT_NAP, 1, letters.sent
+        elif naps % NAPS_IN_A_SEGMENT == 0:
             access.end_segment()
         library.progress()
         libc.pthread_mutex_unlock(library.lock)
