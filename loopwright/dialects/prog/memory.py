@@ -57,7 +57,10 @@ class AllocateOp(_BoxOp):
 
 @irdl_op_definition
 class DeallocateOp(_BoxOp):
-    """Options: `stat`, `errmsg`. Flags: `if_allocated`, and `raw`, which neither finalises nor frees components."""
+    """Options: `stat`, `errmsg`. Flags: `if_allocated`, and `raw`, which neither finalises nor frees components.
+
+    Under `prompt` it is not put off until after later loops, which would raise the peak of memory.
+    """
 
     name = "prog.deallocate"
 

@@ -36,7 +36,8 @@ class Program:
 
     def __init__(self, modules: Modules, module: ModuleOp) -> None:
         self.modules, self.module = modules, module
-        self.active: list[nodes.Function] = []
+        self.active: list[tuple[nodes.Function, list[AnyValue]]] = []
+        """The functions that are being evaluated, with their arguments."""
         self.procedures = Procedures(self)
         self.index_lengths: set[terms.Term] = set()
         """Of the vectors of unknown length that have been used as indices or shapes."""
@@ -102,7 +103,8 @@ class Program:
             return "noinline" not in function.flags
         budget = _MOST_INLINED_ON_REQUEST if "inline" in function.flags else _MOST_INLINED
         is_allowed = function.size <= _LARGEST_SHARED or self._calls[function.at.text] <= 1
-        return is_allowed and function not in self.active and self._inlined[function] * function.size <= budget
+        is_allowed &= all(each is not function for each, _ in self.active)
+        return is_allowed and self._inlined[function] * function.size <= budget
 
     def run(self, caller: Evaluator, writer: Writer, function: nodes.Function, given: list[AnyValue]) -> list[AnyValue]:
         """Evaluates the body on its arguments and objects."""
@@ -113,7 +115,7 @@ class Program:
         names = [name for _, name in function.parameters]
         bound |= dict(zip(names, _as_stated(writer, function, match, [bound[name] for name in names]), strict=True))
         match.names |= bound
-        self.active.append(function)
+        self.active.append((function, given))
         try:
             with writer.trusting(self.is_library(function)):
                 return type(caller)(self, writer, function, {}).run_function(match)
@@ -178,6 +180,10 @@ class _Dispatch:
         if not set(names) <= {"", *self.call.changes}:
             raise self.caller.writer.refusal(
                 "unsupported", f"'{self.call.name}' changes an object, so it cannot be used here"
+            )
+        if twice := [name for name in names if name and names.count(name) > 1]:
+            raise self.caller.writer.refusal(
+                "type", f"'{self.call.name}' would reach the object '{twice[0]}' in two ways"
             )
         count = len(results) - len(names)
         return self._with_changes(results[:count], dict(zip(names, results[count:], strict=True)))

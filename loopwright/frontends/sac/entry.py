@@ -41,7 +41,7 @@ def _define_main(program: Program, file: SourceFile) -> None:
         help = "a module is compiled with each program that uses it; name only the program"
         raise Refusal("no-main", file.position(0), "there is no function 'int main()'", help=help)
     builder = prog.Builder(program.module.body.block, prog.location_at(main.at.file, main.at.offset))
-    program.active.append(main)
+    program.active.append((main, []))
     writer = Writer(builder.add(prog.ProcedureOp("sac_main", flags=["program"])), main.at)
     with writer.builder.statement():
         writer.builder.call("lw_sac_start")

@@ -88,7 +88,9 @@ class Procedures:
         """What the procedure will know of its arguments, and whether that is less than the caller knows."""
         forms = [_constant_form(each) for each in arguments]
         others = [instance for (owner, _), instance in self._instances.items() if owner is function]
-        is_shared = function in self._program.active or self._program.is_library(function)
+        # A recursion that changes its shapes would need a procedure for each level.
+        outer = [_key(list(map(_constant_form, given))) for owner, given in self._program.active if owner is function]
+        is_shared = (bool(outer) and _key(forms) not in outer) or self._program.is_library(function)
         if (function, _key(forms)) in self._instances or not (is_shared or len(others) >= _MOST_SHAPES):
             return forms, False
         kinds = [kind for kind, _ in function.parameters + function.objects]
@@ -227,11 +229,6 @@ def _passed_part(writer: Writer, value: Value, outline: Outline) -> list[Term | 
     extents: list[Term | SSAValue] = [new for old, new in zip(outline, value.shape, strict=True) if old is None]
     if not extents and small_extents(value.shape) is not None:
         return list(value.items)
-    value = arrays.stored(writer, value)
-    assert value.place is not None
-    if withloop.storage_type(value.place).shape[::-1] != tuple(each and each.known for each in outline):
-        retyped = writer.array(value, tuple(each or Term("unknown", "int") for each in outline))
-        writer.copy(retyped, value)
-        value = retyped
-    assert value.place is not None
-    return [*extents, value.place]
+    place = arrays.stored(writer, value).place
+    assert place is not None
+    return [*extents, place]

@@ -148,6 +148,8 @@ def _gather_in(block: Block, callees: Callees) -> None:
 
 def _can_move(op: Operation) -> bool:
     inside = [op, *prog.statements_in(op)]
+    if isinstance(op, prog.StatementOp) and isinstance(last := op.body.block.last_op, prog.DeallocateOp):
+        return not last.has("prompt")
     return isinstance(op, prog.VariableOp | prog.StatementOp | prog.IfOp) and not any(
         isinstance(each, prog.JumpOp | prog.LabelOp) for each in inside
     )

@@ -20,6 +20,7 @@ PASSES = {
     "withloop-hoist-checks": "checks:HoistChecksPass",
     "withloop-hoist-invariants": "invariants:HoistInvariantsPass",
     "withloop-split-wraps": "wraps:SplitWrapsPass",
+    "withloop-coalesce-scalars": "carried:CoalesceScalarsPass",
     "withloop-own-memory": "ownership:OwnMemoryPass",
     "withloop-planes": "planes:PlanesPass",
     "withloop-count-references": "references:CountReferencesPass",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 from xdsl.context import Context
@@ -32,14 +33,16 @@ from loopwright.lowering.withloop.facts import (
     written_by,
 )
 from loopwright.lowering.withloop.pieces import Piece, pieces_of
-from loopwright.lowering.withloop.proofs import Facts
+from loopwright.lowering.withloop.proofs import Facts, meeting
 from loopwright.lowering.withloop.scalarisation import cell_copy_of
 from loopwright.lowering.withloop.simplification import simplify
 
 _MOST_CHOICES = 3
 _MOST_QUESTIONS = 4000
 """Selections times pieces."""
+_MOST_COPIES = 8
 _LARGEST_CHEAP_BODY = 60
+_LARGEST_COPIES = 600
 _LARGEST_BODY = 3000
 """In ops."""
 _PLAIN = (prog.ConstantOp, prog.LoadOp, prog.ApplyOp, withloop.SelectOp, withloop.WrapOp)
@@ -88,6 +91,10 @@ class _Reading:
     @property
     def first(self) -> withloop.SelectOp:
         return self.selections[0][0]
+
+    @property
+    def pieces(self) -> set[Piece]:
+        return {piece for _, choices in self.selections for _, piece in choices if piece}
 
 
 def _fold_with_sources(loop: withloop.WithOp | None) -> None:
@@ -186,11 +193,10 @@ def _shared_statements(piece: Piece) -> list[Operation]:
 
 
 def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
-    used = {piece for each in readings for _, choices in each.selections for _, piece in choices if piece}
-    dear = {piece for piece in used if not _is_cheap(piece)}
-    runs = Counter[Operation]()
+    dear = {piece for each in readings for piece in each.pieces if not _is_cheap(piece)}
+    runs: dict[Operation, list[_Reading]] = defaultdict(list)
     for reading in readings:
-        pieces = {piece for _, choices in reading.selections for _, piece in choices if piece}
+        pieces = reading.pieces
         if len(reading.choices) > 1:
             # A check behind a test of the index could no longer leave its loop.
             has_check = any(is_failure(op) for piece in pieces for op in _shared_statements(piece))
@@ -198,9 +204,22 @@ def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
                 return False
         if (len(reading.choices) > 1 or pieces & dear) and not _reads_once(reading.first, producer):
             return False
-        runs.update({piece.generator if _shared_statements(piece) else piece.put for piece in pieces & dear})
-    is_small = all(sum(1 for _ in prog.walk(each)) <= _LARGEST_BODY for each in {piece.generator for piece in dear})
-    return is_small and all(count == 1 for count in runs.values())
+        for work in {piece.generator if _shared_statements(piece) else piece.put for piece in pieces & dear}:
+            runs[work].append(reading)
+    sizes = {each: sum(1 for _ in prog.walk(each)) for each in {piece.generator for piece in dear}}
+    if len(readings) > 1 and any(len(each) > 1 for each in runs.values()):
+        is_modest = len(readings) <= _MOST_COPIES and sum(sizes.values()) * len(readings) <= _LARGEST_COPIES
+        return is_modest and all(
+            _are_apart(producer, *pair) for each in runs.values() for pair in combinations(each, 2)
+        )
+    return all(size <= _LARGEST_BODY for size in sizes.values())
+
+
+def _are_apart(producer: withloop.WithOp, one: _Reading, other: _Reading) -> bool:
+    """Whether they never need the same cell, as with the even and the odd elements."""
+    is_scalar = all(len(piece.place) == len(piece.generator.counters) for piece in one.pieces)
+    scope = statement_of(producer)
+    return is_scalar and meeting(one.first, other.first, scope)[0] is None
 
 
 def _is_cheap(piece: Piece) -> bool:

@@ -171,4 +171,4 @@ def _move_and_free(procedure: prog.ProcedureOp) -> None:
 def _free(builder: prog.Builder, arrays: list[SSAValue]) -> None:
     for array in arrays:
         with builder.statement():
-            builder.add(prog.DeallocateOp(array, flags=["if_allocated"]))
+            builder.add(prog.DeallocateOp(array, flags=["if_allocated", "prompt"]))

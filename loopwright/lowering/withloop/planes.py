@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
@@ -25,10 +25,11 @@ class PlanesPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = list(prog.walk(op))
-        mixed: set[Attribute] = set()
-        for each in ops:
-            if isinstance(each, withloop.CopyOp) and each.target.type != each.source.type:
-                mixed |= {each.target.type, each.source.type}
+        procedures = {each.symbol: each for each in prog.procedures_in(op)}
+        pairs = [(each.target, each.source) for each in ops if isinstance(each, withloop.CopyOp)]
+        for call in (each for each in ops if isinstance(each, prog.CallOp) and each.symbol in procedures):
+            pairs += zip(call.operands, (each.place for each in procedures[call.symbol].arguments), strict=True)
+        mixed = {each.type for one, other in pairs if one.type != other.type for each in (one, other)}
         for each in ops:
             if isinstance(each, prog.VariableOp) and _has_short_cells(each.place) and each.place.type not in mixed:
                 _turn(each.place)

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Range, Term, apply
-from loopwright.lowering.withloop.facts import ancestors, counters_of, ranges_of
+from loopwright.lowering.withloop.facts import ancestors, counters_of, index_of, ranges_of
 
 _BUDGET = 50_000
 """In isl's own unit. What is harder stays open."""
@@ -81,6 +81,21 @@ class Facts:
         known = (part for each in (term, *self.conditions) for part in terms.parts_of(each)) if sums else ()
         typed = self.given(*(_fits(each) for each in known if each.function == "load" and each.kind == "int"))
         return all(typed.prove(_fits(each)) for each in sums)
+
+
+def meeting(
+    one: withloop.SelectOp | withloop.PutOp, other: withloop.SelectOp | withloop.PutOp, scope: Operation
+) -> tuple[Facts | None, dict[SSAValue, object]]:
+    """What holds if two accesses reach one element in one run of `scope`, or None if they cannot.
+
+    They may be in different iterations, so `other` has its own copies of the variables inside, which are given too.
+    """
+    known, index = Facts.at(other).conditions, index_of(other)
+    variables = {variable for each in (*known, *index) for variable in terms.variables_of(each)}
+    copies: dict[SSAValue, object] = {each: (each,) for each in variables if scope.is_ancestor(each.owner)}
+    facts = Facts.at(one).given(*(terms.renamed(each, copies) for each in known))
+    equal = [apply("eq", at, terms.renamed(each, copies)) for at, each in zip(index_of(one), index, strict=True)]
+    return (facts.given(*equal) if facts.allow(*equal) else None), copies
 
 
 def _fits(term: Term) -> Term:

@@ -25,7 +25,7 @@ from loopwright.lowering.withloop.facts import (
     users_of,
     with_loops_in,
 )
-from loopwright.lowering.withloop.proofs import Facts
+from loopwright.lowering.withloop.proofs import meeting
 
 _MOST_PAIRS = 2000
 """Of a read and a put."""
@@ -113,12 +113,9 @@ def _may_see(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp
     is_earlier = _comes_first(read, put, around[0])
     if is_earlier and all((each, each) in zip(reading, putting, strict=True) for each in counters):
         return False
-    # The put is that of another iteration, with variables of its own.
-    others = {each: (each,) for each in mentioned_in(loop) if loop.is_ancestor(each.owner)}
-    facts = Facts.at(read).given(*(terms.renamed(each, others) for each in Facts.at(put).conditions))
-    meet = [apply("eq", one, terms.renamed(other, others)) for one, other in zip(reading, putting, strict=True)]
+    facts, others = meeting(read, put, loop)
     differ = terms.any_of(apply("ne", each, terms.renamed(each, others)) for each in counters)
-    return facts.allow(*meet) and (not is_earlier or facts.allow(*meet, differ))
+    return facts is not None and (not is_earlier or facts.allow(differ))
 
 
 def _comes_first(read: Operation, put: Operation, around: Operation) -> bool:
