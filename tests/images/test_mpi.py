@@ -59,10 +59,11 @@ def test_images_that_may_not_make_a_large_file_still_work(built, tmp_path):
     [
         ("error stop", "on", 7, "ERROR STOP 7"),
         ("error stop", "off", 7, "ERROR STOP 7"),
-        ("deadlock", "on", 2, r"deadlock.*\n.*:43:\d+: note: image 1 waits here"),
-        ("mismatch", "off", 2, r":4[56]:\d+: error: on image \d: this statement does not match"),
+        ("deadlock", "on", 2, r"deadlock.*\n.*:50:\d+: note: image 1 waits here"),
+        ("mismatch", "off", 2, r":5[23]:\d+: error: on image \d: this statement does not match"),
+        ("extension", "off", 2, "on image 1: a value whose dynamic type is an extension"),
         ("stopped", "off", 2, r"error: on image [12]: image 3 has stopped"),
-        ("private", "off", 2, r":56:\d+: error: on image 1: the target of this pointer is in memory that other images"),
+        ("private", "off", 2, r":63:\d+: error: on image 1: the target of this pointer is in memory that other images"),
     ],
 )
 def test_an_error_ends_the_job_and_loses_no_output(built, tmp_path, choice, sharing, status, message):

@@ -67,12 +67,12 @@ def test_a_full_dev_shm_is_no_obstacle(built, tmp_path):
     [
         ("error stop", 7, r"\AERROR STOP 7\n\Z"),
         ("signal", 134, r"\Aerror: image 2 was ended by a signal: Aborted\n\Z"),
-        ("deadlock", 2, r"deadlock.*\n.*:43:\d+: note: image 1 waits here\n.*:80:3: note: image 2 waits here\n"),
-        ("mismatch", 2, r":4[56]:\d+: error: on image \d: this statement does not match"),
-        ("uneven", 2, r":48:\d+: error: on image \d: this statement does not match"),
-        ("no such image", 2, r":50:\d+: error: on image 3: image 4 is not among the 3 images of the team"),
-        ("stopped", 2, r":80:3: error: on image [12]: image 3 has stopped"),
-        ("private", 2, r":56:\d+: error: on image 1: the target of this pointer is in memory that other images cannot"),
+        ("deadlock", 2, r"deadlock.*\n.*:50:\d+: note: image 1 waits here\n.*:88:3: note: image 2 waits here\n"),
+        ("mismatch", 2, r":5[23]:\d+: error: on image \d: this statement does not match"),
+        ("uneven", 2, r":55:\d+: error: on image \d: this statement does not match"),
+        ("no such image", 2, r":57:\d+: error: on image 3: image 4 is not among the 3 images of the team"),
+        ("stopped", 2, r":88:3: error: on image [12]: image 3 has stopped"),
+        ("private", 2, r":63:\d+: error: on image 1: the target of this pointer is in memory that other images cannot"),
     ],
 )
 def test_an_error_ends_every_image_and_loses_no_output(built, tmp_path, choice, status, message):

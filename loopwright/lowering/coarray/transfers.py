@@ -6,7 +6,6 @@ move whole. Single elements go one by one, and the runtime merges those of a seg
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -15,10 +14,10 @@ from xdsl.ir import Attribute, Operation, SSAValue, Use
 
 from loopwright.analysis.places import path_of
 from loopwright.dialects import coarray, prog
-from loopwright.dialects.coarray import Holding
 from loopwright.dialects.io import ops as io
 from loopwright.lowering.arrays.places import has_vector_subscript
 from loopwright.lowering.coarray import access
+from loopwright.lowering.coarray.holdings import holdings_of
 from loopwright.lowering.io.runtime_call import RuntimeCall, is_array
 from loopwright.lowering.objects.catalogue import Catalogue
 from loopwright.support.diagnostics import NotCovered
@@ -166,51 +165,10 @@ class _Access:
         """An allocatable that lasts for the statement."""
         rank, element = prog.rank_of(prog.content_of(place)), _element(place)
         content = prog.array([None] * rank, element) if rank else element
-        call = access.with_descriptor(RuntimeCall(builder, "images_remote_fetch"), place).number(prog.is_thin(content))
-        call = call.table(fields) if (fields := self._fields(element)) else call.number(0)
-        return (
-            call.number(self.window).where().build(prog.ref(prog.AllocatableType(content)), "pure", "copies").results[0]
-        )
-
-    def _fields(self, element: Attribute) -> bytes:
-        """Where a record holds memory, as `Field`s of the runtime."""
-        rows: list[tuple[int, int, int, int, prog.RecordOp | None]] = []
-        starts: dict[prog.RecordOp, int] = {}
-        pending = [self._owner(element)]
-        while pending:
-            if (record := pending.pop()) is None or record in starts:
-                continue
-            starts[record] = len(rows)
-            for field in record.fields:
-                if self.catalogue.owns_memory(field.content):
-                    count, holding, held = _holding(field.content)
-                    pending.append(inner := self._owner(held))
-                    rows += [(count, field.offset.data, holding, prog.size_of(held) or 0, inner)] if count else []
-            rows.append((0, 0, 0, 0, None))
-        return b"".join(
-            struct.pack("<5q", *numbers, starts[inner] - index if inner else coarray.NO_FIELDS)
-            for index, (*numbers, inner) in enumerate(rows)
-        )
-
-    def _owner(self, element: Attribute) -> prog.RecordOp | None:
-        """The record, or a class's declared one, if it holds memory."""
-        record = (
-            self.catalogue.records.get(element.symbol.data)
-            if isinstance(element, prog.RecordType | prog.ClassType)
-            else None
-        )
-        return record if record and self.catalogue.owns_memory(record.kind) else None
-
-
-def _holding(content: Attribute) -> tuple[int, Holding, Attribute]:
-    """How many a field has of what."""
-    if not isinstance(content, prog.AllocatableType):
-        element = prog.element_of(content)
-        return (prog.size_of(content) or 0) // (prog.size_of(element) or 1), Holding.INLINE, element
-    held = prog.element_of(content.target)
-    if isinstance(held, prog.ClassType):
-        return 1, Holding.POLYMORPHIC, held
-    return 1, Holding.THIN if prog.is_thin(content.target) else Holding.DESCRIBED, held
+        kind = prog.AllocatableType(content)
+        call = access.with_descriptor(RuntimeCall(builder, "images_remote_fetch"), place)
+        call.table(holdings_of(kind, self.catalogue)).number(self.window).where()
+        return call.build(prog.ref(kind), "pure", "copies").results[0]
 
 
 def _words(builder: prog.Builder, place: SSAValue) -> SSAValue:

@@ -20,7 +20,7 @@ from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import state, transfers, world
 
 DUPLICATE = TABLE_HEAD.index("duplicate")
-TOO_DYNAMIC = b"a polymorphic value with allocatable components cannot be copied from another image"
+TOO_DYNAMIC = b"a value whose dynamic type is an extension with allocatable components cannot be copied over MPI"
 
 
 class Field(Record):
@@ -30,9 +30,12 @@ class Field(Record):
     offset: int
     holding: int
     size: int
-    """Of an element, unless a descriptor tells."""
+    """Of an element of the declared type."""
     fields: int
     """Where those of its elements begin, counted from this one; or `NO_FIELDS`."""
+
+    def inner(self) -> Pointer[Field]:
+        return address_of(self) + self.fields
 
 
 class Postponed(Record):
@@ -101,9 +104,7 @@ def follow(pointer: Pointer[Address], box: Address, size: int, window: int, wher
     pointer[0] += state.displacement(window, pointer[0], where)
 
 
-def fetch(
-    copy: Descriptor, source: Descriptor, is_thin: int, fields: Pointer[Field], window: int, where: bytes
-) -> None:
+def fetch(copy: Descriptor, source: Descriptor, field: Field, window: int, where: bytes) -> None:
     """Allocates a deep copy. A thin one has only the first word of a descriptor."""
     if not source.address:
         copy.address = NULL
@@ -115,9 +116,8 @@ def fetch(
         stride *= max(source.dimensions[index].extent, 0)
     copy.address = packed.address = _allocate(stride, where)
     transfers.get_strided(packed, source)
-    if fields:
-        _own_parts(packed.address, packed.count(), packed.element_size, fields, window, where)
-    if not is_thin:
+    _own_elements(packed, packed.count(), packed.element_size, field, window, where)
+    if field.holding != Holding.THIN:
         copy.copy(packed)
 
 
@@ -130,22 +130,25 @@ def _allocate(size: int, where: bytes) -> Address:
 def _own_parts(records: Address, count: int, size: int, fields: Pointer[Field], window: int, where: bytes) -> None:
     """Replaces the addresses in records that were just copied by those of copies."""
     while (field := fields[0]).count:
-        inner = fields + field.fields if field.fields != NO_FIELDS else NULL
         for index in range(count):
             part = records + (index * size + field.offset)
             if field.holding == Holding.INLINE:
-                _own_parts(part, field.count, field.size, inner, window, where)
+                _own_parts(part, field.count, field.size, field.inner(), window, where)
             elif part.cast(Address)[0]:
-                _own_target(part.cast(Descriptor)[0], field, inner, window, where)
+                _own_target(part.cast(Descriptor)[0], field, window, where)
         fields += 1
 
 
-def _own_target(box: Descriptor, field: Field, inner: Pointer[Field], window: int, where: bytes) -> None:
+def _own_target(box: Descriptor, field: Field, window: int, where: bytes) -> None:
     count, size = (1, field.size) if field.holding == Holding.THIN else (box.count(), box.element_size)
-    if field.holding == Holding.POLYMORPHIC and box.type_table.cast(Address)[DUPLICATE]:
-        control.error(where, TOO_DYNAMIC)
     theirs = box.address + state.displacement(window, box.address, where)
     box.address = _allocate(count * size, where)
     transfers.get(box.address, theirs, count * size)
-    if inner:
-        _own_parts(box.address, count, size, inner, window, where)
+    _own_elements(box, count, size, field, window, where)
+
+
+def _own_elements(box: Descriptor, count: int, size: int, field: Field, window: int, where: bytes) -> None:
+    if field.holding == Holding.POLYMORPHIC and size != field.size and box.type_table.cast(Address)[DUPLICATE]:
+        control.error(where, TOO_DYNAMIC)
+    if field.fields != NO_FIELDS:
+        _own_parts(box.address, count, size, field.inner(), window, where)

@@ -12,6 +12,13 @@ program endings
   type window
     integer, pointer :: value => null()
   end type
+  type, extends(window) :: labelled
+    character(:), allocatable :: label
+  end type
+  type holder
+    class(window), allocatable :: any
+  end type
+  type(holder) :: shapes[*], copy
   type(window) :: box[*]
   type(event_type) :: never[*]
   type(lock_type) :: gate[*]
@@ -73,9 +80,10 @@ program endings
       allocate (uneven(100000)[*], source=me)
       deallocate (uneven)
     end do
-  case ('sleep')
-    print '(i0)', getpid()
-    call sleep(100)
+  case ('extension')
+    allocate (labelled :: shapes%any)
+    sync all
+    if (me == 1) copy = shapes[2]
   end select
   sync all
 end program
