@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import F32, I8, I16, I32, inline, start_of
+from loopwright.frontends.python.native import F32, F128, I8, I16, I32, U64, inline, start_of
 from loopwright.runtime import libc
 
 BLANK = ord(" ")
+INFINITY, NOT_A_NUMBER = float("inf"), float("nan")
+QUADRUPLE = 16
+"""The bytes of a real that no `float` can hold."""
 
 
 @inline
@@ -24,7 +27,18 @@ def integer_or(variable: bytes, default: int) -> int:
 
 @inline
 def real_in(variable: bytes) -> float:
+    """Of a quadruple, only the sign, and whether it is zero, finite or a NaN."""
+    if len(variable) == QUADRUPLE:
+        return _likeness_of(variable)
     return start_of(variable).cast(float)[0] if len(variable) == 8 else start_of(variable).cast(F32)[0]
+
+
+def _likeness_of(variable: bytes) -> float:
+    low, high = start_of(variable).cast(U64)[0], start_of(variable).cast(U64)[1]
+    size = 1.0 if high << 1 or low else 0.0
+    if high >> 48 & 0x7FFF == 0x7FFF:
+        size = NOT_A_NUMBER if high << 16 or low else INFINITY
+    return -size if high >> 63 else size
 
 
 @inline
@@ -50,6 +64,8 @@ def set_integer(variable: bytes, value: int) -> None:
 def set_real(variable: bytes, value: float) -> None:
     if start_of(variable) and len(variable) == 8:
         start_of(variable).cast(float)[0] = value
+    elif start_of(variable) and len(variable) == QUADRUPLE:
+        start_of(variable).cast(F128)[0] = value
     elif start_of(variable):
         start_of(variable).cast(F32)[0] = value
 

@@ -55,7 +55,7 @@ def test_flags_are_followed_as_gfortran_follows_them(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["-fdefault-real-8"], "does not cover values of type real(16)"),
+        (["-fdefault-integer-8"], "does not cover the flag -fdefault-integer-8"),
         (["-fno-range-check"], "does not cover what -fno-range-check may allow here (this constant expression"),
         ([], "error: this constant expression divides by zero"),
     ],

@@ -139,7 +139,9 @@ call co_reduce(x, @f); contains; pure function f(a); intent(in) a; f = a; end; e
 """  # noqa: E501
 
 UNCOVERED = """
-@real(16) x; x = 1; end | values of type real(16)
+@real(10) x; x = 1; end | values of type real(10)
+real(16) x; x = @spacing(x); end | 'spacing' of real(16)
+real(16), parameter :: x = sum([1q0]); y = @x; end | 'sum' of quadruple precision in a constant
 subroutine s; @entry e; contains; subroutine r; end; end | `entry` in a procedure that contains others
 @go to 10; do i = 1, 2; 10 x = 1; end do; end | a jump into a construct
 use @netcdf; end | the module netcdf

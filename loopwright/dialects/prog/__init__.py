@@ -10,6 +10,7 @@ from loopwright.dialects.prog.layout import *
 from loopwright.dialects.prog.memory import *
 from loopwright.dialects.prog.opaque import *
 from loopwright.dialects.prog.places import *
+from loopwright.dialects.prog.quadruples import *
 from loopwright.dialects.prog.records import *
 from loopwright.dialects.prog.spelling import *
 from loopwright.dialects.prog.statements import *

@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 
 from xdsl.dialects.builtin import (
     AnyFloat,
+    Float128Type,
     FloatAttr,
     IntegerAttr,
     IntegerType,
@@ -24,6 +25,7 @@ from loopwright.dialects.base import Property
 from loopwright.dialects.prog import types
 from loopwright.dialects.prog.lanes import LanesOp
 from loopwright.dialects.prog.places import DerefOp, ElementOp, InquireOp, Inquiry
+from loopwright.dialects.prog.quadruples import encode_quadruple
 from loopwright.dialects.prog.statements import BlockOp, IfOp, LoopOp, StatementOp, WhileOp
 from loopwright.dialects.prog.structure import AssociateOp, Declaration, Storage, VariableOp, YieldOp
 from loopwright.dialects.prog.values import COMPARISONS, ApplyOp, CallOp, ConstantOp, LoadOp, StoreOp, integer_value
@@ -107,6 +109,8 @@ class Builder:
         """An integer, real or logical; a vector of one; or the null address."""
         if isinstance(kind, IntegerType):
             return self.value(ConstantOp(_integer_attribute(int(number), kind), kind))
+        if isinstance(kind, Float128Type):
+            return self.literal(encode_quadruple(number), kind)
         if isinstance(kind, AnyFloat):
             return self.value(ConstantOp(FloatAttr(float(number), kind), kind))
         if isinstance(kind, VectorType):

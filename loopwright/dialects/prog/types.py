@@ -1,7 +1,7 @@
 """The types of `prog`.
 
 Numbers use the builtin types: `i1` for conditions, `i8` to `i64` (signed), `ui8` to `ui64` (wrapping), `f32`, `f64`,
-`complex<..>` and `vector<..>`.
+`f128`, `complex<..>` and `vector<..>`.
 """
 
 from __future__ import annotations

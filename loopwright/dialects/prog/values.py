@@ -64,6 +64,8 @@ LIBRARY_MATHS = frozenset(
     "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh "  # noqa: SIM905
     "cbrt erf erfc tgamma lgamma".split()
 )
+LIBRARY_SUFFIXES = {32: "f", 128: "f128"}
+"""What C adds to the name of a function of reals with so many bits."""
 ARITIES: dict[str, int] = {
     **dict.fromkeys(["convert", "bitcast", "paren", "neg", "abs", "not", "sqrt", "real", "imag", "conjugate"], 1),
     **dict.fromkeys(["floor", "ceil", "trunc", "round", "popcount", "leading_zeros", "trailing_zeros"], 1),

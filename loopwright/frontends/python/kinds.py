@@ -10,7 +10,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from xdsl.dialects.builtin import IntegerType, Signedness, f32, f64, i1, i8, i16, i32, i64
+from xdsl.dialects.builtin import AnyFloat, IntegerType, Signedness, f32, f64, f128, i1, i8, i16, i32, i64
 from xdsl.ir import Attribute
 
 from loopwright.dialects import prog
@@ -53,11 +53,11 @@ class Number(Kind):
 
     @property
     def is_real(self) -> bool:
-        return self.packing in "fd"
+        return isinstance(self.machine, AnyFloat)
 
     @property
     def widened(self) -> Number:
-        return self if self in (BOOL, U64) else FLOAT if self.is_real else INT
+        return self if self in (BOOL, U64, F128) else FLOAT if self.is_real else INT
 
     def pack(self, *values: object) -> bytes:
         return struct.pack(f"<{len(values)}{self.packing}", *values)
@@ -154,6 +154,7 @@ def unsigned(bits: int) -> IntegerType:
 BOOL = Number("bool", i1, "?")
 INT = Number("int", i64, "q")
 FLOAT = Number("float", f64, "d")
+F128 = Number("F128", f128, "16s")
 U8 = Number("U8", unsigned(8), "B")
 U64 = Number("U64", unsigned(64), "Q")
 I32 = Number("I32", i32, "i")
@@ -178,6 +179,7 @@ _NAMED: dict[object, Kind] = {
     native.U32: Number("U32", unsigned(32), "I"),
     native.U64: U64,
     native.F32: Number("F32", f32, "f"),
+    native.F128: F128,
 }
 
 Bindings = Mapping[object, object]

@@ -27,9 +27,10 @@ if TYPE_CHECKING:
     U32: TypeAlias = int
     U64: TypeAlias = int
     F32: TypeAlias = float
+    F128: TypeAlias = float
 else:
     I8, I16, I32, U8, U16, U32, U64 = (type(name, (int,), {}) for name in "I8 I16 I32 U8 U16 U32 U64".split())  # noqa: SIM905
-    F32 = type("F32", (float,), {})
+    F32, F128 = (type(name, (float,), {}) for name in ("F32", "F128"))
 
 
 class Pointer(Generic[T]):

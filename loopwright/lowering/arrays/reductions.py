@@ -31,7 +31,8 @@ from loopwright.lowering.arrays.writer import Writer
 if TYPE_CHECKING:
     from loopwright.lowering.arrays.evaluator import Evaluator, Lowering
 
-_LARGEST_SINGLE = math.ldexp(2 - 2**-23, 127)
+_LARGEST = {32: math.ldexp(2 - 2**-23, 127), 64: sys.float_info.max, 128: prog.LARGEST_QUADRUPLE}
+"""By the bits of a real."""
 
 
 @dataclass
@@ -92,7 +93,7 @@ def _extreme(name: str, kind: Attribute, length: Index | None) -> Fold:
     """Reals skip NaNs. With nothing else the result is NaN, and with no elements at all the largest finite number."""
     fold = fold_by(name[:3], start := extreme_start(name == "maxval", kind, length))
     if isinstance(start, Literal) and isinstance(kind, AnyFloat):
-        largest = Literal(math.copysign(_LARGEST_SINGLE if kind == f32 else sys.float_info.max, start.number), kind)
+        largest = Literal((-1 if name == "maxval" else 1) * _LARGEST[kind.bitwidth], kind)
 
         def step(total: Term, value: Term) -> Term:
             has_number = terms.any_of([apply("eq", total, start), apply("eq", value, value)])

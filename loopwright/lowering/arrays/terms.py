@@ -61,7 +61,7 @@ class Variable(Term):
 
 class Literal(Term):
     def __init__(self, number: int | float, kind: Attribute) -> None:
-        super().__init__(kind, repr(number))
+        super().__init__(kind, number if isinstance(number, int) else repr(number))
         self.number = number
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, ModuleOp
+from xdsl.dialects.builtin import AnyFloat, ModuleOp, f128
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
@@ -27,7 +27,7 @@ class FuseMultiplyAddPass(ModulePass):
             return
         for each in prog.walk(op):
             if isinstance(each, prog.ApplyOp) and each.function.data in ("add", "sub"):
-                if isinstance(each.result.type, AnyFloat):
+                if isinstance(each.result.type, AnyFloat) and each.result.type != f128:  # No processor fuses those.
                     _fuse(each)
 
 

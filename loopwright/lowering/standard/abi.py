@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import IntAttr, f32, f64, i8, i32, i64
+from xdsl.dialects.builtin import IntAttr, f32, f64, f128, i8, i32, i64
 from xdsl.ir import Attribute
 
 from loopwright.dialects import prog
@@ -86,13 +86,13 @@ class Convention:
     def _pieces(self, kind: Attribute) -> list[Attribute] | None:
         """What goes in each register; None if the value goes in memory."""
         size = prog.size_of(kind) or 1
-        if size > (_IN_REGISTERS if self.is_x86 else _MOST_ALIKE * prog.WORD):
+        if size > (_IN_REGISTERS if self.is_x86 else _MOST_ALIKE * prog.QUADRUPLE_BYTES):
             return None
         leaves = list(self._leaves(kind, 0))
         words = range(0, size, prog.WORD)
-        if self.is_x86:
+        if self.is_x86 and leaves != [(0, f128)]:
             return [_word_class([leaf for at, leaf in leaves if word <= at < word + prog.WORD]) for word in words]
-        if 0 < len(leaves) <= _MOST_ALIKE and {leaf for _, leaf in leaves} in ({f32}, {f64}):
+        if 0 < len(leaves) <= _MOST_ALIKE and {leaf for _, leaf in leaves} in ({f32}, {f64}, {f128}):
             return [leaf for _, leaf in leaves]
         return [i64 for _ in words] if size <= _IN_REGISTERS else None
 

@@ -35,7 +35,7 @@ def _constant(state: Lowering, op: prog.ConstantOp) -> Parts:
     if content is None:
         assert op.number is not None
         return (state.code.constant(op.number, form.part),) * form.count
-    if form.nature is Nature.COMPLEX:
+    if form.nature is Nature.COMPLEX and form.bits <= 64:
         halves = struct.unpack("<2f" if form.bits == 32 else "<2d", content)
         return tuple(state.code.constant(half, form.part) for half in halves)
     address = state.constant_bytes(content.ljust(form.size or 0, b"\0"))

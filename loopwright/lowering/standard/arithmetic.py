@@ -90,7 +90,7 @@ def _on_reals(state: Lowering, function: str, form: Form, operands: Parts) -> SS
         return code.select(
             code.compare_reals("olt" if function == "min" else "ogt", operands[1], first), operands[1], first
         )
-    if name := _ON_REAL.get(function):
+    if (name := _ON_REAL.get(function)) and (form.bits <= 64 or name.startswith("arith.") or function == "abs"):
         return code.pure(name, operands, kind, real_properties(state))
     if function in prog.COMPARISONS:
         return code.compare_reals("une" if function == "ne" else f"o{function}", *operands)

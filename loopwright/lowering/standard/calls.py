@@ -33,7 +33,7 @@ def has_hidden_length(content: Attribute, bound_to_c: bool) -> bool:
 
 
 def memory_notes(transfer: Transfer, role: str) -> Properties:
-    return {role: bytes_type(transfer.form.size or 1), "llvm.align": number(prog.WORD)}
+    return {role: bytes_type(transfer.form.size or 1), "llvm.align": number(max(prog.WORD, transfer.form.alignment))}
 
 
 def pack(state: Lowering, parts: Parts, kind: Attribute, transfer: Transfer) -> Parts:

@@ -16,6 +16,8 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolRefAttr,
     VectorType,
+    f64,
+    f128,
     i1,
     i8,
     i32,
@@ -119,6 +121,8 @@ class Code:
             found = self.at_entry("vector.broadcast", kind, None, self.constant(value, kind.element_type))
         elif isinstance(kind, IntegerType):
             found = self.at_entry("arith.constant", kind, {"value": number(int(value), kind)})
+        elif kind is f128:
+            found = self.at_entry("arith.extf", kind, None, self.constant(value, f64))
         elif isinstance(kind, AnyFloat):
             found = self.at_entry("arith.constant", kind, {"value": FloatAttr(float(value), kind)})
         else:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, f32
+from xdsl.dialects.builtin import AnyFloat, ComplexType
 from xdsl.ir import SSAValue
 
+from loopwright.dialects import prog
 from loopwright.lowering.standard.calls import call_maths
 from loopwright.lowering.standard.code import Code
 from loopwright.lowering.standard.forms import Parts
@@ -58,4 +59,4 @@ def apply(state: Lowering, function: str, operands: Sequence[Parts], real: RealA
             return (code.condition((code.both if function == "eq" else code.either)(*halves)),)
     half = first[0].type
     assert isinstance(half, AnyFloat)
-    return call_maths(state, f"c{function}{'f' if half is f32 else ''}", ComplexType(half), *operands)
+    return call_maths(state, f"c{function}{prog.LIBRARY_SUFFIXES.get(half.bitwidth, '')}", ComplexType(half), *operands)

@@ -21,6 +21,7 @@ from xdsl.dialects.builtin import (
     f16,
     f32,
     f64,
+    f128,
     i1,
     i8,
     i16,
@@ -36,7 +37,7 @@ Parts = tuple[SSAValue, ...]
 POINTER = llvm.LLVMPointerType()
 INDEX = IndexType()
 _INTEGERS = {kind.bitwidth: kind for kind in (i1, i8, i16, i32, i64)}
-_REALS: dict[int, Attribute] = {16: f16, 32: f32, 64: f64}
+_REALS: dict[int, Attribute] = {16: f16, 32: f32, 64: f64, 128: f128}
 _NARROWEST_PART = 4
 
 

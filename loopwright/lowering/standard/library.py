@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 from functools import cache
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, f128
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.dialects import prog
 from loopwright.lowering.standard import linking
 from loopwright.lowering.standard.creation import CLASSES
 from loopwright.lowering.standard.forms import Form, Parts, lanes_in
@@ -45,14 +46,14 @@ def _call_pure(state: Lowering, symbol: str, operands: Parts) -> SSAValue:
 
 def _on_scalars(state: Lowering, function: str, name: str, operands: Parts) -> SSAValue:
     op_name = "math.powf" if function == "pow" else f"math.{function}"
-    if op_name in CLASSES:
+    if op_name in CLASSES and operands[0].type is not f128:
         return state.code.pure(op_name, operands, operands[0].type)
     return _call_pure(state, name, operands)
 
 
 def call(state: Lowering, function: str, form: Form, operands: Parts) -> SSAValue:
     code, kind = state.code, operands[0].type
-    name, width = function + ("f" if form.bits == 32 else ""), lanes_in(kind)
+    name, width = function + prog.LIBRARY_SUFFIXES.get(form.bits, ""), lanes_in(kind)
     routine = _vector_routine(state.unit.settings, name, len(operands), form.bits)
     if not width:
         result = _on_scalars(state, function, name, operands)

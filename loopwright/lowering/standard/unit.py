@@ -134,7 +134,8 @@ class Unit:
         """Defines static memory, as `prog.global` does."""
         self.defined.add(symbol)
         size = max(size, len(initial), 1)
-        properties: dict[str, Attribute] = {"alignment": number(CACHE_LINE if size >= 4 * CACHE_LINE else prog.WORD)}
+        least = prog.QUADRUPLE_BYTES if size >= prog.QUADRUPLE_BYTES and "startup" not in flags else prog.WORD
+        properties: dict[str, Attribute] = {"alignment": number(CACHE_LINE if size >= 4 * CACHE_LINE else least)}
         properties |= {key: UNIT for flag, key in _GLOBAL_FLAGS.items() if flag in flags}
         if "startup" in flags:
             properties["section"] = StringAttr(".init_array")

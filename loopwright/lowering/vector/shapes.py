@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.dialects.builtin import AnyFloat, IntegerType, f128
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.analysis.cost import NEAR_ELEMENTS
@@ -24,7 +24,7 @@ class NotVectorisable(Exception):
 
 
 def fits_a_lane(kind: Attribute) -> bool:
-    return isinstance(kind, IntegerType | AnyFloat | prog.LogicalType)
+    return isinstance(kind, IntegerType | AnyFloat | prog.LogicalType) and kind != f128
 
 
 def _ancestors(op: Operation, root: Operation) -> Iterator[Operation]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from loopwright.dialects.io.codes import Word
 from loopwright.frontends.python.native import (
+    F128,
     NULL,
     U8,
     U16,
     U64,
     Pointer,
     Record,
+    buffer,
     inline,
     leading_zeros,
     reinterpret,
@@ -19,8 +21,8 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.io import powers
 
-MOST_DIGITS = 770
-"""No double has more."""
+MOST_DIGITS = 11_600
+"""No real has more."""
 ROOM = MOST_DIGITS + 30
 QUICK_DIGITS = 18
 ZERO = ord("0")
@@ -53,6 +55,8 @@ class Decimal(Record):
     """The caller gives `ROOM` for them."""
     count: int
     point: int
+    quadruple: Pointer[U8]
+    """The number, if the `value` that is given only has its sign."""
 
     def round_to_significant(self, value: float, wanted: int, mode: int) -> None:
         self.count = self.point = 0
@@ -60,7 +64,7 @@ class Decimal(Record):
             return
         significand, exponent = _split(value)
         power = wanted - 1 - ((exponent + 63) * 78913 >> 18)
-        if 0 < wanted <= QUICK_DIGITS and _is_to_even(mode):
+        if 0 < wanted <= QUICK_DIGITS and _is_to_even(mode) and not self.quadruple:
             number, is_certain = _scaled(significand, exponent, power)
             if is_certain and number > TENS[wanted]:
                 power -= 1
@@ -77,7 +81,7 @@ class Decimal(Record):
             return
         significand, exponent = _split(value)
         number, is_certain = _scaled(significand, exponent, places)
-        if is_certain and _is_to_even(mode):
+        if is_certain and _is_to_even(mode) and not self.quadruple:
             self._set(number, places)
         else:
             self._expand(value, MOST_DIGITS)
@@ -99,12 +103,18 @@ class Decimal(Record):
     def _expand(self, value: float, count: int) -> None:
         """By the C library, whose rounding follows the processor's mode and whose point follows the locale."""
         significand, exponent = _split(value)
+        lowest_bit = exponent + trailing_zeros(significand)
+        if self.quadruple:
+            exponent = max(self.quadruple.cast(U16)[7] & 0x7FFF, 1) - 16383 - 63
+            lowest_bit = exponent + 63 - 112
         # The digits end where the bits do.
-        fraction_bits = max(-exponent - trailing_zeros(significand), 0)
-        count = max(min(count, ((exponent + 64) * 78913 >> 18) + 2 + fraction_bits), 1)
+        count = max(min(count, ((exponent + 64) * 78913 >> 18) + 2 + max(-lowest_bit, 0)), 1)
         mode, text = libc.fegetround(), self.digits
         libc.fesetround(libc.FE_TONEAREST)
-        libc.snprintf(text, ROOM, "%.*e", count - 1, abs(value))
+        if self.quadruple:
+            print_quadruple(text, self.quadruple, "%%.%lde", count - 1)
+        else:
+            libc.snprintf(text, ROOM, "%.*e", count - 1, abs(value))
         libc.fesetround(mode)
         self.count = 0
         while text[0] != ord("e"):
@@ -134,6 +144,15 @@ class Decimal(Record):
             self.digits[0], self.count, self.point = ord("1"), 1, self.point + 1 - min(kept, 0)
         elif not self.count:
             self.point = 0
+
+
+def print_quadruple(text: Pointer[U8], number: Pointer[U8], template: str, places: int) -> int:
+    """Its magnitude. The template makes C's format from the places, which that must spell out."""
+    form, magnitude = buffer(U8, 32), buffer(F128, 1)
+    libc.snprintf(form, 32, template, places)
+    libc.memcpy(magnitude, number, scalars.QUADRUPLE)
+    magnitude.cast(U8)[scalars.QUADRUPLE - 1] &= 0x7F
+    return libc.strfromf128(text, ROOM, form, magnitude[0])
 
 
 @inline

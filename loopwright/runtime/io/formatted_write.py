@@ -51,7 +51,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
     elif code == Code.A or category == Category.CHARACTER:
         fields.write_string(statement, data, width if width > 0 else len(data))
     elif category == Category.REAL:
-        reals.write(statement, edit, scalars.real_in(data), len(data))
+        reals.write(statement, edit, data)
     elif code == Code.L or category == Category.LOGICAL:
         fields.write_logical(statement, scalars.integer_in(data) != 0, max(width, 1))
     else:

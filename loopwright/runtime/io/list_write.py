@@ -22,7 +22,7 @@ def start() -> None:
 
 @inline
 def real_width(size: int) -> int:
-    return 25 if size == 8 else 16
+    return 25 if size == 8 else 16 if size == 4 else 45
 
 
 def _transfer(statement: Statement, category: int, data: bytes) -> None:
@@ -48,7 +48,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
 def write_real(statement: Statement, data: bytes, width: int) -> None:
     figure = reals.Figure()
     figure.digits = buffer(U8, digits.ROOM)
-    reals.lay_out_listed(statement, figure, scalars.real_in(data), len(data))
+    reals.lay_out_listed(statement, figure, data)
     if target := output.field(statement, width, figure.length):
         figure.emit(statement, target)
 
@@ -56,8 +56,8 @@ def write_real(statement: Statement, data: bytes, width: int) -> None:
 def write_complex(statement: Statement, data: bytes, width: int) -> None:
     size, real, imaginary = len(data) // 2, reals.Figure(), reals.Figure()
     real.digits, imaginary.digits = buffer(U8, digits.ROOM), buffer(U8, digits.ROOM)
-    reals.lay_out_listed(statement, real, scalars.real_in(data[:size]), size, is_part=True)
-    reals.lay_out_listed(statement, imaginary, scalars.real_in(data[size:]), size, is_part=True)
+    reals.lay_out_listed(statement, real, data[:size], is_part=True)
+    reals.lay_out_listed(statement, imaginary, data[size:], is_part=True)
     real.blanks = imaginary.blanks = 0
     length = real.length + imaginary.length + 3
     if target := output.field(statement, width, length):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from loopwright.dialects.io.codes import Specifier, Word
 from loopwright.frontends.python.native import (
     F32,
+    F128,
     NULL,
     U8,
     U32,
@@ -21,11 +22,11 @@ from loopwright.runtime import libc, scalars
 from loopwright.runtime.io import digits, powers
 from loopwright.runtime.io.digits import ZERO
 from loopwright.runtime.io.statement import Error, Statement
-from loopwright.runtime.scalars import BLANK, is_digit, upper
+from loopwright.runtime.scalars import BLANK, INFINITY, NOT_A_NUMBER, is_digit, upper
 
+STORED = -1.0
 WORD_DIGITS = 19
 LARGEST_EXPONENT = 99_999
-INFINITY, NOT_A_NUMBER = float("inf"), float("nan")
 
 
 @inline
@@ -127,7 +128,8 @@ class Numeral(Record):
         return (U64(exponent - 1) << (precision - 1)) + significand if is_certain and 0 < exponent < 2 * bias else 0
 
     @inline
-    def value(self, size: int, mode: int, is_negative: bool) -> float:
+    def value(self, variable: bytes, mode: int, is_negative: bool) -> float:
+        size = len(variable)
         if not self.count:
             return 0.0
         if mode not in (Word.UP, Word.DOWN, Word.ZERO):
@@ -136,15 +138,20 @@ class Numeral(Record):
             if size == 4 and (bits := self.quick_bits(24, 127)):
                 return reinterpret(U32(bits), F32)
         libc.snprintf(self.digits + self.count, digits.ROOM - self.count, "e%ld", self.power)
-        return _by_library(self.digits, size, mode, is_negative)
+        return _by_library(self.digits, variable, mode, is_negative)
 
 
-def _by_library(text: Pointer[U8], size: int, mode: int, is_negative: bool) -> float:
-    """The magnitude."""
+def _by_library(text: Pointer[U8], variable: bytes, mode: int, is_negative: bool) -> float:
+    """The magnitude; or `STORED`, since a quadruple goes straight to the variable."""
     usual, grows = libc.fegetround(), mode == (Word.DOWN if is_negative else Word.UP)
     is_directed = mode in (Word.UP, Word.DOWN, Word.ZERO)
     libc.fesetround(libc.FE_UPWARD if grows else libc.FE_TOWARDZERO if is_directed else libc.FE_TONEAREST)
-    value = libc.strtod(text, NULL) if size == 8 else libc.strtof(text, NULL)
+    value = STORED
+    if len(variable) == scalars.QUADRUPLE:
+        start_of(variable).cast(F128)[0] = libc.strtof128(text, NULL)
+        start_of(variable)[scalars.QUADRUPLE - 1] |= 0x80 if is_negative else 0
+    else:
+        value = libc.strtod(text, NULL) if len(variable) == 8 else libc.strtof(text, NULL)
     libc.fesetround(usual)
     return value
 
@@ -164,7 +171,7 @@ def _exponent(text: bytes, blanks_are_zeros: bool) -> tuple[int, bool]:
     return -exponent if is_negative else exponent, len(text) > 0
 
 
-def _special(text: bytes, size: int, mode: int, is_negative: bool) -> tuple[float, bool]:
+def _special(text: bytes, variable: bytes, mode: int, is_negative: bool) -> tuple[float, bool]:
     """An infinity, a NaN, or a hexadecimal real."""
     text = scalars.trimmed(text)
     if scalars.same_word(text, b"inf") or scalars.same_word(text, b"infinity"):
@@ -181,7 +188,7 @@ def _special(text: bytes, size: int, mode: int, is_negative: bool) -> tuple[floa
         copy[index] = ord(".") if text[index] == ord(",") else text[index]
     copy[len(text)] = 0
     libc.strtod(copy, end)
-    return _by_library(copy, size, mode, is_negative), has_exponent and end[0] == copy + len(text)
+    return _by_library(copy, variable, mode, is_negative), has_exponent and end[0] == copy + len(text)
 
 
 def read_real(statement: Statement, text: bytes, variable: bytes, places: int, is_listed: bool) -> bool:
@@ -196,10 +203,10 @@ def read_real(statement: Statement, text: bytes, variable: bytes, places: int, i
     if is_valid and (numeral.has_digits or not is_listed):
         numeral.power += exponent if numeral.has_point else exponent - places
         is_negative &= numeral.has_digits
-        value = numeral.value(len(variable), mode, is_negative)
+        value = numeral.value(variable, mode, is_negative)
     else:
-        value, is_valid = _special(scalars.unindented(text), len(variable), mode, is_negative)
-    if is_valid:
+        value, is_valid = _special(scalars.unindented(text), variable, mode, is_negative)
+    if is_valid and value != STORED:
         scalars.set_real(variable, -value if is_negative else value)
     return is_valid
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from loopwright.dialects.io.codes import Specifier, Word
 from loopwright.frontends.fortran.io.formats import ABSENT, Code, Edit
 from loopwright.frontends.python.native import NULL, U8, Pointer, buffer, inline, reinterpret, start_of
-from loopwright.runtime import libc
+from loopwright.runtime import libc, scalars
 from loopwright.runtime.io import digits, output
 from loopwright.runtime.io.statement import Error, Statement
-from loopwright.runtime.scalars import BLANK
+from loopwright.runtime.scalars import BLANK, INFINITY
 
-INFINITY = float("inf")
 TOO_LONG = 1 << 40
 
 
@@ -62,8 +61,11 @@ class Figure(digits.Decimal):
             libc.memset(target, BLANK, self.blanks)
 
     @inline
-    def begin(self, statement: Statement, value: float, width: int) -> bool:
+    def begin(self, statement: Statement, data: bytes, width: int) -> bool:
         """Tells whether the number is finite; if not, the figure is complete."""
+        value = scalars.real_in(data)
+        if len(data) == scalars.QUADRUPLE:
+            self.quadruple = start_of(data)
         plus = ord("+") if statement.words[Specifier.SIGN] == Word.PLUS else 0
         self.sign = ord("-") if reinterpret(value, int) < 0 else plus
         if abs(value) < INFINITY:
@@ -98,10 +100,11 @@ class Figure(digits.Decimal):
             self.letter = self.letter if needed <= 2 else 0
 
 
-def write(statement: Statement, edit: Edit, value: float, size: int) -> None:
+def write(statement: Statement, edit: Edit, data: bytes) -> None:
+    value, size = scalars.real_in(data), len(data)
     figure = Figure()
     figure.digits = buffer(U8, digits.ROOM)
-    if figure.begin(statement, value, edit.width):
+    if figure.begin(statement, data, edit.width):
         if edit.code == Code.F:
             _fixed(statement, figure, value, edit.digits)
         elif edit.code == Code.G:
@@ -152,7 +155,7 @@ def _exponential(statement: Statement, figure: Figure, value: float, code: int, 
 @inline
 def significant_digits(size: int) -> int:
     """Enough to read the same value back."""
-    return 17 if size == 8 else 9
+    return 17 if size == 8 else 9 if size == 4 else 36
 
 
 def _general(statement: Statement, figure: Figure, value: float, edit: Edit, size: int) -> None:
@@ -169,7 +172,10 @@ def _general(statement: Statement, figure: Figure, value: float, edit: Edit, siz
 
 def _hexadecimal(statement: Statement, figure: Figure, value: float, edit: Edit) -> None:
     places = min(edit.digits, digits.MOST_DIGITS - 20) or ABSENT
-    length = libc.snprintf(figure.digits, digits.ROOM, "%#.*A", places, abs(value))
+    if figure.quadruple:
+        length = digits.print_quadruple(figure.digits, figure.quadruple, "%%.%ldA", places if places > 0 else 28)
+    else:
+        length = libc.snprintf(figure.digits, digits.ROOM, "%#.*A", places, abs(value))
     sign = length - 1
     while figure.digits[sign - 1] != ord("P"):
         sign -= 1
@@ -180,15 +186,16 @@ def _hexadecimal(statement: Statement, figure: Figure, value: float, edit: Edit)
     figure.word = figure.digits.view(TOO_LONG if is_too_long else length)
 
 
-def lay_out_listed(statement: Statement, figure: Figure, value: float, size: int, is_part: bool = False) -> None:
+def lay_out_listed(statement: Statement, figure: Figure, data: bytes, is_part: bool = False) -> None:
     """As list-directed output has it, with blanks in place of an exponent that is not needed.
 
     The parts of a complex number differ a little.
     """
-    if not figure.begin(statement, value, 0 if is_part else len(b"+Infinity")):
+    if not figure.begin(statement, data, 0 if is_part else len(b"+Infinity")):
         return
+    value, size = scalars.real_in(data), len(data)
     wanted, mode = significant_digits(size), statement.words[Specifier.ROUND]
-    exponent_digits = 3 if size == 8 else 2
+    exponent_digits = 3 if size == 8 else 2 if size == 4 else 4
     figure.round_to_significant(value, wanted, mode)
     if 0 <= figure.point <= wanted:
         figure.lay_out_fixed(wanted - (figure.point if figure.count else 1))

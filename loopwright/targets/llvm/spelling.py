@@ -19,7 +19,15 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-_PLAIN_TYPES = {"f16": "half", "f32": "float", "f64": "double", "llvm.void": "void", "llvm.ptr": "ptr", "index": "i64"}
+_PLAIN_TYPES = {
+    "f16": "half",
+    "f32": "float",
+    "f64": "double",
+    "f128": "fp128",
+    "llvm.void": "void",
+    "llvm.ptr": "ptr",
+    "index": "i64",
+}
 _ESCAPES = [chr(code) if 32 <= code < 127 and chr(code) not in '"\\' else f"\\{code:02X}" for code in range(256)]
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 

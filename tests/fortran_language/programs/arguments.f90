@@ -78,7 +78,7 @@ contains
     of_function = 'f'//f(1)
   end function
   character(8) function of_wide(x)
-    real(16), intent(in) :: x
+    real(10), intent(in) :: x
     write (of_wide, '(f8.2)') x
   end function
   real function root_of_pair(p)

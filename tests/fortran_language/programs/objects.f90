@@ -106,7 +106,7 @@ contains
       print *, 'shapes', anything%area(), step
     type is (character(*))
       print *, 'text', len(anything), anything
-    type is (real(16))
+    type is (real(10))
       print *, 'wide', anything
     type is (real(8))
       print *, 'double', anything

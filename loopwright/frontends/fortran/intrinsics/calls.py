@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from xdsl.dialects.builtin import f32
+from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog
@@ -34,6 +34,8 @@ Formula = Callable[..., SSAValue]
 """Takes a builder and the arguments' values, and builds the function from `prog.apply`."""
 
 LARGEST_FOLDED_ARRAY = 1 << 20
+_ONLY_MOVING = ("merge", "transpose", "spread", "reshape", "cshift", "pack", "unpack")
+"""These fold without a look at the elements."""
 
 
 def has_attribute(expression: Expression | None, attribute: str) -> bool:
@@ -53,8 +55,9 @@ def call_library(builder: prog.Builder, name: str, *values: SSAValue, result: At
     types = [scalar_type(value) for value in values]
     shape = max((value.type for value in values), key=prog.rank_of)
     kind = prog.shaped_like(shape, result or next(each for each in types if not hasattr(each, "signedness")))
+    suffix = next(prog.LIBRARY_SUFFIXES.get(each.bitwidth, "") for each in types if isinstance(each, AnyFloat))
     flags = ("pure", "const", "elemental", "infallible")
-    return builder.call(name + "f" * (f32 in types), *values, result=kind, flags=flags).results[0]
+    return builder.call(name + suffix, *values, result=kind, flags=flags).results[0]
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,18 @@ class Call:
         return None if dim is None else dim - 1
 
     def can_fold(self, shape: Shape = ()) -> bool:
+        if not self._are_constants(shape):
+            return False
+        if any(each.type.is_wide for each in self.data) and self.name not in _ONLY_MOVING:
+            self._leave_to_the_program()
+            return False
+        return True
+
+    def _leave_to_the_program(self) -> None:
+        if self.lifter.wants_constant:
+            self.lifter.not_covered(self.node, f"'{self.name}' of quadruple precision in a constant expression")
+
+    def _are_constants(self, shape: Shape) -> bool:
         size = size_of(shape)
         is_small = size is not None and size <= LARGEST_FOLDED_ARRAY
         return is_small and all(isinstance(argument, Constant) for argument in self.data)
@@ -190,8 +205,13 @@ class Call:
 
     def elemental(self, kind: Type, fold: Fold | None, formula: Formula | None = None) -> Expression:
         """Source output keeps the function's name, where native code has the formula."""
-        shape = self.lifter.conform(self.node, *self.data)
-        if fold is not None and self.can_fold(shape):
+        shape, kinds = self.lifter.conform(self.node, *self.data), [kind, *(each.type for each in self.data)]
+        if fold is not None and self._are_constants(shape) and any(each.is_wide for each in kinds):
+            from loopwright.frontends.fortran.semantics.wide_constants import INTRINSICS
+
+            if (fold := INTRINSICS.get(self.name)) is None:
+                self._leave_to_the_program()
+        if fold is not None and self._are_constants(shape):
             given = [argument for argument in self.data if isinstance(argument, Constant)]
             return constants.fold(self.lifter, self.node, kind, fold, *given)
         if formula is None or self.lifter.is_source:

@@ -78,7 +78,7 @@ def _has_sign(builder: prog.Builder, x: SSAValue) -> SSAValue:
 
 @function("ieee_is_finite ieee_is_negative ieee_is_normal ieee_signbit", "x:r")
 def _test(call: Call) -> Expression:
-    tiny = REAL_MODELS[call.first.type.kind].tiny if call.first.type.is_covered else 0
+    tiny = REAL_MODELS[call.first.type.kind].tiny if call.first.type.is_common else 0
 
     def formula(builder: prog.Builder, x: SSAValue) -> SSAValue:
         apply = builder.apply
@@ -115,6 +115,9 @@ def _class(call: Call) -> Expression:
 @function("ieee_value", "x:r class:d")
 def _value(call: Call) -> Expression:
     _check_type(call, "class", "ieee_class_type")
+    subnormal = (None, _NEGATIVE_ZERO - 1, _POSITIVE_ZERO + 1)
+    if call.first.type.is_wide and not call.lifter.is_source and _with_codes(call, "class").known("class") in subnormal:
+        call.lifter.not_covered(call.node, f"a value of type {call.first.type} that may be subnormal")
 
     def formula(builder: prog.Builder, x: SSAValue, code: SSAValue) -> SSAValue:
         sizes = (0.0, REAL_MODELS[call.first.type.kind].tiny / 2, 42.0, math.inf)

@@ -81,6 +81,9 @@ def _model_parameter(call: Call) -> Expression:
 @function("tiny epsilon", "x:r.")
 def _model_number(call: Call) -> Expression:
     kind = call.first.type
+    if kind.is_wide and call.lifter.covers(kind):
+        ends = {"huge": prog.LARGEST_QUADRUPLE, "tiny": prog.SMALLEST_NORMAL_QUADRUPLE}
+        return call.constant(kind, prog.encode_quadruple(ends.get(call.name, REAL_MODELS[kind.kind].epsilon)))
     if kind.category is Category.REAL and REAL_MODELS[kind.kind].digits > sys.float_info.mant_dig:
         if not call.lifter.is_source:
             call.lifter.not_covered(call.node, str(kind))

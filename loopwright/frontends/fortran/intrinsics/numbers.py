@@ -73,8 +73,9 @@ def _real(call: Call) -> Expression:
 
 
 def _double(call: Call) -> Type:
-    if not (kind := call.lifter.promoted(DOUBLE)).is_covered and not call.lifter.is_source:
-        call.lifter.not_covered(call.node, f"values of type {kind}")
+    kind = call.lifter.promoted(DOUBLE)
+    if not call.lifter.is_source:
+        call.lifter.require_covered(call.node, kind)
     return kind
 
 

@@ -146,8 +146,7 @@ def _chosen_type(
 ) -> dict[str, SSAValue]:
     if not box.type.accepts(kind) or (kind.derived and "abstract" in kind.derived.attributes):
         lifter.refuse(written, "type", f"cannot allocate {box.type} as {kind}")
-    if not kind.is_covered:
-        lifter.not_covered(written, f"values of type {kind}")
+    lifter.require_covered(written, kind)
     is_string = kind.category is Category.CHARACTER
     if not box.type.is_polymorphic and not (is_string and box.type.length is None):
         return {}

@@ -156,7 +156,7 @@ def select_type(lifter: Lifter, node: nodes.SelectType) -> None:
                 partial(_branch, lifter, guard, partial(narrowed, lifter, name, held, types[guard])),
             )
             for guard in sorted(node.branches, key=precedence)
-            if types[guard].is_covered  # No value has any other type.
+            if lifter.covers(types[guard])  # No value has any other type.
         ]
         branching.chain(lifter, choices)
 

@@ -95,6 +95,11 @@ def procedure_designator(lifter: Lifter, symbol: Symbol, node: nodes.Name) -> Pr
     if not isinstance(procedure := symbol, Procedure) or not procedure.symbol:
         lifter.refuse(node, "type", f"'{node.spelling}' is not a variable, a constant or a specific procedure")
 
+    for each in (*(procedure.interface.dummies or ()), procedure.interface.result):
+        if each and each.uncovered and not each.type.is_common and not lifter.is_source:
+            lifter.not_covered(node, each.uncovered)
+    lifter.referenced.add(procedure)
+
     def build() -> SSAValue:
         return lifter.builder.value(prog.ProcedureValueOp(procedure.symbol))
 
@@ -321,6 +326,9 @@ def _invoke(
 ) -> Expression | None:
     if not intrinsic.is_pure:
         _allow_impure(lifter, node, name)
+    wide = next((each.type for _, each in given if each.type.is_wide), None)
+    if wide and not lifter.is_source and not intrinsic_modules.FOR_WIDE_NUMBERS.fullmatch(name):
+        lifter.not_covered(node, f"'{name}' of {wide}")
     invocation = Invocation(lifter, node, name, given)
     if lifter.is_source and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
         lifter.not_covered(node, "coarrays")
@@ -343,6 +351,7 @@ def call(lifter: Lifter, reference: Reference, node: nodes.Node) -> None:
 def _checked(
     lifter: Lifter, reference: Reference, result: Variable | None, node: nodes.Node
 ) -> tuple[list[matching.Pair], Shape]:
+    lifter.referenced.update(filter(None, [reference.procedure]))
     if reference.is_deferred:
         lifter.refuse(node, "type", f"'{reference.spelling}' is deferred in this type, and cannot be called")
     if reference.interface.dummies is None and reference.symbol and not reference.address:

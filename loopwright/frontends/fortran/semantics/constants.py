@@ -8,6 +8,7 @@ import struct
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.typed import Constant, Scalar, Shape
 from loopwright.frontends.fortran.syntax.nodes import Node
@@ -34,12 +35,13 @@ def element_count(shape: Shape) -> int:
 
 def fold(lifter: Lifter, node: Node, kind: Type, function: Callable[..., Any], *operands: Constant) -> Constant:
     """Applies a function to each element, and rounds its results to the type. A scalar operand meets every element."""
-    if not kind.is_covered:
-        lifter.not_covered(node, f"values of type {kind}")
+    lifter.require_covered(node, kind)
     shape = lifter.conform(node, *operands)
     if (kind.length or 0) * element_count(shape) > _LONGEST_TEXT:
         lifter.refuse(node, "limit", f"a constant may have at most {_LONGEST_TEXT} characters")
     columns = [each.elements if each.shape else each.elements * element_count(shape) for each in operands]
+    if kind.is_wide or any(each.type.is_wide for each in operands):
+        function = _in_quadruple_precision(function, [each.type for each in operands], kind)
     try:
         elements = tuple(rounded(function(*row), kind) for row in zip(*columns, strict=True))
     except ZeroDivisionError:
@@ -51,9 +53,17 @@ def fold(lifter: Lifter, node: Node, kind: Type, function: Callable[..., Any], *
     return Constant(node, kind, shape, elements)
 
 
+def _in_quadruple_precision(function: Callable[..., Any], kinds: list[Type], kind: Type) -> Callable[..., Any]:
+    from loopwright.frontends.fortran.semantics import wide_constants  # Few programs need wait for mpmath.
+
+    return lambda *row: wide_constants.evaluate(function, row, kinds, kind)
+
+
 def rounded(value: Any, kind: Type) -> Scalar:
     """The value as a variable of this type would hold it. Raises OverflowError if none can."""
     match kind.category:
+        case _ if kind.is_wide:
+            return value if isinstance(value, bytes) else prog.encode_quadruple(value)
         case Category.INTEGER:
             whole = int(value.real)
             if not -(1 << 8 * kind.kind - 1) <= whole < 1 << 8 * kind.kind - 1:
@@ -80,7 +90,7 @@ def finite(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def checked(*operands: Any) -> Any:
         result = function(*operands)
-        if not isinstance(result, int) and cmath.isinf(result) and all(map(cmath.isfinite, operands)):
+        if isinstance(result, float | complex) and cmath.isinf(result) and all(map(cmath.isfinite, operands)):
             raise OverflowError
         return result
 
@@ -148,6 +158,8 @@ def decode(node: Node, kind: Type, shape: Shape, content: bytes) -> Constant:
 
 def _decode_scalar(node: Node, kind: Type, content: bytes) -> Scalar:
     match kind.category:
+        case _ if kind.is_wide:
+            return content
         case Category.INTEGER:
             return int.from_bytes(content, "little", signed=True)
         case Category.LOGICAL:

@@ -31,8 +31,7 @@ def convert(lifter: Lifter, given: Expression, kind: Type) -> Expression:
         return _convert_constant(lifter, given, kind)
     if kind.category is Category.CHARACTER:
         return given
-    if not kind.is_covered:
-        lifter.not_covered(given.node, f"values of type {kind}")
+    lifter.require_covered(given.node, kind)
     return Computed(
         given.node, kind, given.shape, lambda: lifter.builder.convert(lifter.value(given), lifter.value_type(kind))
     )

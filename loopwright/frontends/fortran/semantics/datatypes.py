@@ -53,9 +53,14 @@ class Type:
         return self.category in NUMERIC
 
     @property
-    def is_covered(self) -> bool:
-        """Whether native code has this kind."""
+    def is_common(self) -> bool:
+        """Whether every output has this kind."""
         return self.kind <= (1 if self.category is Category.CHARACTER else 8)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it is of quadruple precision, which only native code for the CPU has."""
+        return self.kind == 16 and self.category in (Category.REAL, Category.COMPLEX)
 
     @property
     def declared(self) -> Type:

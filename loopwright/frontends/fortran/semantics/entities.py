@@ -261,8 +261,7 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         variable.type_spelling = lifter.text(spec)
     variable.type, variable.length = type_specs.specified_type(lifter, spec, declared.length)
     kind, length = variable.type, declared.length or spec.length
-    if not kind.is_covered:
-        lifter.not_covered(spec, f"values of type {kind}")
+    lifter.require_covered(spec, kind)
     if spec.parameters:
         lifter.not_covered(spec, "derived types with parameters")
     if isinstance(length, nodes.Range):

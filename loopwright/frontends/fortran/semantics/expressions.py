@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,8 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_LARGEST_POWER = 10_000
+"""Of ten, beyond which every number is zero or too large."""
 _ESCAPE = re.compile(rb"\\([abfnrtv\\0xuU])")
 
 
@@ -90,12 +93,11 @@ def _literal_type(
     lifter: Lifter, category: Category, kind: nodes.Expression | None, default: int, node: nodes.Node
 ) -> Type:
     found = Type(category, default if kind is None else type_specs.kind_of(lifter, category, kind))
-    if not found.is_covered:
-        lifter.not_covered(kind or node, f"values of type {found}")
+    lifter.require_covered(kind or node, found)
     return found
 
 
-def _number(lifter: Lifter, node: nodes.Node, kind: Type, value: int | float) -> Constant:
+def _number(lifter: Lifter, node: nodes.Node, kind: Type, value: Fraction | float) -> Constant:
     try:
         if value == float("inf"):
             raise OverflowError
@@ -110,13 +112,13 @@ def _integer(lifter: Lifter, node: nodes.IntegerLiteral, sign: int = 1) -> Const
 
 
 def _real(lifter: Lifter, node: nodes.RealLiteral) -> Constant:
-    if "q" in node.digits:
-        lifter.not_covered(node, "values of type real(16)")
-    if "d" in node.digits and node.kind:
-        lifter.refuse(node, "type", "a number with a 'd' exponent cannot also have a kind")
-    default = lifter.choices.double_kind if "d" in node.digits else lifter.choices.real_kind
+    digits, letter, power = (*re.split("([edq])", node.digits), "e", "0")[:3]
+    if letter != "e" and node.kind:
+        lifter.refuse(node, "type", f"a number with a '{letter}' exponent cannot also have a kind")
+    default = {"e": lifter.choices.real_kind, "d": lifter.choices.double_kind, "q": 16}[letter]
     kind = _literal_type(lifter, Category.REAL, node.kind, default, node)
-    return _number(lifter, node, kind, float(node.digits.replace("d", "e")))
+    is_exact = kind.is_wide and abs(int(power)) < _LARGEST_POWER
+    return _number(lifter, node, kind, (Fraction if is_exact else float)(f"{digits}e{power}"))
 
 
 def _complex(lifter: Lifter, node: nodes.ComplexLiteral) -> Constant:

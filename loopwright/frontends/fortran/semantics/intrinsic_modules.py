@@ -27,6 +27,16 @@ COARRAY_PROCEDURES = re.compile(
     r"co_(broadcast|max|min|reduce|sum)|atomic_(cas|define|ref|(fetch_)?(add|and|or|xor))|(this_image|num_images)"
     r"|[lu]cobound|coshape|image_(index|status)|(failed|stopped)_images|event_query|get_team|team_number"
 )
+FOR_WIDE_NUMBERS = re.compile(
+    r"(a|c|d|cd|z)?(abs|sqrt|exp|log|log10|a?(sin|cos|tan)h?|atan2|erfc?|gamma|mod|sign|dim|conjg|max1|min1|int|nint)"
+    r"|log_gamma|hypot|bessel_[jy][01n]|floor|ceiling|modulo|max|min|real|dble|sngl|d?cmplx|complex|[ad]imag|id?n?int"
+    r"|kind|radix|digits|range|precision|m(in|ax)exponent|huge|tiny|epsilon|exponent|fraction|scale|set_exponent|nearest"
+    r"|sum|product|(max|min)(val|loc)|findloc|norm2|dot_product|matmul|reduce|merge|transpose|spread|reshape|(c|eo)shift"
+    r"|(un)?pack|transfer|size|shape|[lu]bound|rank|present|allocated|associated|move_alloc|null|is_contiguous"
+    r"|storage_size|(c_)?sizeof|(c_)?loc|c_f_pointer|isnan|cpu_time|system_clock"
+    r"|ieee_(is_(nan|finite|negative)|signbit|value|unordered|logb|rint|rem|next_after|copy_sign|scalb|support_.*)"
+)
+"""The intrinsic procedures that take numbers of quadruple precision."""
 _ADDRESSES = ("c_ptr", "c_funptr")
 
 

@@ -32,7 +32,7 @@ from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.modules import Modules
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.statics import Statics
-from loopwright.frontends.fortran.semantics.symbols import Variable
+from loopwright.frontends.fortran.semantics.symbols import Procedure, Variable
 from loopwright.frontends.fortran.semantics.typed import (
     Computed,
     Constant,
@@ -74,6 +74,8 @@ class Lifter:
         self.first_entries: dict[nodes.Item, str] = {}
         self.uses_openmp_library = False
         self.implicit_calls: list[externals.ImplicitCall] = []
+        self.referenced: set[Procedure] = set()
+        """Those that have been called or passed so far."""
         self.has_failed = False
         """A refusal has left its statement, so no construct around that may catch it."""
         self.accepts_unknown = False
@@ -188,6 +190,13 @@ class Lifter:
 
     def counter(self, name: nodes.Name) -> Designator:
         return loops.counter(self, name)
+
+    def covers(self, kind: Type) -> bool:
+        return kind.is_common or (kind.is_wide and not self.is_source and self.settings.target != "gpu")
+
+    def require_covered(self, node: nodes.Node, kind: Type) -> None:
+        if not self.covers(kind):
+            self.not_covered(node, f"values of type {kind}")
 
     def default_kind(self, category: Category) -> int:
         return 1 if category is Category.CHARACTER else self.promoted(Type(category, 4)).kind

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ComplexType, IntegerType, StringAttr, f32, f64, i8
+from xdsl.dialects.builtin import ComplexType, IntegerType, StringAttr, f32, f64, f128, i8
 from xdsl.ir import Attribute
 
 from loopwright.dialects import prog
@@ -17,6 +17,8 @@ from loopwright.frontends.fortran.semantics.typed import Shape
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_REALS = {4: f32, 8: f64, 16: f128}
+
 
 @cache
 def _intrinsic_type(category: Category, kind: int, length: int | None) -> Attribute:
@@ -24,9 +26,9 @@ def _intrinsic_type(category: Category, kind: int, length: int | None) -> Attrib
         case Category.INTEGER:
             return IntegerType(8 * kind)
         case Category.REAL:
-            return f32 if kind == 4 else f64
+            return _REALS.get(kind, f64)
         case Category.COMPLEX:
-            return ComplexType(f32 if kind == 4 else f64)
+            return ComplexType(_REALS.get(kind, f64))
         case Category.LOGICAL:
             return prog.logical(kind)
         case Category.CHARACTER:

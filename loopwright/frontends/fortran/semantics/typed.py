@@ -23,6 +23,7 @@ Shape = tuple[int | None, ...]
 Scalar: TypeAlias = "int | float | complex | bool | bytes | str | dict[str, Constant]"
 """A structure maps its own components' names, its parent's among them, to values; one that is left out is all zeros,
 and an array component may have a scalar that stands for each element.
+A number of quadruple precision is its bytes.
 A pointer's initial target is the `str` of its link symbol, which is empty for `null()`."""
 
 

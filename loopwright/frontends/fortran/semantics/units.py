@@ -24,11 +24,10 @@ from loopwright.frontends.fortran.semantics import (
     storage,
     variables,
 )
-from loopwright.frontends.fortran.semantics.datatypes import Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Interface, Procedure, Variable, made_name
 from loopwright.frontends.fortran.syntax import nodes, spans
-from loopwright.support.diagnostics import Refusal
+from loopwright.support.diagnostics import NotCovered, Refusal
 
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
@@ -192,24 +191,36 @@ def lift_procedure(lifter: Lifter, unit: nodes.Subprogram, procedure: Procedure)
     flags = [*interface.attributes, *["private"] * procedure.is_internal]
     lifter.builder.location = lifter.location(unit)
     op = lifter.builder.add(prog.ProcedureOp(procedure.symbol, unit.name.spelling, flags))
-    with frame_of(lifter, op, procedure.scope):
-        if (kind := _uncovered_kind(interface)) and procedure.module and not lifter.is_source:
-            # Libraries offer each procedure in every kind. This one cannot be called, but a table may name it.
-            with lifter.builder.statement():
-                lifter.builder.add(prog.FailOp(f"native code does not cover values of type {kind}"))
-            return
-        _body(lifter, unit, interface)
-        is_exported = procedure.module is not None and not (
-            lifter.settings.whole_program or lifter.settings.separate or lifter.is_source
-        )
-        if is_exported and interface.has("pure") and not interface.has("recursive") and not lifter.has_columns:
-            small_bodies.attach(lifter, procedure, op, lifter.frame.callees)
+    rare = [each for each in (*interface.dummies, interface.result) if each and not each.type.is_common]
+    is_optional = rare and procedure.module and not interface.has("bind_c") and not lifter.is_source
+    try:
+        with frame_of(lifter, op, procedure.scope):
+            for each in rare if is_optional else ():
+                lifter.require_covered(each.node, each.type)
+            _body(lifter, unit, interface)
+            _offer_body(lifter, procedure, op)
+    except NotCovered as gap:
+        if not is_optional or procedure in lifter.referenced:
+            raise
+        _leave_out(lifter, op, rare, gap)
 
 
-def _uncovered_kind(interface: Interface) -> Type | None:
-    variables = [*(interface.dummies or ()), *filter(None, [interface.result])]
-    found = (each.type for each in variables if not each.type.is_covered)
-    return None if interface.has("bind_c") else next(found, None)
+def _offer_body(lifter: Lifter, procedure: Procedure, op: prog.ProcedureOp) -> None:
+    settings, interface = lifter.settings, procedure.interface
+    is_exported = procedure.module is not None and not (settings.whole_program or settings.separate or lifter.is_source)
+    if is_exported and interface.has("pure") and not interface.has("recursive") and not lifter.has_columns:
+        small_bodies.attach(lifter, procedure, op, lifter.frame.callees)
+
+
+def _leave_out(lifter: Lifter, op: prog.ProcedureOp, rare: list[Variable], gap: NotCovered) -> None:
+    """Libraries offer each procedure in every kind. A call of this one will be refused, but a table may name it."""
+    for variable in rare:
+        variable.uncovered = gap.construct
+    for old in reversed(list(op.body.block.ops)):
+        old.detach()
+        old.drop_all_references()
+    with lifter.builder.inside(op.body), lifter.builder.statement():
+        lifter.builder.add(prog.FailOp(f"native code does not cover {gap.construct}"))
 
 
 def _body(lifter: Lifter, unit: nodes.Unit, interface: Interface | None) -> None:
