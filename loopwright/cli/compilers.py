@@ -133,6 +133,7 @@ def _invocation(options: Sequence[list[str]], compiler: str) -> Invocation:
                 own += words
             elif not (compiler == "FC" and _IDLE_IN_FORTRAN.fullmatch(flag)):
                 host += words
+                own += ["-fcheck=bounds"] * bool(re.fullmatch(r"-fcheck=(.*,)?(all|bounds)(,.*)?", flag))
             if not (len(words) > 1 or _is_only_ours(flag) or _NOT_FOR_LINKING.fullmatch(flag)):
                 call.link_line += words
     is_shared = "-shared" in call.link_line

@@ -42,7 +42,7 @@ int total(int n) {
 libparts.a: sizes.o total.o
 \tar rcs $@ $^
 main.o: main.f90 sizes.mod
-\t$(FC) -O2 -g3 -Wall -c $<
+\t$(FC) -O2 -g3 -Wall -flto=auto -ffat-lto-objects -fcheck=do,bounds -c $<
 sizes.o sizes.mod &: sizes.F90
 \t$(FC) -D COUNT=10 -c $<
 CFLAGS = -O2 -MMD -MP

@@ -15,10 +15,13 @@ _HARMLESS = (
     r"|-f(no-)?(backtrace|diagnostics-.*|max-errors=.*|message-length=.*|implicit-none|recursive|stack-arrays"
     r"|unroll-.*|tree-.*|inline.*|lto.*|omit-frame-pointer|PIE|pie|plt|stack-protector.*|strict-aliasing"
     r"|frontend-optimize|aggressive-.*|math-errno|trapping-math|dollar-ok|range-check|allow-invalid-boz|float-store"
-    r"|prefetch-loop-arrays|expensive-optimizations|(function|data)-sections|max-array-constructor=.*)"
+    r"|prefetch-loop-arrays|expensive-optimizations|(function|data)-sections|max-array-constructor=.*"
+    r"|fat-lto-objects|use-linker-plugin|(file|debug)-prefix-map=.*|stack-clash-protection|cf-protection.*|exceptions"
+    r"|(asynchronous-)?unwind-tables|common|semantic-interposition|peel-loops|opt-info.*|external-blas)"
+    r"|-m(no-)?omit-leaf-frame-pointer|-fno-(unsafe-math-optimizations|finite-math-only)"
     r"|-frealloc-lhs|-funderscoring|-fprotect-parens|-fno-second-underscore|-fopenmp-simd|-fall-intrinsics"
     r"|-frecord-marker=4|-finit-real=(s?nan|-?inf)|-ffpe-summary=.*|-fcoarray=(lib|single)"
-    r"|-fcheck=array-temps|-fcheck-array-temporaries"
+    r"|-fcheck=.*|-fcheck-array-temporaries"
 )
 """They do not change what a valid program does."""
 _LENIENT = ("-std=legacy", "-fno-range-check", "-fallow-invalid-boz")
