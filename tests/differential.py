@@ -153,7 +153,6 @@ def import_the_compiler():
     for module in pkgutil.walk_packages(loopwright.__path__, "loopwright."):
         if not module.name.startswith(("loopwright.runtime", "loopwright.__main__")):
             importlib.import_module(module.name)
-    gc.freeze()
 
 
 def main():
@@ -165,6 +164,7 @@ def main():
     parser.add_argument("--keep", default="failures", type=Path)
     options = parser.parse_args()
     import_the_compiler()
+    gc.freeze()
     failures = 0
     for seed, generator in itertools.product(options.seeds, options.generators):
         with TemporaryDirectory() as scratch:

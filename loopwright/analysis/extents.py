@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.linear import Linear, linear_form
 from loopwright.dialects import prog
@@ -28,6 +28,12 @@ def upper_bounds(form: Linear) -> list[Linear]:
             rest = form - Linear({term: factor})
             return [bound for each in op.operands for bound in upper_bounds(rest + linear_form(each) * factor)]
     return [form]
+
+
+def depth_of(op: Operation) -> int:
+    """Of its deepest nest of loops."""
+    inner = (depth_of(each) for region in op.regions for each in region.block.ops if not each.results)
+    return isinstance(op, prog.LoopOp) + max(inner, default=0)
 
 
 def is_dense(array: SSAValue) -> bool:

@@ -22,6 +22,7 @@ from loopwright.driver.cxx_database import files_in as files_in
 from loopwright.driver.cxx_database import request_for
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.request import Compiled, Request
+from loopwright.frontends.cxx.joining import joined
 from loopwright.support.diagnostics import NotCovered, render
 from loopwright.support.files import write_whole
 from loopwright.support.identity import identity_defines
@@ -66,25 +67,33 @@ def compile_files(paths: Sequence[Path], request: Request, scratch: Path) -> Com
     compiled = Compiled()
     # The system's compiler works on the rest of a file while LLVM compiles its nests.
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for file in [_started(path, request_for(path, request), scratch, pool) for path in paths]:
+        for file in [_started(path, request_for(path, request), scratch, pool, may_join=True) for path in paths]:
+            if (
+                file.headers and file.host.exception()
+            ):  # The system's compiler has the last word on the user's own text.
+                file = _started(file.path, file.request, scratch, pool, may_join=False)
             file.finish(compiled)
     return compiled
 
 
-def _started(path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor) -> _FileBuild:
+def _started(path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor, may_join: bool) -> _FileBuild:
     if request.route != "source":
         try:
-            return _FileBuild(path, request, scratch, pool)
+            return _FileBuild(path, request, scratch, pool, may_join)
         except NotCovered as limit:
             text = f"the nests of this file are translated in place: native code does not cover {limit.construct}"
             request.report(render(limit.position, "note", text))
-    return _FileBuild(path, replace(request, settings=replace(request.settings, output="source")), scratch, pool)
+    return _FileBuild(
+        path, replace(request, settings=replace(request.settings, output="source")), scratch, pool, may_join
+    )
 
 
 class _FileBuild:
-    def __init__(self, path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, path: Path, request: Request, scratch: Path, pool: ThreadPoolExecutor, may_join: bool) -> None:
         self.path, self.request, self.folder = path, request, Path(mkdtemp(dir=scratch))
-        module = lifted(SourceFile.read(path), request)
+        file = SourceFile.read(path)
+        file, self.headers = joined(file, request.reading) if may_join else (file, [])
+        module = lifted(file, request)
         self.compiler = "CXX" if prog.sources_of(module)[0].has(cxx.CPLUSPLUS) else "CC"
         rewriting = Rewriting(module, keeps_lines=True)
         nests = [] if request.settings.output == "source" else _native_nests(module)
@@ -135,7 +144,11 @@ class _FileBuild:
             self.objects = [self.folder / "whole.o"]
         compiled.objects += self.objects
         read = _prerequisites(self.folder / "rest.d")
-        compiled.dependencies += [self.path, *(each for each in read if not each.is_relative_to(self.folder))]
+        compiled.dependencies += [
+            self.path,
+            *self.headers,
+            *(each for each in read if not each.is_relative_to(self.folder)),
+        ]
         if self.compiler == "CXX":
             compiled.linker = "CXX"
 

@@ -49,6 +49,10 @@ class SourceFile:
         line = max(1, bisect_right(self.line_starts, offset))
         return line, len(self.content[self.line_starts[line - 1] : offset].decode(errors="replace")) + 1
 
+    def origin(self, offset: int) -> tuple[str, int, int]:
+        """The file, line and column where this byte was written."""
+        return self.path, *self.line_and_column(offset)
+
     def position(self, offset: int) -> Position:
         return self.at(*self.line_and_column(offset))
 

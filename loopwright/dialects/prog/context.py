@@ -96,7 +96,7 @@ def location(path: str, line: int, column: int) -> FileLineColLoc:
 
 
 def location_at(file: SourceFile, offset: int) -> FileLineColLoc:
-    return location(file.path, *file.line_and_column(offset))
+    return location(*file.origin(offset))
 
 
 def sources_of(op: Operation) -> list[SourceOp]:

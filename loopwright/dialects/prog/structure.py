@@ -23,6 +23,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from loopwright.dialects.base import NumbersAttr, Op, Property, WordsAttr, words
 from loopwright.dialects.prog.types import RefType, content_of, ref
+from loopwright.support.joined import source_file
 from loopwright.support.source import SourceFile
 
 
@@ -59,7 +60,7 @@ class SourceOp(Op):
 
     @property
     def file(self) -> SourceFile:
-        return SourceFile(os.fsdecode(self.path.data), self.content.data)
+        return source_file(os.fsdecode(self.path.data), self.content.data)
 
 
 @irdl_op_definition

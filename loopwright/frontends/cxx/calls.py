@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 
 from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Operation, SSAValue
@@ -18,6 +18,7 @@ from loopwright.frontends.cxx.kinds import CType, is_integer
 from loopwright.frontends.cxx.libclang import clang
 from loopwright.frontends.cxx.memory import Frame
 from loopwright.frontends.cxx.objects import Bundle, Cell, Meaning, Outside, Pointer, Register, Row, Unliftable, Value
+from loopwright.frontends.cxx.swaps import Swaps
 from loopwright.frontends.cxx.tree import FUNCTIONS, Kind, Node
 
 _DEEPEST_INLINING = 16
@@ -28,6 +29,10 @@ _VECTOR_SIZE = 3 * prog.WORD
 
 class CallLifter(ComplexLifter):
     _inlined = 0
+
+    @cached_property
+    def swaps(self) -> Swaps:
+        return Swaps(self)
 
     def call(self, node: Node) -> Meaning:
         if isinstance(result := self.frame.bindings.get(node), Cell):
@@ -93,6 +98,8 @@ class CallLifter(ComplexLifter):
         if callee.spelling == "operator[]":
             elements = self.elements_of(self._receiver(node, callee), node)
             return self.dereference(self.advanced(elements, self.index(node.arguments[-1]), node), node)
+        if callee.spelling == "swap" and callee.scope.spelling == "vector":
+            return self.swaps.lift(self._receiver(node, callee), self.evaluate(node.arguments[0]), node)
         if callee.spelling == "data":
             return self.elements_of(self._receiver(node, callee), node)
         if callee.spelling == "size":
@@ -123,9 +130,7 @@ class CallLifter(ComplexLifter):
             return pointer
         if not self.is_bundle(node.type) or [each.is_pointer for each in self.part_kinds(node.type)] != [True]:
             raise Unliftable(node, "this iterator")
-        iterator = self.zeroed(node.type)
-        self.write(iterator.parts[0], pointer, node)
-        return iterator
+        return self.new_bundle(node.type, lambda kind: Register(kind, pointer, self.builder.block), None)
 
     def is_container(self, kind: CType) -> bool:
         name = self.unit.record_of(kind).qualified_name if kind.is_record else ""
@@ -143,12 +148,16 @@ class CallLifter(ComplexLifter):
             raise Unliftable(node, "a vector whose size or storage may change")
         if isinstance(meaning, Outside):
             self.interface.vectors.add(meaning.key)
+        elif any(each.kind.key == meaning.kind.key for each in self.lessons.swapped.values()):
+            raise Unliftable(node, "a vector that may be one of those that are swapped")
         return meaning, element, None
 
     def elements_of(self, meaning: Meaning, node: Node) -> Pointer:
         if isinstance(meaning, Bundle) and isinstance(inline := meaning.parts[0], Bundle):
             return Pointer(inline, inline.kind.inner)
         container, element, count = self._container(meaning, node)
+        if isinstance(container, Outside) and container.key in self.lessons.swapped:
+            return Pointer(self.builder.load(self.swaps.handle_of(container)), element)
         if isinstance(container, Outside):
             return Pointer(Row(self.interface.elements(container, element, count is not None), (), element), element)
         if count is None:

@@ -186,7 +186,7 @@ class Completion:
     # The finished procedure
 
     def finish(self) -> None:
-        self._build_precondition()
+        self._build_precondition(self.lifter.swaps.finish())
         for loop, pairs in self._versions.items():
             version(loop, pairs)
         for alias in self.lifter.aliases:
@@ -201,11 +201,11 @@ class Completion:
             casts = {str(offset): StringAttr(name) for offset, name in self.lifter.casts.items()}
             self.procedure.attributes["casts"] = DictionaryAttr(casts)
 
-    def _build_precondition(self) -> None:
+    def _build_precondition(self, more: Sequence[Test]) -> None:
         tests: list[Test] = [partial(self._test_required, each) for each in self.ranges.required]
         tests += [partial(self._test_guess, *each) for each in self.lifter.guesses.values()]
         tests += [self._test_work] if self.work else []
-        tests += self.overlap.tests.values()
+        tests += [*self.overlap.tests.values(), *more]
         used = [each for each in self.interface.arguments.values() if each.variable.place.first_use is not None]
         pointers = {
             each.key: each

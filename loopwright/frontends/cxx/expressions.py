@@ -136,7 +136,7 @@ class ExpressionLifter(BundleLifter):
 
     def _evaluate(self, node: Node) -> Meaning:
         kind, children = node.kind, node.children
-        if kind == Kind.PARENTHESES:
+        if kind == Kind.PARENTHESES or (node.is_rewritten and not self.rules.keeps_text):
             return self.evaluate(children[0])
         if node.is_implicit or (kind in CASTS and children):
             return self._converted(children[-1], node)

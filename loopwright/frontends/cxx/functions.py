@@ -168,9 +168,12 @@ def functions_in(
     loop_word = re.compile(os.fsencode(rf"\b(?:{'|'.join(names)})\b"))
     looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas, loop_word)]
     templates = [each for each in looping if _is_template(each)]
-    pairs = [(each, each) for each in looping if each not in templates]
-    if templates:
-        pairs += _instantiations([each for each in definitions if not _is_template(each)], templates)
+    roots = [each for each in definitions if not _is_template(each) and _is_wanted(each, pragmas)]
+    reached = _reached(roots) if templates or not set(looping).issubset(roots) else dict.fromkeys(roots)
+    pairs = [(each, each) for each in looping if each in reached]
+    by_body = {each.body.offset: each for each in templates if each.body is not None}
+    bodies = ((each, each.body) for each in reached if each.body and each.body.extent)
+    pairs += [(each, by_body[body.offset]) for each, body in bodies if body.offset in by_body]
     pairs.sort(key=lambda pair: pair[1].offset)
     unused = [each for each in templates if all(written is not each for _, written in pairs)]
     return [Function(node, written, pragmas, follows_parallel) for node, written in pairs], unused
@@ -183,20 +186,23 @@ def _may_loop(function: Node, pragmas: Sequence[Pragma], loop_word: re.Pattern[b
     return bool(has_pragma or loop_word.search(function.unit.text.code, *extent)) and function.body is not None
 
 
-def _instantiations(roots: list[Node], templates: list[Node]) -> list[tuple[Node, Node]]:
+def _is_wanted(definition: Node, pragmas: Sequence[Pragma]) -> bool:
+    """What a header defines may never be used, unless it has directives."""
+    file, extent = definition.unit.text.file, definition.extent
+    assert extent is not None
+    return file.origin(extent.start)[0] == file.path or any(each.span.start in range(*extent) for each in pragmas)
+
+
+def _reached(roots: list[Node]) -> dict[Node, None]:
     """Follows calls from the code that is not a template."""
-    by_body = {each.body.offset: each for each in templates if each.body is not None}
-    found, seen, pending = [], set(roots), list(roots)
+    seen, pending = dict.fromkeys(roots), list(roots)
     while pending:
         for node in pending.pop().walk():
             callee = node.referenced if node.kind in (Kind.CALL, Kind.NAME, Kind.MEMBER) else None
             if callee is None or callee.kind not in FUNCTIONS or callee.is_from_system:
                 continue
             function = callee.definition
-            if function is None or function in seen or function.body is None or _is_template(function):
-                continue
-            seen.add(function)
-            pending.append(function)
-            if function.body.extent is not None and function.body.offset in by_body:
-                found.append((function, by_body[function.body.offset]))
-    return found
+            if function is not None and function not in seen and function.body and not _is_template(function):
+                seen[function] = None
+                pending.append(function)
+    return seen

@@ -133,6 +133,8 @@ class _Library:
                 setattr(self, name, function)
 
 
+# It would parse on a thread of its own, whose stack deep input overflows.
+os.environ.setdefault("LIBCLANG_NOTHREADS", "1")
 RESOURCE_FOLDER = _package_folder() / "resource"
 clang: Any = _Library(_package_folder() / "libclang.so")
 

@@ -156,6 +156,8 @@ class Lessons:
     """Loops that cannot be counted and declarations that cannot be aliases, each with the reason."""
     in_memory: set[Node] = field(default_factory=set)
     """Variables that cannot be bundles or walkers."""
+    swapped: dict[object, Outside] = field(default_factory=dict)
+    """The vectors that change places, by their keys."""
 
     def __len__(self) -> int:
-        return len(self.varying) + len(self.unstable) + len(self.in_memory)
+        return len(self.varying) + len(self.unstable) + len(self.in_memory) + len(self.swapped)

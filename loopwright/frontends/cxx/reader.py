@@ -22,6 +22,7 @@ from loopwright.frontends.cxx.unit import Error, Hidden, Unit
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Note, Refusal
 from loopwright.support.identity import knows_identity
+from loopwright.support.limits import DEEPEST_EXPRESSION
 from loopwright.support.settings import Reading, Settings
 
 
@@ -125,6 +126,12 @@ class Reader:
         if errors:
             if self.settings.auto:
                 self._decide(extent.start, f"left to the system's compiler: clang reports: {errors[0].text}")
+            return
+        if any(node.depth > DEEPEST_EXPRESSION for node in function.node.walk()):
+            text = f"this function nests more than {DEEPEST_EXPRESSION} deep"
+            if any(each.role is Role.DIRECTIVE for each in function.pragmas):
+                raise Refusal("limit", self.file.position(extent.start), text)
+            self._decide(extent.start, f"left to the system's compiler: {text}")
             return
         selection = Selection(function, self.rules)
         selection.lift_directed()

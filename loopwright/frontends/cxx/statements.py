@@ -141,7 +141,7 @@ class StatementLifter(ConstructionLifter):
 
     @contextmanager
     def _deeper(self, node: Node) -> Iterator[None]:
-        step = node.kind != Kind.IF or node.parent is None or node.parent.kind != Kind.IF
+        step = not _is_else_if(node)
         if self._depth >= DEEPEST_CONSTRUCT:
             position = self.unit.text.file.position(node.offset)
             raise Refusal("limit", position, f"constructs are nested more than {DEEPEST_CONSTRUCT} deep")
@@ -190,8 +190,7 @@ class StatementLifter(ConstructionLifter):
     def _if(self, node: Node) -> None:
         test, then, otherwise = parts_of_if(node)
         self.expand_calls(test)
-        is_chained = node.parent is not None and node.parent.kind == Kind.IF and node is not node.parent.children[1]
-        with self.builder.if_(lambda: self.condition(test), ["chained"] if is_chained else []) as choice:
+        with self.builder.if_(lambda: self.condition(test), ["chained"] if _is_else_if(node) else []) as choice:
             with self.conditionally():
                 self.body(then)
         if otherwise is not None:
@@ -414,6 +413,11 @@ class _Through(Target):
     def __init__(self, op: prog.Op, loop: Target) -> None:
         super().__init__(op, loop.label)
         self.loop = loop
+
+
+def _is_else_if(node: Node) -> bool:
+    outer = node.parent
+    return node.kind == Kind.IF and outer is not None and outer.kind == Kind.IF and node is not outer.children[1]
 
 
 def _is_temporary(initial: Node) -> bool:

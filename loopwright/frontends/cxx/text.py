@@ -14,7 +14,7 @@ from loopwright.support.source import SourceFile
 
 _NOT_CODE = re.compile(
     rb"""(?P<comment>//(?:\\\r?\n|[^\r\n])*|/\*.*?(?:\*/|\Z))
-    | \b(?:u8|[uUL])?R"(?P<fence>[^()\\\s]{0,16})\(.*?\)(?P=fence)"
+    | \b(?:u8|[uUL])?R"(?P<fence>[^()\\\s]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
     | "(?:\\\r\n|\\.|[^"\\\n])*"
     | (?P<number>\b\d[\w.]*(?:'[\w.]+)+)
     | '(?:\\.|[^'\\\n])*'

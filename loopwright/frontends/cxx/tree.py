@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 from loopwright.dialects.prog import Span
@@ -121,6 +121,7 @@ class Node:
         self.kind: int = cursor.kind
         self.unit = unit
         self.parent = parent
+        self.depth: int = 0 if parent is None else parent.depth + 1
         self.probes: dict[int, list[Node]] = {}
         """The expressions in the clauses of the directives before this statement, by each directive's offset."""
 
@@ -159,6 +160,13 @@ class Node:
             return False
         outer, inner = self._extent, self.children[0]._extent
         return bool(outer.start == inner.start and outer.end == inner.end)
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether it is `a != b`, which C++20 has made `!(a == b)`."""
+        if self.kind != Kind.OTHER_EXPRESSION or len(self.children) != 1 or not self.children[0].is_unary("!"):
+            return False
+        return self.children[0].children[0].bare.spelling == "operator=="
 
     @property
     def bare(self) -> Node:
@@ -450,4 +458,4 @@ class Node:
     @property
     def offset(self) -> int:
         """Where to point in the user's file."""
-        return next((node.extent.start for node in (self, *self.ancestors()) if node.extent is not None), 0)
+        return next((node.extent.start for node in chain([self], self.ancestors()) if node.extent is not None), 0)

@@ -186,8 +186,8 @@ def _stepped_in(node: Node) -> list[Node]:
 def _operation(node: Node) -> tuple[str, list[Node]]:
     """The operator and its operands, whether or not it is overloaded."""
     node = node.bare
-    if node.kind == Kind.OTHER_EXPRESSION and len(node.children) == 1 and node.children[0].is_unary("!"):
-        operator, operands = _operation(node.children[0].children[0])  # C++20 rewrites `!=`.
+    if node.is_rewritten:
+        operator, operands = _operation(node.children[0].children[0])
         return "!=" if operator == "==" else "", operands
     if node.kind == Kind.CALL and node.referenced is not None and node.referenced.is_from_system:
         return node.spelling.removeprefix("operator") if node.arguments else "", node.arguments

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP, cycles_of
 from loopwright.analysis.effects import Callees, Effects, effects_of
-from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.extents import constant_trips, depth_of
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 
@@ -24,6 +24,7 @@ _MANY_LOOPS = 100
 """In a file with more, a lone loop with a cheap body is left to LLVM, which compiles it in a fraction of the time."""
 _CHEAP = 8
 """Cycles."""
+_DEEPEST_NEST = 12
 _LARGEST_NEST = 20_000
 """Ops. The loops inside a larger one are taken one by one."""
 
@@ -89,6 +90,8 @@ class _Finder:
         ops = list(prog.walk(loop))
         if len(ops) > _LARGEST_NEST:
             return _decline(loop, "taken loop by loop, because it is too large to analyse as a whole")
+        if len(loops) > _DEEPEST_NEST and depth_of(loop) > _DEEPEST_NEST:
+            return _decline(loop, "taken loop by loop, because it is too deep to analyse as a whole")
         if not any(isinstance(op, prog.ElementOp | prog.CallOp) for op in ops) and len(ops) < 30:
             return _decline(loop, "left to LLVM, because it is small and touches no array")
         if len(loops) > 1 and any(isinstance(op, prog.PointOp) for op in ops):

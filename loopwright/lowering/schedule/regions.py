@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import SHORT_LOOP
 from loopwright.analysis.effects import Callees, Effects, effects_of
-from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.extents import constant_trips, depth_of
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 
@@ -41,7 +41,7 @@ class _Sweep:
             if isinstance(inner, prog.CallOp | prog.WhileOp | prog.JumpOp | prog.AllocateOp) or _is_spoken_for(inner):
                 return None
             elements += [inner] if isinstance(inner, prog.ElementOp) else []
-        if not elements or _depth(op) > max(2, *(len(each.subscripts) for each in elements)):
+        if not elements or depth_of(op) > max(2, *(len(each.subscripts) for each in elements)):
             return None
         return cls(op, frozenset(root_of(each.place) for each in elements), len(elements))
 
@@ -49,11 +49,6 @@ class _Sweep:
 def _is_spoken_for(op: Operation) -> bool:
     marks = ("parallel", "grid", "fallback", "transformed", "sequential")
     return isinstance(op, prog.LoopOp) and (op.width is not None or any(map(op.has, marks)))
-
-
-def _depth(op: Operation) -> int:
-    inner = (_depth(each) for region in op.regions for each in region.block.ops if not each.results)
-    return isinstance(op, prog.LoopOp) + max(inner, default=0)
 
 
 def _loops_in_plain_block(op: Operation) -> list[prog.LoopOp]:

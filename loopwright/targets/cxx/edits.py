@@ -48,4 +48,5 @@ def removal(file: SourceFile, span: Span, keeps_lines: bool) -> Edit:
 
 
 def line_mark(file: SourceFile, offset: int) -> str:
-    return f"#line {file.line_and_column(offset)[0]} {string(os.fsencode(file.path)).text}"
+    path, line, _ = file.origin(offset)
+    return f"#line {line} {string(os.fsencode(path)).text}"

@@ -141,6 +141,26 @@ static void steps(double *to, const double *from, vector<double> &out, int n)
     show("iterators", out);
 }
 
+static void waves(vector<double> &old, vector<double> &now, vector<double> &next, const vector<double> &speed, int steps)
+{
+    for (int t = 0; t < steps; t++) { // lifted
+        for (size_t i = 1; i + 1 < now.size(); i++) next[i] = (now[i - 1] + now[i + 1]) / 4 - old[i] * speed[i] / 8;
+        std::swap(old, now);
+        now.swap(next);
+    }
+}
+
+static void swaps(int n)
+{
+    for (int steps = 0; steps < 8; steps++) {
+        vector<double> a(n, 1), b(n, 2), c(n + steps / 7, 3), speed(n + 1, 0.5);
+        a.reserve(3 * n);
+        waves(a, b, steps == 5 ? a : c, steps == 4 ? b : speed, steps);
+        std::printf("%zu %zu %zu %zu\n", a.capacity(), b.capacity(), c.capacity(), b.size());
+        show("old", a), show("now", b), show("next", c);
+    }
+}
+
 static int weight(int k) { switch (k) { case 1: return 4; case 2: k += 5; [[fallthrough]]; default: return k; } }
 
 static void switches(vector<double> &out, int n)
@@ -170,5 +190,6 @@ int main()
         checks(out, n, 1);
         steps(out.data(), from.data(), out, n);
         switches(out, n);
+        swaps(n);
     }
 }

@@ -1,0 +1,94 @@
+"""Input far past a limit gets a result or a located refusal, soon and in little memory."""
+
+import multiprocessing
+import resource
+from dataclasses import replace
+
+import pytest
+from differential import import_the_compiler
+
+from loopwright.cli.options import parse
+from loopwright.driver.build import build, translate
+from loopwright.support.diagnostics import Refusal
+
+MOST_CPU_SECONDS = 15
+MOST_BYTES = 3 << 30
+
+
+def doubling(pattern, count=40):
+    return "".join(pattern.replace("@", str(k + 1)).replace("~", str(k)) for k in range(count))
+
+
+def directed(body, before="", directive="omp reverse"):
+    return f"{before}void f(int n, int *a) {{\n#pragma {directive}\nfor (int i = 0; i < n; i++) {{ {body} }}\n}}\n"
+
+
+def sac(body, before=""):
+    return f"use Array: all;\n{before}int main() {{ {body} }}\n"
+
+
+def fortran(body, before=""):
+    return f"module m\ncontains\n{before}subroutine s(a, n)\nreal a(:)\n{body}end\nend\n"
+
+
+MACROS = "#define M0 1\n" + doubling("#define M@ M~ + M~\n")
+ITSELF = '#include "monster.F90"\n' * 2
+PARENTHESES = f"{'(' * 30000}1{')' * 30000}"
+FUNCTION = "pure function f@(x)\nintent(in) x\nf@ = f~(x) + f~(2*x)\nend\n"
+FUNCTIONS = "pure function f0(x)\nintent(in) x\nf0 = x\nend\n" + doubling(FUNCTION)
+C_FUNCTIONS = "int g0(int x) { return x; }\n" + doubling("int g@(int x) { return g~(x) + g~(x + 1); }\n")
+TEMPORARIES = doubling("k@ = max(k~, n) - min(k~, 7)\n")
+TEMPLATE = "template <int n> struct T { enum { v = T<n - 1>::v }; };\n"
+MONSTERS = {
+    "macros.F90": (MACROS + "x = M40\nend\n", "limit"),
+    "includes.F90": (ITSELF, "limit"),
+    "constructs.f90": (fortran("do\n" * 9999 + "end do\n" * 9999), "limit"),
+    "parentheses.f90": (fortran(f"x = {PARENTHESES}\n"), "limit"),
+    "constant.f90": (fortran("integer, parameter :: k(2**30) = [(i, i=1, 2**30)]\n"), "limit"),
+    "unrolling.f90": (fortran("!$omp unroll full\ndo i = 1, 10**9\nx = i\nend do\n"), "limit"),
+    "calls.f90": (fortran("do i = 1, n\na(i) = f40(a(i))\nend do\n", FUNCTIONS), None),
+    "nest.f90": (fortran(doubling("do i@ = 1, n\n", 60) + "a(i1 + i60) = a(i30)\n" + "end do\n" * 60), None),
+    "temporaries.f90": (fortran(f"do k0 = 1, n\n{TEMPORARIES}a(k40) = 1\nend do\n"), None),
+    "shifts.f90": (fortran(f"a = {'eoshift(' * 30}a{', 1)' * 30}\n"), None),
+    "macros.c": (directed("a[i] = M40;", MACROS), "limit"),
+    "includes.c": (directed("a[i] = 1;", ITSELF.replace("F90", "c")), "does-not-compile"),
+    "constructs.c": (directed("if (n) " * 999 + "a[i] = 1;"), "limit"),
+    "parentheses.c": (directed(f"a[i] = {PARENTHESES};"), "does-not-compile"),
+    "terms.c": (directed(f"a[i] = {'n + ' * 99999}n;"), "limit"),
+    "unrolling.c": (directed("a[i] = 1;", directive="omp unroll partial(99999)"), "malformed-request"),
+    "calls.c": (directed("a[i] = g40(n);", C_FUNCTIONS), "cannot-tell"),
+    "open-strings.c": ("#if 0\n" + 'R"(' * 99999, None),
+    "templates.cpp": (directed("a[i] = T<9999>::v;", TEMPLATE), "does-not-compile"),
+    "includes.sac": (ITSELF.replace("F90", "sac"), "limit"),
+    "constructs.sac": (sac("x = 1;" + "if (true) { " * 9999 + "x = 2;" + "}" * 9999 + "return x;"), "limit"),
+    "parentheses.sac": (sac(f"return {PARENTHESES};"), "limit"),
+}
+
+
+def compile_under_caps(source, sender):
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    is_c = source.suffix in (".c", ".cpp")
+    command = ["translate"] if is_c else ["build", "-c"]
+    request = parse([*command, str(source), "-J", str(source.parent), "-o", f"{source}.out"]).request
+    try:
+        (translate if is_c else build)(replace(request, report=lambda message: None))
+        sender.send(None)
+    except Refusal as refusal:
+        sender.send(refusal.position and refusal.code)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def warm():
+    import_the_compiler()
+
+
+@pytest.mark.parametrize("name", MONSTERS)
+def test_monster(name, tmp_path):
+    text, code = MONSTERS[name]
+    (source := tmp_path / f"monster.{name.partition('.')[2]}").write_text(text)
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(target=compile_under_caps, args=(source, sender))
+    process.start()
+    process.join()
+    assert process.exitcode == 0 and receiver.recv() == code
