@@ -10,7 +10,6 @@ from __future__ import annotations
 from loopwright.frontends.python.native import (
     U8,
     U64,
-    Address,
     Pointer,
     address_of,
     atomic_load,
@@ -22,6 +21,7 @@ from loopwright.frontends.python.native import (
 )
 from loopwright.runtime import libc
 from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images.transfers import copy_value
 from loopwright.runtime.images.world import NOBODY, PAYLOAD, RADIX, Exchange, Level, Message, Slot, Team, Topic
 
 SCATTER = 0x9E3779B97F4A7C15
@@ -69,7 +69,7 @@ def meet(team: Team, where: bytes) -> int:
 
 
 def run(team: Team, exchange: Exchange) -> int:
-    """The data must be in whole words. It means nothing after an absence."""
+    """The data means nothing after an absence."""
     global allocated_bytes
     exchange.signature, allocated_bytes = int(U64(allocated_bytes) * SCATTER) ^ exchange.signature, 0
     if world.network is not None:
@@ -83,20 +83,12 @@ def run(team: Team, exchange: Exchange) -> int:
 
 
 @inline
-def _copy(target: Address, source: Address, size: int) -> None:
-    if size > size_of(int):
-        libc.memcpy(target, source, size)
-    elif size:
-        target.cast(int)[0] = source.cast(int)[0]
-
-
-@inline
 def _meet_at(team: Team, depth: int, exchange: Exchange, absence: int) -> int:
     level, total, size = team.levels[depth], start_of(exchange.data), len(exchange.data)
     posted, own = level.slots[level.own_part][0].messages[team.epoch & 1], buffer(int, PAYLOAD // 8)
-    _copy(own, total, size)
+    copy_value(own, total, size)
     # Nothing comes between these stores, so they take the cache line from its readers only once.
-    _copy(posted.payload, total, size)
+    copy_value(posted.payload, total, size)
     posted.signature, posted.absence = exchange.signature, absence
     atomic_store(address_of(posted.epoch), team.epoch, "release")
     waiter = waiting.Waiter()
@@ -114,7 +106,7 @@ def _meet_at(team: Team, depth: int, exchange: Exchange, absence: int) -> int:
                 world.mismatch(team.image(speaker), exchange.where)
             absence, payload = max(absence, message.absence), message.payload
         if not part:
-            _copy(total, payload, size)
+            copy_value(total, payload, size)
         elif size and absence == NOBODY and exchange.fold is not None:
             exchange.fold.apply(total, payload.cast(U8), size)
     waiter.finish()

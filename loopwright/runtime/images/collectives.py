@@ -11,7 +11,7 @@ from loopwright.runtime import libc, memory
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import barriers, mapping, transfers, world
 from loopwright.runtime.images.folds import Fold, Operation
-from loopwright.runtime.images.world import NOBODY, PAYLOAD, RADIX, Exchange, Level, Report, Team
+from loopwright.runtime.images.world import NETWORK_PAYLOAD, NOBODY, PAYLOAD, RADIX, Exchange, Level, Report, Team
 
 BLOCK = 8192
 
@@ -79,7 +79,7 @@ def combine(team: Team, fold: Fold, data: bytes, where: bytes) -> int:
     """Gives the absence. Images that are not to get the result keep their data."""
     exchange = Exchange()
     exchange.signature, exchange.fold, exchange.where = fold.signature(len(data)), fold, where
-    if len(data) <= (PAYLOAD if world.network is None else world.network.payload):
+    if len(data) <= (PAYLOAD if world.network is None else NETWORK_PAYLOAD):
         return _with_the_barrier(team, fold, exchange, data)
     gets_result = fold.gives_to(team.index)
     is_kept = fold.operation == Operation.BROADCAST or (world.network is None and team.count <= RADIX)
@@ -96,14 +96,14 @@ def combine(team: Team, fold: Fold, data: bytes, where: bytes) -> int:
 
 @inline
 def _with_the_barrier(team: Team, fold: Fold, exchange: Exchange, data: bytes) -> int:
-    carried, gets_result = buffer(int, BLOCK // 8), fold.gives_to(team.index)
+    carried, gets_result = buffer(int, NETWORK_PAYLOAD // 8), fold.gives_to(team.index)
     if gets_result and fold.operation == Operation.BROADCAST:
         libc.memset(carried, 0, len(data))
     else:
-        libc.memcpy(carried, start_of(data), len(data))
+        transfers.copy_value(carried, start_of(data), len(data))
     exchange.data = carried.view(len(data))
     if (absence := barriers.run(team, exchange)) == NOBODY and gets_result:
-        libc.memcpy(start_of(data), carried, len(data))
+        transfers.copy_value(start_of(data), carried, len(data))
     return absence
 
 

@@ -12,18 +12,29 @@ from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import world
 
 
+@inline
+def copy_value(target: Address, source: Address, size: int) -> None:
+    """Without a call for the usual sizes."""
+    if size == size_of(int):
+        target.cast(int)[0] = source.cast(int)[0]
+    elif size == size_of(I32):
+        target.cast(I32)[0] = source.cast(I32)[0]
+    elif size:
+        libc.memmove(target, source, size)
+
+
 def get(local: Address, remote: Address, size: int) -> None:
     if world.network is not None and world.is_far(remote):
         world.network.get(local, remote, size)
     else:
-        libc.memmove(local, remote, size)
+        copy_value(local, remote, size)
 
 
 def put(remote: Address, local: Address, size: int) -> None:
     if world.network is not None and world.is_far(remote):
         world.network.put(remote, local, size)
     else:
-        libc.memmove(remote, local, size)
+        copy_value(remote, local, size)
 
 
 def get_strided(local: Descriptor, remote: Descriptor) -> None:

@@ -46,7 +46,8 @@ NO_SUCH_IMAGE = "image %ld is not among the %ld images of the team"
 RADIX = 8
 """How many parts meet at each level of a barrier in shared memory."""
 MOST_STEPS = 64 - ADDRESS_BITS + 2
-PAYLOAD = 232
+PAYLOAD, NETWORK_PAYLOAD = 232, 8192
+"""How many bytes a barrier can carry."""
 ALIGNMENT = 128
 """Processors fetch cache lines in pairs."""
 
@@ -175,7 +176,6 @@ class Exchange(Record):
 class Network(Record):
     """How spread images do what others do in shared memory. Only programs that are linked with MPI have the code."""
 
-    payload: int
     serve: Callable[[], None]
     fence: Callable[[], None]
     apply: Callable[[int, Address, int, int, int], int]

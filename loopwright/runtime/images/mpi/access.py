@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, Address, Pointer, atomic_fence, inline, pointer_at
-from loopwright.runtime import libc
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import mapping, transfers, world
 from loopwright.runtime.images.mpi import cache, exposure, library, pieces
@@ -38,7 +37,7 @@ def nearby(remote: Address) -> Address:
 
 def get(local: Address, remote: Address, size: int) -> None:
     if _may_be_nearby(remote) and (near := nearby(remote)):
-        libc.memcpy(local, near, size)
+        transfers.copy_value(local, near, size)
     elif size <= LARGEST_CACHED:
         cache.get(local, int(remote), size)
     else:
@@ -47,7 +46,7 @@ def get(local: Address, remote: Address, size: int) -> None:
 
 def put(remote: Address, local: Address, size: int) -> None:
     if _may_be_nearby(remote) and (near := nearby(remote)):
-        libc.memcpy(near, local, size)
+        transfers.copy_value(near, local, size)
     elif size <= LARGEST_CACHED:
         cache.put(int(remote), local, size)
     else:

@@ -9,7 +9,6 @@ that it stored are sent later, since other images may be storing to the rest. Ad
 from __future__ import annotations
 
 from loopwright.frontends.python.native import (
-    I32,
     NULL,
     U8,
     U64,
@@ -30,6 +29,7 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import libc
 from loopwright.runtime.images import mapping, world
 from loopwright.runtime.images.mpi import exposure, library, pieces
+from loopwright.runtime.images.transfers import copy_value
 
 SECTOR = 4096
 SECTORS = 64
@@ -66,23 +66,13 @@ def _hint(start: int) -> Pointer[U8]:
 
 
 @inline
-def _copy(target: Address, source: Address, size: int) -> None:
-    if size == size_of(int):
-        target.cast(int)[0] = source.cast(int)[0]
-    elif size == size_of(I32):
-        target.cast(I32)[0] = source.cast(I32)[0]
-    else:
-        libc.memcpy(target, source, size)
-
-
-@inline
 def get(local: Address, remote: int, size: int) -> None:
     offset = remote & LINE - 1
     line = lines[_hint(remote - offset)[0]]
     uses = atomic_load(address_of(line.uses), "acquire")
     is_fetched = atomic_load(address_of(line.fetched), "acquire") >> offset // SECTOR & 1
     if line.start == remote - offset and is_fetched and offset % SECTOR + size <= SECTOR:
-        _copy(local, line.data + offset, size)
+        copy_value(local, line.data + offset, size)
         atomic_fence("acquire")
         if atomic_load(address_of(line.uses), "monotonic") == uses:
             return
@@ -105,9 +95,9 @@ def put(remote: int, local: Address, size: int) -> None:
         while size:
             offset = remote & LINE - 1
             line, length = _line_at(remote - offset), min(size, SECTOR - offset % SECTOR)
-            _copy(line.data + offset, local, length)
+            copy_value(line.data + offset, local, length)
             if length <= size_of(int):
-                _copy(line.is_stored + offset, start_of(STORED), length)
+                copy_value(line.is_stored + offset, start_of(STORED), length)
             else:
                 libc.memset(line.is_stored + offset, 1, length)
             line.dirty |= U64(1) << offset // SECTOR

@@ -21,9 +21,7 @@ from loopwright.runtime import libc, memory
 from loopwright.runtime.images import waiting, world
 from loopwright.runtime.images.mpi import access, library
 from loopwright.runtime.images.mpi.library import Tag
-from loopwright.runtime.images.world import NOBODY, Team
-
-PAYLOAD = 8192
+from loopwright.runtime.images.world import NETWORK_PAYLOAD, NOBODY, Team
 
 
 class Kind(IntEnum):
@@ -41,7 +39,7 @@ class Letter(Record):
     signature: int
     team: Team
     """The receiver's."""
-    payload: Pointer[U8] = buffer(U8, PAYLOAD)
+    payload: Pointer[U8] = buffer(U8, NETWORK_PAYLOAD)
 
 
 HEADER = 32

@@ -98,7 +98,7 @@ def _divide_cores(node: int) -> int:
 
 
 def _connect() -> None:
-    network.payload, network.serve, network.fence, network.apply = letters.PAYLOAD, _serve, access.fence, access.apply
+    network.serve, network.fence, network.apply = _serve, access.fence, access.apply
     network.nearby, network.get, network.put = access.nearby, access.get, access.put
     network.move_strided, network.meet, network.combine = access.move_strided, rounds.meet, rounds.combine
     network.signal, network.await_signal = letters.signal, letters.await_signal
