@@ -25,7 +25,7 @@ from programs import REFERENCES, run
 
 import loopwright
 from loopwright.cli.options import parse
-from loopwright.driver import build, cxx
+from loopwright.driver import build, cxx, mpi
 from loopwright.frontends.cxx import completion, selection
 
 STRICT = "-ffp-model=strict"
@@ -45,6 +45,8 @@ class Route:
     machine: dict = field(default_factory=dict)
     """Settings that replace the host's. LLVM splits vectors that are too wide for the host."""
     environment: dict = field(default_factory=dict)
+    way: str = "native"
+    """The value of `--route`."""
 
 
 _OFFLOAD = ("-fopenmp", "-fopenacc", "-foffload=disable")
@@ -60,6 +62,9 @@ ROUTES = {
     "openacc-source": Route(("--target", "gpu", STRICT), threads=(2,), host_flags=_OFFLOAD),
     "offload-source": Route(("--target", "gpu", "--directive", "openmp", STRICT), threads=(3,), host_flags=_OFFLOAD),
     "emulated-gpu": Route(("--target", "gpu", STRICT), threads=(2,), environment=_EMULATED),
+    "images": Route((), threads=(1,)),
+    "images-by-source": Route(("-O1",), threads=(1,), way="source"),
+    "images-by-mpi": Route(("--comm", "mpi"), threads=(1,), environment={"LOOPWRIGHT_NODE_SHARING": "off"}),
 }
 
 
@@ -93,9 +98,10 @@ def check(program, folder, routes=None):
     for name in routes or program.routes:
         route, wanted = ROUTES[name], expected
         executable = _built(program, source, folder / name, route)
+        launcher = mpi.launcher(program.images) if "mpi" in route.flags else []
         for threads in route.threads:
             environment = {"OMP_NUM_THREADS": str(threads), "LOOPWRIGHT_IMAGES": str(program.images)}
-            output = run([executable], folder, env=environment | route.environment).stdout
+            output = run([*launcher, executable], folder, env=environment | route.environment).stdout
             if threads == route.threads[0] and not program.is_exact and STRICT not in route.flags:
                 wanted = output
             _assert_same(output, wanted, f"{name} on {threads} threads")
@@ -105,7 +111,7 @@ def check(program, folder, routes=None):
 def _built(program, source, executable, route):
     is_native = route.host_flags is None
     output = executable if is_native else executable.with_suffix(".c" if program.suffix == ".sac" else program.suffix)
-    command = ["build", "--route", "native"] if is_native else ["translate"]
+    command = ["build", "--route", route.way] if is_native else ["translate"]
     arguments = [*command, str(source), "-J", str(source.parent), *program.flags, *route.flags, "-o", str(output)]
     request = replace(parse(arguments).request, report=lambda message: None)
     with_machine = build.with_machine

@@ -13,6 +13,8 @@ SLICE = [
     ("columns", 1, 2, "strict openacc-source"),
     ("idioms", 2, 5, "strict"),
     ("idioms", 3, 5, "strict"),
+    ("exchanges", 0, 14, "images images-by-source"),
+    ("exchanges", 1, 10, "images-by-source images-by-mpi"),
     ("kernels", 0, 8, "default"),
     ("kernels", 1, 8, "other-machine"),
     ("kernels", 2, 8, "strict"),

@@ -18,6 +18,7 @@ SUMMARIES = {
     "explain": "show what happens to each loop nest, and why",
     "verify": "run the original and the optimised program, and compare their output and time",
     "tune": "search for a faster schedule, and write it as directives",
+    "prif": "write the module prif and its runtime, for building translated coarrays",
     "clawfc": "translate, with the CLAW compiler's flags",
     "sac2c": "build a SaC program, with sac2c's flags",
 }

@@ -16,7 +16,7 @@ def main() -> NoReturn:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments[:1] in (["clawfc"], ["sac2c"]):
+    if arguments[:1] in (["clawfc"], ["sac2c"], ["prif"]):
         return int(resolve_name(f"loopwright.cli.{arguments[0]}:main")(arguments[1:]))
     command = parse(arguments)
     return COMMANDS[command.name](command)

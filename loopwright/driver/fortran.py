@@ -41,7 +41,8 @@ def _may_fall_back(request: Request) -> bool:
 def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         summaries = Summaries(request, Path(scratch))
-        alone = [ProgramFile(paths[0], SourceFile.read(paths[0]), [])] if len(paths) == 1 else None
+        is_alone = len(paths) == 1 and not request.reading.module_folder and not request.reading.include_folders
+        alone = [ProgramFile(paths[0], SourceFile.read(paths[0]), [])] if is_alone else None
         texts = {file.path: text for file, text in translations(alone or in_build_order(paths, request), summaries)}
     for path, content in by_products(summaries.made, request).items():
         write_whole(path, content, make_folder=True)

@@ -37,6 +37,7 @@ class ProgramFile:
     """Those, and the ones that they need in turn."""
     parsed: nodes.ParsedFile | None = None
     """As native code reads it, until it is lifted."""
+    has_main: bool = False
 
 
 def in_build_order(paths: Sequence[Path], request: Request) -> list[ProgramFile]:
@@ -68,6 +69,7 @@ def _surveyed(path: Path, request: Request) -> ProgramFile:
             raise
         parsed = parse_file(source, request.settings, request.reading)
     file = ProgramFile(path, source, parsed.files[1:], parsed=parsed)
+    file.has_main = any(isinstance(item, nodes.Program) for item in parsed.items)
     for item in _items(parsed.items):
         position = parsed.position(item.start) if isinstance(item, nodes.Use | nodes.Module | nodes.Submodule) else None
         match item:

@@ -7,16 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from loopwright.driver import prif
 from loopwright.driver.compile import translated_source
+from loopwright.driver.fortran_coarrays import OUR_COARRAYS, Coarrays
 from loopwright.driver.fortran_files import ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.host_tools import host_flags, run_host
 from loopwright.driver.request import Compiled, Request
+from loopwright.frontends.fortran import module_files
+from loopwright.frontends.fortran.serial.starters import SUPPORT
 from loopwright.frontends.fortran.syntax.options import OWN_MACROS, options_for
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import write_whole
 from loopwright.support.source import read_bytes
 
 _OPENMP = re.compile(rb"^(?:[ \t]*!|[c*])\$(?:omp|[ \t&\d])|^[ \t]*#.*\b_OPENMP\b", re.IGNORECASE | re.MULTILINE)
+_USES_PRIF = re.compile(rb"\buse\b[\s,:]*(?:non_intrinsic[\s:]*)?prif\b", re.IGNORECASE)
 _OPENACC = re.compile(rb"^(?:[ \t]*!|[c*])\$acc", re.IGNORECASE | re.MULTILINE)
 _FIRST_ERROR = re.compile(r"^(.+?):(\d+):(\d+)[-\d]*:\n(?:\n| .*\n)*(?:Fatal )?Error: (.*)", re.MULTILINE)
 _LOOP_CONSTRUCT = re.compile(
@@ -25,9 +30,10 @@ _LOOP_CONSTRUCT = re.compile(
 
 
 def translations(files: Sequence[ProgramFile], summaries: Summaries) -> Iterator[tuple[ProgramFile, bytes]]:
+    coarrays = Coarrays(files, summaries)
     for file in files:
         module, made = summaries.lift(file)
-        text = translated_source(module, "fortran", summaries.request)
+        text = coarrays.translated(file, translated_source(module, "fortran", summaries.request), made)
         summaries.add(made)
         yield file, text
 
@@ -50,13 +56,21 @@ def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) ->
         if text != file.source.content:
             translated = scratch / str(index) / file.path.name
             write_whole(translated, text, make_folder=True)
-        flags = [f"-J{modules}", f"-I{modules}", *language_flags(file, request), *threading, *host_flags(request)]
+        flags = [f"-J{modules}", f"-I{modules}", *language_flags(file, request), *threading]
+        flags += [each for each in host_flags(request) if each != OUR_COARRAYS]
+        if _USES_PRIF.search(text) and not _has_own_prif(files, request):
+            flags.append(f"-I{prif.place('prif.mod', scratch / 'prif').parent}")
         if warnings := _run_compiler([*flags, "-c", translated, "-o", objects[file.path]], file):
             request.report(warnings)
     compiled.objects = [objects[path] for path in paths]
-    module_files = {path.name: read_bytes(path) for path in sorted(modules.iterdir())}
-    compiled.by_products = by_products(summaries.made | module_files, request)
+    # No other file needs the helpers' module, and a stale copy in the current folder would hide the next one.
+    made = {path.name: read_bytes(path) for path in sorted(modules.iterdir()) if not path.name.startswith(SUPPORT)}
+    compiled.by_products = by_products(summaries.made | made, request)
     return compiled
+
+
+def _has_own_prif(files: Sequence[ProgramFile], request: Request) -> bool:
+    return any("prif" in file.defines for file in files) or module_files.is_foreign("prif", request.reading)
 
 
 def _run_compiler(arguments: Sequence[str | Path], file: ProgramFile) -> str:
@@ -70,8 +84,8 @@ def _run_compiler(arguments: Sequence[str | Path], file: ProgramFile) -> str:
             raise
         position = source.at(int(found[2]), int(found[3]))
         if found[4].startswith("Coarrays disabled"):  # With -fcoarray=single, it would silently run on one image.
-            advice = "use the native route, or choose the system compiler's own coarrays with -fcoarray="
-            raise Refusal("not-covered", position, "the source route does not cover coarrays", help=advice) from None
+            problem = "translated source does not cover coarrays in included files or macros"
+            raise Refusal("not-covered", position, problem, help="use the native route") from None
         raise Refusal(refusal.code, position, found[4].replace(" at (1)", "")) from None
 
 

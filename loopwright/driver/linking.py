@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loopwright.driver import mpi
+from loopwright.driver import mpi, prif
 from loopwright.driver.host_tools import run_host
 from loopwright.driver.request import Compiled, Request
 from loopwright.driver.runtime_library import objects_for
@@ -36,19 +36,25 @@ def joined(objects: Sequence[bytes]) -> bytes:
 def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, request: Request) -> None:
     objects = [*(path for each in results for path in each.objects), *given]
     contents = [read_bytes(path) for path in objects if ".so" not in path.suffixes]
+    if prif.is_needed_by(contents, [*given, *request.link_flags]):
+        if request.product == "library":
+            raise Refusal("bad-option", None, "on the source route, coarrays cannot be in a shared library")
+        with TemporaryDirectory(prefix="loopwright-") as folder:
+            link(results, [*given, prif.place("prif.o", Path(folder))], output, request)
+        return
     linkers = {each.linker for each in results}
     linker = next((name for name in ("FC", "CXX") if name in linkers), "CC")
     # Objects that were compiled earlier say what they need only through their symbols.
     libraries = [flag for symbol, flag in _LIBRARY_OF_SYMBOL.items() if any(symbol in each for each in contents)]
     flags = [*(flag for each in results for flag in each.link_flags), *request.link_flags]
     shared = ["-shared"] if request.product == "library" else []
-    if request.transport == "mpi" and any(b"lw_images_" in each for each in contents):
+    if request.transport == "mpi" and any(b"lw_images_" in each or b"lw_prif_" in each for each in contents):
         if shared:
             raise Refusal("bad-option", None, "`--comm mpi` is for a program, not for a shared library")
         contents.append(mpi.TRANSPORT)
         flags += mpi.link_flags()
     runtime = objects_for(contents)
-    with replacing(output) as scratch:
+    with replacing(output) as linked:
         needed = ["-Wl,--as-needed", *dict.fromkeys(libraries), "-lgomp", "-lm", "-pthread"]
-        if warnings := run_host(linker, [*shared, *objects, *runtime, "-o", scratch, *flags, *needed]):
+        if warnings := run_host(linker, [*shared, *objects, *runtime, "-o", linked, *flags, *needed]):
             request.report(warnings)

@@ -9,10 +9,19 @@ from codecs import BOM_UTF8
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from loopwright.support.diagnostics import Position, Refusal
 
 LARGEST_FILE = 64 << 20
+
+
+class Revision(NamedTuple):
+    """Statements that take the place of a range of a file. Each may begin with a label, and then with indentation."""
+
+    start: int
+    end: int
+    lines: list[str]
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:

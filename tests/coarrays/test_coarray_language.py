@@ -34,7 +34,7 @@ def test_a_program_prints_what_the_standard_says(name, tmp_path):
     assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
 
 
-@pytest.mark.parametrize("name", ["access", "halos"])
+@pytest.mark.parametrize("name", ["access", "halos", "translation"])
 def test_each_image_sees_the_others_data(name, tmp_path):
     program = built(PROGRAMS / f"{name}.f90", tmp_path)
     for images in (1, 2, 3):

@@ -115,27 +115,6 @@ module m; type @t; contains; procedure(p), deferred :: d; end type; {BOUND}end |
 integer a(2); data @a /3*0/; end | there are more values than variables
 integer a(2); data @a(3) /0/; end | these subscripts must be constants within
 real a(2), b(2); equivalence (a, b), (a(1), @b(2)); end | this contradicts another equivalence
-subroutine s; real @x[*]; end | 'x' is a coarray, and must be saved, allocatable or an argument
-real, pointer :: @x[*]; end | 'x' is a coarray, and cannot be a pointer
-real @x[2]; end | each codimension needs an upper bound, and only the last is `*`
-real, allocatable :: @x[*]; end | 'x' is a coarray, and must have cobounds such as [:]
-type t; real, allocatable :: c[:]; end type; type(t) @x(2); end | 'x' has a coarray component
-use iso_fortran_env; type(lock_type) @l; end | 'l' is type(lock_type), and must be a coarray
-y = @x[1]; end | what is given cosubscripts must be a coarray
-real x[2, *]; y = @x[1]; end | this coarray has corank 2, but is given 1 cosubscripts
-real, allocatable :: x(:)[:]; allocate (@x(2)); end | this coarray has corank 1, and needs as many cobounds
-real, target :: x[*]; real, pointer :: p; p => @x[1]; end | a pointer cannot point at another image
-call s(@y); contains; subroutine s(x); real x[*]; end; end | the argument 'x' of 's' must be given a coarray
-pure subroutine s(x); real, intent(inout) :: x[*]; @x[1] = 0; end | a pure procedure cannot change the data of another
-pure subroutine s; @sync all; end | an image control statement is not allowed in a pure procedure
-critical; @sync all; end critical; end | an image control statement is not allowed in `critical`
-do; critical; @exit; end critical; end do; end | nothing may leave `critical`
-critical; @go to 10; end critical; 10 end | nothing may leave `critical`
-use iso_fortran_env; type(event_type) e[*]; event wait (@e[1]); end | an image can only wait for its own event
-integer i[*]; lock (@i); end | the lock must be type(lock_type)
-call atomic_add(@i, 1); end | the argument 'atom' of 'atomic_add' must be a coarray
-real x[*]; call co_sum(@x[1]); end | the argument 'a' of 'co_sum' must be a variable of this image
-call co_reduce(x, @f); contains; pure function f(a); intent(in) a; f = a; end; end | the argument 'operation' of
 """  # noqa: E501
 
 UNCOVERED = """

@@ -18,6 +18,11 @@ _CLAW = re.compile(rb"\$claw|claw-guard", re.IGNORECASE)
 _PREPROCESSED = re.compile(rb"^[ \t]*(?:#|!\$[ \t]|include[ \t]*['\"])", re.IGNORECASE | re.MULTILINE)
 
 
+def has_unseen_text(file: SourceFile, reading: Reading) -> bool:
+    """For source output, which does not preprocess."""
+    return bool(reading.defines or _PREPROCESSED.search(file.content))
+
+
 def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     return lift(parse_file(file, settings, reading), file, settings, reading)
 
@@ -34,7 +39,7 @@ def lift(parsed: nodes.ParsedFile, file: SourceFile, settings: Settings, reading
         entries.split_all(lifter, parsed.items)
         legacy.modernise(parsed)
     lifter.has_columns = has_claw
-    lifter.has_gaps = lifter.is_source and bool(reading.defines or _PREPROCESSED.search(file.content))
+    lifter.has_gaps = lifter.is_source and has_unseen_text(file, reading)
     module = lifter.module
     prog.store_settings(module, settings)
     source = lifter.builder.add(spans.source_op(parsed))

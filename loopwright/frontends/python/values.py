@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType
 
 from xdsl.ir import SSAValue
@@ -186,6 +186,8 @@ class Frame:
         elif isinstance(value.kind, kinds.Number) and isinstance(kind, kinds.Number):
             if kind != BOOL and (kind.is_real or not value.kind.is_real):
                 return self.cast(value, kind)
+        elif isinstance(value.kind, kinds.Function) and kind == replace(value.kind, is_closure=True):
+            return self.cast(value, kind)
         elif _is_compatible(value.kind, kind):
             return Scalar(kind, value.ssa)
         raise SubsetError(f"expected {kind}, not {value.kind}")

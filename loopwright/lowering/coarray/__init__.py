@@ -1,4 +1,4 @@
-"""Coarrays on shared memory: remote data is reached by plain addresses, and the rest by calls of the runtime."""
+"""Coarrays on shared memory: remote data is reached by plain addresses, and the rest by calls of PRIF."""
 
 PASSES = {
     "offer-halos": "halos:OfferHalosPass",

@@ -1,145 +1,122 @@
-"""Image control statements and collectives, as calls of the runtime."""
+"""Image control statements, collectives, atomic subroutines and inquiries, as calls of PRIF."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, SSAValue
 
-from loopwright.dialects import coarray, prog
+from loopwright.dialects import coarray, prif, prog
 from loopwright.lowering.coarray.cobounds import given_to
-from loopwright.lowering.coarray.images import runtime
-from loopwright.lowering.io.descriptions import category_of
-from loopwright.lowering.io.runtime_call import RuntimeCall, is_array
+from loopwright.lowering.io.runtime_call import RuntimeCall
 
-_COMBINATIONS = ("co_sum", "co_min", "co_max")
+_Operands = dict[str, SSAValue]
+_BY_ADDRESS = ("event_post", "lock", "unlock")
+_KEYWORDS = {
+    "images": "image_set",
+    "number": "team_number",
+    "event": "event_var_ptr",
+    "window": "image_num",
+    "operation": "operation_wrapper",
+}
 
 
-@dataclass(frozen=True)
-class _Request:
-    builder: prog.Builder
-    op: coarray.ControlOp
-    named: Mapping[str, SSAValue]
-
-    def call(self, function: str) -> RuntimeCall:
-        return runtime(self.builder, function)
-
-    def at(self, function: str, key: str) -> RuntimeCall:
-        """A call whose first argument is the address of a place."""
-        return self.call(function).add(self.named[key], prog.Passing.REFERENCE, "inout")
-
-    def reported(self, call: RuntimeCall) -> RuntimeCall:
-        return call.storage(self.named.get("stat"), "inout").storage(self.named.get("errmsg"), "inout").where()
-
-    def run(self, call: RuntimeCall) -> None:
-        self.reported(call).build()
-
-    def result(self, call: RuntimeCall, kind: Attribute) -> SSAValue:
-        return self.reported(call).build(kind).results[0]
+def _call(builder: prog.Builder, procedure: str, named: _Operands, result: Attribute) -> SSAValue:
+    return builder.value(prif.CallOp(procedure, named, result))
 
 
 def lower(builder: prog.Builder, op: coarray.ControlOp) -> None:
-    _ACTIONS[op.action.data](_Request(builder, op, op.named))
-
-
-def atomic(builder: prog.Builder, op: coarray.AtomicOp) -> SSAValue:
-    call = runtime(builder, "atomics_apply").number(coarray.ATOMIC_ACTIONS.index(op.action.data))
-    call.storage(op.atom, "inout")
-    operands: list[prog.Operand] = [*op.values, 0, 0]
-    for operand in operands[:2]:
-        call.number(operand)
-    return call.build(i64).results[0]
-
-
-def _sync_images(request: _Request) -> None:
-    images = request.named.get("images")
-    if images is None:
-        request.run(request.call("sync_everyone"))
-    elif is_array(images):
-        request.run(request.call("sync_images").descriptor(images))
+    action = op.action.data
+    if action in _OF_COARRAYS:
+        _OF_COARRAYS[action](builder, op)
+        return
+    keywords = _KEYWORDS | {
+        "image": "source_image" if action == "co_broadcast" else "result_image",
+        "lock": "critical_coarray" if action.endswith("critical") else "lock_var_ptr",
+    }
+    named = {keywords.get(key, key): value for key, value in op.named.items()}
+    if action == "form_team":
+        team = named.pop("team")
+        builder.store(_call(builder, action, named, prog.content_of(team)), team)
+    elif action in ("co_min", "co_max") and isinstance(
+        prog.element_of(prog.content_of(named["a"])), prog.CharacterType
+    ):
+        builder.add(prif.CallOp(f"{action}_character", named))
     else:
-        request.run(request.call("sync_image").number(images))
+        builder.add(prif.CallOp(action + "_indirect" * (action in _BY_ADDRESS), named))
 
 
-def _form_team(request: _Request) -> None:
-    named = request.named
-    call = request.call("teams_form").number(named["number"]).number(named.get("new_index", 0))
-    request.builder.store(request.result(call, prog.content_of(named["team"])), named["team"])
+def atomic(builder: prog.Builder, op: coarray.AtomicOp) -> SSAValue | None:
+    action, is_read = op.action.data, op.result.first_use is not None
+    keywords = ("new", "compare") if action == "cas" else ("value",)
+    named = {"atom_remote_ptr": op.atom, **dict(zip(keywords, op.values, strict=False))}
+    if action in prif.ATOMIC_UPDATES:
+        name = f"fetch_{action}" if is_read else action
+    else:
+        name = f"{action}_{'logical' if isinstance(prog.content_of(op.atom), prog.LogicalType) else 'int'}"
+    has_result = is_read or action in ("ref", "cas")
+    return builder.add(prif.CallOp(f"atomic_{name}_indirect", named, i64 if has_result else None)).result
 
 
-def _collective(request: _Request) -> None:
-    action, data = request.op.action.data, request.named["a"]
-    family = "combine" if action in _COMBINATIONS else action.removeprefix("co_")
-    call = request.call(f"collectives_{family}_{'array' if is_array(data) else 'scalar'}")
-    if action in _COMBINATIONS:
-        call.number(_COMBINATIONS.index(action)).number(int(category_of(prog.content_of(data))))
-    (call.descriptor if is_array(data) else call.storage)(data, "inout")
-    request.reported(call.number(request.named.get("image", 0)))
-    if "operation" in request.named:
-        call.add(request.named["operation"], prog.Passing.VALUE)
-    call.build()
+def query(builder: prog.Builder, op: coarray.QueryOp) -> SSAValue:
+    question, named = op.question.data, op.named
+    suffix = (
+        "_no_coarray"
+        if question == "this_image"
+        else f"_with_{min(named)}"
+        if question == "num_images" and named
+        else ""
+    )
+    return _call(builder, question + suffix, named, i64)
 
 
-def _size(request: _Request) -> SSAValue:
-    builder = request.builder
-    data = builder.target(request.named["box"])
+def _reports(op: coarray.ControlOp) -> _Operands:
+    return {key: value for key, value in op.named.items() if key in ("stat", "errmsg")}
+
+
+def _size(builder: prog.Builder, op: coarray.ControlOp) -> SSAValue:
+    data = builder.target(op.named["box"])
     size = builder.inquire(prog.Inquiry.ELEMENT_SIZE, data)
     for dimension in range(prog.rank_of(prog.content_of(data))):
         size = builder.apply("mul", size, builder.inquire(prog.Inquiry.EXTENT, data, dimension))
     return size
 
 
-def _on_box(request: _Request, function: str) -> RuntimeCall:
-    return RuntimeCall(request.builder, f"coarrays_{function}").add(
-        request.named["box"], prog.Passing.REFERENCE, "inout"
+def _on_box(builder: prog.Builder, op: coarray.ControlOp, function: str) -> RuntimeCall:
+    return RuntimeCall(builder, f"coarrays_{function}").add(op.named["box"], prog.Passing.REFERENCE, "inout")
+
+
+def _note_holder(builder: prog.Builder, op: coarray.ControlOp, handle: SSAValue) -> None:
+    """`end team` must find the variable, to leave it unallocated."""
+    builder.add(prif.CallOp("set_context_data", {"coarray_handle": handle, "context_data": op.named["box"]}))
+
+
+def _share(builder: prog.Builder, op: coarray.ControlOp) -> None:
+    size = _size(builder, op)
+    wanted = {"size_in_bytes": builder.apply("add", size, coarray.HEADER_BYTES)}
+    handle = _call(builder, "allocate_coarray", wanted | _reports(op), prog.ADDRESS)
+    _note_holder(builder, op, handle)
+    _on_box(builder, op, "share").add(handle, prog.Passing.VALUE).number(0 if op.has("undefined") else size).build()
+    for position, cobound in enumerate(given_to(op)):
+        _on_box(builder, op, "set_cobound").number(position).number(cobound).build()
+
+
+def _unshare(builder: prog.Builder, op: coarray.ControlOp) -> None:
+    if not op.has("undefined"):
+        builder.add(prif.CallOp("sync_all", _reports(op)))
+    handle = (
+        _on_box(builder, op, "unshare").number(0 if op.has("undefined") else _size(builder, op)).build(prog.ADDRESS)
     )
+    builder.add(prif.CallOp("deallocate_coarray", {"coarray_handle": handle.results[0], **_reports(op)}))
 
 
-def _share(request: _Request) -> None:
-    size = _size(request)
-    allocation = request.call("heap_allocate").number(request.builder.apply("add", size, coarray.HEADER_BYTES))
-    block = request.result(allocation.add(request.named["box"], prog.Passing.REFERENCE, "inout"), prog.ADDRESS)
-    _on_box(request, "share").add(block, prog.Passing.VALUE).number(0 if request.op.has("undefined") else size).build()
-    for position, cobound in enumerate(given_to(request.op)):
-        _on_box(request, "set_cobound").number(position).number(cobound).build()
+def _moved(builder: prog.Builder, op: coarray.ControlOp) -> None:
+    data = builder.inquire(prog.Inquiry.ADDRESS, builder.target(op.named["box"]))
+    _note_holder(builder, op, builder.apply("offset", data, builder.constant(-coarray.HEADER_BYTES)))
 
 
-def _unshare(request: _Request) -> None:
-    if not request.op.has("undefined"):
-        request.run(request.call("sync_all"))
-    block = _on_box(request, "unshare").number(0 if request.op.has("undefined") else _size(request)).build(prog.ADDRESS)
-    request.run(request.call("heap_release").add(block.results[0], prog.Passing.VALUE))
-
-
-def _moved(request: _Request) -> None:
-    builder, box = request.builder, request.named["box"]
-    data = builder.inquire(prog.Inquiry.ADDRESS, builder.target(box))
-    block = builder.apply("offset", data, builder.constant(-coarray.HEADER_BYTES))
-    request.call("heap_moved").add(block, prog.Passing.VALUE).add(box, prog.Passing.REFERENCE, "inout").build()
-
-
-def _lock(request: _Request) -> None:
-    request.run(request.at("locks_lock", "lock").storage(request.named.get("acquired_lock"), "inout"))
-
-
-_ACTIONS: dict[str, Callable[[_Request], object]] = {
-    "sync_all": lambda it: it.run(it.call("sync_all")),
-    "sync_memory": lambda it: it.run(it.call("sync_memory")),
-    "sync_images": _sync_images,
-    "sync_team": lambda it: it.run(it.call("sync_team").number(it.named["team"])),
-    "form_team": _form_team,
-    "change_team": lambda it: it.run(it.call("teams_change").number(it.named["team"])),
-    "end_team": lambda it: it.run(it.call("teams_end")),
-    "fail_image": lambda it: it.call("launch_fail_image").build(),
-    "event_post": lambda it: it.run(it.at("events_post", "event").number(it.named.get("window", 0))),
-    "event_wait": lambda it: it.run(it.at("events_wait", "event").number(it.named.get("until_count", 1))),
-    "lock": _lock,
-    "unlock": lambda it: it.run(it.at("locks_unlock", "lock")),
-    "critical": lambda it: it.run(it.at("locks_enter_critical", "lock")),
-    "end_critical": lambda it: it.at("locks_leave_critical", "lock").build(),
-    **dict.fromkeys((*_COMBINATIONS, "co_broadcast", "co_reduce"), _collective),
+_OF_COARRAYS: dict[str, Callable[[prog.Builder, coarray.ControlOp], None]] = {
     "share": _share,
     "unshare": _unshare,
     "moved": _moved,

@@ -19,7 +19,7 @@ _ACCESSES = (coarray.WindowOp, coarray.RemoteOp, coarray.CoboundOp)
 
 @dataclass(frozen=True)
 class LowerCoarrays(ModulePass):
-    """Turns access to other images into loads and stores, and image control into calls of the runtime.
+    """Turns access to other images into loads and stores, and image control into calls of PRIF.
 
     x = a(i)[k]  ->  x = view(address of a + windows(k))(i)
     """
@@ -48,7 +48,7 @@ def _lowered(op: Operation, images: Images, cobounds: Cobounds) -> SSAValue | No
         case coarray.WindowOp():
             return images.window(builder, op)
         case coarray.QueryOp():
-            return images.answer(builder, op)
+            return control.query(builder, op)
         case coarray.CoboundOp():
             return cobounds.value(builder, op)
         case coarray.RemoteOp():

@@ -1,4 +1,4 @@
-"""What the program asks about images. The common questions are loads of the runtime's variables."""
+"""The windows of images, and the runtime's variables that compiled code reads."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from loopwright.dialects import coarray, prog
 from loopwright.lowering.io.runtime_call import RuntimeCall
 
 _UNSIGNED = IntegerType(64, Signedness.UNSIGNED)
-_OWN_STATE = {"this_image": "index", "num_images": "count"}
-_OF_A_TEAM = {"this_image": "teams_index", "num_images": "teams_count", "team_number": "teams_number"}
 
 
 def runtime(builder: prog.Builder, function: str) -> RuntimeCall:
@@ -32,7 +30,7 @@ class Images:
     def __init__(self) -> None:
         self._declared: dict[tuple[Operation | None, str], SSAValue] = {}
 
-    def _state(self, user: Operation, name: str, content: Attribute = i64) -> SSAValue:
+    def state(self, user: Operation, name: str, content: Attribute = i64) -> SSAValue:
         procedure = prog.procedure_of(user)
         assert procedure is not None
         if (procedure, name) not in self._declared:
@@ -49,25 +47,12 @@ class Images:
         for key, function in (("team", "teams_offset"), ("team_number", "teams_sibling_offset")):
             if key in named:
                 return asked(runtime(builder, function).number(named[key]).number(image).where())
-        listed = builder.load(self._state(op, "listed"))
+        listed = builder.load(self.state(op, "listed"))
         position = builder.convert(builder.apply("sub", image, 1), _UNSIGNED)
         choice = builder.add(prog.ConditionalOp(builder.apply("lt", position, builder.convert(listed, _UNSIGNED)), i64))
-        offsets = self._state(op, "offsets", prog.array([coarray.LISTED_WINDOWS], i64))
+        offsets = self.state(op, "offsets", prog.array([coarray.LISTED_WINDOWS], i64))
         builder.fill(choice.then, lambda: [builder.load(builder.element(offsets, image))])
         builder.fill(
             choice.otherwise, lambda: [asked(runtime(builder, "teams_offset").number(0).number(image).where())]
         )
         return choice.result
-
-    def answer(self, builder: prog.Builder, op: coarray.QueryOp) -> SSAValue:
-        question, named = op.question.data, op.named
-        team = named.get("team", 0)
-        if question in _OWN_STATE and not named:
-            return builder.load(self._state(op, _OWN_STATE[question]))
-        if "team_number" in named:
-            return asked(runtime(builder, "teams_sibling_count").number(named["team_number"]).where())
-        if question == "get_team":
-            return asked(runtime(builder, "teams_get").number(named["level"]))
-        if question == "image_status":  # Another image may change it at any time, so this is not pure.
-            return runtime(builder, "teams_status").number(team).number(named["image"]).where().build(i64).results[0]
-        return asked(runtime(builder, _OF_A_TEAM[question]).number(team))

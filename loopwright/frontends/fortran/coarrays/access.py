@@ -82,11 +82,7 @@ def coindexed(lifter: Lifter, node: nodes.Coindexed) -> Designator:
     cosubscripts = [lifter.scalar(each, Category.INTEGER, "a cosubscript") for each in written]
     keywords = [each for each in node.arguments if isinstance(each, nodes.Keyword)]
     options = _selector_options(lifter, [each for each in keywords if each.name != "stat"])
-    stats = [
-        lifter.definable(lifter.scalar(each.value, Category.INTEGER, "stat="))
-        for each in keywords
-        if each.name == "stat"
-    ]
+    stats = _stats(lifter, [each for each in keywords if each.name == "stat"])
 
     def window() -> SSAValue:
         image = image_of(lifter, described, [lifter.index(each) for each in cosubscripts])
@@ -100,6 +96,15 @@ def coindexed(lifter: Lifter, node: nodes.Coindexed) -> Designator:
 
     attributes = base.attributes - {"allocatable", "optional", "deferred_length"} | {"coindexed"}
     return replace(base, node=node, locate=locate, attributes=attributes, coarray=None, length=None)
+
+
+def _stats(lifter: Lifter, written: list[nodes.Keyword]) -> list[Designator]:
+    if len(written) > 1:
+        lifter.refuse(written[1], "syntax", "stat= is repeated")
+    stats = [lifter.definable(lifter.scalar(each.value, Category.INTEGER, "stat=")) for each in written]
+    if stats and stats[0].has("coindexed"):
+        lifter.refuse(stats[0].node, "coarray", "stat= cannot be on another image")
+    return stats
 
 
 def _report_failure(lifter: Lifter, stat: Designator, image: dict[str, SSAValue]) -> None:

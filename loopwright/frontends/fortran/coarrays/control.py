@@ -26,6 +26,8 @@ _OWN_OPTIONS = {"event wait": "until_count", "lock": "acquired_lock", "form team
 
 
 def check_allowed(lifter: Lifter, node: nodes.Node, what: str = "an image control statement") -> None:
+    if not lifter.lifts_coarrays:
+        lifter.not_covered(node, "coarrays")
     lifter.require_impure(node, what)
     if lifter.frame.concurrent:
         lifter.refuse(node, "coarray", f"{what} is not allowed in {lifter.frame.concurrent}")
@@ -101,7 +103,7 @@ _OPERANDS: dict[str, tuple[int, Callable[..., _Operands]]] = {
 
 
 def statement(lifter: Lifter, node: nodes.ImageControl) -> None:
-    if node.kind != "fail image":
+    if node.kind != "fail image" or not lifter.lifts_coarrays:
         check_allowed(lifter, node)
     count, operands_of = _OPERANDS[node.kind]
     if len(node.arguments) != count:
@@ -133,6 +135,8 @@ def _renamed(lifter: Lifter, written: nodes.Association) -> Variable:
     """A coarray under another name and other cobounds."""
     selector = lifter.expression(written.selector)
     access.coarray_of(lifter, selector, "the selector")
+    if not isinstance(written.selector, nodes.Name):
+        lifter.refuse(written.selector, "coarray", "the selector must be the name of a coarray")
     cobounds = declarations.cobounds_of(lifter, declarations.pairs_of(written.cobounds or ()), written.name)
     if not cobounds:
         lifter.refuse(written.name, "syntax", "this name needs cobounds")
@@ -147,7 +151,12 @@ def change_team(lifter: Lifter, node: nodes.ChangeTeam) -> None:
     check_allowed(lifter, node)
     with lifter.builder.scope():
         scope = Scope(Kind.CONSTRUCT, lifter.scope)
+        selected: set[str] = set()
         for each in node.associations:
+            for name, earlier in ((each.name, scope.names), (each.selector, selected)):
+                if isinstance(name, nodes.Name) and name.name in earlier:
+                    lifter.refuse(name, "declaration", f"'{name.spelling}' is associated twice")
+            selected.add(getattr(each.selector, "name", ""))
             scope.add(_renamed(lifter, each))
         with lifter.statement(node):
             team = access.team_of(lifter, lifter.expression(node.team))()

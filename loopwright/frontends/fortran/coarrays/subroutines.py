@@ -86,6 +86,9 @@ def _reduce(call: Call) -> None:
         call.refuse("operation", f"be a pure function of two scalars, with a result, of type {kind}")
     if _has_allocatables(kind) or (kind.category is Category.CHARACTER and kind.length is None):
         lifter.not_covered(call["a"].node, "a reduction of values whose size is not constant")
+    if lifter.is_source:
+        _operands(call, "result_image")
+        return
     symbol = f"{lifter.scope.prefix}reduce{next(lifter.serial)}"
     held = Variable(made_name("operation", call.node))
     held.type, held.interface, held.static = operation.type, interface, Static(f"{symbol}.operation")

@@ -20,6 +20,7 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation, match_arguments
 from loopwright.frontends.fortran.semantics.datatypes import UNKNOWN, Category
+from loopwright.frontends.fortran.semantics.intrinsic_modules import COARRAY_PROCEDURES
 from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression
 
 Handler = Callable[[Call], Expression | None]
@@ -159,7 +160,7 @@ def subroutine(names: str, signature: str, is_pure: bool = True) -> Callable[[An
     def declare(handler: AnyHandler) -> AnyHandler:
         def lift(invocation: Invocation) -> None:
             call = checked(invocation, signature)
-            if call.lifter.is_source:
+            if call.lifter.is_source and not COARRAY_PROCEDURES.fullmatch(call.name):
                 operands = {name: call.operand(name) for name in call.arguments}
                 call.builder.add(prog.IntrinsicOp(call.name, operands, None, ["impure"]))
             else:

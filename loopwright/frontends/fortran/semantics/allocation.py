@@ -26,6 +26,10 @@ def allocate(lifter: Lifter, node: nodes.Allocate) -> None:
     models = [key for key in ("source", "mold") if key in options]
     if len(models) + (node.type is not None) > 1:
         lifter.refuse(node, "syntax", "give only one of a type, source= and mold=")
+    if "source" in options and (copied := options["source"].type.derived) and copied.is_parallel:
+        lifter.refuse(
+            options["source"].node, "coarray", "a value that has a coarray, a lock or an event cannot be copied"
+        )
     with ExitStack() as scopes:
         is_repeated = len(node.objects) > 1 and not lifter.is_source
         if models and is_repeated and isinstance(options[models[0]], Computed):
@@ -66,7 +70,7 @@ def _in_turn(
     lifter: Lifter, node: nodes.Allocate | nodes.Deallocate, steps: Sequence[Callable[[], Operation]], options: _Options
 ) -> None:
     builder, is_allocation = lifter.builder, isinstance(node, nodes.Allocate)
-    if lifter.is_source:
+    if lifter.is_source and not any(_is_coarray(lifter, each, is_allocation) for each in node.objects):
         with lifter.statement(node):
             for written, step in zip(node.objects, steps, strict=True):
                 prog.set_span(builder.add(step()), (written.start, written.end))
@@ -84,6 +88,11 @@ def _in_turn(
                 builder.add(step())
             if box.coarray or isinstance(node.objects[index], nodes.Coindexed):
                 statements.hook("coarrays.allocation:share")(lifter, box, node.objects[index], options)
+
+
+def _is_coarray(lifter: Lifter, written: nodes.Expression, is_allocation: bool) -> bool:
+    box = _object(lifter, _allocated_part(written) if is_allocation else written)
+    return box.coarray is not None or isinstance(written, nodes.Coindexed)
 
 
 def _allocated_part(written: nodes.Expression) -> nodes.Expression:

@@ -18,7 +18,7 @@ from loopwright.frontends.fortran.semantics import (
     variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category
-from loopwright.frontends.fortran.semantics.symbols import Form, Interface, Variable
+from loopwright.frontends.fortran.semantics.symbols import DerivedType, Form, Interface, Variable
 from loopwright.frontends.fortran.semantics.typed import (
     Argument,
     Computed,
@@ -253,8 +253,17 @@ class _Check(NamedTuple):
         needs_packing = dummy.shape and (dummy.form is not Form.ASSUMED_SHAPE or dummy.has("contiguous"))
         if dummy.corank and needs_packing and not _has(actual, "contiguous"):
             self.refuse("is a coarray, which cannot be copied, and must be given a contiguous array")
-        if _has(actual, "coindexed") and dummy.is_box and dummy.intent != "in":
+        root = actual.root if isinstance(actual, Designator) and dummy.corank else None
+        if root and not root.selector and dummy.has("volatile") != root.has("volatile"):
+            self.refuse("must be volatile if, and only if, the coarray that it is given is")
+        if not _has(actual, "coindexed"):
+            return
+        if dummy.is_box and dummy.intent != "in":
             self.refuse("cannot be given an allocatable or pointer of another image")
+        if dummy.type.is_polymorphic and actual.type.is_polymorphic:
+            self.refuse("cannot be given a polymorphic object of another image")
+        if _has_pointers(actual.type.derived):
+            self.refuse("cannot be given pointers of another image, even as components")
 
     def _box(self, actual: Designator) -> None:
         dummy = self.dummy
@@ -267,6 +276,11 @@ class _Check(NamedTuple):
         # A scalar of a fixed size is held by a bare address, which cannot serve as a descriptor.
         if (wanted == prog.WORD) != (given == prog.WORD) and (dummy.has("allocatable") or dummy.intent != "in"):
             self.lifter.not_covered(actual.node, "this scalar as an allocatable or pointer of another length or rank")
+
+
+def _has_pointers(definition: DerivedType | None) -> bool:
+    components = definition.components if definition else []
+    return any(each.has("pointer") or (not each.is_box and _has_pointers(each.type.derived)) for each in components)
 
 
 def _is_same_box(dummy: Variable, actual: Expression) -> bool:

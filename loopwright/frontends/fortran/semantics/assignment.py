@@ -77,6 +77,8 @@ def _check(lifter: Lifter, target: Designator, value: Expression) -> None:
         lifter.refuse(target.node, "type", "only an allocatable may be polymorphic on the left of an assignment")
     if kind.is_polymorphic and (target.coarray or target.has("coindexed")):
         lifter.refuse(target.node, "coarray", "a polymorphic coarray cannot be assigned whole")
+    if kind.derived and kind.derived.has_locks:
+        lifter.refuse(target.node, "coarray", "only image control statements may change a lock or an event")
     if kind.derived and kind.derived.has_allocatables and target.has("coindexed"):
         lifter.refuse(target.node, "coarray", "only its own image can assign to a variable with allocatable components")
     lifter.conform(value.node, target, value)

@@ -44,12 +44,16 @@ def block(lifter: Lifter, node: nodes.Block) -> None:
             lifter.frame.home = outside
 
 
+def _require_own(lifter: Lifter, selector: Expression) -> None:
+    if isinstance(selector, Designator) and selector.has("coindexed"):
+        lifter.refuse(selector.node, "coarray", "the data of another image cannot be given a name")
+
+
 def name_for(lifter: Lifter, name: nodes.Name, selector: Expression) -> Variable:
     """Declares an associate name at the builder's position."""
     if not isinstance(selector, Designator | Computed | Constant) or selector.type.category is Category.BOZ:
         lifter.refuse(selector.node, "type", f"{selector.type} cannot be given a name")
-    if isinstance(selector, Designator) and selector.has("coindexed"):
-        lifter.refuse(selector.node, "coarray", "the data of another image cannot be given a name")
+    _require_own(lifter, selector)
     held = selector
     if not isinstance(selector, Designator) and not lifter.is_source:
         held = variables.hold(lifter, name.spelling, selector)
@@ -131,6 +135,7 @@ def select_type(lifter: Lifter, node: nodes.SelectType) -> None:
     name, selector = associate_name(lifter, node), lifter.expression(node.selector)
     if not selector.type.is_polymorphic:
         lifter.refuse(node.selector, "type", f"the selector must be polymorphic, not {selector.type}")
+    _require_own(lifter, selector)
     types = {guard: guarded_type(lifter, selector, guard) for guard in node.branches}
     if lifter.is_source:
         opaque.construct(lifter, node)

@@ -330,11 +330,14 @@ def _invoke(
     if wide and not lifter.is_source and not intrinsic_modules.FOR_WIDE_NUMBERS.fullmatch(name):
         lifter.not_covered(node, f"'{name}' of {wide}")
     invocation = Invocation(lifter, node, name, given)
-    if lifter.is_source and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
+    if not lifter.lifts_coarrays and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
         lifter.not_covered(node, "coarrays")
     if name == "allocated" and len(given) == 1 and isinstance(whole := given[0].value.node, nodes.Coindexed):
         # A coarray is allocated on all images or on none.
         invocation.arguments[0] = given[0]._replace(value=lifter.expression(whole.base))
+    for _, each in given[:2] if name == "move_alloc" else ():
+        if isinstance(each, Designator) and each.has("coindexed"):
+            lifter.refuse(each.node, "coarray", "only its own image can allocate or deallocate this")
     if name == "move_alloc" and any(isinstance(each, Designator) and each.coarray for _, each in given[:2]):
         statements.hook("coarrays.allocation:move_alloc")(invocation)
         return None
@@ -358,7 +361,9 @@ def _checked(
         lifter.implicit_calls.append(externals.ImplicitCall(node, reference.symbol, reference.arguments, result))
     if not reference.interface.has("pure"):
         _allow_impure(lifter, node, reference.spelling)
-    return matching.pair_up(lifter, reference.spelling, reference.interface, reference.arguments, node)
+    pairs, shape = matching.pair_up(lifter, reference.spelling, reference.interface, reference.arguments, node)
+    lifter.meet_call(node, pairs)
+    return pairs, shape
 
 
 def _allow_impure(lifter: Lifter, node: nodes.Node, name: str) -> None:

@@ -113,6 +113,8 @@ def _localise(lifter: Lifter, name: nodes.Name, locality: str) -> None:
         lifter.refuse(name, "type", f"'{name.spelling}' is not a variable")
     if locality not in ("local", "local_init"):
         return
+    if outer.coarray:
+        lifter.refuse(name, "coarray", f"'{name.spelling}' is a coarray, and cannot be local")
     if outer.has("allocatable") or outer.has("assumed_size") or outer.type.is_polymorphic:
         lifter.refuse(
             name, "type", f"'{name.spelling}' cannot be local: it is allocatable, polymorphic or assumed-size"

@@ -13,6 +13,7 @@ from loopwright.frontends.fortran.semantics import (
     entities,
     procedures,
     representation,
+    statements,
     type_specs,
 )
 from loopwright.frontends.fortran.semantics.declared import Declared
@@ -109,6 +110,8 @@ def _add_component(
         if not lifter.tolerates(refusal):
             raise
         component.uncovered = UNSEEN
+    if definition.parent and (component.corank or (component.type.derived and component.type.derived.is_parallel)):
+        statements.hook("coarrays.declarations:check_extension")(lifter, definition.parent, component)
     component.constant = component.initial
     _lay_out(definition, component)
 
@@ -117,6 +120,8 @@ def _lay_out(definition: DerivedType, component: Component) -> None:
     if component.constant is None and not component.is_box and (default := constants.default_of(component.type)):
         component.constant = default
     definition.has_coarrays |= component.has_coarrays
+    if component.type.derived and not component.corank and not component.has("pointer"):
+        definition.holds_locks |= component.type.derived.has_locks
     inner = None if component.is_box else component.type.derived
     definition.has_allocatables |= component.has("allocatable") or bool(inner and inner.has_allocatables)
     definition.has_targets |= component.constant is not None and bool(constants.addresses(component.constant))

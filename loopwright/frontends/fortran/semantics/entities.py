@@ -18,7 +18,7 @@ from loopwright.frontends.fortran.semantics import (
     type_specs,
     variables,
 )
-from loopwright.frontends.fortran.semantics.datatypes import Category, Type
+from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.declared import Declared
 from loopwright.frontends.fortran.semantics.scopes import Kind
 from loopwright.frontends.fortran.semantics.symbols import (
@@ -190,16 +190,12 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         type_specs.set_shape(lifter, variable, declared.dimensions or [])
         if not isinstance(variable, Component):
             _set_storage(lifter, variable, declared)
+        if declared.codimensions:
+            statements.hook("coarrays.declarations:describe")(lifter, variable, declared.codimensions)
     for computed in (*variable.bounds, variable.length):
         if computed is not None and not isinstance(computed, Constant):
-            _check_specification(lifter, computed.node)
-    if declared.codimensions and lifter.is_source:
-        lifter.not_covered(variable.node, "coarrays")
-    if declared.codimensions:
-        statements.hook("coarrays.declarations:describe")(lifter, variable, declared.codimensions)
-    elif _is_lock_or_event(variable.type) and not isinstance(variable, Component):
-        type_specs.require(lifter, variable, variable.has("dummy"), f"is {variable.type}, and must be a coarray")
-    elif variable.has_coarrays:
+            check_specification(lifter, computed.node)
+    if not variable.corank and (definition := variable.type.derived) and definition.is_parallel:
         statements.hook("coarrays.declarations:check_holder")(lifter, variable)
     if variable.has("parameter"):
         _set_value(lifter, variable, declared)
@@ -209,12 +205,7 @@ def describe(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         variable.initial = _initial(lifter, variable, declared.initial, declared.points)
 
 
-def _is_lock_or_event(kind: Type) -> bool:
-    definition = kind.derived
-    return definition is not None and definition.module == "iso_fortran_env" and definition.name != "team_type"
-
-
-def _check_specification(lifter: Lifter, node: nodes.Node) -> None:
+def check_specification(lifter: Lifter, node: nodes.Node) -> None:
     """Refuses a bound or length that reads a variable which has no value on entry."""
     if isinstance(node, nodes.ImpliedDo | nodes.Component):
         return
@@ -232,7 +223,7 @@ def _check_specification(lifter: Lifter, node: nodes.Node) -> None:
                 what = "local" if is_local else "optional" if found.has("optional") else "intent(out)"
                 lifter.refuse(node, "declaration", f"'{found.spelling}' is {what}, and cannot give a bound or length")
     for child in nodes.children(node):
-        _check_specification(lifter, child)
+        check_specification(lifter, child)
 
 
 def _check_attributes(lifter: Lifter, variable: Variable) -> None:

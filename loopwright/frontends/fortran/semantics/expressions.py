@@ -172,7 +172,7 @@ def _parenthesised(lifter: Lifter, node: nodes.Parenthesised) -> Expression:
 
 
 def _coindexed(lifter: Lifter, node: nodes.Coindexed) -> Expression:
-    if lifter.is_source:
+    if not lifter.lifts_coarrays:
         lifter.not_covered(node, "coarrays")
     found: Expression = statements.hook("coarrays.access:coindexed")(lifter, node)
     return found

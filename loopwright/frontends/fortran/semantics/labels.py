@@ -60,6 +60,8 @@ class Labels:
         for label, item, path in jumps:
             if not lifter.is_source:
                 self._check(lifter, label, item, path)
+            if lifter.lifts_coarrays and label in self._defined:
+                self._check_leaving(lifter, item, path[len(self._defined[label][1]) :])
             if lifter.is_source or not self._loop_ended_by(label):
                 self._targets.add(label)
 
@@ -69,7 +71,9 @@ class Labels:
         home = self._defined[label][1]
         if path[: len(home)] != home:
             lifter.not_covered(jump, "a jump into a construct")
-        for left in path[len(home) :]:
+
+    def _check_leaving(self, lifter: Lifter, jump: nodes.Item, constructs: _Path) -> None:
+        for left in constructs:
             if type(left) in statements.CLOSED:
                 lifter.refuse(jump, "label", f"nothing may leave {statements.CLOSED[type(left)]}")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import TYPE_CHECKING, NoReturn
@@ -48,6 +48,8 @@ from loopwright.support.settings import Reading, Settings
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
+    from loopwright.frontends.fortran.semantics.arguments import Pair
+
 
 class Lifter:
     def __init__(self, parsed: nodes.ParsedFile, settings: Settings, reading: Reading) -> None:
@@ -56,6 +58,8 @@ class Lifter:
         self.reading = reading
         self.choices = flags.choices_of(reading.host_flags)
         self.is_source = settings.output == "source"
+        self.lifts_coarrays = not self.is_source
+        """Otherwise a coarray is an ordinary variable, and what involves other images is kept as text."""
         self.module = ModuleOp([])
         self.module.location = prog.location(parsed.files[0].path, 1, 1)
         self.builder = prog.Builder.at_end(self.module.body)
@@ -110,6 +114,17 @@ class Lifter:
         """For input, output and `stop`, which `do concurrent` allows."""
         if self.frame.op.has("pure"):
             self.refuse(node, "purity", f"{what} is not allowed in a pure procedure")
+
+    # What a survey of the file takes note of
+
+    def meet(self, item: nodes.Item) -> None:
+        """Is called in the scope of each statement."""
+
+    def meet_unit(self, unit: nodes.Unit) -> None:
+        """Is called in the scope of each unit and interface body."""
+
+    def meet_call(self, node: nodes.Node, pairs: Sequence[Pair]) -> None:
+        """Is called for each reference to a procedure that is not intrinsic."""
 
     # Analysis, which builds no ops
 

@@ -16,7 +16,7 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_LIBRARIES = ("openacc", "mpi", "mpi_f08", "netcdf", "hdf5", "cudafor")
+_LIBRARIES = ("openacc", "mpi", "mpi_f08", "netcdf", "hdf5", "cudafor", "prif")
 """Modules that come with the system's compiler, or are built for it."""
 
 

@@ -52,6 +52,7 @@ def declare(lifter: Lifter, node: nodes.Subprogram, is_interface: bool = False, 
 
 
 def _describe(lifter: Lifter, procedure: Procedure, node: nodes.Subprogram, is_interface: bool) -> None:
+    written = node
     if node.kind == "procedure":
         node = _with_heading(lifter, node)
     prefix = f"{lifter.scope.prefix}{lifter.first_entries.get(node, procedure.name)}."
@@ -64,6 +65,7 @@ def _describe(lifter: Lifter, procedure: Procedure, node: nodes.Subprogram, is_i
     interface.attributes = (*stated, *["pure"] * is_pure, *["bind_c"] * bool(node.bind))
     interface.is_subroutine = node.kind == "subroutine"
     with lifter.within(scope):
+        lifter.meet_unit(written)
         declarations.gather(lifter, node.specification, node.body, node)
         if not is_interface and scope.host and scope.host.kind is Kind.FILE:
             scope.names.setdefault(procedure.name, procedure)  # No host knows it, but it knows itself.
@@ -108,6 +110,9 @@ def _check_dummy(lifter: Lifter, interface: Interface, variable: Variable) -> No
     name, is_dummy = variable.spelling, variable.has("dummy")
     if variable.uncovered:
         return
+    if variable.corank and (interface.has("elemental") or interface.has("bind_c")):
+        problem = f"'{name}' cannot be a coarray in a procedure that is elemental, or bound to C"
+        lifter.refuse(variable.node, "declaration", problem)
     if interface.has("elemental") and (not variable.is_scalar or variable.is_box or variable.interface):
         lifter.refuse(variable.node, "declaration", f"'{name}' must be a plain scalar in an elemental procedure")
     if (

@@ -61,9 +61,6 @@ _KEPT_AS_TEXT = (
     nodes.ComputedGoTo,
     nodes.ArithmeticIf,
     nodes.SelectCase,
-    nodes.ImageControl,
-    nodes.Critical,
-    nodes.ChangeTeam,
     *_UNCOVERED,
 )
 """For source output, since their ops would not match their lines."""
@@ -115,6 +112,7 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
     if not isinstance(item, nodes.Executable | nodes.Unparsed | nodes.Entry):
         keep(lifter, item)
         return
+    lifter.meet(item)
     lifter.frame.labels.place(lifter, item)
     lifter.frame.expansions = 0
     lifter.builder.location = lifter.location(item)
@@ -131,6 +129,7 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
 def keep(lifter: Lifter, item: nodes.Item | None) -> None:
     """For source output, keeps lines that do not run."""
     if lifter.is_source and item is not None and spans.extent(item) != (0, 0):
+        lifter.meet(item)
         lifter.builder.location = lifter.location(item)
         lifter.builder.add(spans.text_op(item))
 

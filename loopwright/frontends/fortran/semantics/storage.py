@@ -122,7 +122,8 @@ def _place_group(lifter: Lifter, group: dict[Variable, int]) -> None:
 
 
 def _define(lifter: Lifter, variable: Variable, at: Static) -> None:
-    flags: tuple[str, ...] = () if lifter.scope.kind is Kind.MODULE else ("private",)
+    # LLVM would move a private coarray that is never written out of the data that images share.
+    flags: tuple[str, ...] = () if lifter.scope.kind is Kind.MODULE or variable.corank else ("private",)
     flags += ("thread_local",) * variable.has("threadprivate")
     flags += ("merged",) * variable.has("bind")  # C may define it too.
     lifter.statics.reserve(at, representation.size_of(variable) or 0, lifter.location(variable.node), flags)

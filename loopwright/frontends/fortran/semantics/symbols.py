@@ -203,6 +203,7 @@ class DerivedType(Symbol):
     is_defined = False
     default: Constant | None = None
     has_coarrays = False
+    holds_locks = False
     has_allocatables = False
     has_targets = False
     """Whether its default points a pointer at something."""
@@ -216,6 +217,15 @@ class DerivedType(Symbol):
         """By name and in the order of their slots, with those that are inherited."""
         self.generics: dict[str, list[str]] = {}
         self.finalizers: list[Procedure] = []
+
+    @property
+    def has_locks(self) -> bool:
+        """Whether it is a lock or an event, or holds one outside any coarray."""
+        return self.holds_locks or (self.module == "iso_fortran_env" and self.name != "team_type")
+
+    @property
+    def is_parallel(self) -> bool:
+        return self.has_coarrays or self.has_locks
 
     def same_as(self, other: DerivedType) -> bool:
         return self is other or self.symbol == other.symbol

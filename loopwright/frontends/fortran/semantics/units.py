@@ -80,7 +80,7 @@ def _between_units(lifter: Lifter, item: nodes.Item) -> None:
 
 def _is_wanted(lifter: Lifter, unit: nodes.Unit) -> bool:
     """Source output lifts only what a pass may change or look at."""
-    if not lifter.is_source:
+    if lifter.lifts_coarrays:
         return True
     if isinstance(unit, nodes.BlockData):
         return False
@@ -138,6 +138,7 @@ def _module(lifter: Lifter, unit: nodes.Module | nodes.Submodule) -> None:
 
 def _specify(lifter: Lifter, unit: nodes.Unit) -> None:
     """All there is to a unit that does not run."""
+    lifter.meet_unit(unit)
     declarations.gather(lifter, unit.specification, unit.body, unit)
     _settle(lifter)
     storage.arrange(lifter, unit.specification, unit.body)
@@ -170,6 +171,7 @@ def frame_of(lifter: Lifter, op: prog.ProcedureOp, scope: Scope) -> Iterator[Non
 def _program(lifter: Lifter, unit: nodes.Program) -> None:
     op = lifter.builder.add(prog.ProcedureOp(MAIN, unit.name.spelling, ["program"]))
     with frame_of(lifter, op, Scope(Kind.PROGRAM, None, f"{MAIN}.")):
+        lifter.meet_unit(unit)
         declarations.gather(lifter, unit.specification, unit.body, unit)
         if lifter.choices.swaps_bytes and not lifter.is_source:
             with lifter.builder.statement():

@@ -70,8 +70,9 @@ def declare(lifter: Lifter, variable: Variable) -> SSAValue:
         held = place_of(lifter, variable.held_length, variable.node)
         lifter.builder.set(held, lambda: lifter.builder.apply("max", lifter.index(length), 0))
     _note(lifter, variable, op.place)
-    hold_cobounds(lifter, variable)
-    if variable.has_coarrays and not variable.has("dummy"):
+    if not lifter.is_source:
+        hold_cobounds(lifter, variable)
+    if variable.has_coarrays and not variable.has("dummy") and not lifter.is_source:
         statements.hook("coarrays.allocation:release_on_exit")(lifter, lifter.variable(variable, variable.node))
     return op.place
 

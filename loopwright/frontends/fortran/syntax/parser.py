@@ -33,12 +33,16 @@ _OUR_DIRECTIVE = re.compile(
 )
 
 
-def parse_file(file: SourceFile, settings: Settings, reading: Reading) -> nodes.ParsedFile:
+def parse_file(
+    file: SourceFile, settings: Settings, reading: Reading, *, trusts_macros: bool = False
+) -> nodes.ParsedFile:
     """For native output, preprocesses and follows includes. For source output, keeps such lines as items.
 
     Offsets count bytes of the result's `files`, the first of which has its `!$claw verbatim` lines put in.
+    If it `trusts_macros`, one that stands in a statement is taken for a name.
     """
     parser = _FileParser(file, settings, reading)
+    parser.trusts_macros = trusts_macros
     with _located(parser.parsed):
         parser.parsed.items = parser.items()
     return parser.parsed
@@ -61,6 +65,8 @@ def _located(parsed: nodes.ParsedFile) -> Iterator[None]:
 
 
 class _FileParser:
+    trusts_macros = False
+
     def __init__(self, file: SourceFile, settings: Settings, reading: Reading) -> None:
         self.options = options_for(file, settings, reading)
         fixed_form = self.options.fixed_form
@@ -128,7 +134,7 @@ class _FileParser:
         return _is_simple(item) and (bool(statement.interruptions) or self._has_macro(statement))
 
     def _has_macro(self, statement: Statement) -> bool:
-        macros = self.preprocessor.code_macros
+        macros = set() if self.trusts_macros else self.preprocessor.code_macros
         return bool(macros) and not macros.isdisjoint(NAME.findall(statement.source.text))
 
     def _excused(self, statement: Statement, error: Malformed) -> nodes.Item:

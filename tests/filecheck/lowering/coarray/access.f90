@@ -29,9 +29,9 @@ subroutine cobounds(n, x)
 end subroutine
 ! Only a cobound that is not always the same constant is read from the header.
 ! CHECK-LABEL: prog.procedure "cobounds_"
-! CHECK:         prog.call "lw_images_heap_allocate"
+! CHECK:         prif.call "allocate_coarray"
 ! CHECK:         prog.call "lw_coarrays_share"
-! CHECK:         prog.call "lw_images_sync_all"
+! CHECK:         prif.call "sync_all"
 ! CHECK-NOT:     prog.constant -256
 ! CHECK:         prog.store
 ! CHECK:         prog.constant -256

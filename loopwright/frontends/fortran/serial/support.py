@@ -1,0 +1,119 @@
+"""The module of helpers that a translated file begins with."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from loopwright.frontends.fortran.semantics.datatypes import Category, Type
+
+NAME = re.compile(r"\bcaf_\w+")
+_PROCEDURE = re.compile(
+    r"^(?:  !.*\n)*  (?:[a-z].* )?(?:function|subroutine) (caf_\w+).*\n(?:.*\n)*?  end .*\n", re.MULTILINE
+)
+_ALWAYS = ("caf_ask_impurely", "caf_move_impurely")
+
+_ELEMENTS = """\
+  elemental function caf_get_{suffix}(place, image) result(value)
+    {assumed}, intent(in), target :: place
+    integer, intent(in) :: image
+    {like}, target :: value
+    call caf_move_one(0, image, caf_location(place), storage_size(place, caf_word), caf_location(value))
+  end function
+
+  elemental subroutine caf_put_{suffix}(place, image, value)
+    {assumed}, intent(in), target :: place, value
+    integer, intent(in) :: image
+    {like}, target :: padded
+    padded = value
+    call caf_move_one(1, image, caf_location(place), storage_size(place, caf_word), caf_location(padded))
+  end subroutine
+"""
+_SECTIONS = """\
+  pure function caf_get_section_{suffix}(place, image) result(value)
+    {assumed}, intent(in), target :: place({colons})
+    integer, intent(in) :: image
+    {like}, allocatable, target :: value({colons})
+    allocate (value({extents}))
+    if (size(place) > 0) call caf_move(0, image, [{corners}], {layout}, caf_location(value))
+  end function
+
+  pure subroutine caf_put_section_{suffix}(place, image, value)
+    {assumed}, intent(in), target :: place({colons}), value({extents})
+    integer, intent(in) :: image
+    if (size(place) > 0) call caf_move(1, image, [{corners}], {layout}, caf_location(value))
+  end subroutine
+"""
+
+
+@cache
+def _parts() -> tuple[list[str], dict[str, str]]:
+    """The lines of the specification part, and the text of each procedure."""
+    # Fixed form cannot continue a line that ends in a comment.
+    text = re.sub(r"(?<=\S) +! .*", "", Path(__file__).with_name("support.f90").read_text())
+    head, _, rest = text.partition("\ncontains\n")
+    return head[head.index("module caf_support") :].splitlines(), {
+        each[1]: each[0] for each in _PROCEDURE.finditer(rest)
+    }
+
+
+def _accessors(kind: Type, rank: int) -> tuple[str, str]:
+    """The suffix of the procedures that get and put elements, or sections of a rank, and their text."""
+    spelled = f"{kind.category}(kind={kind.kind}"
+    is_string = kind.category is Category.CHARACTER
+    dimensions = range(1, rank + 1)
+    corners = [
+        ", ".join(f"min(2, size(place, {k}))" if k == step else "1" for k in dimensions) for step in range(rank + 1)
+    ]
+    suffix = f"{kind.category}{kind.kind}" + f"_{rank}" * bool(rank)
+    return suffix, (_SECTIONS if rank else _ELEMENTS).format(
+        suffix=suffix,
+        assumed=spelled + ", len=*" * is_string + ")",
+        like=spelled + ", len=len(place)" * is_string + ")",
+        colons=", ".join(":" * rank),
+        extents=", ".join(f"size(place, {k}, caf_word)" for k in dimensions),
+        corners=", ".join(f"caf_location(place({each}))" for each in corners),
+        layout=f"shape(place, caf_word), {rank}, storage_size(place, caf_word)/8",
+    )
+
+
+class Support:
+    def __init__(self, name: str, file: str) -> None:
+        """`file` is a character literal."""
+        self.name, self.file = name, file
+        self.variables: dict[str, str] = {}
+        self._generics: dict[str, dict[str, None]] = {}
+        self._procedures = dict(_parts()[1])
+
+    def accessor(self, verb: str, kind: Type, rank: int) -> str:
+        """The generic name that will `get` or `put` this."""
+        generic = f"caf_{verb}" + "_section" * bool(rank)
+        suffix, text = _accessors(kind, rank)
+        self._generics.setdefault(generic, {})[f"{generic}_{suffix}"] = None
+        self._procedures |= {each[1]: each[0] for each in _PROCEDURE.finditer(text)}
+        return generic
+
+    def provides(self, name: str) -> bool:
+        return name in ("caf_word", "caf_bool") or any(
+            name in each for each in (self._procedures, self._generics, self.variables)
+        )
+
+    def lines(self, used: Iterable[str]) -> list[str]:
+        specifics = [name for each in self._generics.values() for name in each]
+        pending, needed = [*used, *_ALWAYS, *specifics], set()
+        while pending:
+            if (name := pending.pop()) in self._procedures and name not in needed:
+                needed.add(name)
+                pending += NAME.findall(self._procedures[name])
+        head = [
+            line.replace("caf_support", self.name).replace("caf_file = ''", f"caf_file = {self.file}")
+            for line in _parts()[0]
+        ]
+        for generic, names in self._generics.items():
+            head += [f"  interface {generic}", f"    module procedure {', '.join(names)}", "  end interface"]
+        bodies = "\n".join(text for name, text in self._procedures.items() if name in needed)
+        bodies = re.sub(r"&\n\s*", "", bodies.replace("caf_support", self.name))
+        variables = [f"  {declaration}" for declaration in self.variables.values()]
+        return [*head, *variables, "contains", *bodies.splitlines(), f"end module {self.name}", ""]

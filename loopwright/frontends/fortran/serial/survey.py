@@ -1,0 +1,43 @@
+"""Checks a file with its coarrays, and keeps what the translation must know."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from loopwright.frontends.fortran.entry import has_unseen_text
+from loopwright.frontends.fortran.semantics import units
+from loopwright.frontends.fortran.semantics.arguments import Pair
+from loopwright.frontends.fortran.semantics.lifter import Lifter
+from loopwright.frontends.fortran.semantics.scopes import Scope
+from loopwright.frontends.fortran.syntax import nodes
+from loopwright.frontends.fortran.syntax.parser import parse_file
+from loopwright.support.settings import Reading, Settings
+from loopwright.support.source import SourceFile
+
+
+class Survey(Lifter):
+    """The ops that it builds are thrown away."""
+
+    def __init__(self, file: SourceFile, settings: Settings, reading: Reading, *, is_checked: bool = False) -> None:
+        settings = replace(settings, whole_program=True)
+        super().__init__(parse_file(file, settings, reading, trusts_macros=True), settings, reading)
+        self.lifts_coarrays, self.marks_spans = True, False
+        self.has_gaps = is_checked or has_unseen_text(file, reading)
+        self.scopes: dict[nodes.Item, Scope] = {}
+        self.units: dict[nodes.Unit, Scope] = {}
+        self.calls: set[nodes.Node] = set()
+        self.arguments: dict[nodes.Node, Pair] = {}
+        units.lift_file(self)
+        self.has_gaps = self.accepts_unknown = True
+        self.has_failed = False
+
+    def meet(self, item: nodes.Item) -> None:
+        self.scopes[item] = self.scope
+
+    def meet_unit(self, unit: nodes.Unit) -> None:
+        self.units[unit] = self.scope
+
+    def meet_call(self, node: nodes.Node, pairs: Sequence[Pair]) -> None:
+        self.calls.add(node)
+        self.arguments |= {pair.actual.node: pair for pair in pairs if pair.actual is not None}

@@ -1,0 +1,110 @@
+"""Coarrays as calls of the module `prif`, built by the system's compiler."""
+
+import re
+from pathlib import Path
+
+import pytest
+from programs import assert_agree, loopwright, run
+
+from loopwright.dialects import prif
+
+PROGRAMS = Path(__file__).parent / "programs"
+IMAGES = {
+    "atomic_operations": 4,
+    "co_reduce_operations": 6,
+    "cobounds_inquiry": 7,
+    "failed_image_survivors": 4,
+    "lock_status": 3,
+    "move_alloc_growth": 3,
+    "team_allocation": 4,
+}
+COUNTER = """\
+module counter
+  private
+  public :: bump
+  integer :: hits[*] = 5
+contains
+  integer function bump()
+    hits[1] = hits[1] + 1
+    bump = hits[1]
+  end function
+end module
+"""
+
+
+def built(folder, *inputs):
+    loopwright("build", *inputs, "--route", "source", "-O1", "-o", "program", folder=folder)
+    return lambda images, **options: run(["./program"], folder, env={"LOOPWRIGHT_IMAGES": str(images)}, **options)
+
+
+def written(folder, text, name="input.f90"):
+    (folder / name).write_bytes(text.encode())
+    return name
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_a_program_prints_what_the_standard_says(name, tmp_path):
+    output = built(tmp_path, PROGRAMS / f"{name}.f90")(IMAGES[name]).stdout
+    assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
+
+
+@pytest.mark.parametrize("name", ["access", "translation", "prif_calls"])
+def test_a_program_that_checks_itself(name, tmp_path):
+    program = built(tmp_path, PROGRAMS / f"{name}.f90")
+    for images in (1, 2, 3):
+        assert program(images).stdout.split() == ["checked", str(images)]
+
+
+def test_another_build_system_needs_only_the_exported_files(tmp_path):
+    flags = loopwright("prif", "-o", "library", folder=tmp_path).stdout.split()
+    module = (tmp_path / "library" / "prif.f90").read_text()
+    assert len(prif.PROCEDURES) == 109
+    assert set(prif.PROCEDURES) <= set(re.findall(r"subroutine prif_(\w+)\(", module))
+    loopwright("translate", PROGRAMS / "pointer_component_window.f90", "-o", "serial.f90", folder=tmp_path)
+    run(["gfortran", "-std=f2018", "library/prif.f90", "serial.f90", "library/prif_runtime.o", *flags], tmp_path)
+    output = run(["./a.out"], tmp_path, env={"LOOPWRIGHT_IMAGES": "3"}).stdout
+    assert_agree(output, (PROGRAMS / "pointer_component_window.expected").read_text())
+
+
+def test_a_main_program_without_coarrays_starts_those_of_its_modules(tmp_path):
+    main = written(tmp_path, "use counter\nif (bump() < 6) error stop\nprint *, 'here'\nend\n", "main.f90")
+    for name in (written(tmp_path, COUNTER, "counter.f90"), main):
+        loopwright("build", "-c", "--route", "source", "-O0", name, folder=tmp_path)
+    assert built(tmp_path, "main.o", "counter.o")(2).stdout.split() == ["here"] * 2
+
+
+def test_errors_name_the_image_and_the_line(tmp_path):
+    text = "integer :: x[*] = 1\nif (num_images() == 1) print *, x[3]\n"
+    text += "if (this_image() == 1) call co_sum(x)\nsync all\nend\n"
+    program = built(tmp_path, written(tmp_path, text))
+    far, mismatched = program(1, check=False), program(2, check=False)
+    assert (far.returncode, mismatched.returncode) == (2, 2)
+    assert "input.f90:2: error: on image 1: image 3 is not among" in far.stderr
+    assert re.search(r"input.f90:[34]:\d+: error: on image [12]: this statement does not match", mismatched.stderr)
+
+
+def test_fixed_form_keeps_its_columns_and_its_output_its_order(tmp_path):
+    lines = [
+        "C     Takes turns.",
+        "      integer turn[*]; turn = 0; sync all",
+        "      do 10 i = 1, num_images()",
+        "      if (i .eq. this_image()) print *, 'image',",
+        "     &   i + turn[1]",
+        "      sync all",
+        "   10 continue",
+        "      if (this_image() .eq. 1) print *, 'done'",
+        "      end",
+    ]
+    built(tmp_path, written(tmp_path, "\r\n".join(lines), "turns.f"))
+    run(["sh", "-c", "LOOPWRIGHT_IMAGES=2 ./program > log"], tmp_path)
+    assert (tmp_path / "log").read_text().split() == ["image", "1", "image", "2", "done"]
+
+
+def test_only_what_is_parallel_changes(tmp_path):
+    serial = "real :: a(2)\ninteger, external :: num_images\na = [1, 2]  ! sync all\nstop num_images()\nend\n"
+    assert loopwright("translate", written(tmp_path, serial), folder=tmp_path).stdout == serial
+    text = loopwright(
+        "translate", written(tmp_path, "real x[*]\nx  =  1 ! Kept.\nsync all\nend\n"), folder=tmp_path
+    ).stdout
+    assert "\nx  =  1 ! Kept.\n" in text
+    assert "\ncall prif_sync_all()\n" in text

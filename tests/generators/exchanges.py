@@ -1,0 +1,352 @@
+"""Coarray programs whose images exchange data without a race, and a model that works out what they print.
+
+In each step every image does the same statement. It reads one coarray and writes another, and its partners are given by
+permutations, so no element has two writers. A synchronisation ends the step, and image 1 prints a checksum.
+"""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from generators import Chooser, Program
+
+TYPES = ("integer(2)", "integer", "integer(8)", "real", "real(8)")
+STORAGES = ("static", "module", "allocatable", "component", "pointer", "field", "held")
+MODULUS = 97
+
+
+@dataclass
+class Coarray:
+    name: str
+    type: str
+    storage: str
+    lowers: list
+    cobounds: list
+    """The lower cobound, or the first two cobounds and the last lower one."""
+    values: np.ndarray
+    """The first axis counts images from 0."""
+
+    @property
+    def shape(self):
+        return self.values.shape[1:]
+
+    @property
+    def bounds(self):
+        return ", ".join(f"{low}:{low + extent - 1}" for low, extent in zip(self.lowers, self.shape, strict=True))
+
+    @property
+    def codimensions(self):
+        return "[{}:*]".format(*self.cobounds) if len(self.cobounds) == 1 else "[{}:{}, {}:*]".format(*self.cobounds)
+
+    def cosubscripts(self, image):
+        if len(self.cobounds) == 1:
+            return f"[{image} + ({self.cobounds[0] - 1})]"
+        low, high, last = self.cobounds
+        return f"[mod({image} - 1, {high - low + 1}) + ({low}), ({image} - 1)/{high - low + 1} + ({last})]"
+
+    def text(self, subscripts=None, image=None):
+        at = self.cosubscripts(image) if image else ""
+        within = f"({subscripts or ', '.join(':' * len(self.shape))})"
+        if self.storage in ("component", "pointer"):
+            return f"{self.name}{at}%v{within}"
+        return (
+            f"{self.name}{within}{at}%v"
+            if self.storage == "field"
+            else f"{self.name}{'%v' * (self.storage == 'held')}{within}{at}"
+        )
+
+    def declarations(self):
+        """Those of the module, those of the main program, and the statements that allocate it."""
+        name, colons = self.name, ", ".join(":" * len(self.shape))
+        deferred = "[:]" if len(self.cobounds) == 1 else "[:, :]"
+        plain = f"{self.type} :: {name}({self.bounds}){self.codimensions}"
+
+        def holder(component):
+            return [f"type {name}_type", "  integer(1) :: before = 1", f"  {self.type}{component}", "end type"]
+
+        scalar = f"type({name}_type) :: {name}"
+        return {
+            "static": ([], [plain], []),
+            "module": ([plain], [], []),
+            "allocatable": (
+                [],
+                [f"{self.type}, allocatable :: {name}({colons}){deferred}"],
+                [f"allocate ({name}({self.bounds}){self.codimensions})"],
+            ),
+            "component": (
+                holder(f", allocatable :: v({colons})"),
+                [scalar + self.codimensions],
+                [f"allocate ({name}%v({self.bounds}))"],
+            ),
+            "pointer": (
+                holder(f", pointer :: v({colons})"),
+                [scalar + self.codimensions, f"{self.type}, target :: {name}_target({self.bounds})"],
+                [f"{name}%v => {name}_target"],
+            ),
+            "field": (holder(" :: v"), [f"{scalar}({self.bounds}){self.codimensions}"], []),
+            "held": (
+                holder(f", allocatable :: v({colons}){deferred}"),
+                [scalar],
+                [f"allocate ({name}%v({self.bounds}){self.codimensions})"],
+            ),
+        }[self.storage]
+
+
+class Exchanges(Chooser):
+    def __init__(self, seed):
+        super().__init__("exchanges", seed)
+        self.images = self.pick(2, 3, 4, 5)
+        self.coarrays = [self.coarray(f"c{index}") for index in range(5)]
+
+    def coarray(self, name):
+        shape = [self.random.randint(3, 7) for _ in range(self.pick(1, 1, 2, 2, 3))]
+        low = self.random.randint(-2, 2)
+        cobounds = self.pick([1], [1], [low], [low, low + self.pick(0, 1, 2), self.pick(0, 1, 4)])
+        values = (np.arange(1, prod(shape) + 1) * 7 + 13 * np.arange(1, self.images + 1)[:, None]) % MODULUS
+        values = np.array([each.reshape(shape, order="F") for each in values])
+        return Coarray(
+            name, self.pick(*TYPES), self.pick(*STORAGES), [self.pick(1, 1, 0, -3) for _ in shape], cobounds, values
+        )
+
+    def partner(self):
+        """A permutation of the team, whatever its size, as text and as a function of an image and its team."""
+        sign, shift = self.pick(1, 1, -1), self.pick(0, 1, 1, 2, 3)
+        text = f"(modulo({'-' * (sign < 0)}me + {shift}, np) + 1)"
+        return text, lambda image, team: team[(sign * (team.index(image) + 1) + shift) % len(team)]
+
+    def extents(self, *coarrays):
+        rank = self.random.randint(1, min(len(each.shape) for each in coarrays))
+        return [self.pick(0, 1, 2, 2, 3, 3, 3, 3) for _ in range(rank)]
+
+    def section(self, coarray, extents, vectors=True):
+        """Its subscripts, and numpy's."""
+        ranged = sorted(self.random.sample(range(len(coarray.shape)), len(extents)))
+        texts, chosen = [], []
+        for dimension, (low, size) in enumerate(zip(coarray.lowers, coarray.shape, strict=True)):
+            count = extents[ranged.index(dimension)] if dimension in ranged else None
+            if count is None:
+                chosen.append([self.random.randrange(size)])
+                texts.append(str(low + chosen[-1][0]))
+            elif vectors and count and self.chance(0.2):
+                chosen.append(self.random.sample(range(size), count))
+                texts.append(str([low + each for each in chosen[-1]]))
+            else:
+                step = self.pick(*(each for each in (1, 1, 1, 2, 3) if each * (count - 1) < size))
+                first = self.random.randrange(size - step * max(count - 1, 0))
+                if self.chance(0.25):
+                    first, step = first + step * max(count - 1, 0), -step
+                chosen.append([first + step * k for k in range(count)])
+                texts.append(f"{low + first}:{low + first + step * (count - 1)}" + f":{step}" * (step != 1))
+        return ", ".join(texts), np.ix_(*(np.array(each, dtype=int) for each in chosen))
+
+    def line(self, coarray, count):
+        """Subscripts that depend on `i`, which counts from 1, and numpy's."""
+        along = self.random.randrange(len(coarray.shape))
+        fixed = [self.random.randrange(size) for size in coarray.shape]
+        first = self.random.randint(0, coarray.shape[along] - count)
+        is_reversed = self.chance(0.3)
+        texts = [str(low + each) for low, each in zip(coarray.lowers, fixed, strict=True)]
+        low = coarray.lowers[along] + first
+        texts[along] = f"{low + count} - i" if is_reversed else f"i + ({low - 1})"
+        chosen = [[each] for each in fixed]
+        chosen[along] = list(range(first, first + count))[:: -1 if is_reversed else 1]
+        return ", ".join(texts), np.ix_(*chosen)
+
+    def sides(self):
+        """Who is written and who is read. At least one is another image."""
+        own = (None, lambda image, team: image)
+        return self.pick((self.partner(), own), (own, self.partner()), (self.partner(), self.partner()))
+
+    def formula(self):
+        amount = self.random.randint(1, 9)
+        return self.pick(
+            ("{}", lambda x: x), (f"mod(int({{}}) + {amount}, {MODULUS})", lambda x: (x + amount) % MODULUS)
+        )
+
+    # Each step gives its statements, the coarray that it writes, and what does the same to the model for one team.
+
+    def assignment(self, goal, source, subscripts, statement):
+        (to, writes), (of, reads) = self.sides()
+        (left, into), (right, out_of) = subscripts
+        formula, apply = self.formula()
+        is_masked = "where" in statement
+
+        def model(team):
+            for image in team:
+                target = goal.values[writes(image, team)]
+                given = source.values[reads(image, team)][out_of]
+                given = given.reshape(target[into].shape) if given.size == target[into].size else given.item()
+                target[into] = np.where(given > 40, apply(given), target[into]) if is_masked else apply(given)
+
+        value = source.text(right, of)
+        return statement.format(goal=goal.text(left, to), value=formula.format(value), source=value).splitlines(), model
+
+    def sections(self, goal, source):
+        extents = self.extents(goal, source)
+        statement = self.pick(*["{goal} = {value}"] * 4, "where ({source} > 40) {goal} = {value}")
+        return self.assignment(goal, source, [self.section(each, extents) for each in (goal, source)], statement)
+
+    def spread(self, goal, source):
+        subscripts = [self.section(goal, self.extents(goal)), self.section(source, [])]
+        return self.assignment(goal, source, subscripts, "{goal} = {value}")
+
+    def loop(self, goal, source):
+        count = self.pick(2, 3, 3)
+        forms = ["do i = 1, N\n  {goal} = {value}\nend do"] * 3
+        forms += ["i = 0\ndo while (i < N)\n  i = i + 1\n  if ({source} >= 0) {goal} = {value}\nend do"]
+        if not {goal.storage, source.storage} & {"component", "pointer"}:
+            forms += ["forall (i = 1:N) {goal} = {value}", "do concurrent (i = 1:N)\n  {goal} = {value}\nend do"]
+        subscripts = [self.line(each, count) for each in (goal, source)]
+        return self.assignment(goal, source, subscripts, self.pick(*forms).replace("N", str(count)))
+
+    def overlap(self, goal, source):
+        """Both sides are on one image, which only this one touches."""
+        extents, (at, partner) = self.extents(goal), self.partner()
+        (left, into), (right, out_of) = (self.section(goal, extents) for _ in range(2))
+
+        def model(team):
+            for image in team:
+                values = goal.values[partner(image, team)]
+                values[into] = values[out_of].reshape(values[into].shape)
+
+        return [f"{goal.text(left, at)} = {goal.text(right, at)}"], model
+
+    def gather(self, goal, source):
+        (left, into), (right, out_of) = self.section(goal, []), self.section(source, self.extents(source))
+        each = f"int({source.text(right, 'i')})"
+        total = self.pick(f"sum([({each}, i = 1, np)])", f"sum([(sum({each}), i = np, 1, -1)])")
+
+        def model(team):
+            for image in team:
+                goal.values[image][into] = (
+                    source.values[team][(slice(None), *out_of)].sum() + team.index(image) + 1
+                ) % MODULUS
+
+        return [f"{goal.text(left)} = mod({total} + me, {MODULUS})"], model
+
+    def collective(self, goal, source):
+        subscripts, chosen = self.section(goal, self.extents(goal), vectors=False)
+        name, data = self.pick("sum", "min", "max", "broadcast"), goal.text(subscripts)
+        to_last = name != "broadcast" and self.chance(0.3)
+
+        def model(team):
+            parts = goal.values[team][(slice(None), *chosen)]
+            result = parts[-1] if name == "broadcast" else getattr(parts, name)(axis=0) % MODULUS
+            for image in team:
+                goal.values[image][chosen] = result if image == team[-1] or not to_last else 0
+
+        image = ", np" if to_last or name == "broadcast" else ""
+        cleared = [f"if (me /= np) {data} = 0"] * to_last
+        return [f"call co_{name}({data}{image})", *cleared, f"{data} = mod(int({data}), {MODULUS})"], model
+
+    def exclusion(self, goal, source):
+        """All add to one element, in some order."""
+        (left, into), (right, out_of) = self.section(goal, []), self.section(source, [])
+        total, own = goal.text(left, "np"), f"int({source.text(right)})"
+        update = f"{total} = mod(int({total}) + {own}, {MODULUS})"
+        counted = [
+            "call atomic_define(atom, 0)",
+            "sync all",
+            f"call atomic_add(atom[np], {own})",
+            "event post (posts[np])",
+            "if (me == np) then",
+            "  event wait (posts, until_count=np)",
+            "  call atomic_ref(i, atom)",
+            f"  {total} = mod(int({total}) + i, {MODULUS})",
+            "end if",
+        ]
+
+        def model(team):
+            added = sum(source.values[image][out_of] for image in team).item()
+            goal.values[team[-1]][into] = (goal.values[team[-1]][into] + added) % MODULUS
+
+        return self.pick(
+            ["critical", update, "end critical"], ["lock (door[1])", update, "unlock (door[1])"], counted
+        ), model
+
+    def step(self, number):
+        goal, source = self.random.sample(self.coarrays, 2)
+        kinds = (
+            *[self.sections] * 4,
+            *[self.loop] * 2,
+            self.spread,
+            self.overlap,
+            self.gather,
+            self.collective,
+            self.exclusion,
+        )
+        lines, model = self.pick(*kinds)(goal, source)
+        lines.append(self.pick("sync all", "sync all", "sync images (*)", "sync images ([(i, i = 1, np)])"))
+        teams = [list(range(self.images))]
+        if self.chance(0.2):
+            teams = [each for each in (teams[0][::2], teams[0][1::2]) if each]
+            lines = ["change team (half)", "call ask", *lines, "end team", "call ask", "sync all"]
+        for team in teams:
+            model(team)
+        weights = np.arange(1, prod(goal.shape) + 1)
+        checksum = sum((image + 1) * (each.ravel(order="F") * weights).sum() for image, each in enumerate(goal.values))
+        return [*lines, f"call show({number}, [int({goal.text()})])"], f"{number} {checksum}\n"
+
+    def program(self, count):
+        in_module, in_program, start = (
+            [line for each in parts for line in each]
+            for parts in zip(*(each.declarations() for each in self.coarrays), strict=True)
+        )
+        for each in self.coarrays:
+            values = f"[(mod(7*i + 13*me, {MODULUS}), i = 1, {prod(each.shape)})]"
+            start.append(f"{each.text()} = reshape({values}, {list(each.shape)})")
+        steps, printed = zip(*map(self.step, range(count)), strict=True)
+        parts = {
+            "in_module": in_module,
+            "in_program": in_program,
+            "body": [*start, "sync all", *(line for each in steps for line in each)],
+        }
+        text = TEMPLATE.format(**{key: "\n  ".join(map(continued, lines)) for key, lines in parts.items()})
+        routes = ("images", "images-by-source", "images-by-mpi")
+        return Program(".f90", text, routes, expected="".join(printed), images=self.images)
+
+
+def continued(line):
+    return line.replace(" = ", " = &\n      ", 1) if len(line) > 120 and line.startswith("c") else line
+
+
+TEMPLATE = """\
+module fields
+  implicit none
+  {in_module}
+end module
+
+program exchanges
+  use, intrinsic :: iso_fortran_env
+  use fields
+  implicit none
+  type(team_type) :: half
+  type(lock_type) :: door[*]
+  type(event_type) :: posts[*]
+  integer(atomic_int_kind) :: atom[*]
+  integer :: me, np, i
+  {in_program}
+  call ask
+  form team (2 - mod(me, 2), half, new_index=(me + 1)/2)
+  {body}
+contains
+  subroutine ask
+    me = this_image()
+    np = num_images()
+  end subroutine
+
+  subroutine show(step, values)
+    integer, intent(in) :: step, values(:)
+    integer :: checksum, k
+    checksum = me*sum(values*[(k, k = 1, size(values))])
+    call co_sum(checksum)
+    if (me == 1) print *, step, checksum
+    sync all
+  end subroutine
+end program
+"""
+
+
+def program(seed, count):
+    return Exchanges(seed).program(count)
