@@ -51,7 +51,10 @@ class LoadLanesOp(_LaneAccess):
 
 @irdl_op_definition
 class StoreLanesOp(_LaneAccess):
+    """The flag `blend` says that some lanes store what is there already, since that is quicker than a mask."""
+
     name = "prog.store_lanes"
+    flags = opt_prop_def(WordsAttr)
     value = operand_def(VectorType)
     place = operand_def(RefType)
     values = var_operand_def()

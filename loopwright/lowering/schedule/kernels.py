@@ -55,7 +55,7 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
         return []
     kinds = (moves.vectorised, moves.sunk, moves.tiled_for_a_transpose, moves.transposed, moves.staggered_lanes)
     return [
-        *(move(plain, key) for move in (*kinds, triangles.scattering, triangles.blocked)),
+        *(move(plain, key) for move in (*kinds, triangles.scattering, triangles.blocked, triangles.by_rows)),
         moves.jammed(improved, key),
         moves.staggered_copies(improved, key),
         _parted_in_blocks(plain, improved, key),

@@ -34,6 +34,8 @@ _TRANSPOSE_TILE = 32
 _SQUARE = 8
 """Elements of each row that the vectoriser transposes at once."""
 _MOST_JAMMED_OPS = 1600
+_LONGEST_CHAIN = 80
+"""Ops. Copies that update one element wait for each other, which the processor hides only if they are short."""
 _LANE_OPS = (
     *(prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.StoreOp, prog.ElementOp, prog.ComponentOp, prog.DerefOp),
     *(prog.InquireOp, prog.ViewOp, prog.ConditionalOp, prog.YieldOp, prog.StatementOp, prog.IfOp, prog.BlockOp),
@@ -273,6 +275,8 @@ def jammed(schedule: Schedule | None, key: str) -> Candidates:
         return
     band = schedule.band(key)
     if any(each.unrolled for each in (*bands_in(band), *schedule.paths[band])) or band.size:
+        return
+    if _overwrites_itself(schedule, band) and _size_of(band) > _LONGEST_CHAIN:
         return
     for factor in (4, 8):
         if factor * _size_of(band) <= _MOST_JAMMED_OPS and (trips_of(schedule, band) or 2 * factor) >= 2 * factor:

@@ -6,7 +6,7 @@ for i { BEFORE(i); for k < i { x(i) += f(x(k)) }; AFTER(i) }
 from __future__ import annotations
 
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
-from loopwright.dialects.looptransform import FuseOp, InterchangeOp, TileOp, UnrollOp
+from loopwright.dialects.looptransform import FuseOp, InterchangeOp, ReverseOp, SkewOp, TileOp, UnrollOp
 from loopwright.lowering.schedule.moves import Candidates, distribution, piece_keys, split, vectorised
 from loopwright.lowering.schedule.trials import inner_bands, legal, shaped
 
@@ -23,9 +23,31 @@ def _gathering_loop(schedule: Schedule, key: str) -> Band | None:
 
 def scattering(schedule: Schedule, key: str) -> Candidates:
     """Each final element goes into all the later ones: for k { AFTER(k); for i > k { x(i) += f(x(k)) } }"""
-    band, inner = schedule.band(key), _gathering_loop(schedule, key)
-    if inner is None:
+    if inner := _gathering_loop(schedule, key):
+        yield from _scattered(schedule, key, inner, lag=1)
+
+
+def by_rows(schedule: Schedule, key: str) -> Candidates:
+    """A table of intervals that is filled by length is filled from its last row up instead, and so scatters along rows.
+
+    for length { for i { for k in i..i+length { .. } } }  ->  for i downwards { for k { for j = i+length > k { .. } } }
+    """
+    band = schedule.band(key)
+    starts = band.body[0]
+    if len(band.body) > 1 or not isinstance(starts, Band) or band.origin is None or band.step != 1:
         return
+    if (inner := _gathering_loop(schedule, starts.key)) is None or inner.origin is None:
+        return
+    loops = [starts.key, key]
+    rows = legal(schedule, InterchangeOp(loops[::-1]), SkewOp(loops), ReverseOp(loops[:1]))
+    lag = rows and (rows.band(inner.key).leaves[0].values[schedule.depth(starts)] - inner.origin.last).number
+    if rows and lag is not None and lag >= 0:
+        yield from _scattered(rows, key, rows.band(inner.key), lag)
+
+
+def _scattered(schedule: Schedule, key: str, inner: Band, lag: int) -> Candidates:
+    """The inner loop ends `lag` short of the outer one's value."""
+    band = schedule.band(key)
     place = band.body.index(inner)
     has_before, has_after = place > 0, place + 1 < len(band.body)
     keys = piece_keys(schedule, key, 1 + has_before + has_after)
@@ -34,9 +56,11 @@ def scattering(schedule: Schedule, key: str) -> Candidates:
     swapped = shaped(schedule, distribution(key, cuts, keys), InterchangeOp([middle, inner.key])) if cuts else None
     for fuses_before in {False, has_before}:
         loops = [*keys[:fuses_before], inner.key, *keys[has_before + 1 :]]
-        offsets = [*[1] * (fuses_before + 1), 0] if has_after else None
+        offsets = [*[lag] * (fuses_before + 1), 0] if has_after else None
         if len(loops) > 1:
             yield from vectorised(legal(swapped, FuseOp(loops, flags=["by_value"], offsets=offsets)), middle)
+        elif not has_after:
+            yield from vectorised(legal(swapped), middle)
 
 
 def blocked(schedule: Schedule, key: str) -> Candidates:

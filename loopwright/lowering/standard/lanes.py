@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.lowering.standard.arithmetic import combine, convert
-from loopwright.lowering.standard.code import Code
+from loopwright.lowering.standard.code import VOLATILE, Code
 from loopwright.lowering.standard.forms import POINTER, Form, Nature, Parts, form_of, lanes_in, vector_type, with_lane
 from loopwright.lowering.standard.place import Place
 from loopwright.lowering.standard.shuffles import extract, gather_lanes, insert
@@ -62,7 +62,8 @@ def _store_lanes(state: Lowering, op: prog.StoreLanesOp) -> None:
     for part, (address, mask) in zip(state.parts(op.value), _pieces(state, op, place, form), strict=True):
         stored = state.byte_from(part) if form.bits == 1 else part
         if mask is None:
-            code.store(stored, address, form.alignment, place.owner)
+            # LLVM makes a masked store of any other that keeps some lanes as they were.
+            code.store(stored, address, form.alignment, VOLATILE if op.has("blend") else place.owner)
         else:
             operands = (stored, address, code.constant(form.alignment, i32), mask)
             access = code.intrinsic("masked.store" if address.type is POINTER else "masked.scatter", operands)

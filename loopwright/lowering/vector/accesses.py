@@ -48,12 +48,13 @@ class Access:
         first, offsets = self._typed(self.expressions.scalar(self.place)), self.offsets()
         return self._neighbours_if_so(first, offsets, gathered) if self._is_mostly_contiguous() else gathered()[0]
 
-    def store(self, value: SSAValue, mask: SSAValue | None) -> None:
+    def store(self, value: SSAValue, mask: SSAValue | None, is_blend: bool) -> None:
         if self.step is None or (abs(self.step) > 1 and not self.context.has_cheap_masks):
             first = self._typed(self.expressions.scalar(self.place))
             self.builder.add(prog.StoreLanesOp(value, first, mask, self.offsets()))
         else:
-            self.builder.add(prog.StoreLanesOp(self._spread(value), self._lowest(), self._spread_mask(mask)))
+            store = self.builder.add(prog.StoreLanesOp(self._spread(value), self._lowest(), self._spread_mask(mask)))
+            store.add_flags(*["blend"] * (is_blend and mask is None))
 
     def prefetch(self) -> None:
         stride = self.shapes.stride(self.place)

@@ -30,7 +30,9 @@ class Lockstep:
     """For a variable with a constant stride, an `i64` variable with its first lane."""
     counters: dict[Operation, SSAValue] = field(default_factory=dict)
     held: dict[Operation, SSAValue] = field(default_factory=dict)
-    """For a load or store in a window, the variable that stands for its memory."""
+    """For a load or store in a window or a blend, the variable that stands for its memory."""
+    changed: dict[SSAValue, SSAValue] = field(default_factory=dict)
+    """For some of those variables, one with the lanes that have stored to it."""
 
     def vector_of(self, kind: Attribute) -> VectorType[Attribute]:
         return prog.vector(stored_as(kind), self.width)

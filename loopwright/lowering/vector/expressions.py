@@ -211,7 +211,7 @@ class Expressions:
         builder, shapes = self.builder, self.shapes
         root = shapes.private_root(op.place)
         if op in self.context.held:
-            builder.store(self.vector(op.value), self.context.held[op])
+            self._store_held(self.vector(op.value), self.context.held[op])
         elif root is not None and not shapes.holds_lanes(root):
             builder.store(self.scalar(op.value), self.scalar(op.place))
         elif root is not None and shapes.stride(op.place) == 0:
@@ -223,7 +223,14 @@ class Expressions:
             if self.context.has_cheap_masks and (old := _running_extreme(op)) and shapes.stride(op.place) == 1:
                 # A minimum or maximum seldom changes, and a line that is not written need not go back to memory.
                 mask = self.context.both(mask, builder.apply("ne", value, self.vector(old)))
-            Access(self, op.place).store(value, mask)
+            is_choice = isinstance(value.owner, prog.ApplyOp) and value.owner.function.data == "select"
+            Access(self, op.place).store(value, mask, is_blend=is_choice and not self.context.has_cheap_masks)
+
+    def _store_held(self, value: SSAValue, variable: SSAValue) -> None:
+        builder, mask = self.builder, self.mask
+        builder.store(value if mask is None else builder.apply("select", mask, value, builder.load(variable)), variable)
+        if (changed := self.context.changed.get(variable)) is not None:
+            builder.store(builder.apply("or", builder.load(changed), mask or 1), changed)
 
     def assign(self, variable: SSAValue, place: SSAValue, value: SSAValue) -> None:
         """Sets the active lanes of a private variable, or of its element `place`."""

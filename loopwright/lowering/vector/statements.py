@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 from xdsl.dialects.builtin import i1, i64
@@ -13,6 +14,8 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
+from loopwright.lowering.vector.accesses import Access
+from loopwright.lowering.vector.blends import blends_in
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions, needs_an_active_lane
 from loopwright.lowering.vector.transposes import HeldWindow
@@ -121,7 +124,8 @@ class Statements:
             self._statement(op)
         for window in held:
             window.store()
-        self.context.held.clear()
+        if held:
+            self.context.held.clear()
 
     def _switches_lanes_off(self, op: Operation) -> bool:
         return any(
@@ -144,7 +148,8 @@ class Statements:
                     builder.fill(region, self._uniform(op, index))
             self.context.renamed[op.place] = copy.place
         elif op in self.shapes.divergent or op in self.shapes.masked_jumps:
-            self._divergent(op)
+            with self._blended(op):
+                self._divergent(op)
         elif isinstance(op, prog.LoopOp):
             self._uniform_loop(op)
         elif isinstance(op, prog.IfOp | prog.WhileOp | prog.BlockOp | prog.JumpOp):
@@ -155,6 +160,35 @@ class Statements:
                 else:
                     with builder.inside(region):
                         self._sequence(list(op.regions[index].ops))
+
+    @contextmanager
+    def _blended(self, op: Operation) -> Iterator[None]:
+        context, builder = self.context, self.builder
+        is_open = isinstance(op, prog.IfOp) and self.tail is None and not self.masks and not context.has_cheap_masks
+        blends = blends_in(op, context) if is_open and isinstance(op, prog.IfOp) else []
+        variables = [builder.temporary("blend", partial(self._loaded, each.place)) for each in blends]
+        for blend, variable in zip(blends, variables, strict=True):
+            context.held.update(dict.fromkeys(blend.accesses, variable))
+            if not blend.is_always_written:
+                context.changed[variable] = builder.temporary("changed", lambda: builder.constant(0, context.vector_of(i1)))
+        yield
+        for blend, variable in zip(blends, variables, strict=True):
+            changed = context.changed.pop(variable, None)
+            with builder.if_(partial(self._any_lane_of, changed)) if changed else nullcontext(), builder.statement():
+                self._lanes_of(blend.place).store(builder.load(variable), None, is_blend=True)
+        if blends:
+            context.held.clear()
+
+    def _any_lane_of(self, variable: SSAValue) -> SSAValue:
+        return self.context.any_of(self.builder.load(variable))
+
+    def _loaded(self, place: SSAValue) -> SSAValue:
+        return self._lanes_of(place).load()
+
+    def _lanes_of(self, place: SSAValue) -> Access:
+        expressions = self._evaluate()
+        expressions.first_place(place)
+        return Access(expressions, place)
 
     def _uniform_loop(self, op: prog.LoopOp) -> None:
         builder = self.builder

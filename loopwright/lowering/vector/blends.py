@@ -1,0 +1,70 @@
+"""Finds the stores under a branch that need no mask: before AVX-512, a masked store costs as much as ten others."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.ir import Operation, SSAValue
+
+from loopwright.analysis.effects import Access, effects_of, effects_of_value
+from loopwright.analysis.linear import structure_of
+from loopwright.analysis.places import has_flag, root_of
+from loopwright.dialects import prog
+from loopwright.lowering.vector.context import Lockstep
+from loopwright.lowering.vector.disjoint import are_apart
+
+
+class Blend(NamedTuple):
+    """An element that is loaded before a branch, changed in a variable, and stored whole afterwards."""
+
+    place: SSAValue
+    accesses: list[Operation]
+    is_always_written: bool
+    """Otherwise it is only known to be readable, and is stored only if some lane has changed it."""
+
+
+def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
+    loop, effects = context.shapes.loop, effects_of(branch)
+    if branch.parent_op() is not loop or any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop)):
+        return []
+    groups: dict[Hashable, list[Access]] = defaultdict(list)
+    for access in effects.accesses:
+        groups[structure_of(access.place)].append(access)
+    found = []
+    for key, own in groups.items():
+        write = next((each for each in own if each.writes), None)
+        if write is None or not _is_plain_row(write.place, context):
+            continue
+        others = (each for each in effects.accesses if structure_of(each.place) != key)
+        if any(write.overlaps(each) and not are_apart(write, each) for each in others):
+            continue
+        if _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
+            found.append(Blend(write.place, [each.op for each in own], _always(loop.body.ops, key, (prog.StoreOp,))))
+    return found
+
+
+def _is_plain_row(place: SSAValue, context: Lockstep) -> bool:
+    """Whether the lanes are neighbours, and the place is the same throughout an iteration."""
+    element, shapes = place.owner, context.shapes
+    if not isinstance(element, prog.ElementOp) or not isinstance(prog.content_of(place), IntegerType | AnyFloat):
+        return False
+    if shapes.private_root(place) or shapes.stride(place) != 1 or not context.is_dense(element.base):
+        return False
+    needed = [each.place for each in effects_of_value(place).accesses]
+    is_fixed = all(isinstance(each.owner, prog.Declaration) and each not in shapes.private for each in needed)
+    return is_fixed and not has_flag(root_of(place), "volatile")
+
+
+def _always(ops: Iterable[Operation], key: Hashable, kinds: tuple[type[Operation], ...]) -> bool:
+    """Whether every path through the ops has such an access to the place."""
+    for op in ops:
+        if isinstance(op, kinds) and structure_of(op.operands[-1]) == key:
+            return True
+        if isinstance(op, prog.StatementOp | prog.BlockOp | prog.IfOp) and _always(op.regions[0].ops, key, kinds):
+            return True
+        if isinstance(op, prog.IfOp) and all(_always(region.ops, key, kinds) for region in (op.then, op.otherwise)):
+            return True
+    return False
