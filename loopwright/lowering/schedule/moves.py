@@ -62,6 +62,10 @@ def _fits_lanes(statement: Statement) -> bool:
     return True
 
 
+def _has_branches(statement: Statement) -> bool:
+    return any(isinstance(op, prog.IfOp | prog.WhileOp) for top in statement.core for op in (top, *prog.statements_in(top)))
+
+
 def _has_ranges_apart(band: Band) -> bool:
     """Whether an inner loop may start far apart in neighbouring iterations, whose lanes would then take turns."""
     for inner in bands_in(band)[1:]:
@@ -108,9 +112,11 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
         return []
     if _overwrites_itself(schedule, band) or _would_round_apart(schedule, band):
         return []
+    # Without mask registers, LLVM packs and unpacks a mask that spans two or four registers, but splits one of three.
+    has_dear_masks = schedule.nest.settings.vector_bytes < 64 and any(map(_has_branches, band.statements))
     return [
         lanes * count
-        for count in (1, 2, 4)
+        for count in ((1, 3) if has_dear_masks else (1, 2, 4))
         if lanes * count <= _WIDEST
         if count == 1 or trips is None or lanes * count // 2 < trips
     ]

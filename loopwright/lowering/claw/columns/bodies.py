@@ -39,7 +39,8 @@ from loopwright.lowering.claw.expand import Expansion, array_assignment
 from loopwright.lowering.claw.references import mentions_of, respell_constants
 from loopwright.lowering.claw.variables import ancestors
 
-_VECTORS_IN_FLIGHT = 2
+_LANES = 16
+_MOST_VECTORS_IN_FLIGHT = 4
 
 
 class Body:
@@ -269,7 +270,7 @@ class Body:
         loop.add_flags("independent")
         has_arrays = any(prog.rank_of(each.content) for each in privates)
         if is_plain and (self.settings.output == "native" or not has_arrays):
-            loop.set(width=self.settings.vector_bytes // 8 * _VECTORS_IN_FLIGHT)
+            loop.set(width=min(_LANES, self.settings.vector_bytes // prog.WORD * _MOST_VECTORS_IN_FLIGHT))
         self.privates[loop] = privates
 
     def _finish(self) -> None:
