@@ -11,7 +11,7 @@ USUAL_TRIPS = 64
 """What a loop with unknown bounds is taken to run."""
 SHORT_LOOP = 16
 """Up to this constant length, a loop is better unrolled than vectorised."""
-CYCLES_FOR_A_THREAD = 12_000.0
+CYCLES_FOR_A_THREAD = 6_000.0
 """Less work than this does not pay for waking a thread and moving data to its cache."""
 NEAR_ELEMENTS = 4
 """Lanes up to this far apart are loaded together with what lies between them."""

@@ -2,7 +2,7 @@
 """Runs the blocks of a parallel loop on the system's OpenMP threads.
 
 Each thread starts on a share of its own, so that it meets the same data from one loop to the next, and then helps
-with what the others have left.
+with what the others have left. In a short loop that would cost more than it gains, as data moves between caches.
 """
 
 from __future__ import annotations
@@ -22,9 +22,11 @@ from loopwright.frontends.python.native import (
     buffer,
     external,
 )
-from loopwright.runtime import control
+from loopwright.runtime import control, pacing
 
 MOST_THREADS = 512
+LONG_LOOP = 128
+"""Pieces, with which a loop is sure to gain by threads."""
 CHUNKS_IN_A_SHARE = 16
 WORDS_IN_A_SHARE = 16
 """The next block and the end, padded so that no two shares meet in a pair of cache lines."""
@@ -47,14 +49,18 @@ class Team(Record):
     body: Closure[[int, int], None]
     shares: Pointer[int]
     size: int
+    blocks: int
     chunk: int
+    """Zero if each thread keeps to its share."""
     status: I32
 
 
 def run(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
     """Calls `body(begin, end)` on ranges that together cover the blocks. Their work is worth that many `pieces`."""
     size = 1 if omp_get_level() else min(min(omp_get_max_threads(), MOST_THREADS), min(blocks, pieces))
-    if size > 1:
+    if size > 1 and pieces >= LONG_LOOP:
+        pacing.interrupt()
+    if size > 1 and (pieces >= LONG_LOOP or not pacing.runs_alone(pieces)):
         _share_out(body, blocks, pieces, size)
     else:
         body(0, blocks)
@@ -62,10 +68,10 @@ def run(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
 
 def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: int) -> None:
     team = Team()
-    team.body, team.size = body, size
+    team.body, team.size, team.blocks = body, size, blocks
     team.shares = buffer(int, MOST_THREADS * WORDS_IN_A_SHARE)
-    team.chunk = max(blocks // min(size * CHUNKS_IN_A_SHARE, pieces), 1)
-    for thread in range(size):
+    team.chunk = max(blocks // (size * CHUNKS_IN_A_SHARE), 1) if pieces >= size * CHUNKS_IN_A_SHARE else 0
+    for thread in range(size if team.chunk else 0):
         share = team.shares + thread * WORDS_IN_A_SHARE
         share[0] = blocks * thread // size
         share[1] = blocks * (thread + 1) // size
@@ -76,12 +82,23 @@ def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: 
 
 def _work(team: Team) -> None:
     own = omp_get_thread_num()
-    for turn in range(team.size if own < team.size else 0):
+    if team.chunk == 0 and own < team.size:
+        _run_blocks(team, team.blocks * own // team.size, team.blocks * (own + 1) // team.size)
+    elif own < team.size:
+        _take_chunks(team, own)
+
+
+def _take_chunks(team: Team, own: int) -> None:
+    for turn in range(team.size):
         share = team.shares + (own + turn) % team.size * WORDS_IN_A_SHARE
         while atomic_load(share, "monotonic") < share[1] and not atomic_load(address_of(team.status), "monotonic"):
             begin = atomic_add(share, team.chunk, "monotonic")
             if begin < share[1]:
-                team.body(begin, min(begin + team.chunk, share[1]))
-            if control.status:
-                atomic_store(address_of(team.status), control.status, "monotonic")
-                control.status = 0
+                _run_blocks(team, begin, min(begin + team.chunk, share[1]))
+
+
+def _run_blocks(team: Team, begin: int, end: int) -> None:
+    team.body(begin, end)
+    if control.status:
+        atomic_store(address_of(team.status), control.status, "monotonic")
+        control.status = 0

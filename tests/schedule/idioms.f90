@@ -1,4 +1,4 @@
-! Loops that vectorise only once their edges, extrema, sums or calls are rewritten, at every short length.
+! Loops that vectorise only once their edges, extrema, sums, branches or calls are rewritten, at every short length.
 module idioms
   implicit none
 contains
@@ -81,6 +81,44 @@ contains
     end do
   end subroutine
 
+  subroutine branches(n, a)
+    integer, intent(in) :: n
+    real(8) :: a(n), b(n), c(n)
+    integer :: i
+    c = 1
+    do i = 1, n
+      if (a(i) > 3) then
+        b(i) = a(i)
+        c(i) = c(i) + b(i)
+      else if (c(i) > a(i)) then
+        b(i) = 2
+        c(i) = b(i)*5
+      else
+        b(i) = -1
+      end if
+      if (a(i) > 50) a(i) = 0
+    end do
+    print *, sum(b*[(i, i=1, n)]), sum(c*[(i, i=1, n)])
+  end subroutine
+
+  subroutine intervals(n, weights)
+    integer, intent(in) :: n
+    real(8) :: weights(n), cost(n, n), best
+    integer :: length, i, j, k
+    cost = 0
+    do length = 2, n
+      do i = 1, n - length + 1
+        j = i + length - 1
+        best = huge(best)
+        do k = i, j - 1
+          best = min(best, cost(k, i) + cost(j, k + 1) + weights(k))
+        end do
+        cost(j, i) = best + weights(i)*weights(j)
+      end do
+    end do
+    print *, cost(n, 1), sum(cost)
+  end subroutine
+
   subroutine reflect(n, u, v)
     integer, intent(in) :: n
     real(8) :: u(n, n), v(n), s
@@ -112,6 +150,7 @@ program main
   real(8), allocatable :: u(:, :), v(:, :), a(:)
   real(8) :: zero
   integer :: n, i
+  real(8), parameter :: table(40) = [(mod(i, 5), i=1, 40)]
   zero = command_argument_count()
   do n = 1, 150
     if (n > 40 .and. n < 149) cycle
@@ -124,6 +163,9 @@ program main
     call extrema(n, a*0 + 3, -zero)
     print *, terms(n, a)
     call columns(n, u)
+    call branches(n, a)
+    if (n == 40) call branches(n, table)
+    call intervals(n, a)
     call reflect(n, u, a)
     ! Not allowed, but widely relied on.
     call doubled(n, a, a)

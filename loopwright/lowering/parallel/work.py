@@ -14,7 +14,6 @@ from loopwright.lowering.ranges import trip_count
 
 _CYCLES_OF_A_CALL = 5000.0
 """Whoever makes a loop of calls parallel expects them to take long."""
-_USUAL_LANES = 8
 _MOST_LOOPS = 40
 """Beyond these, loops get a constant price: the estimate must stay small beside the work."""
 _SAFE_FUNCTIONS = ("add", "sub", "mul", "neg", "min", "max", "convert", "paren", "select", *prog.COMPARISONS)
@@ -28,6 +27,7 @@ class WorkEstimate:
         self.effects = effects
         self.builder = builder
         self.loops_left = _MOST_LOOPS
+        self.usual_lanes = prog.settings_of(loop).vector_bytes // prog.WORD
 
     def of_iteration(self, middle: SSAValue) -> SSAValue:
         return self._of_body(self.loop, {self.loop.counter: middle})
@@ -37,7 +37,7 @@ class WorkEstimate:
         total = self.builder.constant(1 + self._collect(loop.body, middles, parts), f64)
         for part in parts:
             total = self.builder.apply("add", total, part)
-        lanes = min(loop.width.data, _USUAL_LANES) if loop.width else 1
+        lanes = min(loop.width.data, self.usual_lanes) if loop.width else 1
         return total if lanes == 1 else self.builder.apply("mul", total, 1 / lanes)
 
     def _collect(self, region: Region, middles: Mapping[SSAValue, SSAValue], parts: list[SSAValue]) -> float:

@@ -124,7 +124,7 @@ def _pairs_of_accesses(effects: Effects) -> int:
 
 
 def _is_plain_and_cheap(loop: prog.LoopOp) -> bool:
-    is_known_to_be_long = constant_trips(loop)[0] * cycles_of(loop.body) > CYCLES_FOR_A_THREAD
+    is_known_to_be_long = constant_trips(loop)[0] * cycles_of(loop.body) > 2 * CYCLES_FOR_A_THREAD
     return (
         cycles_of(loop.body) < _CHEAP
         and not is_known_to_be_long

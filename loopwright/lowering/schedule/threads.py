@@ -5,9 +5,11 @@ from __future__ import annotations
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, is_sliver, trips_of
+from loopwright.analysis.speed.movement import Movement
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
 from loopwright.lowering.schedule.innermost import split_around_a_pivot
+from loopwright.lowering.schedule.moves import movements
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _FEWEST_TRIPS = 4
@@ -41,10 +43,19 @@ def _may_pay(schedule: Schedule, band: Band) -> bool:
     trips = trips_of(schedule, band)
     if trips is not None and trips < _FEWEST_TRIPS * (1 if inner_bands(band) else band.width or 1):
         return False
-    # Inside other loops, a loop must be likely to pay; at the top, it is enough that it can.
-    is_repeated = bool(schedule.paths[band])
+    # Inside other loops, a loop must be likely to pay; if it sweeps whole arrays, it is enough that it can.
+    is_repeated = not _sweeps_whole_arrays(schedule, band)
     usual = 10 * USUAL_TRIPS if is_repeated or schedule.nest.settings.output == "source" else _LONG_ENOUGH_FOR_ANYTHING
-    return _cycles(schedule, band, usual) >= 2 * CYCLES_FOR_A_THREAD
+    return _cycles(schedule, band, usual) >= 4 * CYCLES_FOR_A_THREAD
+
+
+def _sweeps_whole_arrays(schedule: Schedule, band: Band) -> bool:
+    """Whether it is outermost, or inside only a loop over time."""
+    path = schedule.paths[band]
+    if len(path) != 1 or path[0].origin is None or band.origin is None:
+        return not path
+    ends = band.origin.first.counters | band.origin.last.counters
+    return not ends and all(way is Movement.STILL for _, way in movements(schedule, path[0]))
 
 
 def _cycles(schedule: Schedule, band: Band, usual: int) -> float:
@@ -54,6 +65,6 @@ def _cycles(schedule: Schedule, band: Band, usual: int) -> float:
             body += _cycles(schedule, node, usual)
         else:
             calls = any(isinstance(op, prog.CallOp) for top in node.statement.core for op in prog.walk(top))
-            body += CYCLES_FOR_A_THREAD if calls else arithmetic_of(node.statement) + len(node.statement.references) / 2
+            body += 2 * CYCLES_FOR_A_THREAD if calls else arithmetic_of(node.statement) + len(node.statement.references) / 2
     trips = trips_of(schedule, band)
     return body * (usual if trips is None else trips) / min(band.width or 1, 4)

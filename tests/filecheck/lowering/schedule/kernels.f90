@@ -105,3 +105,20 @@ subroutine an_offset_is_tested_when_the_program_runs(n, k, a); real :: a(*)
     a(i + k) = 2*a(i)
   end do
 end
+
+! CHECK:      decision: scheduled:
+! CHECK-NEXT: loop(length,i) interchange
+! CHECK-NEXT: loop(i,length) skew
+! CHECK-NEXT: loop(i) reverse
+! CHECK:      vectorize
+subroutine intervals_go_by_rows(n, cost); real :: cost(0:n, 0:n)
+  do length = 2, n
+    do i = 0, n - length
+      cost(i + length, i) = 1e9
+      do k = i + 1, i + length - 1
+        cost(i + length, i) = min(cost(i + length, i), cost(k, i) + cost(i + length, k))
+      end do
+      cost(i + length, i) = cost(i + length, i) + 1
+    end do
+  end do
+end

@@ -102,3 +102,32 @@ subroutine neighbours_in_a_row_need_no_gather(a, b)
     a(i) = b(2, i) + b(3, i)
   end do
 end
+
+! CHECK-LABEL: "both_branches_store_without_a_mask_"
+! CHECK:       prog.variable "blend"
+! CHECK-NOT:   prog.store_lanes
+! CHECK:       prog.store_lanes({{.*}}) <flags = [blend]>
+subroutine both_branches_store_without_a_mask(a, b)
+  real(8) :: a(4), b(4)
+  !$omp simd simdlen(4)
+  do i = 1, 4
+    if (a(i) > 0) then
+      b(i) = 1
+    else
+      b(i) = a(i)
+    end if
+  end do
+end
+
+! CHECK-LABEL: "the_last_vector_overlaps_the_one_before_"
+! CHECK:       prog.variable "final"
+! CHECK:       prog.while
+! CHECK-NOT:   mask
+! CHECK:       prog.apply "min"
+subroutine the_last_vector_overlaps_the_one_before(n, a)
+  real(8) :: a(n)
+  !$loop vectorize width(4)
+  do i = 1, n
+    a(i) = i
+  end do
+end
