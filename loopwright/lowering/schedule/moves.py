@@ -63,7 +63,9 @@ def _fits_lanes(statement: Statement) -> bool:
 
 
 def _has_branches(statement: Statement) -> bool:
-    return any(isinstance(op, prog.IfOp | prog.WhileOp) for top in statement.core for op in (top, *prog.statements_in(top)))
+    return any(
+        isinstance(op, prog.IfOp | prog.WhileOp) for top in statement.core for op in (top, *prog.statements_in(top))
+    )
 
 
 def _has_ranges_apart(band: Band) -> bool:

@@ -65,6 +65,8 @@ def _cycles(schedule: Schedule, band: Band, usual: int) -> float:
             body += _cycles(schedule, node, usual)
         else:
             calls = any(isinstance(op, prog.CallOp) for top in node.statement.core for op in prog.walk(top))
-            body += 2 * CYCLES_FOR_A_THREAD if calls else arithmetic_of(node.statement) + len(node.statement.references) / 2
+            body += (
+                2 * CYCLES_FOR_A_THREAD if calls else arithmetic_of(node.statement) + len(node.statement.references) / 2
+            )
     trips = trips_of(schedule, band)
     return body * (usual if trips is None else trips) / min(band.width or 1, 4)

@@ -170,7 +170,9 @@ class Statements:
         for blend, variable in zip(blends, variables, strict=True):
             context.held.update(dict.fromkeys(blend.accesses, variable))
             if not blend.is_always_written:
-                context.changed[variable] = builder.temporary("changed", lambda: builder.constant(0, context.vector_of(i1)))
+                context.changed[variable] = builder.temporary(
+                    "changed", lambda: builder.constant(0, context.vector_of(i1))
+                )
         yield
         for blend, variable in zip(blends, variables, strict=True):
             changed = context.changed.pop(variable, None)
