@@ -66,16 +66,19 @@ class Trial:
         except OSError as error:
             raise Refusal("cannot-run", None, f"cannot run {program}: {error.strerror}") from None
         seconds = perf_counter() - start
-        lines = enumerate(result.stdout.decode(errors="backslashreplace").splitlines(), 1)
-        kept = [(number, line) for number, line in lines if not (self.ignored and self.ignored.search(line))]
-        return Outcome(result.returncode, kept, seconds)
+        return Outcome(result.returncode, self.lines_of(result.stdout), seconds)
+
+    def lines_of(self, output: bytes) -> list[Line]:
+        """Those that are compared, with their numbers."""
+        lines = enumerate(output.decode(errors="backslashreplace").splitlines(), 1)
+        return [(number, line) for number, line in lines if not (self.ignored and self.ignored.search(line))]
 
 
-def differences(first: Outcome, second: Outcome) -> list[Difference]:
+def differences(first: Sequence[Line], second: Sequence[Line]) -> list[Difference]:
     """Of the lines that are not identical."""
     return [
         Difference(_distance(one[1], other[1]) if one and other else math.inf, one, other)
-        for one, other in zip_longest(first.lines, second.lines)
+        for one, other in zip_longest(first, second)
         if not (one and other and one[1] == other[1])
     ]
 

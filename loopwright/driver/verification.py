@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from loopwright.driver import written_files
 from loopwright.driver.host_tools import host_flags, run_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.launch import cached_program
 from loopwright.driver.linking import is_linker_input
 from loopwright.driver.request import Request
-from loopwright.driver.runs import Outcome, Trial, differences
+from loopwright.driver.runs import Line, Outcome, Trial, differences
+from loopwright.driver.written_files import Content
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
 
@@ -24,8 +27,18 @@ def verify(request: Request, trial: Trial) -> tuple[bool, str]:
     optimised = cached_program(request)
     with TemporaryDirectory(dir=optimised.parent) as scratch:
         original = _build_original(request, Path(scratch))
-        before, after = trial.run(original), trial.run(optimised)
-    return _compare(before, after, trial.tolerance)
+        at_first = written_files.stamps()
+        before = trial.run(original)
+        between = written_files.stamps()
+        old = written_files.contents(written_files.changed(at_first, between))
+        after = trial.run(optimised)
+    new = written_files.contents(old.keys() | written_files.changed(between, written_files.stamps()))
+    report = _Report(trial)
+    report.compare_lines(before.lines, after.lines)
+    for path in sorted(old.keys() | new.keys()):
+        report.compare_file(path, at_first[path].size if path in at_first else 0, old.get(path), new.get(path))
+    report.conclude(before, after, request.settings.fp_model == "strict")
+    return report.agrees, "\n".join(report.lines)
 
 
 def _build_original(request: Request, scratch: Path) -> Path:
@@ -63,26 +76,58 @@ def _fortran_jobs(paths: Sequence[Path], request: Request, scratch: Path) -> lis
     ]
 
 
-def _compare(original: Outcome, optimised: Outcome, tolerance: float) -> tuple[bool, str]:
-    unequal = differences(original, optimised)
-    wrong = [(one, other) for distance, one, other in unequal if distance > tolerance]
-    report = []
-    for one, other in wrong[:_MOST_SHOWN]:
-        report.append(f"line {min(each[0] for each in (one, other) if each)} differs")
-        for label, line in (("original: ", one), ("optimised:", other)):
-            report.append(f"  {label} {line[1] if line else '(no such line)'}")
-    if wrong:
-        report.append(f"DIFFERENT: {len(wrong)} of {max(len(original.lines), len(optimised.lines))} lines")
-    elif unequal:
-        report.append(
-            f"the outputs agree: reals differ by at most {max(each[0] for each in unequal):.1e} of their size"
-        )
-    else:
-        report.append("the outputs are identical" if original.lines else "there is no output to compare")
-    if original.status != optimised.status:
-        report.append(f"DIFFERENT: the original exits with {original.status}, the optimised with {optimised.status}")
-    elif original.status:
-        report.append(f"both programs fail, with exit status {original.status}")
-    times = f"original {original.seconds:.3f} s, optimised {optimised.seconds:.3f} s"
-    report.append(f"{times}: speed-up {original.seconds / optimised.seconds:.2f}")
-    return not wrong and original.status == optimised.status == 0 and bool(original.lines), "\n".join(report)
+class _Report:
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.lines, self.compared, self.agrees = trial, list[str](), 0, True
+        self.may_be_rounding = False
+
+    def fail(self, text: str) -> None:
+        self.agrees = False
+        self.lines.append(text)
+
+    def compare_lines(self, original: Sequence[Line], optimised: Sequence[Line], file: Path | None = None) -> None:
+        unequal, where = differences(original, optimised), f" of {file}" if file else ""
+        wrong = [each for each in unequal if each.distance > self.trial.tolerance]
+        self.compared += len(original)
+        for _, one, other in wrong[:_MOST_SHOWN]:
+            self.lines.append(f"line {min(each[0] for each in (one, other) if each)}{where} differs")
+            for label, line in (("original: ", one), ("optimised:", other)):
+                self.lines.append(f"  {label} {line[1] if line else '(no such line)'}")
+        subject = f"the files {file}" if file else "the outputs"
+        if wrong:
+            self.fail(f"DIFFERENT: {len(wrong)} of {max(len(original), len(optimised))} lines{where}")
+            self.may_be_rounding |= all(math.isfinite(each.distance) for each in wrong)
+        elif unequal:
+            most = max(each.distance for each in unequal)
+            self.lines.append(f"{subject} agree: reals differ by at most {most:.1e} of their size")
+        elif original:
+            self.lines.append(f"{subject} are identical")
+
+    def compare_file(self, path: Path, size_before: int, original: Content | None, optimised: Content | None) -> None:
+        if original is None or optimised is None:
+            self.fail(f"DIFFERENT: only the {'original' if original else 'optimised'} program leaves {path}")
+        elif original.text is not None and optimised.text is not None:
+            is_appended = len(optimised.text) > len(original.text) > size_before and optimised.text.startswith(
+                original.text
+            )
+            starts = (size_before, len(original.text)) if is_appended else (0, 0)
+            one, other = original.text[starts[0] :], optimised.text[starts[1] :]
+            self.compare_lines(self.trial.lines_of(one), self.trial.lines_of(other), path)
+        elif original.digest == optimised.digest:
+            self.compared += 1
+            self.lines.append(f"the files {path} are identical")
+        else:
+            self.fail(f"DIFFERENT: the bytes of {path}")
+            self.may_be_rounding = True
+
+    def conclude(self, original: Outcome, optimised: Outcome, is_strict: bool) -> None:
+        if not self.compared and self.agrees:
+            self.fail("there is no output to compare")
+        if original.status != optimised.status:
+            self.fail(f"DIFFERENT: the original exits with {original.status}, the optimised with {optimised.status}")
+        elif original.status:
+            self.fail(f"both programs fail, with exit status {original.status}")
+        if self.may_be_rounding and not is_strict:
+            self.lines.append("help: with -ffp-model=strict no rounding differs, which tells whether that is all")
+        times = f"original {original.seconds:.3f} s, optimised {optimised.seconds:.3f} s"
+        self.lines.append(f"{times}: speed-up {original.seconds / optimised.seconds:.2f}")

@@ -8,7 +8,7 @@ from loopwright.driver.runs import Trial
 from loopwright.driver.tuning import search
 from loopwright.driver.tuning.space import neighbours, schedule_for, starts
 from loopwright.driver.tuning.targets import targets_at
-from loopwright.support.diagnostics import Position
+from loopwright.support.diagnostics import Position, Refusal
 
 C = """#include <stdio.h>
 #define N 400
@@ -60,6 +60,9 @@ def test_the_fastest_that_prints_the_same_is_written(tmp_path, monkeypatch):
     assert "interchange permutation(j,k,i)" in added[-1] and lines[5 : 5 + len(added)] == added
     (tmp_path / "tuned.c").write_bytes(tuned.texts[source])
     assert loopwright("run", "tuned.c", folder=tmp_path).stdout == reference_output(source, tmp_path) == "7 28\n"
+    source.write_text(C + "// An edit.\n")
+    with pytest.raises(Refusal, match="edited during the search"):
+        _ = tuned.texts
 
 
 def test_only_legal_schedules_are_candidates(tmp_path):

@@ -19,6 +19,14 @@ print *, 'same'
 print *, 'count', k
 end
 """
+FILES = (
+    REMOVED.partition("print")[0]
+    + """open (1, file='out/count'); write (1, '(i0)') k
+open (2, file='log', position='append'); write (2, '(a)') 'ran'
+open (3, file='data', form='unformatted'); write (3) k
+end
+"""
+)
 
 
 def test_reals_may_differ_only_within_the_tolerance(tmp_path):
@@ -31,6 +39,24 @@ def test_reals_may_differ_only_within_the_tolerance(tmp_path):
     assert loopwright(*command, "--tolerance", "0", folder=tmp_path, check=False).returncode == 1
     assert "identical" in loopwright(*command, "-ffp-model=strict", folder=tmp_path).stdout
     assert sorted(each.name for each in tmp_path.iterdir()) == ["input", "sizes.f90", "sum.f90"]
+
+
+def test_written_files_are_compared(tmp_path):
+    (tmp_path / "files.f90").write_text(FILES)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "log").write_text("from an earlier run\n")
+    result = loopwright("verify", "files.f90", folder=tmp_path, check=False)
+    assert result.returncode == 1
+    assert result.stdout.startswith(
+        "DIFFERENT: the bytes of data\nthe files log are identical\n"
+        "line 1 of out/count differs\n  original:  2\n  optimised: 1\nDIFFERENT: 1 of 1 lines of out/count\n"
+    )
+
+
+def test_sac_is_compared_with_its_plain_translation(tmp_path):
+    text = "use Array: all; use StdIO: all; int main() { print(sum(iota(1000))); return 0; }"
+    (tmp_path / "sum.sac").write_text(text)
+    assert "the outputs are identical" in loopwright("verify", "sum.sac", folder=tmp_path).stdout
 
 
 def test_a_directive_that_changes_the_result_is_found(tmp_path):

@@ -70,7 +70,7 @@ class Bench:
             outcome = replace(self._trial, is_quiet=True).run(program, most_seconds)
             if math.isinf(outcome.seconds):
                 return Timing(None, fault="too slow")
-            distances = (each.distance for each in differences(self._expected, outcome))
+            distances = (each.distance for each in differences(self._expected.lines, outcome.lines))
             if outcome.status or max(distances, default=0) > self._trial.tolerance:
                 return Timing(None, fault="its output differs")
             times.append(outcome.seconds)

@@ -19,6 +19,7 @@ from loopwright.lowering.looptransform.story import as_directive
 from loopwright.support.cache import cache_folder
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
+from loopwright.support.source import SourceFile
 
 _LEAST_SHARE = 0.05
 _MOST_NESTS = 5
@@ -38,6 +39,9 @@ class Tuned:
     @property
     def texts(self) -> dict[Path, bytes]:
         """Of the files that change."""
+        for each in self.directives:
+            if SourceFile.read(each.file.path) != each.file:
+                raise Refusal("cannot-tune", None, f"{each.file.path} was edited during the search")
         return {Path(each.file.path): with_directives(each.file, self.directives) for each in self.directives}
 
 
