@@ -42,6 +42,9 @@ class SourceFile:
         content = read_bytes(Path(path), LARGEST_FILE + 1)
         if len(content) > LARGEST_FILE:
             raise Refusal("limit", Position(str(path), 1, 1), f"the file is larger than {LARGEST_FILE >> 20} MiB")
+        if b"\n" not in content and b"\r" in content.rstrip():
+            text = "the lines of this file end with a carriage return alone"
+            raise Refusal("cannot-read", Position(str(path), 1, 1), text, help="save it with Unix or Windows line ends")
         return cls(str(path), content)
 
     @cached_property

@@ -11,6 +11,7 @@ from programs import run
 
 from loopwright.cli.options import parse
 from loopwright.driver.build import build, translate
+from loopwright.support.diagnostics import Refusal
 
 FREE = b"""\
 ! note
@@ -88,6 +89,7 @@ HABITS = {
     "bom": lambda text: BOM_UTF8 + text,
     "tabs": lambda text: re.sub(rb"(?m)^(?: {6}| {2,4}(?! )(?!1))", b"\t", text),
     "no-final-newline": lambda text: text.rstrip(),
+    "trailing-blanks": lambda text: re.sub(rb"(?<=[&\\;])\n", b" \n", text),
     "accents": lambda text: text.replace(b"note", "température ±".encode()),
     "latin-1": lambda text: text.replace(b"note", "température ±".encode("latin-1")),
 }
@@ -121,6 +123,11 @@ def test_translate_keeps_a_habit(suffix, habit, tmp_path):
     assert words(translated) == words(usual_translation(suffix)) != words(text)
     assert translated.count(b"\r\n") == translated.count(b"\n") * (habit == "crlf")
     assert translated[:6] == text[:6] and translated[-2:] == text[-2:]
+
+
+def test_carriage_returns_alone_are_refused(tmp_path):
+    with pytest.raises(Refusal, match="carriage return"):
+        translation(FREE.replace(b"\n", b"\r"), ".f90", tmp_path)
 
 
 def test_a_header_is_translated_like_a_source_file(tmp_path):

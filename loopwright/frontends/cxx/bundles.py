@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.kinds import CType
@@ -107,11 +107,6 @@ class BundleLifter(MemoryLifter):
         for target, part in zip(self.parts_of(meaning, node), value.parts, strict=True):
             self.write(target, part if isinstance(part, Bundle) else self.read(part, node), node)
         return value
-
-    def number(self, value: Value, kind: Attribute, node: Node) -> SSAValue:
-        if isinstance(value, Bundle):
-            raise Unliftable(node, f"this use of a `{value.kind.spelling}`")
-        return super().number(value, kind, node)
 
     def as_type(self, value: Value, kind: CType, node: Node) -> Value:
         is_same = isinstance(value, Bundle) and value.kind.key == kind.key

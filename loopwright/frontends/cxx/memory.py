@@ -158,6 +158,8 @@ class MemoryLifter:
 
     def number(self, value: Value, kind: Attribute, node: Node) -> SSAValue:
         """A value as one of the IR, of this type."""
+        if isinstance(value, Bundle):
+            raise Unliftable(node, f"this use of a `{value.kind.spelling}`")
         plain = value if isinstance(value, SSAValue) else self.address(value, node)
         if plain.type != kind and any(
             isinstance(each, prog.RecordType | prog.OpaqueType) for each in (kind, plain.type)

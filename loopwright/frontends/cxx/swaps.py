@@ -44,8 +44,8 @@ class Swaps:
         if not {one.key, other.key} <= self.vectors.keys():
             self.vectors.update({one.key: one, other.key: other})
             raise obstacle
-        lengths = [lifter.length_of(each, call) for each in (one, other)]
-        if not require_order(lifter, *lengths, gap=0) or not require_order(lifter, *lengths[::-1], gap=0):
+        first, second = (lifter.length_of(each, call) for each in (one, other))
+        if not require_order(lifter, first, second, gap=0) or not require_order(lifter, second, first, gap=0):
             raise obstacle
         handles = [self.handle_of(each) for each in (one, other)]
         for value, handle in zip([builder.load(each) for each in handles], reversed(handles), strict=True):

@@ -13,12 +13,12 @@ from loopwright.dialects.prog import Span
 from loopwright.support.source import SourceFile
 
 _NOT_CODE = re.compile(
-    rb"""(?P<comment>//(?:\\\r?\n|[^\r\n])*|/\*.*?(?:\*/|\Z))
+    rb"""(?P<comment>//(?:\\[ \t]*\r?\n|[^\r\n])*|/\*.*?(?:\*/|\Z))
     | \b(?:u8|[uUL])?R"(?P<fence>[^()\\\s]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
     | "(?:\\\r\n|\\.|[^"\\\n])*"
     | (?P<number>\b\d[\w.]*(?:'[\w.]+)+)
     | '(?:\\.|[^'\\\n])*'
-    | (?P<splice>\\\r?\n)""",
+    | (?P<splice>\\[ \t]*\r?\n)""",
     re.DOTALL | re.VERBOSE,
 )
 _PREPROCESSOR_LINE = re.compile(rb"^[ \t\f]*(#[ \t]*(\w*)([^\r\n]*))", re.MULTILINE)
