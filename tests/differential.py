@@ -54,6 +54,7 @@ _EMULATED = {"LOOPWRIGHT_GPU": "emulate", "LOOPWRIGHT_GPU_LEAST_WORK": "0"}
 _WIDE_AND_SMALL = {"vector_bytes": 64, "vector_registers": 32, "l1_bytes": 4 << 10, "l2_bytes": 16 << 10}
 ROUTES = {
     "unoptimised": Route(("-O0", STRICT), threads=(2,)),
+    "unscheduled": Route(("-O1",), threads=(1,)),
     "strict": Route((STRICT,)),
     "default": Route(()),
     "other-machine": Route((STRICT,), machine={**_WIDE_AND_SMALL, "l3_bytes": 64 << 10}),

@@ -40,7 +40,8 @@ def passes_of(stages: Iterable[str], module: ModuleOp) -> Iterator[ModulePass]:
         if stage_target(stage) not in (None, prog.settings_of(module).target):
             continue
         if not triggers or any(op.name.startswith(triggers) for op in prog.walk(module)):
-            yield from (load()() for load in stage_passes(stage).values())
+            left_out = prog.settings_of(module).left_out.split()
+            yield from (load()() for name, load in stage_passes(stage).items() if name not in left_out)
 
 
 def run_passes(passes: Iterable[ModulePass], module: ModuleOp, observer: Observer | None = None) -> None:

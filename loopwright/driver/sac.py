@@ -11,6 +11,9 @@ from xdsl.dialects.builtin import ModuleOp
 from loopwright.driver import languages
 from loopwright.driver.compile import files_read, lower, native_object
 from loopwright.driver.host_tools import host_flags, run_host
+from loopwright.driver.ir_text import print_ir
+from loopwright.driver.pipelines import passes_of, run_passes
+from loopwright.driver.registry import stage_passes
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.source import SourceFile
 
@@ -21,6 +24,15 @@ def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
 
 def _read(path: Path, request: Request) -> ModuleOp:
     return languages.read(SourceFile.read(path), request.settings, request.reading)
+
+
+def ir_after(path: Path, request: Request, last: str) -> str:
+    """The IR after this pass of the stage `withloop`; without a name, as the frontend makes it."""
+    module = _read(path, request)
+    names = list(stage_passes("withloop"))
+    wanted = names[: names.index(last) + 1] if last else []
+    run_passes((each for each in passes_of(["withloop"], module) if each.name in wanted), module)
+    return print_ir(module)
 
 
 def _in_c(module: ModuleOp, request: Request) -> bytes:

@@ -45,6 +45,8 @@ class Settings:
     """The module is a part of a file, whose other parts have this many loops."""
     emit: str = "c"
     """What SaC is translated to: `c` or `mutc`."""
+    left_out: str = ""
+    """The names of optimising passes that do not run, with blanks between them."""
     max_threads: int = 256
     max_families: int = 32
     """The sizes of muTC's tables of threads and of families."""

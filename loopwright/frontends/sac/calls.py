@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _MOST_INLINED = 600
 _MOST_INLINED_ON_REQUEST = 40_000
 """How many tokens all further copies of one function may have."""
+_MOST_COPIED = 100_000
+"""And those of all functions together."""
 _LARGEST_SHARED = 500
 """A function of more tokens is inlined only if the program has just one call of it."""
 
@@ -42,6 +44,7 @@ class Program:
         self.index_lengths: set[terms.Term] = set()
         """Of the vectors of unknown length that have been used as indices or shapes."""
         self._inlined: Counter[nodes.Function] = Counter()
+        self._copied = 0
         self._strings: dict[bytes, str] = {}
         own = [each.functions.values() for each in modules.loaded.values() if not each.is_library]
         everything = nodes.walk([list(each) for each in own])
@@ -77,8 +80,12 @@ class Program:
         """Gives the results, and then what the function hands back."""
         writer = caller.writer
         if "external" in function.flags:
-            scalars = [arrays.ranked(writer, each, 0, "an argument") for each in given]
-            return [*externals.call(writer, function, scalars, [self.model(writer, r.base) for r in function.results])]
+            ranks = [kind.rank for kind, _ in function.parameters] + [0] * (len(given) - len(function.parameters))
+            values = [
+                arrays.ravel_of(writer, each) if rank != 0 else arrays.ranked(writer, each, 0, "an argument")
+                for each, rank in zip(given, ranks, strict=True)
+            ]
+            return [*externals.call(writer, function, values, [self.model(writer, r.base) for r in function.results])]
         if len(self.active) > DEEPEST_CONSTRUCT:
             raise writer.refusal("limit", f"calls are specialised more than {DEEPEST_CONSTRUCT} deep")
         text = f"the shapes of the arguments do not fit the type patterns of '{function.at.text}'"
@@ -87,6 +94,7 @@ class Program:
         arguments[:0] = _as_stated(writer, function, match, given)
         at = writer.at
         if self._is_inlined(function):
+            self._copied += function.size * bool(self._inlined[function]) * (not self.is_library(function))
             self._inlined[function] += 1
             results = self.run(caller, writer, function, arguments)
         else:
@@ -103,6 +111,7 @@ class Program:
             return "noinline" not in function.flags
         budget = _MOST_INLINED_ON_REQUEST if "inline" in function.flags else _MOST_INLINED
         is_allowed = function.size <= _LARGEST_SHARED or self._calls[function.at.text] <= 1
+        is_allowed &= self._copied <= _MOST_COPIED or not self._inlined[function]
         is_allowed &= all(each is not function for each, _ in self.active)
         return is_allowed and self._inlined[function] * function.size <= budget
 

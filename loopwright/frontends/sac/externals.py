@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.frontends.sac import nodes, strings
+from loopwright.frontends.sac import arrays, nodes, strings
 from loopwright.frontends.sac.values import Value, is_made_string
 from loopwright.frontends.sac.writer import Writer
 
@@ -67,10 +67,12 @@ def has_effects(function: nodes.Function) -> bool:
 def call(writer: Writer, function: nodes.Function, arguments: list[Value], results: list[Value]) -> list[Value]:
     """`results` are models. Gives the results, and then the new values of the reference parameters."""
     builder, count, is_variadic = writer.builder, len(function.parameters), "variadic" in function.flags
-    if any(each.shape and not is_made_string(each) for each in (*arguments, *results)) or any(
-        each.axes for each in function.results
-    ):
-        raise writer.refusal("unsupported", f"'{function.at.text}' is a C function, which takes and gives only scalars")
+    if any(each.shape for each in results) or any(each.axes for each in function.results):
+        raise writer.refusal("unsupported", f"'{function.at.text}' is a C function, which can give only scalars")
+    if arrays_given := [each for each in arguments[count:] if each.shape and not is_made_string(each)]:
+        raise writer.refusal(
+            "format", f"'{function.at.text}' takes only scalars after its format, not {arrays_given[0]}"
+        )
     is_scanf = is_variadic and function.symbol.endswith("scanf")
     if is_scanf and len(arguments) > count:
         raise writer.refusal(
@@ -102,8 +104,9 @@ def call(writer: Writer, function: nodes.Function, arguments: list[Value], resul
 
 
 def _passed(writer: Writer, value: Value, is_promoted: bool) -> Term | SSAValue:
-    if is_made_string(value):
-        place = strings.terminated(writer, value).place
+    """An array goes as the address of its elements, which C must leave as they are."""
+    if value.shape:
+        place = (strings.terminated if is_made_string(value) else arrays.stored)(writer, value).place
         assert place is not None
         return place
     if is_promoted or value.kind == "bool":

@@ -30,6 +30,12 @@ class PlanesPass(ModulePass):
         for call in (each for each in ops if isinstance(each, prog.CallOp) and each.symbol in procedures):
             pairs += zip(call.operands, (each.place for each in procedures[call.symbol].arguments), strict=True)
         mixed = {each.type for one, other in pairs if one.type != other.type for each in (one, other)}
+        mixed |= {
+            given.type
+            for call in ops
+            if isinstance(call, prog.CallOp) and call.has("bind_c")
+            for given in call.operands
+        }
         for each in ops:
             if isinstance(each, prog.VariableOp) and _has_short_cells(each.place) and each.place.type not in mixed:
                 _turn(each.place)

@@ -53,12 +53,8 @@ class Facts:
 
     def allow(self, *conditions: Term) -> bool:
         """False only if the conditions certainly cannot hold together."""
-        asked = terms.conjuncts(terms.all_of(conditions))
-        if terms.FALSE in asked:
-            return False
-        # Axes seldom depend on each other, and small questions are both quick and often asked again.
-        rest = {each: terms.variables_of(each) for each in (*asked, *self.conditions)}
-        return not any(_is_empty(_Text().set_of(_take_related(each, rest))) for each in asked if each in rest)
+        asked = tuple(terms.conjuncts(terms.all_of(conditions)))
+        return terms.FALSE not in asked and _can_hold(asked, self.conditions)
 
     def prove(self, condition: Term) -> bool:
         return not any(self.allow(apply("not", each)) for each in terms.conjuncts(condition))
@@ -100,6 +96,13 @@ def meeting(
 
 def _fits(term: Term) -> Term:
     return apply("and", apply("ge", term, _LEAST), apply("le", term, _MOST))
+
+
+@lru_cache(maxsize=1 << 10)
+def _can_hold(asked: tuple[Term, ...], known: tuple[Term, ...]) -> bool:
+    """Axes seldom depend on each other, and small questions are both quick and often asked again."""
+    rest = {each: terms.variables_of(each) for each in (*asked, *known)}
+    return not any(_is_empty(_Text().set_of(_take_related(each, rest))) for each in asked if each in rest)
 
 
 def _take_related(first: Term, rest: dict[Term, set[SSAValue]]) -> Iterator[Term]:
