@@ -24,6 +24,7 @@ AXES = 3
 WARP = 32
 TILE_THREADS = 16
 WIDEST_ROW = 512
+TRIPLE = "nvptx64-nvidia-cuda"
 PTX = "gpu.ptx"
 """The constant in which the target puts the text of the module's kernels."""
 SHARED_MEMORY = "gpu.shared_memory"

@@ -18,7 +18,7 @@ from loopwright.analysis.places import has_flag, may_overlap, path_of, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.obstacles import BYTE_MOVES, Obstacle
-from loopwright.lowering.gpu.uses import DIVISIONS, final_uses, has_no_size, is_inside, name_of
+from loopwright.lowering.gpu.uses import DIVISIONS, final_uses, has_no_size, is_inside, is_place, name_of
 
 _NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
 _EXPRESSIONS = (prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.InquireOp, prog.NameOp, prog.ComponentOp)
@@ -98,9 +98,9 @@ class Captures:
                 return [op.counter]
             case prog.CallOp() if op.symbol.data in self.dummies:
                 pairs = zip(op.arguments, self.dummies[op.symbol.data], strict=True)
-                return [actual for actual, dummy in pairs if _is_place(actual) and self._is_written(dummy.place)]
+                return [actual for actual, dummy in pairs if is_place(actual) and self._is_written(dummy.place)]
             case prog.CallOp() if op.symbol.data in BYTE_MOVES:
-                return [each for each in op.values[:1] if _is_place(each)]
+                return [each for each in op.values[:1] if is_place(each)]
             case prog.InquireOp() if op.what.data == prog.Inquiry.ADDRESS:
                 return [op.base]
             case prog.PointOp():
@@ -133,7 +133,7 @@ class Captures:
         return True
 
     def _is_from_host(self, value: SSAValue) -> bool:
-        return _is_place(value) and (value.owner in self._on_host or not is_inside(value, self.root))
+        return is_place(value) and (value.owner in self._on_host or not is_inside(value, self.root))
 
     def _visit(self, op: Operation) -> None:
         if op in self._on_host or self._only_serves_the_host(op):
@@ -203,10 +203,6 @@ class Captures:
                 is_apart = any(isinstance(step, prog.DerefOp) for step in path_of(other.value).steps)
                 if root_of(other.value) is root_of(place) and may_overlap(other.value, place) and not is_apart:
                     raise Obstacle(f"it uses `{name}` both whole and in parts")
-
-
-def _is_place(value: SSAValue) -> bool:
-    return isinstance(value.type, prog.RefType)
 
 
 def _is_local(place: SSAValue, root: Operation) -> bool:

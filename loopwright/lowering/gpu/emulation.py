@@ -1,13 +1,10 @@
-"""A kernel as a procedure of the host, which runs every block and thread of a grid in turn.
+"""A kernel as a procedure of the host, which runs the threads of one block in turn.
 
 The threads of a block all run up to a barrier before any goes past it, so a missing barrier gives a wrong result.
-Blocks run last to first, so that one that counted on an earlier block does too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from itertools import groupby
 
 from xdsl.dialects import gpu
@@ -15,13 +12,13 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, Region, SSAValue
 
 from loopwright.dialects import offload, prog
-from loopwright.lowering.gpu.threads import Question, ThreadBuilder, answer_questions
+from loopwright.lowering.gpu.threads import QUESTIONS, Question, ThreadBuilder, answer_questions
 
 
 def emulated(kernel: prog.ProcedureOp, threads: int) -> prog.ProcedureOp:
-    """It takes the words of the arguments, and the shape of the grid and then of a block."""
+    """It takes the words of the arguments, and then the grid's shape, a block's shape and the block's place."""
     copy = prog.Builder.after(kernel).move(kernel.clone())
-    copy.set(symbol=f"{kernel.symbol.data}.emulated", flags=prog.words(["private", "bind_c"]))
+    copy.set(symbol=f"{kernel.symbol.data}.emulated", flags=prog.words(["private", "bind_c", "compact"]))
     _Emulation(copy, threads).write()
     return copy
 
@@ -36,13 +33,10 @@ class _Emulation:
         parameters, builder = procedure.arguments, prog.Builder.at_start(procedure.body)
         self.words, self.shape = (self._argument(builder, name, at) for at, name in enumerate(("words", "shape")))
         self.answers = {
-            question: [self._size(builder, start + axis) for axis in range(offload.AXES)]
-            for question, start in ((gpu.GridDimOp, 0), (gpu.BlockDimOp, offload.AXES))
+            question: [self._size(builder, number * offload.AXES + axis) for axis in range(offload.AXES)]
+            for number, question in enumerate(QUESTIONS[:-1])
         }
-        for question in (gpu.BlockIdOp, gpu.ThreadIdOp):
-            self.answers[question] = [
-                builder.temporary("index", lambda: builder.constant(0)) for _ in range(offload.AXES)
-            ]
+        self.thread = builder.temporary("thread", lambda: builder.constant(0))
         for index, parameter in enumerate(parameters):
             self._unpack(parameter, index)
 
@@ -81,31 +75,24 @@ class _Emulation:
     def write(self) -> None:
         thread = self.procedure.body.block.last_op
         assert isinstance(thread, prog.BlockOp)
-        builder = prog.Builder.before(thread)
-        with self._every(builder, gpu.BlockIdOp, gpu.GridDimOp, is_backwards=True):
-            builder.move(thread)
         self._in_phases(thread.body) if _has_barrier(thread) else self._for_each_thread([thread])
-        answer_questions(self.procedure, lambda builder, question, axis: builder.load(self.answers[question][axis]))
+        answer_questions(self.procedure, self._answer)
 
-    @contextmanager
-    def _every(self, builder: prog.Builder, index: Question, size: Question, is_backwards: bool) -> Iterator[None]:
-        def bounds(axis: int) -> list[prog.Operand]:
-            last = builder.apply("sub", builder.load(self.answers[size][axis]), 1)
-            return [last, 0, -1] if is_backwards else [0, last, 1]
-
-        with ExitStack() as loops:
-            for axis in reversed(range(offload.AXES)):
-                loop = builder.loop(self.answers[index][axis], lambda: bounds(axis))  # noqa: B023
-                loops.enter_context(loop).set(width=1)
-            yield
+    def _answer(self, builder: prog.Builder, question: Question, axis: int) -> SSAValue:
+        if question is not gpu.ThreadIdOp:
+            return builder.load(self.answers[question][axis])
+        index, sizes = builder.load(self.thread), self.answers[gpu.BlockDimOp]
+        for size in sizes[:axis]:
+            index = builder.apply("shr", index, builder.apply("trailing_zeros", builder.load(size)))
+        return builder.apply("and", index, builder.apply("sub", builder.load(sizes[axis]), 1))
 
     def _for_each_thread(self, ops: list[Operation]) -> None:
-        builder = prog.Builder.after(ops[-1])
-        with self._every(builder, gpu.ThreadIdOp, gpu.BlockDimOp, is_backwards=False):
+        builder = ThreadBuilder.after(ops[-1])
+        with builder.loop(self.thread, lambda: [0, builder.apply("sub", builder.threads_in_block(), 1), 1]) as loop:
+            loop.set(width=1)
             for op in ops:
                 builder.move(op)
-        for index in self.answers[gpu.ThreadIdOp]:
-            builder.set(index, lambda: 0)
+        builder.set(self.thread, lambda: 0)
 
     def _in_phases(self, region: Region) -> None:
         """The bounds or the test of a construct with a barrier are the same for all threads, so the first's serve."""
@@ -149,7 +136,7 @@ class _Emulation:
             builder = ThreadBuilder.before(op)
             if shape:
                 assert isinstance(op, prog.ElementOp)
-                prog.replace_op(op, builder.element(copies, *op.subscripts, builder.thread_in_block()))
+                prog.replace_op(op, builder.element(copies, *op.subscripts, builder.load(self.thread)))
             else:
-                op.operands[use.index] = builder.element(copies, builder.thread_in_block())
+                op.operands[use.index] = builder.element(copies, builder.load(self.thread))
         prog.erase(variable)

@@ -28,7 +28,9 @@ class ConvertGpuToNvvm(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for device in [each for each in op.body.block.ops if isinstance(each, gpu.ModuleOp)]:
             module = ModuleOp([source.clone() for source in prog.sources_of(op)])
-            prog.store_settings(module, replace(prog.settings_of(op), shared=False, whole_program=False))
+            prog.store_settings(
+                module, replace(prog.settings_of(op), triple=offload.TRIPLE, shared=False, whole_program=False)
+            )
             threads = {}
             for kernel in [each for each in device.body.block.ops if isinstance(each, prog.ProcedureOp)]:
                 _use_intrinsics(prog.Builder(module.body.block, kernel.location).move(kernel))

@@ -20,7 +20,16 @@ from loopwright.dialects.offload import HostOp, Intent, Role
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
 from loopwright.lowering.gpu.obstacles import BYTE_MOVES
 from loopwright.lowering.gpu.reach import Reach, own_ops
-from loopwright.lowering.gpu.uses import DIVISIONS, final_uses, guarded, has_no_size, is_inside, name_of, presence_tests
+from loopwright.lowering.gpu.uses import (
+    DIVISIONS,
+    final_uses,
+    guarded,
+    has_no_size,
+    is_inside,
+    is_place,
+    name_of,
+    presence_tests,
+)
 
 _WAITING = ("lw_clocks_", "lw_control_stop", "lw_sac_finish")
 _STEADY = (prog.PartOp, prog.ViewOp, prog.ConstantOp, prog.InquireOp)
@@ -250,12 +259,13 @@ class _Procedure:
         ):
             self._explain(touch.op, touch.place, intent)
 
+    def _loops_of_threads(self, op: Operation) -> list[prog.LoopOp]:
+        loops = (each for each in self._around(op) if isinstance(each, prog.LoopOp))
+        return [each for each in loops if each.has("parallel") or each.width]
+
     def _before(self, op: Operation, note: HostOp) -> None:
         """Threads and lanes do not ask for themselves: all comes back before their loop."""
-        loops = [
-            each for each in self._around(op) if isinstance(each, prog.LoopOp) and (each.has("parallel") or each.width)
-        ]
-        if not loops or note.intent.data in (Intent.FRESH, Intent.FREE):
+        if not (loops := self._loops_of_threads(op)):
             prog.Builder.before(op).add(note)
             return
         note.drop_all_references()
@@ -272,25 +282,26 @@ class _Procedure:
             prog.remark(op, "decision", text)
 
     def _note_call(self, call: prog.CallOp) -> None:
-        symbol, builder = call.symbol.data, prog.Builder.before(call)
-        if symbol in BYTE_MOVES and self.reach.is_library(call):
-            for operand, intent in zip(
-                call.values[: 1 if symbol == "memset" else 2], (Intent.WRITE, Intent.READ), strict=False
-            ):
-                address = (
-                    builder.inquire(prog.Inquiry.ADDRESS, operand)
-                    if isinstance(operand.type, prog.RefType)
-                    else operand
-                )
-                moved = prog.ViewOp(address, prog.array([None], i8), [builder.constant(1), call.values[2]])
-                self._before(call, HostOp(intent, builder.value(moved)))
-        elif self.reach.is_library(call):
-            if any(map(_may_lead_anywhere, call.values)) or self.reach.sees_other_images(call):
+        symbol = call.symbol.data
+        if not self.reach.is_library(call):
+            if self._loops_of_threads(call):
                 self._before(call, HostOp(Intent.ALL))
-            elif symbol.startswith(_WAITING):
-                builder.add(HostOp(Intent.WAIT))
-        elif any(isinstance(each, prog.LoopOp) and (each.has("parallel") or each.width) for each in self._around(call)):
+            elif self.reach.may_launch(call) and any(map(_is_passing_record, call.arguments)):
+                prog.Builder.after(call).add(HostOp(Intent.ALL))
+        elif symbol in BYTE_MOVES:
+            self._note_bytes(call, call.values[0], Intent.WRITE)
+            self._note_bytes(call, call.values[1], Intent.READ)
+        elif any(map(_may_lead_anywhere, call.values)) or self.reach.sees_other_images(call):
             self._before(call, HostOp(Intent.ALL))
+        elif symbol.startswith(_WAITING):
+            prog.Builder.before(call).add(HostOp(Intent.WAIT))
+
+    def _note_bytes(self, call: prog.CallOp, start: SSAValue, intent: Intent) -> None:
+        builder, behind = prog.Builder.before(call), _place_behind(start)
+        if behind.type == prog.ADDRESS or (is_place(behind) and self._may_be_lent(Touch(call, behind, True))):
+            address = builder.inquire(prog.Inquiry.ADDRESS, start) if is_place(start) else start
+            moved = prog.ViewOp(address, prog.array([None], i8), [builder.constant(1), call.values[2]])
+            self._before(call, HostOp(intent, builder.value(moved)))
 
     def _note_lifetime(self, op: Operation) -> None:
         if isinstance(op, prog.DeallocateOp) and _may_hold_arrays(op.box):
@@ -353,6 +364,13 @@ def _may_lead_anywhere(argument: SSAValue) -> bool:
     op = argument.owner
     is_null = isinstance(op, prog.ApplyOp) and prog.integer_value(op.operands[0]) == 0
     return _place_behind(argument).type in (prog.ADDRESS, prog.PROCEDURE) and not is_null
+
+
+def _is_passing_record(argument: SSAValue) -> bool:
+    """Such a value lies in memory that has no name, and that is reused without notice."""
+    return isinstance(argument.type, prog.RecordType | prog.ArrayType) and not isinstance(
+        argument.owner, prog.ConstantOp
+    )
 
 
 def _is_whole_record(place: SSAValue) -> bool:

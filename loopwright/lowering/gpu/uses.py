@@ -13,6 +13,10 @@ from loopwright.dialects import prog
 DIVISIONS = ("div", "rem", "floordiv", "mod")
 
 
+def is_place(value: SSAValue) -> bool:
+    return isinstance(value.type, prog.RefType)
+
+
 def is_inside(value: SSAValue, root: Operation) -> bool:
     return root.is_ancestor(value.owner)
 

@@ -20,6 +20,8 @@ from loopwright.lowering.gpu.uses import is_inside, name_of
 from loopwright.lowering.offload.regions import Transfers, add_data_regions
 
 _OWN_OFFLOAD = re.compile(rb"^[ \t]*(?:[!c*]\$|#[ \t]*pragma[ \t]+)(?:acc\b|omp[ \t]+target\b)", re.I | re.M)
+_OWN_OPENMP = re.compile(rb"^[ \t]*[!c*]\$omp\b", re.I | re.M)
+_WITHOUT_LOOPS = (prog.WhereOp, prog.ForallOp, prog.ConstructOp)
 _LEAST_BYTES = 2048
 """Of an array whose assignment is worth a kernel."""
 _NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
@@ -72,7 +74,10 @@ def _is_pure(op: Operation) -> bool:
 
 
 def _expand_assignments(module: ModuleOp, callees: Callees) -> None:
-    within = {op for loop in prog.statements_in(module) if is_parallel(loop) for op in prog.statements_in(loop)}
+    if any(_OWN_OPENMP.search(source.content.data) for source in prog.sources_of(module)):
+        return
+    holders = (op for op in prog.statements_in(module) if is_parallel(op) or isinstance(op, _WITHOUT_LOOPS))
+    within = {op for holder in holders for op in prog.statements_in(holder)}
     for statement in list(prog.statements_in(module)):
         assignment = array_assignment(statement)
         if assignment is None or statement in within or _is_pure(statement):

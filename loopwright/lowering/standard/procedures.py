@@ -137,6 +137,7 @@ def lower_procedure(unit: Unit, facts: Facts, plan: Plan, frames: dict[Facts, Fr
     if facts.guests:
         close_frame(state, frames[facts])
     traits = ["noinline"] if facts.stays_whole else ["alwaysinline"] if procedure.has("inline") else []
+    traits += ["optsize", "minsize"] * procedure.has("compact")
     unit.function(symbol_of(procedure), procedure.location, code.finish(), _linkage(unit, facts), traits)
     if procedure.has("program"):
         _add_main(unit, procedure)

@@ -66,8 +66,8 @@ class Launch(Record):
     count: int
     arguments: Pointer[Argument]
     words: Pointer[int]
-    shape: Pointer[int] = buffer(int, 2 * AXES)
-    """Of the grid, and then of a block."""
+    shape: Pointer[int] = buffer(int, 3 * AXES)
+    """Of the grid, and then of a block. For the emulator, the place of one block follows."""
 
 
 own = thread_local(Launch())
@@ -195,13 +195,21 @@ def _bring_others(blocks: int, threads: int) -> None:
                 device.copy(block, pointer_at(argument.low), size, True, argument.name)
 
 
+def _emulate(kernel: Kernel) -> None:
+    """Last to first, so that a block that counted on an earlier one gives a wrong result."""
+    grid, place = own.shape, own.shape + 2 * AXES
+    for block in range(grid[0] * grid[1] * grid[2] - 1, -1, -1):
+        place[0], place[1], place[2] = block % grid[0], block // grid[0] % grid[1], block // grid[0] // grid[1]
+        kernel.emulate(own.words, own.shape)
+
+
 def _start(kernel: Kernel) -> None:
     if device.is_traced:
         shape = own.shape
         template = "gpu: launch %s, grid %ldx%ldx%ld, block %ldx%ldx%ld\n"
         libc.dprintf(2, template, kernel.name, shape[0], shape[1], shape[2], shape[3], shape[4], shape[5])
     if device.mode == device.EMULATED:
-        kernel.emulate(own.words, own.shape)
+        _emulate(kernel)
         return
     with device.lock:
         if not kernel.program.module:

@@ -19,7 +19,7 @@ from loopwright.support.diagnostics import Refusal
 from loopwright.targets.llvm.machine import optimise, target_machine
 from loopwright.targets.llvm.module import ModuleText
 
-_DEVICE = {"triple": "nvptx64-nvidia-cuda", "cpu": "sm_70", "features": "+ptx81"}
+_DEVICE = {"triple": offload.TRIPLE, "cpu": "sm_70", "features": "+ptx81"}
 """The oldest device, and the oldest PTX that allows long lists of parameters."""
 _SHARED = f"""
 @shared = external addrspace(3) global [0 x i8], align 16

@@ -10,15 +10,15 @@ program array_language
   real(dp) :: total, kept
 
   allocate (a(n, m), b(m, -3:n - 4), v(m), w(n), cube(5, 9, 7, 11))
-  do concurrent(j=1:m, i=1:n)
+  do concurrent(j=1:m, i=1:n)  ! kernel
     a(i, j) = mod(7*i + 13*j*j, 23) - 9.5_dp
   end do
   b = transpose(a)*0.25_dp
-  c = matmul(a, b)
+  c = matmul(a, b)  ! kernel
   print *, 'product', sum(c), c(1, 1), c(n, n), c(65, 64)
 
-  a(2:, :) = a(:n - 1, :) + 1
-  a(n:1:-1, ::2) = a(:, ::2)*0.5_dp
+  a(2:, :) = a(:n - 1, :) + 1  ! kernel
+  a(n:1:-1, ::2) = a(:, ::2)*0.5_dp  ! kernel
   print *, 'overlap', sum(a*a), a(1, 1), a(n, m)
 
   v = sum(a, dim=1)
@@ -40,7 +40,7 @@ program array_language
   print *, 'masks', count(mask), any(counts > 12), all(counts > -2), sum(counts), iany(counts + 1), maxloc(counts)
 
   factor = (0.5_dp, -2.0_dp)
-  z = cmplx(a, cshift(a, 3, dim=1), dp)*factor
+  z = cmplx(a, cshift(a, 3, dim=1), dp)*factor  ! kernel
   print *, 'complex', real(sum(z)), aimag(sum(conjg(z)*factor)), sum(abs(z))
 
   order = [(mod(37*i, n*m) + 1, i=1, n*m)]
@@ -48,7 +48,7 @@ program array_language
   single(order) = single*2
   print *, 'indirect', nint(sum(real(single, dp)*order)/1000), single(5)
 
-  do l = 1, 11
+  do l = 1, 11  ! kernel
     do k = 1, 7
       do j = 1, 9
         do i = 1, 5
@@ -59,7 +59,7 @@ program array_language
   end do
   print *, 'maths', sum(cube), cube(5, 9, 7, 11)
 
-  do j = 1, n
+  do j = 1, n  ! kernel
     do i = j, n, 2
       kept = c(i, j) + i
       c(i, j) = kept*kept

@@ -19,7 +19,7 @@ contains
     class(grid), intent(inout) :: self
     real(dp), intent(in), optional :: source(:, :), rate
     integer :: i, k
-    do concurrent(k=1:self%nz, i=1:self%nx)
+    do concurrent(k=1:self%nz, i=1:self%nx)  ! kernel
       self%t(i, k) = self%t(i, k) + self%dt*(self%surface(i) - self%t(i, k))
       if (present(source)) self%t(i, k) = self%t(i, k) + source(i, k)
       if (present(rate)) self%t(i, k) = self%t(i, k)*rate
@@ -60,7 +60,7 @@ contains
   subroutine old_style(n, lda, a, x)
     integer :: n, lda, i, j
     real(dp) :: a(lda, *), x(1)
-    do j = 1, n
+    do j = 1, n  ! kernel
       do i = 1, n
         if (j > 1) a(i, j) = a(i, j) + x(i + j - 2)
       end do
@@ -70,7 +70,7 @@ contains
   function doubled(x) result(y)
     real(dp), intent(in) :: x(:)
     real(dp) :: y(size(x))
-    y = 2*x
+    y = 2*x  ! kernel
   end function doubled
 end module fields
 
@@ -97,7 +97,7 @@ program data_structures
     call blocks(2)%relax(rate=0.9_dp)
     gain = gain + 0.25_dp
     do b = 1, 2
-      do concurrent(i=1:blocks(b)%nx)
+      do concurrent(i=1:blocks(b)%nx)  ! kernel
         call smooth_column(blocks(b)%nz, blocks(b)%t(i, :))
       end do
     end do
@@ -105,7 +105,7 @@ program data_structures
   print *, 'blocks', sum(blocks(1)%t), sum(blocks(2)%t)
 
   allocate (depth(600))
-  do concurrent(i=1:600)
+  do concurrent(i=1:600)  ! kernel
     depth(i) = warmth(blocks(2), i)
   end do
   call move_alloc(depth, moved)
@@ -116,7 +116,7 @@ program data_structures
   old => blocks(2)%t(:, :20)
   new => blocks(2)%t(:, 21:)
   do step = 1, 3
-    do concurrent(i=2:599, b=1:20)
+    do concurrent(i=2:599, b=1:20)  ! kernel
       new(i, b) = (old(i - 1, b) + old(i + 1, b))/2
       if (associated(unused)) new(i, b) = unused(i)
     end do
@@ -132,7 +132,7 @@ program data_structures
     swarm(i) = particle([1.0_dp*i, 2.0_dp, -0.5_dp*i], 1 + mod(i, 3))
   end do
   swarm(9)%mass = 10
-  do concurrent(i=1:500)
+  do concurrent(i=1:500)  ! kernel
     swarm(i)%position = swarm(i)%position/swarm(i)%mass
   end do
   swarm(1) = swarm(9)

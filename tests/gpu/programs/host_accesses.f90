@@ -28,14 +28,14 @@ contains
 
   subroutine fill_then_set(array, neighbour)
     real(dp), intent(inout) :: array(:), neighbour
-    array = array + 1
+    array = array + 1  ! kernel
     neighbour = -7
   end subroutine fill_then_set
 
   recursive real(dp) function nested(depth) result(total)
     integer, intent(in) :: depth
     real(dp) :: local(500)
-    local = depth
+    local = depth  ! kernel
     total = 0
     if (depth > 0) total = nested(depth - 1)
     local(3) = local(4) + total
@@ -46,7 +46,7 @@ contains
     real(dp), intent(in) :: value
     type(state) :: new
     allocate (new%u(n))
-    new%u = value
+    new%u = value  ! kernel
     new%fixed = value + 1
   end function made
 
@@ -77,7 +77,7 @@ program host_accesses
   allocate (a(n), b(n))
   a = [(mod(31*i, 101), i=1, n)]
   do step = 1, 3
-    b(2:n - 1) = (a(:n - 2) + a(3:))/2
+    b(2:n - 1) = (a(:n - 2) + a(3:))/2  ! kernel
     b(1) = b(2)
     b(n) = step
     a = b
@@ -115,7 +115,7 @@ program host_accesses
   a = a - b/3
   call qsort(a, int(n, c_size_t), 8_c_size_t, c_funloc(descending))
   call c_f_pointer(c_loc(a), view, [100, 100])
-  view(:, 2:50) = view(:, 2:50) + 1
+  view(:, 2:50) = view(:, 2:50) + 1  ! kernel
   print *, 'foreign', a(1), a(101), sum(a*[(i, i=1, n)])
 
   shared = 3
@@ -150,6 +150,6 @@ program host_accesses
 contains
   subroutine halve(array)
     real(dp), intent(inout) :: array(:)
-    array = array/2
+    array = array/2  ! kernel
   end subroutine halve
 end program host_accesses

@@ -8,7 +8,7 @@ struct field { int nx, ny; float *values; };
 
 void diffuse(int steps, int ny, int nx, double *old, double *new) {
     for (int t = 0; t < steps; t++) {
-        for (int y = 0; y < ny; y++)
+        for (int y = 0; y < ny; y++)  // kernel
             for (int x = 0; x < nx; x++) {
                 double sum = old[y * nx + x];
                 if (y > 0) sum += old[(y - 1) * nx + x];
@@ -20,16 +20,16 @@ void diffuse(int steps, int ny, int nx, double *old, double *new) {
 }
 
 void shift(int n, double *to, const double *from) {
-    for (int i = 0; i < n; i++) to[i] = from[i] + sqrt(i);
+    for (int i = 0; i < n; i++) to[i] = from[i] + sqrt(i);  // kernel
 }
 
 void masked(int n, const char *mask, double *a) {
-    for (int i = 0; i < n; i++)
+    for (int i = 0; i < n; i++)  // kernel
         if (mask[i]) a[i] = exp(-a[i]);
 }
 
 void batched(int count, int n, int depth, float (*a)[n][depth], float (*b)[n][depth], float (*c)[n][n]) {
-    for (int p = 0; p < count; p++)
+    for (int p = 0; p < count; p++)  // kernel
         for (int i = 0; i < n; i++)
             for (int j = 0; j < n; j++) {
                 float sum = p;
