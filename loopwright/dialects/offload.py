@@ -2,7 +2,8 @@
 
 A kernel is a `prog.procedure` with the flag `kernel`. It asks for its place in the grid with the ops of MLIR's `gpu`
 dialect. Its last op is a block that each thread runs; what comes before only names the arguments. A local array with
-the flag `shared` exists once for each block of threads.
+the flag `shared` exists once for each block of threads. The attribute `threads` is the most that a block has, and
+`resident` how many blocks must fit on one multiprocessor.
 """
 
 from __future__ import annotations

@@ -24,7 +24,7 @@ program three_arrays
 contains
   recursive subroutine add(from, to)
     real(8) :: from(:), to(:)
-    to = from + 1
+    to = from(n:1:-1) + 1
   end subroutine add
 end program three_arrays
 """

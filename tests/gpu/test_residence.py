@@ -143,12 +143,12 @@ def test_a_kernel_ends_the_program_as_the_loop_would(tmp_path):
 
 PYTHON = """
 import numpy, loopwright
-library = loopwright.load("steps.f90", flags=["--target", "gpu"])
+library = loopwright.load("steps.f90", target="gpu")
 a = numpy.full(5000, 8.0)
 try:
     library.halve(5000, a)
     print(a.sum())
-except loopwright.RunError as error:
+except loopwright.RunTimeError as error:
     print(error)
 """
 

@@ -68,6 +68,7 @@ def load(
     fp_model: Literal["strict", "default", "fast"] = "default",
     check_bounds: bool = False,
     openmp: bool = False,
+    target: Literal["cpu", "gpu"] = "cpu",
 ) -> Library:
     """Compiles Fortran, C and SaC files, unless the cache has them. Raises `Refusal` if they do not compile."""
     inputs = tuple(map(Path, files))
@@ -75,13 +76,15 @@ def load(
         raise Refusal("bad-option", None, "`load` needs a Fortran, C or SaC file")
     if fp_model not in ("strict", "default", "fast"):
         raise Refusal("bad-option", None, f"unknown floating-point model `{fp_model}`")
+    if target not in ("cpu", "gpu"):
+        raise Refusal("bad-option", None, f"unknown target `{target}`")
     # Module summaries stay out of the user's folder.
     modules = cache_folder("modules") / digest(*(str(path.absolute()) for path in inputs), *defines)
     modules.mkdir(exist_ok=True)
     request = Request(
         inputs,
         product="library",
-        settings=Settings(fp_model=fp_model, check_bounds=check_bounds, openmp=openmp),
+        settings=Settings(target=target, fp_model=fp_model, check_bounds=check_bounds, openmp=openmp),
         reading=Reading(tuple(defines), tuple(map(Path, include_folders)), modules),
         link_flags=(*link_flags, OWN_SYMBOLS_FIRST),
     )

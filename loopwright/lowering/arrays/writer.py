@@ -252,7 +252,9 @@ class Writer:
     ) -> None:
         """Loops around some assignments, which are given by place."""
         with self.loops(nest, flags, skipped=1):
-            for piece in pieces_of(nest, [*stores, *stores.values(), *guards]):
+            # On a GPU each edge would be a kernel of its own.
+            parts = [] if self.unit.settings.target == "gpu" else [*stores, *stores.values(), *guards]
+            for piece in pieces_of(nest, parts):
                 tests = [*piece.tests, *map(piece.resolved, guards)]
                 with (
                     self.loop(nest.counters[0], *_bounds(piece.first, piece.last, nest.up[0]), flags=flags),

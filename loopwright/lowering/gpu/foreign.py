@@ -52,7 +52,7 @@ def _exposed(module: ModuleOp, reach: Reach) -> list[str]:
 
     def is_exported(procedure: prog.ProcedureOp) -> bool:
         is_hidden = procedure.has("private") or procedure.has("program") or prog.procedure_of(procedure) is not None
-        return not is_hidden and (procedure.has("bind_c") or not is_whole)
+        return not is_hidden and (procedure.has("bind_c") or procedure.has("exported") or not is_whole)
 
     return [symbol for symbol, procedure in reach.procedures.items() if symbol in taken or is_exported(procedure)]
 

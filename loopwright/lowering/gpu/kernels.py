@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from xdsl.dialects.builtin import f64, i1, i64
+from xdsl.dialects.builtin import IntAttr, f64, i1, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.cost import USUAL_TRIPS
@@ -143,6 +143,8 @@ class KernelWriter:
     def _write_kernel(self) -> None:
         top = prog.Builder(prog.module_of(self.original).body.block, self.original.location)
         self.kernel = top.add(prog.ProcedureOp(self.name, flags=["kernel", "bind_c"]))
+        bounds = {"threads": self.layout.threads, "resident": self.layout.resident}
+        self.kernel.attributes.update({key: IntAttr(value) for key, value in bounds.items() if value})
         device = ThreadBuilder.at_end(self.kernel.body)
         self.arguments = arguments = Arguments(self.launcher, device)
         places = {capture: self._pass(capture) for capture in self.captures.listed}

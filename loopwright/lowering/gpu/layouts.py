@@ -19,6 +19,8 @@ _THREADS, _LONG_THREADS = 256, 128
 """Long threads come in smaller blocks, which spread more evenly over the device."""
 _LIGHTEST_FINE = 250
 """Ops in a body that is work enough for a thread."""
+_LARGEST_CROWDED = 1500
+"""Ops. A larger kernel would spill."""
 
 Trips = Callable[[prog.LoopOp], SSAValue]
 Finish = Callable[[ThreadBuilder], None] | None
@@ -33,6 +35,8 @@ class Points:
         innermost, ops = grid.chain[-1], list(prog.walk(grid.chain[-1].body))
         is_long = any(isinstance(op, prog.LoopOp | prog.WhileOp | prog.CallOp) for op in ops)
         self.threads = _LONG_THREADS if is_long else _THREADS
+        # Threads that wait for memory in each turn of a loop need many others beside them, and so few registers.
+        self.resident = 6 if is_long and sum(1 for _ in prog.walk(root)) < _LARGEST_CROWDED else None
         is_light = len(ops) < _LIGHTEST_FINE and not is_long and not any(map(calls_the_maths_library, ops))
         is_plain = prog.Sharing.LAST not in innermost.sharings.values() and can_be_coarse(innermost)
         self.coarse = innermost if is_light and is_plain and innermost in self.axes else None
@@ -56,6 +60,8 @@ class Points:
 class Tiles:
     shape = offload.Shape.TILES
     threads = offload.TILE_THREADS**2
+    resident = 2
+    """One block computes while the other waits at its barrier."""
 
     def __init__(self, grid: Grid, root: Operation, contraction: Contraction) -> None:
         self.root, self.contraction = root, contraction
@@ -80,6 +86,7 @@ class Tiles:
 class Rows:
     shape = offload.Shape.ROWS
     threads = offload.WIDEST_ROW
+    resident = None
 
     def __init__(self, grid: Grid, root: Operation, loops: Loops) -> None:
         self.row, self.root, self.loops, self.axes = grid.chain[-1], root, loops, grid.axes[:2]

@@ -21,7 +21,7 @@ _SHARED_ALIGNMENT = 16
 
 @dataclass(frozen=True)
 class ConvertGpuToNvvm(ModulePass):
-    """Lowers each `gpu.module` as the `standard` stage does the host's code. A kernel keeps its attribute `threads`."""
+    """Lowers each `gpu.module` as the `standard` stage does the host's code. A kernel keeps its attributes."""
 
     name = "convert-gpu-to-nvvm"
 
@@ -31,16 +31,16 @@ class ConvertGpuToNvvm(ModulePass):
             prog.store_settings(
                 module, replace(prog.settings_of(op), triple=offload.TRIPLE, shared=False, whole_program=False)
             )
-            threads = {}
+            bounds = {}
             for kernel in [each for each in device.body.block.ops if isinstance(each, prog.ProcedureOp)]:
                 _use_intrinsics(prog.Builder(module.body.block, kernel.location).move(kernel))
-                threads[kernel.symbol] = kernel.attributes["threads"]
+                bounds[kernel.symbol] = kernel.attributes
             ConvertProgToStandard().apply(ctx, module)
             ConvertAffineToScf().apply(ctx, module)
             for each in list(module.body.block.ops):
                 prog.Builder(device.body.block, each.location).move(each)
-                if isinstance(each, llvm.FuncOp) and each.sym_name in threads:
-                    each.attributes["threads"] = threads[each.sym_name]
+                if isinstance(each, llvm.FuncOp) and each.sym_name in bounds:
+                    each.attributes.update(bounds[each.sym_name])
 
 
 def shared_offsets(kernel: prog.ProcedureOp) -> tuple[dict[prog.VariableOp, int], int]:

@@ -91,7 +91,6 @@ def _convert_launch(launch: offload.LaunchOp) -> None:
 def _describe(kernel: prog.ProcedureOp, launch: offload.LaunchOp) -> None:
     """Writes the `Kernel` of `runtime/gpu/launch.py`."""
     name, threads, builder = kernel.symbol.data, launch.threads.data, prog.Builder.before(kernel)
-    kernel.attributes["threads"] = launch.threads
     builder.add(prog.GlobalOp(f"{name}.name", len(name) + 1, name.encode(), ["constant", "private"]))
     targets = [_PROGRAM, f"{name}.name", emulated(kernel, threads).symbol.data]
     words = [

@@ -45,9 +45,9 @@ class _DeviceText(ModuleText):
             return [_SHARED]
         if isinstance(threads, IntAttr):
             head = lines[0].replace(" void ", " ptx_kernel void ", 1).replace(" noinline", "")
-            # A block that waits at a barrier needs a second one beside it, which limits the registers of each.
-            blocks = 2 if threads.data == offload.TILE_THREADS**2 else 1
-            lines[0] = f'{head.removesuffix("{")}"nvvm.maxntid"="{threads.data}" "nvvm.minctasm"="{blocks}" {{'
+            bounds = {"maxntid": threads, "minctasm": op.attributes.get("resident")}
+            listed = (f'"nvvm.{key}"="{each.data}"' for key, each in bounds.items() if isinstance(each, IntAttr))
+            lines[0] = f"{head.removesuffix('{')}{' '.join(listed)} {{"
         return lines
 
 
