@@ -33,6 +33,12 @@ def test_on_one_machine(built, tmp_path, name, linking, images, environment):
     assert result.stdout == f"passed on {images}\n"
 
 
+def test_open_mpi_on_one_machine(built, tmp_path):
+    """Here it has another implementation of windows than over TCP."""
+    command = [*HOSTS, *OPEN_MPI, "-n", 2, built("sharing", "openmpi")]
+    assert run(command, tmp_path, env=AS_ROOT | SPREAD).stdout == "passed on 2\n"
+
+
 @pytest.mark.parametrize("linking", ON_TWO_HOSTS)
 @pytest.mark.parametrize("name", ["sharing", "transfers"])
 def test_two_images_on_one_host_and_a_third_on_another(built, tmp_path, name, linking):

@@ -60,13 +60,6 @@ def add(place: Pointer[int], value: int) -> int:
 
 
 @inline
-def compare_exchange(place: Pointer[int], expected: int, value: int) -> int:
-    if world.network is None:
-        return native.atomic_compare_exchange(place, expected, value)
-    return apply(Operation.CAS, place, 8, value, expected)
-
-
-@inline
 def fence() -> None:
     native.atomic_fence()
     if world.network is not None:

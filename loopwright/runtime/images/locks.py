@@ -1,23 +1,41 @@
-"""Locks and `critical`. A lock is zero, or one more than the image that holds it."""
+"""Locks and `critical`. A lock is zero, or one more than the image that holds it.
+
+Only its first four bytes are used, since Open MPI 4 can crash in a compare-and-swap of eight.
+"""
 
 from __future__ import annotations
 
 from loopwright.frontends.python.native import (
+    I32,
     Address,
     Pointer,
+    atomic_compare_exchange,
     inline,
+    size_of,
     start_of,
 )
 from loopwright.runtime import scalars
 from loopwright.runtime.images import atomics, waiting, world
+from loopwright.runtime.images.atomics import Operation
 from loopwright.runtime.images.world import NOBODY, Report, Stat, Topic
 
 ROUNDS_BETWEEN_LOOKS = 16
 """Over a network, at whether the holder still runs."""
 
 
-def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
-    holder = atomics.compare_exchange(variable, 0, world.me + 1)
+@inline
+def _swap(variable: Pointer[I32], expected: int, holder: int) -> int:
+    if world.network is None:
+        return atomic_compare_exchange(variable, expected, holder)
+    return world.network.apply(Operation.CAS, variable, size_of(I32), holder, expected)
+
+
+def _holder(variable: Pointer[I32]) -> int:
+    return atomics.apply(Operation.REF, variable, size_of(I32), 0, 0)
+
+
+def lock(variable: Pointer[I32], acquired: bytes, report: Report) -> None:
+    holder = _swap(variable, 0, world.me + 1)
     if start_of(acquired):
         scalars.set_integer(acquired, not holder)
     if holder == world.me + 1:
@@ -28,18 +46,18 @@ def lock(variable: Pointer[int], acquired: bytes, report: Report) -> None:
         world.conclude(NOBODY, report)
 
 
-def _contend(variable: Pointer[int], acquired: bytes, report: Report, failure: int) -> None:
+def _contend(variable: Pointer[I32], acquired: bytes, report: Report, failure: int) -> None:
     """Takes the lock from a holder that has failed, and reports that as `failure`."""
     waiter = waiting.Waiter()
     while True:
-        holder = atomics.load(variable)
+        holder = _holder(variable)
         status = waiting.status_of(holder - 1) if holder and _is_worth_asking(waiter.rounds) else 0
         if holder and not status:
             waiter.pause(holder - 1, Topic.LOCK, report[2])
         elif status == Stat.STOPPED_IMAGE:
-            if atomics.load(variable) == holder:
+            if _holder(variable) == holder:
                 break
-        elif atomics.compare_exchange(variable, holder, world.me + 1) == holder:
+        elif _swap(variable, holder, world.me + 1) == holder:
             scalars.set_integer(acquired, True)
             break
     waiter.finish()
@@ -54,8 +72,8 @@ def _is_worth_asking(rounds: int) -> bool:
     return world.network is None or rounds % ROUNDS_BETWEEN_LOOKS == ROUNDS_BETWEEN_LOOKS - 1
 
 
-def unlock(variable: Pointer[int], report: Report) -> None:
-    holder = atomics.compare_exchange(variable, world.me + 1, 0)
+def unlock(variable: Pointer[I32], report: Report) -> None:
+    holder = _swap(variable, world.me + 1, 0)
     if not holder:
         world.complain(Stat.UNLOCKED, report, "the lock is not locked")
     elif holder != world.me + 1:
@@ -65,17 +83,17 @@ def unlock(variable: Pointer[int], report: Report) -> None:
         world.conclude(NOBODY, report)
 
 
-def _on_first_image(variable: Address) -> Pointer[int]:
+def _on_first_image(variable: Address) -> Pointer[I32]:
     return variable + world.window_of(0)
 
 
 def enter_critical(variable: Address, report: Report) -> None:
-    if atomics.compare_exchange(_on_first_image(variable), 0, world.me + 1):
+    if _swap(_on_first_image(variable), 0, world.me + 1):
         _contend(_on_first_image(variable), world.without_stat(b"")[0], report, Stat.FAILED_IMAGE)
     else:
         world.conclude(NOBODY, report)
 
 
 def leave_critical(variable: Address) -> None:
-    atomics.compare_exchange(_on_first_image(variable), world.me + 1, 0)
+    _swap(_on_first_image(variable), world.me + 1, 0)
     waiting.ring(world.me, Topic.LOCK)
