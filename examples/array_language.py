@@ -12,9 +12,9 @@ from xdsl.dialects.builtin import f64, i32
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
 from xdsl.passes import ModulePass
 
-from loopwright import Refusal, embedding
+from loopwright import embedding
 from loopwright.dialects import prog, withloop
-from loopwright.support.diagnostics import Position
+from loopwright.embedding import Position, Refusal
 
 OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 

@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from loopwright.driver import embedding as embedding
     from loopwright.driver.loading.calls import RunTimeError as RunTimeError
     from loopwright.driver.loading.library import load as load
     from loopwright.support.diagnostics import Refusal as Refusal
@@ -19,7 +18,7 @@ _HOMES = {"load": "driver.loading.library", "RunTimeError": "driver.loading.call
 
 def __getattr__(name: str) -> object:
     if name == "embedding":
-        return import_module(f"{__name__}.driver.embedding")
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

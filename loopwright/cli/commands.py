@@ -72,7 +72,10 @@ def _explain(command: Command) -> int:
         return 0
     assert isinstance(request.report, Reporter)
     show = replace(request.report, to_output=True)
-    for message in list(text.messages(entries.Explanation(request), flags.brief)) or ["no loop was looked at"]:
+    nothing = (
+        "there are no loop nests" if request.settings.auto else "there are no directives, and the scheduler is off"
+    )
+    for message in list(text.messages(entries.Explanation(request), flags.brief)) or [nothing]:
         show(message.rstrip() if show.as_json else message)
     return 0
 
@@ -103,6 +106,8 @@ def _tune(command: Command) -> int:
 
     request, flags = command.request, command.flags
     protect_inputs([request.output] if request.output else [], request.inputs)
+    if not os.access(folder := (request.output or request.inputs[0]).parent, os.W_OK):
+        raise Refusal("cannot-write", None, f"cannot write in {folder}", help="choose another place with -o")
     tuned = tune(request, _trial(command), flags.time_limit, partial(print, file=sys.stderr))
     for target, directives in tuned.directives.items():
         print(f"{target}:", *directives, sep="\n    ")

@@ -40,6 +40,12 @@ _NOT_FOR_LINKING = re.compile(
 _NOT_COMPILING = re.compile(r"-E|-S|-MM?|-|-###|-fsyntax-only|-x.*|--version|--help.*|--?print-.*|-dump[a-z]+")
 _AS_GFORTRAN = ("__GFORTRAN__=1", "__GNUC__=12", "__GNUC_MINOR__=0", "__GNUC_PATCHLEVEL__=0", "__linux__=1")
 """Build systems choose their flags by these macros, and the flags that we take are gfortran's."""
+_HELP = """usage: {own} [flags] FILE...
+
+Loopwright with the command line of gfortran, gcc or g++, for Make, CMake and fpm: make {variable}={own}
+
+It also takes the flags that `loopwright build --help` lists under "optimising", and --route. The defaults are -O3 and
+-march=native. What it does not compile, and queries such as --version, go to $LOOPWRIGHT_{variable} or GCC."""
 
 
 def fortran() -> NoReturn:
@@ -55,6 +61,9 @@ def cplusplus() -> NoReturn:
 
 
 def _compile(compiler: str) -> int:
+    if sys.argv[1:] == ["--help"]:
+        print(_HELP.format(own=Path(sys.argv[0]).name, variable=compiler))
+        return 0
     _name_real_compilers()
     options = list(_options(_expanded(sys.argv[1:]), compiler))
     has_inputs = any(not each[0].startswith("-") for each in options)

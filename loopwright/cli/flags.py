@@ -22,6 +22,8 @@ SUMMARIES = {
     "clawfc": "translate, with the CLAW compiler's flags",
     "sac2c": "build a SaC program, with sac2c's flags",
 }
+COMPILING = ("run", "build", "translate", "explain", "verify", "tune")
+"""The others have flags of their own."""
 RUNNING = ("run", "verify", "tune")
 """These give the program what follows `--`."""
 _EXAMPLES = {

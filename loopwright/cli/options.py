@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from loopwright.cli.flags import RUNNING, SUMMARIES, overview, parser_for
+from loopwright.cli.flags import COMPILING, RUNNING, SUMMARIES, overview, parser_for
 from loopwright.cli.reporting import reporter_for
 from loopwright.driver.languages import language_of
 from loopwright.driver.request import Request
@@ -55,8 +55,18 @@ def _suggestion(word: str, known: Sequence[str]) -> str | None:
     return next((f"did you mean `{each}`?" for each in get_close_matches(word, known, n=1, cutoff=0.7)), None)
 
 
+def _advice_on(flag: str, command: str) -> str:
+    known = {each: list(parser_for(each)._option_string_actions) for each in COMPILING}
+    if owners := [f"`{each}`" for each in COMPILING if flag.partition("=")[0] in known[each]]:
+        return f"it is a flag of {', '.join(owners)}"
+    own = "; the program's own arguments go after `--`" * (command in RUNNING)
+    return _suggestion(flag, known[command]) or f"see `loopwright {command} --help`{own}"
+
+
 def _without_a_command(arguments: Sequence[str]) -> NoReturn:
     parser = overview()
+    if arguments[:1] == ["help"] and arguments[1:2] and arguments[1] in COMPILING:
+        parser = parser_for(arguments[1])
     parser.parse_known_args(["--help"] if arguments[:1] in ([], ["help"]) else arguments)
     word = arguments[0]
     advice = f"try `loopwright run {word}`" if language_of(word) else _suggestion(word, list(SUMMARIES))
@@ -64,7 +74,7 @@ def _without_a_command(arguments: Sequence[str]) -> NoReturn:
 
 
 def parse(arguments: Sequence[str]) -> Command:
-    if not arguments or arguments[0] not in SUMMARIES:
+    if not arguments or arguments[0] not in COMPILING:
         _without_a_command(arguments)
     name, parser = arguments[0], parser_for(arguments[0])
     end = arguments.index("--") if name in RUNNING and "--" in arguments else len(arguments)
@@ -72,9 +82,7 @@ def parse(arguments: Sequence[str]) -> Command:
     # argparse takes only the first run of file names.
     flags, rest = parser.parse_known_args(ours)
     if unknown := [each for each in rest if each.startswith("-")]:
-        advice = _suggestion(unknown[0], list(parser._option_string_actions)) or f"see `{parser.prog} --help`"
-        advice += "; the program's own arguments go after `--`" * (name in RUNNING and advice.startswith("see"))
-        raise Refusal("bad-option", None, f"unknown option {unknown[0]}", help=advice)
+        raise Refusal("bad-option", None, f"unknown option {unknown[0]}", help=_advice_on(unknown[0], name))
     inputs = (*flags.inputs, *map(Path, rest))
     if not inputs and not (name == "translate" and flags.compile_commands):
         raise Refusal("bad-option", None, "no input files", help=f"see `{parser.prog} --help`")

@@ -43,7 +43,7 @@ def _arguments() -> argparse.ArgumentParser:
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]")
     add("-I", dest="includes", action="append", default=[], type=Path, metavar="FOLDER")
     add("-X", dest="host_flags", action="append", default=[], metavar="FLAG", help="as in -X=-std=c++17")
-    add("--model-config", type=Path, help="CLAW's model file")
+    add("--model-config", type=Path, metavar="FILE", help="CLAW's model file")
     add("--list-passes", action="store_true", help="list our stages, passes and pipelines")
     add("--reference", action="store_true", help="print the reference of our dialects and passes, as Markdown")
     add("--print-after-all", action="store_true", help="print the IR after each pass, on standard error")

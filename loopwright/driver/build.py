@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol, cast
 
-from loopwright.driver.languages import language_of
+from loopwright.driver.languages import language_of, unknown_language
 from loopwright.driver.linking import is_linker_input, link
 from loopwright.driver.machine import with_machine
 from loopwright.driver.request import Compiled, Request
@@ -129,7 +129,7 @@ def _by_language(paths: Iterable[Path]) -> dict[str, list[Path]]:
     for path in paths:
         language = language_of(path)
         if language is None or language == "python":
-            raise Refusal("unknown-language", None, f"cannot tell the language of {path} from its suffix")
+            raise unknown_language(path)
         groups.setdefault(language, []).append(path)
     return groups
 

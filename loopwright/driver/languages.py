@@ -27,11 +27,19 @@ def language_of(path: str | Path) -> str | None:
     return next((language for language, suffixes in _SUFFIXES.items() if suffix in suffixes.split()), None)
 
 
+def unknown_language(path: str | Path) -> Refusal:
+    if Path(path).is_dir():
+        return Refusal("unknown-language", None, f"{path} is a folder", help="name the source files in it")
+    known = "the usual ones are .f90, .f, .c, .cpp and .sac"
+    advice = known if Path(path).is_file() else "there is no such file either; a program's own arguments go after `--`"
+    return Refusal("unknown-language", None, f"cannot tell the language of {path} from its suffix", help=advice)
+
+
 def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     """Each frontend has `read`, with these arguments, in its module `entry`."""
     language = language_of(file.path)
     if language is None:
-        raise Refusal("unknown-language", None, f"cannot tell the language of {file.path} from its suffix")
+        raise unknown_language(file.path)
     module: ModuleOp = resolve_name(f"loopwright.frontends.{language}.entry:read")(file, settings, reading)
     return module
 

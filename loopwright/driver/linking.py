@@ -56,5 +56,12 @@ def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, reque
     runtime = objects_for(contents)
     with replacing(output) as linked:
         needed = ["-Wl,--as-needed", *dict.fromkeys(libraries), "-lgomp", "-lm", "-pthread"]
-        if warnings := run_host(linker, [*shared, *objects, *runtime, "-o", linked, *flags, *needed]):
-            request.report(warnings)
+        try:
+            warnings = run_host(linker, [*shared, *objects, *runtime, "-o", linked, *flags, *needed])
+        except Refusal as refusal:
+            if "undefined reference to `main'" not in refusal.details:
+                raise
+            advice = "give its file too, or build with -c or -shared"
+            raise Refusal("no-main", None, "there is no main program", help=advice) from None
+    if warnings:
+        request.report(warnings)

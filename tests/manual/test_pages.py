@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from programs import installed_commands, run
 
-from loopwright.cli.flags import parser_for
+from loopwright.cli.flags import COMPILING, parser_for
 from loopwright.driver.reference import reference
 
 ROOT = Path(__file__).parents[2]
@@ -85,7 +85,7 @@ def test_the_reference_is_current():
     assert is_current, "run `xopt --reference > docs/reference.md`"
 
 
-@pytest.mark.parametrize("command", ["run", "build", "translate", "explain", "verify", "tune"])
+@pytest.mark.parametrize("command", COMPILING)
 def test_each_flag_is_in_the_manual_and_has_help(command):
     manual = "".join((ROOT / "docs" / name).read_text() for name in ("command-line.md", "tools.md"))
     for action in parser_for(command)._actions[2:]:

@@ -115,8 +115,10 @@ class _Search:
         timing, directives = min(results.values(), key=lambda each: each[0].seconds, default=(self.best, []))
         if timing.seconds < _MARGIN * self.best.seconds:
             self._settle(target, timing, directives)
+        elif results:
+            self.say(f"  no candidate beats {self.best.seconds:.3f} s")
         else:
-            self.say(f"  none of {len(results)} candidates beats {self.best.seconds:.3f} s")
+            self.say("  no candidate was tried: none is legal, or the time is up")
 
     def _candidates(
         self, target: Target, results: dict[Choice, tuple[Timing, list[str]]]

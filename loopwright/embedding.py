@@ -22,13 +22,28 @@ from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes
 from loopwright.driver.remarks import Remark, take_remarks
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.cache import cache_folder
-from loopwright.support.diagnostics import Refusal
+from loopwright.support.diagnostics import Position, Refusal
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
 if TYPE_CHECKING:
     from loopwright.driver.loading.library import Library
+
+__all__ = [
+    "Position",
+    "Reading",
+    "Refusal",
+    "Remark",
+    "Settings",
+    "emit",
+    "host_settings",
+    "load_module",
+    "new_module",
+    "object_code",
+    "parse",
+    "transform",
+]
 
 
 def host_settings() -> Settings:
