@@ -11,8 +11,10 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from itertools import count, cycle
 from pathlib import Path
+from typing import NamedTuple
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
 SOURCES = sorted(path for folder in ("fortran", "kernels") for path in (BENCHMARKS / folder).glob("*.f90"))
@@ -38,25 +40,36 @@ def program_of(lines: int) -> str:
     return "".join([*parts, "program whole\n", *calls, "end program\n"])
 
 
-def cost(compiler: list[str], source: Path) -> tuple[float, float]:
-    """Seconds of processor time, and peak megabytes."""
+class Cost(NamedTuple):
+    elapsed: float
+    processor: float
+    megabytes: float
+    """The peak of the largest process."""
+
+
+def cost(compiler: list[str], source: Path) -> Cost:
+    start = time.perf_counter()
     with subprocess.Popen([*compiler, source, "-o", "built"], cwd=source.parent) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{compiler[0]} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[1000, 3000, 10000], help="in lines")
-    print("| Lines | gfortran, s | Loopwright, s | Ratio | Loopwright, MB |\n|--:|--:|--:|--:|--:|")
+    print(
+        "| Lines | gfortran, s | Loopwright, s | Ratio | On all cores together, s | Ratio | MB |\n" + "|--:" * 7 + "|"
+    )
     for lines in parser.parse_args().sizes:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "whole.f90")
             source.write_text(program_of(lines))
-            (theirs, _), (ours, megabytes) = cost(GFORTRAN, source), cost(LOOPWRIGHT, source)
-        print(f"| {lines} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {megabytes:.0f} |", flush=True)
+            theirs, ours = cost(GFORTRAN, source), cost(LOOPWRIGHT, source)
+        elapsed = f"{theirs.elapsed:.1f} | {ours.elapsed:.1f} | {ours.elapsed / theirs.elapsed:.1f}"
+        processor = f"{ours.processor:.1f} | {ours.processor / theirs.processor:.1f}"
+        print(f"| {lines} | {elapsed} | {processor} | {ours.megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

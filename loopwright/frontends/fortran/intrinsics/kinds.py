@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import i32
@@ -82,7 +83,7 @@ def _model_parameter(call: Call) -> Expression:
 def _model_number(call: Call) -> Expression:
     kind = call.first.type
     if kind.is_wide and call.lifter.covers(kind):
-        ends = {"huge": prog.LARGEST_QUADRUPLE, "tiny": prog.SMALLEST_NORMAL_QUADRUPLE}
+        ends = {"huge": Fraction(prog.LARGEST_QUADRUPLE), "tiny": prog.SMALLEST_NORMAL_QUADRUPLE}
         return call.constant(kind, prog.encode_quadruple(ends.get(call.name, REAL_MODELS[kind.kind].epsilon)))
     if kind.category is Category.REAL and REAL_MODELS[kind.kind].digits > sys.float_info.mant_dig:
         if not call.lifter.is_source:

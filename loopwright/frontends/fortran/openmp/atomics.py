@@ -29,7 +29,7 @@ def lift(lifter: Lifter, node: nodes.OpenMP) -> None:
     lifter.frame.labels.place(lifter, steps[0])
     captures_old = "read" in clauses or (len(steps) > 1 and _is_same(steps[0].value, steps[1].target))
     capture = steps.pop(0) if captures_old else steps.pop() if len(steps) > 1 else None
-    shared = steps[0].target if steps else capture and capture.value
+    shared = steps[0].target if steps else capture.value if capture else None
     assert shared is not None
     if capture and not _is_same(capture.value, shared):
         lifter.refuse(capture, "bad-directive", "one statement must change a variable, and the other copy it")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ComplexType, IntegerType, StringAttr, f32, f64, f128, i8
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, StringAttr, f32, f64, f128, i8
 from xdsl.ir import Attribute
 
 from loopwright.dialects import prog
@@ -17,7 +17,7 @@ from loopwright.frontends.fortran.semantics.typed import Shape
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_REALS = {4: f32, 8: f64, 16: f128}
+_REALS: dict[int, AnyFloat] = {4: f32, 8: f64, 16: f128}
 
 
 @cache
