@@ -35,12 +35,8 @@ def one_line(walker: Walker, node: nodes.Construct) -> Lines | None:
     action = walker.lines(node.body[0])
     if condition is None and action is None:
         return None
-    action = action or [rewriter.flat(node.body[0].start, _last(node).end).strip()]
+    action = action or [rewriter.written(node.body[0])]
     return guarded(condition or rewriter.written(node.condition), action)
-
-
-def _last(node: nodes.Item) -> nodes.Item:
-    return _last(node.body[0]) if isinstance(node, nodes.Construct) else node
 
 
 def translate(walker: Walker, node: nodes.Construct) -> None:

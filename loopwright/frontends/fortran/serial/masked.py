@@ -17,11 +17,13 @@ def _counters(node: nodes.Item) -> list[nodes.Name]:
 def _changes(rewriter: Rewriter, item: nodes.Item) -> Iterator[tuple[nodes.Item, str]]:
     if isinstance(item, nodes.Assignment) and access.is_coindexed(item.target):
         rewriter.not_covered(item, "an assignment to another image beside others in `where` or `forall`")
-    if isinstance(item, nodes.Construct) and item.closing is None:
+    if isinstance(item, nodes.Where | nodes.Forall) and item.closing is None:
         with expressions.varying(rewriter, _counters(item)):
-            own = {item: rewriter.changed(item), **dict(_changes(rewriter, item.body[0]))}
-        if any(own.values()):
-            yield item, " ".join(own.get(each) or rewriter.written(each) for each in (item, item.body[0]))
+            heading = item.header if isinstance(item, nodes.Forall) else item.mask
+            changes: list[tuple[nodes.Node, str]] = [(heading, text)] if (text := rewriter.changed(heading)) else []
+            changes += _changes(rewriter, item.body[0])
+        if changes:
+            yield item, rewriter.spliced(item, changes)
         return
     for part in parts_of(item) if isinstance(item, nodes.Construct) else [item]:
         with (
