@@ -55,9 +55,12 @@ def test_the_fastest_that_prints_the_same_is_written(tmp_path, monkeypatch):
     assert (tuned.untuned_seconds, tuned.seconds) == (1, 0.5)
     assert any("its output differs" in each for each in progress)
     lines = tuned.texts[source].decode().splitlines(keepends=True)
-    added = [each for each in lines if each.startswith("  #pragma clang loop(") and each.endswith("\r\n")]
+    added = [each for each in lines if each.lstrip().startswith("#pragma clang loop") and each.endswith("\r\n")]
     assert "".join(each for each in lines if each not in added) == C
-    assert "interchange permutation(j,k,i)" in added[-1] and lines[5 : 5 + len(added)] == added
+    assert added[-2:] == [
+        "  #pragma clang loop(i6,j,k) interchange permutation(j,k,i6)\r\n",
+        "  #pragma clang loop id(i6)\r\n",
+    ]
     (tmp_path / "tuned.c").write_bytes(tuned.texts[source])
     assert loopwright("run", "tuned.c", folder=tmp_path).stdout == reference_output(source, tmp_path) == "7 28\n"
     source.write_text(C + "// An edit.\n")

@@ -104,7 +104,10 @@ def starts(target: Target) -> list[Choice]:
 def _register_tiles(target: Target) -> Iterator[Choice]:
     """For a sum into a matrix: lanes along its rows, the sum, and a few rows, as BLAS libraries do it."""
     references = [each for each in target.statement.references if len(each.subscripts) > 1]
-    for written in (each for each in references if each.writes):
+    chain = target.statement.loops
+    around = (each for each in target.schedule.nest.statements if each.loops == chain[: each.depth])
+    # The sum may be kept in a scalar, and stored after its loop.
+    for written in [each for statement in around for each in statement.references if each.writes][-1:]:
         axes = [min(value.counters) for value in written.subscripts[:2] if value is not None and value.counters]
         sums = [depth for depth in range(len(target.names)) if depth not in axes]
         if len(set(axes)) == 2 and sums:

@@ -117,9 +117,9 @@ def _target(schedule: Schedule, statement: Statement, file: SourceFile) -> Targe
 
 
 def _uses_of_counters(loop: prog.LoopOp, file: SourceFile) -> Counter[str]:
-    """In C, a name means a loop of the nest below the directive, if there is one."""
-    scope = (_is_fortran(file) and prog.procedure_of(loop)) or loop
-    loops = (op for op in (scope, *prog.statements_in(scope)) if isinstance(op, prog.LoopOp))
+    """The IR of C has nests for procedures, and does not tell which of them share a function."""
+    scope = (_is_fortran(file) and prog.procedure_of(loop)) or prog.module_of(loop)
+    loops = (op for op in prog.statements_in(scope) if isinstance(op, prog.LoopOp))
     return Counter(spelling_of(op.counter).lower() for op in loops)
 
 
