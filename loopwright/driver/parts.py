@@ -211,7 +211,8 @@ def _assemble(module: ModuleOp, members: list[_Definition], flags: dict[_Definit
     part.location, part.attributes = module.location, dict(module.attributes)
     other_loops = loops - sum(each.loops for each in members)
     prog.store_settings(part, replace(prog.settings_of(module), other_loops=other_loops))
-    builder, chosen = prog.Builder.at_end(part.body), {each.op: each for each in members}
+    builder = prog.Builder.at_end(part.body)
+    chosen: dict[Operation, _Definition] = {each.op: each for each in members}
     for op in _top_level(module):
         if op in chosen or isinstance(op, prog.SourceOp | prog.RecordOp):
             assert isinstance(op, prog.Op)

@@ -28,7 +28,7 @@ def data_in(summary: bytes) -> Iterator[Signature]:
 
 def _described(name: str, variable: Variable) -> Signature:
     kind, static, constant = variable.type, variable.static, variable.constant
-    is_plain = kind.category in _DTYPES and kind.is_covered and not variable.has("pointer")
+    is_plain = kind.category in _DTYPES and kind.is_common and not variable.has("pointer")
     if not is_plain or (variable.is_box and not variable.rank) or not (static or constant):
         return Signature(name, "", obstacle="it is not a number, a logical, or a plain or allocatable array of them")
     dtype = f"{_DTYPES[kind.category]}{8 * kind.kind * (2 if kind.category is Category.COMPLEX else 1)}"
