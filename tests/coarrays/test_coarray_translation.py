@@ -100,6 +100,26 @@ def test_fixed_form_keeps_its_columns_and_its_output_its_order(tmp_path):
     assert (tmp_path / "log").read_text().split() == ["image", "1", "image", "2", "done"]
 
 
+LOOPS = {
+    "x(i) = a(2*i - 1)[k] + b[k]%v(n - i)": ["get_section", "get_section"],
+    "a(i + n)[k] = x(i)": ["put_section"],
+    "a(i + 1)[k] = a(i)[k]": ["put", "get"],
+    "a(i) = a(i + 1)[k]": ["get"],
+    "x(i) = a(i*i)[k] + a(i)[i]": ["get", "get"],
+    "if (i < 3) x(i) = a(i)[k]": ["get"],
+    "x(i) = a(i)[k]; k = 1": ["get"],
+    "p(i) = a(i)[k]": ["get"],
+}
+
+
+def test_the_elements_of_a_loop_move_together_where_nothing_can_tell(tmp_path):
+    declarations = "type t\nreal, allocatable :: v(:)\nend type\ntype(t) b[*]\nreal a(9)[*], x(9)\n"
+    declarations += "real, pointer :: p(:)\n"
+    text = declarations + "".join(f"! next\ndo i = 1, n\n{body}\nend do\n" for body in LOOPS) + "end\n"
+    loops = loopwright("translate", written(tmp_path, text), folder=tmp_path).stdout.split("! next")[1:]
+    assert [re.findall(r"caf_((?:get|put)\w*)\(", each) for each in loops] == list(LOOPS.values())
+
+
 def test_only_what_is_parallel_changes(tmp_path):
     serial = "real :: a(2)\ninteger, external :: num_images\na = [1, 2]  ! sync all\nstop num_images()\nend\n"
     assert loopwright("translate", written(tmp_path, serial), folder=tmp_path).stdout == serial

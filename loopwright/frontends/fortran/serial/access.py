@@ -141,6 +141,8 @@ def stored(rewriter: Rewriter, target: nodes.Expression, text: str, given: Expre
 
 
 def assignment(rewriter: Rewriter, node: nodes.Assignment) -> Lines | None:
+    if node.target in rewriter.substitutes:
+        return None
     target = rewriter.meaning(node.target)
     is_defined = node.target in rewriter.survey.arguments
     if target and target.type.derived and target.type.derived.has_coarrays and not is_defined:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from loopwright.frontends.fortran.coarrays.declarations import pairs_of
 from loopwright.frontends.fortran.semantics.statements import parts_of
 from loopwright.frontends.fortran.semantics.symbols import Variable
-from loopwright.frontends.fortran.serial import masked, statements
+from loopwright.frontends.fortran.serial import loops, masked, statements
 from loopwright.frontends.fortran.serial.control import options_of
 from loopwright.frontends.fortran.serial.rewriter import Block, Lines, Rewriter, guarded, listed
 from loopwright.frontends.fortran.syntax import nodes
@@ -86,8 +86,10 @@ def _ends(walker: Walker, node: nodes.Construct, block: Block) -> tuple[Lines | 
                 return ([rewriter.spliced(node, [(condition, text)])] if text else None), None
             loop = _named(node, f"do {node.terminal or ''}".strip())
             return [loop, *(f"  {line}" for line in test.around([f"if (.not. ({text})) exit"]))], None
+        case nodes.Do() if not rewriter.is_pure and node.terminal is None:
+            loops.merge_transfers(rewriter, node)
     text = rewriter.changed(node)
-    return ([text] if text else None), None
+    return ([text or rewriter.written(node)] if text or block.opening else None), None
 
 
 def _image_control(walker: Walker, node: nodes.Critical | nodes.ChangeTeam) -> tuple[Lines, Lines]:

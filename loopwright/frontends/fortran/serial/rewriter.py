@@ -24,6 +24,7 @@ Lines = list[str]
 Flatten = Callable[[int, int], str]
 """Gives a range of the file on one line, without its comments."""
 USE_C = "use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_ptr"
+_DIRECTIVE = re.compile(rb"\$(?:omp|acc)", re.IGNORECASE)
 _WORD = re.compile(r"[a-z_][\w$]*")
 
 
@@ -110,6 +111,9 @@ class Rewriter:
         """The arrays that hold those which are fixed on entry."""
         self.has_atomic_kinds = b"atomic_" in survey.parsed.files[0].content.lower()
         """What these kinds are depends on the `prif` module."""
+        self.has_directives = _DIRECTIVE.search(survey.parsed.files[0].content) is not None
+        """Nothing may come between such a line and its loop."""
+        self.substitutes: dict[nodes.Node, str] = {}
         self.made: set[str] = set()
         self._serials: dict[str, Iterator[int]] = {}
 
@@ -179,6 +183,8 @@ class Rewriter:
 
     def changed(self, node: nodes.Node) -> str | None:
         """The new text of an expression, or of a statement's own line, unless it stays as it is."""
+        if node in self.substitutes:
+            return self.substitutes[node]
         found: str | None = statements.hook("serial.expressions:translated")(self, node)
         return found or self.changed_inside(node)
 
