@@ -18,6 +18,7 @@ class CreateOp(Op):
 
     A thread runs the procedure `thread` on its index and the `channels`. A value or an array is global to the family.
     A scalar place is a shared channel: each thread receives it from the one before, and the last gives it back.
+    If `combiners[k]` names a function, the thread computes its own part first and holds that channel only to add it.
     At most `block` threads live at once. Under the flag `sequential` the parent runs them itself, in order.
     """
 
@@ -25,6 +26,7 @@ class CreateOp(Op):
     HEADLINE: ClassVar = "thread"
     thread = prop_def(StringAttr)
     block = opt_prop_def(IntAttr)
+    combiners = opt_prop_def(WordsAttr)
     flags = opt_prop_def(WordsAttr)
     start = operand_def()
     limit = operand_def()

@@ -15,7 +15,7 @@ NAMES = sorted(path.stem for path in PROGRAMS.glob("*.expected"))
 HEAD = "use StdIO: all;\nuse Array: all;\nnoinline int hidden(int n) { return n; }\n"
 NESTED = """int main() {
   a = { [i,j] -> sum({ [k] -> i * j + k | [k] < [hidden(5)] }) | [i,j] < [20,30] };
-  printf("%d %d\\n", with { ([0,0] <= iv < [20,30]) : a[iv]; } : fold(+, 0), a[19,29]);
+  printf("%d %d %d\\n", with { ([0,0] <= iv < [20,30]) : a[iv]; } : fold(+, 0), maxval(a), minval(tod(a)) > 9d);
   return 0;
 }"""
 
@@ -101,7 +101,7 @@ def test_distributed_families_finish(threads, families, tmp_path):
     limits = ["--max-threads", threads, "--max-families", families]
     loopwright("translate", written(HEAD + NESTED, tmp_path), "--emit", "mutc", *limits, "-o", "sl.c", folder=tmp_path)
     total = sum(5 * i * j + 10 for i in range(20) for j in range(30))
-    assert run_mutc(tmp_path, threads, families).stdout == f"{total} {5 * 19 * 29 + 10}\n"
+    assert run_mutc(tmp_path, threads, families).stdout == f"{total} {5 * 19 * 29 + 10} 1\n"
 
 
 def test_undistributed_families_deadlock(tmp_path):

@@ -113,6 +113,7 @@ FOLDS: dict[str, Callable[..., Any]] = {
     "convert": lambda number: number,
 }
 SCRAMBLING = ("rem", "mod", "and", "or", "xor", "shl", "shr", "select", "convert")
+_OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 _DIVISIONS = ("div", "rem", "mod", "floordiv")
 
 
@@ -129,6 +130,8 @@ def apply(function: str, *arguments: Term, kind: str | None = None) -> Term:
         return first
     if kind == "bool" and function == "not" and first.known is not None:
         return constant(not first.known, kind)
+    if function == "not" and first.function in _OPPOSITES and first.arguments[0].kind in BITS:
+        return first._replace(function=_OPPOSITES[first.function])
     if kind == "bool" and function in ("and", "or"):
         for one, other in ((first, last), (last, first)):
             if one.known is not None:

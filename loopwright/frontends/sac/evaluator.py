@@ -180,8 +180,8 @@ class Evaluator:
             model = self.program.model(self.writer, node.empty.base if node.empty else "int")
             extents = [each.extent for each in (node.empty.axes if node.empty else ()) if isinstance(each.extent, int)]
             return arrays.stacked(self.writer, fixed([0]), [], replace(model, shape=fixed(extents) + model.shape))
-        if model := next((each for each in cells if isinstance(each, Value)), None):
-            return arrays.stacked(self.writer, fixed([len(cells)]), cells, model)
+        if ranked := [each for each in cells if isinstance(each, Value)]:
+            return arrays.stacked(self.writer, fixed([len(cells)]), cells, ranked[0])
         return unranked.stacked(self, cells)
 
     def _cast(self, node: nodes.Cast) -> AnyValue:

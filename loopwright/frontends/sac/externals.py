@@ -88,12 +88,14 @@ def call(writer: Writer, function: nodes.Function, arguments: list[Value], resul
     for position in function.references:
         if arguments[position].kind != "address":
             raise writer.refusal("unsupported", "a C function takes a reference only to an external type")
+    # A new string is freed once for each call.
+    is_repeatable = not has_effects(function) and not any(_is_new_string(function, each) for each in results)
     returned, listed = _linked(writer, function, outputs[: len(results)], inputs[:count])
     with builder.statement():
         given = [*listed, *inputs[count:], *outputs[len(results) :]]
         values = [terms.emit(builder, each) if isinstance(each, Term) else each for each in given]
         kind = prog.content_of(returned) if returned else None
-        op = builder.call(function.symbol, *values, result=kind, flags=["pure"] * (not has_effects(function)))
+        op = builder.call(function.symbol, *values, result=kind, flags=["pure"] * is_repeatable)
         op.set(fixed=len(listed) if is_variadic else None)
         op.set(intents=prog.words("out" if each in outputs else "in" for each in values))
         if returned:
@@ -127,12 +129,12 @@ def _linked(
     return outputs[positions.index(0)] if is_returned else None, ordered
 
 
-def _received(writer: Writer, function: nodes.Function, model: Value, variable: SSAValue) -> Value:
+def _is_new_string(function: nodes.Function, result: Value) -> bool:
     """A string is the caller's to free, unless the pragma `borrowed` says that it lasts for ever."""
+    return result.base == "string" and "borrowed" not in function.flags
+
+
+def _received(writer: Writer, function: nodes.Function, model: Value, variable: SSAValue) -> Value:
     term = terms.load(variable)
     value = Value(model.base, model.kind, (), (terms.apply("ne", term, terms.ZERO) if model.kind == "bool" else term,))
-    return (
-        strings.made(writer, value, is_freed=True)
-        if model.base == "string" and "borrowed" not in function.flags
-        else value
-    )
+    return strings.made(writer, value, is_freed=True) if _is_new_string(function, model) else value

@@ -79,7 +79,7 @@ class Form:
 
     @property
     def key(self) -> Hashable:
-        return self.model.base, type(self.model), elements_of(self.model).kind, self.outline
+        return self.model.base, isinstance(self.model, Unranked), elements_of(self.model).kind, self.outline
 
     def widened(self, value: AnyValue) -> Form | None:
         """So that it holds this value too. None if the base types differ."""

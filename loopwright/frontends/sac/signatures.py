@@ -118,6 +118,8 @@ class Match:
 
     def shape_by(self, kind: nodes.Type, value: Value) -> Shape:
         """The value's shape, in terms of the numbers and names in its type, which it is known to fit."""
+        if any(value is each for _, each in self.deferred):
+            return value.shape
         stated: list[Term | None] = []
         for axes in kind.axes:
             bound = self.names.get(axes.extent) if isinstance(axes.extent, str) else None

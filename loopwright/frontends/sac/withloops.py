@@ -70,7 +70,7 @@ class Head:
     @classmethod
     def of(cls, evaluator: Evaluator, generator: nodes.Generator) -> Head:
         given = (generator.lower, generator.upper, generator.step, generator.width)
-        return cls(generator, [each and evaluator.vector(evaluator.value(each)) for each in given])
+        return cls(generator, [evaluator.vector(evaluator.value(each)) if each else None for each in given])
 
     def ranges(self, evaluator: Evaluator, frame: Value | None) -> list[Range] | None:
         """None if the length of the index is not known."""
@@ -82,12 +82,13 @@ class Head:
             raise writer.refusal("shape", "the index and the bounds of this generator differ in length")
         if self.vectors[1] is None and frame is None:
             raise writer.refusal("shape", "a fold needs an upper bound, not a dot")
-        extents = frame and evaluator.index(frame)
+        extents = evaluator.index(frame) if frame else None
         if (not lengths and (any(self.vectors) or extents is None)) or (self.vectors[1] is None and extents is None):
             return None
         length = lengths.pop() if lengths else len(extents or ())
-        lower, upper, step, width = (each and with_length(writer, each, length) for each in self.vectors)
-        if upper is None and len(upper := tuple(terms.plus(each, -1) for each in (extents or ())[:length])) < length:
+        lower, upper, step, width = (with_length(writer, each, length) if each else None for each in self.vectors)
+        upper = tuple(terms.plus(each, -1) for each in (extents or ())[:length]) if upper is None else upper
+        if len(upper) < length:
             raise writer.refusal("shape", "this generator has more axes than its array")
         ones, ranges = (ONE,) * length, []
         for first, last, stride, run in zip(lower or (ZERO,) * length, upper, step or ones, width or ones, strict=True):

@@ -17,6 +17,8 @@ from loopwright.frontends.sac.values import AnyValue, Shape, Unranked, Value
 from loopwright.support.diagnostics import Refusal
 
 Some = TypeVar("Some", Value, AnyValue)
+_UNNAMED = ("array", "result")
+"""Such an array takes the first name that the program gives it, for the sake of C and of reports."""
 _LONGEST_INDEX = 16
 """Integer expressions up to this size are repeated rather than named, so that subscripts stay affine."""
 
@@ -94,6 +96,9 @@ class Writer:
         return terms.load(variable)
 
     def bound(self, value: Some, spelling: str = "value") -> Some:
+        made = value.place.owner if isinstance(value, Value) and value.place else None
+        if isinstance(made, prog.VariableOp) and made.spelling.data in _UNNAMED and spelling != "value":
+            made.set(spelling=made.spelling if self.is_trusted else spelling)
         if isinstance(value, Unranked) or not any(each.arguments for each in value.items):
             return value
         return replace(value, items=tuple(self.named(each, spelling) for each in value.items))

@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, svp, withloop
 
 _SMALLEST_FAMILY = 4
+_COMBINERS = frozenset(["add", "mul", "min", "max"])
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,20 @@ def _is_written(place: SSAValue, loop: prog.LoopOp) -> bool:
     return False
 
 
+def _combiner(variable: prog.VariableOp, loop: prog.LoopOp) -> str:
+    """The function with which all statements of a fold add to this variable, if they do nothing else with it."""
+    users = [use.operation for use in variable.place.uses if loop.is_ancestor(use.operation)]
+    values = [op.value.owner for op in users if isinstance(op, prog.StoreOp)]
+    steps = [op for op in values if isinstance(op, prog.ApplyOp) and any(each.owner in users for each in op.operands)]
+    functions = {op.function.data for op in steps}
+    may_reorder = loop.has("reassociate") and prog.settings_of(loop).fp_model != "strict"
+    is_plain = len(users) == 2 * len(values) == 2 * len(steps) and len(functions) == 1
+    return functions.pop() if may_reorder and is_plain and functions <= _COMBINERS else "none"
+
+
 def _lift(loop: prog.LoopOp, symbol: str, captured: list[prog.VariableOp]) -> None:
     by_value = [each for each in captured if not _is_array(each) and not _is_written(each.place, loop)]
+    combiners = [_combiner(each, loop) for each in captured]
     thread = prog.Builder(prog.module_of(loop).body.block, loop.location).add(prog.ProcedureOp(symbol))
     inside, builder = prog.Builder.at_end(thread.body), prog.Builder.before(loop)
     counter = loop.counter.owner
@@ -75,7 +88,8 @@ def _lift(loop: prog.LoopOp, symbol: str, captured: list[prog.VariableOp]) -> No
     for position, variable in enumerate([counter, *captured]):
         passing = prog.Passing.VALUE if variable is counter or variable in by_value else prog.Passing.REFERENCE
         argument = inside.move(variable.clone(copies))
-        argument.set(storage=prog.Storage.ARGUMENT, position=position, passing=passing, flags=None, symbol=None)
+        argument.set(storage=prog.Storage.ARGUMENT, position=position, passing=passing, symbol=None)
+        argument.set(flags=prog.words(flag for flag in variable.words_of("flags") if flag == "zero_based"))
     for op in list(loop.body.block.ops):
         inside.move(op)
     for op in prog.walk(thread):
@@ -83,6 +97,7 @@ def _lift(loop: prog.LoopOp, symbol: str, captured: list[prog.VariableOp]) -> No
     with builder.statement():
         first, last, step = map(builder.copy, loop.range)
         channels = [builder.load(each.place) if each in by_value else each.place for each in captured]
-        builder.add(svp.CreateOp(symbol, (first, builder.apply("add", last, 1), step), channels))
+        create = builder.add(svp.CreateOp(symbol, (first, builder.apply("add", last, 1), step), channels))
+        create.set(combiners=prog.words(combiners) if any(each != "none" for each in combiners) else None)
         builder.add(svp.SyncOp())
     prog.erase(loop)

@@ -14,6 +14,8 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
+from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop.terms import apply
 from loopwright.lowering.withloop.facts import (
     statement_of,
 )
@@ -38,6 +40,10 @@ class ToProgPass(ModulePass):
                 elif isinstance(each, prog.VariableOp) and withloop.is_array(each.place):
                     # Every path frees what it owns, so only an error that returns to a host needs the scope's help.
                     each.add_flags("zero_based", *["raw"] * is_program)
+        # A check is rewritten from its terms, so it goes before the selections in it.
+        for each in [each for each in prog.walk(op) if isinstance(each, withloop.CheckOp)]:
+            _check(prog.Builder.before(statement_of(each)), each)
+            prog.erase(statement_of(each))
         for each in list(prog.walk(op)):
             match each:
                 case withloop.SelectOp():
@@ -56,11 +62,9 @@ class ToProgPass(ModulePass):
                     each.add_flags("fresh")
                 case withloop.WrapOp():
                     _wrap(each)
-                case withloop.CheckOp() | withloop.CopyOp():
-                    statement = statement_of(each)
-                    builder = prog.Builder.before(statement)
-                    _check(builder, each) if isinstance(each, withloop.CheckOp) else _copy(builder, each)
-                    prog.erase(statement)
+                case withloop.CopyOp():
+                    _copy(prog.Builder.before(statement_of(each)), each)
+                    prog.erase(statement_of(each))
 
 
 def _fits_in_frame(variable: prog.VariableOp, most: int) -> bool:
@@ -89,21 +93,17 @@ def _element(builder: prog.Builder, array: SSAValue, indices: Sequence[SSAValue]
 
 
 def _wrap(op: withloop.WrapOp) -> None:
-    builder = prog.Builder.before(op)
-    prog.replace_op(op, builder.apply("mod", op.index, builder.apply("max", op.extent, 1)))
+    builder, extent = prog.Builder.before(op), prog.integer_value(op.extent)
+    prog.replace_op(op, builder.apply("mod", op.index, op.extent if extent else builder.apply("max", op.extent, 1)))
 
 
 def _check(builder: prog.Builder, op: withloop.CheckOp) -> None:
-    def is_below() -> SSAValue:
-        return builder.apply("lt", builder.copy(op.lowest), 0)
-
-    def fails() -> SSAValue:
-        is_above = builder.apply("ge", builder.copy(op.highest), builder.copy(op.extent))
-        return builder.apply("and", builder.copy(op.applies), builder.apply("or", is_below(), is_above))
-
-    with builder.if_(fails, ["unlikely"]), builder.statement():
-        index = builder.apply("select", is_below(), builder.copy(op.lowest), builder.copy(op.highest))
-        shown = [builder.convert(each, i64) for each in (index, builder.copy(op.extent))]
+    applies, lowest, highest, extent = map(terms.term_of, op.operands)
+    is_below = apply("lt", lowest, terms.ZERO)
+    fails = apply("and", applies, apply("or", is_below, apply("ge", highest, extent)))
+    with builder.if_(lambda: terms.emit(builder, fails, is_index=True), ["unlikely"]), builder.statement():
+        index = lowest if lowest == highest else apply("select", is_below, lowest, highest)
+        shown = [builder.convert(each, i64) for each in terms.emit_indices(builder, (index, extent))]
         builder.add(prog.FailOp("the index {} is outside an axis of extent {}", shown))
 
 

@@ -120,10 +120,10 @@ def puts_of(loop: withloop.WithOp) -> list[withloop.PutOp]:
 def copied_together(procedure: prog.ProcedureOp) -> list[list[SSAValue]]:
     """The procedure's arrays, in groups that copies and `modarray`s tie to one layout."""
     variables = [op.place for op in prog.statements_in(procedure) if isinstance(op, prog.VariableOp)]
-    groups, seen = [], set[SSAValue]()
+    groups, seen = list[list[SSAValue]](), set[SSAValue]()
     for array in filter(withloop.is_array, variables):
         if array not in seen:
-            groups.append(group := [array])
+            groups.append(group := list[SSAValue]([array]))
             seen.add(array)
             for member in group:
                 ties = [op for op in users_of(member) if isinstance(op, withloop.CopyOp | withloop.WithOp)]

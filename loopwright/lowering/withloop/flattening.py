@@ -99,7 +99,8 @@ def _row_accesses(generator: withloop.GeneratorOp) -> list[_Access]:
         loads += isinstance(op, prog.LoadOp) and op.place in (row.leaf, column.leaf)
         if isinstance(op, _Access) and len(index := index_of(op)) > 1 and index[-1] == column:
             shape, offset = shape_of(op.array), apply("sub", index[-2], row)
-            if shape and shape[-1] == columns.limit and row.leaf not in terms.variables_of(offset):
+            is_plain = row.leaf not in terms.variables_of(offset) and not any(map(terms.reads_memory, index))
+            if shape and shape[-1] == columns.limit and is_plain:
                 accesses.append(op)
     return accesses if loads == 2 * len(accesses) else []
 
@@ -126,8 +127,10 @@ def _flatten(generator: withloop.GeneratorOp, accesses: list[_Access]) -> None:
 def _join_last_axes(array: SSAValue, shape: tuple[Term, ...], done: set[_Access]) -> None:
     for op in users_of(array):
         if isinstance(op, _Access) and op not in done:
-            *others, row, column = index_of(op)
-            set_access(op, array, [*others, apply("add", apply("mul", row, shape[-1]), column)])
+            # The indices are kept as they are, since they may hold other accesses that are yet to change.
+            builder, (*others, row, column) = prog.Builder.before(op), op.operands
+            start = builder.apply("mul", row, terms.emit(builder, shape[-1], is_index=True))
+            op.operands = [*others, builder.apply("add", start, column)]
         elif isinstance(op, withloop.WithOp) and op.arrays[0] is array:
             _require_modest(op, *shape[-2:])
             set_terms(op, [*shape[:-2], apply("mul", *shape[-2:])])

@@ -15,7 +15,7 @@ from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ZERO, Term, apply
 from loopwright.lowering.withloop.dead import remove_dead
 from loopwright.lowering.withloop.edits import dissolve, rewrite_terms
-from loopwright.lowering.withloop.facts import is_local, is_steady
+from loopwright.lowering.withloop.facts import is_failure, is_local, is_steady
 from loopwright.lowering.withloop.proofs import Facts
 
 _LONGEST_REPEATED = 16
@@ -50,11 +50,14 @@ class _Simplifier:
         self._values: dict[Term, Term] = {}
 
     def visit(self, block: Block, facts: Facts) -> None:
+        passed = set[tuple[Term, ...]]()
         for op in list(block.ops):
             if isinstance(op, prog.VariableOp):
                 continue
             rewrite_terms(op, partial(self._simplified, facts))
-            if isinstance(op, prog.StatementOp):
+            if is_failure(op) and _is_repeated(op, passed):
+                prog.erase(op)
+            elif isinstance(op, prog.StatementOp):
                 self._statement(op, facts)
             elif isinstance(op, prog.IfOp):
                 facts = self._branch(op, facts)
@@ -103,6 +106,17 @@ class _Simplifier:
             new = _settled(facts, term)
             return new if new is term or is_index or facts.never_wraps(term) else term
         return term
+
+
+def _is_repeated(failure: Operation, passed: set[tuple[Term, ...]]) -> bool:
+    """Adds a new test to those that have been passed, if its outcome cannot change."""
+    last = failure.regions[0].block.last_op
+    test = tuple(map(terms.term_of, last.operands)) if last else ()
+    if test in passed:
+        return True
+    if all(not terms.reads_memory(each) and all(map(is_steady, terms.variables_of(each))) for each in test):
+        passed.add(test)
+    return False
 
 
 def _is_defined_once(store: prog.StoreOp, statement: Operation) -> bool:

@@ -12,18 +12,37 @@ from loopwright.dialects import prog, svp
 from loopwright.targets.cxx.procedures import whole_file
 
 _SCALARS: dict[Attribute, str] = {i1: "_Bool", i8: "signed char", i32: "int", i64: "long", f32: "float", f64: "double"}
+_GREATEST = {"int": "__INT_MAX__", "long": "__LONG_MAX__", "float": "__builtin_inff()", "double": "__builtin_inf()"}
 
 
 class _Channel(NamedTuple):
     name: str
     type: str
     is_shared: bool
+    combiner: str
 
     @classmethod
-    def of(cls, value: SSAValue, position: int) -> _Channel:
+    def of(cls, value: SSAValue, position: int, combiner: str) -> _Channel:
         content = prog.content_of(value)
         is_shared = isinstance(value.type, prog.RefType) and content in _SCALARS
-        return cls(f"{'total' if is_shared else 'given'}_{position}", _SCALARS.get(content, "void *"), is_shared)
+        return cls(
+            f"{'total' if is_shared else 'given'}_{position}", _SCALARS.get(content, "void *"), is_shared, combiner
+        )
+
+    @property
+    def first(self) -> str:
+        """What the thread's own variable starts as."""
+        if self.combiner in ("min", "max"):
+            return _GREATEST[self.type] if self.combiner == "min" else f"-{_GREATEST[self.type]} - 1"
+        return {"add": "0", "mul": "1"}.get(self.combiner, f"sl_getp({self.name})")
+
+    @property
+    def last(self) -> str:
+        """What the thread hands on."""
+        own, received = self.name, f"sl_getp({self.name})"
+        if self.combiner in ("min", "max"):
+            return f"{own} {'<' if self.combiner == 'min' else '>'} {received} ? {own} : {received}"
+        return {"add": f"{received} + {own}", "mul": f"{received} * {own}"}.get(self.combiner, own)
 
     def macro(self, role: str, *more: str) -> str:
         prefix = ("sh" if self.is_shared else "gl") + "f" * (self.type in ("float", "double"))
@@ -34,7 +53,8 @@ def emit(module: ModuleOp) -> bytes:
     module, families = module.clone(), list[str]()
     for op in prog.walk(module):
         if isinstance(op, svp.CreateOp):
-            channels = [_Channel.of(value, position) for position, value in enumerate(op.channels)]
+            combiners = op.words_of("combiners") or ["none"] * len(op.channels)
+            channels = [_Channel.of(value, position, combiners[position]) for position, value in enumerate(op.channels)]
             families += ["", *([] if op.has("sequential") else _thread(op, channels)), *_create(op, channels)]
             prog.Builder.before(op).call(f"{op.thread.data}_family", *op.operands)
         if isinstance(op, svp.CreateOp | svp.SyncOp):
@@ -47,9 +67,9 @@ def _thread(op: svp.CreateOp, channels: list[_Channel]) -> Iterator[str]:
     arguments = [f"&{each.name}" if each.is_shared else f"sl_getp({each.name})" for each in channels]
     yield f"sl_def({', '.join([f'{op.thread.data}_thread', 'void', *(each.macro('parm') for each in channels)])})"
     yield from ("{", "    sl_index(i);")
-    yield from (f"    {each.type} {each.name} = sl_getp({each.name});" for each in shared)
+    yield from (f"    {each.type} {each.name} = {each.first};" for each in shared)
     yield f"    {op.thread.data}({', '.join(['i', *arguments])});"
-    yield from (f"    sl_setp({each.name}, {each.name});" for each in shared)
+    yield from (f"    sl_setp({each.name}, {each.last});" for each in shared)
     yield from ("}", "sl_enddef", "")
 
 
