@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 from copy import copy
 from typing import TYPE_CHECKING
 
+from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import datatypes, entities, loops, statements, type_specs, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
+from loopwright.frontends.fortran.semantics.scratch import loops_without_scratch
 from loopwright.frontends.fortran.semantics.symbols import Form, Variable
 from loopwright.frontends.fortran.semantics.typed import Constant, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes, spans
@@ -67,9 +69,7 @@ def do_concurrent(lifter: Lifter, node: nodes.DoConcurrent) -> None:
                 ]
         for counter in counters:
             _declare_unwritten(lifter, counter)
-        for counter, bounds in counters.items():
-            innermost = nest.enter_context(loops.counting(lifter, lifter.places[counter], bounds))
-            innermost.add_flags("reassociate" if reduces else "independent")
+        ops = [nest.enter_context(loops.counting(lifter, lifter.places[each], counters[each])) for each in counters]
         nest.enter_context(_scope_of(lifter, list(counters), "`do concurrent`"))
         if node.header.mask:
             mask = lifter.scalar(node.header.mask, Category.LOGICAL, "the mask")
@@ -77,7 +77,11 @@ def do_concurrent(lifter: Lifter, node: nodes.DoConcurrent) -> None:
         for locality in node.localities:
             for name in locality.names:
                 _localise(lifter, name, locality.kind)
-        loops.body(lifter, node, innermost)
+        loops.body(lifter, node, ops[-1])
+        shared = [lifter.expression(name) for each in node.localities if each.kind == "shared" for name in each.names]
+        places = [lifter.places.get(each.root) for each in shared if isinstance(each, Designator) and each.root]
+    for op in ops if reduces else loops_without_scratch(ops, [root_of(each) for each in places if each]):
+        op.add_flags("reassociate" if reduces else "independent")
     if lifter.is_source:
         prog.seal(outermost, spans.extent(node))
 
