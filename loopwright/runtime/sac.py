@@ -18,6 +18,8 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import control, libc, memory
 
 MONOTONIC_CLOCK = 1
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+LARGEST_KEPT = 32 << 20
 LONGEST_COMMAND_LINE = 1 << 17
 joined_arguments = buffer(U8, LONGEST_COMMAND_LINE)
 
@@ -49,6 +51,10 @@ def strlen(text: str) -> int: ...
 
 
 @external
+def mallopt(parameter: I32, value: I32) -> I32: ...
+
+
+@external
 def strcmp(left: str, right: str) -> I32: ...
 
 
@@ -74,6 +80,12 @@ def start() -> None:
             kept += 1
             position += 1
     control.argument_count = kept
+
+
+def keep_freed_memory() -> None:
+    """For translated C, whose arrays come from `malloc`. Each time step would fault their pages in again."""
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT)
+    mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_KEPT)
 
 
 def finish(status: I32) -> None:

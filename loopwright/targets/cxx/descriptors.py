@@ -22,7 +22,8 @@ class DescriptorPrinter(StatementPrinter):
         raise NotImplementedError
 
     def words_of(self, box: SSAValue) -> Code:
-        return cast(pointer_to(WORD_TYPE), self.address(box))
+        # Nothing but words is ever stored in such a descriptor, so C need not read it again after each element's store.
+        return cast(pointer_to("long" if has_flag(box, "zero_based") else WORD_TYPE), self.address(box))
 
     def described(self, words: Code, content: Attribute, user: Operation, is_contiguous: bool) -> ArrayText:
         element = prog.element_of(content)

@@ -212,6 +212,8 @@ def _definition(op: prog.GlobalOp, file: _File) -> str:
     name = file.declare(op.symbol.data, text if op.has("private") else f"extern {text}", op.has("private"))
     attributes = f"__attribute__((aligned({_ALIGNMENT}){', weak' * op.has('merged')}))"
     content = b"" if op.initial is None else op.initial.data.rstrip(b"\0")
+    if op.has("constant") and len(content) < op.size.data and re.fullmatch(rb"[\t\n -~]+", content):
+        return f"{text.replace('@', name)} {attributes} = {string(content).text};"
     rows = re.findall(r"(?:\d+,){1,24}", "".join(f"{byte}," for byte in content or b"\0"))
     return "\n    ".join([f"{text.replace('@', name)} {attributes} = {{", *rows]) + "\n};"
 
