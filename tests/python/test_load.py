@@ -163,6 +163,7 @@ STATE = """module state
   logical, protected :: is_ready = .false.
   integer, parameter :: levels = 60, offsets(2, 2) = reshape([1, 2, 3, 4], [2, 2])
   integer, private :: hidden
+  real(16) :: wide = 1
   interface twice
     module procedure scaled
   end interface
@@ -209,7 +210,7 @@ def test_module_variables_are_attributes(state):
     assert (state.field, state.is_ready, state.prepare(0)) == (None, False, None)
     assert state.prepare(3).tolist() == (2 * state.field).tolist() == [[2, 2], [4, 4], [6, 6]]
     assert state.is_ready is True
-    for name in ("levels", "is_ready", "hidden", "rates"):
+    for name in ("levels", "is_ready", "hidden", "rates", "wide"):
         with pytest.raises(AttributeError):
             setattr(state, name, 1)
     with pytest.raises(AttributeError, match="generic, and stands for `scaled`"):

@@ -97,7 +97,7 @@ def _endings(library: ctypes.CDLL) -> dict[str, Any]:
     library.lw_control_catch_endings()
     take_ending = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("lw_control_take_ending", library))
     prints = any(hasattr(library, each) for each in ("lw_io_statement_end", "lw_sac_start"))
-    flush = {"flush": ctypes.PYFUNCTYPE(None)(("lw_control_flush_output", library))} if prints else {}
+    flush = {"flush": library.lw_control_flush_output} if prints else {}
     return {"take_ending": take_ending, "error": error, **flush}
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from loopwright.dialects.prog import Span
 from loopwright.frontends.cxx.functions import Function
 from loopwright.frontends.cxx.pragmas import Role
 from loopwright.frontends.cxx.tree import FOR_LOOPS, LOOPS, RECORDS, Kind, Node
+
+_KEYWORD = re.compile(rb"(for|while|do)\b")
+"""A macro may hold more than its loop."""
 
 
 def timed_spans(function: Function, lifted: Sequence[Span]) -> Iterator[Span]:
@@ -24,7 +28,8 @@ def timed_spans(function: Function, lifted: Sequence[Span]) -> Iterator[Span]:
             if extent is not None and nest is not None:
                 yield from [nest] if is_bare(child) and nest.start == extent.start else []
             elif extent is not None and is_bare(child):
-                yield from [Span(*extent)] if is_wanted and not _may_be_entered(child) else []
+                is_spelled_out = _KEYWORD.match(function.unit.text.file.content, extent.start) is not None
+                yield from [Span(*extent)] if is_wanted and is_spelled_out and not _may_be_entered(child) else []
                 yield from search(child, _holds_nests(child))
             elif child.kind not in (*RECORDS, *LOOPS):
                 yield from search(child, is_wanted)
