@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -213,12 +213,16 @@ class Verdict:
         return [each for each in arrays if each.rows_hold != TRUE]
 
 
-def check(schedule: Schedule, thorough: bool = True) -> Verdict:
-    """Unless `thorough`, stops at the first violation. Raises `TooHard`."""
+def check(schedule: Schedule, thorough: bool = True, among: Container[Statement] | None = None) -> Verdict:
+    """Unless `thorough`, stops at the first violation. Raises `TooHard`.
+
+    With `among`, only the dependences that start or end in those statements count.
+    """
     verdict = Verdict(Order(schedule))
     with budget():
         for dependence in [] if schedule.keeps_order else dependences_of(schedule.nest).listed:
-            _check(dependence, verdict)
+            if among is None or dependence.source in among or dependence.target in among:
+                _check(dependence, verdict)
             if verdict.violations and not thorough:
                 break
     return verdict

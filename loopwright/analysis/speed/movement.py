@@ -133,7 +133,12 @@ def _movement(reference: Reference, direction: Direction) -> Movement:
     change, fastest = changes[moving[0]], fastest_subscript(reference.array)
     if change is None and moving == [fastest] and not reference.writes and _mostly_steps(reference, direction):
         return Movement.NEAR
-    if len(moving) > 1 or change is None or abs(change) > NEAR_ELEMENTS or moving[0] != (fastest or 0):
+    if (
+        len(moving) > 1
+        or change is None
+        or not -NEAR_ELEMENTS <= change <= NEAR_ELEMENTS
+        or moving[0] != (fastest or 0)
+    ):
         return Movement.FAR
     return Movement.FAR if fastest is None else Movement.UNIT if abs(change) == 1 else Movement.NEAR
 

@@ -127,7 +127,7 @@ def _is_fmax(choice: prog.ApplyOp) -> bool:
 def _is_never_negative(value: SSAValue, statement: Operation, depth: int = _DEEPEST) -> bool:
     op = value.owner
     if isinstance(op, prog.ConstantOp):
-        return op.number > 0
+        return (op.number or 0) > 0
     if depth and isinstance(op, prog.LoadOp) and (store := _last_setting(op.place, statement)):
         return _is_never_negative(store.value, store.parent_op() or store, depth - 1)
     if not depth or not isinstance(op, prog.ApplyOp):

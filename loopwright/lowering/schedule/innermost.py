@@ -37,7 +37,7 @@ def vectorised_in_part(schedule: Schedule, key: str) -> Candidates:
     yield _some_statements(schedule, key)
     if pieces := split_around_a_pivot(schedule, key):
         yield shaped(pieces[0], *(VectorizeOp([each], width=widths[-1]) for each in pieces[1]))
-    elif (unsafe := _unsafe_offsets(check(whole).violations)) is not None:
+    elif (unsafe := _unsafe_offsets(check(whole, among=set(schedule.band(key).statements)).violations)) is not None:
         versions, keys = _two_versions(schedule, schedule.band(key), ~unsafe)
         yield shaped(versions, VectorizeOp(keys[:1], width=widths[-1]))
 

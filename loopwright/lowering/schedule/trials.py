@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from weakref import WeakSet
+
 from loopwright.analysis.polyhedral.legality import check
+from loopwright.analysis.polyhedral.model import Statement
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
 from loopwright.analysis.polyhedral.sets import TooHard
 from loopwright.dialects.looptransform import RequestOp
 from loopwright.lowering.looptransform.transformations import transform
 from loopwright.support.diagnostics import Refusal
+
+_KNOWN_LEGAL: WeakSet[Schedule] = WeakSet()
 
 
 def shaped(schedule: Schedule | None, *requests: RequestOp) -> Schedule | None:
@@ -24,9 +29,21 @@ def legal(schedule: Schedule | None, *requests: RequestOp) -> Schedule | None:
     """The same, if it keeps every dependence."""
     result = shaped(schedule, *requests)
     try:
-        return result if result is not None and check(result, thorough=False).is_legal else None
+        if result is None or not check(result, thorough=False, among=_changed_since_legal(result)).is_legal:
+            return None
     except TooHard:
         return None
+    _KNOWN_LEGAL.add(result)
+    return result
+
+
+def _changed_since_legal(schedule: Schedule) -> set[Statement] | None:
+    """The statements in the loops that later requests name. The whole schedule is checked before it is written."""
+    changed: set[Statement] = set()
+    while schedule not in _KNOWN_LEGAL and schedule.previous and schedule.request:
+        keys, schedule = schedule.request.words_of("loops"), schedule.previous
+        changed.update(statement for band in schedule.bands if band.key in keys for statement in band.statements)
+    return changed if schedule in _KNOWN_LEGAL or schedule.keeps_order else None
 
 
 def bands_in(node: Node) -> list[Band]:

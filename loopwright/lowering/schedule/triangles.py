@@ -40,9 +40,9 @@ def by_rows(schedule: Schedule, key: str) -> Candidates:
         return
     loops = [starts.key, key]
     rows = legal(schedule, InterchangeOp(loops[::-1]), SkewOp(loops), ReverseOp(loops[:1]))
-    lag = rows and (rows.band(inner.key).leaves[0].values[schedule.depth(starts)] - inner.origin.last).number
-    if rows and lag is not None and lag >= 0:
-        yield from _scattered(rows, key, rows.band(inner.key), lag)
+    if rows is not None:
+        lag = (rows.band(inner.key).leaves[0].values[schedule.depth(starts)] - inner.origin.last).number
+        yield from _scattered(rows, key, rows.band(inner.key), lag) if lag is not None and lag >= 0 else ()
 
 
 def _scattered(schedule: Schedule, key: str, inner: Band, lag: int) -> Candidates:

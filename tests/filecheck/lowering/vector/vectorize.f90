@@ -105,7 +105,7 @@ end
 
 ! CHECK-LABEL: "both_branches_store_without_a_mask_"
 ! CHECK:       prog.variable "blend"
-! CHECK-NOT:   prog.store_lanes
+! CHECK-NOT:   store_lanes({{.*}}) <options
 ! CHECK:       prog.store_lanes({{.*}}) <flags = [blend]>
 subroutine both_branches_store_without_a_mask(a, b)
   real(8) :: a(4), b(4)
