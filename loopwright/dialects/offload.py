@@ -45,6 +45,8 @@ class Role(StrEnum):
 
     WORD = "word"
     """An `i64` or `f64`."""
+    OFFSET = "offset"
+    """An axis, which the threads are to cover. That may take several grids, and the kernel gets this one's start."""
     READ = "read"
     WRITE = "write"
     """Arrays, which stay on the device. The kernel gets the address of their first element there."""

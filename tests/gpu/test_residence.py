@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from programs import loopwright, run
+from programs import assert_agree, loopwright, reference_output, run
 
 EMULATED = {"LOOPWRIGHT_GPU": "emulate", "LOOPWRIGHT_TRACE": "gpu"}
 STEPS = """
@@ -158,3 +158,54 @@ def test_python_gets_its_arrays_back_or_an_exception(on_mock_driver, tmp_path):
     assert run([sys.executable, "-c", PYTHON], tmp_path, env=EMULATED).stdout.split() == ["20000.0"]
     refused = run([sys.executable, "-c", PYTHON], tmp_path, env={**on_mock_driver, "MOCK_DEVICES": "0"})
     assert "finds no device" in refused.stdout
+
+
+TALL = """
+integer(1), allocatable :: a(:, :)
+read *, m, n
+allocate (a(m, n))
+do concurrent(j=1:n, i=1:m)
+  a(i, j) = mod(i + j, 5)
+end do
+print *, a(1, 1), a(m, n - 1), a(m, n)
+end
+"""
+
+
+def test_more_rows_than_one_grid_can_have(tmp_path):
+    build(tmp_path, "main.f90", "--target", "gpu", "-o", "tall", main_f90=TALL)
+    result = run([tmp_path / "tall"], tmp_path, env=EMULATED, stdin="32 600001")
+    assert result.stdout.split() == ["2", "2", "3"] and result.stderr.count("grid 1x65535x1") == 2
+
+
+SOLVER = """
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+static void step(int n, const double *from, double *to) {
+    for (int i = 1; i < n - 1; i++) to[i] = (from[i - 1] + from[i] + from[i + 1]) / 3;
+}
+static double change(int n, const double *u, const double *v) {
+    double most = 0;
+    for (int i = 0; i < n; i++) most = fmax(most, fabs(u[i] - v[i]));
+    return most;
+}
+int main(void) {
+    int n = 100000, steps = 0;
+    double *u = calloc(n, sizeof *u), *v = calloc(n, sizeof *v), last = 1;
+    u[500] = 1;
+    while (last > 0.001) {
+        step(n, u, v);
+        step(n, v, u);
+        last = change(n, u, v);
+        if (++steps % 10 == 0) printf("%s %d %.6f\\n", "step", steps, u[500]);
+    }
+}
+"""
+
+
+def test_arrays_stay_through_a_loop_of_c_that_converges_and_prints(tmp_path):
+    build(tmp_path, "main.c", "--target", "gpu", "-o", "solver", main_c=SOLVER)
+    result = run([tmp_path / "solver"], tmp_path, env=EMULATED)
+    assert_agree(result.stdout, reference_output("main.c", tmp_path))
+    assert result.stderr.count("gpu: launch") > 50 and sum(size for _, size in copies(result)) < 8 * 800_000

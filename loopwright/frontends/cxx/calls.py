@@ -27,6 +27,10 @@ _PARALLEL_PRAGMA = re.compile(rb"pragma\s+(?:omp|acc)\b")
 _VECTOR_SIZE = 3 * prog.WORD
 
 
+def _prints_values(arguments: Sequence[Node]) -> bool:
+    return all(each.type.is_number or each.bare.kind == Kind.STRING for each in arguments)
+
+
 class CallLifter(ComplexLifter):
     _inlined = 0
 
@@ -67,6 +71,10 @@ class CallLifter(ComplexLifter):
             return self.builder.constant(node.constant if node.constant is not None else 0, node.type.content)
         if name in ("min", "max") and len(arguments) == 1 and node.type.scalar is not None and node.type.is_number:
             return self._extreme_of(name, node)
+        if name == "printf" and self.rules.keeps_arrays and not self.rules.keeps_text and _prints_values(arguments):
+            call = self.builder.call(name, *map(self.scalar, arguments), result=node.type.scalar, flags=["infallible"])
+            call.set(fixed=1)
+            return call.results[0]
         if name is None or not library.is_known(name) or not all(each.type.is_number for each in arguments):
             return None
         if node.type.scalar is None:

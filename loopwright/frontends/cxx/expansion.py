@@ -56,7 +56,7 @@ class ExpansionLifter(WalkingLifter):
         function = self.inlinable(call)
         assert function.body is not None
         kind, last = function.result_type, function.body.children[-1]
-        if kind.is_reference or (_has_nest(function) and not _is_time_step(call)):
+        if kind.is_reference or (_has_nest(function) and not self.rules.keeps_arrays and not _is_time_step(call)):
             raise Unliftable(call, f"a call of `{call.spelling}`")
         # With `return sum;` as its only way out, that variable is the result.
         returns = [each for each in function.body.walk() if each.kind == Kind.RETURN]

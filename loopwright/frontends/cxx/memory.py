@@ -54,6 +54,8 @@ class Rules:
     """Of an integer variable of a function."""
     may_compile: bool = True
     """No flag asks for what only the system's compiler does."""
+    keeps_arrays: bool = False
+    """Arrays stay on a device while the nest runs, so it should take in as much as it can."""
     is_trusted: bool = False
     """The user vouches that unknown code does not change the bounds."""
 

@@ -46,6 +46,7 @@ class Reader:
             or any(flags.is_on(reading, name, False) for name in ("cx-limited-range", "cx-fortran-rules")),
             follows_parallel=settings.output == "source" or flags.enables_parallel(settings, reading),
             may_reassociate=settings.fp_model == "fast",
+            keeps_arrays=(settings.target, settings.output) == ("gpu", "native"),
             is_trusted=settings.assume_safety,
             may_compile=flags.unfollowed_flag(reading) is None,
         )

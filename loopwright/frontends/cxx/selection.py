@@ -104,7 +104,8 @@ class Selection:
         run: list[tuple[Node, Lifted | None]] = []
         for child in node.children:
             is_left = child in self._taken or child.kind in RECORDS or self._is_under_construct(child)
-            lifted = self._try([child]) if child.kind in FOR_LOOPS and not is_left else None
+            is_nest = child.kind in (LOOPS if self.rules.keeps_arrays else FOR_LOOPS)
+            lifted = self._try([child]) if is_nest and not is_left else None
             if lifted is not None or (run and not is_left and _may_join(child)):
                 run.append((child, lifted))
                 if node.kind == Kind.COMPOUND and len(run) < _LONGEST_RUN and not (lifted and _swaps(lifted)):
@@ -240,10 +241,15 @@ def _weakness(lifted: Lifted) -> str | None:
     lifter = lifted.lifter
     if obstacles := [lifter.obstacles[each] for each in lifter.nest.statements if each in lifter.obstacles]:
         return f"it has {obstacles[0].construct}"
-    if reason := next((lifter.uncounted[each] for each in lifter.nest.statements if each in lifter.uncounted), None):
-        return reason
-    if _has_exit(lifted):
-        return "it may stop early"
+    tops = lifted.procedure.body.block.ops
+    has_inner_loop = any(isinstance(op, prog.LoopOp) for top in tops for op in prog.statements_in(top))
+    if not (lifter.rules.keeps_arrays and has_inner_loop):
+        if reason := next(
+            (lifter.uncounted[each] for each in lifter.nest.statements if each in lifter.uncounted), None
+        ):
+            return reason
+        if _has_exit(lifted) or lifter.nest.statements[0].kind not in FOR_LOOPS:
+            return "it may stop early"
     for store in _pointer_stores(lifted):
         source = store.value.owner
         if not (isinstance(source, prog.LoadOp) and isinstance(source.place.owner, prog.VariableOp)):

@@ -27,7 +27,7 @@ class Arguments:
     def _parameter(self, name: str, role: Role, value: SSAValue, flags: tuple[str, ...] = ()) -> SSAValue:
         self.listed.append((role, value))
         how = {"storage": prog.Storage.ARGUMENT, "position": len(self.listed) - 1}
-        if role is Role.WORD:
+        if role in (Role.WORD, Role.OFFSET):
             return self.device.variable(name, value.type, passing=prog.Passing.VALUE, **how)  # type: ignore[arg-type]
         flags = ("assumed_size", *flags)
         return self.device.variable(name, _BYTES, lambda: [0], flags=flags, passing=prog.Passing.REFERENCE, **how)  # type: ignore[arg-type]
@@ -47,6 +47,9 @@ class Arguments:
 
     def variable(self, name: str, value: SSAValue) -> SSAValue:
         return self.device.temporary(name, self.number(name, value))
+
+    def offset(self, axis: int) -> SSAValue:
+        return self._parameter("offset", Role.OFFSET, self.host.constant(axis))
 
     def memory(
         self, name: str, role: Role, value: SSAValue, may_overlap: bool = False

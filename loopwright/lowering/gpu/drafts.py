@@ -41,10 +41,6 @@ class Draft:
             self._bind_fixed_arguments(guest)
         prog.erase_unused(self.block)
 
-    def discard(self) -> None:
-        self.block.detach()
-        self.block.drop_all_references()
-
     def _copy_callees(self, caller: Operation, callers: tuple[str, ...]) -> None:
         """Callees come to stand before their callers."""
         for call in [op for op in prog.walk(caller) if isinstance(op, prog.CallOp) and not is_built_in(op)]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
@@ -13,6 +14,8 @@ from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import root_of, variable_of
 from loopwright.dialects import offload, prog
 from loopwright.lowering.reductions import reductions_of
+
+_WEIGHT_OF_A_LOOP = 4
 
 
 def is_parallel(op: Operation) -> bool:
@@ -42,7 +45,7 @@ class Grid:
         chain = [loop]
         while prog.Sharing.LAST not in loop.sharings.values() and (inner := _next_in(chain[-1], chain)):
             chain.append(inner)
-        lanes = max(reversed(chain), key=_neighbours_along)
+        lanes = max(reversed(chain), key=partial(_neighbours_along, loops_in(loop)))
         others = sorted((each for each in reversed(chain) if each is not lanes), key=_is_short)
         return cls(chain, [lanes, *sorted(others[: offload.AXES - 1], key=chain.index, reverse=True)])
 
@@ -62,12 +65,13 @@ def _is_short(loop: prog.LoopOp) -> bool:
     return (constant_trips(loop)[1] or SHORT_LOOP + 1) <= SHORT_LOOP
 
 
-def _neighbours_along(loop: prog.LoopOp) -> float:
+def _neighbours_along(loops: list[prog.LoopOp], loop: prog.LoopOp) -> float:
     """How many accesses it moves by one element, less a little for those that it moves far."""
     score = 0.0
     for op in prog.walk(loop.body):
         if isinstance(op, prog.ElementOp):
             weight = 1.5 if any(isinstance(use.operation, prog.StoreOp) for use in op.place.uses) else 1
+            weight *= _WEIGHT_OF_A_LOOP ** sum(each.is_ancestor(op) for each in loops)
             first, *others = (linear_form(each).coefficient(loop.counter) for each in op.subscripts)
             score += -weight / 2 if any(others) else weight * (abs(first) == 1)
     return score

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from xdsl.ir import Operation, SSAValue
 
@@ -23,6 +23,8 @@ _LARGEST_CROWDED = 1500
 """Ops. A larger kernel would spill."""
 
 Trips = Callable[[prog.LoopOp], SSAValue]
+Offsets = Mapping[prog.LoopOp, SSAValue]
+"""For each of the `coverable` loops that does get a thread for every iteration: where the grid starts."""
 Finish = Callable[[ThreadBuilder], None] | None
 """Writes what follows the final iteration."""
 
@@ -31,7 +33,7 @@ class Points:
     shape = offload.Shape.POINTS
 
     def __init__(self, grid: Grid, root: Operation) -> None:
-        self.axes, self.root = grid.axes, root
+        self.axes = self.coverable = grid.axes
         innermost, ops = grid.chain[-1], list(prog.walk(grid.chain[-1].body))
         is_long = any(isinstance(op, prog.LoopOp | prog.WhileOp | prog.CallOp) for op in ops)
         self.threads = _LONG_THREADS if is_long else _THREADS
@@ -48,9 +50,9 @@ class Points:
             for axis, loop in enumerate(self.axes)
         ]
 
-    def write(self, finish: Finish) -> None:
+    def write(self, offsets: Offsets, finish: Finish) -> None:
         for axis, loop in sorted(enumerate(self.axes), key=lambda each: each[1] is self.coarse):
-            spread(loop, axis, loop is self.coarse, finish)
+            spread(loop, axis, loop is self.coarse, offsets.get(loop), finish)
 
     def describe(self) -> str:
         each = f", {COARSENESS} iterations to a thread" if self.coarse else ""
@@ -60,6 +62,7 @@ class Points:
 class Tiles:
     shape = offload.Shape.TILES
     threads = offload.TILE_THREADS**2
+    coverable = ()
     resident = 2
     """One block computes while the other waits at its barrier."""
 
@@ -73,7 +76,7 @@ class Tiles:
         rounded = (builder.apply("add", trips(loop), PER_THREAD - 1) for loop in self.contraction.axes)
         return [*(builder.apply("div", each, PER_THREAD) for each in rounded), *map(trips, self.batches)]
 
-    def write(self, finish: Finish) -> None:
+    def write(self, offsets: Offsets, finish: Finish) -> None:
         TileWriter(self.contraction, self.root).write()
         for loop in self.batches:
             spread(loop, 2)
@@ -87,6 +90,7 @@ class Rows:
     shape = offload.Shape.ROWS
     threads = offload.WIDEST_ROW
     resident = None
+    coverable = ()
 
     def __init__(self, grid: Grid, root: Operation, loops: Loops) -> None:
         self.row, self.root, self.loops, self.axes = grid.chain[-1], root, loops, grid.axes[:2]
@@ -95,7 +99,7 @@ class Rows:
     def extents(self, builder: prog.Builder, trips: Trips) -> list[SSAValue]:
         return [trips(next(iter(self.loops))), *map(trips, self.axes)]
 
-    def write(self, finish: Finish) -> None:
+    def write(self, offsets: Offsets, finish: Finish) -> None:
         share_rows(self.row, self.loops, self.root)
         for axis, loop in enumerate(self.axes, 1):
             spread(loop, axis)

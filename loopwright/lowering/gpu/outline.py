@@ -12,10 +12,13 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees
 from loopwright.dialects import prog
+from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.grids import is_outermost, is_parallel, loops_in
-from loopwright.lowering.gpu.kernels import KernelWriter
+from loopwright.lowering.gpu.kernels import write_kernel
 from loopwright.lowering.gpu.obstacles import Obstacle
+from loopwright.lowering.gpu.plans import Plan
 from loopwright.lowering.gpu.report import describe_kernel
+from loopwright.lowering.gpu.uses import discard
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,27 @@ class OutlineKernelsPass(ModulePass):
         callees, names = _Originals(op), set[str]()
         for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and is_outermost(each)]:
             _hold_bounds(loop)
-            writer = KernelWriter(loop, _name_for(loop, names), callees)
-            try:
-                writer.write()
-            except Obstacle as obstacle:
-                severity = "note" if loop.has("grid") else "decision"
-                prog.remark(loop, severity, f"this loop stays on the host, because {obstacle}")
-                for each in loops_in(loop):
-                    each.remove_flags("grid", "parallel")
-                loop.add_flags("parallel")
-            else:
-                prog.remark(loop, "decision", describe_kernel(writer))
+            _outline(loop, _name_for(loop, names), callees)
         for copy in callees.copies.values():
             copy.drop_all_references()
+
+
+def _outline(loop: prog.LoopOp, name: str, callees: Callees) -> None:
+    draft, host = Draft(loop, name, callees), prog.Builder.before(loop).add(prog.BlockOp())
+    try:
+        plan = Plan(loop, draft, prog.Builder.at_end(host.body))
+    except Obstacle as obstacle:
+        discard(draft.block)
+        discard(host)
+        prog.remark(
+            loop, "note" if loop.has("grid") else "decision", f"this loop stays on the host, because {obstacle}"
+        )
+        for each in loops_in(loop):
+            each.remove_flags("grid", "parallel")
+        loop.add_flags("parallel")
+    else:
+        prog.remark(loop, "decision", describe_kernel(plan, write_kernel(plan)))
+        prog.erase_unused(host)
 
 
 class _Originals(Callees):

@@ -112,16 +112,22 @@ def _apart_along(axis: int) -> int:
 
 
 def spread(
-    loop: prog.LoopOp, axis: int, is_coarse: bool = False, at_last: Callable[[ThreadBuilder], None] | None = None
+    loop: prog.LoopOp,
+    axis: int,
+    is_coarse: bool = False,
+    offset: SSAValue | None = None,
+    at_last: Callable[[ThreadBuilder], None] | None = None,
 ) -> None:
     """for i in 1..n { S(i) }  ->  for (t = position; t < n; t += threads) { S(1 + t) }
 
-    The grid nearly always covers the range. The loop serves triangles, and grids that are kept small on purpose.
+    With an `offset`, the grids cover the range between them. A test then replaces the loop, at half the instructions.
     A coarse thread takes several iterations at a time, which share their addresses and wait for memory together.
     """
     builder = ThreadBuilder.before(loop)
     held, apart = HeldRange.of(loop, builder), _apart_along(axis)
     position = builder.temporary("position", partial(builder.position, axis))
+    if offset is not None:
+        builder.set(position, lambda: builder.apply("add", builder.load(position), builder.load(offset)))
 
     def turn(later: int = 0) -> SSAValue:
         value = builder.load(position)
@@ -141,7 +147,7 @@ def spread(
         moved = builder.apply("add", builder.load(position), builder.threads_along(axis))
         return builder.apply("min", moved, builder.load(held.trips))
 
-    with builder.while_(lambda: builder.apply("le", turn(), final())):
+    with (builder.while_ if offset is None else builder.if_)(lambda: builder.apply("le", turn(), final())):
         if is_coarse and isinstance(held.step, int):
             reach, edge = apart * (COARSENESS - 1), loop.clone()
             with builder.if_(lambda: builder.apply("le", turn(reach), final())) as choice:
@@ -155,7 +161,8 @@ def spread(
         if at_last is not None:
             with builder.if_(lambda: builder.apply("eq", turn(), final())):
                 at_last(builder)
-        builder.set(position, following)
+        if offset is None:
+            builder.set(position, following)
 
 
 def combine_in_block(builder: ThreadBuilder, own: SSAValue, way: prog.Sharing, most_threads: int) -> SSAValue:

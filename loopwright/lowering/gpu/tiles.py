@@ -26,7 +26,7 @@ from loopwright.dialects.offload import TILE_THREADS
 from loopwright.lowering.gpu.captures import Captures
 from loopwright.lowering.gpu.grids import Grid, loops_in
 from loopwright.lowering.gpu.threads import ThreadBuilder
-from loopwright.lowering.gpu.uses import DIVISIONS, is_inside
+from loopwright.lowering.gpu.uses import DIVISIONS, discard, is_inside
 from loopwright.lowering.ranges import HeldRange
 
 PER_THREAD = 4
@@ -56,7 +56,7 @@ class Contraction:
 
     @classmethod
     def of(cls, grid: Grid, captures: Captures, root: Operation) -> Contraction | None:
-        if len(grid.chain) < 2 or not _has_the_shape(*grid.chain[-2:], root):
+        if len(grid.chain) < 2 or not _has_the_shape(grid.chain[-2], grid.chain[-1], root):
             return None
         outer, inner = grid.chain[-2:]
         if grid.axes[0] not in (outer, inner) or not {outer, inner} <= set(grid.axes):
@@ -137,8 +137,7 @@ class TileWriter:
             self._where_in_range(ops[: ops.index(steps)])
             self._take_steps()
             self._where_in_range(ops[ops.index(steps) + 1 :])
-        self.outer.detach()
-        self.outer.drop_all_references()
+        discard(self.outer)
 
     def _keep_in_a_scalar(self, accesses: Sequence[prog.LoadOp | prog.StoreOp]) -> None:
         steps, element = self.contraction.steps, accesses[0].place

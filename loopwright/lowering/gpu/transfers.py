@@ -28,7 +28,7 @@ from loopwright.lowering.gpu.uses import (
     is_inside,
     is_place,
     name_of,
-    presence_tests,
+    tests_to_name,
 )
 
 _WAITING = ("lw_clocks_", "lw_control_stop", "lw_sac_finish")
@@ -223,8 +223,7 @@ class _Procedure:
     def _touch_before(self, loop: Operation, hoisted: Hoisted) -> None:
         builder, array = prog.Builder.before(loop), hoisted.array
         intent = Intent.WRITE if any(each.writes for each in hoisted.touches) else Intent.READ
-        named = array.owner.base if isinstance(array.owner, prog.DerefOp) else array
-        tests = [] if isinstance(named.owner, prog.Declaration) else presence_tests(builder, named)
+        tests = tests_to_name(builder, array)
         with ExitStack() as stack:
             if tests:
                 stack.enter_context(builder.if_(lambda: guarded(builder, tests, i1, lambda: [1])))
@@ -232,8 +231,7 @@ class _Procedure:
             place = self._part_touched(builder, loop, hoisted)
             builder.add(HostOp(intent, place) if place else HostOp(Intent.ALL))
         prog.erase_unused(statement)
-        if not loop.has("declined"):  # type: ignore[attr-defined]
-            self._explain(loop, array, intent)
+        self._explain(loop, array, intent)
 
     def _part_touched(self, builder: prog.Builder, loop: Operation, hoisted: Hoisted) -> SSAValue | None:
         """Between launches it pays to find the rows that a loop needs."""
@@ -274,9 +272,9 @@ class _Procedure:
             _state(prog.Builder.before(loops[-1]), Intent.ALL)
 
     def _explain(self, op: Operation, place: SSAValue, intent: Intent) -> None:
-        if prog.settings_of(op).explain and not any(
-            isinstance(each, prog.LoopOp) and each.has("declined") for each in self._around(op)
-        ):
+        """Says nothing of the loops that only run instead of a kernel, nor of string literals."""
+        is_spare = any(isinstance(each, prog.LoopOp) and each.has("fallback") for each in (op, *self._around(op)))
+        if prog.settings_of(op).explain and not is_spare and not name_of(place).startswith('"'):
             does = "writes" if intent is Intent.WRITE else "reads"
             text = f"the host {does} `{name_of(place)}`, which comes back first if a kernel has changed it"
             prog.remark(op, "decision", text)

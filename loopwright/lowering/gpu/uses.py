@@ -21,6 +21,12 @@ def is_inside(value: SSAValue, root: Operation) -> bool:
     return root.is_ancestor(value.owner)
 
 
+def discard(op: Operation) -> None:
+    """Erases a construct, even if others that are about to go still name its variables."""
+    op.detach()
+    op.drop_all_references()
+
+
 def name_of(place: SSAValue) -> str:
     op = place.owner
     if isinstance(op, prog.Declaration):
@@ -89,6 +95,12 @@ def presence_tests(builder: prog.Builder, place: SSAValue) -> list[prog.Values]:
     elif isinstance(op, prog.ElementOp) and not has_no_size(op.base):
         tests.append(lambda: is_in_bounds(op))
     return tests
+
+
+def tests_to_name(builder: prog.Builder, place: SSAValue) -> list[prog.Values]:
+    """The same for only asking about it. An array that is itself absent or unallocated is simply empty."""
+    named = place.owner.base if isinstance(place.owner, prog.DerefOp) else place
+    return [] if isinstance(named.owner, prog.Declaration) else presence_tests(builder, named)
 
 
 def guarded(builder: prog.Builder, tests: list[prog.Values], kind: Attribute, value: prog.Values) -> SSAValue:

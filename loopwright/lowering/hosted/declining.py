@@ -42,7 +42,8 @@ def _let_decline(nest: prog.ProcedureOp) -> None:
         builder.set(done, lambda: 0)
         builder.add(prog.JumpOp(prog.Jump.RETURN))
     # It is too late to go back from the other tests, so LLVM is to do what it can for their loops.
-    for loop in (each for each in prog.statements_in(nest) if isinstance(each, prog.LoopOp)):
+    is_for_cpu = prog.settings_of(nest).target != "gpu"
+    for loop in (each for each in prog.statements_in(nest) if isinstance(each, prog.LoopOp) and is_for_cpu):
         loop.remove_flags("fallback")
 
 

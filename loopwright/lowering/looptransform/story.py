@@ -69,7 +69,8 @@ def story_of(schedule: Schedule, findings: Sequence[str] = ()) -> Story:
     steps[-1] = steps[-1]._replace(rows=outline(schedule))
     vectors = [f"{band.key} ({band.width} lanes)" for band in schedule.bands if (band.width or 1) > 1]
     threads = [band.key for band in schedule.bands if band.parallel]
-    done = [f"{what}: {', '.join(loops)}" for what, loops in (("vectorised", vectors), ("threaded", threads)) if loops]
+    spread = "parallel" if schedule.nest.settings.target == "gpu" else "threaded"
+    done = [f"{what}: {', '.join(loops)}" for what, loops in (("vectorised", vectors), (spread, threads)) if loops]
     picture, procedure = picture_of(schedule) if nest.settings.illustrate else None, prog.procedure_of(nest.ops[0])
     name = procedure.spelling.data if procedure and procedure.spelling else ""
     return Story(steps, [*done, *findings], picture, name)

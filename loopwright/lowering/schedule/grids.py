@@ -88,7 +88,10 @@ def _raised(schedule: Schedule, key: str) -> tuple[Schedule, str] | None:
 
 
 def _is_along(schedule: Schedule, band: Band) -> bool:
-    ways = [way for _, way in movements(schedule, band)]
+    """The statements in the most loops decide."""
+    found = movements(schedule, band)
+    deepest = max((reference.statement.depth for reference, _ in found), default=0)
+    ways = [way for reference, way in found if reference.statement.depth == deepest]
     return Movement.UNIT in ways and ways.count(Movement.UNIT) >= ways.count(Movement.FAR)
 
 

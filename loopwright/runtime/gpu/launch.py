@@ -22,7 +22,7 @@ from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.gpu import calls, cuda, device, mirrors, twins
 from loopwright.runtime.threads import omp_get_level
 
-WORD, READ, WRITE, LOOSE_READ, LOOSE_WRITE, COPY_IN, COPY, PARTIALS, WORKSPACE = range(len(Role))
+WORD, OFFSET, READ, WRITE, LOOSE_READ, LOOSE_WRITE, COPY_IN, COPY, PARTIALS, WORKSPACE = range(len(Role))
 POINTS, TILES, ROWS = range(len(Shape))
 TURNS_IN_A_ROW = 16
 """For each thread, to outweigh the combining of their results."""
@@ -195,11 +195,19 @@ def _bring_others(blocks: int, threads: int) -> None:
                 device.copy(block, pointer_at(argument.low), size, True, argument.name)
 
 
+def _digit(number: int, extents: Pointer[int], axis: int) -> int:
+    """Where a box's element of this number lies along an axis."""
+    for each in range(axis):
+        number //= extents[each]
+    return number % extents[axis]
+
+
 def _emulate(kernel: Kernel) -> None:
     """Last to first, so that a block that counted on an earlier one gives a wrong result."""
     grid, place = own.shape, own.shape + 2 * AXES
     for block in range(grid[0] * grid[1] * grid[2] - 1, -1, -1):
-        place[0], place[1], place[2] = block % grid[0], block // grid[0] % grid[1], block // grid[0] // grid[1]
+        for axis in range(AXES):
+            place[axis] = _digit(block, grid, axis)
         kernel.emulate(own.words, own.shape)
 
 
@@ -221,6 +229,24 @@ def _start(kernel: Kernel) -> None:
         addresses[index] = own.words + index
     if kernel.function:
         cuda.launch(kernel.function, kernel.name, own.shape, kernel.shared_bytes, addresses)
+
+
+def _cover(kernel: Kernel, extents: Pointer[int]) -> None:
+    """Starts as many grids as the axes with an offset need, which is nearly always one."""
+    counts, lengths = buffer(int, AXES), buffer(int, AXES)
+    for axis in range(AXES):
+        counts[axis], lengths[axis] = 1, own.shape[axis] * own.shape[AXES + axis]
+    for index in range(own.count):
+        if own.arguments[index].role == OFFSET:
+            along = own.arguments[index].value
+            counts[along] = (extents[along] - 1) // lengths[along] + 1
+    for grid in range(counts[0] * counts[1] * counts[2]):
+        for index in range(own.count):
+            if own.arguments[index].role == OFFSET:
+                along = own.arguments[index].value
+                own.words[index] = _digit(grid, counts, along) * lengths[along]
+        if not control.status:
+            _start(kernel)
 
 
 def _take_results(blocks: int, threads: int) -> None:
@@ -248,7 +274,6 @@ def run(kernel: Kernel, work: int, along_x: int, along_y: int, along_z: int) -> 
     blocks = _choose_shape(kernel, extents)
     _bring_arrays()
     _bring_others(blocks, kernel.threads)
-    if not control.status:
-        _start(kernel)
+    _cover(kernel, extents)
     _take_results(blocks, kernel.threads)
     return blocks
