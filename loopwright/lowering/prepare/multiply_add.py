@@ -27,7 +27,9 @@ class FuseMultiplyAddPass(ModulePass):
             return
         for each in prog.walk(op):
             if isinstance(each, prog.ApplyOp) and each.function.data in ("add", "sub"):
-                if isinstance(each.result.type, AnyFloat) and each.result.type != f128:  # No processor fuses those.
+                if (
+                    isinstance(prog.lane_of(each.result.type), AnyFloat) and each.result.type != f128
+                ):  # No processor fuses those.
                     _fuse(each)
 
 

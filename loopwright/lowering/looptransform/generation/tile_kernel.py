@@ -81,10 +81,13 @@ class Kernel:
     """Of each sum's counter, in terms of those before it, `k0, ...`."""
     values: Sequence[Expr]
 
+    def register(self, site: Site) -> int:
+        """In lanes."""
+        return site.parameters.nest.settings.vector_bytes // (prog.size_of(self.accumulation.value.type) or 1)
+
     def __call__(self, site: Site) -> None:
         site = replace(site, run_values=self.values)
-        register = site.parameters.nest.settings.vector_bytes // (prog.size_of(self.accumulation.value.type) or 1)
-        narrow = self.width // register // 2 * register
+        narrow = self.width // self.register(site) // 2 * self.register(site)
         versions = [
             (self.is_full, self.width, False),
             (at_most(self.lanes.high, narrow - 1) if narrow else FALSE, narrow, True),
@@ -106,13 +109,12 @@ class _Version:
     """In a partial tile, rows that do not exist repeat one that does, and only what exists is loaded or stored."""
 
     def __init__(self, kernel: Kernel, site: Site, width: int, is_partial: bool) -> None:
-        self.kernel, self.site, self.builder, self.width, self.is_partial = (
-            kernel,
-            site,
-            site.builder,
-            width,
-            is_partial,
-        )
+        self.kernel, self.site, self.builder, self.is_partial = kernel, site, site.builder, is_partial
+        # gcc keeps a vector that is wider than a register in memory.
+        is_split = not site.parameters.is_native and not is_partial and width % kernel.register(site) == 0
+        self.width = kernel.register(site) if is_split else width
+        self.columns = range(0, width, self.width)
+        """The first lane of each vector in a row."""
         self.row_offsets = [constant(row) for row in range(kernel.height)]
         self.masks: list[SSAValue | None] = [None] * kernel.height
         self.mask: SSAValue | None = None
@@ -121,8 +123,11 @@ class _Version:
         kernel, builder = self.kernel, self.builder
         if self.is_partial:
             self._find_edges()
-        rows = range(kernel.height)
-        sums = [builder.temporary("sum", partial(self._load, kernel.operands[0], self.site, row)) for row in rows]
+        vectors = list(product(range(kernel.height), self.columns))
+        sums = [
+            builder.temporary("sum", partial(self._load, kernel.operands[0], self._along(self.site, column), row))
+            for row, column in vectors
+        ]
         if self.site.parameters.is_native and kernel.operands[0].buffer is None:
             self._prefetch_next_tile()
         with ExitStack() as loops:
@@ -133,21 +138,25 @@ class _Version:
                 loop.set(width=1)
                 site = site.counting(f"k{index}", variable).where({counter.text: symbol(f"k{index}")})
             with builder.statement():
-                shared = {each.value: self._load(each, site, 0) for each in kernel.operands[1:] if not each.has_rows}
-                for row in rows:
-                    self._step(site, row, sums[row], dict(shared))
-        for row in rows:
+                panels = [each for each in kernel.operands[1:] if not each.has_rows]
+                shared = {
+                    column: {each.value: self._load(each, self._along(site, column), 0) for each in panels}
+                    for column in self.columns
+                }
+                for (row, column), total in zip(vectors, sums, strict=True):
+                    self._step(self._along(site, column), row, total, dict(shared[column]))
+        for (row, column), total in zip(vectors, sums, strict=True):
             with builder.statement():
-                place = kernel.operands[0].place(self._at(self.site, row))
-                builder.add(prog.StoreLanesOp(builder.load(sums[row]), place, self._held(self.masks[row])))
+                place = kernel.operands[0].place(self._at(self._along(self.site, column), row))
+                builder.add(prog.StoreLanesOp(builder.load(total), place, self._held(self.masks[row])))
 
     def _prefetch_next_tile(self) -> None:
         """Its sums cannot start before its results have arrived, and there are more rows than the hardware follows."""
-        kernel, name = self.kernel, self.kernel.lane.text
+        kernel = self.kernel
         per_line = _CACHE_LINE // (prog.size_of(kernel.accumulation.value.type) or 1)
         with self.builder.statement():
             for row, lane in product(range(kernel.height), range(self.width, 2 * self.width, per_line)):
-                site = self._at(self.site, row).where({name: self.site.meanings[name] + lane})
+                site = self._along(self._at(self.site, row), lane)
                 self.builder.add(prog.PrefetchOp(kernel.operands[0].place(site)))
 
     def _find_edges(self) -> None:
@@ -187,6 +196,10 @@ class _Version:
     def _at(self, site: Site, row: int) -> Site:
         name = self.kernel.row.text
         return site.where({name: site.meanings[name] + self.row_offsets[row]})
+
+    def _along(self, site: Site, lanes: int) -> Site:
+        name = self.kernel.lane.text
+        return site.where({name: site.meanings[name] + lanes})
 
     def _load(self, operand: Operand, site: Site, row: int) -> SSAValue:
         place = operand.place(self._at(site, row))
