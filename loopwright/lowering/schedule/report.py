@@ -10,7 +10,7 @@ from loopwright.analysis.polyhedral.expressions import TRUE
 from loopwright.analysis.polyhedral.legality import Verdict, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.dialects.looptransform import ParallelizeOp, RequestOp, VectorizeOp
-from loopwright.lowering.schedule.trials import inner_bands, shaped
+from loopwright.lowering.schedule.trials import bands_in, inner_bands, shaped
 from loopwright.support.stories import Story
 
 
@@ -26,11 +26,10 @@ def describe(original: Schedule, verdict: Verdict, may_thread: bool) -> list[Dec
     from loopwright.lowering.looptransform.story import story_of, summary
 
     schedule = verdict.order.schedule
-    is_serial = may_thread and not any(band.parallel for band in schedule.bands)
     reasons = [
         f"{band.key} is not threaded: {_obstacle(schedule, ParallelizeOp([band.key])) or 'there is too little work'}"
         for band in schedule.body
-        if is_serial and isinstance(band, Band)
+        if may_thread and isinstance(band, Band) and not any(each.parallel for each in bands_in(band))
     ]
     text = "left in its order" if schedule is original else summary(verdict, "scheduled")
     story, first = story_of(schedule, reasons), original.nest.loops[0].op
