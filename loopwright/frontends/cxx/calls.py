@@ -39,7 +39,7 @@ class CallLifter(ComplexLifter):
         return Swaps(self)
 
     def call(self, node: Node) -> Meaning:
-        if isinstance(result := self.frame.bindings.get(node), Cell):
+        if isinstance(result := self.frame.bindings.get(node), Cell | Bundle):
             return self.read(result, node)
         callee = node.referenced
         if callee is None and not node.children and node.type.scalar is not None:

@@ -13,7 +13,7 @@ from loopwright.frontends.cxx import library
 from loopwright.frontends.cxx.expressions import ExpressionLifter
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.objects import Bundle, Meaning, Register, Unliftable
-from loopwright.frontends.cxx.tree import CASTS, Kind, Node
+from loopwright.frontends.cxx.tree import CASTS, STEPS, Kind, Node
 
 _FUNCTIONS = {
     name + suffix: name for name in ("creal", "cimag", "conj", "cabs", "carg", "complex") for suffix in ("", "f")
@@ -47,6 +47,8 @@ class ComplexLifter(ExpressionLifter):
             return self._made(kind, self._number(operands[-1], kind))
         if is_conversion and kind.is_real:
             return self.numbers.convert(self._number(operands[-1], operands[-1].type).real, kind.content)
+        if node.is_unary(*STEPS):
+            raise Unliftable(node, "a step of a complex number")
         if node.is_unary("real", "imag"):
             return self.parts_of(self.evaluate(operands[0]), node)[node.operator == "imag"]
         if node.is_unary("-", "~"):

@@ -14,8 +14,8 @@ from loopwright.frontends.cxx.calls import is_constant
 from loopwright.frontends.cxx.checks import is_check
 from loopwright.frontends.cxx.headers import counter_of
 from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Bundle, Cell, Outside, Place, Pointer, Unliftable
-from loopwright.frontends.cxx.statements import Target
+from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Outside, Place, Pointer, Unliftable
+from loopwright.frontends.cxx.statements import AliasScope, Target
 from loopwright.frontends.cxx.tree import CASTS, FUNCTIONS, LOOPS, STEPS, Kind, Node
 from loopwright.frontends.cxx.walking import WalkingLifter
 
@@ -24,7 +24,7 @@ from loopwright.frontends.cxx.walking import WalkingLifter
 class _Callee:
     scope: Target
     body: Node
-    result: Cell | None
+    result: Cell | Bundle | None
 
 
 class ExpansionLifter(WalkingLifter):
@@ -47,12 +47,13 @@ class ExpansionLifter(WalkingLifter):
     def _expand_all(self, expressions: list[Node]) -> None:
         """C leaves the order of operands open, so a call that is certain to happen may come first."""
         for call in (call for each in expressions for call in _certain_calls(each)):
-            if call.type.is_number and not call.type.is_complex and _needs_statements(call) and not is_constant(call):
+            is_value = call.type.is_number or (self.is_bundle(call.type) and _gives_a_value(call))
+            if is_value and not call.type.is_complex and _needs_statements(call) and not is_constant(call):
                 self.frame.bindings.pop(call, None)
                 result = self._inline(call)
                 self.frame.bindings.update({} if result is None else {call: result})
 
-    def _inline(self, call: Node) -> Cell | None:
+    def _inline(self, call: Node) -> Cell | Bundle | None:
         function = self.inlinable(call)
         assert function.body is not None
         kind, last = function.result_type, function.body.children[-1]
@@ -60,12 +61,10 @@ class ExpansionLifter(WalkingLifter):
             raise Unliftable(call, f"a call of `{call.spelling}`")
         # With `return sum;` as its only way out, that variable is the result.
         returns = [each for each in function.body.walk() if each.kind == Kind.RETURN]
-        named = last.children[0].variable if returns == [last] and last.children else None
+        named = _copied(last.children[0]).variable if returns == [last] and last.children else None
         is_direct = named is not None and named.type.key == kind.key and named.kind == Kind.VARIABLE
-        is_direct = is_direct and named in self.unit.usage_in(function).declared
-        result = (
-            None if kind.is_void or is_direct else Cell(self.builder.variable(function.spelling, kind.content), kind)
-        )
+        is_direct = is_direct and named in self.unit.usage_in(function).declared and not self._is_view(kind)
+        result = None if kind.is_void or is_direct else self._result_of(call, function)
         with self.builder.scope() as scope:
             frame = self._enter(call, function)
             outer, self._callee = self._callee, _Callee(self.target(scope), function.body, result)
@@ -79,15 +78,30 @@ class ExpansionLifter(WalkingLifter):
                 prog.Builder.before(scope).move(op)
             prog.erase(scope)
         direct = frame.bindings.get(named) if is_direct and named else None
-        return direct if isinstance(direct, Cell) else result
+        return direct if isinstance(direct, Cell | Bundle) else result
+
+    def _result_of(self, call: Node, function: Node) -> Cell | Bundle:
+        kind = function.result_type
+        if self.is_bundle(kind) and call not in self.lessons.in_memory:
+            return self._in_scalars(call, kind)
+        return Cell(self.builder.variable(function.spelling, kind.content), kind)
 
     def _enter(self, call: Node, function: Node) -> Frame:
         with self.builder.statement() as receiver:
             frame = self.frame_for(call, function)
-        lasts = isinstance(frame.this, Outside | None) or (isinstance(frame.this, Bundle) and frame.this.variable)
-        if not lasts or any(isinstance(op, prog.StoreOp) for op in prog.walk(receiver)):
+        this = frame.this
+        lasts = isinstance(this, Outside | Cell | None) or (isinstance(this, Bundle) and this.variable)
+        if (
+            not lasts
+            or call in self.lessons.unstable
+            or any(isinstance(op, prog.StoreOp) for op in prog.walk(receiver))
+        ):
             raise Unliftable(call, f"a call of `{call.spelling}`")
-        prog.erase(receiver)
+        if isinstance(this, Cell | Bundle):
+            frame.this = Alias(this)
+            self.aliases.append(AliasScope(call, receiver))
+        else:
+            prog.erase(receiver)
         for parameter, argument in self.pairs(call, function):
             self.introduce(parameter, argument, frame)
         return frame
@@ -156,6 +170,18 @@ def _factors_besides(size: Node, element_size: int | None) -> Iterator[Node]:
     for factor, other in (product.children, product.children[::-1]) if product.is_binary("*") else ():
         if factor.bare.kind == Kind.SIZEOF and factor.bare.constant == element_size:
             yield other
+
+
+def _gives_a_value(call: Node) -> bool:
+    callee = call.referenced
+    return callee is not None and callee.kind != Kind.CONSTRUCTOR and not callee.result_type.is_reference
+
+
+def _copied(value: Node) -> Node:
+    """What `return` copies, without the constructor that does it."""
+    bare = value.bare
+    is_copy = bare.kind == Kind.CALL and [each.type.key for each in bare.children] == [bare.type.key]
+    return bare.children[0] if is_copy and (not bare.referenced or bare.referenced.kind == Kind.CONSTRUCTOR) else value
 
 
 def _is_tested(expression: Node) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -26,6 +27,7 @@ from loopwright.frontends.cxx.objects import (
     Outside,
     Place,
     Pointer,
+    Register,
     Root,
     Row,
     Unliftable,
@@ -283,8 +285,9 @@ class ExpressionLifter(BundleLifter):
         return True
 
     def this(self, node: Node) -> Outside | Cell | Bundle:
-        if isinstance(self.frame.this, Outside | Cell | Bundle):
-            return self.frame.this
+        this = self.copied(self.frame.this.meaning) if isinstance(self.frame.this, Alias) else self.frame.this
+        if isinstance(this, Outside | Cell | Bundle):
+            return this
         owner = self.own_frame.function.scope
         if self.frame.this is not None or owner is None or not owner.type.is_record:
             raise Unliftable(node, "a member of this object")
@@ -421,6 +424,8 @@ class ExpressionLifter(BundleLifter):
     def choice(
         self, test: SSAValue, kind: CType, then: Callable[[], Value], otherwise: Callable[[], Value], node: Node
     ) -> Value:
+        if self.is_bundle(kind):
+            return self._choice_of_parts(test, kind, then, otherwise, node)
         is_pointer = kind.is_pointer or kind.is_array
         content = prog.ADDRESS if is_pointer else i1 if kind.is_bool else kind.scalar
         if content is None:
@@ -433,6 +438,27 @@ class ExpressionLifter(BundleLifter):
 
         chosen = self.numbers.choose(test, content, partial(arm, then), partial(arm, otherwise))
         return Pointer(chosen, kind.inner) if is_pointer else chosen
+
+    def _choice_of_parts(
+        self, test: SSAValue, kind: CType, then: Callable[[], Value], otherwise: Callable[[], Value], node: Node
+    ) -> Bundle:
+        """Each scalar is chosen by itself, so the branches are lifted many times, and must store nothing."""
+        numbers, stores = count(), self.stores
+
+        def part(build: Callable[[], Value], number: int) -> Value:
+            whole = build()
+            if prog.integer_value(test) is not None and self.stores != stores:
+                raise Unliftable(node, "a choice with side effects")
+            if not isinstance(whole, Bundle) or any(isinstance(op, prog.StoreOp) for op in self.builder.block.walk()):
+                raise Unliftable(node, f"a choice between values of type `{kind.spelling}`")
+            return self.read(whole.scalars[number], node)
+
+        def chosen(scalar: CType) -> Register:
+            number = next(numbers)
+            value = self.choice(test, scalar, partial(part, then, number), partial(part, otherwise, number), node)
+            return Register(scalar, self.as_type(value, scalar, node), None)  # A store must not go to this copy.
+
+        return self.new_bundle(kind, chosen, None)
 
 
 def _is_modular(function: str, old: SSAValue, amount: SSAValue) -> bool:

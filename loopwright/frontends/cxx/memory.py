@@ -66,7 +66,7 @@ class Frame:
 
     function: Node
     depth: int = 0
-    this: Meaning | None = None
+    this: Meaning | Alias | None = None
     bindings: dict[Node, Meaning | Alias] = field(default_factory=dict)
     """Of its variables, and of the calls whose result has been computed."""
 
@@ -149,6 +149,8 @@ class MemoryLifter:
         """Gives what the place then holds."""
         self.stores += 1
         if isinstance(meaning, Register):
+            if isinstance(meaning.block, Node):
+                self.lessons.unstable[meaning.block] = "it is changed"
             if meaning.block is not self.builder.block:
                 raise Unliftable(node, "a conditional assignment in an inlined function")
             meaning.value = self.as_type(value, meaning.kind, node)
@@ -362,7 +364,7 @@ class MemoryLifter:
                 return copy_unspelled(self.builder, part, copies)
             if isinstance(part, tuple):
                 return tuple(map(again, part))
-            if isinstance(part, Row | Cell | Pointer | AddressOf):
+            if isinstance(part, Row | Cell | Pointer | AddressOf | Register | Bundle):
                 return replace(part, **{name: again(value) for name, value in vars(part).items()})  # type: ignore[arg-type]
             return part
 

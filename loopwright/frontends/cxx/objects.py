@@ -121,7 +121,7 @@ class Register:
     kind: CType
     value: Value | None
     block: object = field(repr=False)
-    """Where it was declared, which is the only block that may set it."""
+    """Where it was declared, which is the only block that may set it. In an alias, that one's declaration."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +132,10 @@ class Bundle:
     parts: tuple[Register | Cell | Bundle, ...]
     variable: Node | None = None
     """The variable of the nest that it is, or is a part of. Otherwise it lasts for one statement."""
+
+    @property
+    def scalars(self) -> list[Register | Cell]:
+        return [each for part in self.parts for each in (part.scalars if isinstance(part, Bundle) else [part])]
 
 
 Value = SSAValue | Pointer | AddressOf | Bundle

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from xdsl.dialects.builtin import i1, i64
@@ -18,7 +18,18 @@ from loopwright.frontends.cxx.construction import ConstructionLifter
 from loopwright.frontends.cxx.headers import Header
 from loopwright.frontends.cxx.kinds import CType, is_integer
 from loopwright.frontends.cxx.memory import Frame, Rules
-from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Lessons, Meaning, Outside, Pointer, Row, Unliftable
+from loopwright.frontends.cxx.objects import (
+    Alias,
+    Bundle,
+    Cell,
+    Lessons,
+    Meaning,
+    Outside,
+    Pointer,
+    Register,
+    Row,
+    Unliftable,
+)
 from loopwright.frontends.cxx.switches import lift_switch
 from loopwright.frontends.cxx.tree import LOOPS, Kind, Node
 from loopwright.frontends.cxx.usage import assigned_in
@@ -273,6 +284,8 @@ class StatementLifter(ConstructionLifter):
         if initial is not None and declaration not in self.lessons.unstable:
             if kind.is_reference and not _is_temporary(initial):
                 return self.alias(declaration, partial(self._object, initial), frame)
+            if self._is_view(kind) and declaration not in self.lessons.in_memory:
+                return self.alias(declaration, partial(self._frozen, declaration, initial), frame)
             is_given_number = declaration.kind == Kind.PARAMETER and is_integer(kind.content)
             if (kind.is_pointer or is_given_number) and frame.usage.is_fixed(declaration):
                 return self.alias(declaration, lambda: self.as_type(self.value(initial), kind, initial), frame)
@@ -285,6 +298,18 @@ class StatementLifter(ConstructionLifter):
             self._initialise(place, initial, frame.usage.is_fixed(declaration))
         frame.bindings[declaration] = place
 
+    def _is_view(self, kind: CType) -> bool:
+        """Whether it is a small class with a pointer, which only an alias lets the loop core see through."""
+        return self.is_bundle(kind) and any(each.is_pointer for each in self.part_kinds(kind))
+
+    def _frozen(self, declaration: Node, initial: Node) -> Bundle:
+        made = self.as_type(self.value(initial), declaration.type, initial)
+        assert isinstance(made, Bundle)
+        for scalar in made.scalars:
+            assert isinstance(scalar, Register)
+            scalar.block = declaration
+        return replace(made, variable=declaration)
+
     def _object(self, initial: Node) -> Meaning:
         meaning = self.evaluate(initial)
         if not isinstance(meaning, Outside | Cell | Row) and not (isinstance(meaning, Bundle) and meaning.variable):
@@ -292,10 +317,9 @@ class StatementLifter(ConstructionLifter):
         return meaning
 
     def alias(self, declaration: Node, define: Callable[[], Meaning], frame: Frame) -> None:
-        stores = self.stores
         with self.builder.statement() as definition:
             frame.bindings[declaration] = Alias(define())
-        if self.stores != stores:
+        if any(isinstance(op, prog.StoreOp) for op in prog.walk(definition)):
             self.lessons.unstable[declaration] = "its value has side effects"
         self.aliases.append(AliasScope(declaration, definition))
 

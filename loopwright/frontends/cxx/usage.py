@@ -28,6 +28,8 @@ class Usage:
         self.function = function
         self.changed: set[Node] = set()
         """After their declaration."""
+        self.stepped: set[Node] = set()
+        """By `++`, `+=` and the like."""
         self.escaped: set[Node] = set()
         """A pointer or a reference may reach them."""
         self._captured: set[Node] = set()
@@ -152,6 +154,7 @@ class Usage:
             self._captured.add(variable)
         if is_assigned or (is_target and user.kind == Kind.UPDATE) or user.is_unary(*STEPS):
             self.changed.add(variable)
+            self.stepped.update([] if is_assigned else [variable])
         elif _is_lent(user):
             if not user.is_implicit:
                 self.changed.add(variable)

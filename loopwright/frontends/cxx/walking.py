@@ -101,7 +101,7 @@ class WalkingLifter(LoopLifter):
                     self._start_walking(variable, outside, self.frame)
 
     def introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
-        walks = declaration.type.is_record or declaration in _stepped_in(frame.function)
+        walks = declaration.type.is_record or declaration in frame.usage.stepped
         if initial is not None and walks and self._may_walk(declaration, frame):
             self._start_walking(declaration, initial, frame)
         else:
@@ -112,7 +112,7 @@ class WalkingLifter(LoopLifter):
         pointer = statement.children[0].variable if statement.is_binary("=") else None
         if pointer is None or pointer in self.frame.bindings or not self._may_walk(pointer, self.frame):
             return super().takes_rest(statement, rest)
-        is_stepped = any(pointer in _stepped_in(each) for each in rest)
+        is_stepped = pointer in self.frame.usage.stepped and any(pointer in _stepped_in(each) for each in rest)
         if not is_stepped or self.frame.usage.is_read_after(pointer, [statement, *rest]):
             return super().takes_rest(statement, rest)
         self._start_walking(pointer, statement.children[1], self.frame)

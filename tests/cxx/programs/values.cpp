@@ -75,6 +75,50 @@ static void classes(vector<double> &out, int n)
     show("own copies", out);
 }
 
+template <class T, int N> struct Small {
+    T e[N];
+    Small operator+(const Small &o) const { Small r; for (int k = 0; k < N; k++) r.e[k] = e[k] + o.e[k]; return r; }
+    void halve() { for (int k = 0; k < N; k++) e[k] /= 2; }
+};
+struct View {
+    double *p;
+    int stride;
+    double &operator[](int i) const { return p[i * stride]; }
+    View from(int i) const { return {p + i, stride}; }
+    void skip() { p++; }
+};
+static Vec longer(Vec a, const Vec &b) { if (a.x < 0) return Vec(); return a.dot(a) > b.dot(b) ? a : b; }
+static Vec upwind(const Vec &s) { Vec f = s; if (s.x > 9) f.y = 1; else f.z += 2; return f; }
+
+static void methods(vector<double> &out, int n)
+{
+    vector<Small<double, 3>> small(n, {{1, 2, 3}});
+    for (int i = 1; i < n; i++) { // lifted
+        small[i] = small[i] + small[i - 1];
+        small[i].halve();
+        out[i] = small[i].e[i % 3] + upwind(longer(Vec(i - 5, 1), Vec(3.0))).dot(upwind(Vec(i, 2)));
+    }
+    const View all{out.data(), 2};
+    for (int i = 0; i < 2 && n > 9; i++) { // lifted
+        View some = all.from(i);
+        for (int j = 0; j < 4; j++) some[j] += j;
+    }
+    for (int i = 0; i < n - 9; i++) {
+        View moving = all.from(i);
+        moving[1] += 1;
+        moving.skip();
+        moving[1] *= 2;
+    }
+    for (int i = 0; i < n; i++) {
+        Vec one, other;
+        (i % 2 ? one : other).x = i;
+        out[i] += one.x;
+    }
+    int k = 0;
+    for (int i = 0; i < n / 2; i++) small[k++].halve(), out[i] += small[i].e[0];
+    show("methods", out);
+}
+
 static void complex_numbers(vector<double> &out, int n)
 {
     const double odd[] = {0, -0.0, 2, -3, INFINITY, -INFINITY, NAN, 1e200};
@@ -185,6 +229,7 @@ int main()
         vector<double> out(n), from(3 * n + 9, 2.5);
         for (int i = 0; i < 3 * n; i++) from[i] = i % 5;
         classes(out, n);
+        methods(out, n);
         complex_numbers(out, n);
         checks(out, n, 0);
         checks(out, n, 1);
