@@ -117,3 +117,12 @@ def test_copied_procedures_give_the_same_result(tmp_path):
     assert_agree(
         native_output("user.f90", tmp_path, "air.f90"), reference_output("user.f90", tmp_path, "air.f90"), 1e-5
     )
+
+
+def test_a_copy_brings_what_it_had_copied_from_a_third_file(tmp_path):
+    lift(THERMODYNAMICS, tmp_path)
+    lift("module wet\nuse air\ncontains\npure function dew(t)\nintent(in) t\ndew = reduced(t)\nend\nend\n", tmp_path)
+    module = lift("use wet\ndo i = 1, 9\nx = dew(x)\nend do\nend\n", tmp_path)
+    called = {op.symbol.data for op in prog.walk(module) if isinstance(op, prog.CallOp)}
+    assert called == {"__wet_MOD_dew.copy", "__air_MOD_reduced.copy"}
+    assert called < {op.symbol.data for op in prog.procedures_in(module)}

@@ -48,13 +48,14 @@ def _symbol(lifter: Lifter, reference: Reference, is_elemental: bool) -> str:
     procedure, frame, settings = reference.procedure, lifter.frame, lifter.settings
     if procedure is None:
         return reference.symbol
-    frame.callees[procedure.symbol] = procedure
     may_be_hot = is_elemental or frame.counters or frame.op.has("pure") or lifter.has_columns
     is_optimised = settings.level >= 2 and not (settings.debug or settings.check_bounds or settings.separate)
+    symbol = procedure.symbol
     if procedure.body and procedure.scope is None and may_be_hot and is_optimised:
         mention = next((each.value.node for each in reference.arguments), nodes.Node())
-        return small_bodies.copy_of(lifter, procedure, mention)
-    return procedure.symbol
+        symbol = small_bodies.copy_of(lifter, procedure, mention)
+    frame.callees[symbol] = procedure
+    return symbol
 
 
 def _keywords(reference: Reference, pairs: list[arguments.Pair]) -> list[str]:
