@@ -6,6 +6,7 @@ import copyreg
 import pickle
 from contextlib import suppress
 from dataclasses import fields
+from enum import Enum
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,9 @@ class _Writer(pickle.Pickler):
     def reducer_override(self, given: Any) -> Any:
         if isinstance(given, symbols.Symbol):
             given.settle()
+        elif isinstance(given, Enum):
+            # Early releases of Python 3.11 would write a call of `getattr`, which the reader does not allow.
+            return type(given), (given.value,)
         elif isinstance(given, typed.Constant):
             return typed.Constant, (nodes.Node(), given.type, given.shape, given.elements, given.lowers)
         elif isinstance(given, nodes.Node):
