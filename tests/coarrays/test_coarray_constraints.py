@@ -118,6 +118,8 @@ module m; type h; private; real, allocatable :: c[:]; real r; end type; end; use
 {BAG}real y(2); @forall (i = 1:2) y(i) = x[i]%a(1); end | this access to another image's components
 real x(2)[*], y(2); where (y > 0); y = 1; @x(:)[1] = 0; end where; end | an assignment to another image beside others
 real x[*]; read *, @(x[i], i = 1, 2); end | reading into another image in an implied `do`
+real x(2)[*]; read *, i, @x(i)[1]; end | reading into another image at subscripts
+{BAG}block; @real y(size(x[1]%a)); end block; end | components of another image in a declaration
 class(*), allocatable :: x[:], y; @allocate (x[*], source=y); end | a polymorphic coarray whose type is not known here
 type t; type(t), allocatable :: next; end type; type(t) x[*], y; y = @x[1]; end | a copy of type(t), which is recursive
 """  # noqa: E501

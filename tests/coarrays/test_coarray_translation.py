@@ -23,12 +23,23 @@ module counter
   private
   public :: bump
   integer :: hits[*] = 5
+  interface
+    integer module function bump()
+    end function
+  end interface
 contains
-  integer function bump()
-    hits[1] = hits[1] + 1
-    bump = hits[1]
+  integer function first()
+    first = hits[1]
   end function
 end module
+
+submodule (counter) bumping
+  integer :: step[*] = 1
+contains
+  module procedure bump
+    bump = hits[num_images()] + step[1]
+  end procedure
+end submodule
 """
 
 
@@ -98,6 +109,27 @@ def test_fixed_form_keeps_its_columns_and_its_output_its_order(tmp_path):
     built(tmp_path, written(tmp_path, "\r\n".join(lines), "turns.f"))
     run(["sh", "-c", "LOOPWRIGHT_IMAGES=2 ./program > log"], tmp_path)
     assert (tmp_path / "log").read_text().split() == ["image", "1", "image", "2", "done"]
+
+
+def test_kinds_that_c_lacks_are_combined_too(tmp_path):
+    text = "real(16) x(2)\nx = 1 + this_image()*1e-30_16\ncall co_sum(x(1))\ncall co_max(x(2))\n"
+    text += "if (this_image() == 1) print *, nint((x - [3, 1])*1e30_16)\nend\n"
+    assert built(tmp_path, written(tmp_path, text))(3).stdout.split() == ["6", "3"]
+
+
+def test_macros_stay_macros(tmp_path):
+    lines = [
+        "#define LAST num",
+        "#define CHECK(x) if (.not. (x)) error stop 3",
+        "integer :: a(2)[*] = 7",
+        "num = num_images()",
+        "CHECK(a(1)[LAST] == 7 .and. this_image() > 0)",
+        "#ifdef LOUD",
+        "print *, a(2)[LAST]",
+        "#endif",
+        "end",
+    ]
+    assert built(tmp_path, "-DLOUD", written(tmp_path, "\n".join(lines), "macros.F90"))(2).stdout.split() == ["7", "7"]
 
 
 LOOPS = {

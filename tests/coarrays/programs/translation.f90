@@ -144,7 +144,8 @@ program translation
 
   ! Arguments and input items on another image are put back.
   k = modulo(me, np) + 1
-  call double(a(1:3:2)[k])
+  i = 1
+  call double(a(i:next():2)[k], i)
   digits = '42'
   read (digits, *) a(2)[k]
   points(1:2)[k] = point(me, [0, 0])
@@ -201,10 +202,17 @@ contains
     if (.not. holds) error stop checks
   end subroutine
 
-  subroutine double(values)
-    integer :: values(:)
+  subroutine double(values, first)
+    integer :: values(:), first
     values = 2*values
+    first = 2
   end subroutine
+
+  integer function next()
+    integer, save :: last = 0
+    last = last + 3
+    next = last
+  end function
 
   real function spread_of_random() result(highest)
     real :: lowest

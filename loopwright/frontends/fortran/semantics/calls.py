@@ -362,7 +362,7 @@ def _checked(
     if not reference.interface.has("pure"):
         _allow_impure(lifter, node, reference.spelling)
     pairs, shape = matching.pair_up(lifter, reference.spelling, reference.interface, reference.arguments, node)
-    lifter.meet_call(node, pairs)
+    lifter.meet_call(node, pairs, reference.interface.has("pure"))
     return pairs, shape
 
 

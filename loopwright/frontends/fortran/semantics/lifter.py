@@ -120,10 +120,10 @@ class Lifter:
     def meet(self, item: nodes.Item) -> None:
         """Is called in the scope of each statement."""
 
-    def meet_unit(self, unit: nodes.Unit) -> None:
+    def meet_unit(self, unit: nodes.Unit, is_pure: bool = False) -> None:
         """Is called in the scope of each unit and interface body."""
 
-    def meet_call(self, node: nodes.Node, pairs: Sequence[Pair]) -> None:
+    def meet_call(self, node: nodes.Node, pairs: Sequence[Pair], is_pure: bool) -> None:
         """Is called for each reference to a procedure that is not intrinsic."""
 
     # Analysis, which builds no ops

@@ -65,7 +65,7 @@ def _describe(lifter: Lifter, procedure: Procedure, node: nodes.Subprogram, is_i
     interface.attributes = (*stated, *["pure"] * is_pure, *["bind_c"] * bool(node.bind))
     interface.is_subroutine = node.kind == "subroutine"
     with lifter.within(scope):
-        lifter.meet_unit(written)
+        lifter.meet_unit(written, is_pure)
         declarations.gather(lifter, node.specification, node.body, node)
         if not is_interface and scope.host and scope.host.kind is Kind.FILE:
             scope.names.setdefault(procedure.name, procedure)  # No host knows it, but it knows itself.

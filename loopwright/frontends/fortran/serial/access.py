@@ -47,7 +47,9 @@ def value(rewriter: Rewriter, node: Part) -> str:
         return fetched(rewriter, node, place_of(rewriter, node), may_be_unallocated=True)
     place, definition = place_of(rewriter, node), found.type.derived
     if definition is None:
-        return structures.get(rewriter, place, found.type, _section_rank(rewriter, node, found))
+        text = structures.get(rewriter, place, found.type, rank := _section_rank(rewriter, node, found))
+        # The compiler cannot see that a mirror's components may overlap this image's own.
+        return f"reshape([{text}], shape({place.text}))" if place.is_indirect and found.rank > rank else text
     if found.rank or definition.has_allocatables or found.type.is_polymorphic:
         return fetched(rewriter, node, place)
     return f"transfer(caf_bits({place.text}, {place.owner}), {place.text})"
@@ -95,7 +97,7 @@ def variable(rewriter: Rewriter, node: nodes.Expression, *, is_certain: bool = F
     """What the statement may change. A copy is only put back if it has changed, since others may be reading too."""
     if (found := _remote(rewriter, node)) is None:
         return rewriter.text(node)
-    place = settled(rewriter, place_of(rewriter, node))
+    place = settled(rewriter, place_of(rewriter, node, is_held=True))
     copy = fetched(rewriter, node, place)
     if found.type.derived and found.type.derived.has_allocatables:
         pair = rewriter.survey.arguments.get(node)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from loopwright.frontends.fortran.coarrays.declarations import pairs_of
 from loopwright.frontends.fortran.semantics.statements import parts_of
 from loopwright.frontends.fortran.semantics.symbols import Variable
-from loopwright.frontends.fortran.serial import loops, masked, statements
+from loopwright.frontends.fortran.serial import expressions, loops, masked, statements
 from loopwright.frontends.fortran.serial.control import options_of
 from loopwright.frontends.fortran.serial.rewriter import Block, Lines, Rewriter, guarded, listed
 from loopwright.frontends.fortran.syntax import nodes
@@ -88,7 +88,9 @@ def _ends(walker: Walker, node: nodes.Construct, block: Block) -> tuple[Lines | 
             return [loop, *(f"  {line}" for line in test.around([f"if (.not. ({text})) exit"]))], None
         case nodes.Do() if not rewriter.is_pure and node.terminal is None:
             loops.merge_transfers(rewriter, node)
-    text = rewriter.changed(node)
+    counters = [each.counter for each in node.header.ranges] if isinstance(node, nodes.DoConcurrent) else []
+    with expressions.varying(rewriter, counters):
+        text = rewriter.changed(node)
     return ([text or rewriter.written(node)] if text or block.opening else None), None
 
 

@@ -61,7 +61,12 @@ def translate(
                 coarrays_in(rewriter, item.components),
                 found if isinstance(found, DerivedType) else None,
             )
-        elif (lines := _statement(rewriter, item, coarrays, holder)) is not None:
+            continue
+        with rewriter.new_block() as block:
+            lines = _statement(rewriter, item, coarrays, holder)
+        if block.opening:
+            rewriter.not_covered(item, "components of another image in a declaration")
+        if lines is not None:
             rewriter.replace(item, lines)
 
 

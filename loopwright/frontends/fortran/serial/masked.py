@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from loopwright.frontends.fortran.semantics.statements import parts_of
 from loopwright.frontends.fortran.serial import access, expressions
-from loopwright.frontends.fortran.serial.rewriter import Lines, Rewriter, Varies, colons, indented, listed
+from loopwright.frontends.fortran.serial.rewriter import Lines, Rewriter, colons, indented, listed
 from loopwright.frontends.fortran.syntax import nodes, spans
 
 
@@ -50,10 +50,7 @@ def only_put(node: nodes.Construct) -> nodes.Assignment | None:
 
 def translate(rewriter: Rewriter, node: nodes.Where | nodes.Forall) -> Lines | None:
     """Gives the opening statement."""
-    try:
-        changes = dict(_changes(rewriter, node))
-    except Varies:
-        rewriter.not_covered(node, "this access to another image's components inside `forall`")
+    changes = dict(_changes(rewriter, node))
     opening = changes.pop(node, None)
     for item, text in changes.items():
         rewriter.revise(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopwright.frontends.fortran.semantics.datatypes import Type
-from loopwright.frontends.fortran.semantics.typed import Designator
+from loopwright.frontends.fortran.semantics.typed import Constant, Designator
 from loopwright.frontends.fortran.serial.rewriter import USE_C, Rewriter, listed
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -29,11 +30,30 @@ class Place(NamedTuple):
         return self._replace(text=self.text + suffix)
 
 
-def place_of(rewriter: Rewriter, node: nodes.Expression) -> Place:
+def place_of(rewriter: Rewriter, node: nodes.Expression, *, is_held: bool = False) -> Place:
+    """Its text may be repeated. If it `is_held`, it means the same after the statement has changed any variable."""
+    for each in _subscripts(node) if not rewriter.block.counters else ():
+        has_effects = not all(rewriter.survey.calls.get(part, True) for part in nodes.walk(each))
+        if (is_held or has_effects) and not isinstance(found := rewriter.meaning(each), Constant):
+            shape = "(:)" if found and found.rank else ""
+            held = rewriter.declare("subscript", "integer(caf_word)" + ", allocatable" * bool(shape), shape)
+            rewriter.block.before.append(f"{held} = {rewriter.text(each)}")
+            rewriter.substitutes[each] = held
+    return _place(rewriter, node)
+
+
+def _subscripts(node: nodes.Expression) -> Iterator[nodes.Expression]:
+    while isinstance(node, Part):
+        for each in node.arguments if isinstance(node, nodes.Apply) else ():
+            yield from filter(None, (each.lower, each.upper, each.stride)) if isinstance(each, nodes.Range) else [each]
+        node = node.base
+
+
+def _place(rewriter: Rewriter, node: nodes.Expression) -> Place:
     assert isinstance(node, Part)
     if isinstance(node, nodes.Coindexed):
         return Place(rewriter.text(node.base), _image(rewriter, node))
-    base = place_of(rewriter, node.base)
+    base = _place(rewriter, node.base)
     if isinstance(node, nodes.Apply):
         return base.part(f"({listed(*map(rewriter.text, node.arguments))})")
     kind = rewriter.known(node.base).type

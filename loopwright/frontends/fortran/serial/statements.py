@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from loopwright.frontends.fortran.semantics import labels
 from loopwright.frontends.fortran.semantics.declared import Declared
+from loopwright.frontends.fortran.semantics.intrinsic_modules import COARRAY_PROCEDURES
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import StatementFunction, Variable
 from loopwright.frontends.fortran.serial import (
@@ -22,6 +23,8 @@ from loopwright.frontends.fortran.serial import (
 )
 from loopwright.frontends.fortran.serial.rewriter import Lines, Rewriter, Varies
 from loopwright.frontends.fortran.syntax import nodes, spans
+
+_OF_ALLOCATABLES = frozenset(["allocate", "deallocate", "allocated", "move_alloc"])
 
 
 @dataclass
@@ -124,7 +127,7 @@ class Walker:
     def items(self, items: Sequence[nodes.Item]) -> None:
         rewriter = self.rewriter
         for item in items:
-            with self.scope_of([item]):
+            with self.scope_of([item]), _refusing_variation(rewriter, item):
                 if isinstance(item, nodes.Construct) and item.closing is not None and not masked.only_put(item):
                     constructs.translate(self, item)
                 elif isinstance(item, nodes.Specification):
@@ -147,12 +150,9 @@ class Walker:
     def lines(self, item: nodes.Item) -> Lines | None:
         """What takes the place of a simple statement, or of a one-line construct."""
         with self.rewriter.new_block() as block:
-            try:
-                lines = self._action(item)
-                if lines is None and isinstance(item, nodes.Executable) and (text := self.rewriter.changed(item)):
-                    lines = [text]
-            except Varies:
-                self.rewriter.not_covered(item, "this access to another image's components inside an implied loop")
+            lines = self._action(item)
+            if lines is None and isinstance(item, nodes.Executable) and (text := self.rewriter.changed(item)):
+                lines = [text]
         return lines and block.around(lines)
 
     def _action(self, item: nodes.Item) -> Lines | None:
@@ -174,12 +174,25 @@ class Walker:
                 return control.stop(rewriter, item)
             case nodes.InputOutput():
                 return _input_output(rewriter, item)
-            case nodes.Unparsed(error, names) if any(map(rewriter.names_coarray, names)):
-                if "[" in rewriter.written(item) or {"allocate", "deallocate", "allocated", "move_alloc"} & set(names):
+            case nodes.Unparsed(reference=nodes.Apply() as reference):
+                return [text] if (text := rewriter.changed_inside(reference)) else None
+            case nodes.Unparsed(error, names):
+                is_special = "[" in rewriter.written(item) or not _OF_ALLOCATABLES.isdisjoint(names)
+                if any(map(COARRAY_PROCEDURES.fullmatch, names)) or (
+                    is_special and any(map(rewriter.names_coarray, names))
+                ):
                     raise error
         if leaving := self.leaving(self._left_by(item), item):
             return [*leaving, rewriter.text(item)]
         return None
+
+
+@contextmanager
+def _refusing_variation(rewriter: Rewriter, item: nodes.Item) -> Iterator[None]:
+    try:
+        yield
+    except Varies:
+        rewriter.not_covered(item, "this access to another image's components for each value of a counter")
 
 
 def hold_cobounds(
@@ -202,6 +215,12 @@ def _input_output(rewriter: Rewriter, item: nodes.InputOutput) -> Lines | None:
             rewriter.not_covered(loop, "reading into another image in an implied `do`")
     if not any(map(access.is_coindexed, settable)):
         return None
+    earlier: set[str] = set()
+    for each in item.items if item.kind == "read" else ():
+        names = [part.name for part in nodes.walk(each) if isinstance(part, nodes.Name)]
+        if access.is_coindexed(each) and earlier.intersection(names[1:]):
+            rewriter.not_covered(each, "reading into another image at subscripts that the statement reads")
+        earlier.update(names if isinstance(each, nodes.ImpliedDo) else names[:1])
     parts = [*(each.value for each in item.specifiers if each.value.end > each.value.start), *item.items]
     return [
         rewriter.spliced(

@@ -26,7 +26,9 @@ class Survey(Lifter):
         self.has_gaps = is_checked or has_unseen_text(file, reading)
         self.scopes: dict[nodes.Item, Scope] = {}
         self.units: dict[nodes.Unit, Scope] = {}
-        self.calls: set[nodes.Node] = set()
+        self.pure: set[nodes.Unit] = set()
+        self.calls: dict[nodes.Node, bool] = {}
+        """The references to procedures that are not intrinsic, and whether each is pure."""
         self.arguments: dict[nodes.Node, Pair] = {}
         units.lift_file(self)
         self.has_gaps = self.accepts_unknown = True
@@ -35,9 +37,10 @@ class Survey(Lifter):
     def meet(self, item: nodes.Item) -> None:
         self.scopes[item] = self.scope
 
-    def meet_unit(self, unit: nodes.Unit) -> None:
+    def meet_unit(self, unit: nodes.Unit, is_pure: bool = False) -> None:
         self.units[unit] = self.scope
+        self.pure.update([unit] * is_pure)
 
-    def meet_call(self, node: nodes.Node, pairs: Sequence[Pair]) -> None:
-        self.calls.add(node)
+    def meet_call(self, node: nodes.Node, pairs: Sequence[Pair], is_pure: bool) -> None:
+        self.calls[node] = is_pure
         self.arguments |= {pair.actual.node: pair for pair in pairs if pair.actual is not None}

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import contextmanager, nullcontext
 
-from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.serial import declarations
 from loopwright.frontends.fortran.serial.control import END_OF_PROGRAM
 from loopwright.frontends.fortran.serial.rewriter import Flatten, Lines, Rewriter, indented, listed, quoted, words_of
@@ -17,23 +16,21 @@ from loopwright.frontends.fortran.serial.survey import Survey
 from loopwright.frontends.fortran.syntax import nodes, spans
 from loopwright.support.source import Revision
 
-_PRIF_NAME = re.compile(r"\b(?:prif|caf)_\w+")
+_NEW_NAME = re.compile(r"""'[^']*'|"[^"]*"|\b((?:prif|caf)_\w+)""")
+_PARALLEL = (nodes.Coindexed, nodes.ImageControl, nodes.Critical, nodes.ChangeTeam)
 
 
 def revisions(survey: Survey, flat: Flatten, starters: Callable[[nodes.Unit], Sequence[str]]) -> list[Revision]:
-    """`starters` names the procedures that create the static coarrays of what a unit may need from other units."""
+    """`starters` names the procedures that create the static coarrays which a unit may need."""
     units = [each for each in survey.parsed.items if isinstance(each, nodes.Unit)]
     if not units:
         return []
     name = SUPPORT + starter_of(units[0]).removeprefix("caf_start_")
-    support = Support(name, quoted(survey.parsed.files[0].path))
-    rewriter = Rewriter(survey, flat, support)
+    rewriter = Rewriter(survey, flat, Support(name, quoted(survey.parsed.files[0].path)))
     used = [each for unit in units for each in _Unit(rewriter, unit, starters(unit)).translate()]
     _check_names(rewriter, {*used, *rewriter.made})
-    if used:
-        first = survey.parsed.items[0].tile[0]
-        rewriter.revisions.insert(0, Revision(first, first, support.lines(used)))
-    return rewriter.revisions
+    first = survey.parsed.items[0].tile[0]
+    return [Revision(first, first, rewriter.support.lines(used)), *rewriter.revisions] if used else rewriter.revisions
 
 
 def _check_names(rewriter: Rewriter, new: set[str]) -> None:
@@ -48,138 +45,134 @@ class _Unit(Walker):
     def __init__(self, rewriter: Rewriter, unit: nodes.Unit, starters: Sequence[str]) -> None:
         super().__init__(rewriter)
         self.outermost, self.starters = unit, starters
-        self.used: set[str] = set()
+        self.is_module = isinstance(unit, nodes.Module | nodes.Submodule)
+        self.helpers: set[str] = set()
+        self.served: set[int] = set()
+        """The identities of the revisions whose names an inner unit has imported."""
 
     def translate(self) -> set[str]:
         """Gives the helpers that it needs."""
-        self._importing(self.outermost, lambda: self._unit(self.outermost))
-        return self.used
+        unit = self.outermost
+        with self._importing(unit):
+            self._unit(unit)
+        if self.startup and not isinstance(unit, nodes.Program):
+            self._add_starter(unit)
+        return self.helpers
 
-    def _importing(self, unit: nodes.Unit, translate: Callable[[], None]) -> None:
-        rewriter, first = self.rewriter, len(self.rewriter.revisions)
-        translate()
-        text = " ".join(line for each in rewriter.revisions[first:] for line in each.lines)
-        own = words_of(rewriter.flat(*spans.extent(unit)))
-        names = sorted(set(_PRIF_NAME.findall(re.sub(r"'[^']*'|\"[^\"]*\"", "", text))))
-        helpers = [each for each in names if rewriter.support.provides(each)]
-        imports = {
-            rewriter.support.name: helpers,
+    # Names
+
+    def _imports(self, lines: Lines, unit: nodes.Unit) -> dict[str, list[str]]:
+        """By module. The unit may use some of PRIF itself."""
+        support, own = self.rewriter.support, words_of(self.rewriter.flat(*spans.extent(unit)))
+        names = sorted({name for line in lines for name in _NEW_NAME.findall(line) if name})
+        found = {
+            support.name: [each for each in names if support.provides(each)],
             "prif": [each for each in names if each.startswith("prif_") and each not in own],
         }
-        self.used.update(helpers)
-        lines = [f"use {module}, only: {listed(*each)}" for module, each in imports.items() if each]
-        if lines:
-            rewriter.revisions.insert(first, Revision(unit.tile[1], unit.tile[1], lines))
-        if lines and isinstance(unit, nodes.Module):
-            end = start_of_execution(rewriter.scope, unit.specification, (), unit)
-            rewriter.revisions.insert(
-                first + 1, Revision(end, end, [f"private :: {listed(*helpers, *imports['prif'])}"])
-            )
+        self.helpers.update(found[support.name])
+        return {module: names for module, names in found.items() if names}
+
+    @contextmanager
+    def _importing(self, unit: nodes.Unit) -> Iterator[None]:
+        made = self.rewriter.revisions
+        first = len(made)
+        yield
+        imports = self._imports(
+            [line for each in made[first:] if id(each) not in self.served for line in each.lines], unit
+        )
+        added = [Revision(unit.tile[1], unit.tile[1], _uses(imports))] if imports else []
+        if imports and isinstance(unit, nodes.Module):
+            end = start_of_execution(self.rewriter.scope, unit.specification, (), unit)
+            added.append(Revision(end, end, [f"private :: {listed(*(listed(*each) for each in imports.values()))}"]))
+        made[first:first] = added
+        self.served.update(map(id, made[first:]))
+
+    # Parts of a unit
 
     def _unit(self, unit: nodes.Unit) -> None:
         rewriter = self.rewriter
-        scope = rewriter.survey.units.get(unit)
-        if scope is None:
-            if any(isinstance(each, nodes.Coindexed | nodes.ImageControl) for each in nodes.walk(unit)):
+        if (scope := rewriter.survey.units.get(unit)) is None:
+            if any(isinstance(each, _PARALLEL) for each in nodes.walk(unit)):
                 rewriter.not_covered(unit, "coarrays in a procedure whose interface is not understood")
             return
-        frame, prefixes = Frame(unit, unit.specification), getattr(unit, "prefixes", ())
+        frame, is_pure = Frame(unit, unit.specification), unit in rewriter.survey.pure
+        is_host = not isinstance(unit, nodes.Module | nodes.Submodule) and len(self.frames) == self.is_module
+        rewriter.unit, rewriter.is_pure = unit, is_pure
         with self.inside(frame), rewriter.survey.within(scope):
-            rewriter.unit, rewriter.is_pure = (
-                unit,
-                "pure" in prefixes or ("elemental" in prefixes and "impure" not in prefixes),
-            )
-            is_pure = rewriter.is_pure
             self._heading(unit)
             declared, entry = self.specify(frame, _dummies(unit))
             self._interfaces(unit.specification)
-            start = len(rewriter.revisions)
+            first = len(rewriter.revisions)
             self.items(unit.body)
-            ending = [END_OF_PROGRAM] if isinstance(unit, nodes.Program) else self.leaving([frame], unit.closing)
-            for each in unit.procedures:
-                if isinstance(each, nodes.Subprogram):
-                    self._unit(each)
-            contained: Lines = []
-            if scope.kind is not Kind.MODULE and scope is rewriter.outermost_scope:
-                contained, rewriter.siblings = rewriter.siblings, []
-            following: Lines = []
-            if isinstance(unit, nodes.Program):
-                entry = ["call caf_start()", *_calls(self.starters), *self.startup, *entry]
-            elif unit is self.outermost and self.startup:
-                (contained if scope.kind is Kind.MODULE else following).extend(_starter(unit, self.startup))
-            if isinstance(unit, nodes.Subprogram) and not is_pure and self._may_be_unknown_to_main(scope):
-                entry = [*_calls(self.starters), *entry]
-            offset = start_of_execution(scope, unit.specification, unit.body, unit)
-            rewriter.revisions[start:start] = [Revision(offset, offset, [*declared, *entry])] * bool(declared or entry)
-            self._end(unit, ending, contained)
-        if following:
-            self._external(unit, following)
-
-    def _may_be_unknown_to_main(self, scope: Scope) -> bool:
-        """A main program that is compiled separately knows only the modules that it uses."""
-        return not isinstance(self.outermost, nodes.Module | nodes.Program) and scope is self.rewriter.outermost_scope
-
-    def _external(self, unit: nodes.Unit, lines: Lines) -> None:
-        self.rewriter.revisions.append(
-            Revision(
-                unit.closing.tile[1],
-                unit.closing.tile[1],
-                [lines[0], f"  use {self.rewriter.support.name}", *lines[1:]],
+            self._end(
+                unit, [END_OF_PROGRAM] if isinstance(unit, nodes.Program) else self.leaving([frame], unit.closing)
             )
-        )
+            for each in (each for each in unit.procedures if isinstance(each, nodes.Subprogram)):
+                # gfortran does not let a submodule use a name that its ancestor has from another module.
+                with self._importing(each) if isinstance(unit, nodes.Submodule) else nullcontext():
+                    self._unit(each)
+        if isinstance(unit, nodes.Program):
+            entry = ["call caf_start()", *_calls(self.starters), *self.startup, *entry]
+        elif is_host and not is_pure and not isinstance(self.outermost, nodes.Module):
+            # A main program that is compiled separately knows only the modules that it uses.
+            entry = [*_calls(self.starters), *entry]
+        if declared or entry:
+            offset = start_of_execution(scope, unit.specification, unit.body, unit)
+            rewriter.revisions.insert(first, Revision(offset, offset, [*declared, *entry]))
+        if is_host:
+            self._contain(unit, rewriter.siblings)
+            rewriter.siblings = []
 
     def _heading(self, unit: nodes.Unit) -> None:
         if isinstance(unit, nodes.Subprogram) and unit.type and (text := self.rewriter.changed(unit.type)):
             self.rewriter.replace(unit, [self.rewriter.spliced(unit, [(unit.type, text)])])
 
     def _interfaces(self, items: Sequence[nodes.Item]) -> None:
-        for body in _interface_bodies(items):
-            self._importing(body, partial(self._interface, body))
+        rewriter, blocks = self.rewriter, (each for each in items if isinstance(each, nodes.Interface))
+        for body in (each for block in blocks for each in block.body if isinstance(each, nodes.Subprogram)):
+            with self._importing(body), rewriter.survey.within(rewriter.survey.units.get(body, rewriter.scope)):
+                self._heading(body)
+                coarrays = declarations.coarrays_in(rewriter, body.specification, _dummies(body))
+                declarations.translate(rewriter, body.specification, coarrays)
+                self._interfaces(body.specification)
 
-    def _interface(self, body: nodes.Subprogram) -> None:
-        rewriter = self.rewriter
-        with rewriter.survey.within(rewriter.survey.units.get(body, rewriter.scope)):
-            self._heading(body)
-            declarations.translate(
-                rewriter, body.specification, declarations.coarrays_in(rewriter, body.specification, _dummies(body))
-            )
-            self._interfaces(body.specification)
-
-    def _end(self, unit: nodes.Unit, ending: Lines, contained: Lines) -> None:
+    def _end(self, unit: nodes.Unit, ending: Lines) -> None:
         """A jump to the closing statement must not skip what now comes before it."""
         rewriter, closing = self.rewriter, unit.closing
         if ending and closing.label is not None:
             ending = [f"{closing.label} continue", *ending]
-        last = unit.contains or closing
-        rewriter.revisions += [Revision(last.tile[0], last.tile[0], ending)] * bool(ending)
-        rewriter.insert(
-            closing.tile[0], [*["contains"] * (unit.contains is None), *indented(contained)] if contained else []
-        )
-        if ending and closing.label is not None:
             rewriter.revise(closing.tile, [rewriter.written(closing)])
+        rewriter.insert((unit.contains or closing).tile[0], ending)
+
+    def _contain(self, unit: nodes.Unit, procedures: Lines) -> None:
+        if procedures:
+            self.rewriter.insert(
+                unit.closing.tile[0], procedures if unit.contains else ["contains", *indented(procedures)]
+            )
+
+    def _add_starter(self, unit: nodes.Unit) -> None:
+        once = ["logical, save :: caf_is_done = .false.", "if (caf_is_done) return", "caf_is_done = .true."]
+        body = [*_uses(self._imports(self.startup, unit)), *once, *self.startup]
+        lines = [f"subroutine {starter_of(unit)}() bind(c)", *indented(body), "end subroutine"]
+        if self.is_module:
+            self._contain(unit, lines)
+        else:
+            self.rewriter.insert(unit.closing.tile[1], lines)
+
+
+def _uses(imports: dict[str, list[str]]) -> Lines:
+    return [f"use {module}, only: {listed(*names)}" for module, names in imports.items()]
 
 
 def _dummies(unit: nodes.Unit) -> list[str]:
-    return [each.name for each in getattr(unit, "arguments", ()) if isinstance(each, nodes.Name)]
-
-
-def _interface_bodies(items: Sequence[nodes.Item]) -> Iterator[nodes.Subprogram]:
-    blocks = (each for each in items if isinstance(each, nodes.Interface))
-    return (each for block in blocks for each in block.body if isinstance(each, nodes.Subprogram))
-
-
-def _starter(unit: nodes.Unit, startup: Lines) -> Lines:
-    body = ["logical, save :: caf_is_done = .false.", "if (caf_is_done) return", "caf_is_done = .true.", *startup]
-    return [f"subroutine {starter_of(unit)}() bind(c)", *indented(body), "end subroutine"]
+    arguments = unit.arguments if isinstance(unit, nodes.Subprogram) else ()
+    return [each.name for each in arguments if isinstance(each, nodes.Name)]
 
 
 def _calls(starters: Sequence[str]) -> Lines:
-    if not starters:
-        return []
+    names = {f"caf_starter{index}": label for index, label in enumerate(starters, 1)}
     bodies = [
-        line
-        for k, each in enumerate(starters)
-        for line in (f"subroutine caf_starter{k}() bind(c, name='{each}')", "end subroutine")
+        line for name in names for line in (f"subroutine {name}() bind(c, name='{names[name]}')", "end subroutine")
     ]
-    calls = [f"call caf_starter{k}()" for k in range(len(starters))]
-    return ["block", *indented(["interface", *indented(bodies), "end interface", *calls]), "end block"]
+    lines = ["interface", *indented(bodies), "end interface", *(f"call {name}()" for name in names)]
+    return ["block", *indented(lines), "end block"] if starters else []

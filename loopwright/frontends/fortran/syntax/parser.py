@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.classifier import check_depth, classify
@@ -157,6 +157,9 @@ class _FileParser:
         item = nodes.Unparsed(error.refusal(self.parsed), names, start=start, end=end, tile=statement.tile)
         label = re.match(r"(\d{1,5})\s", source.text)
         item.label = int(label[1]) if label else None
+        if self.trusts_macros:
+            with suppress(Malformed):
+                item.reference = self.machine.parse(source, "expression")
         self.unparsed.append(item)
         return item
 

@@ -92,6 +92,8 @@ class Unparsed(Item):
 
     error: Refusal
     names: list[str]
+    reference: Node | None = field(default=None, kw_only=True)
+    """If macros are trusted, and it has the form of a function reference, as `ASSERT(n > 0)` has."""
 
 
 @node
