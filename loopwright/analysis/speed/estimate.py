@@ -24,8 +24,6 @@ _SCALAR = {False: 0.5, True: 1.0}
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
 _EACH_LANE = {False: 1.5, True: 2.5}
 _TRANSPOSED_LANE = 0.2
-_STORED_AT_ONCE = 3
-"""Elements of a row, where shuffles are narrow."""
 _EACH_TRIP = 0.7
 _STREAMED_BYTES_A_CYCLE = 40
 _STALL = 30.0
@@ -157,7 +155,9 @@ class _Placed:
         assert band is not None
         depth, values = self.path.index(band), self.leaf.values
         for inner in range(depth, len(values)):
-            if values[inner].counters <= values[depth].counters:
+            # A tile's number may also count from an outer loop.
+            counters = values[depth].counters
+            if values[inner].counters <= counters and max(counters, default=0) in (values[inner].counters or {0}):
                 if any(direction := direction_of(self.leaf, inner, self.path[inner].step)):
                     break
         return direction
@@ -223,7 +223,8 @@ class _Placed:
         else:
             window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
             if reference.writes and self.schedule.nest.settings.vector_bytes < 64:
-                window = min(window, _STORED_AT_ONCE)
+                # Narrow shuffles store a row in small pieces.
+                window = min(window, self.lanes)
             each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / (window if is_straight(self.statement) else 1)
             cycles, row_users = each_lane * self.lanes, 1
         if along is Movement.FAR and not self._is_cached(reference):

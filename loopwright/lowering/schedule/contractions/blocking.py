@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from loopwright.analysis.polyhedral.model import Nest, Reference
-from loopwright.analysis.polyhedral.schedule import Schedule
+from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import InterchangeOp, PackOp, ParallelizeOp, TileOp, UnrollOp, VectorizeOp
@@ -27,7 +27,11 @@ def blocked(schedule: Schedule, key: str, contraction: Contraction) -> Schedule 
         return None
     lane, step, row, *windows = own
     outer = [
-        *(band.key for band in schedule.paths[schedule.band(key)] if band.size or band.origin),
+        *(
+            band.key
+            for band in schedule.paths[schedule.band(key)]
+            if band.size or band.origin or _has_narrow_parts(schedule, band, contraction)
+        ),
         *(each for each in chain if each not in own),
     ]
     lane_tile, step_tile, row_tile = (fresh_key(schedule, f"{each}_tile") for each in (lane, step, row))
@@ -57,6 +61,12 @@ def blocked(schedule: Schedule, key: str, contraction: Contraction) -> Schedule 
             tiled = _packed(tiled, panel, reference, "plain") or tiled
     # Rows divide more evenly among threads than cache tiles do.
     return tiled and _threaded(tiled, [*outer, row_tile, lane_tile])
+
+
+def _has_narrow_parts(schedule: Schedule, band: Band, contraction: Contraction) -> bool:
+    """Whether it is the outermost loop, and runs over parts of the lanes, which are small enough to share out."""
+    leaf = next(each for each in band.leaves if each.statement is contraction.statement)
+    return not schedule.paths[band] and leaf.values[0].counters == {contraction.lane}
 
 
 def _packed(schedule: Schedule | None, key: str, reference: Reference, flag: str) -> Schedule | None:
