@@ -44,7 +44,7 @@ def busy_images(built, folder, *prefix):
         ("sharing", 1, ""),
         ("sharing", 2, ""),
         ("sharing", 11, ""),
-        ("sharing", 2, "-v 20000000"),
+        ("sharing", 4, "-v 40000000"),
         ("sharing", 2, "-s hard"),
         ("sharing", 3, "-f 10000"),
         ("transfers", 3, ""),

@@ -79,24 +79,27 @@ def start() -> None:
     _map_shared_records()
     world.stride = mapping.largest_stride(world.count)
     mapping.create(mapping.new_file(world.count * world.stride), world.count, NULL)
+    processors = linux.Mask()
+    linux.sched_getaffinity(0, size_of(linux.Mask), processors)
+    cores = divide_cores(processors, world.count)
     signals, usual, parent = linux.Mask(), linux.Mask(), libc.getpid()
     supervisor.watched_signals(signals)
     linux.signal(linux.SIGCHLD, None)
     linux.sigprocmask(linux.SIG_BLOCK, signals, usual)
     libc.fflush(NULL)
-    while world.me < world.count and (process := linux.fork()) > 0:
+    while world.me < world.count and not supervisor.is_interrupted(signals) and (process := linux.fork()) > 0:
         world.images[world.me].process = process
         world.me += 1
     if libc.getpid() == parent:
         supervisor.supervise(signals, world.me)
-    _become_image(parent)
+    _become_image(parent, cores)
     form_initial_team()
     linux.sigprocmask(linux.SIG_SETMASK, usual, None)
     # The initial values of coarrays may be read, and overwritten, before any statement synchronises.
     barriers.meet(world.initial, b"the start")
 
 
-def _become_image(parent: int) -> None:
+def _become_image(parent: int, cores: int) -> None:
     linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
     if linux.getppid() != parent:
         linux._exit(control.ERROR_EXIT)
@@ -104,15 +107,14 @@ def _become_image(parent: int) -> None:
         linux.dup2(nothing, 0)
         libc.close(nothing)
     mapping.share(world.me)
-    processors = linux.Mask()
-    linux.sched_getaffinity(0, size_of(linux.Mask), processors)
-    settle(_end, divide_cores(processors, world.count))
+    settle(_end, cores)
 
 
 def divide_cores(processors: linux.Mask, images: int) -> int:
     """Gives each one's share."""
     cores = count_of(processors)
     world.spins = SPINS if images <= cores else 0
+    world.crowding = (images + cores - 1) // cores
     return max(cores // images, 1)
 
 

@@ -23,7 +23,8 @@ MAP_SHARED, MAP_PRIVATE, MAP_FIXED, MAP_ANONYMOUS, MAP_NORESERVE, MAP_FIXED_NORE
 UNRESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
 MADV_REMOVE, MADV_DONTDUMP = 9, 16
 MREMAP_MAYMOVE, MREMAP_FIXED = 1, 2
-MFD_CLOEXEC, RLIMIT_FSIZE, RLIMIT_STACK, PR_SET_PDEATHSIG, WNOHANG = 1, 1, 3, 1, 1
+RLIMIT_FSIZE, RLIMIT_STACK, RLIMIT_AS = 1, 3, 9
+MFD_CLOEXEC, PR_SET_PDEATHSIG, WNOHANG = 1, 1, 1
 AT_PHDR, AT_PHNUM, PT_GNU_STACK, PF_X = 3, 5, 0x6474E551, 1
 SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGCHLD = 1, 2, 9, 13, 15, 17
 SIG_BLOCK, SIG_SETMASK, SIG_IGN = 0, 2, 1
@@ -110,6 +111,8 @@ def signal(number: I32, handler: Callable[[I32], None] | None) -> Address: ...
 def sigaction(number: I32, action: Action | None, old: Action | None) -> I32: ...
 @external
 def sigaddset(signals: Mask, number: I32) -> I32: ...
+@external
+def sigpending(signals: Mask) -> I32: ...
 @external
 def sigprocmask(how: I32, signals: Mask, old: Mask | None) -> I32: ...
 @external

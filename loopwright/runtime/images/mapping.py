@@ -162,10 +162,24 @@ def _share_static_data() -> None:
                 libc.memcpy(own.start + offset, static.start + offset, PAGE)
     if not _map(static.start, static.size, own_slice * world.stride):
         world.give_up("cannot map static data")
-    for image in range(world.count if world.network is None else 0):
-        view = static.start + world.window_of(image)
-        if image != world.me and not (_reserve(view, static.size) and _map(view, static.size, image * world.stride)):
-            world.give_up("cannot map the static data of the other images")
+    if world.network is None:
+        _view_static_data(0, world.me)
+        _view_static_data(world.me + 1, world.count)
+
+
+def _view_static_data(first: int, end: int) -> None:
+    """Of some other images: in one mapping, unless address space is limited or C's heap lies between."""
+    if first == end:
+        return
+    view, size = static.start + world.window_of(first), (end - first - 1) * world.stride + static.size
+    is_affordable = size == static.size or _limit(linux.RLIMIT_AS) > 4 * ADDRESS_SPACE
+    if is_affordable and _reserve(view, size) and _map(view, size, first * world.stride):
+        libc.madvise(view, size, linux.MADV_DONTDUMP)
+    elif end - first == 1:
+        world.give_up("cannot map the static data of the other images")
+    else:
+        _view_static_data(first, (first + end) // 2)
+        _view_static_data((first + end) // 2, end)
 
 
 def _share_stack() -> None:

@@ -118,15 +118,22 @@ def watched_signals(signals: linux.Mask) -> None:
         linux.sigaddset(signals, linux.SIGHUP)
 
 
+def is_interrupted(signals: linux.Mask) -> bool:
+    """Whether one of these, which are blocked, waits to end the program."""
+    pending = linux.Mask()
+    linux.sigpending(pending)
+    return pending.words[0] & signals.words[0] & ~(1 << linux.SIGCHLD - 1) != 0
+
+
 def supervise(signals: linux.Mask, started: int) -> None:
     """Does not return. The signals are blocked."""
-    supervisor, tick = Supervisor(), libc.Timespec()
-    supervisor.running, tick.nanoseconds = started, TICK_NANOSECONDS
+    supervisor, tick = Supervisor(), waiting.stretched(libc.Timespec(), TICK_NANOSECONDS)
+    supervisor.running = started
     supervisor.sightings = world.vital(libc.calloc(world.count, size_of(Sighting)))
-    if started < world.count:
+    if started < world.count and not is_interrupted(signals):
         libc.dprintf(2, "error: cannot start image %ld: %s\n", started + 1, libc.strerror(libc.errno()))
         supervisor.end_all(control.ERROR_EXIT)
-    while supervisor.running:
+    while supervisor.running or (started < world.count and not supervisor.is_ending):
         if (signal := linux.sigtimedwait(signals, NULL, tick)) < 0:
             supervisor.tick()
         elif signal != linux.SIGCHLD and not supervisor.is_ending:

@@ -17,7 +17,9 @@ from loopwright.runtime import libc
 from loopwright.runtime.images import atomics, linux, world
 from loopwright.runtime.images.world import TOPICS, Bell
 
-YIELDS = 2000
+YIELDS, FEWEST_YIELDS = 2000, 4
+"""Each gives all the images on the core a turn, so a crowd gets fewer."""
+CROWD = 64
 NAP_NANOSECONDS = 100_000_000
 """A sleeper looks again this often, by which the supervisor knows that it is stuck."""
 SPINS_IN_A_POLL = 16
@@ -47,7 +49,7 @@ class Waiter(Record):
     def rest(self, awaited: int, topic: int, where: bytes) -> None:
         if self.rounds == world.spins + 1:
             announce(topic)
-        if self.rounds <= world.spins + YIELDS:
+        if self.rounds <= world.spins + YIELDS // world.crowding // world.crowding + FEWEST_YIELDS:
             linux.sched_yield()
         else:
             self._sleep(world.images[awaited].bells[topic], where)
@@ -56,8 +58,7 @@ class Waiter(Record):
         """The first call only enlists, since the condition must be checked again after that."""
         own = world.images[world.me]
         if self.watched is bell:
-            nap = libc.Timespec()
-            nap.nanoseconds = NAP_NANOSECONDS
+            nap = stretched(libc.Timespec(), NAP_NANOSECONDS)
             atomic_add(address_of(own.checks), 1)
             linux.syscall(linux.SYS_FUTEX, address_of(bell.pulse), linux.FUTEX_WAIT, self.pulse, nap)
         else:
@@ -70,7 +71,7 @@ class Waiter(Record):
     def make_way(self) -> None:
         """Between polls of the network, where nobody could wake a sleeper."""
         self.rounds += 1
-        if self.rounds > SERVING_YIELDS:
+        if self.rounds > SERVING_YIELDS // world.crowding:
             libc.usleep(DOZE_MICROSECONDS)
         elif self.rounds > world.spins // SPINS_IN_A_POLL:
             linux.sched_yield()
@@ -80,6 +81,17 @@ class Waiter(Record):
         if self.watched is not None:
             atomic_add(address_of(self.watched.sleepers), -1)
             atomic_add(address_of(world.images[world.me].sleeps), 1)
+
+
+def stretch() -> int:
+    """How much longer naps are in a crowd, whose waking would leave no time for work."""
+    return 1 + world.crowding // CROWD
+
+
+def stretched(time: libc.Timespec, nanoseconds: int) -> libc.Timespec:
+    nanoseconds *= stretch()
+    time.seconds, time.nanoseconds = nanoseconds // 10**9, nanoseconds % 10**9
+    return time
 
 
 @inline

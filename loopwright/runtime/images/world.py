@@ -200,6 +200,8 @@ ended: Pointer[int] = NULL
 own_status: int = 0
 """Where spread images keep it."""
 spins: int = 0
+crowding: int = 1
+"""How many images take turns on a core."""
 initial = Team()
 team: Team | None = None
 newest_team: Team | None = None

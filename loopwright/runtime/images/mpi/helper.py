@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, U8, Address, address_of, atomic_load, atomic_store, size_of
 from loopwright.runtime import control, libc
-from loopwright.runtime.images import atomics, linux, supervisor, world
+from loopwright.runtime.images import atomics, linux, supervisor, waiting, world
 from loopwright.runtime.images.mpi import access, letters, library
 
 SHORT_NAP, LONG_NAP = 100, 1000
@@ -79,6 +79,6 @@ def _watch(_: Address) -> None:
     watcher.sightings = world.vital(libc.calloc(world.count, size_of(supervisor.Sighting)))
     while _goes_on_after(WATCH_MICROSECONDS):
         watches += 1
-        if not world.me and watches % WATCHES_IN_A_TICK == 0 and watcher.reports_deadlock():
+        if not world.me and watches % (WATCHES_IN_A_TICK * waiting.stretch()) == 0 and watcher.reports_deadlock():
             control.flush_output()
             end_all(control.ERROR_EXIT)
