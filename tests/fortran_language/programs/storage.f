@@ -14,7 +14,7 @@ C     Common blocks, equivalence, data and the old jumps.
       EQUIVALENCE (IB(2), IEXT(1)), (K1, K2), (K3, K4), (K2, K3)
       DATA IW /1, 2, 3*7, 9/, (CS(I), I = 1, 3, 2) /'FRST', 'L'/
       DATA CS(2)(1:2), CS(2)(3:4) /'AB', 'CDE'/
-      EXTERNAL TWICE
+      EXTERNAL TWICE, SHOW
       INTRINSIC SQRT
       SQUARE(S) = S*S
       SUM2(S1, S2) = SQUARE(S1) + SQUARE(S2) + K1
@@ -45,6 +45,7 @@ C     Common blocks, equivalence, data and the old jumps.
          CALL ADD(X, PAIR, 2)
       END DO
       CALL RESET
+      CALL AGAIN(SHOW)
       PRINT *, X, HALVE(3.), THIRD(6.), IWHOLE(2.5)
       GO TO 99
       PRINT *, 'NOT REACHED'
@@ -78,6 +79,9 @@ C     Common blocks, equivalence, data and the old jumps.
       ENTRY RESET
       PRINT *, TOTAL
       TOTAL = 0
+      RETURN
+      ENTRY AGAIN(WORK)
+      CALL WORK
       END
 
       REAL FUNCTION HALVE(X)

@@ -275,7 +275,8 @@ class _Gatherer:
 
     def _find_dummy_procedures(self, body: Sequence[nodes.Item]) -> None:
         """Old programs call a dummy without declaring it external."""
-        plain = {name: each for name, each in self.said.items() if each.attributes == ["dummy"] and each.is_plain}
+        bare = (["dummy"], ["dummy", "absent"])
+        plain = {name: each for name, each in self.said.items() if each.attributes in bare and each.is_plain}
         for node in (each for item in body for each in nodes.walk(item)) if plain else ():
             if isinstance(node, nodes.Apply) and not any(isinstance(each, nodes.Range) for each in node.arguments):
                 called = node.base
