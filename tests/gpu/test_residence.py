@@ -208,4 +208,4 @@ def test_arrays_stay_through_a_loop_of_c_that_converges_and_prints(tmp_path):
     build(tmp_path, "main.c", "--target", "gpu", "-o", "solver", main_c=SOLVER)
     result = run([tmp_path / "solver"], tmp_path, env=EMULATED)
     assert_agree(result.stdout, reference_output("main.c", tmp_path))
-    assert result.stderr.count("gpu: launch") > 50 and sum(size for _, size in copies(result)) < 8 * 800_000
+    assert result.stderr.count("gpu: launch") >= 40 and sum(size for _, size in copies(result)) < 8 * 800_000

@@ -11,6 +11,7 @@ from functools import cached_property
 from loopwright.frontends.cxx import libclang
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang
+from loopwright.frontends.cxx.memory import Rules
 from loopwright.frontends.cxx.pragmas import Pragma
 from loopwright.frontends.cxx.tree import FUNCTIONS, RECORDS, Kind, Node
 from loopwright.frontends.cxx.unit import Unit
@@ -159,12 +160,13 @@ def definitions_in(unit: Unit) -> list[Node]:
 
 
 def functions_in(
-    definitions: Sequence[Node], pragmas: Sequence[Pragma], follows_parallel: bool
+    definitions: Sequence[Node], pragmas: Sequence[Pragma], rules: Rules
 ) -> tuple[list[Function], list[Node]]:
     """Those that may have loops, and the templates among them that the file does not instantiate."""
     lines = definitions[0].unit.text.lines if definitions else []
     macros = [re.match(r"\s*(\w*)", line.text) for line in lines if line.keyword == "define" and "for" in line.text]
     names = [_LOOP_WORDS, *(each[1] for each in macros if each and each[1])]
+    names += ["while"] if rules.keeps_arrays else []
     loop_word = re.compile(os.fsencode(rf"\b(?:{'|'.join(names)})\b"))
     looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas, loop_word)]
     templates = [each for each in looping if _is_template(each)]
@@ -176,7 +178,7 @@ def functions_in(
     pairs += [(each, by_body[body.offset]) for each, body in bodies if body.offset in by_body]
     pairs.sort(key=lambda pair: pair[1].offset)
     unused = [each for each in templates if all(written is not each for _, written in pairs)]
-    return [Function(node, written, pragmas, follows_parallel) for node, written in pairs], unused
+    return [Function(node, written, pragmas, rules.follows_parallel) for node, written in pairs], unused
 
 
 def _may_loop(function: Node, pragmas: Sequence[Pragma], loop_word: re.Pattern[bytes]) -> bool:

@@ -64,7 +64,7 @@ class Reader:
         for pragma in self.directives:
             if pragma.problem is not None:
                 raise pragma.problem
-        functions, unused = functions_in(self.definitions, self.pragmas, self.rules.follows_parallel)
+        functions, unused = functions_in(self.definitions, self.pragmas, self.rules)
         self._check_homes([*(each.written for each in functions), *unused], unused)
         # An error outside any function may have changed what every one of them means.
         bodies = [range(*each.extent) for each in self.definitions if self.unit.errors and each.body and each.extent]

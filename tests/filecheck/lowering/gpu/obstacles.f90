@@ -1,6 +1,6 @@
 ! RUN: xopt %s -s target=gpu -s fp_model=strict -p to-scheduled,gpu-outline-kernels --decisions -o %t 2>&1 | filecheck %s
 ! RUN: filecheck %s --check-prefix=IR < %t
-! IR-NOT: offload.launch
+! IR-NOT: {{offload[.]launch}}
 ! IR: prog.procedure
 
 ! CHECK: stays on the host: an iteration may depend on an earlier one through `a`
