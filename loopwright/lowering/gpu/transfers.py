@@ -142,6 +142,8 @@ class _Procedure:
         """Whether the place may be, or lie in, an array that some kernel uses."""
         path, content = path_of(touch.place), prog.content_of(touch.place)
         root, variable = path.root, path.root.owner
+        if _is_c_string_literal(root):
+            return False
         if is_indirect(path) or not isinstance(variable, prog.VariableOp):
             return not isinstance(variable, prog.AbsentOp) and isinstance(root.type, prog.RefType)
         is_plain = not isinstance(content, prog.ArrayType | prog.RecordType | prog.ClassType | prog.AssumedRankType)
@@ -272,9 +274,9 @@ class _Procedure:
             _state(prog.Builder.before(loops[-1]), Intent.ALL)
 
     def _explain(self, op: Operation, place: SSAValue, intent: Intent) -> None:
-        """Says nothing of the loops that only run instead of a kernel, nor of string literals."""
+        """Says nothing of the loops that only run instead of a kernel."""
         is_spare = any(isinstance(each, prog.LoopOp) and each.has("fallback") for each in (op, *self._around(op)))
-        if prog.settings_of(op).explain and not is_spare and not name_of(place).startswith('"'):
+        if prog.settings_of(op).explain and not is_spare:
             does = "writes" if intent is Intent.WRITE else "reads"
             text = f"the host {does} `{name_of(place)}`, which comes back first if a kernel has changed it"
             prog.remark(op, "decision", text)
@@ -332,6 +334,10 @@ class _Procedure:
 def _state(builder: prog.Builder, intent: Intent, place: SSAValue | None = None) -> None:
     with builder.statement():
         builder.add(HostOp(intent, place))
+
+
+def _is_c_string_literal(root: SSAValue) -> bool:
+    return isinstance(root.owner, prog.Declaration) and root.owner.spelling.data.startswith('"')
 
 
 def _is_safe_early(op: Operation) -> bool:
