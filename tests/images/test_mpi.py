@@ -81,6 +81,14 @@ def test_an_error_ends_the_job_and_loses_no_output(built, tmp_path, choice, shar
 
 
 @pytest.mark.parametrize("environment", [{}, SPREAD])
+def test_a_process_that_dies_ends_the_job(built, tmp_path, environment):
+    command = [MPIEXEC, "-n", "3", built("endings", "mpich"), "signal"]
+    result = run(command, tmp_path, env=environment, check=False)
+    assert result.returncode != 0
+    assert "Aborted" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("environment", [{}, SPREAD])
 def test_a_failed_image_releases_its_lock(built, tmp_path, environment):
     command = [MPIEXEC, "-n", "3", built("endings", "mpich"), "failed holder"]
     assert run(command, tmp_path, env=environment).stdout == "T\nT\n"

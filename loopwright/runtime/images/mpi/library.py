@@ -36,9 +36,7 @@ class Interface(IntEnum):
 
 
 class Tag(IntEnum):
-    """They are the highest that every MPI allows, so that they miss those of a library that the program calls."""
-
-    LETTER, BULK, UNUSED = range(32765, 32768)
+    LETTER, BULK, UNUSED = range(3)
 
 
 @external
