@@ -85,7 +85,7 @@ def test_a_process_that_dies_ends_the_job(built, tmp_path, environment):
     command = [MPIEXEC, "-n", "3", built("endings", "mpich"), "signal"]
     result = run(command, tmp_path, env=environment, check=False)
     assert result.returncode != 0
-    assert "Aborted" in result.stdout + result.stderr
+    assert "error: image 2 was ended by a signal: Aborted" in result.stderr
 
 
 @pytest.mark.parametrize("environment", [{}, SPREAD])

@@ -56,7 +56,7 @@ class Supervisor(Record):
             return
         if signal:
             if signal != linux.SIGPIPE:
-                libc.dprintf(2, "error: image %ld was ended by a signal: %s\n", number + 1, linux.strsignal(signal))
+                report_signal(number, signal)
             self.end_all(SIGNALLED + signal)
         elif image.current_status():
             self.exit_status = self.exit_status or exit_status
@@ -94,6 +94,10 @@ class Supervisor(Record):
             is_deadlocked &= is_stuck or (not image.process and seen.sleeps == GONE)
             seen.sleeps, seen.checks = sleeps if image.process else GONE, checks
         return is_deadlocked
+
+
+def report_signal(image: int, signal: int) -> None:
+    libc.dprintf(2, "error: image %ld was ended by a signal: %s\n", image + 1, linux.strsignal(signal))
 
 
 def _signal_all(signal: int) -> None:

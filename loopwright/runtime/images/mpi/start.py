@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from loopwright.frontends.python.native import (
+    I32,
     U8,
     address_of,
     buffer,
@@ -12,7 +13,7 @@ from loopwright.frontends.python.native import (
     startup,
 )
 from loopwright.runtime import control, libc
-from loopwright.runtime.images import barriers, launch, linux, mapping, waiting, world
+from loopwright.runtime.images import barriers, launch, linux, mapping, supervisor, waiting, world
 from loopwright.runtime.images.atomics import Operation
 from loopwright.runtime.images.mapping import NO_FILE
 from loopwright.runtime.images.mpi import access, exposure, helper, letters, library, rounds
@@ -44,6 +45,8 @@ def _start() -> None:
     library.MPI_Comm_split_type(library.everyone, library.by_node, world.me, library.no_info, address_of(node))
     _share_memory(node)
     launch.settle(_end, _divide_cores(node))
+    for signal in linux.FAULTS:
+        linux.signal(signal, _die)
     library.MPI_Comm_free(address_of(node))
     if world.network is None:
         records = world.vital(mapping.others.take(launch.shared_size()))
@@ -105,6 +108,14 @@ def _connect() -> None:
     world.ended = (address_of(ended).cast(U8) + world.window_of(0)).cast(int)
     exposure.open()
     letters.open()
+
+
+def _die(signal: I32) -> None:
+    """`mpiexec` may name only the signal by which it ends the other images."""
+    supervisor.report_signal(world.me, signal)
+    libc.usleep(library.DRAIN_MICROSECONDS)
+    linux.signal(signal, None)
+    linux.kill(libc.getpid(), signal)
 
 
 def _serve() -> None:
