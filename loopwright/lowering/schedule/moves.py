@@ -13,7 +13,7 @@ from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.model import Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
 from loopwright.analysis.speed.estimate import is_short, is_straight, lanes_for, trips_of
-from loopwright.analysis.speed.movement import Movement, direction_of, movement_of
+from loopwright.analysis.speed.movement import Movement, changes_of, direction_of, movement_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import (
     DistributeOp,
@@ -34,8 +34,6 @@ _TRANSPOSE_TILE = 32
 _SQUARE = 8
 """Elements of each row that the vectoriser transposes at once."""
 _MOST_JAMMED_OPS = 1600
-_LONGEST_CHAIN = 80
-"""Ops. Copies that update one element wait for each other, which the processor hides only if they are short."""
 _LANE_OPS = (
     *(prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.StoreOp, prog.ElementOp, prog.ComponentOp, prog.DerefOp),
     *(prog.InquireOp, prog.ViewOp, prog.ConditionalOp, prog.YieldOp, prog.StatementOp, prog.IfOp, prog.BlockOp),
@@ -78,6 +76,18 @@ def _has_ranges_apart(band: Band) -> bool:
     return any(isinstance(op, prog.LoopOp) and not _starts_near(op) for op in ops)
 
 
+def _crosses_pointers(schedule: Schedule, band: Band) -> bool:
+    """Whether each lane would follow a pointer of its own, as to the rows of a `double **`."""
+    depth = schedule.depth(band)
+    return any(
+        change != 0
+        for leaf in band.leaves
+        for reference in leaf.statement.references
+        if reference.array.rows
+        for change in changes_of(reference, direction_of(leaf, depth, band.step))[: reference.array.rows]
+    )
+
+
 def _starts_near(loop: prog.LoopOp) -> bool:
     return all(
         term.variable is not None and abs(factor) == 1 for term, factor in linear_form(loop.range[0]).terms.items()
@@ -109,6 +119,7 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
     if (
         not all(map(_fits_lanes, band.statements))
         or _has_ranges_apart(band)
+        or _crosses_pointers(schedule, band)
         or any(each.width for each in schedule.paths[band])
     ):
         return []
@@ -284,7 +295,8 @@ def jammed(schedule: Schedule | None, key: str) -> Candidates:
     band = schedule.band(key)
     if any(each.unrolled for each in (*bands_in(band), *schedule.paths[band])) or band.size:
         return
-    if _overwrites_itself(schedule, band) and _size_of(band) > _LONGEST_CHAIN:
+    # Copies that update one element wait for each other, and under branches they must pass it on through memory.
+    if any(map(_has_branches, band.statements)) and _overwrites_itself(schedule, band):
         return
     for factor in (4, 8):
         if factor * _size_of(band) <= _MOST_JAMMED_OPS and (trips_of(schedule, band) or 2 * factor) >= 2 * factor:
