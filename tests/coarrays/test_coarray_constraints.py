@@ -114,7 +114,7 @@ real x[2, *]; print *, image_index(x, @[1]); end | the argument 'sub' of 'image_
 UNTRANSLATED = """
 real x[*]; data @x /1./; end | a coarray in a `data` statement
 module m; type h; private; real, allocatable :: c[:]; real r; end type; end; use m; type(h) x, y; @x = y; end | the assignment of
-{BAG}y = f(); contains; pure function f(); f = @x[1]%a(1); end; end | allocatable and pointer components of other images in pure
+{BAG}class(*), allocatable :: y; y = @x[1]%u; end | the dynamic type of an object on another image
 {BAG}real y(2); @forall (i = 1:2) y(i) = x[i]%a(1); end | this access to another image's components
 real x(2)[*], y(2); where (y > 0); y = 1; @x(:)[1] = 0; end where; end | an assignment to another image beside others
 real x[*]; read *, @(x[i], i = 1, 2); end | reading into another image in an implied `do`

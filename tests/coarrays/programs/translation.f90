@@ -4,7 +4,7 @@ module shapes
   implicit none
   private
   public :: point, bag, grid, ledger, finals, tally, neighbour, event_type, team_type, stat_failed_image, scratch_in_team
-  public :: has_scratch
+  public :: has_scratch, corner, shadowed
   type :: point
     integer :: id = -1
     real(8) :: at(2) = 0
@@ -67,6 +67,25 @@ contains
     neighbour = sum(spare)
   end function
 
+  pure integer function corner(bags, image)
+    type(bag), intent(in) :: bags(:)[*]
+    integer, intent(in) :: image
+    corner = bags(2)[image]%table(1, 0)
+  end function
+
+  ! Its names hide intrinsics that the translation uses.
+  integer function shadowed(size)
+    integer, intent(in) :: size
+    integer :: shape(2), int
+    real, allocatable :: work(:, :)[:]
+    shape = [size, 2]
+    int = 1
+    allocate (work(shape(1), 0:shape(2))[*])
+    if (this_image() == 1) work(:, :)[num_images()] = size
+    sync all
+    shadowed = nint(sum(work(:size, int)[num_images()]))
+  end function
+
   subroutine scratch_in_team()
     allocate (scratch[*])
   end subroutine
@@ -121,6 +140,12 @@ program translation
   if (me == np) spread(2) = bags(2)
   call co_broadcast(spread, np)
   call check(.not. allocated(spread(1)%name) .and. spread(2)%name == copy%name .and. spread(2)%points(1)%id == 100*np + 1)
+
+  do concurrent (i=1:2)
+    own(i)%id = size(bags(2)[np]%points) + i
+  end do
+  call check(all(own%id == np + [1, 2]) .and. corner(bags, np) == np)
+  call check(shadowed(3) == 9)
 
   k = 0
   choice: if (allocated(bags(1)[1]%name)) then

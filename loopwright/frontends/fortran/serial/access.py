@@ -32,11 +32,8 @@ def _section_rank(rewriter: Rewriter, node: nodes.Expression, found: Designator)
 
 
 def value(rewriter: Rewriter, node: Part) -> str:
-    if (
-        isinstance(node, nodes.Component)
-        and node.name.name in ("len", "kind")
-        and not rewriter.known(node.base).type.derived
-    ):
+    is_parameter = isinstance(node, nodes.Component) and node.name.name in ("len", "kind")
+    if is_parameter and not rewriter.known(node.base).type.derived:
         return place_of(rewriter, node).text
     if (found := _remote(rewriter, node)) is None:
         return bound_reference(rewriter, node)
@@ -63,9 +60,11 @@ def bound_reference(rewriter: Rewriter, node: nodes.Expression) -> str:
     return f"{variable(rewriter, node.base)}%{node.name.spelling}"
 
 
-def with_bounds(rewriter: Rewriter, node: nodes.Expression) -> str:
+def with_bounds(rewriter: Rewriter, node: nodes.Expression, *, gives_type: bool = True) -> str:
     """For what gives its bounds to an allocatable."""
     found = _remote(rewriter, node)
+    if found is not None and gives_type:
+        require_declared_type(rewriter, found)
     if found is not None and found.has("whole"):
         return fetched(rewriter, node, place_of(rewriter, node))
     return rewriter.text(node)
@@ -76,10 +75,8 @@ def fetched(rewriter: Rewriter, node: nodes.Expression, place: Place, *, may_be_
     found = rewriter.known(node)
     assert isinstance(found, Designator)
     pair = rewriter.survey.arguments.get(node)
-    if found.type.is_polymorphic and (
-        not found.type.derived or (pair and pair.dummy and pair.dummy.type.is_polymorphic)
-    ):
-        rewriter.not_covered(node, "the dynamic type of an object on another image")
+    if not found.type.derived or (pair and pair.dummy and pair.dummy.type.is_polymorphic):
+        require_declared_type(rewriter, found)
     rewriter.block.require_fixed(place.text)
     place = settled(rewriter, place)
     copy = _declare_like(rewriter, found, found.type)
@@ -87,6 +84,12 @@ def fetched(rewriter: Rewriter, node: nodes.Expression, place: Place, *, may_be_
     lines += structures.copy(rewriter, copy, place, found, _section_rank(rewriter, node, found))
     rewriter.block.before += guarded(f"allocated({place.text})", lines) if may_be_unallocated else lines
     return copy
+
+
+def require_declared_type(rewriter: Rewriter, found: Expression) -> None:
+    """A copy has only that."""
+    if found.type.is_polymorphic:
+        rewriter.not_covered(found.node, "the dynamic type of an object on another image")
 
 
 def _declare_like(rewriter: Rewriter, shaped: Expression, kind: Type) -> str:
@@ -123,23 +126,24 @@ def stored(rewriter: Rewriter, target: nodes.Expression, text: str, given: Expre
     if (found := _remote(rewriter, target)) is None:
         return [f"{rewriter.text(target)} = {text}"]
     place, kind = place_of(rewriter, target), found.type
-    is_section = _section_rank(rewriter, target, found) > 0
-    is_exact = given is not None and given.type.same_as(kind) and not rewriter.has_atomic_kinds
-    if kind.category in _CONVERSIONS and not is_exact:
+    if kind.category in _CONVERSIONS and (given is None or not given.type.same_as(kind) or rewriter.has_atomic_kinds):
         text = f"{_CONVERSIONS[kind.category]}({text}, kind=kind({place.text}))"
-    if kind.category is Category.CHARACTER:
-        is_exact = given is not None and kind.length is not None and given.type == kind
-    is_ready = given is not None and given.rank > 0 and (is_exact or kind.category in _CONVERSIONS) and not kind.derived
-    needs_copy = (
-        not is_ready if is_section and not kind.derived else found.rank > 0 and (given is None or given.rank > 0)
-    )
-    if needs_copy or (kind.category is Category.CHARACTER and given is not None and given.type.kind != kind.kind):
-        # All of the value is computed before any of it is put.
+    if _needs_copy(found, given, is_section=_section_rank(rewriter, target, found) > 0):
         copy = _declare_like(rewriter, found, kind)
         whole = "(:)" * (kind.category is Category.CHARACTER and not found.rank) + colons(found.rank)
         rewriter.block.before += [structures.allocation(copy, place.text, kind, found.rank), f"{copy}{whole} = {text}"]
         text = copy
     return [_put(rewriter, target, found, place, text)]
+
+
+def _needs_copy(target: Designator, given: Expression | None, *, is_section: bool) -> bool:
+    """Whether the value must first be assigned to a variable like the target."""
+    kind, is_text = target.type, target.type.category is Category.CHARACTER
+    if is_section and not kind.derived:  # One transfer takes an array of just the target's shape and length.
+        return given is None or not given.rank or (is_text and (kind.length is None or given.type != kind))
+    # Element by element, a put to this image could change what is still to be read.
+    is_array = target.rank > 0 and (given is None or given.rank > 0)
+    return is_array or (is_text and given is not None and given.type.kind != kind.kind)
 
 
 def assignment(rewriter: Rewriter, node: nodes.Assignment) -> Lines | None:
@@ -152,7 +156,8 @@ def assignment(rewriter: Rewriter, node: nodes.Assignment) -> Lines | None:
     if is_coindexed(node.target) and not is_defined:
         return stored(rewriter, node.target, rewriter.text(node.value), rewriter.meaning(node.value))
     if isinstance(target, Designator) and target.has("allocatable") and is_coindexed(node.value) and not is_defined:
-        return [f"{rewriter.text(node.target)} = {with_bounds(rewriter, node.value)}"]
+        text = with_bounds(rewriter, node.value, gives_type=target.type.is_polymorphic)
+        return [f"{rewriter.text(node.target)} = {text}"]
     return None
 
 

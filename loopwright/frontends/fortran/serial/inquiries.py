@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.symbols import Generic, IntrinsicName, Variable
 from loopwright.frontends.fortran.semantics.typed import Constant, Designator
 from loopwright.frontends.fortran.serial.access import is_coindexed
@@ -11,8 +10,9 @@ from loopwright.frontends.fortran.serial.rewriter import Rewriter, listed
 from loopwright.frontends.fortran.syntax import nodes
 
 _OF_SHAPES = ("size", "shape", "lbound", "ubound", "sizeof")
+_OF_PAIRS = ("associated", "same_type_as", "extends_type_of")
 _WITHOUT_VALUES = (
-    *(*_OF_SHAPES, "allocated", "associated", "len", "kind", "rank", "storage_size", "is_contiguous", "present"),
+    *(*_OF_SHAPES, *_OF_PAIRS, "allocated", "len", "kind", "rank", "storage_size", "is_contiguous", "present"),
     *("bit_size", "digits", "epsilon", "huge", "maxexponent", "minexponent", "precision", "radix", "range", "tiny"),
 )
 _OF_IMAGES = {
@@ -32,16 +32,12 @@ def intrinsic_name(rewriter: Rewriter, name: nodes.Expression, reference: nodes.
     if not isinstance(name, nodes.Name) or reference in rewriter.survey.calls:
         return None
     symbol = rewriter.scope.find(name.name)
-    is_only_typed = isinstance(symbol, Variable) and symbol.is_scalar and not symbol.attributes
-    if is_only_typed and isinstance(symbol, Variable) and symbol.type.category is Category.CHARACTER:
-        return None
-    return (
-        symbol.name
-        if isinstance(symbol, IntrinsicName)
-        else name.name
-        if symbol is None or is_only_typed or isinstance(symbol, Generic)
-        else None
+    if isinstance(symbol, IntrinsicName):
+        return symbol.name
+    is_only_typed = (
+        isinstance(symbol, Variable) and symbol.is_scalar and not symbol.attributes and symbol.type.is_numeric
     )
+    return name.name if symbol is None or is_only_typed or isinstance(symbol, Generic) else None
 
 
 class Arguments(dict[str, nodes.Expression]):
@@ -102,20 +98,15 @@ def _constant(rewriter: Rewriter, node: nodes.Expression) -> str | None:
 def _inquiry(rewriter: Rewriter, name: str, node: nodes.Apply) -> str | None:
     subjects = [each.value if isinstance(each, nodes.Keyword) else each for each in node.arguments]
     first = subjects[0]
-    if name == "allocated" and is_coarray(
-        rewriter, whole := first.base if isinstance(first, nodes.Coindexed) else first
-    ):
+    whole = first.base if isinstance(first, nodes.Coindexed) else first
+    if name == "allocated" and is_coarray(rewriter, whole):
         return f"caf_allocated({rewriter.text(whole)})"
     # A static coarray becomes a pointer, whose shape would not be a constant.
-    if name in _OF_SHAPES and isinstance(found := rewriter.meaning(first), Designator) and found.has("in_coarray"):
-        if (constant := _constant(rewriter, node)) is not None:
-            return constant
-    if not is_coindexed(first) or not isinstance(rewriter.known(first), Designator):
+    found = rewriter.meaning(first) if name in _OF_SHAPES else None
+    if isinstance(found, Designator) and found.has("in_coarray") and (constant := _constant(rewriter, node)):
+        return constant
+    asked = [each for each in subjects[: 1 + (name in _OF_PAIRS)] if is_coindexed(each)]
+    if not asked or not all(isinstance(rewriter.known(each), Designator) for each in asked):
         return None
-    texts = [
-        place_of(rewriter, each).text
-        if each is first or (name == "associated" and is_coindexed(each))
-        else rewriter.text(each)
-        for each in subjects
-    ]
+    texts = [place_of(rewriter, each).text if each in asked else rewriter.text(each) for each in subjects]
     return rewriter.spliced(node, list(zip(subjects, texts, strict=True)))

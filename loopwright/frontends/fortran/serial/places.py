@@ -75,15 +75,28 @@ def settled(rewriter: Rewriter, place: Place) -> Place:
 
 def mirrored(rewriter: Rewriter, place: Place, kind: Type, node: nodes.Node) -> Place:
     """A copy of a structure's bits. Its descriptors then tell where its components lie on the other image."""
-    if rewriter.is_pure:
-        rewriter.not_covered(node, "allocatable and pointer components of other images in pure code")
     rewriter.block.require_fixed(place.text)
     place, block = settled(rewriter, place), rewriter.block
     bits = rewriter.declare("bits", "integer(caf_word), allocatable, target", "(:)")
-    mirror = rewriter.declare("mirror", f"{rewriter.type_text(kind, node)}, pointer")
+    pointer = f"{rewriter.type_text(kind, node)}, pointer"
+    block.before.append(f"{bits} = caf_bits({place.text}, {place.owner})")
+    if rewriter.is_pure:
+        return Place(_pointed_purely(rewriter, pointer, bits), place.image, is_indirect=True)
+    mirror = rewriter.declare("mirror", pointer)
     block.uses.append(USE_C)
-    block.before += [f"{bits} = caf_bits({place.text}, {place.owner})", f"call c_f_pointer(c_loc({bits}), {mirror})"]
+    block.before.append(f"call c_f_pointer(c_loc({bits}), {mirror})")
     return Place(mirror, place.image, is_indirect=True)
+
+
+def _pointed_purely(rewriter: Rewriter, pointer: str, target: str) -> str:
+    """`c_f_pointer` is not pure. A pointer begins with its address, so that is written into a null one."""
+    holder = rewriter.fresh("holder")
+    rewriter.block.declarations += [f"type :: {holder}", f"  {pointer} :: at => null()", "end type"]
+    mirror = rewriter.declare("mirror", f"type({holder})")
+    rewriter.block.before.append(
+        f"{mirror} = transfer(caf_redirected(transfer({mirror}, [0_caf_word]), {target}), {mirror})"
+    )
+    return f"{mirror}%at"
 
 
 def cobounds_of(rewriter: Rewriter, node: nodes.Expression) -> list[str]:

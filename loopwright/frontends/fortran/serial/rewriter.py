@@ -14,6 +14,7 @@ from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import DerivedType, Generic, Variable
 from loopwright.frontends.fortran.semantics.typed import Expression
+from loopwright.frontends.fortran.serial.shadows import Shadows
 from loopwright.frontends.fortran.serial.support import Support
 from loopwright.frontends.fortran.serial.survey import Survey
 from loopwright.frontends.fortran.syntax import nodes
@@ -100,7 +101,8 @@ class Block:
 
 class Rewriter:
     def __init__(self, survey: Survey, flat: Flatten, support: Support) -> None:
-        self.survey, self.flat, self.support = survey, flat, support
+        self.survey, self.support, self.shadows = survey, support, Shadows(survey, f"{support.name[:50]}_intrinsics")
+        self.flat = self.shadows.marking(flat)
         self.revisions: list[Revision] = []
         self.block = Block()
         self.unit: nodes.Unit | None = None
@@ -239,6 +241,9 @@ class Rewriter:
         stat, errmsg = options.get("stat"), options.get("errmsg")
         return Reports(self.result(stat, "integer", 4) if stat else None, self.text(errmsg) if errmsg else None)
 
+    def revision(self, start: int, end: int, lines: Lines) -> Revision:
+        return Revision(start, end, [self.shadows.resolved(each) for each in lines])
+
     def replace(self, item: nodes.Item, lines: Lines) -> None:
         """The first line gets the item's label."""
         if item.label is not None:
@@ -246,8 +251,8 @@ class Rewriter:
         self.revise(item.tile, lines)
 
     def revise(self, span: tuple[int, int], lines: Lines) -> None:
-        self.revisions.append(Revision(*span, lines))
+        self.revisions.append(self.revision(*span, lines))
 
     def insert(self, offset: int, lines: Lines) -> None:
         if lines:
-            self.revisions.append(Revision(offset, offset, lines))
+            self.revisions.append(self.revision(offset, offset, lines))

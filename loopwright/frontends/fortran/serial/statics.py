@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from loopwright.frontends.fortran.semantics.declared import Declared
 from loopwright.frontends.fortran.semantics.symbols import Variable
 from loopwright.frontends.fortran.serial import allocation
-from loopwright.frontends.fortran.serial.declarations import pointer_declaration, use_statement
+from loopwright.frontends.fortran.serial.declarations import as_pointer, use_statement
 from loopwright.frontends.fortran.serial.rewriter import Block, Lines, Reports, Rewriter, indented, listed, words_of
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -38,11 +38,9 @@ def creation_elsewhere(
     name, held = declared.name.spelling, rewriter.fresh("saved")
     rewriter.support.variables[held] = f"integer(caf_word) :: {held}"
 
-    heading = (
-        pointer_declaration(rewriter, declared)
-        if declared.type
-        else f"{rewriter.type_text(variable.type, declared.name)}, {pointer_declaration(rewriter, declared)}"
-    )
+    attributes, entity = as_pointer(rewriter, declared)
+    implied = None if declared.type else rewriter.type_text(variable.type, declared.name)
+    heading = f"{listed(implied, attributes)} :: {entity}"
     lines = [heading, *creation(rewriter, declared, variable), f"{held} = caf_address({name})"]
     for items in reversed(specifications):
         # gfortran 12 makes invalid symbols for a type that is defined in a block without a name.

@@ -20,6 +20,7 @@ module caf_support
     type(caf_coarray), allocatable :: coarrays(:)  ! By address.
     type(prif_coarray_handle) :: anchor            ! For image indices, and for critical constructs.
     integer :: image, images, depth = 0
+    integer :: latest = 1                          ! Where the last search ended.
     integer(c_int64_t) :: seed
   end type
   ! Shared by all files: the registry, and the position of the current statement.
@@ -158,8 +159,14 @@ contains
     type(caf_registry), pointer :: registry
     integer :: k
     registry => caf_known()
+    k = registry%latest
+    if (k <= size(registry%coarrays)) then
+      coarray => registry%coarrays(k)
+      if (coarray%depth /= caf_ended .and. coarray%first <= address .and. address < coarray%first + coarray%bytes) return
+    end if
     do k = caf_before(registry%coarrays, address), 1, -1
       coarray => registry%coarrays(k)
+      registry%latest = k
       if (coarray%depth /= caf_ended .and. address + bytes <= coarray%first + coarray%bytes) return
     end do
     call caf_fail(0, 'a coindexed object lies outside every allocated coarray')
@@ -566,6 +573,13 @@ contains
     integer(c_int64_t), allocatable, target :: bits(:)
     allocate (bits(storage_size(place, caf_word)/64 + 1))
     call caf_move_one(0, image, caf_location(place), storage_size(place, caf_word), caf_location(bits))
+  end function
+
+  pure function caf_redirected(pointer, goal) result(words)
+    integer(caf_word), intent(in) :: pointer(:)
+    integer(caf_word), intent(in), target :: goal(:)
+    integer(caf_word) :: words(size(pointer))
+    words = [caf_location(goal), pointer(2:)]
   end function
 
   impure elemental subroutine caf_broadcast_structure(value, source_image)

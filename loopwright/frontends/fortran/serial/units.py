@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from loopwright.frontends.fortran.serial import declarations
 from loopwright.frontends.fortran.serial.control import END_OF_PROGRAM
 from loopwright.frontends.fortran.serial.rewriter import Flatten, Lines, Rewriter, indented, listed, quoted, words_of
+from loopwright.frontends.fortran.serial.shadows import PREFIX
 from loopwright.frontends.fortran.serial.starters import SUPPORT, starter_of
 from loopwright.frontends.fortran.serial.statements import Frame, Walker, start_of_execution
 from loopwright.frontends.fortran.serial.support import Support
@@ -30,7 +31,8 @@ def revisions(survey: Survey, flat: Flatten, starters: Callable[[nodes.Unit], Se
     used = [each for unit in units for each in _Unit(rewriter, unit, starters(unit)).translate()]
     _check_names(rewriter, {*used, *rewriter.made})
     first = survey.parsed.items[0].tile[0]
-    return [Revision(first, first, rewriter.support.lines(used)), *rewriter.revisions] if used else rewriter.revisions
+    modules = [*rewriter.shadows.lines(), *(rewriter.support.lines(used) if used else ())]
+    return [Revision(first, first, modules), *rewriter.revisions] if rewriter.revisions else []
 
 
 def _check_names(rewriter: Rewriter, new: set[str]) -> None:
@@ -63,10 +65,12 @@ class _Unit(Walker):
 
     def _imports(self, lines: Lines, unit: nodes.Unit) -> dict[str, list[str]]:
         """By module. The unit may use some of PRIF itself."""
-        support, own = self.rewriter.support, words_of(self.rewriter.flat(*spans.extent(unit)))
+        support, shadows = self.rewriter.support, self.rewriter.shadows
+        own = words_of(self.rewriter.flat(*spans.extent(unit)))
         names = sorted({name for line in lines for name in _NEW_NAME.findall(line) if name})
         found = {
             support.name: [each for each in names if support.provides(each)],
+            shadows.module: [each for each in names if each.startswith(PREFIX)],
             "prif": [each for each in names if each.startswith("prif_") and each not in own],
         }
         self.helpers.update(found[support.name])
@@ -118,7 +122,7 @@ class _Unit(Walker):
             entry = [*_calls(self.starters), *entry]
         if declared or entry:
             offset = start_of_execution(scope, unit.specification, unit.body, unit)
-            rewriter.revisions.insert(first, Revision(offset, offset, [*declared, *entry]))
+            rewriter.revisions.insert(first, rewriter.revision(offset, offset, [*declared, *entry]))
         if is_host:
             self._contain(unit, rewriter.siblings)
             rewriter.siblings = []
@@ -152,7 +156,7 @@ class _Unit(Walker):
 
     def _add_starter(self, unit: nodes.Unit) -> None:
         once = ["logical, save :: caf_is_done = .false.", "if (caf_is_done) return", "caf_is_done = .true."]
-        body = [*_uses(self._imports(self.startup, unit)), *once, *self.startup]
+        body = [*_uses(self._imports([*map(self.rewriter.shadows.resolved, self.startup)], unit)), *once, *self.startup]
         lines = [f"subroutine {starter_of(unit)}() bind(c)", *indented(body), "end subroutine"]
         if self.is_module:
             self._contain(unit, lines)
@@ -161,7 +165,10 @@ class _Unit(Walker):
 
 
 def _uses(imports: dict[str, list[str]]) -> Lines:
-    return [f"use {module}, only: {listed(*names)}" for module, names in imports.items()]
+    def renamed(name: str) -> str:
+        return f"{name} => {name.removeprefix(PREFIX)}" if name.startswith(PREFIX) else name
+
+    return [f"use {module}, only: {listed(*map(renamed, names))}" for module, names in imports.items()]
 
 
 def _dummies(unit: nodes.Unit) -> list[str]:
