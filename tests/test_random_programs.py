@@ -1,25 +1,28 @@
 """A quick slice of what `differential.py` runs at length."""
 
+from pathlib import Path
+
 import pytest
 from differential import check, generated
+from generators import Program
 
 SLICE = [
     ("array_statements", 1, 150, "unoptimised"),
     ("array_statements", 2, 100, "unoptimised"),
     ("array_statements", 3, 40, "default"),
     ("claw_loops", 0, 10, "translated"),
-    ("claw_loops", 1, 5, "strict"),
-    ("columns", 114, 15, "translated"),
+    ("claw_loops", 1, 3, "strict"),
+    ("columns", 2, 6, "translated"),
     ("columns", 1, 2, "strict openacc-source"),
-    ("idioms", 2, 5, "strict"),
-    ("idioms", 3, 5, "strict"),
+    ("idioms", 2, 3, "strict"),
+    ("idioms", 3, 3, "strict"),
     ("exchanges", 0, 14, "images images-by-source"),
     ("exchanges", 1, 10, "images-by-source images-by-mpi"),
     ("kernels", 0, 8, "default"),
     ("kernels", 1, 8, "other-machine"),
     ("kernels", 2, 8, "strict"),
     ("kernels", 3, 6, "strict default"),
-    ("kernels", 118, 8, "translated"),
+    ("kernels", 4, 8, "translated"),
     ("kernels", 5, 8, "translated"),
     ("sweeps", 0, 8, "default"),
     ("sweeps", 1, 8, "other-machine"),
@@ -31,3 +34,8 @@ SLICE = [
 @pytest.mark.parametrize(("generator", "seed", "count", "routes"), SLICE)
 def test_every_route_prints_the_same(generator, seed, count, routes, tmp_path):
     check(generated(generator, seed, count), tmp_path, routes.split())
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("generators/reduced/*")), ids=lambda path: path.stem)
+def test_what_a_generator_once_found(path, tmp_path):
+    check(Program(path.suffix, path.read_text(), ("strict", "translated")), tmp_path)

@@ -211,6 +211,7 @@ class Generator(Chooser):
             return None
         whole, dim = self.reduced(shape)
         array, mask = self.value(whole, depth), self.pick("", f", mask={self.mask(whole, 0)}")
+        mask = "" if 0 in whole and dim else mask  # gfortran would leave the result unset.
         return self.pick(
             f"sum({array}{dim}{mask})",
             f"sum({array}{dim})",
