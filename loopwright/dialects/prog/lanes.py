@@ -14,11 +14,7 @@ from loopwright.dialects.prog.types import RefType, content_of, vector
 
 
 class _LaneAccess(Op):
-    """Touches neighbouring elements from `place` on; with `offsets`, the elements that many bytes from it.
-
-    `shift` moves the place by some bytes first, within its array.
-    Lanes that are false in `mask` touch nothing, and read as zero. Of lanes that store to one element the last wins.
-    """
+    """`options` names the operands that follow the place."""
 
     options = opt_prop_def(WordsAttr)
 
@@ -33,6 +29,12 @@ class _LaneAccess(Op):
 
 @irdl_op_definition
 class LoadLanesOp(_LaneAccess):
+    """Reads neighbouring elements from `place` on; with `offsets`, the elements that many bytes from it.
+
+    `shift` moves the place by some bytes first, within its array. Lanes that are false in `mask` touch nothing, and
+    read as zero.
+    """
+
     name = "prog.load_lanes"
     place = operand_def(RefType)
     values = var_operand_def()
@@ -51,7 +53,10 @@ class LoadLanesOp(_LaneAccess):
 
 @irdl_op_definition
 class StoreLanesOp(_LaneAccess):
-    """The flag `blend` says that some lanes store what is there already, since that is quicker than a mask."""
+    """Writes the elements that `prog.load_lanes` would read. Of lanes that store to one element the last wins.
+
+    The flag `blend` says that some lanes store what is there already, since that is quicker than a mask.
+    """
 
     name = "prog.store_lanes"
     flags = opt_prop_def(WordsAttr)
