@@ -44,3 +44,31 @@ def test_periodic_subscripts_of_pointers_are_bounded_for_the_overlap_test(tmp_pa
     assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path))
     decisions = loopwright("explain", "--brief", source, folder=tmp_path).stdout
     assert "a, b do not overlap:\n    loop(j) vectorize" in decisions
+
+
+SHIFTS = """\
+#include <stdio.h>
+
+void shift(int n, int which, const int *distance, int *row) {
+    for (int i = n; i >= 40; i--)
+        row[i] = row[i - distance[which]] + i;
+}
+
+int main(void) {
+    static int row[2000], distances[] = {7, 0, -3, -40};
+    for (int which = 0; which < 4; which++) shift(1900, which, distances, row);
+    // Here the loop changes the distance itself, from 5 to 2.
+    row[999] = 5, row[994] = 2 - 999;
+    shift(1900, 999, row, row);
+    long total = 0;
+    for (int i = 0; i < 2000; i++) total += (long)row[i] * (i % 9);
+    printf("%ld\\n", total);
+}
+"""
+
+
+def test_an_offset_from_an_array_is_tested_before_the_loop(tmp_path):
+    source = tmp_path / "shifts.c"
+    source.write_text(SHIFTS)
+    assert native_output(source, tmp_path) == reference_output(source, tmp_path)
+    assert "loop(i) split" in loopwright("explain", "--brief", source, folder=tmp_path).stdout

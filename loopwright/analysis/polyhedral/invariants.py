@@ -72,7 +72,9 @@ class Invariants:
         return self._changed[key]
 
     def _can_hope(self, place: SSAValue, writes: list[Access]) -> bool:
-        is_number = isinstance(prog.content_of(place), IntegerType) and not may_fault(place)
+        # The test needs only an element's address.
+        needed = place.owner.operands if isinstance(place.owner, prog.ElementOp) else [place]
+        is_number = isinstance(prog.content_of(place), IntegerType) and not any(map(may_fault, needed))
         is_other = all(root_of(each.place) is not root_of(place) for each in writes)
         return (
             self.is_hopeful
