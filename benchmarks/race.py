@@ -41,6 +41,10 @@ def peers(source: Path, threads: int) -> list[Runner]:
     if source.suffix.lower() == ".f90":
         single = [Runner("gfortran", ["gfortran", *TUNED])]
         threaded = [Runner("gfortran autopar", ["gfortran", *TUNED, f"-ftree-parallelize-loops={threads}"])]
+    elif source.suffix == ".sac":
+        # sac2c is in no distribution. Without it, the figure is what the scheduler adds to the WITH-loop passes.
+        single = [Runner("sac2c", ["sac2c"]) if shutil.which("sac2c") else Runner("-O1", [*LOOPWRIGHT, "-O1"], {})]
+        threaded = [Runner("sac2c threads", ["sac2c", "-t", "mt_pth"], {"SAC_PARALLEL": str(threads)})]
     else:
         gcc, clang = ("gcc", "clang-19") if source.suffix == ".c" else ("g++", "clang++-19")
         polly = [clang, *TUNED, "-mllvm", "-polly"]
@@ -62,7 +66,8 @@ def race(source: Path, threads: int, runs: int) -> tuple[Runner, Runner]:
     ours, rivals = Runner("Loopwright", LOOPWRIGHT, {}), peers(source, threads)
     with tempfile.TemporaryDirectory() as folder:
         for runner in [*rivals, ours]:
-            runner.build_seconds, _ = timed([*runner.compiler, str(source), "-o", runner.name, "-lm"], folder, {})
+            command = [*runner.compiler, str(source), "-o", f"./{runner.name}", *["-lm"] * (source.suffix != ".sac")]
+            runner.build_seconds, _ = timed(command, folder, {})
         expected = None
         for _ in range(runs):
             for runner in [*rivals, ours]:
@@ -83,7 +88,7 @@ def main() -> None:
     found = [file for path in options.paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     gains = {}
     print("| Program | Loopwright, s | Best peer, s | Gain | Build, s | Peer's build, s |\n|---|--:|--:|--:|--:|--:|")
-    for source in (file for file in found if file.suffix.lower() in (".f90", ".c", ".cpp")):
+    for source in (file for file in found if file.suffix.lower() in (".f90", ".c", ".cpp", ".sac")):
         ours, best = race(source.resolve(), options.threads, options.runs)
         gains[source.name] = best.seconds / ours.seconds
         times = f"{ours.seconds:.3f} | {best.name} {best.seconds:.3f} | {gains[source.name]:.1f}"

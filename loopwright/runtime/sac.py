@@ -6,6 +6,7 @@ from __future__ import annotations
 from loopwright.frontends.python.native import (
     I32,
     U8,
+    U64,
     Address,
     Pointer,
     Record,
@@ -18,6 +19,8 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import control, libc, memory
 
 MONOTONIC_CLOCK = 1
+RLIMIT_STACK, DEEPEST_STACK = 3, 120 << 20
+"""Linux leaves at least 128 MiB free below the stack."""
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 LARGEST_KEPT = 32 << 20
 LONGEST_COMMAND_LINE = 1 << 17
@@ -55,6 +58,14 @@ def mallopt(parameter: I32, value: I32) -> I32: ...
 
 
 @external
+def getrlimit(resource: I32, limits: Pointer[U64]) -> I32: ...
+
+
+@external
+def setrlimit(resource: I32, limits: Pointer[U64]) -> I32: ...
+
+
+@external
 def strcmp(left: str, right: str) -> I32: ...
 
 
@@ -66,8 +77,16 @@ def omp_set_num_threads(count: I32) -> None: ...
 def calloc(count: int, size: int) -> Timer: ...
 
 
-def start() -> None:
-    """Takes `-mt N` out of the arguments."""
+def start(uses_malloc: int) -> None:
+    """Takes `-mt N` out of the arguments, and makes room for the recursions of a functional language."""
+    limits = buffer(U64, 2)
+    if not getrlimit(RLIMIT_STACK, limits) and limits[0] < DEEPEST_STACK:
+        limits[0] = limits[1] if limits[1] < DEEPEST_STACK else DEEPEST_STACK
+        setrlimit(RLIMIT_STACK, limits)
+    if uses_malloc:
+        # Or each time step of translated C would fault the pages of its arrays in again.
+        mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT)
+        mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_KEPT)
     values, kept, position = control.arguments, 0, 0
     while position < control.argument_count:
         if position and position + 1 < control.argument_count and not strcmp(values[position], "-mt"):
@@ -80,12 +99,6 @@ def start() -> None:
             kept += 1
             position += 1
     control.argument_count = kept
-
-
-def keep_freed_memory() -> None:
-    """For translated C, whose arrays come from `malloc`. Each time step would fault their pages in again."""
-    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT)
-    mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_KEPT)
 
 
 def finish(status: I32) -> None:

@@ -1,6 +1,5 @@
 """Whole SaC programs, by every route."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,9 @@ from loopwright.driver.build import build
 from loopwright.targets import mutc
 
 PROGRAMS = Path(__file__).parent / "programs"
-NAMES = sorted(path.stem for path in PROGRAMS.glob("*.expected"))
+LEAK_CHECKED = ["recursive_merge_sort", "run_time_ranks", "shared_arrays", "strings"]
+NAMES = sorted({path.stem for path in PROGRAMS.glob("*.expected")} - {"run_time_ranks", "strings"})
+"""Those two take long to compile, so they run only under valgrind."""
 HEAD = "use StdIO: all;\nuse Array: all;\nnoinline int hidden(int n) { return n; }\n"
 NESTED = """int main() {
   a = { [i,j] -> sum({ [k] -> i * j + k | [k] < [hidden(5)] }) | [i,j] < [20,30] };
@@ -36,20 +37,19 @@ def test_native_route(name, tmp_path):
     assert printed == (PROGRAMS / f"{name}.expected").read_text()
 
 
-@pytest.mark.parametrize("name", ["language_corners", "recursive_merge_sort", "nonscalar_cells"])
+@pytest.mark.parametrize("name", ["language_corners", "shared_arrays", "nonscalar_cells"])
 def test_source_route(name, tmp_path):
     printed = run([built(PROGRAMS / f"{name}.sac", tmp_path, "--route", "source")], tmp_path).stdout
     assert_agree(printed, (PROGRAMS / f"{name}.expected").read_text())
 
 
-@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
-@pytest.mark.parametrize("name", ["language_corners", "recursive_merge_sort"])
+@pytest.mark.parametrize("name", LEAK_CHECKED)
 def test_nothing_leaks(name, tmp_path):
-    program = built(PROGRAMS / f"{name}.sac", tmp_path, "-march=x86-64")
-    report = run(
-        ["valgrind", "--leak-check=full", "--error-exitcode=9", program], tmp_path, env={"OMP_NUM_THREADS": "1"}
-    )
+    program = built(PROGRAMS / f"{name}.sac", tmp_path, "-march=x86-64", "-O1", "-DN=300")
+    command = ["valgrind", "--leak-check=full", "--error-exitcode=9", program]
+    report = run(command, tmp_path, env={"OMP_NUM_THREADS": "1"})
     assert "ERROR SUMMARY: 0 errors" in report.stderr
+    assert report.stdout == (PROGRAMS / f"{name}.expected").read_text()
 
 
 def test_run_time_errors_name_their_line(tmp_path):
@@ -60,10 +60,11 @@ def test_run_time_errors_name_their_line(tmp_path):
         "x = 1 / (n - 30);": "division by zero",
         "x = sum(reshape([n, 2], a));": "reshape: 60 elements are asked of 30",
         "x = sum(genarray([29 - n], 1));": "an array cannot have the extent -1",
+        "x = reshape(genarray([n / 10], 2), iota(8))[[0,0]];": "'x' has the rank 1, not 0",
         "x = sum(with { ([0] <= iv < [n + 1]) : 1; } : modarray(a));": "the index 30 is outside an axis of extent 30",
     }
     cases = "".join(f"if (argc() == {count}) {{ {text} }}\n" for count, text in enumerate(failures, 1))
-    text = f"use CommandLine: all;\n{HEAD}int main() {{ n = hidden(30); a = iota(n); x = 0;\n{cases}return x; }}"
+    text = f"use CommandLine: all;\n{HEAD}int main() {{ int x; n = hidden(30); a = iota(n); x = 0;\n{cases}return x; }}"
     program = built(written(text, tmp_path), tmp_path)
     for number, message in enumerate(failures.values()):
         result = run([program, *"x" * number], tmp_path, check=False)
@@ -85,6 +86,20 @@ def test_sac2c_flags_arguments_files_and_exit_status(tmp_path):
     loopwright("sac2c", *flags, "-DN=5", written(text, tmp_path), folder=tmp_path)
     assert run([tmp_path / "a.out", "-mt", "2", "out.txt"], tmp_path, check=False).returncode == 7
     assert (tmp_path / "out.txt").read_text() == "0 2 5 1"
+
+
+def test_sac2c_stops_after_a_phase_and_leaves_passes_out(tmp_path):
+    source = written(f"{HEAD}int main() {{ return sum(iota(hidden(50)) * 2); }}", tmp_path)
+    folded, kept = (loopwright("sac2c", "-bopt", *flags, source, folder=tmp_path).stdout for flags in ([], ["-nowlf"]))
+    assert 'withloop.with "genarray"' not in folded
+    assert 'withloop.with "genarray"' in kept
+    assert not (tmp_path / "a.out").exists()
+
+
+def test_a_tail_recursion_needs_no_stack(tmp_path):
+    text = "int down(int n, int sum) { return n == 0 ? sum : down(n - 1, (sum + n) % 7); }\n"
+    program = built(written(f"{HEAD}{text}int main() {{ return down(hidden(20000002), 0); }}", tmp_path), tmp_path)
+    assert run([program], tmp_path, check=False).returncode == 20000002 * 20000003 // 2 % 7
 
 
 def run_mutc(folder, threads, families):

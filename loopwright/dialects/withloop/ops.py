@@ -164,3 +164,13 @@ class CheckOp(Op):
 
     def __init__(self, *operands: SSAValue) -> None:
         self.build_from(operands)
+
+
+@irdl_op_definition
+class StartOp(Op):
+    """Readies the runtime for a SaC program: its arguments, its stack and its memory."""
+
+    name = "withloop.start"
+
+    def __init__(self) -> None:
+        self.build_from()

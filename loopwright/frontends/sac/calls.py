@@ -12,10 +12,11 @@ from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.frontends.sac import arrays, control, externals, nodes, primitives, signatures, strings
+from loopwright.frontends.sac import arrays, control, externals, nodes, primitives, signatures
 from loopwright.frontends.sac.modules import Modules
 from loopwright.frontends.sac.procedures import Procedures
 from loopwright.frontends.sac.signatures import Match
+from loopwright.frontends.sac.tables import Tables
 from loopwright.frontends.sac.values import AnyValue, Unranked, Value
 from loopwright.frontends.sac.writer import Writer
 from loopwright.support.diagnostics import Note, Refusal
@@ -40,22 +41,14 @@ class Program:
         self.modules, self.module = modules, module
         self.active: list[tuple[nodes.Function, list[AnyValue]]] = []
         """The functions that are being evaluated, with their arguments."""
-        self.procedures = Procedures(self)
+        self.procedures, self.tables = Procedures(self), Tables(module)
         self.index_lengths: set[terms.Term] = set()
         """Of the vectors of unknown length that have been used as indices or shapes."""
         self._inlined: Counter[nodes.Function] = Counter()
         self._copied = 0
-        self._strings: dict[bytes, str] = {}
         own = [each.functions.values() for each in modules.loaded.values() if not each.is_library]
         everything = nodes.walk([list(each) for each in own])
         self._calls = Counter(each.name for each in everything if isinstance(each, nodes.Call))
-
-    def string(self, writer: Writer, text: bytes) -> Value:
-        if text not in self._strings:
-            self._strings[text] = f"sac_text_{len(self._strings)}"
-            op = prog.GlobalOp(self._strings[text], len(text) + 1, text or None, ["constant", "private"])
-            prog.Builder(self.module.body.block, writer.builder.location).add(op)
-        return strings.literal(writer, text, self._strings[text])
 
     def model(self, writer: Writer, base: str) -> Value:
         return signatures.model_of(writer, base, self.modules.typedefs)

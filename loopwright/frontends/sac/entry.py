@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.dialects.builtin import ModuleOp
 
-from loopwright.dialects import prog
+from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.frontends.sac.calls import Program
 from loopwright.frontends.sac.evaluator import Evaluator
@@ -25,7 +25,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     sources = [builder.add(prog.SourceOp("sac", each)) for each in dict.fromkeys(modules.files)]
     program = Program(modules, module)
     if reading.entry is None:
-        _define_main(program, file, settings)
+        _define_main(program, file)
     else:
         define_entry(program, reading.entry)
     program.finish()
@@ -35,7 +35,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     return module
 
 
-def _define_main(program: Program, file: SourceFile, settings: Settings) -> None:
+def _define_main(program: Program, file: SourceFile) -> None:
     main = next((each for each in program.modules.main.functions.get("main", []) if not each.parameters), None)
     if main is None or main.returned is None or [tuple(each) for each in main.results] != [("int", ())]:
         help = "a module is compiled with each program that uses it; name only the program"
@@ -44,10 +44,7 @@ def _define_main(program: Program, file: SourceFile, settings: Settings) -> None
     program.active.append((main, []))
     writer = Writer(builder.add(prog.ProcedureOp("sac_main", flags=["program"])), main.at)
     with writer.builder.statement():
-        writer.builder.call("lw_sac_start")
-    if settings.output == "source":
-        with writer.builder.statement():
-            writer.builder.call("lw_sac_keep_freed_memory")
+        writer.builder.add(withloop.StartOp())
     evaluator = Evaluator(program, writer, main, {})
     evaluator.make_objects()
     status = evaluator.run_function(Match())[0]

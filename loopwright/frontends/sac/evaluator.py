@@ -153,7 +153,7 @@ class Evaluator:
 
     def _simple(self, node: nodes.Expression) -> AnyValue:
         match node:
-            case nodes.Name() if node.name in externals.STREAMS and node.name not in self.scope:
+            case nodes.Name() if node.name in nodes.STREAMS and node.name not in self.scope:
                 return externals.stream(self.writer, node.name)
             case nodes.Name():
                 if not isinstance(found := self.scope.get(node.name, "is not defined"), str):
@@ -162,13 +162,13 @@ class Evaluator:
                 shown = "the result" if node.name.startswith("result ") else f"'{node.name}'"
                 raise self.writer.refusal("undefined", f"{shown} {found}")
             case nodes.Literal(value=bytes(text)):
-                return self.program.string(self.writer, text)
+                return self.program.tables.string(self.writer, text)
             case nodes.Literal(value=int(number) | float(number)):
                 return scalar(terms.constant(number, node.base))
             case nodes.Selection():
                 return notation.selection(self, node)
             case nodes.Vector():
-                return self._vector(node)
+                return self.program.tables.array(self.writer, node) or self._vector(node)
             case nodes.Cast():
                 return self._cast(node)
         raise node.at.refusal("syntax", "a dot can stand only in a selection or a generator")

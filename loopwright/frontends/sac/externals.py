@@ -21,7 +21,6 @@ _SCANNED = {
     for size, kind in zip((b"", b"l"), kinds, strict=True)
 }
 _SCANNED[b"c"] = "char"
-STREAMS = ("stdin", "stdout", "stderr")
 _CONVERSION = re.compile(rb"%([-+ #0-9.*]*)([hlzL]*)(.?)", re.DOTALL)
 
 
@@ -121,7 +120,14 @@ def _linked(
 ) -> tuple[SSAValue | None, list[Term | SSAValue]]:
     """What C returns, and its parameters. Without `linksign`: the first result; the others, and the arguments."""
     everything = [*outputs, *inputs]
-    positions = function.link_positions or list(range(not outputs, len(everything) + (not outputs)))
+    positions = list(function.link_positions or range(not outputs, len(everything) + (not outputs)))
+    if len(positions) == len(everything):
+        # A result and a parameter at one position are one variable, which C gets by its address.
+        for index in reversed(range(len(outputs), len(everything))):
+            if positions[index] in positions[: len(outputs)] and isinstance(given := everything[index], Term):
+                if (shared := outputs[positions.index(positions[index])]) and terms.load(shared).kind == given.kind:
+                    writer.set(shared, given)
+                    del everything[index], positions[index]
     is_returned = 0 in positions[: len(outputs)]
     if sorted(positions) != list(range(not is_returned, len(everything) + (not is_returned))):
         raise writer.refusal("unsupported", f"the linksign of '{function.at.text}' must name each position once")

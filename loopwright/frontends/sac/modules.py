@@ -36,6 +36,9 @@ class Modules:
         """Each with its home, in the order in which they are made."""
         self.main = self._parsed("", file, is_library=False)
         note_changes(list(self.loaded.values()))
+        for module in self.loaded.values():
+            for function in () if module.is_library else (each for own in module.functions.values() for each in own):
+                _check_names(function, {*self.objects, *nodes.STREAMS})
 
     def _parsed(self, name: str, file: SourceFile, *, is_library: bool) -> nodes.Module:
         module = self.loaded[name] = nodes.Module(name, is_library=is_library)
@@ -82,3 +85,17 @@ class Modules:
                 if is_seen and not any(other is known for known in reached):
                     reached.append(other)
         return found
+
+
+def _check_names(function: nodes.Function, known: set[str]) -> None:
+    """Finds a misspelt variable even where no call leads. Types and shapes are checked only where they are known."""
+    everything = list(nodes.walk(function))
+    known |= {name for each in everything if isinstance(each, nodes.Assignment) for name in each.names}
+    known |= {name for _, name in function.parameters}
+    for each in everything:
+        known |= {each.vector or "", *(each.components or ())} if isinstance(each, nodes.Generator) else set()
+    for kind in (*function.results, *(kind for kind, _ in function.parameters)):
+        known |= {name for axes in kind.axes for name in axes[:2] if isinstance(name, str)}
+    for each in everything:
+        if isinstance(each, nodes.Name) and each.name not in known:
+            raise each.at.refusal("undefined", f"'{each.name}' is not defined")

@@ -12,6 +12,7 @@ OPERATORS = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and", "|": "or", "^": "xor"},
     **{"<<": "shl", ">>": "shr", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
 }
+STREAMS = ("stdin", "stdout", "stderr")
 HANDLE = "void *"
 """The base of an external type."""
 SYSTEM_TYPES = ("File", "TermFile", "RTimer")

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from xdsl.dialects.builtin import i8
-
-from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
 from loopwright.frontends.sac import arrays
@@ -14,12 +11,6 @@ from loopwright.frontends.sac.values import Shape, Value, is_made_string, scalar
 from loopwright.frontends.sac.writer import Writer
 
 _CHARACTER = Value("char", "char")
-
-
-def literal(writer: Writer, text: bytes, symbol: str) -> Value:
-    top, content = prog.Builder.at_start(writer.procedure.body), prog.array([len(text) + 1], i8)
-    place = top.variable("text", content, lambda: [0, len(text)], prog.Storage.GLOBAL, ["constant"], symbol=symbol)
-    return Value("string", "address", (), (Term("address", "address", (), place),), text=text)
 
 
 def of_characters(characters: Value) -> Value:

@@ -25,4 +25,5 @@ PASSES = {
     "withloop-planes": "planes:PlanesPass",
     "withloop-count-references": "references:CountReferencesPass",
     "withloop-to-prog": "convert:ToProgPass",
+    "withloop-return-scalars": "results:ReturnScalarsPass",
 }

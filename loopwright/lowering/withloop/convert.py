@@ -60,6 +60,9 @@ class ToProgPass(ModulePass):
                     each.operands = [builder.target(given) for given in each.operands]
                 case prog.AllocateOp():
                     each.add_flags("fresh")
+                case withloop.StartOp():
+                    prog.Builder.before(each).call("lw_sac_start", int(prog.settings_of(op).output == "source"))
+                    prog.erase(each)
                 case withloop.WrapOp():
                     _wrap(each)
                 case withloop.CopyOp():

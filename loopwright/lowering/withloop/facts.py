@@ -49,7 +49,7 @@ def mentioned_in(root: Operation) -> dict[SSAValue, None]:
 
 
 def has_effect(op: Operation) -> bool:
-    return isinstance(op, prog.CallOp) and not op.has("pure")
+    return isinstance(op, withloop.StartOp) or (isinstance(op, prog.CallOp) and not op.has("pure"))
 
 
 def is_failure(op: Operation) -> bool:

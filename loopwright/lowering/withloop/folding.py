@@ -43,7 +43,7 @@ _MOST_QUESTIONS = 4000
 _MOST_COPIES = 8
 _LARGEST_CHEAP_BODY = 60
 _LARGEST_COPIES = 600
-_LARGEST_BODY = 3000
+_LARGEST_BODY = 1000
 """In ops."""
 _PLAIN = (prog.ConstantOp, prog.LoadOp, prog.ApplyOp, withloop.SelectOp, withloop.WrapOp)
 _CHEAP = ("constant", "load", "element", "add", "sub", "neg", "min", "max", "wrap", "select", "and", "or", "not")
