@@ -9,7 +9,7 @@ from loopwright.frontends.cxx.calls import CallLifter
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang, file_and_offset
 from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Bundle, Meaning, Place, Unliftable
+from loopwright.frontends.cxx.objects import AddressOf, Bundle, Meaning, Place, Pointer, Register, Unliftable
 from loopwright.frontends.cxx.tree import Kind, Node
 
 
@@ -24,7 +24,7 @@ class ConstructionLifter(CallLifter):
             return self.evaluate(node.children[-1])
         if node.kind == Kind.LIST:
             self._fill(made := self.zeroed(kind), node.children, node)
-            return made
+            return _movable(made, node)
         callee = node.referenced
         if callee is None and [each.type.key for each in node.children] == [kind.key]:
             return self.value(node.children[0])  # A copy that may be left out names no constructor.
@@ -33,7 +33,7 @@ class ConstructionLifter(CallLifter):
         if clang.CXXMethod_isDefaulted(callee.cursor) and node.arguments:
             return self.value(node.arguments[0])
         self._construct_in(made := self.zeroed(kind), callee, node, has_arguments=True)
-        return made
+        return _movable(made, node)
 
     def _fill(self, made: Bundle, items: Sequence[Node], node: Node) -> None:
         """libclang shows braces as they are written: without conversions, and without those that are implied."""
@@ -95,6 +95,15 @@ class ConstructionLifter(CallLifter):
                     self._set_default(made, part, field, node)
             assert function.body is not None
             self.run(function.body.children, function)
+
+
+def _movable(made: Bundle, node: Node) -> Bundle:
+    """It is built in one place and then copied to its own, which a pointer to itself would show."""
+    for value in (each.value for each in made.scalars if isinstance(each, Register)):
+        target = value.target if isinstance(value, AddressOf) else value.start if isinstance(value, Pointer) else None
+        if isinstance(target, Bundle | Register):
+            raise Unliftable(node, "an object that may point at itself")
+    return made
 
 
 def _default_of(field: Node) -> Node | None:

@@ -87,6 +87,8 @@ struct View {
     View from(int i) const { return {p + i, stride}; }
     void skip() { p++; }
 };
+struct Itself { Itself *p; int v; Itself(int x) : p(this), v(x) {} };
+static int through(int x) { Itself s(x); s.v++; return s.p->v; }
 static Vec longer(Vec a, const Vec &b) { if (a.x < 0) return Vec(); return a.dot(a) > b.dot(b) ? a : b; }
 static Vec upwind(const Vec &s) { Vec f = s; if (s.x > 9) f.y = 1; else f.z += 2; return f; }
 
@@ -114,6 +116,7 @@ static void methods(vector<double> &out, int n)
         (i % 2 ? one : other).x = i;
         out[i] += one.x;
     }
+    for (int i = 0; i < n; i++) out[i] += through(i) + Itself(i).v;
     int k = 0;
     for (int i = 0; i < n / 2; i++) small[k++].halve(), out[i] += small[i].e[0];
     show("methods", out);
