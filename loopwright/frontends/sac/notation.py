@@ -8,9 +8,9 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from loopwright.dialects.withloop.terms import ONE, Term, apply, constant, load
-from loopwright.frontends.sac import arrays, nodes, withloops
+from loopwright.frontends.sac import arrays, generators, nodes, withloops
+from loopwright.frontends.sac.generators import Head, Target
 from loopwright.frontends.sac.values import AnyValue, Shape, Value, extents_of, scalar, vector
-from loopwright.frontends.sac.withloops import Head, Target
 from loopwright.frontends.sac.writer import Writer
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ def comprehension(evaluator: Evaluator, node: nodes.Comprehension) -> list[AnyVa
     for written in node.generators:
         head = Head.of(evaluator, replace(written, components=written.components and _named(written.components)))
         if written.upper is None:
-            head.vectors[1] = _inferred_frame(evaluator, head.generator)
+            frame = _inferred_frame(evaluator, head.generator)
+            head.vectors[1] = frame if written.includes_upper else _combined(writer, "sub", frame, scalar(ONE))
             head.generator.includes_upper = False
         heads.append(head)
     writer.locate(node.at)
@@ -99,7 +100,7 @@ def _limit(evaluator: Evaluator, head: Head) -> Value:
     assert upper is not None
     if head.generator.components is not None:
         upper = (
-            vector(withloops.with_length(evaluator.writer, upper, len(head.generator.components)))
+            vector(generators.with_length(evaluator.writer, upper, len(head.generator.components)))
             if upper.place
             else upper
         )
@@ -123,7 +124,7 @@ def _count_of_results(evaluator: Evaluator, head: Head, frame: Value) -> int:
         index = arrays.tabulate(
             evaluator.writer, frame, frame.shape, lambda _: load(evaluator.writer.variable("i", "int"))
         )
-        return len(withloops.run_generator(evaluator, head.generator, index)[0])
+        return len(generators.run_generator(evaluator, head.generator, index)[0])
 
 
 def _with_axes_kept(writer: Writer, result: AnyValue, pattern: list[str]) -> Value:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from loopwright.dialects import withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Range, Term
-from loopwright.frontends.sac import arrays, control, nodes, withloops
+from loopwright.frontends.sac import arrays, control, folds, generators, nodes
 from loopwright.frontends.sac.control import Scope
+from loopwright.frontends.sac.generators import Head, Part, Target
 from loopwright.frontends.sac.values import AnyValue, Shape, Value, vector
-from loopwright.frontends.sac.withloops import Head, Part, Target
 
 if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
@@ -41,7 +41,7 @@ class Together:
         return [
             arrays.with_shape(self._writer, array, array.shape)
             if (array := self._arrays.get(position))
-            else withloops.total_in(carried, self._names[position], target)
+            else folds.total_in(carried, self._names[position], target)
             for position, target in enumerate(self._targets)
         ]
 
@@ -50,12 +50,12 @@ class Together:
         parts = [
             Part(
                 ranges,
-                withloops.by_components(withloops.cells_of(evaluator, head.generator, position, len(self._targets))),
+                generators.by_components(generators.cells_of(evaluator, head.generator, position, len(self._targets))),
             )
             for head, ranges in self._heads
         ]
-        frame = withloops.frame_for(evaluator, target, parts)
-        start = target.start or withloops.zero_cell(writer, parts)
+        frame = generators.frame_for(evaluator, target, parts)
+        start = target.start or generators.zero_cell(writer, parts)
         if not isinstance(start, Value):
             raise writer.refusal("unsupported", "the cells of a WITH-loop with several operations need a known rank")
         for part in parts:
@@ -65,7 +65,7 @@ class Together:
         array = writer.array(start, start.shape if target.kind == "modarray" else frame + start.shape)
         with arrays.defining(writer, array, source):
             if source is None and not is_covered:
-                withloops.write_parts(writer, array, [Part(arrays.whole(frame), lambda _: start)])
+                generators.write_parts(writer, array, [Part(arrays.whole(frame), lambda _: start)])
         return array
 
     def _repeat(self, carried: Scope, hand_round: Callable[[Scope], None]) -> None:
@@ -86,8 +86,8 @@ class Together:
 
     def _step(self, head: Head, index: Shape, carried: Scope, wins: Term) -> Scope:
         writer, outer = self._writer, self._evaluator.within(self._evaluator.scope | carried)
-        values, inner = withloops.run_generator(outer, head.generator, vector(index))
-        values = [writer.bound(each) for each in withloops.counted(writer, values, len(self._targets))]
+        values, inner = generators.run_generator(outer, head.generator, vector(index))
+        values = [writer.bound(each) for each in generators.counted(writer, values, len(self._targets))]
         new = carried | {name: inner.scope[name] for name in self._objects}
         for position, (name, target, value) in enumerate(zip(self._names, self._targets, values, strict=True)):
             if array := self._arrays.get(position):
@@ -97,8 +97,8 @@ class Together:
             elif target.kind == "propagate":
                 new[name] = value
             else:
-                new[name] = withloops.accumulated(
-                    outer, target, withloops.total_in(carried, name, target), partial(values.__getitem__, position)
+                new[name] = folds.accumulated(
+                    outer, target, folds.total_in(carried, name, target), partial(values.__getitem__, position)
                 )
         return new
 
