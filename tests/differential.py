@@ -62,6 +62,10 @@ ROUTES = {
     "sequential-source": Route(("--target", "none", STRICT), threads=(1,), host_flags=()),
     "openacc-source": Route(("--target", "gpu", STRICT), threads=(2,), host_flags=_OFFLOAD),
     "offload-source": Route(("--target", "gpu", "--directive", "openmp", STRICT), threads=(3,), host_flags=_OFFLOAD),
+    "automatic-openacc": Route(("--auto", "--target", "gpu", STRICT), threads=(2,), host_flags=_OFFLOAD),
+    "automatic-offload": Route(
+        ("--auto", "--target", "gpu", "--directive", "openmp", STRICT), threads=(3,), host_flags=_OFFLOAD
+    ),
     "emulated-gpu": Route(("--target", "gpu", STRICT), threads=(2,), environment=_EMULATED),
     "images": Route((), threads=(1,)),
     "images-by-source": Route(("-O1",), threads=(1,), way="source"),

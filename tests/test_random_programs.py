@@ -24,6 +24,7 @@ SLICE = [
     ("kernels", 3, 6, "strict default"),
     ("kernels", 4, 8, "translated"),
     ("kernels", 5, 8, "translated"),
+    ("kernels", 2, 4, "automatic-openacc emulated-gpu"),
     ("sweeps", 0, 8, "default"),
     ("sweeps", 1, 8, "other-machine"),
     ("with_loops", 0, 4, "default"),

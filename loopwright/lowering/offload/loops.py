@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees, effects_of
@@ -59,6 +60,9 @@ class OffloadLoopsPass(ModulePass):
                 _mark(loop)
                 kernels[loop] = None
         add_data_regions(kernels, callees)
+        if settings.directive != "openmp":
+            for loop in kernels:
+                _skip_if_empty(loop)
 
 
 def _has_own_offload(module: ModuleOp) -> bool:
@@ -129,6 +133,36 @@ def _mark(loop: prog.LoopOp) -> None:
         each.remove_flags("parallel")
         each.set(width=None)
         each.add_flags(*["grid"] * (each in nest), *["block"] * (each in rows))
+
+
+def _skip_if_empty(loop: prog.LoopOp) -> None:
+    """GCC's OpenACC multiplies the trip counts of collapsed loops, so that two negative ones make iterations."""
+    doubtful = [each for each in loops_in(loop) if each.has("grid") and _may_count_below_zero(each)]
+    builder = prog.Builder.before(loop)
+
+    def runs(each: prog.LoopOp) -> SSAValue:
+        first, last, step = each.range
+        return builder.apply("le" if (prog.integer_value(step) or 0) > 0 else "ge", *map(builder.copy, (first, last)))
+
+    if len(doubtful) > 1:
+        with builder.if_(lambda: reduce(partial(builder.apply, "and"), map(runs, doubtful[:-1]))):
+            builder.move(loop)
+
+
+def _may_count_below_zero(loop: prog.LoopOp) -> bool:
+    first, last, step = loop.range
+    start, end = prog.integer_value(first), prog.integer_value(last)
+    if start is not None and end is not None:
+        return start > end
+    starts_at_bound = start == 1 or _is_inquiry(first)
+    return not (starts_at_bound and _is_inquiry(last) and prog.integer_value(step) == 1)
+
+
+def _is_inquiry(value: SSAValue) -> bool:
+    op = value.owner
+    if isinstance(op, prog.ApplyOp) and op.function.data == "convert":
+        return _is_inquiry(op.operands[0])
+    return isinstance(op, prog.InquireOp)
 
 
 def _prints_no_statement(op: Operation) -> bool:

@@ -45,3 +45,11 @@ subroutine no_size(n, a)
     a(i) = 0
   end do
 end
+
+! CHECK-LABEL: subroutine may_be_empty_both_ways
+! CHECK:       if (2 <= n - 1) then
+! CHECK-NEXT:  collapse(2)
+subroutine may_be_empty_both_ways(n, a)
+  real :: a(n, n)
+  a(2:n - 1, 2:n - 1) = 0
+end
