@@ -180,7 +180,7 @@ class _Gatherer:
             elif name.name.startswith("/"):
                 continue  # Every common block is saved, and `storage.py` reads their binding names.
             elif word in _SHAREABLE and name.name not in self.said and self.scope.find(name.name):
-                if word == "volatile" and getattr(self.scope.lookup(name.name), "corank", 0):
+                if word == "volatile" and getattr(self.scope.lookup(name.name), "corank", False):
                     self.lifter.refuse(name, "coarray", f"'{name.spelling}' is a coarray of another scope")
                 self.lifter.not_covered(name, f"`{word}` for a variable of another scope")
             else:
