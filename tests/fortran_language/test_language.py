@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from programs import assert_agree, native_output, reference_output
 
+from loopwright.dialects import prog
 from loopwright.driver import languages
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
@@ -35,3 +36,34 @@ def test_long_chains_choose_as_short_ones_do(tmp_path):
         f"named: if (i > 41) then\n{branches}else\nj = -j\nend if named\nprint *, j\nend do\nend\n"
     )
     assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("header", "body", "promises"),
+    [
+        ("(i=1:n, j=1:n)", "a(i, j) = 1; b(i, j) = a(i, j)", [True, True]),
+        ("(i=1:n, j=1:n)", "w(i) = j; b(i, j) = w(i)", [True, False]),
+        ("(i=1:n)", "w(k(i)) = w(k(i)) + 1", [True]),
+        ("(i=1:n)", "w(k(i)) = i; a(i, 1) = w(k(i))", [False]),
+        ("(i=1:n) shared(w)", "w(k(i)) = i; a(i, 1) = w(k(i))", [True]),
+        ("(i=1:n) local(w)", "w = i; a(:, i) = w", [True]),
+        ("(i=1:n) local(p)", "p => w; p(1) = i; a(1, i) = p(1)", [False]),
+        ("(i=1:n)", "w(i) = 1; w(i + 1) = 2; a(i, 1) = w(i)", [False]),
+        ("(i=1:n)", "call fill(w(i))", [True]),
+        ("(i=1:n)", "call fill(w(1))", [False]),
+    ],
+)
+def test_do_concurrent_is_independent_unless_it_may_share_scratch(header, body, promises):
+    text = f"""
+    subroutine s(n, a, b, w, k)
+      real, target :: a(n, n), b(n, n), w(n)
+      real, pointer :: p(:)
+      integer k(n)
+      interface; pure subroutine fill(x); intent(out) x; end; end interface
+      do concurrent {header}
+        {body}
+      end do
+    end
+    """
+    module = languages.read(SourceFile("input.f90", text.encode()), Settings(), Reading())
+    assert [op.has("independent") for op in prog.walk(module) if isinstance(op, prog.LoopOp)] == promises

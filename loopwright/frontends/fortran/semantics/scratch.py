@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, Callees, Effects, effects_of, effects_of_value
 from loopwright.analysis.linear import linear_form
-from loopwright.analysis.places import is_pointer_step, path_of, root_of, variable_of
+from loopwright.analysis.places import is_indirect, is_pointer_step, path_of, root_of, storage_of, variable_of
 from loopwright.dialects import prog
 
 _Signs = frozenset[Hashable]
@@ -33,7 +33,7 @@ def loops_without_scratch(nest: list[prog.LoopOp], shared: Collection[SSAValue])
     writes = [
         (index, each._replace(place=place))
         for index, each in enumerate(body.accesses)
-        if each.writes and (root := root_of(each.place)) not in shared and not nest[0].is_ancestor(root.owner)
+        if each.writes and root_of(each.place) not in shared and not _is_local(each.place, nest[0])
         for place in _written_places(each)
         if not _is_plain_scalar(place)
     ]
@@ -47,6 +47,11 @@ def loops_without_scratch(nest: list[prog.LoopOp], shared: Collection[SSAValue])
             for other in signs
         ):
             yield loop
+
+
+def _is_local(place: SSAValue, loop: prog.LoopOp) -> bool:
+    path = path_of(place)
+    return loop.is_ancestor(path.root.owner) and storage_of(path.root) != prog.Storage.GLOBAL and not is_indirect(path)
 
 
 def _written_places(write: Access) -> list[SSAValue]:
