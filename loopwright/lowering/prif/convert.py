@@ -64,7 +64,7 @@ class _Request:
         return self.build(self.reported(call))
 
     def build(self, call: RuntimeCall) -> SSAValue | None:
-        return call.build(self.op.result and self.op.result.type).result
+        return call.build(self.op.result.type if self.op.result else None).result
 
     def own_state(self, name: str) -> SSAValue:
         return self.builder.load(self.images.state(self.op, name))

@@ -159,6 +159,8 @@ program translation
   else choice
     k = -3
   end if choice
+  i = 1
+  if (x[np, stat=i] == np) k = k + i
   select case (bags(2)[1]%table(0, 0))
   case (1)
     call check(k == np)

@@ -109,14 +109,22 @@ def _stats(lifter: Lifter, written: list[nodes.Keyword]) -> list[Designator]:
 
 def _report_failure(lifter: Lifter, stat: Designator, image: dict[str, SSAValue]) -> None:
     builder, statement = lifter.builder, lifter.builder.block.parent_op()
-    is_plain = isinstance(statement, prog.StatementOp) and not lifter.frame.masks and not lifter.frame.concurrent
+    is_condition = isinstance(statement, prog.IfOp | prog.WhileOp) and stat.type.kind >= 4
+    is_plain = (
+        (is_condition or isinstance(statement, prog.StatementOp))
+        and not lifter.frame.masks
+        and not lifter.frame.concurrent
+    )
     while statement is not None and is_plain:
         is_plain, statement = not isinstance(statement, prog.ConstructorOp), statement.parent_op()
     if not is_plain or "team_number" in image:
         lifter.not_covered(stat.node, "stat= among these cosubscripts")
     status = builder.value(coarray.QueryOp("image_status", image))
     reported = builder.apply("select", builder.apply("eq", status, coarray.FAILED), status, 0)
-    builder.store(builder.convert(reported, lifter.ir_type(stat.type)), lifter.place(stat))
+    if is_condition:  # Only a call may have an effect there.
+        builder.add(coarray.AtomicOp("define", lifter.place(stat), builder.convert(reported, i64)))
+    else:
+        builder.store(builder.convert(reported, lifter.ir_type(stat.type)), lifter.place(stat))
 
 
 def _selector_options(lifter: Lifter, written: list[nodes.Keyword]) -> dict[str, Callable[[], SSAValue]]:

@@ -36,6 +36,13 @@ class Frame:
     locals: list[allocation.Pointer] = field(default_factory=list)
     """The coarrays that end with it."""
 
+    @property
+    def labels(self) -> set[int | None]:
+        return {item.label for item, _ in labels.nested_items([self.node])}
+
+    def is_named_by(self, jump: nodes.Exit | nodes.Cycle) -> bool:
+        return self.node.name == jump.construct if jump.construct else isinstance(self.node, nodes.Loop)
+
 
 class Walker:
     def __init__(self, rewriter: Rewriter) -> None:
@@ -79,14 +86,9 @@ class Walker:
         if statics.is_static(declared) and rewriter.scope.kind in (Kind.MODULE, Kind.PROGRAM):
             self.startup += statics.creation(rewriter, declared, variable)
         elif statics.is_static(declared):
-            hidden = [
-                each.specification
-                for each in self.frames
-                if not isinstance(each.node, nodes.Module | nodes.Submodule | nodes.Program)
-            ]
-            creation, entry = statics.creation_elsewhere(
-                rewriter, declared, variable, [each for each in hidden if each]
-            )
+            inner = [each for each in self.frames if isinstance(each.node, nodes.Subprogram | nodes.Block)]
+            hidden = [each.specification for each in inner]
+            creation, entry = statics.creation_elsewhere(rewriter, declared, variable, hidden)
             self.startup += creation
             rewriter.block.before += entry
         elif None in variable.known_cobounds:
@@ -106,18 +108,9 @@ class Walker:
             return self.frames[start:]
         inner = self.frames[start + 1 :]
         if isinstance(item, nodes.Exit | nodes.Cycle):
-            meant = [
-                k
-                for k, each in enumerate(inner)
-                if (each.node.name == item.construct if item.construct else isinstance(each.node, nodes.Loop))
-            ]
+            meant = [k for k, each in enumerate(inner) if each.is_named_by(item)]
             return inner[meant[-1] :] if meant else []
-        targets = set(labels.targets_of(item))
-        left = [
-            each
-            for each in inner
-            if each.locals and targets - {found.label for found, _ in labels.nested_items([each.node])}
-        ]
+        left = [each for each in inner if each.locals and not each.labels.issuperset(labels.targets_of(item))]
         if left and not isinstance(item, nodes.GoTo):
             self.rewriter.not_covered(item, "such a jump out of a block that has coarrays")
         return left
