@@ -29,7 +29,7 @@ class Axes(NamedTuple):
     """Axes in a run, as in `d>0:shp`."""
 
     @property
-    def count(self) -> int | None:
+    def length(self) -> int | None:
         """How many axes it is, if the text says so."""
         return None if isinstance(self.run, str) else 1 if self.run is None else self.run
 
@@ -41,7 +41,7 @@ class Type(NamedTuple):
 
     @property
     def rank(self) -> int | None:
-        counts = [each.count for each in self.axes]
+        counts = [each.length for each in self.axes]
         return None if None in counts else sum(each or 0 for each in counts)
 
 

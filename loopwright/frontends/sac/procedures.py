@@ -111,7 +111,7 @@ class Procedures:
         outline = [
             terms.constant(each.extent) if isinstance(each.extent, int) else None
             for each in kind.axes
-            for _ in range(each.count or 0)
+            for _ in range(each.length or 0)
         ]
         if kind.rank is None:
             first = next((each for each in arguments if not isinstance(each, Value) or each.rank), None)

@@ -50,7 +50,7 @@ class Match:
             return False
         counts = [self._count(each) for each in kind.axes]
         if isinstance(value, Unranked) or counts.count(None) > 1 or any(map(self._is_late, kind.axes)):
-            fewest = terms.constant(sum(each.count or each.fewest for each in kind.axes))
+            fewest = terms.constant(sum(each.length or each.fewest for each in kind.axes))
             if kind.rank is not None or fewest != terms.ZERO:
                 self.conditions.append(terms.apply("ge" if kind.rank is None else "eq", rank_of(value), fewest))
             self.deferred.append((kind, value))
@@ -67,7 +67,7 @@ class Match:
 
     def _count(self, axes: nodes.Axes) -> int | None:
         bound = self.names.get(axes.run) if isinstance(axes.run, str) else None
-        return bound.term.known if isinstance(bound, Value) and bound.items else axes.count
+        return bound.term.known if isinstance(bound, Value) and bound.items else axes.length
 
     def _is_late(self, axes: nodes.Axes) -> bool:
         """Whether it mentions a name that a deferred pattern binds, or a number of axes that is not known."""
@@ -111,8 +111,8 @@ class Match:
         self.deferred = []
 
     def _late_count(self, axes: nodes.Axes) -> Term | None:
-        if axes.count is not None:
-            return terms.constant(axes.count)
+        if axes.length is not None:
+            return terms.constant(axes.length)
         bound = self.names.get(str(axes.run))
         return bound.term if isinstance(bound, Value) and str(bound) == "int" else None
 
@@ -126,8 +126,8 @@ class Match:
             if isinstance(bound, Value) and bound.base == "int" and bound.place is None:
                 stated += bound.items
             else:
-                stated += [terms.constant(axes.extent) if isinstance(axes.extent, int) else None] * (axes.count or 0)
-                if axes.count is None:
+                stated += [terms.constant(axes.extent) if isinstance(axes.extent, int) else None] * (axes.length or 0)
+                if axes.length is None:
                     return value.shape
         if len(stated) != value.rank:
             return value.shape
