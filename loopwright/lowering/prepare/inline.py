@@ -187,7 +187,8 @@ def _lies_over(dummy: prog.VariableOp, given: Attribute) -> bool:
     """Whether a dummy of explicit shape numbers the elements as its argument does, and is only used for them."""
     assert isinstance(dummy.content, prog.ArrayType) and isinstance(given, prog.ArrayType)
     rows = dummy.content.shape[:-1]
-    has_same_rows = None not in rows and rows == given.shape[:-1]
+    is_referred_to = dummy.passing is not None and dummy.passing.data == prog.Passing.REFERENCE
+    has_same_rows = is_referred_to and None not in rows and rows == given.shape[:-1]
     return has_same_rows and all(isinstance(use.operation, prog.ElementOp) for use in dummy.place.uses)
 
 

@@ -57,3 +57,22 @@ contains
     end associate
   end
 end
+
+! CHECK-LABEL: "explicit_shape_"
+! CHECK-NOT:   prog.call
+! CHECK:       prog.procedure
+subroutine explicit_shape(a)
+  real :: a(9, 9), work(9)
+  do i = 1, 9
+    work = a(i, :)
+    call accumulate(9, work)
+    a(i, :) = work
+  end do
+contains
+  subroutine accumulate(n, x)
+    real :: x(0:n - 1)
+    do k = 1, n - 1
+      x(k) = x(k) + x(k - 1)
+    end do
+  end subroutine
+end
