@@ -130,6 +130,7 @@ program translation
   own = points(3:1:-2)[np]
   one = points(2)[1]
   call check(all(own%id == 100*np + [3, 1]) .and. one%id == 102 .and. points(3)[np]%norm() == np + 3)
+  call check(all(nint(points(:)[np]%at(2)) == [1, 2, 3]))
   copy = bags(2)[np]
   call check(copy%name == repeat('n', np) .and. size(copy%points) == np .and. lbound(copy%table, 2) == -np)
   call check(all([(len(bags(2)[i]%name) + bags(2)[i]%points(i)%id, i=1, np)] == [(102*i, i=1, np)]))

@@ -26,7 +26,7 @@ def _remote(rewriter: Rewriter, node: nodes.Expression) -> Designator | None:
 def _section_rank(rewriter: Rewriter, node: nodes.Expression, found: Designator) -> int:
     """Zero unless a descriptor can describe it. Compilers copy any other array that they pass, and lose its address."""
     last = node.base if isinstance(node, nodes.Coindexed) else node
-    named = rewriter.known(last.base if isinstance(last, nodes.Apply) else last)
+    named = rewriter.meaning(last.base if isinstance(last, nodes.Apply) else last)
     is_section = isinstance(named, Designator) and named.has("whole") and not found.has("vector_subscript")
     return found.rank if is_section else 0
 
