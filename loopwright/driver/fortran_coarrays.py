@@ -57,7 +57,7 @@ class Coarrays:
         settings, reading = summaries.request.settings, summaries.request.reading
         survey = Survey(file.source, settings, reading)
         if text != file.source.content:
-            survey = Survey(SourceFile(file.source.path, text), settings, reading, is_checked=True)
+            survey = Survey(SourceFile(file.source.path, text), settings, reading, file.source)
         source = SourceText(spans.source_op(survey.parsed))
 
         def starters_for(unit: nodes.Unit) -> list[str]:

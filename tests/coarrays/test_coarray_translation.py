@@ -152,6 +152,14 @@ def test_the_elements_of_a_loop_move_together_where_nothing_can_tell(tmp_path):
     assert [re.findall(r"caf_((?:get|put)\w*)\(", each) for each in loops] == list(LOOPS.values())
 
 
+def test_directives_come_first_and_leave_positions_as_they_were(tmp_path):
+    text = "real u(8, 8)[*]\n!$omp tile sizes(4, 4)\ndo k = 1, 8\ndo j = 1, 8\nu(j, k) = j\n"
+    text += "end do\nend do\nsync all\nend\n"
+    translated = loopwright("translate", written(tmp_path, text), folder=tmp_path).stdout
+    assert translated.partition("end module")[2].count("end do") == 4
+    assert "call caf_at('input.f90:8:1')" in translated
+
+
 def test_only_what_is_parallel_changes(tmp_path):
     serial = "real :: a(2)\ninteger, external :: num_images\na = [1, 2]  ! sync all\nstop num_images()\nend\n"
     assert loopwright("translate", written(tmp_path, serial), folder=tmp_path).stdout == serial

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import Match, SequenceMatcher
 
 from loopwright.frontends.fortran.entry import has_unseen_text
 from loopwright.frontends.fortran.semantics import units
@@ -12,6 +13,7 @@ from loopwright.frontends.fortran.semantics.lifter import Lifter
 from loopwright.frontends.fortran.semantics.scopes import Scope
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.parser import parse_file
+from loopwright.support.diagnostics import Position
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
@@ -19,11 +21,15 @@ from loopwright.support.source import SourceFile
 class Survey(Lifter):
     """The ops that it builds are thrown away."""
 
-    def __init__(self, file: SourceFile, settings: Settings, reading: Reading, *, is_checked: bool = False) -> None:
+    def __init__(
+        self, file: SourceFile, settings: Settings, reading: Reading, original: SourceFile | None = None
+    ) -> None:
+        """If directives have changed the file, the `original` has been checked, and positions are its own."""
         settings = replace(settings, whole_program=True)
         super().__init__(parse_file(file, settings, reading, trusts_macros=True), settings, reading)
         self.lifts_coarrays, self.marks_spans = True, False
-        self.has_gaps = is_checked or has_unseen_text(file, reading)
+        self.original, self.matches = original, _matching_lines(file, original) if original else []
+        self.has_gaps = original is not None or has_unseen_text(file, reading)
         self.scopes: dict[nodes.Item, Scope] = {}
         self.units: dict[nodes.Unit, Scope] = {}
         self.pure: set[nodes.Unit] = set()
@@ -33,6 +39,14 @@ class Survey(Lifter):
         units.lift_file(self)
         self.has_gaps = self.accepts_unknown = True
         self.has_failed = False
+
+    def position(self, node: nodes.Node) -> Position:
+        """A line that directives have changed counts as the next one that they have not."""
+        found = super().position(node)
+        if self.original is None:
+            return found
+        match = next(each for each in self.matches if found.line <= each.a + each.size)
+        return self.original.at(match.b + max(found.line - match.a, 1), found.column)
 
     def meet(self, item: nodes.Item) -> None:
         self.scopes[item] = self.scope
@@ -44,3 +58,8 @@ class Survey(Lifter):
     def meet_call(self, node: nodes.Node, pairs: Sequence[Pair], is_pure: bool) -> None:
         self.calls[node] = is_pure
         self.arguments |= {pair.actual.node: pair for pair in pairs if pair.actual is not None}
+
+
+def _matching_lines(one: SourceFile, other: SourceFile) -> list[Match]:
+    first, second = ([line.strip() for line in each.content.split(b"\n")] for each in (one, other))
+    return SequenceMatcher(None, first, second).get_matching_blocks()
