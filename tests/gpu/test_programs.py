@@ -16,7 +16,7 @@ def lines_marked(source, mark):
 
 @pytest.mark.parametrize("source", sorted(PROGRAMS.iterdir()), ids=lambda path: path.name)
 def test_kernels_give_what_the_loops_give(source, on_mock_driver, tmp_path):
-    expected = reference_output(source, tmp_path, *["-fcheck=no-bounds"] * (source.suffix == ".f90"))
+    expected = reference_output(source, tmp_path, *["-fno-bounds-check"] * (source.suffix == ".f90"))
     loopwright("build", source, "--route", "native", "--target", "gpu", "-o", "program", folder=tmp_path)
     emulated, driven = (run([tmp_path / "program"], tmp_path, env=each) for each in (EMULATED, on_mock_driver))
     assert_agree(emulated.stdout, expected)

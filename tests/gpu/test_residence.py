@@ -209,3 +209,34 @@ def test_arrays_stay_through_a_loop_of_c_that_converges_and_prints(tmp_path):
     result = run([tmp_path / "solver"], tmp_path, env=EMULATED)
     assert_agree(result.stdout, reference_output("main.c", tmp_path))
     assert result.stderr.count("gpu: launch") >= 40 and sum(size for _, size in copies(result)) < 8 * 800_000
+
+
+NESTED = """
+program nested
+  real :: x(4)
+  read *, n
+  do concurrent(j=1:n)
+    block
+      real :: b(2000)
+      call fill(b, j)
+      x(j) = b(7)
+    end block
+  end do
+  print *, x(:n)
+contains
+  pure recursive subroutine fill(b, j)
+    real, intent(out) :: b(2000)
+    integer, intent(in) :: j
+    do concurrent(i=1:2000)
+      b(i) = i + j
+    end do
+    if (j < 0) call fill(b, -j)
+  end subroutine
+end
+"""
+
+
+def test_a_short_loop_of_the_hosts_threads_launches_nothing(tmp_path):
+    build(tmp_path, "main.f90", "--target", "gpu", "-o", "nested", main_f90=NESTED)
+    result = run([tmp_path / "nested"], tmp_path, env=EMULATED, stdin="1")
+    assert float(result.stdout) == 8 and "the host's threads are at work" in result.stderr

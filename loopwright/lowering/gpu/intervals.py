@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.linear import integer_range, is_exact, structure_of
 from loopwright.dialects import prog
-from loopwright.lowering.gpu.uses import has_no_size, is_inside, presence_tests
+from loopwright.lowering.gpu.uses import guarded, has_no_size, is_inside, presence_tests
 
 _FARTHEST = 1 << 36
 """Stands for no bound, and can still be multiplied by a stride."""
@@ -107,9 +107,12 @@ class Intervals:
         least, most = integer_range(value.type)
         return Interval(self._number(max(least, -_FARTHEST)), self._number(min(most, _FARTHEST)))
 
-    def _point(self, key: Hashable, value: Callable[[], SSAValue]) -> Interval:
+    def _point(self, key: Hashable, place: SSAValue, value: Callable[[], SSAValue]) -> Interval:
+        """Zero if the place does not exist, and so is not used either."""
         if ("point", key) not in self._known:
-            self._known["point", key] = Interval(*[self.builder.convert(value(), i64)] * 2)
+            tests = presence_tests(self.builder, place)
+            found = guarded(self.builder, tests, i64, lambda: [self.builder.convert(value(), i64)])
+            self._known["point", key] = Interval(found, found)
         return self._known["point", key]
 
     # Expressions
@@ -196,7 +199,7 @@ class Intervals:
                 return self._of_counter(op)
             op = op.parent_op()
         if self._is_at_hand(place) and not self.may_change(place):
-            return self._point(structure_of(place), lambda: self.builder.load(self.builder.copy(place)))
+            return self._point(structure_of(place), place, lambda: self.builder.load(self.builder.copy(place)))
         variable = place.owner
         if not isinstance(variable, prog.VariableOp) or not (is_inside(place, self.root) or self._is_private(place)):
             raise Unbounded
@@ -228,8 +231,19 @@ class Intervals:
         op = place.owner
         if isinstance(op, prog.ComponentOp | prog.NameOp) and len(op.operands) == 1:
             return self._is_at_hand(op.base)
+        if isinstance(op, prog.ElementOp) and isinstance(prog.content_of(place), prog.RecordType):
+            return not has_no_size(op.base) and self._is_at_hand(op.base) and all(map(self._is_steady, op.subscripts))
         is_outside = isinstance(op, prog.Declaration) and not is_inside(place, self.root)
         return is_outside and not presence_tests(self.builder, place)
+
+    def _is_steady(self, subscript: SSAValue) -> bool:
+        op = subscript.owner
+        if isinstance(op, prog.LoadOp):
+            is_variable = isinstance(op.place.owner, prog.VariableOp)
+            return is_variable and self._is_at_hand(op.place) and not self.may_change(op.place)
+        if isinstance(op, prog.ApplyOp):
+            return op.function.data in ("convert", "add", "sub") and all(map(self._is_steady, op.operands))
+        return isinstance(op, prog.ConstantOp)
 
     def _actuals(self, variable: prog.VariableOp) -> list[tuple[prog.CallOp, SSAValue]]:
         """For a dummy argument of a procedure within the construct."""
@@ -244,7 +258,7 @@ class Intervals:
         box = op.base if isinstance(op, prog.DerefOp) else array
         if self._is_at_hand(box) and not (isinstance(prog.content_of(box), prog.BoxType) and self.may_change(box)):
             key = (what, structure_of(box), dimension)
-            return self._point(key, lambda: builder.inquire(prog.Inquiry(what), builder.copy(array), dimension))
+            return self._point(key, box, lambda: builder.inquire(prog.Inquiry(what), builder.copy(array), dimension))
         if what != prog.Inquiry.EXTENT or not is_inside(array, self.root):
             raise Unbounded
         most: Iterable[SSAValue] = ()

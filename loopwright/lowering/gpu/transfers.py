@@ -272,6 +272,8 @@ class _Procedure:
         if not loops[-1].has("on_host"):
             loops[-1].add_flags("on_host")
             _state(prog.Builder.before(loops[-1]), Intent.ALL)
+            if loops[-1] in self.busy:
+                _forbid_launches(loops[-1])
 
     def _explain(self, op: Operation, place: SSAValue, intent: Intent) -> None:
         """Says nothing of the loops that only run instead of a kernel."""
@@ -334,6 +336,13 @@ class _Procedure:
 def _state(builder: prog.Builder, intent: Intent, place: SSAValue | None = None) -> None:
     with builder.statement():
         builder.add(HostOp(intent, place))
+
+
+def _forbid_launches(loop: prog.LoopOp) -> None:
+    """The runtime would notice threads by itself, but a short loop starts none."""
+    for builder, change in ((prog.Builder.before(loop), 1), (prog.Builder.after(loop), -1)):
+        with builder.statement():
+            builder.call("lw_gpu_calls_count_shared_loops", builder.constant(change), flags=["infallible"])
 
 
 def _is_c_string_literal(root: SSAValue) -> bool:

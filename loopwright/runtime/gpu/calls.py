@@ -17,6 +17,8 @@ listed: Pointer[Address] = buffer(Address, SLOTS)
 listed_count: int = 0
 announced: Address = thread_local(NULL)
 foreign_callers: int = thread_local(0)
+shared_loops: int = thread_local(0)
+"""Those under way that are compiled for the host's threads, and so never ask for an array."""
 
 
 def _slot_of(procedure: Address) -> int:
@@ -54,3 +56,8 @@ def leave(is_foreign: int) -> None:
     if is_foreign:
         foreign_callers -= 1
         mirrors.release_all()
+
+
+def count_shared_loops(change: int) -> None:
+    global shared_loops
+    shared_loops += change

@@ -104,7 +104,7 @@ def _is_loose(argument: Argument) -> bool:
 
 def _why_not(work: int) -> str:
     """Why the host should do the work, if it should."""
-    if omp_get_level():
+    if omp_get_level() or calls.shared_loops:
         return "the host's threads are at work"
     is_on_device = False
     for index in range(own.count):
