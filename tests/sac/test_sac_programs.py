@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from generators import with_loops
 from programs import assert_agree, loopwright, run
 
 from loopwright.cli.options import parse
@@ -100,6 +101,13 @@ def test_a_tail_recursion_needs_no_stack(tmp_path):
     text = "int down(int n, int sum) { return n == 0 ? sum : down(n - 1, (sum + n) % 7); }\n"
     program = built(written(f"{HEAD}{text}int main() {{ return down(hidden(20000002), 0); }}", tmp_path), tmp_path)
     assert run([program], tmp_path, check=False).returncode == 20000002 * 20000003 // 2 % 7
+
+
+def test_masked_moves_of_unknown_size_reach_machine_code(tmp_path):
+    """LLVM's pass against blocked store forwarding aborted on this one."""
+    text, expected = with_loops.routine("routine_5", 2054, "routine_5")
+    source = written(f"{with_loops.PRELUDE}{text}int main() {{ routine_5(); return 0; }}", tmp_path)
+    assert run([built(source, tmp_path)], tmp_path).stdout == f"{expected}\n"
 
 
 def run_mutc(folder, threads, families):
