@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP, cycles_of
 from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.extents import constant_trips, depth_of
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 
@@ -94,7 +95,7 @@ class _Finder:
             return _decline(loop, "taken loop by loop, because it is too deep to analyse as a whole")
         if not any(isinstance(op, prog.ElementOp | prog.CallOp) for op in ops) and len(ops) < 30:
             return _decline(loop, "left to LLVM, because it is small and touches no array")
-        if len(loops) > 1 and any(isinstance(op, prog.PointOp) for op in ops):
+        if len(loops) > 1 and (any(isinstance(op, prog.PointOp) for op in ops) or _only_repeats(loop, ops)):
             return _decline(loop, "taken loop by loop, because it moves a pointer or an allocation")
         has_calls = any(isinstance(op, prog.CallOp | prog.WhileOp) for op in ops)
         if not has_calls and _iterations_of(loop) < _LEAST_ITERATIONS:
@@ -115,6 +116,17 @@ def _decline(loop: prog.LoopOp, reason: str) -> bool:
     if prog.settings_of(loop).explain:
         prog.remark(loop, "decision", reason)
     return False
+
+
+def _only_repeats(loop: prog.LoopOp, ops: list[Operation]) -> bool:
+    """Whether it is a loop over time that makes its work arrays anew, which would hide its inner loops from threads."""
+    makes_arrays = any(isinstance(op, prog.AllocateOp) and op.has("fresh") for op in ops)
+    subscripts = (each for op in ops if isinstance(op, prog.ElementOp) for each in op.subscripts)
+    return (
+        makes_arrays
+        and not loop.has("independent")
+        and not any(linear_form(each).coefficient(loop.counter) for each in subscripts)
+    )
 
 
 def _pairs_of_accesses(effects: Effects) -> int:

@@ -53,6 +53,11 @@ class HoistChecksPass(ModulePass):
                 hoister.hoist_requirement(statement)
             elif isinstance(check := statement.regions[0].block.last_op, withloop.CheckOp):
                 hoister.settle(check)
+        for statement in (each for each in prog.statements_in(op) if is_failure(each)):
+            # A check that stays must not keep the cells of an array from threads.
+            for loop in ancestors(statement):
+                if isinstance(loop, prog.LoopOp) and loop.has(withloop.AXIS) and not loop.has("reassociate"):
+                    loop.add_flags("independent")
 
 
 class _Hoister:

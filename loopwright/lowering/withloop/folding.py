@@ -204,6 +204,8 @@ def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
                 return False
         if (len(reading.choices) > 1 or pieces & dear) and not _reads_once(reading.first, producer):
             return False
+        if any(_would_lose_tiles(piece, reading.first) for piece in pieces & dear):
+            return False
         for work in {piece.generator if _shared_statements(piece) else piece.put for piece in pieces & dear}:
             runs[work].append(reading)
     sizes = {each: sum(1 for _ in prog.walk(each)) for each in {piece.generator for piece in dear}}
@@ -213,6 +215,13 @@ def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
             _are_apart(producer, *pair) for each in runs.values() for pair in combinations(each, 2)
         )
     return all(size <= _LARGEST_BODY for size in sizes.values())
+
+
+def _would_lose_tiles(piece: Piece, selection: withloop.SelectOp) -> bool:
+    """Whether a product of matrices would be computed a row at a time."""
+    around = [op for op in ancestors(selection) if is_loop(op) and not op.is_ancestor(piece.generator)]
+    is_product = len(piece.generator.counters) > 1 and any(map(is_loop, prog.statements_in(piece.generator)))
+    return is_product and len(around) > 1
 
 
 def _are_apart(producer: withloop.WithOp, one: _Reading, other: _Reading) -> bool:
@@ -251,13 +260,16 @@ def _is_free(part: Term) -> bool:
 
 
 def _reads_once(selection: withloop.SelectOp, producer: withloop.WithOp) -> bool:
-    """Whether the index moves with every loop that the selection is in and the producer is not."""
+    """Whether the index moves with every loop that the selection is in and the producer is not.
+
+    Those must be generators, since in the program's own loop the work might lose its vectors and threads.
+    """
     parts = [part for each in index_of(selection) for part in terms.linear(each)[0]]
     used = {each for part in parts if part.function in ("load", "wrap", "div") for each in terms.variables_of(part)}
     for op in ancestors(selection):
         if op.is_ancestor(producer):
             break
-        if is_loop(op) and (isinstance(op, prog.WhileOp) or not used.issuperset(op.operands)):
+        if is_loop(op) and (not isinstance(op, withloop.GeneratorOp) or not used.issuperset(op.operands)):
             return False
     return True
 
