@@ -271,7 +271,7 @@ def choice(condition: Condition, then: Expr, otherwise: Expr) -> Expr:
 def cases_of(expression: Expr | None) -> list[tuple[Condition, Expr]] | None:
     """The affine values that an expression with choices takes, each with when it does. None if it has others."""
     if expression is None or expression.is_affine:
-        return expression and [(TRUE, expression)]
+        return None if expression is None else [(TRUE, expression)]
     for atoms, by in expression.terms.items():
         if len(atoms) == 1 and isinstance(atom := atoms[0], Choice) and atom.condition.is_affine:
             rest = expression - symbol(atom) * by

@@ -63,8 +63,8 @@ class _Finder:
                 outermost = [op.location for op in region]
                 for hidden, is_threaded in schedule_nest(region, self.callees, has_threads):
                     # Its bounds changed in the nest around it, but it may still be a grid by itself.
-                    is_inner = isinstance(hidden, prog.LoopOp) and hidden.location not in outermost
-                    if self.is_for_gpu and is_inner and not is_threaded and self._is_nest(hidden):
+                    may_be_grid = self.is_for_gpu and not is_threaded and hidden.location not in outermost
+                    if may_be_grid and isinstance(hidden, prog.LoopOp) and self._is_nest(hidden):
                         pending.append([hidden])
                     else:
                         self._descend(hidden, is_threaded)

@@ -33,7 +33,7 @@ prog.statement {
 
 // -----
 
-// CHECK:      // -----
+// CHECK:      {{// -+$}}
 // CHECK-NEXT: builtin.module
 // ABSENT: xopt.mlir:39:4: error: the expected error did not appear
 // expected-error {{anything}}
