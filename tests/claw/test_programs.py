@@ -22,7 +22,8 @@ def test_source(program, target, tmp_path):
 
 
 @pytest.mark.parametrize("flags", ["--target gpu --directive openmp", "--target none"])
-def test_other_targets(flags, tmp_path):
+def test_other_targets(flags, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOPWRIGHT_GPU", "emulate")
     expected = reference_output(COLUMNS, tmp_path)
     assert_agree(translated_output(COLUMNS, tmp_path, *flags.split()), expected)
     assert_agree(native_output(COLUMNS, tmp_path, *flags.split()), expected)

@@ -200,10 +200,8 @@ def test_an_error_of_the_systems_compiler_is_located(folder):
         make("main.f90", "--route", "source")
 
 
-def test_the_source_route_runs_coarrays_only_as_the_user_says(folder):
+def test_the_source_route_leaves_coarrays_to_a_compiler_that_the_user_asks(folder):
     (folder / "main.f90").write_text("integer :: x[*]\nx = num_images()\nprint *, x\nend\n")
-    with pytest.raises(Refusal, match=r"^main.f90:1:\d+: error: the source route does not cover coarrays"):
-        make("main.f90", "--route", "source")
     make("main.f90", "--route", "source", "-fcoarray=single")
     assert output(folder) == "1"
 

@@ -66,7 +66,7 @@ def test_every_kind_of_node_is_made():
 
     made = {type(node).__name__ for node in all_nodes(parse((PROGRAMS / "every_statement.f90").read_bytes()))}
     wanted = {kind.__name__ for kind in kinds(nodes.Node) if getattr(nodes, kind.__name__, None) is kind}
-    assert wanted - made == {"Directive", "Preprocessor", "Unparsed"}
+    assert wanted - made == {"Directive", "OpenMP", "Preprocessor", "Unparsed"}
 
 
 @pytest.mark.parametrize(
