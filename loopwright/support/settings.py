@@ -61,6 +61,11 @@ class Settings:
     l2_bytes: int = 512 << 10
     l3_bytes: int = 8 << 20
 
+    @property
+    def has_cheap_masks(self) -> bool:
+        """AVX-512 has registers for them, and shuffles across whole vectors."""
+        return self.vector_bytes >= 64
+
 
 class Entry(NamedTuple):
     """A function that a host will call, and the type and rank of each argument."""

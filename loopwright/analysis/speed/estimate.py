@@ -222,7 +222,7 @@ class _Placed:
             cycles, row_users = _STALL if is_read_back else 3 * _WHOLE_VECTOR[reference.writes], self.vectors
         else:
             window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
-            if reference.writes and self.schedule.nest.settings.vector_bytes < 64:
+            if reference.writes and not self.schedule.nest.settings.has_cheap_masks:
                 # Narrow shuffles store a row in small pieces.
                 window = min(window, self.lanes)
             each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / (window if is_straight(self.statement) else 1)

@@ -126,7 +126,7 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
     if _overwrites_itself(schedule, band) or _would_round_apart(schedule, band):
         return []
     # Without mask registers, LLVM packs and unpacks a mask that spans two or four registers, but splits one of three.
-    has_dear_masks = schedule.nest.settings.vector_bytes < 64 and any(map(_has_branches, band.statements))
+    has_dear_masks = not schedule.nest.settings.has_cheap_masks and any(map(_has_branches, band.statements))
     return [
         lanes * count
         for count in ((1, 3) if has_dear_masks else (1, 2, 4))

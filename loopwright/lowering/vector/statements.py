@@ -164,7 +164,7 @@ class Statements:
     @contextmanager
     def _blended(self, op: Operation) -> Iterator[None]:
         context, builder = self.context, self.builder
-        is_open = isinstance(op, prog.IfOp) and self.tail is None and not self.masks and not context.has_cheap_masks
+        is_open = self.tail is None and not self.masks and not context.has_cheap_masks
         blends = blends_in(op, context) if is_open and isinstance(op, prog.IfOp) else []
         variables = [builder.temporary("blend", partial(self._loaded, each.place)) for each in blends]
         for blend, variable in zip(blends, variables, strict=True):

@@ -25,8 +25,8 @@ from loopwright.lowering.vector.expressions import Expressions
 from loopwright.lowering.vector.repeats import dummies_to_compare, is_repeatable
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
+from loopwright.support.settings import Settings
 
-_CACHE_LINE = 64
 _TINY = 5
 _VECTORS_WORTH_ALIGNING = 4
 _CYCLES_THAT_HIDE_A_MASK = 16
@@ -44,25 +44,25 @@ class VectorizePass(ModulePass):
     name = "vectorize"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        register = prog.settings_of(op).vector_bytes
+        settings = prog.settings_of(op)
         for loop in prog.statements_in(op):
             if isinstance(loop, prog.LoopOp) and loop.width is not None and loop.width.data > 1:
                 try:
-                    _VectorLoop(loop, loop.width.data, register).build()
+                    _VectorLoop(loop, loop.width.data, settings).build()
                 except NotVectorisable as reason:
                     loop.set(width=None)
                     prog.remark(loop, "decision", f"this loop stays scalar after all: {reason}")
 
 
 class _VectorLoop:
-    def __init__(self, loop: prog.LoopOp, width: int, register: int) -> None:
+    def __init__(self, loop: prog.LoopOp, width: int, settings: Settings) -> None:
         self.loop = loop
         self.width = width
         self.shapes = Shapes(loop)
         self.builder = prog.Builder.before(loop)
-        self.register = register
+        self.register = settings.vector_bytes
         """In bytes."""
-        self.cheap_masks = register >= _CACHE_LINE
+        self.cheap_masks = settings.has_cheap_masks
         self.lasting = [variable for variable, way in loop.sharings.items() if way is not prog.Sharing.PRIVATE]
         if not all(fits_a_lane(prog.content_of(variable)) for variable in self.lasting):
             raise NotVectorisable("an array or record is shared among its iterations")
