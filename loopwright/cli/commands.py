@@ -61,12 +61,13 @@ def _run(command: Command) -> int:
 
 def _explain(command: Command) -> int:
     from loopwright.driver.explaining import entries, page, text
-    from loopwright.support.files import protect_inputs, write_whole
+    from loopwright.driver.inputs import protect_sources
+    from loopwright.support.files import write_whole
 
     request, flags = command.request, command.flags
     if flags.html or request.output:
         output = request.output or Path(request.inputs[0].with_suffix(".html").name)
-        protect_inputs([output], request.inputs)
+        protect_sources([output], request)
         write_whole(output, page.page(entries.Explanation(request, has_pictures=True)))
         print(f"wrote {output}", file=sys.stderr)
         return 0
@@ -100,12 +101,15 @@ def _verify(command: Command) -> int:
 
 
 def _tune(command: Command) -> int:
+    from loopwright.driver.inputs import protect_sources
     from loopwright.driver.tuning.search import tune
-    from loopwright.support.files import protect_inputs, write_whole
+    from loopwright.support.files import write_all
     from loopwright.support.source import read_bytes
 
     request, flags = command.request, command.flags
-    protect_inputs([request.output] if request.output else [], request.inputs)
+    outputs = {path: path.with_suffix(f".tuned{path.suffix}") for path in request.inputs if not flags.in_place}
+    outputs = {request.inputs[0]: request.output} if request.output else outputs
+    protect_sources(list(outputs.values()), request, *filter(None, [flags.input]))
     if not os.access(folder := (request.output or request.inputs[0]).parent, os.W_OK):
         raise Refusal("cannot-write", None, f"cannot write in {folder}", help="choose another place with -o")
     tuned = tune(request, _trial(command), flags.time_limit, partial(print, file=sys.stderr))
@@ -118,9 +122,9 @@ def _tune(command: Command) -> int:
         hint = "; with --no-auto, `tune` writes the best even so" if request.settings.auto else ""
         print(f"no directives that were tried beat the program as it is{hint}")
     unchanged = {request.inputs[0]: read_bytes(request.inputs[0])} if request.output else {}
-    for path, content in (tuned.texts or unchanged).items():
-        output = request.output or (path if flags.in_place else path.with_suffix(f".tuned{path.suffix}"))
-        write_whole(output, content)
+    files = {outputs.get(path, path): content for path, content in (tuned.texts or unchanged).items()}
+    write_all(files)
+    for output in files:
         print(f"wrote {output}")
     return 0
 

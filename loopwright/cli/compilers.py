@@ -49,18 +49,18 @@ It also takes the flags that `loopwright build --help` lists under "optimising",
 
 
 def fortran() -> NoReturn:
-    exit_after(partial(_compile, "FC"))
+    exit_after(partial(stand_in_for, "FC"))
 
 
 def c() -> NoReturn:
-    exit_after(partial(_compile, "CC"))
+    exit_after(partial(stand_in_for, "CC"))
 
 
 def cplusplus() -> NoReturn:
-    exit_after(partial(_compile, "CXX"))
+    exit_after(partial(stand_in_for, "CXX"))
 
 
-def _compile(compiler: str) -> int:
+def stand_in_for(compiler: str) -> int:
     if sys.argv[1:] == ["--help"]:
         print(_HELP.format(own=Path(sys.argv[0]).name, variable=compiler))
         return 0

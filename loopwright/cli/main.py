@@ -12,10 +12,10 @@ from loopwright.cli.options import parse
 
 
 def main() -> NoReturn:
-    exit_after(lambda: _dispatch(sys.argv[1:]))
+    exit_after(lambda: dispatch(sys.argv[1:]))
 
 
-def _dispatch(arguments: list[str]) -> int:
+def dispatch(arguments: list[str]) -> int:
     if arguments[:1] in (["clawfc"], ["sac2c"], ["prif"]):
         return int(resolve_name(f"loopwright.cli.{arguments[0]}:main")(arguments[1:]))
     command = parse(arguments)

@@ -20,11 +20,13 @@ from loopwright.cli.expectations import mismatches, remarks_in
 from loopwright.cli.reporting import Reporter
 from loopwright.dialects import prog
 from loopwright.driver import languages, registry
+from loopwright.driver.inputs import protect_sources
 from loopwright.driver.ir_text import check_ir, parse_ir, print_ir
 from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes
 from loopwright.driver.remarks import Remark, take_remarks
+from loopwright.driver.request import Request
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import protect_inputs, write_whole
+from loopwright.support.files import write_whole
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
@@ -103,6 +105,11 @@ def _parts(file: SourceFile) -> Iterator[SourceFile]:
         lines += content.count(b"\n")
 
 
+def _reading(options: argparse.Namespace) -> Reading:
+    folders, flags = tuple(options.includes), tuple(options.host_flags)
+    return Reading(tuple(options.defines), folders, host_flags=flags, model_file=options.model_config)
+
+
 def _compile(file: SourceFile, options: argparse.Namespace, remarks: list[Remark]) -> bytes:
     def observe(done: ModulePass, module: ModuleOp, seconds: float) -> None:
         remarks.extend(take_remarks(module))
@@ -117,9 +124,7 @@ def _compile(file: SourceFile, options: argparse.Namespace, remarks: list[Remark
     to_source = options.target not in ("ir", "llvm", "ptx") or "to-source" in options.passes
     if languages.language_of(file.path):
         settings = _changed(Settings(output="source", auto=False) if to_source else Settings(), options.set)
-        folders, flags = tuple(options.includes), tuple(options.host_flags)
-        reading = Reading(tuple(options.defines), folders, host_flags=flags, model_file=options.model_config)
-        module = languages.read(file, settings, reading)
+        module = languages.read(file, settings, _reading(options))
         remarks.extend(take_remarks(module))
         check_ir(module)
     else:
@@ -133,7 +138,7 @@ def _compile(file: SourceFile, options: argparse.Namespace, remarks: list[Remark
 
 def _run(options: argparse.Namespace) -> int:
     file = SourceFile("<stdin>", sys.stdin.buffer.read()) if options.file == "-" else SourceFile.read(options.file)
-    protect_inputs([options.output] if options.output else [], [Path(file.path)])
+    protect_sources([options.output] if options.output else [], Request((Path(file.path),), reading=_reading(options)))
     outputs = []
     failed = False
     for part in _parts(file) if options.split_input_file else [file]:

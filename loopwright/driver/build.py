@@ -15,13 +15,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol, cast
 
+from loopwright.driver.inputs import named_files, protect_sources
 from loopwright.driver.languages import language_of, unknown_language
 from loopwright.driver.linking import is_linker_input, link
 from loopwright.driver.machine import with_machine
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import protect_inputs, write_whole
+from loopwright.support.files import protect_inputs, write_all, writing
 from loopwright.support.limits import with_deep_stack
+from loopwright.support.source import read_bytes
+
+_ELF = b"\x7fELF"
 
 
 class _LanguageDriver(Protocol):
@@ -39,24 +43,30 @@ def build(request: Request) -> list[Path]:
     products = list(outputs.values()) or [linked]
     rules = {each: request.dependency_file or each.with_suffix(".d") for each in products if request.write_dependencies}
     written = [*products, *dict.fromkeys(rules.values())]
-    protect_inputs(written, request.inputs)
+    protect_inputs(written, named_files(request))
+    refuse_source_names(products)
     request, groups = _for_native_code(request), _by_language(sources)
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         results = _compile(groups, request, scratch)
-        dependencies = list(dict.fromkeys([*(path for each in results for path in each.dependencies), *given]))
-        protect_inputs(written, dependencies)
+        read = list(dict.fromkeys([*(path for each in results for path in each.dependencies), *named_files(request)]))
+        files = {path: content for each in results for path, content in each.by_products.items()}
+        protect_inputs(written, read)
+        files |= {rule: make_rule(output, read) for output, rule in rules.items()}
         if request.product == "object":
             for paths, compiled in zip(groups.values(), results, strict=True):
-                for path, made in zip(paths, compiled.objects, strict=True):
-                    write_whole(outputs[path], made.read_bytes())
-        else:
-            link(results, given, linked, request)
-    for compiled in results:
-        for path, content in compiled.by_products.items():
-            write_whole(path, content)
-    for output, rule in rules.items():
-        write_whole(rule, make_rule(output, dependencies))
-    return dependencies
+                files |= {outputs[path]: made.read_bytes() for path, made in zip(paths, compiled.objects, strict=True)}
+        with writing(files):
+            if request.product != "object":
+                link(results, given, linked, request)
+    return read
+
+
+def refuse_source_names(products: Iterable[Path]) -> None:
+    """`-o *.f90` names the first source file as the output, and not as an input."""
+    for path in products:
+        if language_of(path) and path.is_file() and read_bytes(path, len(_ELF)) != _ELF:
+            text = f"the output {path} would overwrite a source file"
+            raise Refusal("output-is-input", None, text, help="give the output's own name after -o")
 
 
 def compile_only(request: Request) -> None:
@@ -77,13 +87,11 @@ def translate(request: Request) -> None:
         raise Refusal("bad-option", None, "several files need a folder: give -o FOLDER" if inputs else "no input files")
     to_folder = output is not None and (is_tree or output.is_dir())
     outputs = _mirrored(inputs, output) if output and to_folder else dict.fromkeys(inputs, output)
-    protect_inputs([path for path in outputs.values() if path], [*inputs, *filter(None, [request.reading.model_file])])
+    protect_sources([path for path in outputs.values() if path], request)
     texts = translations(request)
-    for path in inputs:
-        if (destination := outputs[path]) is None:
-            sys.stdout.buffer.write(texts[path])
-        else:
-            write_whole(destination, texts[path], make_folder=to_folder)
+    write_all({to: texts[path] for path, to in outputs.items() if to}, make_folder=to_folder)
+    if output is None:
+        sys.stdout.buffer.write(texts[inputs[0]])
 
 
 def translations(request: Request) -> dict[Path, bytes]:

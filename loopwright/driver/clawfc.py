@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loopwright.driver.build import make_rule, translations
+from loopwright.driver.inputs import named_files, protect_sources
 from loopwright.driver.languages import language_of
 from loopwright.driver.remarks import Remark
 from loopwright.driver.request import Request
@@ -19,7 +20,7 @@ from loopwright.frontends.fortran.syntax.malformed import Malformed
 from loopwright.frontends.fortran.syntax.options import options_for
 from loopwright.frontends.fortran.syntax.preprocessor import Preprocessor
 from loopwright.support.diagnostics import Note, Position, Refusal
-from loopwright.support.files import protect_inputs, write_whole
+from loopwright.support.files import write_all, write_whole
 from loopwright.support.source import SourceFile, read_bytes
 
 _USE = re.compile(rb"^[ \t]*use\b[ \t]*(?:,[ \t]*non_intrinsic[ \t]*)?(?:::)?[ \t]*(\w+)", re.IGNORECASE | re.MULTILINE)
@@ -30,23 +31,22 @@ def translate_as_claw(
     request: Request, outputs: Mapping[Path, Path | None], *, preprocess: bool, find_sources: bool
 ) -> None:
     """An input without an output goes to standard output."""
-    protect_inputs([path for path in outputs.values() if path], request.inputs)
+    products = {path: output for path, output in outputs.items() if output}
+    rules = {output: output.with_suffix(".d") for output in products.values() if request.write_dependencies}
+    written = [*products.values(), *rules.values()]
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         files = _Files(request, Path(scratch), preprocess)
         copies = {path: files.add(path) for path in request.inputs}
         needed = [files.add(path) for path in files.sources_of_modules()] if find_sources else []
+        read = list(dict.fromkeys([*files.read, *named_files(request)]))
+        protect_sources(written, replace(request, inputs=tuple(read)))
         try:
             texts = translations(replace(request, inputs=(*needed, *copies.values()), report=files.report))
         except Refusal as refusal:
             raise files.located(refusal) from None
-    protect_inputs([path for path in outputs.values() if path], files.read)
-    for path, output in outputs.items():
-        if output is None:
-            sys.stdout.buffer.write(texts[copies[path]])
-            continue
-        write_whole(output, texts[copies[path]], make_folder=True)
-        if request.write_dependencies:
-            write_whole(output.with_suffix(".d"), make_rule(output, list(dict.fromkeys(files.read))))
+    contents = {output: texts[copies[path]] for path, output in products.items()}
+    write_all(contents | {rule: make_rule(output, read) for output, rule in rules.items()}, make_folder=True)
+    sys.stdout.buffer.writelines(texts[copies[path]] for path in outputs if path not in products)
 
 
 def _names(pattern: re.Pattern[bytes], content: bytes) -> set[str]:

@@ -131,7 +131,16 @@ class _FileBuild:
         return copy, [*flags, "-include", header, "-iquote", self.path.parent]
 
     def _compile_rest(self, source: Path, flags: list[str | Path]) -> str:
-        rules: list[str | Path] = ["-MMD", "-MT", "rest", "-MF", self.folder / "rest.d"]
+        has_own_system_folders = any(
+            flag.startswith(("-isystem", "-idirafter")) for flag in self.request.reading.host_flags
+        )
+        rules: list[str | Path] = [
+            "-MD" if has_own_system_folders else "-MMD",
+            "-MT",
+            "rest",
+            "-MF",
+            self.folder / "rest.d",
+        ]
         return run_host(
             self.compiler, [*flags, *host_flags(self.request), *rules, "-c", source, "-o", self.folder / "rest.o"]
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from loopwright.driver.build import build, make_rule
+from loopwright.driver.build import build, make_rule, refuse_source_names
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.linking import link
@@ -18,7 +18,7 @@ from loopwright.driver.request import Compiled, Request
 from loopwright.driver.runtime_library import objects_for
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.files import protect_inputs, write_whole
+from loopwright.support.files import protect_inputs, write_all, write_whole, writing
 from loopwright.support.source import read_bytes
 
 _FOR_THE_HOST = (".s", ".S", ".sx", ".i", ".ii")
@@ -61,19 +61,19 @@ def carry_out(call: Invocation) -> None:
     if call.links:
         output = call.output or Path("a.out")
         protect_inputs([output], inputs)
+        refuse_source_names([output])
         with TemporaryDirectory(prefix="loopwright-") as scratch:
             objects = {source: Path(scratch, f"{index}.o") for index, source in enumerate(sources)}
             read = [path for source in sources for path in _compile(source, objects[source], call)]
-            _link(
-                [objects.get(each, each) if isinstance(each, Path) else each for each in call.link_line], output, call
-            )
-        _write_rules(call.rules if sources else None, output, read)
+            line = [objects.get(each, each) if isinstance(each, Path) else each for each in call.link_line]
+            with writing(_rule_files(call.rules if sources else None, output, read, inputs)):
+                _link(line, output, call)
     elif not sources or (call.output and len(sources) > 1):
         raise Refusal("bad-option", None, "-c needs a source file, and with -o exactly one")
     else:
         for source in sources:
             output = call.output or Path(source.with_suffix(".o").name)
-            _write_rules(call.rules, output, _compile(source, output, call))
+            write_all(_rule_files(call.rules, output, _compile(source, output, call), inputs))
 
 
 def _compile(source: Path, output: Path, call: Invocation) -> list[Path]:
@@ -104,16 +104,18 @@ def _write_module_files(request: Request) -> None:
                 write_whole(path, content)
 
 
-def _write_rules(rules: Rules | None, output: Path, read: Sequence[Path]) -> None:
+def _rule_files(rules: Rules | None, output: Path, read: Sequence[Path], inputs: Sequence[Path]) -> dict[Path, bytes]:
+    files = [] if rules is None else [rules.file or output.with_suffix(".d")]
+    protect_inputs([output, *files], [*inputs, *read])
     if rules is None:
-        return
+        return {}
     targets = [
         make_rule(each, []).removesuffix(b":\n") if isinstance(each, Path) else os.fsencode(each)
         for each in rules.targets or [output]
     ]
     needed = make_rule(Path("target"), read).removeprefix(b"target")
     empty = [make_rule(path, []) for path in read[1:] if rules.has_empty_rules]
-    write_whole(rules.file or output.with_suffix(".d"), b"".join([b" ".join(targets), needed, *empty]))
+    return {files[0]: b"".join([b" ".join(targets), needed, *empty])}
 
 
 def _link(line: Sequence[str | Path], output: Path, call: Invocation) -> None:

@@ -22,7 +22,7 @@ from loopwright.driver.pipelines import PIPELINES
 from loopwright.driver.registry import stage_passes, stage_target
 from loopwright.driver.request import Compiled, Request
 from loopwright.frontends.fortran import flags
-from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
+from loopwright.support.cache import cache_folder, digest, installation, load_entry, store_entry
 from loopwright.support.diagnostics import NotCovered, Refusal
 from loopwright.support.files import write_whole
 from loopwright.support.source import read_bytes
@@ -140,7 +140,7 @@ class _CacheEntry:
         self.path = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), options, sys.version)
         also_read = [*summaries.read_by(file), *filter(None, [reading.model_file])]
         sources = (text for each in (file.source, *file.included) for text in (each.path, each.content))
-        self.key = digest(compiler_version(), *sources, *map(read_bytes, also_read))
+        self.key = digest(installation(), *sources, *map(read_bytes, also_read))
 
     def load(self) -> _Built | None:
         if (entry := load_entry(self.path)) is None:

@@ -4,67 +4,70 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import time
 
 from loopwright.driver.machine import host_fingerprint
 from loopwright.driver.request import Request
-from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
+from loopwright.support.cache import cache_folder, digest, installation, load_entry, mark_used, store_entry
 
-_KEPT_SECONDS = 14 * 24 * 3600
 _ENVIRONMENT = ("CC", "CXX", "FC", "MPICC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+_USUAL_TOOLS = ("cc", "c++", "gfortran", "mpicc")
 
 
 def cached_program(request: Request) -> Path:
     """The executable for this request. Each request has one record, of its newest build and what that read."""
-    folder = cache_folder("programs")
     environment = [os.environ.get(name, "") for name in _ENVIRONMENT]
-    record = (
-        folder / f"{digest(compiler_version(), host_fingerprint(), str(Path.cwd()), repr(request), *environment)}.json"
-    )
+    key = digest(installation(), host_fingerprint(), str(Path.cwd()), repr(request), *environment, *_tools())
+    record = cache_folder("programs") / f"{key}.json"
     program, notes = _recorded(record) or _build(request, record)
     for note in notes:
         request.report(note)
     return program
 
 
+def _tools() -> list[str]:
+    """Where the system's compilers are, which `module load` changes."""
+    names = [*_USUAL_TOOLS, *(word for name in _ENVIRONMENT[:4] for word in os.environ.get(name, "").split()[:1])]
+    found = ((f"{folder}/{name}" for folder in os.get_exec_path()) for name in names)
+    return [next((os.path.realpath(each) for each in paths if os.access(each, os.X_OK)), "") for paths in found]
+
+
 def _recorded(record: Path) -> tuple[Path, list[str]] | None:
     if (entry := load_entry(record)) is None:
         return None
     stored = json.loads(entry)
-    program = record.with_name(stored["program"])
+    mark_used(program := record.with_name(stored["program"]))
     stamps = {**stored["dependencies"], str(program): stored["program"]}
-    try:
-        return (program, stored["notes"]) if all(_stamp(Path(path)) == stamps[path] for path in stamps) else None
-    except OSError:
-        return None
+    return (program, stored["notes"]) if all(_stamp(Path(path)) == stamps[path] for path in stamps) else None
 
 
 def _build(request: Request, record: Path) -> tuple[Path, list[str]]:
+    from tempfile import TemporaryDirectory
+
     from loopwright.driver.build import build
 
     notes: list[str] = []
     # Taken first, so that an edit during the build is seen by the next run.
-    before = {path: _stamp(path) for path in request.inputs if path.is_file()}
+    before = {path: _stamp(path) for path in request.inputs}
     with TemporaryDirectory(dir=record.parent) as scratch:
-        built = Path(scratch, "program")
+        built, start = Path(scratch, "program"), Path(scratch).stat().st_mtime_ns
         read = build(replace(request, output=built, report=lambda note: notes.append(str(note))))
+        end = built.stat().st_mtime_ns
         program = built.replace(record.with_name(_stamp(built)))
-    stamps = {str(path): before.get(path) or _stamp(path) for path in [*read, *_archives(request)] if path.is_file()}
-    _forget_the_unused(record.parent)
-    store_entry(record, json.dumps({"program": program.name, "dependencies": stamps, "notes": notes}).encode())
+    stamps = {str(path): before.get(path) or _stamp(path) for path in [*read, *_rivals(read, request)]}
+    if not any(path not in before and path.is_file() and start < path.stat().st_mtime_ns <= end for path in read):
+        store_entry(record, json.dumps({"program": program.name, "dependencies": stamps, "notes": notes}).encode())
     return program, notes
 
 
-def _forget_the_unused(folder: Path) -> None:
-    """Keeps the cache from growing for ever. What is still wanted is built again."""
-    for entry in folder.iterdir():
-        with suppress(OSError):
-            if time() - max(entry.stat().st_atime, entry.stat().st_mtime) > _KEPT_SECONDS:
-                entry.unlink()
+def _rivals(read: list[Path], request: Request) -> list[Path]:
+    """Files that the build would have read if they were there, or has read unseen."""
+    searched = [*(path.parent for path in request.inputs), *request.reading.include_folders]
+    folders = dict.fromkeys(map(Path.absolute, searched))
+    found = (path.absolute() for path in read if path not in request.inputs)
+    names = {path.relative_to(folder) for path in found for folder in folders if path.is_relative_to(folder)}
+    return [*(folder / name for folder in folders for name in sorted(names)), *_archives(request)]
 
 
 def _archives(request: Request) -> list[Path]:
@@ -74,4 +77,8 @@ def _archives(request: Request) -> list[Path]:
 
 
 def _stamp(path: Path) -> str:
-    return digest(path.read_bytes())
+    """Empty if there is no such file."""
+    try:
+        return digest(path.read_bytes()) if path.is_file() else ""
+    except OSError:
+        return ""

@@ -7,14 +7,20 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
+from time import time, time_ns
 
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import write_whole
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_BYTES = 16
+_DAY = 24 * 3600
+_KEPT_SECONDS = 14 * _DAY
 
 
 def digest(*parts: bytes | str) -> str:
@@ -25,19 +31,31 @@ def digest(*parts: bytes | str) -> str:
     return summary.hexdigest()
 
 
+def _files_of(package: str) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(_PACKAGE / package) as listing:
+        entries = sorted(listing, key=attrgetter("name"))
+    for entry in entries:
+        if not entry.is_dir():
+            yield entry
+        elif entry.name != "__pycache__":
+            yield from _files_of(f"{package}/{entry.name}")
+
+
 @cache
 def compiler_version(*packages: str) -> str:
-    """A digest of the compiler's files, or of some of its packages, so that an edit never meets stale code."""
-    contents = []
-    for package in packages or (".",):
-        for folder, subfolders, names in os.walk(_PACKAGE / package):
-            subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-            contents += [Path(folder, name).read_bytes() for name in sorted(names)]
-    return digest(*contents)
+    """A digest of some of the compiler's packages, so that an edit never meets stale code."""
+    return digest(*(Path(entry).read_bytes() for package in packages for entry in _files_of(package)))
+
+
+@cache
+def installation() -> str:
+    """Changes with any of the compiler's files. It does not read them, which would be much of a cached run."""
+    statuses = (entry.stat() for entry in _files_of("."))
+    return digest(str(_PACKAGE), repr([(each.st_size, each.st_mtime_ns) for each in statuses]))
 
 
 def cache_folder(purpose: str) -> Path:
-    """A folder that only this user can enter. The name of each entry must depend on `compiler_version`."""
+    """A folder that only this user can enter. The name of each entry must depend on the compiler."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     root = Path(os.environ.get("LOOPWRIGHT_CACHE") or home / "loopwright")
     folder = root / purpose
@@ -57,6 +75,30 @@ def cache_folder(purpose: str) -> Path:
 
 def store_entry(path: Path, content: bytes) -> None:
     write_whole(path, content + bytes.fromhex(digest(content)))
+    _forget_the_unused(path.parent)
+
+
+def _forget_the_unused(folder: Path) -> None:
+    """At most once a day. It keeps the cache from growing for ever; what is still wanted is built again."""
+    marker = folder / "swept"
+    if marker.exists() and abs(time() - marker.stat().st_mtime) < _DAY:
+        return
+    import shutil
+
+    marker.touch()
+    for entry in folder.iterdir():
+        with suppress(OSError):
+            status = entry.stat()
+            if time() - max(status.st_atime, status.st_mtime) > _KEPT_SECONDS:
+                (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
+
+
+def mark_used(path: Path) -> None:
+    """Many file systems do not record reads. An entry that a build has found must last until it is linked."""
+    with suppress(OSError):
+        status = path.stat()
+        if time() - status.st_atime > _DAY:
+            os.utime(path, ns=(time_ns(), status.st_mtime_ns))
 
 
 def load_entry(path: Path) -> bytes | None:
@@ -64,5 +106,6 @@ def load_entry(path: Path) -> bytes | None:
         stored = path.read_bytes()
     except OSError:
         return None
+    mark_used(path)
     content = stored[:-_DIGEST_BYTES]
     return content if stored[-_DIGEST_BYTES:].hex() == digest(content) else None

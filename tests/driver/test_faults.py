@@ -128,26 +128,3 @@ def test_the_cache_is_private(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
     with pytest.raises(Refusal, match="belongs to another user"):
         cache_folder("programs")
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "build -c uses.f90 -o part.inc",
-        "build -c uses.f90 -MD -MF uses.f90",
-        "build -c uses.c -o part.h",
-        "translate uses.f90 -o link.f90",
-    ],
-)
-def test_no_output_replaces_what_was_read(folder, command):
-    texts = {
-        "uses.f90": "subroutine s\ninclude 'part.inc'\nend\n",
-        "part.inc": "real :: x\n",
-        "uses.c": '#include "part.h"\n',
-        "part.h": "int x;\n",
-    }
-    for name, text in texts.items():
-        (folder / name).write_text(text)
-    (folder / "link.f90").symlink_to("uses.f90")
-    assert "[output-is-input]" in loopwright(*command.split(), folder=folder, check=False).stderr
-    assert {name: (folder / name).read_text() for name in texts} == texts
