@@ -35,7 +35,7 @@ def indented(lines):
 
 
 class C(Language):
-    SUFFIX, LEAVE = ".c", "break;"
+    SUFFIX, LEAVE, SKIP = ".c", "break;", "continue;"
     PROGRAM = """\
 #include <math.h>
 #include <stdio.h>
@@ -165,7 +165,7 @@ int main(void) {{
 
 
 class Fortran(Language):
-    SUFFIX, LEAVE = ".f90", "exit"
+    SUFFIX, LEAVE, SKIP = ".f90", "exit", "cycle"
     PROGRAM = """\
 module kernels
   {kind}, allocatable :: pool(:, :, :), rows(:, :)

@@ -61,6 +61,8 @@ class RegisterTiles:
         if accumulation is None or not self._has_shape([each.band for each in levels], leaves[0], accumulation):
             return None
         depth, dense = self.schedule.depth(top.band), dict(self.dense)
+        # The run may be a whole `if`, of which the kernel takes only the statement.
+        run = replace(run, points=run.points_of(accumulation.target))
         tile = _Tile(leaves[0], run, depth, top.band.width or 1, levels[-1].band.size or 1)
         operands = [self._operand(each, tile, buffers) for each in (accumulation.target, *accumulation.operands)]
         known = [each for each in operands if each is not None]
@@ -176,8 +178,11 @@ class _Tile:
         steps = points.project_out(_SET, depth, 2)
         product = elements.add_dims(_SET, count).intersect(steps.insert_dims(_SET, depth, 2))
         partial = product.subtract(points).project_out(_SET, depth, 2)
+        if count > 1:
+            # Ragged steps would lie between the others, so the kernel leaves all of such a tile.
+            partial = partial.project_out(_SET, depth, count).add_dims(_SET, count)
         common = steps.subtract(partial).coalesce()
-        if not _is_solid(points, depth) or (count > 1 and not partial.is_empty()) or common.is_empty():
+        if not _is_solid(points, depth) or common.is_empty():
             return None
         inside = self.run.points.intersect(common.insert_dims(_SET, depth, 2).apply(self.to_tile.reverse()))
         later = _before(common, depth)
