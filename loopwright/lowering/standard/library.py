@@ -1,4 +1,4 @@
-"""The C library's maths, and on vectors glibc's libmvec."""
+"""The C library's maths, and on vectors our own or glibc's libmvec."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import StringAttr, f128
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.lowering.standard import linking
+from loopwright.lowering.standard import elementary, linking
 from loopwright.lowering.standard.creation import CLASSES
 from loopwright.lowering.standard.forms import Form, Parts, lanes_in
 from loopwright.lowering.standard.shuffles import extract, from_lanes, gather_lanes
@@ -52,15 +52,18 @@ def _on_scalars(state: Lowering, function: str, name: str, operands: Parts) -> S
 
 
 def call(state: Lowering, function: str, form: Form, operands: Parts) -> SSAValue:
-    code, kind = state.code, operands[0].type
+    code, kind, settings = state.code, operands[0].type, state.unit.settings
     name, width = function + prog.LIBRARY_SUFFIXES.get(form.bits, ""), lanes_in(kind)
-    routine = _vector_routine(state.unit.settings, name, len(operands), form.bits)
+    routine = _vector_routine(settings, name, len(operands), form.bits)
     if not width:
         result = _on_scalars(state, function, name, operands)
         # LLVM would call the scalar routine for a loop's remainder, which must not depend on how threads share it.
         if routine and state.facts.stays_whole and not state.facts.is_closure and isinstance(result.owner, Operation):
             result.owner.attributes["vector_routine"] = StringAttr(routine[0])
         return result
+    if settings.fp_model != "strict" and settings.has_fma:
+        if written := elementary.write_out(code, function, form.bits, operands):
+            return written
     if routine is None:
         lanes = [tuple(extract(code, operand, lane) for operand in operands) for lane in range(width)]
         return from_lanes(code, [_on_scalars(state, function, name, each) for each in lanes])

@@ -16,6 +16,8 @@ _OPTIONS = (
     # Ordering instructions takes time quadratic in a block's length, and the processor reorders them anyway.
     "-post-RA-scheduler=false",
     "-dag-maps-huge-region=100",
+    # To spare a few spills, it would run the parts of a wide vector one after another, each waiting for itself.
+    "-misched-regpressure=false",
     # That pass aborts on a move of unknown size. Only an LLVM with the x86 target has the option.
     *["-x86-disable-avoid-SFB"] * (platform.machine() == "x86_64"),
 )
