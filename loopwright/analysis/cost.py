@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import ComplexType, IntegerType
 from xdsl.ir import Operation, Region
 
 from loopwright.dialects import prog
@@ -23,11 +23,23 @@ _FUNCTIONS = {
     "sqrt": 9.0,
     "pow": 1.0,
 }
+_COMPLEX_FUNCTIONS = {
+    "add": 1.0,
+    "sub": 1.0,
+    "mul": 2.0,
+    "fma": 2.0,
+    "div": 20.0,
+    "abs": 20.0,
+    "sqrt": 40.0,
+    "exp": 60.0,
+}
 
 
 def calls_the_maths_library(op: Operation) -> bool:
     if not isinstance(op, prog.ApplyOp):
         return False
+    if isinstance(op.operands[0].type, ComplexType) and op.function.data in ("abs", "sqrt"):
+        return True
     is_real_power = op.function.data == "pow" and not isinstance(op.operands[1].type, IntegerType)
     return is_real_power or op.function.data in prog.LIBRARY_MATHS or op.function.data in ("atan2", "hypot")
 
@@ -35,6 +47,8 @@ def calls_the_maths_library(op: Operation) -> bool:
 def cycles_of_op(op: Operation) -> float:
     """Without what is inside it."""
     if isinstance(op, prog.ApplyOp):
+        if isinstance(op.operands[0].type, ComplexType) and op.function.data in _COMPLEX_FUNCTIONS:
+            return _COMPLEX_FUNCTIONS[op.function.data]
         if calls_the_maths_library(op):
             return _LIBRARY_FUNCTION
         # Most integer arithmetic is on subscripts, and leaves the loop.

@@ -62,6 +62,11 @@ class Settings:
     l3_bytes: int = 8 << 20
 
     @property
+    def fuses_products(self) -> bool:
+        """With the sums that they enter."""
+        return self.has_fma and self.fp_model != "strict" and self.level > 0
+
+    @property
     def has_cheap_masks(self) -> bool:
         """AVX-512 has registers for them, and shuffles across whole vectors."""
         return self.vector_bytes >= 64

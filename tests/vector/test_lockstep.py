@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from generators.lockstep import program
-from programs import loopwright, native_output, reference_output
+from programs import assert_agree, loopwright, native_output, reference_output
 
 
 def test_lanes_keep_each_iterations_meaning(tmp_path):
@@ -16,3 +16,8 @@ def test_lanes_keep_each_iterations_meaning(tmp_path):
 def test_rows_and_records_survive_transposes(tmp_path):
     source = Path(__file__).with_name("records.f90")
     assert native_output(source, tmp_path, "-fopenmp") == reference_output(source, tmp_path)
+
+
+def test_complex_values_fill_lanes(tmp_path):
+    source = Path(__file__).with_name("complex.f90")
+    assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path))

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import AnyFloat, IntegerType
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f128
+from xdsl.ir import Attribute, SSAValue
 
 from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.polyhedral.model import Nest, Reference, Statement
 from loopwright.dialects import prog
 
 _ARITHMETIC = prog.COMPARISONS.union(
-    ["add", "sub", "mul", "fma", "neg", "abs", "min", "max", "convert", "paren", "select", "and", "or", "xor"]
+    ["add", "sub", "mul", "fma", "neg", "abs", "min", "max", "convert", "paren", "select", "and", "or", "xor"],
+    ["conjugate"],
 )
 
 
@@ -38,6 +39,13 @@ def _is_fixed(reference: Reference) -> bool:
     return not reference.array.is_written and not reference.subscripts
 
 
+def _is_number(nest: Nest, kind: Attribute) -> bool:
+    """One that vectors can hold."""
+    is_complex = isinstance(kind, ComplexType) and nest.settings.output == "native" and nest.settings.target != "gpu"
+    part = kind.element_type if is_complex and isinstance(kind, ComplexType) else kind
+    return isinstance(part, IntegerType | AnyFloat) and part != f128
+
+
 def accumulation_of(nest: Nest, statement: Statement) -> Accumulation | None:
     writes = [each for each in statement.references if each.writes]
     if len(statement.core) > 1 or not isinstance(statement.op, prog.StatementOp) or statement.effects.others:
@@ -54,7 +62,7 @@ def accumulation_of(nest: Nest, statement: Statement) -> Accumulation | None:
     varying: set[SSAValue] = {each.access.op.results[0] for each in reads}
     if (
         not own
-        or not isinstance(value.type, IntegerType | AnyFloat)
+        or not _is_number(nest, value.type)
         or (operations := _operations(nest, statement, value, varying)) is None
     ):
         return None
@@ -66,11 +74,7 @@ def _operations(nest: Nest, statement: Statement, value: SSAValue, elements: set
     op = value.owner
     if value in elements or is_steady(nest, statement, value):
         return 0
-    if (
-        not isinstance(op, prog.ApplyOp)
-        or op.function.data not in _ARITHMETIC
-        or not isinstance(value.type, IntegerType | AnyFloat)
-    ):
+    if not isinstance(op, prog.ApplyOp) or op.function.data not in _ARITHMETIC or not _is_number(nest, value.type):
         return None
     counts = [count for each in op.operands if (count := _operations(nest, statement, each, elements)) is not None]
     return sum(counts) + (op.function.data not in ("neg", "paren")) if len(counts) == len(op.operands) else None
@@ -91,7 +95,7 @@ def largest_expression(nest: Nest, read: Reference) -> SSAValue:
     """The value of an element, with all that is done to it that needs only steady values, such as `alpha * a[i]`."""
     value = largest = read.access.op.results[0]
     while isinstance(user := value.get_user_of_unique_use(), prog.ApplyOp) and user.function.data in _ARITHMETIC:
-        if not isinstance(user.result.type, AnyFloat) or not all(
+        if not isinstance(user.result.type, AnyFloat | ComplexType) or not all(
             each is value or is_steady(nest, read.statement, each) for each in user.operands
         ):
             break

@@ -87,6 +87,8 @@ def _may_reorder(nest: Nest, update: Update) -> bool:
     if nest.settings.fp_model == "strict" and isinstance(update.load.result.type, AnyFloat | ComplexType):
         # Even a minimum may end as the other zero.
         return False
+    if update.combination is prog.Sharing.MUL and isinstance(update.load.result.type, ComplexType):
+        return False  # Lanes cannot be multiplied together.
     if not update.rounds or nest.settings.fp_model == "fast":
         return True
     op = update.store.parent_op()

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from math import ceil, prod
 
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import ComplexType, IntegerType
 
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
 from loopwright.analysis.polyhedral.expressions import counter
@@ -74,7 +74,7 @@ def lanes_for(schedule: Schedule, band: Band) -> int:
     kinds = [prog.content_of(each.access.place) for each in references]
     # LLVM narrows integer scalars to the width that their use needs.
     sizes = [
-        prog.size_of(kind) or prog.WORD
+        prog.size_of(kind.element_type if isinstance(kind, ComplexType) else kind) or prog.WORD
         for each, kind in zip(references, kinds, strict=True)
         if not (each.array.is_scalar and isinstance(kind, IntegerType)) and kind != prog.ADDRESS
     ]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, ModuleOp, f128
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp, VectorType, f128
+from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
@@ -14,7 +14,7 @@ from loopwright.dialects import prog
 
 @dataclass(frozen=True)
 class FuseMultiplyAddPass(ModulePass):
-    """Fuses a real product with the sum that is its only use, where the processor and the floating-point model allow.
+    """Fuses a product with the sum that is its only use, where the processor and the floating-point model allow.
 
     a * b + c  ->  fma(a, b, c);  c - a * b  ->  fma(-a, b, c)
     """
@@ -22,15 +22,14 @@ class FuseMultiplyAddPass(ModulePass):
     name = "fuse-multiply-add"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        settings = prog.settings_of(op)
-        if settings.fp_model == "strict" or not settings.has_fma or settings.level == 0:
-            return
-        for each in prog.walk(op):
-            if isinstance(each, prog.ApplyOp) and each.function.data in ("add", "sub"):
-                if (
-                    isinstance(prog.lane_of(each.result.type), AnyFloat) and each.result.type != f128
-                ):  # No processor fuses those.
-                    _fuse(each)
+        for each in prog.walk(op) if prog.settings_of(op).fuses_products else ():
+            if isinstance(each, prog.ApplyOp) and each.function.data in ("add", "sub") and _has_fma(each.result.type):
+                _fuse(each)
+
+
+def _has_fma(kind: Attribute) -> bool:
+    part = kind.element_type if isinstance(kind, ComplexType | VectorType) else kind
+    return isinstance(part, AnyFloat) and part != f128
 
 
 def _product(value: SSAValue) -> prog.ApplyOp | None:

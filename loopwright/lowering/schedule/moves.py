@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 
-from xdsl.dialects.builtin import AnyFloat, IntegerType, f128
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f128
 
 from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.linear import linear_form
@@ -56,7 +56,8 @@ def _fits_lanes(statement: Statement) -> bool:
         if not isinstance(op, _LANE_OPS) or op.has("opaque") or f128 in op.result_types:
             return False
         if isinstance(op, prog.StoreOp) and not isinstance(op.value.type, IntegerType | AnyFloat | prog.LogicalType):
-            return False
+            if not isinstance(op.value.type, ComplexType) or prog.settings_of(op).output != "native":
+                return False
     return True
 
 

@@ -152,7 +152,7 @@ def _convert(state: Lowering, op: prog.ApplyOp) -> Parts:
     if target.nature is Nature.ADDRESS and prog.integer_value(operand) == 0:
         return (code.null,)
     converted = tuple(convert(code, part, source, target) for part in parts[: target.count])
-    return converted if len(converted) == target.count else (*converted, code.constant(0, target.part))
+    return converted if len(converted) == target.count else converted + (code.constant(0, target.part),) * len(parts)
 
 
 def _bitcast(state: Lowering, op: prog.ApplyOp) -> Parts:
@@ -198,17 +198,23 @@ _OWN_RULES: dict[str, Callable[[Lowering, prog.ApplyOp], Parts]] = {
     "pow": _power,
     "offset": _offset,
     "paren": lambda state, op: state.parts(op.operands[0]),
-    "complex": lambda state, op: tuple(map(state.value, op.operands)),
+    "complex": lambda state, op: state.parts(op.operands[0]) + state.parts(op.operands[1]),
 }
 
 
 def _on_values(state: Lowering, op: prog.ApplyOp, function: str, form: Form, operands: list[Parts]) -> Parts:
     code = state.code
     if form.nature is Nature.COMPLEX:
-        half = form_of(form.part)
-        return complex_numbers.apply(
-            state, function, operands, lambda name, *values: combine(state, name, half, *values)
-        )
+        half, pieces = form_of(form.part), form.count // 2
+
+        def real(name: str, /, *values: SSAValue) -> SSAValue:
+            return combine(state, name, half, *values)
+
+        results = [
+            complex_numbers.apply(state, function, [parts[piece::pieces] for parts in operands], real)
+            for piece in range(pieces)
+        ]
+        return tuple(part for plane in zip(*results, strict=True) for part in plane)
     if form.nature is Nature.BYTES:
         raise state.not_covered(op, f"`{function}` of {op.operands[0].type} here")
     if form.part is POINTER:

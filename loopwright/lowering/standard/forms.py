@@ -1,7 +1,8 @@
 """How a value of each `prog` type is held in machine values.
 
 Most take one. A complex number or a procedure takes two, a wide vector several, and a record, string or array is the
-address of bytes that do not change. Machine types are made only here, so that they compare by identity.
+address of bytes that do not change. A vector of complex numbers has all its real parts first, also in a variable.
+Machine types are made only here, so that they compare by identity.
 """
 
 from __future__ import annotations
@@ -89,6 +90,12 @@ def struct_type(*fields: Attribute) -> Attribute:
     return llvm.LLVMStructType.from_type_list(fields)
 
 
+def planes_of(form: Form, parts: Parts) -> list[Parts]:
+    """The real and the imaginary parts of a complex value; all the parts of any other."""
+    half = len(parts) // 2
+    return [parts[:half], parts[half:]] if form.nature is Nature.COMPLEX else [parts]
+
+
 def lanes_in(kind: Attribute) -> int:
     return kind.element_count() if isinstance(kind, VectorType) else 0
 
@@ -109,7 +116,7 @@ def form_of(kind: Attribute) -> Form:
     match kind:
         case VectorType():
             lane, lanes = form_of(kind.element_type), part_width(kind.element_count())
-            count = kind.element_count() // lanes
+            count = lane.count * kind.element_count() // lanes
             return Form(lane.nature, vector_type(lane.part, lanes), count, size, alignment, lane.bits, lanes)
         case IntegerType():
             bits = kind.bitwidth

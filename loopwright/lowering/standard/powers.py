@@ -26,7 +26,9 @@ def _known(exponent: SSAValue) -> int | None:
 
 def _one(code: Code, form: Form) -> Parts:
     one = code.constant(1, form.part)
-    return (one, code.constant(0, form.part)) if form.nature is Nature.COMPLEX else (one,) * form.count
+    if form.nature is Nature.COMPLEX:
+        return (one,) * (form.count // 2) + (code.constant(0, form.part),) * (form.count // 2)
+    return (one,) * form.count
 
 
 def _select(code: Code, conditions: Parts, chosen: Parts, other: Parts) -> Parts:

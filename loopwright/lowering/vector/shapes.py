@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import AnyFloat, IntegerType, f128
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f128
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.analysis.cost import NEAR_ELEMENTS
@@ -24,7 +24,8 @@ class NotVectorisable(Exception):
 
 
 def fits_a_lane(kind: Attribute) -> bool:
-    return isinstance(kind, IntegerType | AnyFloat | prog.LogicalType) and kind != f128
+    part = kind.element_type if isinstance(kind, ComplexType) else kind
+    return isinstance(part, IntegerType | AnyFloat | prog.LogicalType) and part != f128
 
 
 def _ancestors(op: Operation, root: Operation) -> Iterator[Operation]:
@@ -46,6 +47,11 @@ class Shapes:
         step = prog.integer_value(loop.range[2])
         if not step:
             raise NotVectorisable("its step is not a constant")
+        if any(
+            way is prog.Sharing.MUL and isinstance(prog.content_of(each), ComplexType)
+            for each, way in loop.sharings.items()
+        ):
+            raise NotVectorisable("it forms a complex product")
         self.loop = loop
         self.step = step
         self.strides: dict[SSAValue, Stride] = {}
@@ -129,6 +135,8 @@ class Shapes:
         kind, function = op.result.type, op.function.data
         if all(stride == 0 for stride in strides):
             return 0
+        if function == "bitcast" and any(isinstance(each, ComplexType) for each in (kind, op.operands[0].type)):
+            raise NotVectorisable("it takes the bits of a complex number")
         if None in strides or not isinstance(kind, IntegerType) or kind.bitwidth < 32 or op.has("wraps"):
             return None
         if prog.is_unsigned(kind) and kind.bitwidth < 64 and self._innermost_divergent_block(op) is not None:
@@ -157,6 +165,9 @@ class Shapes:
             if op.base in self.private or self.private_root(op.base) is not None or first != 0 or any(others):
                 raise NotVectorisable("it has a record of its own")
             return 0 if self.stride(op.base) == 0 else None
+        is_own_complex = op.base in self.private and isinstance(prog.content_of(op.place), ComplexType)
+        if is_own_complex and any(each != 0 for each in (first, *others)):
+            raise NotVectorisable("each iteration takes another element of its own complex array")
         regular = self.stride(op.base) == 0 and first in (-1, 0, 1) and all(each == 0 for each in others)
         return first if regular else None
 

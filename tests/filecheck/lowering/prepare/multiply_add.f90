@@ -12,3 +12,10 @@ subroutine forms(a, b, c)
   ! CHECK-NOT:  "fma"
   c = (a*b) + c
 end
+
+! CHECK-LABEL: "complex_sums_"
+! CHECK:       prog.apply "fma"({{.*}}) : complex<f32>
+subroutine complex_sums(a, b, c)
+  complex :: a, b, c
+  c = c + a*b
+end
