@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerType, ModuleOp, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import expression_ops
@@ -27,7 +28,8 @@ class ForwardSizesPass(ModulePass):
 
     n = size(a); for i in 2..n  ->  for i in 2..size(a)
 
-    The bounds of a local array that is declared or allocated once are such integers too.
+    The bounds of a local array that is declared or allocated once are such integers too. A variable that only earlier
+    statements of the procedure set, as by reading it, counts as one that never changes.
     """
 
     name = "forward-sizes"
@@ -81,10 +83,23 @@ def _bound(inquiry: prog.InquireOp, lower: SSAValue, upper: SSAValue) -> SSAValu
     )
 
 
+def _turns_in(body: Block) -> dict[Operation, int]:
+    """Numbers the statements of a body that are over before the next begins: those before any label."""
+    turns = {}
+    for turn, op in enumerate(body.ops):
+        if not isinstance(op, prog.ProcedureOp | prog.DeferOp):
+            if any(isinstance(each, prog.LabelOp) for each in (op, *prog.statements_in(op))):
+                break
+            turns[op] = turn
+    return turns
+
+
 class _Forwarder:
     def __init__(self, procedure: prog.ProcedureOp) -> None:
         self.procedure = procedure
         self.constant_arguments: dict[SSAValue, bool] = {}
+        self.last_changes: dict[SSAValue, float] = {}
+        self.turns = _turns_in(procedure.body.block)
 
     def forward_store(self, store: prog.StoreOp) -> None:
         variable = store.place
@@ -106,14 +121,17 @@ class _Forwarder:
             self.forward_bounds([op.place for op in others if isinstance(op, prog.DerefOp)], allocation.bounds)
 
     def forward_bounds(self, arrays: Sequence[SSAValue], bounds: Sequence[SSAValue]) -> None:
-        if not arrays or not bounds or len(bounds) != 2 * prog.rank_of(prog.content_of(arrays[0])):
+        if not arrays or len(bounds) != 2 * prog.rank_of(prog.content_of(arrays[0])):
             return
-        if has_flag(arrays[0], "assumed_size") or (needed := self._declarations_if_invariant(bounds)) is None:
-            return
-        for inquiry in [use.operation for array in arrays for use in array.uses]:
+        needed = [self._declarations_if_invariant([each]) for each in bounds]
+        for inquiry in [use.operation for array in arrays if not has_flag(array, "assumed_size") for use in array.uses]:
             if isinstance(inquiry, prog.InquireOp) and inquiry.what.data in _BOUNDS and inquiry.dimension is not None:
-                if all(self._is_declared_before(each, inquiry) for each in needed):
-                    prog.replace_op(inquiry, _bound(inquiry, *bounds[2 * inquiry.dimension.data :][:2]))
+                start = 2 * inquiry.dimension.data
+                ends = needed[start : start + 1 + (inquiry.what.data != prog.Inquiry.LOWER)]
+                if all(
+                    end is not None and all(self._is_declared_before(each, inquiry) for each in end) for end in ends
+                ):
+                    prog.replace_op(inquiry, _bound(inquiry, *bounds[start : start + 2]))
 
     def _declarations_if_invariant(self, values: Sequence[SSAValue]) -> list[Operation] | None:
         """The variables that some short expressions use, if the procedure never changes their values."""
@@ -134,12 +152,23 @@ class _Forwarder:
         is_own = isinstance(op, prog.VariableOp) and prog.procedure_of(op) is self.procedure
         return is_own and storage_of(variable) == storage and not is_shared
 
+    def _turn_of(self, op: Operation) -> float:
+        """Infinite for what may run at any time, and for what gives a variable another name."""
+        top = self.procedure.body.block.find_ancestor_op_in_block(op)
+        is_named = isinstance(op, prog.YieldOp | prog.InquireOp | prog.CastOp)
+        return inf if top is None or is_named else self.turns.get(top, inf)
+
     def _is_invariant(self, op: Operation) -> bool:
         if isinstance(op, prog.InquireOp):
             # An array's own bounds are fixed where it is declared.
             variable = op.base.owner
             is_outermost = isinstance(variable, prog.VariableOp) and variable.parent_op() is self.procedure
             return is_outermost and op.dimension is not None and not has_flag(op.base, "optional")
+        if isinstance(op, prog.LoadOp) and self._is_plain(op.place, prog.Storage.LOCAL):
+            if op.place not in self.last_changes:
+                writers = (use.operation for use in op.place.uses if not _only_reads(use.operation, use.index))
+                self.last_changes[op.place] = max(map(self._turn_of, writers), default=inf)
+            return self.last_changes[op.place] < self._turn_of(op) < inf
         if isinstance(op, prog.LoadOp):
             if op.place not in self.constant_arguments:
                 # Old code copies an argument just because the caller also passes it as one that changes.
