@@ -15,6 +15,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
+import loopwright.cli  # noqa: F401 (It makes xDSL quicker.)
 from loopwright.driver import languages
 from loopwright.driver.ir_text import parse_ir
 from loopwright.driver.pipelines import run_pipeline

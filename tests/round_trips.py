@@ -11,6 +11,8 @@ import traceback
 from functools import partial
 from pathlib import Path
 
+import loopwright.cli  # noqa: F401 (It makes xDSL quicker.)
+from loopwright.dialects import prog
 from loopwright.driver import languages
 from loopwright.driver.ir_text import parse_ir, print_ir
 from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes, run_pipeline
@@ -27,18 +29,27 @@ def whole_programs():
     return sorted(path for path in found if languages.language_of(path) not in (None, "python"))
 
 
+def state_of(module):
+    """All that is printed. Most passes change nothing, which this tells in a tenth of the time."""
+    return [
+        (op, op.parent, *op.operands, *op.result_types, *op.properties.items(), *op.attributes.items(), op.location)
+        for op in prog.walk(module)
+    ]
+
+
 def through_text(path, target, level=3):
     """Raises unless the output is that of an unbroken run. Gives how often the module was parsed again."""
     pipeline, output = ("to-native", "native") if target == "llvm" else ("to-source", "source")
     settings = Settings(output=output, level=level, auto=level > 1)
-    module, text, trips = languages.read(SourceFile.read(path), settings, Reading()), "", 0
+    module, parsed, trips = languages.read(SourceFile.read(path), settings, Reading()), None, 0
     unbroken = module.clone()
     run_pipeline(pipeline, unbroken)
 
     def parse_again(after):
-        nonlocal module, text, trips
-        if text != (text := print_ir(module, locations=True)):
-            module, trips = parse_ir(SourceFile(f"after-{after}.mlir", text.encode())), trips + 1
+        nonlocal module, parsed, trips
+        if state_of(module) != parsed:
+            module = parse_ir(SourceFile(f"after-{after}.mlir", print_ir(module, locations=True).encode()))
+            parsed, trips = state_of(module), trips + 1
 
     parse_again("frontend")
     for stage in PIPELINES[pipeline]:

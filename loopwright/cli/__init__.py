@@ -1,1 +1,5 @@
-"""`loopwright` and `xopt`: argument handling only."""
+"""The commands: argument handling only. A process that imports this package is taken to be one of them."""
+
+from loopwright.support import process
+
+process.claim()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from loopwright.cli.options import Command
 from loopwright.cli.reporting import Reporter
 from loopwright.support.diagnostics import Refusal
+from loopwright.support.process import remember_methods
 
 if TYPE_CHECKING:
     from loopwright.driver.runs import Trial
@@ -34,17 +35,17 @@ def _translate(command: Command) -> int:
 
 
 def _run(command: Command) -> int:
-    from loopwright.driver import mpi
     from loopwright.driver.launch import cached_program
 
     request = command.request
     program = cached = cached_program(request)
     words = [request.inputs[0].stem, *command.arguments]
-    if request.transport == "mpi" and mpi.TRANSPORT in program.read_bytes():
-        words = [*mpi.launcher(request.images or 1), str(program), *command.arguments]
+    if request.transport == "mpi" and (launcher := _mpi_launcher(program, request.images or 1)):
+        words = [*launcher, str(program), *command.arguments]
         program = Path(words[0])
     elif request.images is not None:
         os.environ["LOOPWRIGHT_IMAGES"] = str(request.images)
+    remember_methods()
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
         if not request.settings.profile:
@@ -57,6 +58,13 @@ def _run(command: Command) -> int:
         raise Refusal("cannot-run", None, text, help="set LOOPWRIGHT_CACHE to a folder that allows programs") from None
     print(f"\n{profile}", file=sys.stderr)
     return status
+
+
+def _mpi_launcher(program: Path, images: int) -> list[str]:
+    """Nothing if the program has no coarrays."""
+    from loopwright.driver import mpi
+
+    return mpi.launcher(images) if mpi.TRANSPORT in program.read_bytes() else []
 
 
 def _explain(command: Command) -> int:

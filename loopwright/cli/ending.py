@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from loopwright.cli.reporting import reporter_for
 from loopwright.support.diagnostics import Refusal
+from loopwright.support.process import remember_methods
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -39,6 +40,7 @@ def _reporting(work: Callable[[], int]) -> int:
     try:
         status = work()
         sys.stdout.flush()
+        remember_methods()
         return status
     except Refusal as error:
         refusal = error

@@ -11,6 +11,8 @@ from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Block, BlockOps, Operation, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
 
+from loopwright.support import process
+
 _new = object.__new__
 
 
@@ -114,6 +116,7 @@ def _reading(**fields: str) -> dict[str, property]:
 
 
 def _install() -> None:
+    """Changes xDSL's own classes, so a compiler that embeds ours does without."""
     for node in (SSAValue, Operation, IRDLOperation, Block, Region, Use):
         _replace(node, __hash__=object.__hash__, __eq__=object.__eq__)
     for node in (Operation, Block, Region):
@@ -131,4 +134,5 @@ def _install() -> None:
         _replace(kind, __class__=Concrete)
 
 
-_install()
+if process.is_ours:
+    _install()

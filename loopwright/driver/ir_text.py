@@ -7,35 +7,17 @@ from collections.abc import Iterable
 from io import StringIO
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Dialect, Operation
-from xdsl.parser import Parser
+from xdsl.ir import Dialect
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
-from xdsl.utils.mlir_lexer import MLIRLexer
 
 from loopwright.dialects import prog
+from loopwright.driver.ir_parser import IRParser
 from loopwright.driver.registry import new_context
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.source import SourceFile
 
-# The same strings as xDSL's own pattern, which takes exponential time over one that is not closed.
-MLIRLexer._unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 _ESCAPED = re.compile(rb'[^ -~]|["\\]')
-
-
-class _LocatingParser(Parser):
-    """Gives an op that states no location the place where it is written."""
-
-    file: SourceFile
-
-    def parse_operation(self) -> Operation:
-        start = self.pos
-        op = super().parse_operation()
-        if not isinstance(op.location, FileLineColLoc) and not isinstance(op, ModuleOp):
-            op.location = prog.location_at(self.file, start)
-        if op.name == "llvm.func" and "passthrough" in op.attributes:  # xDSL reads this property as an attribute.
-            op.properties["passthrough"] = op.attributes.pop("passthrough")
-        return op
 
 
 class _Printer(Printer):
@@ -49,11 +31,9 @@ def parse_ir(file: SourceFile, dialects: Iterable[Dialect] = ()) -> ModuleOp:
     context = new_context()
     for dialect in dialects:
         context.load_dialect(dialect)
-    # One character for each byte keeps the parser's offsets true.
+    parser = IRParser(context, file)
     try:
-        parser = _LocatingParser(context, file.content.decode("latin-1"), file.path)
-        parser.file = file
-        module = parser.parse_module()
+        module = parser.parse_file()
         module.verify()
     except ParseError as error:
         raise Refusal("bad-ir", file.position(error.span.start), error.msg) from None

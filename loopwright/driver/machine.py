@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import platform
+import os
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from loopwright.support.diagnostics import Refusal
@@ -40,9 +41,10 @@ def with_machine(settings: Settings, march: str) -> Settings:
 
 def host_fingerprint() -> str:
     """Differs between machines that need different code. It does without LLVM, which a cached run must not import."""
-    first_processor = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+    with Path("/proc/cpuinfo").open() as processors:  # All of it takes long to read on a large machine.
+        first_processor = list(takewhile(str.strip, processors))
     telling = [line for line in first_processor if line.startswith(("model", "flags", "Features", "CPU part"))]
-    return "\n".join([platform.machine(), *platform.libc_ver(), *telling])
+    return "\n".join([os.uname().machine, os.confstr("CS_GNU_LIBC_VERSION") or "", *telling])
 
 
 def _in_family(settings: Settings, family: Settings) -> Settings:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 DEEPEST_CONSTRUCT = 200
@@ -13,10 +15,13 @@ DEEPEST_CONSTRUCT = 200
 DEEPEST_EXPRESSION = 20_000
 """Operators and parentheses on one path through an expression."""
 
+RARE_COLLECTIONS = (5_000_000, 10, 10)
+"""The IR is one large cyclic graph, which frequent collections would only scan again and again."""
+
 _STACK_BYTES = 1 << 29
 _SECONDS_TO_CLEAN_UP = 2
-_THREAD_NAME = "loopwright"
-_turn = threading.Lock()
+_has_room = ContextVar("has_room", default=False)
+_turn, _starting = threading.Lock(), threading.Lock()
 
 Result = TypeVar("Result")
 
@@ -26,55 +31,60 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
 
     Callers on several threads take turns, since isl and the interpreter's limits belong to the whole process.
     """
-    if threading.current_thread().name == _THREAD_NAME:
+    if _has_room.get():
         return work()
-    with _turn:
-        return _on_own_thread(work)
-
-
-def _on_own_thread(work: Callable[[], Result]) -> Result:
     outcome: list[Result] = []
     failure: list[BaseException] = []
     has_ended = threading.Event()
 
     def run() -> None:
         try:
-            outcome.append(work())
+            with _turn, _interpreter_set_up():
+                _has_room.set(True)
+                outcome.append(work())
         except BaseException as error:
             failure.append(error)
         has_ended.set()
 
-    depth, thresholds, stack = sys.getrecursionlimit(), gc.get_threshold(), threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(max(depth, 20 * DEEPEST_EXPRESSION))
-    # The IR is one large cyclic graph, which frequent collections would only scan again and again.
-    gc.set_threshold(5_000_000, 10, 10)
+    thread = threading.Thread(target=copy_context().run, args=(run,), name="loopwright", daemon=True)
     try:
-        thread = threading.Thread(target=run, name=_THREAD_NAME, daemon=True)
         _start(thread)
-        try:
-            has_ended.wait()
-        except KeyboardInterrupt:
-            _interrupt(thread)
-            raise
-    finally:
-        threading.stack_size(stack)
-        gc.set_threshold(*thresholds)
-    sys.setrecursionlimit(depth)
+        has_ended.wait()
+    except KeyboardInterrupt:
+        _interrupt(thread)
+        raise
     if failure:
         raise failure[0]
     return outcome[0]
 
 
-def _start(thread: threading.Thread) -> None:
+@contextmanager
+def _interpreter_set_up() -> Iterator[None]:
+    depth, thresholds = sys.getrecursionlimit(), gc.get_threshold()
     try:
-        thread.start()
-    except RuntimeError:
-        raise MemoryError from None
+        sys.setrecursionlimit(max(depth, 20 * DEEPEST_EXPRESSION))
+        gc.set_threshold(*RARE_COLLECTIONS)
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        sys.setrecursionlimit(depth)
+
+
+def _start(thread: threading.Thread) -> None:
+    with _starting:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+        except RuntimeError:
+            raise MemoryError from None
+        finally:
+            threading.stack_size(usual)
 
 
 def _interrupt(thread: threading.Thread) -> None:
     """Only the main thread sees a signal. This lets the compiler remove its files and end its processes too."""
     import ctypes
 
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt))
-    thread.join(_SECONDS_TO_CLEAN_UP)
+    if thread.ident is not None and thread.is_alive():
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(KeyboardInterrupt))
+        thread.join(_SECONDS_TO_CLEAN_UP)

@@ -71,3 +71,7 @@ def test_c_goes_to_source_but_not_to_an_object():
         embedding.object_code(module)
     embedding.transform(module, "to-source")
     assert embedding.emit(module, "cxx").count("= 7;") == 2
+
+
+def test_the_process_of_an_embedding_compiler_stays_as_it_was(tmp_path):
+    assert run([sys.executable, Path(__file__).with_name("host_state.py")], tmp_path).stdout == "the caller's context\n"

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from llvmlite import binding
 from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import offload, prog
-from loopwright.targets.llvm.machine import optimise, target_machine
+from loopwright.targets.llvm.machine import optimise, parsed, target_machine
 from loopwright.targets.llvm.module import ModuleText
 
 
@@ -40,9 +39,7 @@ def optimised(module: ModuleOp) -> Iterator[tuple[Any, Any]]:
     """LLVM's module after its passes, and the machine that it is for."""
     settings = prog.settings_of(module)
     machine = target_machine(settings)
-    text = _text(module, machine)
-    # Left to the garbage collector, the context could be freed before the module in it.
-    with binding.create_context() as context, binding.parse_assembly(text, context) as code:
+    with parsed(_text(module, machine)) as (code, _):
         code.verify()
         optimise(code, machine, settings.level, vectorises=settings.level >= 2)
         yield code, machine

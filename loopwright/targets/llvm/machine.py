@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,17 +12,18 @@ from llvmlite import binding
 
 from loopwright.support.settings import Settings
 
-_OPTIONS = (
+_OPTIONS = {
     # An overlap test that is hoisted out of a nest covers whole arrays, and so fails for two columns of one matrix.
-    "-hoist-runtime-checks=false",
+    "hoist-runtime-checks": ("false", "true"),
     # Ordering instructions takes time quadratic in a block's length, and the processor reorders them anyway.
-    "-post-RA-scheduler=false",
-    "-dag-maps-huge-region=100",
+    "disable-post-ra": ("true", "false"),
+    "dag-maps-huge-region": ("100", "1000"),
     # To spare a few spills, it would run the parts of a wide vector one after another, each waiting for itself.
-    "-misched-regpressure=false",
+    "misched-regpressure": ("false", "true"),
     # That pass aborts on a move of unknown size. Only an LLVM with the x86 target has the option.
-    *["-x86-disable-avoid-SFB"] * (platform.machine() == "x86_64"),
-)
+    **({"x86-disable-avoid-SFB": ("true", "false")} if platform.machine() == "x86_64" else {}),
+}
+"""Our value of each, and LLVM's."""
 
 
 @cache
@@ -28,8 +31,20 @@ def _start_llvm() -> None:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
-    for option in _OPTIONS:
-        binding.set_option("loopwright", option)
+
+
+@contextmanager
+def parsed(text: str) -> Iterator[tuple[Any, Any]]:
+    """LLVM's module and its context. LLVM's options belong to the process, and so to Numba too once the block ends."""
+    try:
+        for name, (ours, _) in _OPTIONS.items():
+            binding.set_option("loopwright", f"-{name}={ours}")
+        # Left to the garbage collector, the context could be freed before the module in it.
+        with binding.create_context() as context, binding.parse_assembly(text, context) as code:
+            yield code, context
+    finally:
+        for name, (_, usual) in _OPTIONS.items():
+            binding.set_option("loopwright", f"-{name}={usual}")
 
 
 def target_machine(settings: Settings) -> Any:

@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 
 from loopwright.dialects import offload, prog
 from loopwright.support.diagnostics import Refusal
-from loopwright.targets.llvm.machine import optimise, target_machine
+from loopwright.targets.llvm.machine import optimise, parsed, target_machine
 from loopwright.targets.llvm.module import ModuleText
 
 _DEVICE = {"triple": offload.TRIPLE, "cpu": "sm_70", "features": "+ptx81"}
@@ -57,7 +57,7 @@ def ptx_of(device: Operation) -> str:
     text = writer.text(str(machine.target_data))
     # Quoted text and the names of kernels have other endings.
     text, count = re.subn(rf"@({'|'.join(_MATHS)})\(", r"@__nv_\1(", text)
-    with binding.create_context() as context, binding.parse_assembly(text, context) as code:
+    with parsed(text) as (code, context):
         if count:
             _link_maths(code, context, device)
         code.verify()

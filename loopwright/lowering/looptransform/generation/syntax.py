@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -87,6 +88,18 @@ def syntax_of(items: Sequence[Item]) -> list[Node]:
     return [Call(run, [], []) for run in runs] if len(runs) == len(items) else _Generator(items).nodes
 
 
+@contextmanager
+def _statements_kept_in_their_loops() -> Iterator[None]:
+    """Or isl might take a loop's last statement out of the scope of its buffers. All users of isl share the option."""
+    context = isl.DEFAULT_CONTEXT
+    usual = context.get_ast_build_group_coscheduled()
+    context.set_ast_build_group_coscheduled(1)
+    try:
+        yield
+    finally:
+        context.set_ast_build_group_coscheduled(usual)
+
+
 class _Generator:
     def __init__(self, items: Sequence[Item], outside: int = 0) -> None:
         """The first `outside` loops are written already, and their values are the parameters `v0, ...`."""
@@ -95,14 +108,13 @@ class _Generator:
         """The loop that each of these runs stands for."""
         self._items: dict[str, Item] = {}
         self._points: dict[Run, isl.Set] = {}
-        # Or isl might take a loop's last statement out of it, and so out of the scope of its buffers.
-        isl.DEFAULT_CONTEXT.set_ast_build_group_coscheduled(1)
         schedule = self._sequence(items, outside)
         build = isl.AstBuild.from_context(isl.Set.universe(schedule.get_domain().get_space().params()))
         iterators = isl.IdList.alloc(isl.DEFAULT_CONTEXT, 0)
         for depth in range(outside, max(len(run.values) for run in self._points)):
             iterators = iterators.add(isl.Id(f"g{depth}"))
-        self.nodes = self._read(build.set_iterators(iterators).node_from_schedule(schedule))
+        with _statements_kept_in_their_loops():
+            self.nodes = self._read(build.set_iterators(iterators).node_from_schedule(schedule))
 
     def _sequence(self, items: Sequence[Item], depth: int) -> isl.Schedule:
         return reduce(isl.Schedule.sequence, [self._schedule(item, depth) for item in items])
