@@ -98,7 +98,7 @@ def _range_of(value: SSAValue) -> tuple[int, int]:
 def is_exact(op: prog.ApplyOp) -> bool:
     """Whether integer arithmetic gives the mathematical result."""
     kind, given = op.result.type, op.operands[0].type
-    if not isinstance(kind, IntegerType) or not isinstance(given, IntegerType):
+    if not isinstance(kind, IntegerType) or not isinstance(given, IntegerType) or prog.is_wide(kind):
         return False
     if op.has("exact") or op.function.data == "paren":
         return True

@@ -52,18 +52,20 @@ def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) ->
         threading = _threading_flags(text, request)
         compiled.link_flags += [flag for flag in threading if flag not in compiled.link_flags]
         objects[file.path] = scratch / f"{index}.o"
-        translated = file.path
+        translated = file.path.absolute()
         if text != file.source.content:
             translated = scratch / str(index) / file.path.name
             write_whole(translated, text, make_folder=True)
-        flags = [f"-J{modules}", f"-I{modules}", *language_flags(file, request), *threading]
+        flags = [*language_flags(file, request), *threading]
         flags += [each for each in host_flags(request) if each != OUR_COARRAYS]
         if _USES_PRIF.search(text) and not _has_own_prif(files, request):
             flags.append(f"-I{prif.place('prif.mod', scratch / 'prif').parent}")
-        if warnings := _run_compiler([*flags, "-c", translated, "-o", objects[file.path]], file):
+        if warnings := _run_compiler(
+            [*flags, f"-I{Path.cwd()}", "-c", translated, "-o", objects[file.path]], file, modules
+        ):
             request.report(warnings)
     compiled.objects = [objects[path] for path in paths]
-    # No other file needs the helpers' module, and a stale copy in the current folder would hide the next one.
+    # No other file needs the helpers' module.
     made = {path.name: read_bytes(path) for path in sorted(modules.iterdir()) if not path.name.startswith(SUPPORT)}
     compiled.by_products = by_products(summaries.made | made, request)
     return compiled
@@ -73,13 +75,16 @@ def _has_own_prif(files: Sequence[ProgramFile], request: Request) -> bool:
     return any("prif" in file.defines for file in files) or module_files.is_foreign("prif", request.reading)
 
 
-def _run_compiler(arguments: Sequence[str | Path], file: ProgramFile) -> str:
-    """If the first error is in the user's own text, it is reported as any other is."""
+def _run_compiler(arguments: Sequence[str | Path], file: ProgramFile, modules: Path) -> str:
+    """If the first error is in the user's own text, it is reported as any other is.
+
+    It runs among the new `modules`, since it would prefer a stale one in its current folder to those of any other.
+    """
     try:
-        return run_host("FC", arguments)
+        return run_host("FC", arguments, modules)
     except Refusal as refusal:
         found = _FIRST_ERROR.search(refusal.details or "")
-        sources = {Path(each.path): each for each in (file.source, *file.included)}
+        sources = {Path(each.path).absolute(): each for each in (file.source, *file.included)}
         if found is None or (source := sources.get(Path(found[1]))) is None:
             raise
         position = source.at(int(found[2]), int(found[3]))

@@ -36,7 +36,9 @@ def host_flags(request: Request) -> list[str]:
 
 def run_host(variable: str, arguments: Sequence[str | Path], folder: Path | None = None) -> str:
     """Gives what the compiler printed as warnings; refuses if it fails. Give paths as `Path`s, so none is an option."""
-    command = [*host_compiler(variable), *(_as_argument(each) for each in arguments)]
+    program, *options = host_compiler(variable)
+    command = [str(Path(program).absolute()) if folder and "/" in program else program, *options]
+    command += map(_as_argument, arguments)
     try:
         result = subprocess.run(command, cwd=folder, capture_output=True, errors="replace", check=False)
     except OSError as error:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import U8, address_of, buffer, start_of
+from loopwright.frontends.python.native import F32, U8, address_of, buffer, start_of
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.descriptors import Descriptor
 
 NANOSECONDS = 1_000_000_000
+SECONDS_IN_A_DAY = 86_400
 TEXT_ROOM = 64
 
 
@@ -44,14 +45,37 @@ def second_intrinsic(time: bytes) -> float:
 
 
 def etime_intrinsic(values: Descriptor, time: bytes) -> float:
-    usage = libc.Usage()
+    return _used_since(libc.Usage(), values, time)
+
+
+usage_at_dtime = libc.Usage()
+
+
+def dtime_intrinsic(values: Descriptor, time: bytes) -> float:
+    return _used_since(usage_at_dtime, values, time)
+
+
+def _used_since(usage: libc.Usage, values: Descriptor, time: bytes) -> float:
+    """Brings the usage up to date."""
+    user, system = _seconds_of(usage)
     libc.getrusage(0, usage)
-    user = usage.user_seconds + usage.user_microseconds / 1e6
-    system = usage.system_seconds + usage.system_microseconds / 1e6
+    user, system = _seconds_of(usage)[0] - user, _seconds_of(usage)[1] - system
     for index in range(min(values.count(), 2)):
         scalars.set_real(values.element(index), system if index else user)
     scalars.set_real(time, user + system)
     return user + system
+
+
+def _seconds_of(usage: libc.Usage) -> tuple[float, float]:
+    return usage.user_seconds + usage.user_microseconds / 1e6, usage.system_seconds + usage.system_microseconds / 1e6
+
+
+def mclock_intrinsic() -> int:
+    return now(libc.CLOCK_PROCESS_CPUTIME_ID) // 1000
+
+
+def mclock8_intrinsic() -> int:
+    return mclock_intrinsic()
 
 
 def time_intrinsic() -> int:
@@ -113,3 +137,17 @@ def fdate_intrinsic(date: bytes) -> None:
     time = libc.BrokenTime()
     _local(time)
     _show(date, "%c", time)
+
+
+def ctime_intrinsic(moment: bytes, date: bytes) -> None:
+    time, seconds = libc.BrokenTime(), scalars.integer_in(moment)
+    libc.localtime_r(address_of(seconds), time)
+    _show(date, "%c", time)
+
+
+def secnds_intrinsic(start: bytes) -> float:
+    """Since a time of day, which may be yesterday's."""
+    time = libc.BrokenTime()
+    seconds = _local(time) / 1000 + time.second + 60 * (time.minute + 60 * time.hour)
+    elapsed = float(F32(seconds)) - scalars.real_in(start)
+    return elapsed + SECONDS_IN_A_DAY if elapsed < 0 else elapsed

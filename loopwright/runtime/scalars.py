@@ -16,7 +16,7 @@ def integer_in(variable: bytes) -> int:
     start = start_of(variable)
     if len(variable) == 4:
         return start.cast(I32)[0]
-    if len(variable) == 8:
+    if len(variable) >= 8:
         return start.cast(int)[0]
     return start.cast(I16)[0] if len(variable) == 2 else start.cast(I8)[0]
 
@@ -53,7 +53,8 @@ def set_integer(variable: bytes, value: int) -> None:
         return
     if len(variable) == 4:
         start.cast(I32)[0] = value
-    elif len(variable) == 8:
+    elif len(variable) >= 8:
+        start.cast(int)[len(variable) // 8 - 1] = value >> 63
         start.cast(int)[0] = value
     elif len(variable) == 2:
         start.cast(I16)[0] = value

@@ -152,6 +152,16 @@ def chdir_intrinsic(name: bytes, status: bytes) -> int:
     return error
 
 
+def access_intrinsic(name: bytes, letters: bytes) -> int:
+    mode = 0
+    for letter in letters:
+        mode |= libc.R_OK if letter in b"rR" else libc.W_OK if letter in b"wW" else libc.X_OK if letter in b"xX" else 0
+    path = _terminated(scalars.trimmed(name))
+    error = libc.errno() if libc.access(c_string(path), mode) else 0
+    libc.free(path)
+    return error
+
+
 def unlink_intrinsic(name: bytes, status: bytes) -> int:
     path = _terminated(scalars.trimmed(name))
     error = _outcome(libc.unlink(c_string(path)) != 0, status)

@@ -31,6 +31,11 @@ def fortran(body, before=""):
     return f"module m\ncontains\n{before}subroutine s(a, n)\nreal a(:)\n{body}end\nend\n"
 
 
+def types(components, body):
+    definitions = "type t0\nreal :: r = 1\nend type\n" + doubling(f"type t@\n{components}\nend type\n")
+    return fortran(f"{definitions}type(t40) x, y\n{body}")
+
+
 MACROS = "#define M0 1\n" + doubling("#define M@ M~ + M~\n")
 ITSELF = '#include "monster.F90"\n' * 2
 PARENTHESES = f"{'(' * 30000}1{')' * 30000}"
@@ -41,6 +46,10 @@ TEMPORARIES = doubling("k@ = max(k~, n) - min(k~, 7)\n")
 TEMPLATE = "template <int n> struct T { enum { v = T<n - 1>::v }; };\n"
 MONSTERS = {
     "macros.F90": (MACROS + "x = M40\nend\n", "limit"),
+    "lines.F90": (f"#define WIDE {'1 + ' * 9999}1\n" + "x = WIDE\n" * 9999, "limit"),
+    "arguments.F90": (f"#define D(x) {'x ' * 9999}\nD(D(D(D(1))))\n", "limit"),
+    "types.f90": (types("type(t~) a, b", "print *, x\n"), "limit"),
+    "owners.f90": (types("type(t~), allocatable :: a, b", "y = x\n"), None),
     "includes.F90": (ITSELF, "limit"),
     "constructs.f90": (fortran("do\n" * 9999 + "end do\n" * 9999), "limit"),
     "parentheses.f90": (fortran(f"x = {PARENTHESES}\n"), "limit"),

@@ -52,6 +52,34 @@ def test_flags_are_followed_as_gfortran_follows_them(tmp_path):
     assert_agree(native_output(source, tmp_path, *flags), reference_output(source, tmp_path, *flags), 1e-14)
 
 
+OWN_NAMES = """
+real function rand()
+  rand = 7
+end function
+real function gamma(x)
+  gamma = -x
+end function
+subroutine fresh(n)
+  real work(n), large(5000)
+  character(2) text
+  logical flag
+  print *, work, sum(large), iachar(text(2:)), flag, implied
+  work = 1; large = 1; text = 'ab'; flag = .true.; implied = 1
+end subroutine
+call fresh(20)
+call fresh(20)
+print *, rand(), gamma(4.0), sqrt(4.0)
+end
+"""
+
+
+def test_a_standard_frees_later_names_and_locals_may_start_as_zero(tmp_path):
+    source = tmp_path / "names.f90"
+    source.write_text(OWN_NAMES)
+    flags = ["-std=f2003", "-finit-local-zero"]
+    assert_agree(native_output(source, tmp_path, *flags), reference_output(source, tmp_path, *flags))
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -119,6 +119,8 @@ real a(2), b(2); equivalence (a, b), (a(1), @b(2)); end | this contradicts anoth
 
 UNCOVERED = """
 @real(10) x; x = 1; end | values of type real(10)
+integer(16) i; @do i = 1, 2; end do; end | a counter of type integer(16)
+integer(16) i; @call system_clock(i); end | 'system_clock' of integer(16)
 real(16) x; x = @spacing(x); end | 'spacing' of real(16)
 real(16), parameter :: x = sum([1q0]); y = @x; end | 'sum' of quadruple precision in a constant
 subroutine s; @entry e; contains; subroutine r; end; end | `entry` in a procedure that contains others

@@ -27,7 +27,7 @@ def test_transformed_loops_give_the_same_result(tmp_path):
     assert directives == ["!$omp parallel do"]
 
 
-@pytest.mark.parametrize("name", ["openmp", "openmp_regions"])
+@pytest.mark.parametrize("name", ["openmp", "openmp_regions", "openmp_tasks"])
 def test_openmp_gives_the_same_result(name, tmp_path):
     source = PROGRAMS / f"{name}.f90"
     assert_agree(native_output(source, tmp_path, "-fopenmp"), reference_output(source, tmp_path, "-fopenmp"))
@@ -47,7 +47,9 @@ LOOP = "do i = 1, 9\na(i) = 0\nend do\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("!$omp task\nx = 1\n!$omp end task\n", "2:1: error: native code does not cover `!$omp task` here"),
+        ("!$omp cancel do\n", "2:1: error: native code does not cover `!$omp cancel do` here"),
+        ("save x\n!$omp target\nx = 1\n!$omp end target\n", "3:1: error: native code does not cover a `target`"),
+        (f"!$omp taskloop firstprivate(x) lastprivate(x)\n{LOOP}", "2:1: error: native code does not cover a var"),
         ("!$omp single allocate(x)\n!$omp end single\n", "2:14: error: native code does not cover this OpenMP"),
         (f"!$omp do ordered(1)\n{LOOP}", "2:10: error: native code does not cover this use of the OpenMP clause"),
         ("!$omp atomic\nx = sin(x)\n", "3:5: error: native code does not cover this form of an atomic update"),

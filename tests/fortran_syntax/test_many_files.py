@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from programs import run
+from programs import loopwright, run
 
 from loopwright.cli.options import parse
 from loopwright.driver import build, fortran_native
@@ -215,3 +215,12 @@ def test_images_that_cannot_be_started_are_refused(folder, monkeypatch):
     monkeypatch.setenv("MPICC", "missing")
     with pytest.raises(Refusal, match=r"cannot find missing.*\nhelp: pip install"):
         make("main.f90", "--comm", "mpi")
+
+
+def test_a_stale_module_file_does_not_hide_the_new_one(tmp_path):
+    text = "module sizes\ninteger, parameter :: n = {}\nend\n"
+    (tmp_path / "sizes.f90").write_text(text.format(1))
+    run(["gfortran", "-c", "sizes.f90"], tmp_path)
+    (tmp_path / "sizes.f90").write_text(text.format(2))
+    (tmp_path / "main.f90").write_text("use sizes\nprint '(i0)', n\nend\n")
+    assert loopwright("run", "--route", "source", "sizes.f90", "main.f90", folder=tmp_path).stdout == "2\n"

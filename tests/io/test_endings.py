@@ -88,3 +88,14 @@ def test_hexadecimal_reals(program, tmp_path):
 
 def test_rounding_sees_every_digit(program, tmp_path):
     assert run([program, "exact"], tmp_path).stdout.splitlines()[1] == " 0.01 -0.01999.9999E+00   0.9E-01"
+
+
+def test_a_name_that_could_be_a_value_may_have_its_equals_sign_on_a_later_line(program, tmp_path):
+    assert run([program, "late name"], tmp_path).stdout.splitlines()[1] == " T F T"
+
+
+@pytest.mark.parametrize(("answers", "output"), [("go\ngo\n", "before\nafter\n"), ("go\nno\n", "before\n")])
+def test_pause_waits_for_go(program, tmp_path, answers, output):
+    result = run([program, "pause"], tmp_path, stdin=answers)
+    assert result.stdout == output
+    assert [line for line in result.stderr.splitlines() if "PAUSE" in line] == ["PAUSE look", "PAUSE 12"]

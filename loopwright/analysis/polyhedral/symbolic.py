@@ -92,7 +92,7 @@ def _is_unsigned_step(value: SSAValue, variable: SSAValue) -> bool:
 
 def is_number(value: SSAValue) -> bool:
     kind = prog.content_of(value)
-    return isinstance(kind, IntegerType) and kind != i1
+    return isinstance(kind, IntegerType) and kind != i1 and not prog.is_wide(kind)
 
 
 class Symbolic:

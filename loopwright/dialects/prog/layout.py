@@ -12,7 +12,7 @@ from __future__ import annotations
 from functools import lru_cache
 from math import prod
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, VectorType, f128
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, VectorType
 from xdsl.ir import Attribute
 
 from loopwright.dialects.prog import types
@@ -87,7 +87,7 @@ def alignment_of(kind: Attribute) -> int:
             return kind.alignment.data
         case types.CharacterType():
             return 1
-    return 2 * WORD if kind == f128 else min(size_of(kind) or WORD, WORD)
+    return 2 * WORD if types.is_wide(kind) else min(size_of(kind) or WORD, WORD)
 
 
 def aligned(offset: int, alignment: int) -> int:

@@ -1,6 +1,6 @@
 """The types of `prog`.
 
-Numbers use the builtin types: `i1` for conditions, `i8` to `i64` (signed), `ui8` to `ui64` (wrapping), `f32`, `f64`,
+Numbers use the builtin types: `i1` for conditions, `i8` to `i128` (signed), `ui8` to `ui128` (wrapping), `f32`, `f64`,
 `f128`, `complex<..>` and `vector<..>`.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerType, Signedness, StringAttr, VectorType
+from xdsl.dialects.builtin import AnyFloat, ArrayAttr, IntAttr, IntegerType, Signedness, StringAttr, VectorType
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -214,6 +214,11 @@ def lane_of(kind: Attribute) -> Attribute:
 
 def rank_of(kind: Attribute) -> int:
     return kind.rank if isinstance(kind, ArrayType) else 0
+
+
+def is_wide(kind: Attribute) -> bool:
+    """Whether it is a number of 16 bytes, which only the CPU's scalar code has."""
+    return isinstance(kind, IntegerType | AnyFloat) and kind.bitwidth > 64
 
 
 def shaped_like(model: Attribute, element: Attribute) -> Attribute:

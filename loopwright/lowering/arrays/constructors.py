@@ -46,6 +46,8 @@ def _entries(block: Block) -> Iterator[prog.ItemOp | prog.LoopOp]:
 def listed(evaluator: Evaluator, value: SSAValue) -> list[Term] | None:
     """The elements of a vector of integers that is written out."""
     op, kind = value.owner, prog.element_of(value.type)
+    if prog.is_wide(kind):
+        return None
     if isinstance(op, prog.ConstantOp) and op.content is not None and isinstance(kind, IntegerType):
         content, size = op.content, kind.bitwidth // 8
         return [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import ComplexType, IntegerType, f128
+from xdsl.dialects.builtin import ComplexType, IntegerType
 from xdsl.ir import Operation
 
 from loopwright.analysis.cost import calls_the_maths_library
@@ -51,8 +51,8 @@ def check_ops(draft: Operation, loop: prog.LoopOp, may_round_apart: bool) -> Non
             raise Obstacle(f"it allocates or frees `{name_of(op.box)}`")
         if not isinstance(op, _ON_DEVICE):
             raise Obstacle(f"a kernel cannot hold `{op.name}`")
-        if any(getattr(each.type, "element_type", each.type) == f128 for each in op.results):
-            raise Obstacle("the device has no reals of 16 bytes")
+        if any(prog.is_wide(getattr(each.type, "element_type", each.type)) for each in op.results):
+            raise Obstacle("the device has no numbers of 16 bytes")
         if isinstance(op, prog.ApplyOp) and _needs_complex_library(op):
             raise Obstacle(f"the device has no complex `{op.function.data}`")
         if calls_the_maths_library(op) and not may_round_apart:

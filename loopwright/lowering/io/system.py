@@ -16,6 +16,11 @@ SIGNATURES = {
     "cpu_time": "clocks: time=",
     "second": "clocks: time=",
     "etime": "clocks: values[] time=",
+    "dtime": "clocks: values[] time=",
+    "secnds": "clocks: x",
+    "mclock": "clocks:",
+    "mclock8": "clocks:",
+    "ctime": "clocks: time result=",
     "date_and_time": "clocks: date= time= zone= values[]",
     "itime": "clocks: values[]",
     "idate": "clocks: values[]",
@@ -46,8 +51,12 @@ SIGNATURES = {
     "chdir": "system: name status=",
     "unlink": "system: path status=",
     "rename": "system: path1 path2 status=",
-    "flush": "io_positioning: unit",
-    "isatty": "io_positioning: unit",
+    "access": "system: name mode",
+    "pause": "io_extensions: message",
+    "ftell": "io_extensions: unit offset=",
+    "fseek": "io_extensions: unit offset whence status=",
+    "flush": "io_extensions: unit",
+    "isatty": "io_extensions: unit",
 }
 """The runtime's module, and the parameters of its function `NAME_intrinsic`.
 

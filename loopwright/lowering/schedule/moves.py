@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f128
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
 
 from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.linear import linear_form
@@ -53,7 +53,7 @@ def movements(schedule: Schedule, band: Band) -> list[tuple[Reference, Movement]
 
 def _fits_lanes(statement: Statement) -> bool:
     for op in (inner for top in statement.core for inner in (top, *prog.walk(top))):
-        if not isinstance(op, _LANE_OPS) or op.has("opaque") or f128 in op.result_types:
+        if not isinstance(op, _LANE_OPS) or op.has("opaque") or any(map(prog.is_wide, op.result_types)):
             return False
         if isinstance(op, prog.StoreOp) and not isinstance(op.value.type, IntegerType | AnyFloat | prog.LogicalType):
             if not isinstance(op.value.type, ComplexType) or prog.settings_of(op).output != "native":

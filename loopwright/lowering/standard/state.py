@@ -172,7 +172,8 @@ class Lowering:
         form = form_of(value.type)
         if form.bits == 64:
             return self.value(value), 0
-        return code.pure("arith.extsi" if form.nature is Nature.SIGNED else "arith.extui", self.parts(value), i64), 0
+        change = "trunci" if form.bits > 64 else "extsi" if form.nature is Nature.SIGNED else "extui"
+        return code.pure(f"arith.{change}", self.parts(value), i64), 0
 
     def _split_arithmetic(self, op: prog.ApplyOp) -> tuple[Index, int]:
         code, function = self.code, op.function.data

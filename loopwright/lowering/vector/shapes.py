@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f128
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.analysis.cost import NEAR_ELEMENTS
@@ -25,7 +25,7 @@ class NotVectorisable(Exception):
 
 def fits_a_lane(kind: Attribute) -> bool:
     part = kind.element_type if isinstance(kind, ComplexType) else kind
-    return isinstance(part, IntegerType | AnyFloat | prog.LogicalType) and part != f128
+    return isinstance(part, IntegerType | AnyFloat | prog.LogicalType) and not prog.is_wide(part)
 
 
 def _ancestors(op: Operation, root: Operation) -> Iterator[Operation]:

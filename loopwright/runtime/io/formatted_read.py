@@ -46,6 +46,8 @@ def _field(statement: Statement, width: int, ends_at_separator: bool) -> bytes:
     statement.position += width
     statement.numbers[Specifier.SIZE] += len(text)
     if len(text) < width and (not statement.is_advancing or statement.words[Specifier.PAD] == Word.NO):
+        if statement.is_internal and not statement.length:
+            statement.reach_end_of_file()
         statement.fail(Error.END_OF_RECORD, "End of record")
     return text
 
@@ -74,7 +76,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
 def _convert(statement: Statement, edit: Edit, category: int, text: bytes, data: bytes) -> None:
     code, blanks_are_zeros, error = edit.code, statement.words[Specifier.BLANK] == Word.ZERO, 0
     if code in (Code.B, Code.O, Code.Z):
-        error = numerals.read_bits(text, data, editing.bits_per_digit(code), blanks_are_zeros)
+        error = numerals.read_in_base(text, data, 1 << editing.bits_per_digit(code), blanks_are_zeros)
     elif category == Category.REAL:
         if not numerals.read_real(statement, text, data, edit.digits, False):
             statement.fail(Error.READ_VALUE, "Bad value during floating point read")

@@ -55,7 +55,7 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
     elif code == Code.L or category == Category.LOGICAL:
         fields.write_logical(statement, scalars.integer_in(data) != 0, max(width, 1))
     else:
-        fields.write_integer(statement, scalars.integer_in(data), width, 1 if code == Code.G else least_digits)
+        fields.write_stored_integer(statement, data, width, 1 if code == Code.G else least_digits)
 
 
 def _conclude(statement: Statement) -> None:

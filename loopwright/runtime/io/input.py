@@ -19,7 +19,7 @@ def require_record(statement: Statement) -> bool:
 def fetch(statement: Statement) -> bool:
     if (unit := statement.unit) is not None:
         record = _direct(statement, unit) if unit.has(Specifier.ACCESS, Word.DIRECT) else _line(statement, unit)
-    elif statement.record_index < statement.internal.count() and statement.internal.element_size:
+    elif statement.record_index < statement.internal.count():
         record = statement.internal.element(statement.record_index)
     else:
         record = b""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from loopwright.dialects.io.codes import Category, Specifier, Word
-from loopwright.frontends.python.native import U8, buffer, inline, table
+from loopwright.frontends.python.native import U8, buffer, table
 from loopwright.runtime import scalars
 from loopwright.runtime.io import digits, fields, output, reals
 from loopwright.runtime.io.channel import WINDOW
 from loopwright.runtime.io.statement import Statement, current
 from loopwright.runtime.scalars import BLANK
 
-INTEGER_WIDTHS = table(U8, (len(str(-(256**size) // 2)) for size in range(9)))
+INTEGER_WIDTHS = table(U8, (len(str(-(256**size) // 2)) for size in range(17)))
 
 
 def start() -> None:
@@ -20,11 +20,6 @@ def start() -> None:
     statement.survives()
 
 
-@inline
-def real_width(size: int) -> int:
-    return 25 if size == 8 else 16 if size == 4 else 45
-
-
 def _transfer(statement: Statement, category: int, data: bytes) -> None:
     is_bare = category == Category.CHARACTER and statement.words[Specifier.DELIM] not in (Word.APOSTROPHE, Word.QUOTE)
     if not (is_bare and statement.is_after_string):
@@ -32,11 +27,11 @@ def _transfer(statement: Statement, category: int, data: bytes) -> None:
     statement.is_after_string = is_bare
     match category:
         case Category.INTEGER:
-            fields.write_integer(statement, scalars.integer_in(data), INTEGER_WIDTHS[len(data)], 1)
+            fields.write_stored_integer(statement, data, INTEGER_WIDTHS[len(data)], 1)
         case Category.REAL:
-            write_real(statement, data, real_width(len(data)))
+            write_real(statement, data, reals.listed_width(len(data)))
         case Category.COMPLEX:
-            write_complex(statement, data, 2 * real_width(len(data) // 2) + 3)
+            write_complex(statement, data, 2 * reals.listed_width(len(data) // 2) + 3)
         case Category.LOGICAL:
             fields.write_logical(statement, scalars.integer_in(data) != 0, 1)
         case _:

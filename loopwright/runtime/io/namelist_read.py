@@ -36,7 +36,7 @@ def start(group: bytes) -> None:
     statement.is_namelist = True
     if list_read.prepare(statement):
         _find_group(statement, group)
-        while not _is_at_end(statement):
+        while statement.has_name or not _is_at_end(statement):
             _assignment(statement)
     statement.survives()
 
@@ -112,8 +112,9 @@ def _assignment(statement: Statement) -> None:
 
 
 def _select_member(statement: Statement, selection: Selection) -> bool:
-    text = scanning.rest(statement)
-    name = _take_name(statement)
+    text = statement.value if statement.has_name else scanning.rest(statement)
+    name = text if statement.has_name else _take_name(statement)
+    statement.has_name = False
     for index in range(members.count(statement)):
         member = members.at(statement, index)
         if scalars.same_word(name, member.field.name):

@@ -6,7 +6,7 @@ from loopwright.dialects.io.codes import Category, Specifier, Word
 from loopwright.frontends.python.native import U8, Pointer, buffer
 from loopwright.runtime import control, libc, scalars
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.io import fields, list_write, members, output
+from loopwright.runtime.io import fields, list_write, members, output, reals
 from loopwright.runtime.io.statement import Statement, current
 from loopwright.runtime.io.structures import Field
 from loopwright.runtime.scalars import BLANK
@@ -83,10 +83,10 @@ def _values(statement: Statement, category: int, shape: Descriptor, address: Poi
             output.put(statement, b"*")
         _value(statement, category, data, repeats > 1)
         index += repeats
-        statement.is_after_string = category == Category.CHARACTER and statement.words[Specifier.DELIM] == Word.NONE
-        if not statement.is_after_string:
-            output.put_character(statement, statement.separator)
         in_line += 2 if category == Category.COMPLEX else 1
+        statement.is_after_string = category == Category.CHARACTER and statement.words[Specifier.DELIM] == Word.NONE
+        if not statement.is_after_string or in_line >= VALUES_IN_A_LINE:
+            output.put_character(statement, statement.separator)
         if in_line >= VALUES_IN_A_LINE:
             in_line = 0
             _new_line(statement)
@@ -97,9 +97,9 @@ def _value(statement: Statement, category: int, data: bytes, is_repeated: bool) 
     match category:
         case Category.INTEGER:
             width = list_write.INTEGER_WIDTHS[len(data)]
-            fields.write_integer(statement, scalars.integer_in(data), 0, 1)
+            fields.write_stored_integer(statement, data, 0, 1)
         case Category.REAL:
-            width = list_write.real_width(len(data))
+            width = reals.listed_width(len(data))
             list_write.write_real(statement, data, 0 if is_repeated else width)
         case Category.COMPLEX:
             list_write.write_complex(statement, data, 0)

@@ -19,7 +19,7 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import libc, scalars
-from loopwright.runtime.io import digits, powers
+from loopwright.runtime.io import digits, long_integers, powers
 from loopwright.runtime.io.digits import ZERO
 from loopwright.runtime.io.statement import Error, Statement
 from loopwright.runtime.scalars import BLANK, INFINITY, NOT_A_NUMBER, is_digit, upper
@@ -41,6 +41,8 @@ def read_integer(text: bytes, variable: bytes, blanks_are_zeros: bool) -> int:
     is_negative, rest = _signed(text)
     if text and not scalars.unindented(rest):
         return Error.READ_VALUE
+    if len(variable) == long_integers.SIZE:
+        return read_in_base(text, variable, 10, blanks_are_zeros)
     limit, magnitude = U64(scalars.largest_integer(len(variable))) + is_negative, U64(0)
     for character in rest:
         if character == BLANK and not blanks_are_zeros:
@@ -55,27 +57,38 @@ def read_integer(text: bytes, variable: bytes, blanks_are_zeros: bool) -> int:
     return 0
 
 
-def read_bits(text: bytes, variable: bytes, bits: int, blanks_are_zeros: bool) -> int:
-    """Under B, O or Z, with so many bits to a digit."""
+def read_in_base(text: bytes, variable: bytes, base: int, blanks_are_zeros: bool) -> int:
+    """Under B, O or Z, where the number may fill the sign's bit too; or a decimal integer of 16 bytes."""
     is_signed = len(text) > 0 and text[0] in b"+-"
     is_negative, text = _signed(text)
     if is_signed and not text:
         return Error.READ_VALUE
-    value, size = U64(0), min(len(variable), 8)
+    limbs = buffer(U32, long_integers.LIMBS)
+    value = limbs.cast(U8).view(long_integers.SIZE)
+    libc.memset(limbs, 0, len(value))
     for character in text:
         if character == BLANK and not blanks_are_zeros:
             continue
         letter = upper(character) - ord("A")
         digit = character & 15 if is_digit(character) or character == BLANK else letter + 10 if letter >= 0 else 16
-        if digit >> bits:
+        if digit >= base:
             return Error.READ_VALUE
-        if value >> (8 * size - bits):
+        if not long_integers.append_digit(limbs, base, digit) or not _is_zero(value[min(len(variable), len(value)) :]):
             return Error.READ_OVERFLOW
-        value = value << bits | digit
-    value = 0 - value if is_negative else value
-    for index in range(len(variable)):
-        start_of(variable)[index] = value >> 8 * index if index < size else 0
+    if is_negative:
+        long_integers.negate(limbs)
+    if base == 10 and long_integers.is_negative(value) != is_negative and not _is_zero(value):
+        return Error.READ_OVERFLOW
+    libc.memset(start_of(variable), 0, len(variable))
+    libc.memcpy(start_of(variable), limbs, min(len(variable), len(value)))
     return 0
+
+
+def _is_zero(data: bytes) -> bool:
+    bits = 0
+    for byte in data:
+        bits |= byte
+    return not bits
 
 
 class Numeral(Record):

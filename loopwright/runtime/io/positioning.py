@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from loopwright.dialects.io.codes import Handled, Specifier, Word
-from loopwright.frontends.python.native import U8, buffer, start_of
-from loopwright.runtime import control, libc, scalars
-from loopwright.runtime.io import statement as statements
-from loopwright.runtime.io import transfer, unformatted, units
+from loopwright.dialects.io.codes import Specifier, Word
+from loopwright.frontends.python.native import U8, buffer
+from loopwright.runtime import libc
+from loopwright.runtime.io import transfer, unformatted
 from loopwright.runtime.io.channel import FIRST_READ, Channel
 from loopwright.runtime.io.statement import Error, Statement, current
 from loopwright.runtime.io.unformatted import MARKER
 from loopwright.runtime.io.units import Progress, Unit
 
 
-def _open_unit(statement: Statement) -> Unit | None:
+def existing_unit(statement: Statement) -> Unit | None:
     unit = statement.lock(statement.numbers[Specifier.UNIT])
     return unit if unit is not None and unit.is_open else None
 
@@ -26,7 +25,7 @@ def _can_seek(statement: Statement, unit: Unit) -> bool:
 
 def rewind() -> None:
     statement = current()
-    if (unit := _open_unit(statement)) is not None:
+    if (unit := existing_unit(statement)) is not None:
         if unit.has(Specifier.ACCESS, Word.DIRECT):
             statement.fail(Error.BAD_OPTION, "Cannot REWIND a file opened for DIRECT access")
         elif _can_seek(statement, unit):
@@ -38,7 +37,7 @@ def rewind() -> None:
 
 def backspace() -> None:
     statement = current()
-    if (unit := _open_unit(statement)) is None:
+    if (unit := existing_unit(statement)) is None:
         statement.fail(Error.BAD_UNIT, "Unattached unit")
     elif unit.has(Specifier.ACCESS, Word.DIRECT):
         statement.fail(Error.OPTION_CONFLICT, "Cannot BACKSPACE a file opened for DIRECT access")
@@ -96,14 +95,14 @@ def endfile() -> None:
 
 def flush() -> None:
     statement = current()
-    if (unit := _open_unit(statement)) is None:
+    if (unit := existing_unit(statement)) is None:
         statement.fail(-Error.BAD_UNIT, "Specified UNIT in FLUSH is not connected")
     else:
-        _synchronise(unit)
+        synchronise(unit)
     statement.survives()
 
 
-def _synchronise(unit: Unit) -> None:
+def synchronise(unit: Unit) -> None:
     """Also forgets what was read ahead, so that others' changes to the file are seen."""
     unit.channel.flush()
     if unit.channel.is_regular and unit.progress != Progress.READING_RECORD:
@@ -112,21 +111,3 @@ def _synchronise(unit: Unit) -> None:
 
 def wait() -> None:
     """Every transfer is complete when its statement ends."""
-
-
-def flush_intrinsic(number: bytes) -> None:
-    if not start_of(number):
-        control.flush_output()
-        return
-    statements.begin_on(scalars.integer_in(number), Handled.ERR, b"")
-    statement = current()
-    if (unit := _open_unit(statement)) is not None:
-        _synchronise(unit)
-    # A failure stays with the unit, for the next statement to report.
-    statement.unlock()
-    statements.end()
-
-
-def isatty_intrinsic(number: bytes) -> int:
-    unit = units.obtain(scalars.integer_in(number))
-    return unit is not None and unit.is_open and libc.isatty(unit.channel.descriptor) == 1

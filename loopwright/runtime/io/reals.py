@@ -96,7 +96,7 @@ class Figure(digits.Decimal):
         elif wanted_digits == 0 or is_minimal:
             self.exponent_digits = needed if self.exponent or not is_minimal else 0
         else:
-            self.exponent_digits = max(needed, 2)
+            self.exponent_digits = max(needed, 2) if needed <= 3 else TOO_LONG
             self.letter = self.letter if needed <= 2 else 0
 
 
@@ -113,7 +113,8 @@ def write(statement: Statement, edit: Edit, data: bytes) -> None:
             _hexadecimal(statement, figure, value, edit)
         else:
             _exponential(statement, figure, value, edit.code, edit.digits, edit)
-    if figure.length < edit.width or not figure.after or (not edit.width and edit.code != Code.F):
+    room = edit.width or (0 if edit.code == Code.F else listed_width(size))
+    if figure.length < room or not figure.after:
         figure.show_leading_zero()
     length = figure.length
     if figure.blanks and length > edit.width:
@@ -150,6 +151,11 @@ def _exponential(statement: Statement, figure: Figure, value: float, code: int, 
         before = before if figure.count or not edit.width else min(before, 1)
         figure.letter = ord("D") if code == Code.D else ord("E")
     figure.lay_out_exponent(before, places, edit.exponent, edit.width == 0)
+
+
+@inline
+def listed_width(size: int) -> int:
+    return 25 if size == 8 else 16 if size == 4 else 45
 
 
 @inline

@@ -30,8 +30,13 @@ def is_separator(statement: Statement, character: int) -> bool:
 
 
 @inline
-def is_in_name(character: int) -> bool:
-    return ord("A") <= upper(character) <= ord("Z") or is_digit(character) or character == ord("_")
+def _is_letter(character: int) -> bool:
+    return ord("A") <= upper(character) <= ord("Z")
+
+
+@inline
+def _is_in_name(character: int) -> bool:
+    return _is_letter(character) or is_digit(character) or character == ord("_")
 
 
 @inline
@@ -69,7 +74,7 @@ def skip_separator(statement: Statement) -> int:
 
 def name_length(text: bytes) -> int:
     length = 0
-    while length < len(text) and is_in_name(text[length]):
+    while length < len(text) and _is_in_name(text[length]):
         length += 1
     return length
 
@@ -100,12 +105,23 @@ def next_value(statement: Statement, category: int) -> bool:
             length += 1
         statement.value = text[:length]
         statement.position += length
+        if statement.is_namelist and _is_letter(text[0]):
+            return not _turns_out_a_name(statement)
     return not statement.status
+
+
+def _turns_out_a_name(statement: Statement) -> bool:
+    """A word such as `time` or `inf` is a value, unless a later record goes on with its `=`."""
+    statement.token.length = 0
+    statement.append(statement.token, statement.value)
+    statement.value = statement.token.content
+    statement.is_stopped = statement.has_name = skip_spaces(statement) in b"=%("
+    return statement.has_name
 
 
 def _is_at_name(statement: Statement, category: int) -> bool:
     text = rest(statement)
-    if not ord("A") <= upper(text[0]) <= ord("Z"):
+    if not _is_letter(text[0]):
         return text[0] in b"&$"
     word = text[: name_length(text)]
     after = text[len(word) :]
@@ -141,9 +157,12 @@ def take_enclosed(statement: Statement, opening: int) -> None:
     token, closing = statement.token, ord(")") if opening == ord("(") else opening
     token.length, statement.is_quoted = 0, opening == closing
     statement.position += statement.is_quoted
+    depth = 0  # A part of a complex number may be `NaN(payload)`.
     while not statement.status and input.require_record(statement):
         text, length = rest(statement), 0
-        while length < len(text) and text[length] != closing:
+        while length < len(text) and (text[length] != closing or depth > 1):
+            if not statement.is_quoted:
+                depth += (text[length] == opening) - (text[length] == closing)
             length += 1
         if length == len(text):
             statement.append(token, text)

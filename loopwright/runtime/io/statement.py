@@ -108,6 +108,8 @@ class State(Cursor):
     is_after_string: bool
     is_stopped: bool
     is_namelist: bool
+    has_name: bool
+    """The `value` that was read last is the name of a namelist's next variable."""
 
 
 class Statement(State):

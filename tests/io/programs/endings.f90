@@ -5,6 +5,8 @@ program endings
   integer :: i, unit, status
   real :: x
   real(8) :: y(3)
+  logical :: flags(2) = .false., tidy = .false.
+  namelist /late/ flags, tidy
   call get_command_argument(1, choice)
   print '(a)', 'before'
   select case (choice)
@@ -63,6 +65,16 @@ program endings
     text = '0x1.8p1 -0X.4P0 1'
     read (text, *) y
     print '(3f6.2)', y
+    stop
+  case ('pause')
+    pause 'look'
+    pause 12
+  case ('late name')
+    open (10, status='scratch')
+    write (10, '(a)') '&late flags = t, tidy ! soon', '', '= t /'
+    rewind 10
+    read (10, late)
+    print *, flags, tidy
     stop
   case ('exact')
     print '(ru, f5.2, rd, f6.2, rn, en12.4, g10.1)', 1d-200, -1d-200, 999.99994, 0.095

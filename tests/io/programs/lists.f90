@@ -15,6 +15,7 @@ program lists
   call namelists
   call values_over_records
   call format_control
+  call rare_forms
   print '(a, 1x, a)', spelled(3), spelled(12)
 
 contains
@@ -27,6 +28,32 @@ contains
     if (n > 0) write (buffer, '(i0, "<", a)') n, spelled(n - 1)
     text = trim(buffer)
   end function
+
+  subroutine rare_forms
+    real :: x(4), infinity
+    logical :: flags(3)
+    complex :: z(2)
+    character(3) :: names(7)
+    character(30) :: lines(4)
+    integer :: n
+    namelist /late/ x, infinity, flags
+    namelist /bare/ names
+    lines = [character(30) :: '&late x = 1, inf, infinity', '', '= 2 flags = t', 'true /']
+    x = 0; flags = .false.
+    read (lines, late)
+    lines(1) = '(NaN(0x12), 2) (1, -nan(7))'
+    read (lines(1), *) z
+    print *, x, infinity, flags, z
+    names = ['a', 'b', 'c', 'd', 'e', 'f', 'g']
+    write (*, bare, delim='none')
+    n = 7
+    read (lines(2)(:len_trim(lines(2))), '(t3, i5, a)') n, names(1)
+    print *, n, names(1)
+    read (lines(2)(:0), '(i5)', pad='no', iostat=n) status
+    print *, n
+    print '(e0.10e3, 1x, e0.9e3, 1x, g0.14, 1x, g0.15, 1x, g0.23, 1x, g0.24)', [0.00314, 0.00314, 0.5, 0.5], 0.5d0, 0.5d0
+    print '(2e12.3, e14.3e4)', 1e998_16, 1e999_16, 1e999_16
+  end subroutine
 
   subroutine namelists
     integer :: n, grid(-1:1, 2), many(20), i

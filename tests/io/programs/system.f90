@@ -91,6 +91,22 @@ contains
     call execute_command_line('echo waited', wait=wait)
   end subroutine
 
+  subroutine positions
+    integer :: status
+    real :: times(2), start
+    character(3) :: word
+    open (11, file='stream.dat', access='stream')
+    write (11) 'abcdefgh'
+    call fseek(11, -5, 2, status)
+    read (11) word
+    print *, status, word, ftell(11), ftell(12)
+    call fseek(11, -5, 1)
+    read (11) word
+    print *, word, ftell(11), access('stream.dat', 'rw'), access('stream.dat', 'x'), access('absent', ' ')
+    start = secnds(0.0)
+    print *, dtime(times) >= 0, secnds(start) < 100, mclock() >= 0, len(fdate()), ctime(1000000000_8)
+  end subroutine
+
   subroutine commands
     integer :: exit_status, status
     character(30) :: message
@@ -101,6 +117,7 @@ contains
     message = ''
     call execute_command_line('./absent 2>/dev/null', exitstat=exit_status, cmdstat=status, cmdmsg=message)
     print *, exit_status, status, message
+    call positions
     call flush(10)
     call flush()
     close (10)

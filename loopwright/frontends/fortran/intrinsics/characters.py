@@ -12,6 +12,7 @@ from loopwright.frontends.fortran.intrinsics.calls import LARGEST_FOLDED_ARRAY, 
 from loopwright.frontends.fortran.intrinsics.signatures import function
 from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Category, character
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression
+from loopwright.frontends.fortran.syntax.nodes import Name
 
 
 def length_of(call: Call, string: Expression) -> SSAValue:
@@ -25,7 +26,17 @@ def length_of(call: Call, string: Expression) -> SSAValue:
 @function("len", "string:s. kind?:i")
 def _len(call: Call) -> Expression:
     kind, length = call.kind(Category.INTEGER), call.first.type.length
-    return call.inquiry(kind, lambda: length_of(call, call.first)) if length is None else call.constant(kind, length)
+    if length is not None:
+        return call.constant(kind, length)
+    asked = call.inquiry(kind, lambda: length_of(call, call.first))
+    root = call.first.root if isinstance(call.first, Designator) and isinstance(call.first.node, Name) else None
+
+    def build() -> SSAValue:
+        if root and root.length and root in call.lifter.frame.declaring:  # Its own bounds ask.
+            return call.builder.apply("max", call.lifter.index(root.length), 0)
+        return asked.build()
+
+    return call.computed(kind, build)
 
 
 @function("len_trim", "string:s kind?:i")

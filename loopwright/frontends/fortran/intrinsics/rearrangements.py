@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain, cycle, islice
 from typing import Any
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.calls import Call, size_of
 from loopwright.frontends.fortran.intrinsics.inquiries import element_size
 from loopwright.frontends.fortran.intrinsics.positions import Position, element_at, inserted, positions, without
 from loopwright.frontends.fortran.intrinsics.signatures import function
-from loopwright.frontends.fortran.semantics import constants
+from loopwright.frontends.fortran.semantics import constants, laziness
 from loopwright.frontends.fortran.semantics.datatypes import Category, character
 from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Expression, Shape
 
@@ -48,28 +49,10 @@ def _merge(call: Call) -> Expression:
         if shape or lifter.is_source:
             one, other, mask = map(lifter.value, call.data)
             return builder.apply("select", mask, one, other, kind=lifter.value_type(kind, shape))
-        choice = builder.add(prog.ConditionalOp(lifter.value(call["mask"]), lifter.value_type(kind, shape)))
-        builder.fill(choice.then, lambda: [lifter.value(call["tsource"])])
-        builder.fill(choice.otherwise, lambda: [lifter.value(call["fsource"])])
-        if any(map(_may_trap, prog.walk(choice))):
-            return choice.result
-        values = [prog.yielded(choice, region)[0] for region in (0, 1)]
-        for region in choice.regions:
-            for op in list(region.block.ops)[:-1]:
-                builder.move(op)
-        selected = builder.apply("select", choice.condition, *values, kind=choice.result.type)
-        prog.erase(choice)
-        return selected
+        if_true, if_false = (partial(lifter.value, call[name]) for name in ("tsource", "fsource"))
+        return laziness.chosen(builder, lifter.value(call["mask"]), if_true, if_false, lifter.value_type(kind, shape))
 
     return Computed(call.node, kind, shape, build)
-
-
-def _may_trap(op: Operation) -> bool:
-    """Programs rely on `merge` to keep them from dividing by zero, or from reading what is not there."""
-    if isinstance(op, prog.ApplyOp) and op.function.data in ("div", "rem", "mod"):
-        return isinstance(op.result.type, IntegerType) and prog.integer_value(op.operands[1]) is None
-    is_optional = any(isinstance(each.owner, prog.VariableOp) and each.owner.has("optional") for each in op.operands)
-    return is_optional or (isinstance(op, prog.DerefOp) and not prog.rank_of(prog.content_of(op.place)))
 
 
 @function("transpose", "matrix:*2")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -36,6 +37,10 @@ _SUBROUTINES = {
     "srand": "seed:i0",
     "second": "time:r0!",
     "etime": "values:r1! time:r0!",
+    "dtime": "values:r1! time:r0!",
+    "ctime": "time:i0 result:s0!",
+    "ftell": "unit:i0 offset:i0!",
+    "fseek": "unit:i0 offset:i0 whence:i0 status?:i0!",
     "getcwd": "c:s0! status?:i0!",
     "chdir": "name:s0 status?:i0!",
     "hostnm": "c:s0! status?:i0!",
@@ -54,6 +59,12 @@ _FUNCTIONS: dict[str, tuple[str, Type]] = {
     "irand": ("flag?:i0", INTEGER),
     "second": ("", REAL),
     "etime": ("values:r1!", REAL),
+    "dtime": ("values:r1!", REAL),
+    "secnds": ("x:r0", REAL),
+    "mclock": ("", INTEGER),
+    "mclock8": ("", INDEX),
+    "access": ("name:s0 mode:s0", INTEGER),
+    "ftell": ("unit:i0", INDEX),
     "time": ("", INTEGER),
     "time8": ("", INDEX),
     "getpid": ("", INTEGER),
@@ -64,6 +75,7 @@ _FUNCTIONS: dict[str, tuple[str, Type]] = {
     "rename": ("path1:s0 path2:s0", INTEGER),
     "isatty": ("unit:i0", LOGICAL),
 }
+_DATE_LENGTH = 24
 _PURE = ("command_argument_count", "iargc")
 
 
@@ -109,12 +121,29 @@ SUBROUTINES.update({name: Intrinsic(partial(_lift, each, None), True, False) for
 FUNCTIONS.update({name: Intrinsic(partial(_lift, *each), False, name in _PURE) for name, each in _FUNCTIONS.items()})
 
 
+def _date(signature: str, answer: str, invocation: Invocation) -> Expression:
+    """The function that goes with a subroutine."""
+    call, kind = checked(invocation, signature), character(_DATE_LENGTH)
+
+    def build() -> SSAValue:
+        text = call.builder.variable("date", call.lifter.ir_type(kind))
+        call.builder.add(prog.IntrinsicOp(call.name, {**_operands(call, signature), answer: text}, None, ["impure"]))
+        return call.builder.load(text)
+
+    return call.as_written(kind, (), ["impure"]) if call.lifter.is_source else Computed(call.node, kind, (), build)
+
+
+FUNCTIONS["ran"] = Intrinsic(lambda given: FUNCTIONS["rand"].lift(replace(given, name="rand")), is_pure=False)
+FUNCTIONS["fdate"] = Intrinsic(partial(_date, "", "date"), is_pure=False)
+FUNCTIONS["ctime"] = Intrinsic(partial(_date, "time:i0", "result"), is_pure=False)
+
+
 def _refuse(invocation: Invocation) -> NoReturn:
     invocation.lifter.not_covered(invocation.node, f"the intrinsic procedure '{invocation.name}'")
 
 
-_EITHER = "chmod ctime dtime fget fgetc fput fputc fstat ftell kill link lstat signal stat symlnk ttynam umask"
-for name in f"{_EITHER} access fnum getgid getuid ierrno malloc mclock mclock8 ran secnds".split():
+_EITHER = "chmod fget fgetc fput fputc fstat kill link lstat signal stat symlnk ttynam umask"
+for name in f"{_EITHER} fnum getgid getuid ierrno malloc".split():
     FUNCTIONS[name] = Intrinsic(_refuse)
-for name in f"{_EITHER} alarm backtrace free fseek gerror getlog gmtime ltime perror".split():
+for name in f"{_EITHER} alarm backtrace free gerror getlog gmtime ltime perror".split():
     SUBROUTINES[name] = Intrinsic(_refuse, is_subroutine=True)

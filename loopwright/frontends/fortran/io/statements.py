@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
-from loopwright.dialects import io
+from loopwright.dialects import io, prog
 from loopwright.frontends.fortran.io import formats, specifiers
 from loopwright.frontends.fortran.io.items import Items
 from loopwright.frontends.fortran.semantics import symbols
@@ -33,13 +33,14 @@ def lift(lifter: Lifter, node: nodes.InputOutput | nodes.Stop) -> None:
 
 
 def _stop(lifter: Lifter, node: nodes.Stop) -> None:
-    if node.kind == "pause":
-        lifter.not_covered(node, "'pause'")
-    if node.kind == "stop":
-        lifter.require_impure(node, "'stop'")
+    if node.kind != "error stop":
+        lifter.require_impure(node, f"'{node.kind}'")
     code = node.code and lifter.expect(
         lifter.expression(node.code), Category.INTEGER, Category.CHARACTER, what="a stop code"
     )
+    if node.kind == "pause":
+        _pause(lifter, node, code)
+        return
 
     def build(*flags: str) -> None:
         with lifter.statement(node):
@@ -51,6 +52,15 @@ def _stop(lifter: Lifter, node: nodes.Stop) -> None:
         with lifter.builder.if_(lambda: lifter.value(quiet)):
             build("quiet")
     build()
+
+
+def _pause(lifter: Lifter, node: nodes.Stop, code: Expression | None) -> None:
+    with lifter.statement(node):
+        if code and code.type.category is Category.CHARACTER:
+            text = lifter.operand(code)
+        else:
+            text = lifter.builder.literal(b"%d" % lifter.integer_constant(code, "the code") if code else b"")
+        lifter.builder.add(prog.IntrinsicOp("pause", {"message": text}, None, ["impure"]))
 
 
 def check_format(lifter: Lifter, text: bytes, node: nodes.Node) -> list[int]:

@@ -10,7 +10,11 @@ from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.parser import parse_expression
 
 _NAME = re.compile(
-    r"(?:end\s*)?(?:parallel\s*(?:do\s*simd|do|loop|sections|workshare)|do\s*simd|declare\s*simd|\w*)", re.ASCII
+    r"(?:end\s*)?(?:target\s*(?:(?:enter|exit)?\s*data|update)|declare\s*(?:simd|target)"
+    r"|(?=target|teams|distribute)(?:target\s*)?(?:teams\s*(?:loop)?)?(?:distribute\s*)?"
+    r"(?:parallel\s*(?:do\s*simd|do|loop)?|simd\b)?"
+    r"|parallel\s*(?:do\s*simd|do|loop|sections|workshare)|(?:do|taskloop)\s*simd\b|\w*)",
+    re.ASCII,
 )
 
 

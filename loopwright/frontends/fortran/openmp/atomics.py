@@ -57,7 +57,7 @@ class _Access:
             lifter.refuse(written, "bad-directive", "expected a variable")
         self.place = self.builder.associate("shared", partial(lifter.place, self.variable))
         self.old, self.new = self._local("old"), self._local("new")
-        self.is_locked = self.variable.type.category is Category.COMPLEX or self.variable.type.is_wide
+        self.is_locked = self.variable.type.category is Category.COMPLEX or not self.variable.type.is_common
         self.bits = IntegerType(8 * self.variable.type.kind)
 
     def _local(self, spelling: str) -> Designator:

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.directives.clauses import Clause, Fragment
-from loopwright.frontends.fortran.loop_directives.clauses import clauses_of, parse_fragment
+from loopwright.frontends.fortran.loop_directives.clauses import clauses_of, name_of, parse_fragment
 from loopwright.frontends.fortran.semantics.datatypes import NUMERIC, Category
 from loopwright.frontends.fortran.semantics.symbols import Variable
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression, ProcedureDesignator
@@ -25,7 +25,16 @@ _TEAM = f"{_PRIVATE} shared default reduction copyin if num_threads proc_bind"
 _SECTIONS = f"{_PRIVATE} lastprivate reduction nowait"
 _LOOP = f"{_SECTIONS} schedule collapse ordered order linear"
 _SIMD = "private lastprivate reduction collapse order linear if simdlen safelen aligned nontemporal"
+_TASK = f"{_PRIVATE} shared default if final priority untied mergeable"
+_TASKLOOP = f"{_TASK} lastprivate reduction collapse grainsize num_tasks nogroup"
+_DEVICE = (
+    f"{_PRIVATE} lastprivate shared default reduction collapse order if nowait depend device map defaultmap to from "
+    "is_device_ptr has_device_addr use_device_ptr use_device_addr num_teams thread_limit dist_schedule"
+)
 _KNOWN = {
+    "task": f"{_TASK} depend",
+    "taskloop": _TASKLOOP,
+    "taskloopsimd": f"{_TASKLOOP} {_SIMD}".replace("linear", ""),
     "parallel": _TEAM,
     "paralleldo": f"{_TEAM} {_LOOP}",
     "parallelloop": f"{_TEAM} {_LOOP}",
@@ -56,11 +65,15 @@ class Clauses:
         self.lists: dict[str, list[SSAValue]] = {name: [] for name in _LISTS}
         self.operators: dict[SSAValue, str] = {}
         """Of the variables in `reduction`."""
+        self.dependences: list[tuple[bool, Expression]] = []
+        """Whether each is written."""
         self.others: dict[str, tuple[Clause, nodes.Directive]] = {}
         for construct in constructs:
+            is_for_device = name_of(construct.directive).startswith(("target", "teams", "distribute"))
+            known = f"{_KNOWN.get(construct.kind, '')} {_DEVICE * is_for_device}".split()
             for line in filter(None, (construct.directive, construct.ending)):
                 for clause in clauses_of(line, lifter.parsed):
-                    self._read(clause, line, _KNOWN.get(construct.kind, "").split())
+                    self._read(clause, line, known)
         if constructs[-1].kind.endswith("simd"):
             self._keep_counters(constructs[-1])
 
@@ -100,6 +113,9 @@ class Clauses:
     def _read(self, clause: Clause, line: nodes.Directive, known: Collection[str]) -> None:
         if clause.name not in known:
             _not_covered(clause, "this OpenMP clause")
+        if clause.name == "depend":
+            self._depend(clause, line)
+            return
         if clause.name not in _LISTS:
             self.others[clause.name] = clause, line
             return
@@ -112,6 +128,16 @@ class Clauses:
             for variable in self._common(item) if item.text.startswith("/") else [self._named(item, line)]:
                 if isinstance(variable, Designator) or clause.name != "shared":
                     self._list(clause, operator, variable)
+
+    def _depend(self, clause: Clause, line: nodes.Directive) -> None:
+        assert clause.items and clause.argument is not None
+        way, *listed = clause.argument.split(":")
+        if way.text not in ("in", "out", "inout", "mutexinoutset") or len(listed) != 1:
+            _not_covered(clause, "this form of the OpenMP clause")
+        for item in Clause(clause.word, listed[0]).items:
+            if not isinstance(variable := self.lifter.expression(self.parsed(item, line)), Designator):
+                raise item.malformed("expected a variable")
+            self.dependences.append((way.text != "in", variable))
 
     def _named(self, item: Fragment, line: nodes.Directive) -> Expression:
         if not isinstance(written := self.parsed(item, line), nodes.Name):

@@ -11,8 +11,8 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.directives.clauses import clauses_in
-from loopwright.frontends.fortran.loop_directives.clauses import fragment_of
-from loopwright.frontends.fortran.openmp import atomics, plain_loops, privates, regions, worksharing
+from loopwright.frontends.fortran.loop_directives.clauses import fragment_of, name_of
+from loopwright.frontends.fortran.openmp import atomics, devices, plain_loops, privates, regions, tasks, worksharing
 from loopwright.frontends.fortran.openmp.clauses import Clauses
 from loopwright.frontends.fortran.openmp.nesting import SHARED_LOOPS
 from loopwright.frontends.fortran.semantics import statements
@@ -36,8 +36,15 @@ def lift(lifter: Lifter, node: nodes.OpenMP) -> None:
         lifter.require_impure(node, "this OpenMP directive")
     holder = prog.BlockOp()
     with statements.inside(lifter, node, holder):
-        if not plain_loops.lift_if_plain(lifter, node):
-            _LIFTERS.get(node.kind, _parallel if node.kind.startswith("parallel") else _shared)(lifter, node)
+        if name_of(node.directive).startswith("target"):
+            devices.on_host(lifter, node, partial(_lift, lifter, node))
+        else:
+            _lift(lifter, node)
+
+
+def _lift(lifter: Lifter, node: nodes.OpenMP) -> None:
+    if not plain_loops.lift_if_plain(lifter, node):
+        _LIFTERS.get(node.kind, _parallel if node.kind.startswith("parallel") else _shared)(lifter, node)
 
 
 def _parallel(lifter: Lifter, node: nodes.OpenMP) -> None:
@@ -60,14 +67,14 @@ def _first_thread_only(lifter: Lifter, node: nodes.OpenMP) -> None:
     builder, chosen = lifter.builder, Clauses(lifter, node).scalar("filter", Category.INTEGER)
 
     def is_chosen() -> SSAValue:
-        own = builder.call("omp_get_thread_num", result=i32, flags=["infallible"]).results[0]
+        own = privates.ask_team(builder, "omp_get_thread_num")
         return builder.apply("eq", own, builder.convert(lifter.value(chosen), i32) if chosen else 0)
 
     with builder.if_(is_chosen):
         statements.lift_all(lifter, node.body)
 
 
-def _exclusive(lifter: Lifter, node: nodes.OpenMP, prefix: str, *lock: SSAValue) -> None:
+def _between_calls(lifter: Lifter, node: nodes.OpenMP, prefix: str, *lock: SSAValue) -> None:
     builder = lifter.builder
     with builder.scope():
         privates.call_team(builder, f"{prefix}_start", *lock)
@@ -79,26 +86,37 @@ def _exclusive(lifter: Lifter, node: nodes.OpenMP, prefix: str, *lock: SSAValue)
 def _critical(lifter: Lifter, node: nodes.OpenMP) -> None:
     name = clauses_in(fragment_of(node.directive, lifter.parsed))[0].argument
     if name is None:
-        _exclusive(lifter, node, "GOMP_critical")
+        _between_calls(lifter, node, "GOMP_critical")
         return
     symbol = f".gomp_critical_user_{name.as_name()}"
     lifter.statics.reserve(Static(symbol), prog.WORD, lifter.builder.location, ("merged",))
     top = prog.Builder.at_start(lifter.frame.op.body)
     lock = top.variable("lock", prog.ADDRESS, None, prog.Storage.GLOBAL, ["unseen"], symbol=symbol)
-    _exclusive(lifter, node, "GOMP_critical_name", lock)
+    _between_calls(lifter, node, "GOMP_critical_name", lock)
 
 
-def _ordered(lifter: Lifter, node: nodes.OpenMP) -> None:
+def _bracketed(lifter: Lifter, node: nodes.OpenMP) -> None:
     Clauses(lifter, node)
-    _exclusive(lifter, node, "GOMP_ordered")
+    _between_calls(lifter, node, f"GOMP_{node.kind}")
+
+
+def _called(symbol: str, lifter: Lifter, node: nodes.OpenMP) -> None:
+    privates.call_team(lifter.builder, symbol)
 
 
 _LIFTERS: dict[str, Callable[[Lifter, nodes.OpenMP], None]] = {
     "master": _first_thread_only,
     "masked": _first_thread_only,
     "critical": _critical,
-    "ordered": _ordered,
+    "ordered": _bracketed,
     "atomic": atomics.lift,
-    "barrier": lambda lifter, _: privates.call_team(lifter.builder, "GOMP_barrier"),
-    "flush": lambda lifter, _: privates.call_team(lifter.builder, "lw_openmp_flush"),
+    "barrier": partial(_called, "GOMP_barrier"),
+    "flush": partial(_called, "lw_openmp_flush"),
+    "task": tasks.task,
+    "taskloop": tasks.taskloop,
+    "taskloopsimd": tasks.taskloop,
+    "taskgroup": _bracketed,
+    "taskwait": partial(_called, "GOMP_taskwait"),
+    "taskyield": partial(_called, "GOMP_taskyield"),
+    **dict.fromkeys(("target", "targetdata", "targetupdate", "teams", "distribute"), devices.alone),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from typing import NoReturn
 
@@ -13,21 +14,21 @@ from loopwright.support.limits import DEEPEST_CONSTRUCT
 
 TEAM_LOOPS = ("paralleldo", "paralleldosimd", "parallelloop")
 SHARED_LOOPS = ("do", "dosimd")
-_LOOPS = (*TEAM_LOOPS, *SHARED_LOOPS, "simd")
+_LOOPS = (*TEAM_LOOPS, *SHARED_LOOPS, "simd", "taskloop", "taskloopsimd", "distribute")
 _SECTIONS = ("sections", "parallelsections")
 _BLOCKS = (
     *_SECTIONS,
-    "parallel",
-    "parallelworkshare",
-    "workshare",
-    "single",
-    "master",
-    "masked",
-    "critical",
-    "ordered",
+    *("parallel", "parallelworkshare", "workshare", "single", "master", "masked", "critical", "ordered"),
+    *("task", "taskgroup", "target", "targetdata", "teams"),
 )
-_ALONE = ("barrier", "flush")
-_DECLARATIONS = ("threadprivate", "declaresimd")
+_ALONE = ("barrier", "flush", "taskwait", "taskyield", "targetupdate")
+_DECLARATIONS = ("threadprivate", "declaresimd", "declaretarget", "requires")
+_ON_THE_HOST = {
+    **dict.fromkeys(("targetenterdata", "targetexitdata"), "targetupdate"),
+    "teamsdistribute": "paralleldo",
+    "teamsdistributesimd": "paralleldosimd",
+    "teamsloop": "parallelloop",
+}
 
 
 def nest(parsed: nodes.ParsedFile) -> None:
@@ -48,10 +49,18 @@ def _name(item: nodes.Item) -> str | None:
     return name_of(item) if isinstance(item, nodes.Directive) and item.sentinel == "omp" else None
 
 
+def _kind(name: str) -> str:
+    """What a construct comes to, given that the only device is the host, with one team."""
+    bare = re.sub("^target(?=teams|parallel|simd)", "", name)
+    return _ON_THE_HOST.get(bare) or re.sub("^(teams)?distribute(?=.)", "", bare)
+
+
 def _stays_a_line(name: str) -> bool:
     """The end of a loop's or an atomic statement's directive says nothing, unless `_ending` takes it."""
     bare = name.removeprefix("end")
-    return name in _DECLARATIONS or is_openmp_transformation(bare) or (bare != name and bare in (*_LOOPS, "atomic"))
+    return (
+        name in _DECLARATIONS or is_openmp_transformation(bare) or (bare != name and _kind(bare) in (*_LOOPS, "atomic"))
+    )
 
 
 class _Nester:
@@ -81,12 +90,12 @@ class _Nester:
             is_construct = name is not None and not _stays_a_line(name)
             taken.append(self._construct(item) if is_construct and isinstance(item, nodes.Directive) else item)
         if opening and not self.items:
-            written = name_of(opening).replace("parallel", "parallel ").strip()
+            written = re.sub("(parallel|target)", r"\1 ", name_of(opening)).strip()
             self.refuse(opening, f"this has no `!$omp end {written}`")
         return taken
 
     def _construct(self, line: nodes.Directive) -> nodes.OpenMP:
-        kind = name_of(line)
+        kind, ending = _kind(name_of(line)), f"end{name_of(line)}"
         construct = nodes.OpenMP(kind, line, has_loop=kind in _LOOPS, start=line.start, end=line.end)
         self.depth += 1
         if self.depth > DEEPEST_CONSTRUCT:
@@ -102,13 +111,13 @@ class _Nester:
         elif kind in _SECTIONS:
             construct.body = self._sections(line)
         elif kind in _BLOCKS and not (kind == "ordered" and "(" in line.body.text):
-            construct.body = self.until(line, f"end{kind}")
-        elif kind == "section" or (kind.removeprefix("end") in _BLOCKS and kind.startswith("end")):
+            construct.body = self.until(line, ending)
+        elif kind == "section" or (kind.startswith("end") and _kind(kind.removeprefix("end")) in _BLOCKS):
             self.refuse(line, "no directive before this one opens such a construct")
         elif kind not in _ALONE:
             self._refuse_uncovered(line)
         self.depth -= 1
-        construct.ending = self._ending(kind)
+        construct.ending = self._ending(ending)
         return construct
 
     def _governed(self, line: nodes.Directive, kind: type[nodes.Item], what: str) -> list[nodes.Item]:
@@ -132,10 +141,10 @@ class _Nester:
                 return sections
             self.items.popleft()
 
-    def _ending(self, kind: str) -> nodes.Directive | None:
+    def _ending(self, name: str) -> nodes.Directive | None:
         while self.items and isinstance(self.items[0], nodes.Comment):
             self.items.popleft()
-        if self.items and isinstance(line := self.items[0], nodes.Directive) and _name(line) == f"end{kind}":
+        if self.items and isinstance(line := self.items[0], nodes.Directive) and _name(line) == name:
             self.items.popleft()
             return line
         return None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from xdsl.dialects.builtin import IntegerType, i1
+from xdsl.dialects.builtin import IntegerType, i1, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from loopwright.dialects import prog
@@ -22,6 +22,10 @@ def call_team(builder: prog.Builder, symbol: str, *arguments: prog.Operand) -> N
     """A statement that calls the system's OpenMP library."""
     with builder.statement():
         builder.call(symbol, *arguments, flags=["infallible"])
+
+
+def ask_team(builder: prog.Builder, symbol: str) -> SSAValue:
+    return builder.call(symbol, result=i32, flags=["infallible"]).results[0]
 
 
 @contextmanager
@@ -107,6 +111,20 @@ class Privates:
                 place = builder.target(self.copies[variable])
                 kind = prog.element_of(prog.content_of(place))
                 _assign(builder, builder.constant(_neutral(operator, kind), kind), place)
+
+    def end(
+        self,
+        builder: prog.Builder,
+        kept: Sequence[SSAValue],
+        did_last: Callable[[], SSAValue],
+        operators: Mapping[SSAValue, str],
+    ) -> None:
+        """Whoever did the last piece of work gives its values to the `kept` variables."""
+        if kept:
+            with builder.if_(did_last):
+                for variable in kept:
+                    transfer(builder, self.copies[variable], variable)
+        self.reduce(builder, operators)
 
     def reduce(self, builder: prog.Builder, operators: Mapping[SSAValue, str]) -> None:
         if not operators:

@@ -25,8 +25,7 @@ _DEFAULTS = (None, "shared", "none", "private", "firstprivate")
 def region(lifter: Lifter, clauses: Clauses, body: Callable[[], object], *, is_combined: bool) -> None:
     """In a combined construct, the one inside sees to the variables that the clauses name."""
     builder, location = lifter.builder, lifter.builder.location
-    if (default := clauses.word("default")) not in _DEFAULTS:
-        clauses.not_covered("default")
+    default = default_of(clauses)
     originals = {variable: _kept_for_team(builder, variable) for variable in clauses.lists["copyin"]}
     symbol = f"{lifter.frame.op.symbol.data}.team.{next(lifter.serial)}"
     with builder.statement():
@@ -41,10 +40,10 @@ def region(lifter: Lifter, clauses: Clauses, body: Callable[[], object], *, is_c
             body()
         builder.location = location
         listed = {variable for variables in clauses.lists.values() for variable in variables}
-        unlisted = [each for each in _from_outside(block) if each not in listed and not _is_always_shared(each)]
-        counters = [each for each in unlisted if _counts_in(block, each)]
-        by_default = [each for each in unlisted if default in ("private", "firstprivate") and _follows_default(each)]
-        is_deep = default == "private" and any(_has_allocatables(lifter, prog.content_of(each)) for each in by_default)
+        unlisted = [each for each in from_outside(block) if each not in listed and not is_always_shared(each)]
+        counters = [each for each in unlisted if counts_in(block, each)]
+        by_default = [each for each in unlisted if default in ("private", "firstprivate") and follows_default(each)]
+        is_deep = default == "private" and any(has_allocatables(lifter, prog.content_of(each)) for each in by_default)
         if is_deep or not all(map(can_be_copied, (*counters, *by_default))):
             raise NotCovered(prog.position_of(procedure), "a private copy of some variable in this region")
         own = {name: [] if is_combined else variables for name, variables in clauses.lists.items()}
@@ -52,6 +51,12 @@ def region(lifter: Lifter, clauses: Clauses, body: Callable[[], object], *, is_c
         copies = privates.Privates(block, [*own["private"], *own["firstprivate"], *operators, *counters, *by_default])
         copies.begin([*own["firstprivate"], *(by_default if default == "firstprivate" else ())], operators)
         copies.reduce(builder, operators)
+
+
+def default_of(clauses: Clauses) -> str | None:
+    if (default := clauses.word("default")) not in _DEFAULTS:
+        clauses.not_covered("default")
+    return default
 
 
 def _size_of_team(lifter: Lifter, clauses: Clauses) -> SSAValue:
@@ -78,42 +83,44 @@ def _kept_for_team(builder: prog.Builder, variable: SSAValue) -> SSAValue:
     return kept
 
 
-def _from_outside(code: Operation) -> Iterator[SSAValue]:
+def from_outside(code: Operation) -> Iterator[SSAValue]:
     named = dict.fromkeys(each for op in prog.walk(code) for each in op.operands)
     return (each for each in named if isinstance(each.owner, prog.Declaration) and not code.is_ancestor(each.owner))
 
 
-def _counts_in(code: Operation, variable: SSAValue) -> bool:
+def counts_in(code: Operation, variable: SSAValue) -> bool:
     users = (use.operation for use in variable.uses if use.index == 0)
     return any(isinstance(user, prog.LoopOp) and code.is_ancestor(user) for user in users)
 
 
-def _is_always_shared(variable: SSAValue) -> bool:
+def is_always_shared(variable: SSAValue) -> bool:
     return has_flag(variable, "constant", "thread_local", "unseen", "assumed_size")
 
 
-def _follows_default(variable: SSAValue) -> bool:
+def follows_default(variable: SSAValue) -> bool:
     return isinstance(variable.owner, prog.VariableOp) and prog.content_of(variable) != prog.PROCEDURE
 
 
-def _has_allocatables(lifter: Lifter, content: Attribute) -> bool:
+def has_allocatables(lifter: Lifter, content: Attribute) -> bool:
     """Among its components."""
     kind = prog.element_of(content.target if isinstance(content, prog.AllocatableType) else content)
     fields = [
         field for op in lifter.definitions if isinstance(op, prog.RecordOp) and op.kind == kind for field in op.fields
     ]
     return any(
-        isinstance(each.content, prog.AllocatableType) or _has_allocatables(lifter, each.content) for each in fields
+        isinstance(each.content, prog.AllocatableType) or has_allocatables(lifter, each.content) for each in fields
     )
 
 
 def finish(lifter: Lifter) -> None:
-    """Moves a procedure's regions to its end, where passes expect nested procedures."""
+    """Moves a procedure's regions and tasks to its end, where passes expect nested procedures."""
+    for capture in lifter.frame.captures:
+        capture()
     _expose_arguments(lifter.frame.op)
     for procedure in lifter.frame.regions:
         host = prog.procedure_of(procedure)
         assert host is not None
-        for variable in list(_from_outside(procedure)):
+        for variable in list(from_outside(procedure)):
             assert isinstance(variable.owner, Operation)
             if not isinstance(variable.owner.parent_op(), prog.ProcedureOp):
                 _relay(variable, procedure, host)

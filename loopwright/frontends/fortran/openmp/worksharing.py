@@ -39,13 +39,52 @@ def lift_loop(lifter: Lifter, items: Sequence[nodes.Item]) -> prog.LoopOp:
     return loop
 
 
-class _Share:
-    """This thread's part of the pieces of work, which are numbered from 0. It gets them from `begin` up to `end`."""
+class Range:
+    """Of `count` pieces of work, which are numbered from 0, those from `begin` up to `end`."""
+
+    def __init__(self, builder: prog.Builder) -> None:
+        self.builder = builder
+        self.variables = [builder.variable(name, i64) for name in ("count", "begin", "end", "first", "step")]
+        self.count, self.begin, self.end, self.first, self.step = self.variables
+
+    def is_last(self) -> SSAValue:
+        return self.builder.apply("eq", self.builder.load(self.end), self.builder.load(self.count))
+
+    def lift_loop(self, lifter: Lifter, node: nodes.OpenMP, earlier: prog.Builder) -> prog.LoopOp:
+        """Lifts a construct's loop to run this range of its iterations, and has `earlier` count them all."""
+        builder, op = self.builder, lift_loop(lifter, node.body)
+        if not can_be_copied(op.counter):
+            lifter.not_covered(node.body[-1], "a private copy of this counter")
+        self._measure(earlier, op)
+        known_step = prog.integer_value(op.range[2])
+
+        def bounds() -> list[SSAValue]:
+            first = builder.load(self.first)
+            step = builder.load(self.step) if known_step is None else builder.constant(known_step)
+            ends = builder.load(self.begin), builder.apply("sub", builder.load(self.end), 1)
+            return [*(builder.apply("add", first, builder.apply("mul", each, step)) for each in ends), step]
+
+        for old in reversed(list(op.bounds.ops)):
+            prog.erase(old)
+        builder.fill(op.bounds, bounds, prog.content_of(op.counter))
+        return op
+
+    def _measure(self, builder: prog.Builder, op: prog.LoopOp) -> None:
+        with builder.statement():
+            copies: dict[SSAValue, SSAValue] = {}
+            start, end, step = (builder.convert(builder.copy(each, copies), i64) for each in op.range)
+            builder.store(start, self.first)
+            builder.store(step, self.step)
+            length = builder.apply("add", builder.apply("sub", end, start), step)
+            builder.store(builder.apply("max", builder.apply("div", length, step), 0), self.count)
+
+
+class _Share(Range):
+    """The ranges that the library gives this thread."""
 
     def __init__(self, lifter: Lifter, clauses: Clauses) -> None:
-        self.lifter, self.builder, self.clauses = lifter, lifter.builder, clauses
-        self.location = self.builder.location
-        self.count, self.begin, self.end = (self.builder.variable(name, i64) for name in ("count", "begin", "end"))
+        super().__init__(lifter.builder)
+        self.clauses, self.location = clauses, self.builder.location
         self.also_private: list[SSAValue] = []
 
     @contextmanager
@@ -67,7 +106,7 @@ class _Share:
             with builder.while_(partial(builder.load, has_more)):
                 yield block
                 builder.location = self.location
-                builder.set(did_last, lambda: builder.apply("eq", builder.load(end), builder.load(self.count)))
+                builder.set(did_last, self.is_last)
                 builder.set(has_more, lambda: asked(builder, f"{prefix}_runtime_next", begin, end))
         self._privatise(block, did_last)
 
@@ -78,11 +117,7 @@ class _Share:
         copies.begin(first, operators)
         if set(first) & set(last):
             privates.call_team(copies.before, "GOMP_barrier")
-        if last:
-            with builder.if_(partial(builder.load, did_last)):
-                for variable in last:
-                    privates.transfer(builder, copies.copies[variable], variable)
-        copies.reduce(builder, operators)
+        copies.end(builder, last, partial(builder.load, did_last), operators)
 
     def finish(self, waits: bool) -> None:
         privates.call_team(self.builder, "GOMP_loop_end" if waits else "GOMP_loop_end_nowait")
@@ -105,38 +140,11 @@ def loop(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> N
 
     with builder.scope():
         share = _Share(lifter, clauses)
-        first, step = builder.variable("first", i64), builder.variable("step", i64)
         with share.ranges(schedule, chunk_size) as block:
-            op = lift_loop(lifter, node.body)
-            if not can_be_copied(op.counter):
-                lifter.not_covered(node.body[-1], "a private copy of this counter")
+            op = share.lift_loop(lifter, node, prog.Builder.before(block))
             op.add_flags(*["reassociate"] * bool(clauses.operators))
             share.also_private.append(op.counter)
-            _hold_range(prog.Builder.before(block), op, first, step, share.count)
-
-            def bounds() -> list[SSAValue]:
-                ends = builder.load(share.begin), builder.apply("sub", builder.load(share.end), 1)
-                values = [
-                    builder.apply("add", builder.load(first), builder.apply("mul", each, stride())) for each in ends
-                ]
-                return [*values, stride()]
-
-            known_step = prog.integer_value(op.range[2])
-            stride = partial(builder.load, step) if known_step is None else partial(builder.constant, known_step)
-            for old in reversed(list(op.bounds.ops)):
-                prog.erase(old)
-            builder.fill(op.bounds, bounds, prog.content_of(op.counter))
         share.finish(waits)
-
-
-def _hold_range(builder: prog.Builder, op: prog.LoopOp, first: SSAValue, step: SSAValue, count: SSAValue) -> None:
-    with builder.statement():
-        copies: dict[SSAValue, SSAValue] = {}
-        start, end, stride = (builder.convert(builder.copy(each, copies), i64) for each in op.range)
-        builder.store(start, first)
-        builder.store(stride, step)
-        length = builder.apply("add", builder.apply("sub", end, start), stride)
-        builder.store(builder.apply("max", builder.apply("div", length, stride), 0), count)
 
 
 def sections(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> None:

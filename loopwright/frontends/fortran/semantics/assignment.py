@@ -67,7 +67,7 @@ def _apart(lifter: Lifter, target: Expression, value: Expression) -> Expression:
 
 def _check(lifter: Lifter, target: Designator, value: Expression) -> None:
     kind = target.type
-    if not conversions.is_assignable(kind, value.type):
+    if not conversions.is_convertible(kind, value.type):
         lifter.refuse(value.node, "type", f"cannot assign {value.type} to {kind}")
     if value.rank not in (0, target.rank):
         lifter.refuse(value.node, "rank", f"cannot assign an array of rank {value.rank} to one of rank {target.rank}")

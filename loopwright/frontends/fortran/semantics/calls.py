@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
+from loopwright.frontends.fortran import standards
 from loopwright.frontends.fortran.semantics import (
     arguments as matching,
 )
@@ -123,13 +124,14 @@ def _held(lifter: Lifter, variable: Variable, node: nodes.Node, locate: Callable
 # Which procedure is meant
 
 
-def _intrinsic(symbol: Symbol | None, name: str, is_subroutine: bool) -> tuple[str, Intrinsic] | None:
+def _intrinsic(lifter: Lifter, symbol: Symbol | None, name: str, is_subroutine: bool) -> tuple[str, Intrinsic] | None:
     found = None
     if isinstance(symbol, IntrinsicName):
         name, found = symbol.name, intrinsic_modules.procedure(symbol.name, symbol.origin, is_subroutine)
     # A type declaration alone does not take its meaning from an intrinsic's name, nor does a generic interface.
     elif symbol is None or isinstance(symbol, Generic) or _is_only_typed(symbol):
-        found = intrinsic_modules.procedure(name, None, is_subroutine)
+        is_known = lifter.choices.standard is None or standards.has_intrinsic(lifter.choices.standard, name)
+        found = intrinsic_modules.procedure(name, None, is_subroutine) if is_known else None
     return (name, found) if found else None
 
 
@@ -150,7 +152,7 @@ def _by_name(
     for generic in generics:
         if isinstance(generic.hidden, DerivedType) and not is_subroutine:
             return generic.hidden.settle()
-    intrinsic = _intrinsic(symbol, name.name, is_subroutine)
+    intrinsic = _intrinsic(lifter, symbol, name.name, is_subroutine)
     if intrinsic and (intrinsic[1].is_subroutine == is_subroutine or isinstance(symbol, IntrinsicName)):
         return intrinsic
     if isinstance(symbol, IntrinsicName):
@@ -326,9 +328,9 @@ def _invoke(
 ) -> Expression | None:
     if not intrinsic.is_pure:
         _allow_impure(lifter, node, name)
-    wide = next((each.type for _, each in given if each.type.is_wide), None)
-    if wide and not lifter.is_source and not intrinsic_modules.FOR_WIDE_NUMBERS.fullmatch(name):
-        lifter.not_covered(node, f"'{name}' of {wide}")
+    for _, each in () if lifter.is_source else given:
+        if not intrinsic_modules.takes(name, each.type):
+            lifter.not_covered(node, f"'{name}' of {each.type}")
     invocation = Invocation(lifter, node, name, given)
     if not lifter.lifts_coarrays and intrinsic_modules.COARRAY_PROCEDURES.fullmatch(name):
         lifter.not_covered(node, "coarrays")
@@ -389,7 +391,7 @@ def result_of(lifter: Lifter, reference: Reference, node: nodes.Node) -> Express
         return call_ops.build(lifter, reference, pairs, bool(elemental_shape), returned).results[0]
 
     if result.interface:
-        return ProcedureDesignator(node, kind, (), result.interface, build)
+        return ProcedureDesignator(node, kind, (), result.interface, build, is_pointer=True)
     if result.has("pointer"):
         attributes = frozenset(filter(result.has, ("pointer", "deferred_length", "contiguous")))
         return Designator(node, kind, shape, build, None, attributes, (None,) * len(shape))

@@ -6,6 +6,7 @@ import cmath
 import math
 import struct
 from collections.abc import Callable
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from loopwright.dialects import prog
@@ -81,8 +82,17 @@ def rounded(value: Any, kind: Type) -> Scalar:
     return scalar
 
 
-def _rounded_real(value: float, kind: int) -> float:
-    return float(value if kind == 8 else struct.unpack("<f", struct.pack("<f", value))[0])
+def is_tie(value: float, kind: int) -> bool:
+    """Whether a double lies halfway between two reals of a narrower kind."""
+    fraction, power = math.frexp(value)
+    return kind == 4 and math.ldexp(fraction, 24 - max(0, -125 - power)) % 1 == 0.5
+
+
+def _rounded_real(value: float | Fraction, kind: int) -> float:
+    double = float(value)
+    if double != value and is_tie(double, kind):  # Rounding twice would go to the even neighbour, not the nearer.
+        double = math.nextafter(double, math.inf if value > double else -math.inf)
+    return double if kind == 8 else float(struct.unpack("<f", struct.pack("<f", double))[0])
 
 
 def finite(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -63,6 +63,11 @@ class Type:
         return self.kind == 16 and self.category in (Category.REAL, Category.COMPLEX)
 
     @property
+    def is_long(self) -> bool:
+        """Whether it is an integer of 16 bytes, which likewise only that has."""
+        return self.kind == 16 and self.category is Category.INTEGER
+
+    @property
     def declared(self) -> Type:
         """`type(t)` for `class(t)`."""
         return replace(self, is_polymorphic=False) if self.derived and self.is_polymorphic else self

@@ -33,6 +33,8 @@ from loopwright.support.diagnostics import Refusal
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_MOST_COMPONENTS = 100_000
+
 
 def declare(lifter: Lifter, node: nodes.DerivedType) -> DerivedType:
     definition = DerivedType(node.name)
@@ -58,6 +60,10 @@ def _define(lifter: Lifter, definition: DerivedType, node: nodes.DerivedType) ->
         if isinstance(item, nodes.TypeDeclaration | nodes.ProcedureDeclaration):
             for entity in item.entities:
                 _add_component(lifter, definition, item, entity, _has_statement(node.components, "private"))
+    if definition.breadth > _MOST_COMPONENTS:
+        lifter.refuse(node, "limit", f"a type may have at most {_MOST_COMPONENTS} components, with those inside them")
+    if definition.size > entities.LARGEST_VARIABLE:
+        lifter.refuse(node, "limit", f"the type {definition.spelling} is larger than any machine's memory")
     definition.size = prog.aligned(definition.size, definition.alignment)
     definition.is_defined = True
     if defaults := constants.default_value(definition):
@@ -123,6 +129,7 @@ def _lay_out(definition: DerivedType, component: Component) -> None:
     if component.type.derived and not component.corank and not component.has("pointer"):
         definition.holds_locks |= component.type.derived.has_locks
     inner = None if component.is_box else component.type.derived
+    definition.breadth += 1 + (inner.breadth if inner else 0)
     definition.has_allocatables |= component.has("allocatable") or bool(inner and inner.has_allocatables)
     definition.has_targets |= component.constant is not None and bool(constants.addresses(component.constant))
     alignment = representation.alignment_of(component)

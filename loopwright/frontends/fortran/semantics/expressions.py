@@ -117,8 +117,9 @@ def _real(lifter: Lifter, node: nodes.RealLiteral) -> Constant:
         lifter.refuse(node, "type", f"a number with a '{letter}' exponent cannot also have a kind")
     default = {"e": lifter.choices.real_kind, "d": lifter.choices.double_kind, "q": 16}[letter]
     kind = _literal_type(lifter, Category.REAL, node.kind, default, node)
-    is_exact = kind.is_wide and abs(int(power)) < _LARGEST_POWER
-    return _number(lifter, node, kind, (Fraction if is_exact else float)(f"{digits}e{power}"))
+    text = f"{digits}e{power}"
+    is_exact = abs(int(power)) < _LARGEST_POWER and (kind.is_wide or constants.is_tie(float(text), kind.kind))
+    return _number(lifter, node, kind, Fraction(text) if is_exact else float(text))
 
 
 def _complex(lifter: Lifter, node: nodes.ComplexLiteral) -> Constant:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,9 @@ class Frame:
     masks: list[Expression] = field(default_factory=list)
     """Of the `where` constructs around the current statement."""
     regions: list[prog.ProcedureOp] = field(default_factory=list)
-    """Its OpenMP regions, each before those in it."""
+    """Its OpenMP regions and tasks, each before those in it."""
+    captures: list[Callable[[], None]] = field(default_factory=list)
+    """What completes each task, once all are lifted."""
     forall_scope: Region | None = None
     concurrent: str | None = None
     """The construct around the current statement that allows only pure procedures, for messages."""

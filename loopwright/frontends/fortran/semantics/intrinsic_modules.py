@@ -27,17 +27,30 @@ COARRAY_PROCEDURES = re.compile(
     r"co_(broadcast|max|min|reduce|sum)|atomic_(cas|define|ref|(fetch_)?(add|and|or|xor))|(this_image|num_images)"
     r"|[lu]cobound|coshape|image_(index|status)|(failed|stopped)_images|event_query|get_team|team_number"
 )
-FOR_WIDE_NUMBERS = re.compile(
-    r"(a|c|d|cd|z)?(abs|sqrt|exp|log|log10|a?(sin|cos|tan)h?|atan2|erfc?|gamma|mod|sign|dim|conjg|max1|min1|int|nint)"
-    r"|log_gamma|hypot|bessel_[jy][01n]|floor|ceiling|modulo|max|min|real|dble|sngl|d?cmplx|complex|[ad]imag|id?n?int"
-    r"|kind|radix|digits|range|precision|m(in|ax)exponent|huge|tiny|epsilon|exponent|fraction|scale|set_exponent|nearest"
-    r"|sum|product|(max|min)(val|loc)|findloc|norm2|dot_product|matmul|reduce|merge|transpose|spread|reshape|(c|eo)shift"
+_FOR_ANY_KIND = (
+    r"abs|int|real|dble|d?cmplx|complex|mod|modulo|sign|dim|max|min|kind|radix|digits|range|huge"
+    r"|sum|product|(max|min)(val|loc)|findloc|dot_product|matmul|reduce|merge|transpose|spread|reshape|(c|eo)shift"
     r"|(un)?pack|transfer|size|shape|[lu]bound|rank|present|allocated|associated|move_alloc|null|is_contiguous"
-    r"|storage_size|(c_)?sizeof|(c_)?loc|c_f_pointer|isnan|cpu_time|system_clock"
-    r"|ieee_(is_(nan|finite|negative)|signbit|value|unordered|logb|rint|rem|next_after|copy_sign|scalb|support_.*)"
+    r"|storage_size|(c_)?sizeof|(c_)?loc|c_f_pointer"
 )
-"""The intrinsic procedures that take numbers of quadruple precision."""
+_FOR_WIDE_REALS = re.compile(
+    r"(a|c|d|cd|z)?(abs|sqrt|exp|log|log10|a?(sin|cos|tan)h?|atan2|erfc?|gamma|mod|sign|dim|conjg|max1|min1|int|nint)"
+    r"|log_gamma|hypot|bessel_[jy][01n]|floor|ceiling|sngl|[ad]imag|id?n?int|norm2|isnan|cpu_time|system_clock"
+    r"|precision|m(in|ax)exponent|tiny|epsilon|exponent|fraction|scale|set_exponent|nearest"
+    r"|ieee_(is_(nan|finite|negative)|signbit|value|unordered|logb|rint|rem|next_after|copy_sign|scalb|support_.*)"
+    f"|{_FOR_ANY_KIND}"
+)
+_FOR_LONG_INTEGERS = re.compile(
+    r"i(and|e?or|all|any|parity|shftc?|bits|bset|bclr)|not|btest|d?shift[lr]|shifta|merge_bits|mvbits|b[gl][et]"
+    f"|pop(cnt|par)|(lead|trail)z|bit_size|{_FOR_ANY_KIND}"
+)
 _ADDRESSES = ("c_ptr", "c_funptr")
+
+
+def takes(name: str, kind: datatypes.Type) -> bool:
+    """Whether native code covers an intrinsic procedure for this kind. Not all take numbers of 16 bytes."""
+    names = _FOR_WIDE_REALS if kind.is_wide else _FOR_LONG_INTEGERS if kind.is_long else None
+    return names is None or names.fullmatch(name) is not None
 
 
 @cache

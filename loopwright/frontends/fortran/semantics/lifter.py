@@ -207,7 +207,7 @@ class Lifter:
         return loops.counter(self, name)
 
     def covers(self, kind: Type) -> bool:
-        return kind.is_common or (kind.is_wide and not self.is_source)
+        return kind.is_common or ((kind.is_wide or kind.is_long) and not self.is_source)
 
     def require_covered(self, node: nodes.Node, kind: Type) -> None:
         if not self.covers(kind):

@@ -55,6 +55,8 @@ def fresh_counter(lifter: Lifter, name: nodes.Name, kind: Type | None = None) ->
 
 def bounds_of(lifter: Lifter, node: _Counted, kind: Type) -> list[Expression]:
     """First, last and step, in the counter's type."""
+    if kind.is_long:
+        lifter.not_covered(node, f"a counter of type {kind}")
     bounds = [lifter.convert(_bound(lifter, each), kind) for each in (node.first, node.last, node.step) if each]
     if node.step and designators.known_integer(bounds[2]) == 0:
         lifter.refuse(node.step, "constant", "the step cannot be zero")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects.builtin import i1
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import calls, constants, datatypes, intrinsic_modules
+from loopwright.frontends.fortran.semantics import calls, constants, datatypes, intrinsic_modules, laziness
 from loopwright.frontends.fortran.semantics.builtin import Invocation
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.typed import Argument, Computed, Constant, Expression
@@ -20,7 +20,7 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
-_LONGEST_GUARD = 32
+_POWER_PRECISION = 120
 _Operation = tuple[str, Callable[..., Any]]
 """The function of `prog.apply`, and what folds it."""
 
@@ -34,6 +34,11 @@ def _divide(dividend: Any, divisor: Any) -> Any:
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(base, float):
         return math.pow(base, exponent)
+    if isinstance(base, complex) and isinstance(exponent, complex) and base:
+        import mpmath  # Python's own power loses as many digits as the exponent has.
+
+        with mpmath.workprec(_POWER_PRECISION):
+            return complex(mpmath.mpc(base) ** exponent)
     if not isinstance(base, int):
         return base**exponent
     if abs(base) > 1 and exponent > 128:
@@ -50,7 +55,7 @@ _ARITHMETIC: dict[str, _Operation] = {
     "-": ("sub", constants.finite(operator.sub)),
     "*": ("mul", constants.finite(operator.mul)),
     "/": ("div", constants.finite(_divide)),
-    "**": ("pow", _power),
+    "**": ("pow", constants.finite(_power)),
 }
 _COMPARISONS: dict[str, _Operation] = {
     "==": ("eq", operator.eq),
@@ -84,36 +89,13 @@ def binary(lifter: Lifter, node: nodes.Binary) -> Expression:
     left, right = lifter.expression(node.left), lifter.expression(node.right)
     result = operation(lifter, node, node.operator, left, right)
     is_plain = all(each.type.category is Category.LOGICAL and not each.shape for each in (left, right, result))
-    if node.operator in (".and.", ".or.") and is_plain and not lifter.is_source and _is_guard(node.left):
-        return result if isinstance(result, Constant) else _guarded(lifter, node, left, right, result.type)
-    return result
-
-
-def _is_guard(node: nodes.Expression) -> bool:
-    """Whether a condition asks if something exists. Only its last few terms count, which keeps long ones linear."""
-    pending = [node]
-    for _ in range(_LONGEST_GUARD):
-        match pending.pop() if pending else None:
-            case nodes.Apply(nodes.Name("present" | "allocated" | "associated")):
-                return True
-            case nodes.Unary(".not.", inner) | nodes.Parenthesised(inner):
-                pending.append(inner)
-            case nodes.Binary(".and." | ".or.", left, right):
-                pending += left, right
-    return False
-
-
-def _guarded(lifter: Lifter, node: nodes.Binary, left: Expression, right: Expression, kind: Type) -> Computed:
-    """The standard lets both sides be evaluated, but many programs write `present(x) .and. x > 0`."""
+    if node.operator not in (".and.", ".or.") or not is_plain or lifter.is_source or isinstance(result, Constant):
+        return result
 
     def build() -> SSAValue:
-        builder, is_and = lifter.builder, node.operator == ".and."
-        op = builder.add(prog.ConditionalOp(lifter.value(left), i1))
-        builder.fill(op.then if is_and else op.otherwise, lambda: [lifter.value(right)])
-        builder.fill(op.otherwise if is_and else op.then, lambda: [not is_and], i1)
-        return op.result
+        return laziness.connected(lifter.builder, node, lifter.value(left), partial(lifter.value, right))
 
-    return Computed(node, kind, (), build)
+    return Computed(node, result.type, (), build)
 
 
 def operation(lifter: Lifter, node: nodes.Node, symbol: str, left: Expression, right: Expression) -> Expression:

@@ -200,6 +200,8 @@ class DerivedType(Symbol):
     """Of `abstract`, `sequence`, `bind`, and `address` for C's pointers."""
     size = 0
     alignment = 1
+    breadth = 0
+    """How many components it has, counting those within the ones that are not allocatable or pointers."""
     is_defined = False
     default: Constant | None = None
     has_coarrays = False

@@ -11,6 +11,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
+    constants,
     declarations,
     entries,
     externals,
@@ -250,6 +251,23 @@ def lift_parts(
     _declare_variables(lifter)
     # Directives may stand among the declarations, and then belong to the statements that follow.
     statements.lift_all(lifter, [definitions.get(item, item) for item in (*specification, *body)])
+    if lifter.choices.zeroed and not lifter.is_source:
+        _start_as_zero(lifter)
+
+
+def _start_as_zero(lifter: Lifter) -> None:
+    """Only now are all the variables known that are typed implicitly."""
+    outside = lifter.builder.block, lifter.builder.next_op
+    for variable in lifter.scope.variables:
+        op, kind = lifter.places[variable].owner if variable in lifter.places else None, variable.type
+        is_own = isinstance(op, prog.VariableOp) and not variable.has("dummy") and not variable.is_box
+        if is_own and kind.category in lifter.choices.zeroed:
+            assert isinstance(op, prog.VariableOp) and op.parent is not None
+            lifter.builder.block, lifter.builder.next_op = op.parent, op.next_op
+            zero = constants.decode(variable.node, kind, (), b"")
+            with lifter.statement(variable.node):
+                lifter.assign(lifter.variable(variable, variable.node), zero)
+    lifter.builder.block, lifter.builder.next_op = outside
 
 
 def _define_statement_functions(
@@ -329,6 +347,7 @@ def _declare_variables(lifter: Lifter) -> None:
         result = lifter.frame.op.result_variable if variable.has("other_result") else None
         if result and result.content == representation.content_type(variable):
             lifter.places[variable] = result.place
+            variable.held_length = next(each for each in lifter.scope.variables if each.has("result")).held_length
         elif variable.has("absent") and representation.size_of(variable) is None:
             absent = prog.AbsentOp(prog.ref(representation.content_type(variable)))
             lifter.places[variable] = lifter.builder.associate(variable.spelling, partial(lifter.builder.value, absent))

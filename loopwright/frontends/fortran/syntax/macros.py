@@ -12,6 +12,8 @@ from loopwright.frontends.fortran.syntax.malformed import Malformed
 DEEPEST_MACRO = 200
 LONGEST_EXPANSION = 1 << 20
 """Characters that the macros of one line may produce, on the way or in the end."""
+ALL_EXPANSIONS = 1 << 23
+"""The same for a file, with those that it includes."""
 
 _STRING = r"""'[^']*+'|"[^"]*+\""""
 _TOKEN = re.compile(rf"{_STRING}|\d+|[A-Za-z_][\w$]*|!(?![$=]).*", re.ASCII)
@@ -37,7 +39,7 @@ def without_c_comments(text: str) -> str:
 class Macros:
     def __init__(self) -> None:
         self.defined: dict[str, Macro] = {}
-        self._budget = 0
+        self._produced = self._limit = 0
         self._offset = 0
         self._tokens = _TOKEN
 
@@ -53,7 +55,7 @@ class Macros:
     def expand_line(self, line: Line) -> Line:
         if self.defined.keys().isdisjoint(NAME.findall(line.text)):
             return line
-        self._budget, self._offset, self._tokens = LONGEST_EXPANSION, line.start, _TOKEN
+        self._begin(line.start, _TOKEN)
         parts: list[str] = []
         origins: list[int] = []
         for start, text, is_copy in self._pieces(line.text, ()):
@@ -66,15 +68,26 @@ class Macros:
         return line._replace(text="".join(parts), origins=origins or None)
 
     def expand_condition(self, text: str, offset: int) -> str:
-        self._budget, self._offset, self._tokens = LONGEST_EXPANSION, offset, _CONDITION_TOKEN
+        self._begin(offset, _CONDITION_TOKEN)
         return self._expand(text, ())
 
-    def _expand(self, text: str, active: tuple[str, ...]) -> str:
-        self._budget -= len(text) + 1
-        if self._budget < 0:
-            raise Malformed(
-                self._offset, f"the macros here expand to more than {LONGEST_EXPANSION} characters", "limit"
+    def _begin(self, offset: int, tokens: re.Pattern[str]) -> None:
+        self._limit, self._offset, self._tokens = (
+            min(self._produced + LONGEST_EXPANSION, ALL_EXPANSIONS),
+            offset,
+            tokens,
+        )
+
+    def _require_room(self, size: int) -> None:
+        if self._produced + size > self._limit:
+            where, most = (
+                ("up to here", ALL_EXPANSIONS) if self._limit == ALL_EXPANSIONS else ("here", LONGEST_EXPANSION)
             )
+            raise Malformed(self._offset, f"the macros {where} expand to more than {most} characters", "limit")
+
+    def _expand(self, text: str, active: tuple[str, ...]) -> str:
+        self._require_room(len(text) + 1)
+        self._produced += len(text) + 1
         if len(active) > DEEPEST_MACRO:
             raise Malformed(self._offset, f"the macros here nest more than {DEEPEST_MACRO} deep", "limit")
         return "".join(piece for _, piece, _ in self._pieces(text, active))
@@ -104,6 +117,7 @@ class Macros:
             return None
         arguments, end = self._arguments(text, end)
         values = self._bind(name[0], macro.parameters, [self._expand(each, (*active, "")) for each in arguments])
+        self._require_room(sum(len(values.get(each, "")) for each in NAME.findall(macro.body)))
         # The traditional preprocessor also substitutes inside strings, which is how Fortran programs quote an argument.
         body = NAME.sub(lambda found: values.get(found[0], found[0]), macro.body)
         return self._expand(without_c_comments(body), (*active, name[0])), end

@@ -131,5 +131,5 @@ end
 stop 1.5 ! expected-error {{a stop code must be integer or character}}
 end
 ! -----
-pause ! expected-error {{'pause' [not-covered]}}
+pause i ! expected-error {{the code must be a constant}}
 end

@@ -169,7 +169,7 @@ subroutine flags(raised)
 end
 ! -----
 subroutine rare
-  call fseek(1, 0, 0)  ! expected-error {{native code does not cover the intrinsic procedure 'fseek'}}
+  call kill(1, 0)  ! expected-error {{native code does not cover the intrinsic procedure 'kill'}}
 end
 ! -----
 subroutine rounding
