@@ -21,3 +21,8 @@ def test_rows_and_records_survive_transposes(tmp_path):
 def test_complex_values_fill_lanes(tmp_path):
     source = Path(__file__).with_name("complex.f90")
     assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path))
+
+
+def test_local_records_are_split_into_fields(tmp_path):
+    source = Path(__file__).with_name("local_records.f90")
+    assert native_output(source, tmp_path, "-fopenmp") == reference_output(source, tmp_path)

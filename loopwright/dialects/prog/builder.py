@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,6 +10,7 @@ from typing import Self, TypeVar
 
 from xdsl.dialects.builtin import (
     AnyFloat,
+    ComplexType,
     Float128Type,
     FloatAttr,
     IntegerAttr,
@@ -24,6 +26,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from loopwright.dialects.base import Property
 from loopwright.dialects.prog import types
 from loopwright.dialects.prog.lanes import LanesOp
+from loopwright.dialects.prog.layout import size_of
 from loopwright.dialects.prog.places import DerefOp, ElementOp, InquireOp, Inquiry
 from loopwright.dialects.prog.quadruples import encode_quadruple
 from loopwright.dialects.prog.statements import BlockOp, IfOp, LoopOp, StatementOp, WhileOp
@@ -123,6 +126,19 @@ class Builder:
     def literal(self, content: bytes, kind: Attribute | None = None) -> SSAValue:
         """A string, or the bytes of a constant of another type."""
         return self.value(ConstantOp(StringAttr(content.hex()), kind or types.character(len(content))))
+
+    def decoded(self, content: bytes, kind: Attribute) -> SSAValue:
+        """The constant whose bytes these begin with. Those that are missing are zero."""
+        size = size_of(kind) or 0
+        content = content[:size].ljust(size, b"\0")
+        if isinstance(kind, IntegerType | types.LogicalType):
+            return self.constant(int.from_bytes(content, "little", signed=True), kind)
+        if isinstance(kind, ComplexType):
+            parts = (self.decoded(content[start:], kind.element_type) for start in (0, size // 2))
+            return self.apply("complex", *parts, kind=kind)
+        if isinstance(kind, AnyFloat) and size in (4, 8):
+            return self.constant(struct.unpack("<f" if size == 4 else "<d", content)[0], kind)
+        return self.literal(content, kind)
 
     def operand(self, value: Operand | float, kind: Attribute) -> SSAValue:
         return value if isinstance(value, SSAValue) else self.constant(value, kind)

@@ -4,6 +4,7 @@ PASSES = {
     "inline-calls": "inline:InlineCallsPass",
     "fold-associations": "associations:FoldAssociationsPass",
     "expose-fields": "polymorphic_fields:ExposeFieldsPass",
+    "split-records": "records:SplitRecordsPass",
     "structure-skips": "skips:StructureSkipsPass",
     "forward-sizes": "scalars:ForwardSizesPass",
     "expand-tables": "tables:ExpandTablesPass",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from dataclasses import dataclass
 from math import prod
 
@@ -20,7 +19,6 @@ from loopwright.dialects import prog
 _MOST_ELEMENTS = 32
 _MOST_OPS = 2000
 """That one loop may become."""
-_FORMATS = {(True, 4): "<f", (True, 8): "<d", (False, 1): "<b", (False, 2): "<h", (False, 4): "<i", (False, 8): "<q"}
 
 
 @dataclass(frozen=True)
@@ -126,13 +124,11 @@ def _position(element: Operation, array: prog.VariableOp) -> int | None:
 def _look_up(table: prog.VariableOp, contents: dict[str, bytes]) -> None:
     kind = prog.element_of(table.content)
     size, content = prog.size_of(kind) or 0, contents.get(table.symbol.data) if table.symbol else None
-    form = _FORMATS.get((isinstance(kind, AnyFloat), size))
-    for element in [use.operation for use in table.place.uses] if content and form else ():
+    for element in [use.operation for use in table.place.uses] if content else ():
         if (position := _position(element, table)) is not None:
             start = position * size + (0 if table.offset is None else table.offset.data)
-            (number,) = struct.unpack(form or "", (content or b"")[start : start + size].ljust(size, b"\0"))
             for load in [use.operation for use in element.results[0].uses if isinstance(use.operation, prog.LoadOp)]:
-                prog.replace_op(load, prog.Builder.before(load).constant(number, kind))
+                prog.replace_op(load, prog.Builder.before(load).decoded((content or b"")[start:], kind))
 
 
 def _scatter(array: prog.VariableOp) -> None:
