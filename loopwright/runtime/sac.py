@@ -1,5 +1,5 @@
 # mypy: disable-error-code="empty-body"
-"""What SaC programs need of the system: arguments, the exit status, strings, reference counts, files and timers."""
+"""What SaC programs need of the system: arguments, exits, strings, reference counts, stacks, files and timers."""
 
 from __future__ import annotations
 
@@ -14,23 +14,42 @@ from loopwright.frontends.python.native import (
     buffer,
     external,
     pointer_at,
+    size_of,
     start_of,
+    thread_local,
 )
 from loopwright.runtime import control, libc, memory
 
-MONOTONIC_CLOCK = 1
 RLIMIT_STACK, DEEPEST_STACK = 3, 120 << 20
 """Linux leaves at least 128 MiB free below the stack."""
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 LARGEST_KEPT = 32 << 20
 LONGEST_COMMAND_LINE = 1 << 17
+GENERATOR_MODULUS = 1 << 46
+SPARE_STACK = 2 << 20
+"""For the levels until the next look at the stack, and for what the deepest calls."""
 joined_arguments = buffer(U8, LONGEST_COMMAND_LINE)
+stack_end: int = thread_local(0)
+spare_stack: int = thread_local(0)
 
 
 class Timer(Record):
     elapsed: float
     started: float
     is_running: bool
+    name: Pointer[U8]
+    number: I32
+    unit: I32
+    """These three are of an interval of the module `Benchmarking`."""
+
+
+class Generator(Record):
+    state: U64
+    multiplier: U64
+
+
+class ThreadAttributes(Record):
+    state: Pointer[int] = buffer(int, 8)
 
 
 @external
@@ -54,6 +73,10 @@ def strlen(text: str) -> int: ...
 
 
 @external
+def strdup(text: Pointer[U8]) -> Pointer[U8]: ...
+
+
+@external
 def mallopt(parameter: I32, value: I32) -> I32: ...
 
 
@@ -74,15 +97,64 @@ def omp_set_num_threads(count: I32) -> None: ...
 
 
 @external
-def calloc(count: int, size: int) -> Timer: ...
+def pthread_self() -> int: ...
 
 
-def start(uses_malloc: int) -> None:
-    """Takes `-mt N` out of the arguments, and makes room for the recursions of a functional language."""
-    limits = buffer(U64, 2)
+@external
+def pthread_getattr_np(thread: int, attributes: ThreadAttributes) -> I32: ...
+
+
+@external
+def pthread_attr_init(attributes: ThreadAttributes) -> I32: ...
+
+
+@external
+def pthread_attr_destroy(attributes: ThreadAttributes) -> I32: ...
+
+
+@external
+def pthread_attr_getstack(attributes: ThreadAttributes, lowest: Pointer[int], size: Pointer[int]) -> I32: ...
+
+
+@external
+def pthread_attr_setstacksize(attributes: ThreadAttributes, size: int) -> I32: ...
+
+
+@external
+def pthread_setattr_default_np(attributes: ThreadAttributes) -> I32: ...
+
+
+def deepen_stacks() -> None:
+    """Makes room for recursions, in the first thread and in those to come."""
+    limits, attributes = buffer(U64, 2), ThreadAttributes()
     if not getrlimit(RLIMIT_STACK, limits) and limits[0] < DEEPEST_STACK:
         limits[0] = limits[1] if limits[1] < DEEPEST_STACK else DEEPEST_STACK
         setrlimit(RLIMIT_STACK, limits)
+    pthread_attr_init(attributes)
+    pthread_attr_setstacksize(attributes, DEEPEST_STACK)
+    pthread_setattr_default_np(attributes)
+    pthread_attr_destroy(attributes)
+
+
+def _find_stack() -> None:
+    global stack_end, spare_stack
+    attributes, lowest, size = ThreadAttributes(), 1, 0
+    if not pthread_getattr_np(pthread_self(), attributes):
+        pthread_attr_getstack(attributes, address_of(lowest), address_of(size))
+        pthread_attr_destroy(attributes)
+    stack_end, spare_stack = lowest, min(SPARE_STACK, size // 4)
+
+
+def is_stack_low() -> I32:
+    """Never on a stack that is not the thread's own, such as a coroutine's."""
+    if not stack_end:
+        _find_stack()
+    here = 0
+    return 1 if 0 <= int(address_of(here)) - stack_end < spare_stack else 0
+
+
+def start(uses_malloc: int) -> None:
+    """Takes `-mt N` out of the arguments."""
     if uses_malloc:
         # Or each time step of translated C would fault the pages of its arrays in again.
         mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT)
@@ -186,14 +258,40 @@ def open(error: Pointer[I32], path: str, mode: str) -> Address:
     return stream if stream else fopen("/dev/null", "r")
 
 
+def environment(name: str) -> Pointer[U8]:
+    value = libc.getenv(name)
+    return strdup(value if value else start_of(""))
+
+
+def is_in_environment(name: str) -> I32:
+    return 1 if libc.getenv(name) else 0
+
+
 def now() -> float:
     time = libc.Timespec()
-    libc.clock_gettime(MONOTONIC_CLOCK, time)
+    libc.clock_gettime(libc.CLOCK_MONOTONIC, time)
     return float(time.seconds) + 1e-9 * float(time.nanoseconds)
 
 
 def create_timer() -> Timer:
-    return calloc(3, 8)
+    timer: Timer = libc.calloc(1, size_of(Timer))
+    return timer
+
+
+def create_interval(name: Pointer[U8], number: I32, unit: I32) -> Timer:
+    timer = create_timer()
+    timer.name, timer.number, timer.unit = strdup(name), number, max(0, min(unit, 3))
+    return timer
+
+
+def describe_interval(number: Pointer[I32], unit: Pointer[I32], timer: Timer) -> Pointer[U8]:
+    number[0], unit[0] = timer.number, timer.unit
+    return strdup(timer.name)
+
+
+def destroy_timer(timer: Timer) -> None:
+    libc.free(timer.name)
+    libc.free(timer)
 
 
 def start_timer(timer: Timer) -> None:
@@ -211,3 +309,14 @@ def reset_timer(timer: Timer) -> None:
 
 def read_timer(timer: Timer) -> float:
     return timer.elapsed + (now() - timer.started if timer.is_running else 0.0)
+
+
+def create_generator(seed: float, multiplier: float) -> Generator:
+    generator: Generator = libc.malloc(size_of(Generator))
+    generator.state, generator.multiplier = U64(int(seed)), U64(int(multiplier))
+    return generator
+
+
+def next_fraction(generator: Generator) -> float:
+    generator.state = generator.state * generator.multiplier % GENERATOR_MODULUS
+    return float(generator.state) / float(GENERATOR_MODULUS)

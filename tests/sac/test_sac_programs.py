@@ -38,7 +38,7 @@ def test_native_route(name, tmp_path):
     assert printed == (PROGRAMS / f"{name}.expected").read_text()
 
 
-@pytest.mark.parametrize("name", ["language_corners", "shared_arrays", "nonscalar_cells"])
+@pytest.mark.parametrize("name", ["language_corners", "shared_arrays", "nonscalar_cells", "integer_types"])
 def test_source_route(name, tmp_path):
     printed = run([built(PROGRAMS / f"{name}.sac", tmp_path, "--route", "source")], tmp_path).stdout
     assert_agree(printed, (PROGRAMS / f"{name}.expected").read_text())
@@ -101,6 +101,18 @@ def test_a_tail_recursion_needs_no_stack(tmp_path):
     text = "int down(int n, int sum) { return n == 0 ? sum : down(n - 1, (sum + n) % 7); }\n"
     program = built(written(f"{HEAD}{text}int main() {{ return down(hidden(20000002), 0); }}", tmp_path), tmp_path)
     assert run([program], tmp_path, check=False).returncode == 20000002 * 20000003 // 2 % 7
+
+
+def test_a_recursion_past_the_stack_is_reported_on_any_thread(tmp_path):
+    text = """use CommandLine: all;
+    int[.] down(int[.] a, int n) { return n == 0 ? a : (down(a + 1, n - 1) + a) % 97; }
+    int main() { return sum({ [i] -> down(iota(argc()), i < 63 ? 0 : String::toi(argv(1)))[0] | [i] < [64] }); }"""
+    program = built(written(HEAD + text, tmp_path), tmp_path)
+    for threads in "12":
+        assert run([program, "200002", "-mt", threads], tmp_path, check=False).returncode == sum(range(200003)) % 97
+        result = run([program, "2000000000", "-mt", threads], tmp_path, check=False)
+        assert result.returncode == 2
+        assert "main.sac:5: error: this recursion is too deep" in result.stderr
 
 
 def test_masked_moves_of_unknown_size_reach_machine_code(tmp_path):

@@ -62,7 +62,7 @@ class WithOp(Op):
     `genarray` defines its one array, with the extents that `shape` yields; only under `partial` does it leave gaps.
     `modarray` defines its first array as the second but for what the generators put. `fold` has no array: its
     generators accumulate in variables. A generator that serves several operations also puts into the arrays that
-    the WITH-loops just before it have begun.
+    the WITH-loops just before it have begun. One that has axes sets the whole cell at each of its indices.
     """
 
     name = "withloop.with"
@@ -168,7 +168,7 @@ class CheckOp(Op):
 
 @irdl_op_definition
 class StartOp(Op):
-    """Readies the runtime for a SaC program: its arguments, its stack and its memory."""
+    """Readies the runtime for a SaC program: its arguments and its memory."""
 
     name = "withloop.start"
 

@@ -9,23 +9,35 @@ from ctypes import c_float
 from functools import reduce
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import f32, f64, i1, i8, i32, i64
+from xdsl.dialects.builtin import IntegerType, Signedness, f32, f64, i1, i8, i16, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.dialects.withloop.ops import SelectOp, WrapOp
 
+UNSIGNED = {"ubyte": 8, "ushort": 16, "uint": 32, "ulong": 64}
+BITS = {"char": 8, "short": 16, "int": 32, "long": 64, **UNSIGNED}
 TYPES: dict[str, Attribute] = {
-    "bool": i1,
-    "char": i8,
-    "int": i32,
-    "long": i64,
-    "float": f32,
-    "double": f64,
+    **{"bool": i1, "char": i8, "short": i16, "int": i32, "long": i64, "float": f32, "double": f64},
+    **{kind: IntegerType(bits, Signedness.UNSIGNED) for kind, bits in UNSIGNED.items()},
     "address": prog.ADDRESS,
 }
 _KINDS = {attribute: kind for kind, attribute in TYPES.items()}
-BITS = {"char": 8, "int": 32, "long": 64}
+
+
+def range_of(kind: str) -> tuple[int, int]:
+    """The integers that a kind holds without a gap."""
+    if kind in BITS and kind not in UNSIGNED:
+        return -(1 << BITS[kind] - 1), (1 << BITS[kind] - 1) - 1
+    most = (1 << {"bool": 1, "float": 24, "double": 53, **UNSIGNED}[kind]) - 1
+    return -most * (kind in ("float", "double")), most
+
+
+def fits_in(kind: str, wider: str) -> bool:
+    """Whether a conversion keeps every value."""
+    if kind in ("float", "double"):
+        return wider in (kind, "double")
+    return range_of(wider)[0] <= range_of(kind)[0] and range_of(kind)[1] <= range_of(wider)[1]
 
 
 class Term(NamedTuple):
@@ -44,8 +56,8 @@ class Term(NamedTuple):
 
 def constant(number: float, kind: str = "int") -> Term:
     if kind in BITS:
-        half = 1 << BITS[kind] - 1
-        number = (int(number) + half) % (2 * half) - half
+        least = 0 if kind in UNSIGNED else -(1 << BITS[kind] - 1)
+        number = (int(number) - least) % (1 << BITS[kind]) + least
     elif kind in ("float", "double"):
         number = c_float(number).value if kind == "float" else float(number)
     return Term("constant", kind, (), int(bool(number)) if kind == "bool" else number)
@@ -112,7 +124,7 @@ FOLDS: dict[str, Callable[..., Any]] = {
     "wrap": lambda index, extent: index % max(extent, 1),
     "convert": lambda number: number,
 }
-SCRAMBLING = ("rem", "mod", "and", "or", "xor", "shl", "shr", "select", "convert")
+SCRAMBLING = ("rem", "mod", "and", "or", "xor", "shl", "shr", "select", "convert", "bitcast")
 _OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 _DIVISIONS = ("div", "rem", "mod", "floordiv")
 
@@ -128,6 +140,8 @@ def apply(function: str, *arguments: Term, kind: str | None = None) -> Term:
         return arguments[1 if first.known else 2]
     if function == "convert" and first.kind == kind:
         return first
+    if function == first.function == "convert" and first.arguments[0].kind == kind and fits_in(kind, first.kind):
+        return first.arguments[0]
     if kind == "bool" and function == "not" and first.known is not None:
         return constant(not first.known, kind)
     if function == "not" and first.function in _OPPOSITES and first.arguments[0].kind in BITS:
@@ -184,6 +198,12 @@ def from_linear(factors: Mapping[Term, int], offset: int) -> Term:
 
 def plus(term: Term, number: int) -> Term:
     return apply("add", term, constant(number, term.kind))
+
+
+def converted(term: Term, kind: str) -> Term:
+    if kind == "bool" and term.kind != kind:
+        return apply("ne", term, constant(0, term.kind))
+    return apply("convert", term, kind=kind)
 
 
 def all_of(conditions: Iterable[Term]) -> Term:
@@ -276,7 +296,8 @@ def emit(builder: prog.Builder, term: Term, *, is_index: bool = False) -> SSAVal
     if function == "wrap":
         return builder.value(WrapOp(*values))
     op = builder.add(prog.ApplyOp(function, values, kind))
-    if not is_index and term.kind in BITS and function in ("add", "sub", "mul", "neg", "shl"):
+    is_signed = term.kind in BITS and term.kind not in UNSIGNED
+    if is_signed and not (is_index and term.kind == "int") and function in ("add", "sub", "mul", "neg", "shl"):
         op.add_flags("wraps")
     return op.result
 

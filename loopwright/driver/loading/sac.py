@@ -17,6 +17,7 @@ from loopwright.support.settings import Entry
 from loopwright.support.source import SourceFile
 
 _BASES = {"float64": "double", "float32": "float", "int32": "int", "int64": "long", "bool": "bool", "int8": "char"}
+_BASES |= {"int16": "short", "uint8": "ubyte", "uint16": "ushort", "uint32": "uint", "uint64": "ulong"}
 _SCALARS = {float: "double", int: "int", bool: "bool"}
 Parameters = Sequence[tuple[str, str]]
 """Each has a name, and its type if that is a scalar's."""

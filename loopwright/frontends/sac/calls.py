@@ -51,7 +51,7 @@ class Program:
         self._calls = Counter(each.name for each in everything if isinstance(each, nodes.Call))
 
     def model(self, writer: Writer, base: str) -> Value:
-        return signatures.model_of(writer, base, self.modules.typedefs)
+        return self.modules.types.model(writer, base)
 
     def finish(self) -> None:
         self.procedures.mark_pure_calls()
@@ -59,6 +59,11 @@ class Program:
         for op in prog.statements_in(self.module) if lengths else ():
             if isinstance(op, withloop.GeneratorOp) and len(op.counters) == 1:
                 op.add_flags(*[withloop.SHORT] * (terms.term_of(prog.yielded(op)[1]) in lengths))
+
+    def redefines(self, *names: str) -> bool:
+        return any(
+            name in each.functions for each in self.modules.loaded.values() if not each.is_library for name in names
+        )
 
     def is_library(self, function: nodes.Function) -> bool:
         return self.modules.loaded[function.module].is_library

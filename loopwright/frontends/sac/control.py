@@ -174,7 +174,7 @@ def _repeat(
     )
 
 
-def _counting(loop: nodes.Loop) -> tuple[str, int, nodes.Expression] | None:
+def _counting(loop: nodes.Loop, knows_shapes: bool) -> tuple[str, int, nodes.Expression] | None:
     """The counter, step and limit, if the loop has them."""
     match loop.body[-1:], loop.condition:
         case (
@@ -183,16 +183,38 @@ def _counting(loop: nodes.Loop) -> tuple[str, int, nodes.Expression] | None:
         ) if name == read == tested and advance.name in ("+", "-", "_step+", "_step-"):
             size = 1 if not rest else rest[0].value if isinstance(rest[0], nodes.Literal) else None
             assigned = nodes.assigned_in(loop.body[:-1])
-            is_steady = name not in assigned and nodes.names_in(limit).isdisjoint([name, *assigned])
+            changing = {name, *assigned} - (_only_measured(limit, loop.body) if knows_shapes else set())
+            is_steady = name not in assigned and nodes.names_in(limit).isdisjoint(changing)
             is_steady &= not nodes.changed_in(limit)
             if type(size) is int and size and is_steady and (advance.name[-1] == "+") == (test[0] == "<"):
                 return name, size if test[0] == "<" else -size, limit
     return None
 
 
+def _only_measured(limit: nodes.Expression, body: list[nodes.Node]) -> set[str]:
+    """The arrays of which a limit asks only the shape, and of which the body changes only elements."""
+    parts = list(nodes.walk(limit))
+    measured = {each.arguments[0] for each in parts if _is_call_on_name(each, "shape") and isinstance(each, nodes.Call)}
+    names = nodes.names_in(limit) - {
+        each.name for each in parts if isinstance(each, nodes.Name) and each not in measured
+    }
+    for each in nodes.walk(body):
+        if isinstance(each, nodes.Assignment) and not _is_call_on_name(each.value, "modarray", each.names):
+            names.difference_update(each.names)
+    return names.difference(nodes.changed_in(body))
+
+
+def _is_call_on_name(node: nodes.Node, function: str, names: list[str] | None = None) -> bool:
+    match node:
+        case nodes.Call(name=called, arguments=[nodes.Name(name=first), *_]):
+            return called == function and names in (None, [first])
+    return False
+
+
 def _run_counted(evaluator: Evaluator, loop: nodes.Loop) -> bool:
     writer, builder = evaluator.writer, evaluator.writer.builder
-    if (counting := _counting(loop)) is None or not isinstance(start := evaluator.scope.get(counting[0]), Value):
+    counting = _counting(loop, knows_shapes=not evaluator.program.redefines("shape", "modarray"))
+    if counting is None or not isinstance(start := evaluator.scope.get(counting[0]), Value):
         return False
     (name, step, limit), effects = counting, writer.effects
     with builder.scope() as attempt:

@@ -7,11 +7,21 @@ from dataclasses import dataclass, field, replace
 
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.frontends.sac import arrays, control, externals, nodes, notation, signatures, unranked, withloops
+from loopwright.frontends.sac import (
+    arrays,
+    control,
+    externals,
+    nodes,
+    notation,
+    signatures,
+    structs,
+    unranked,
+    withloops,
+)
 from loopwright.frontends.sac.calls import Program
 from loopwright.frontends.sac.control import Scope
 from loopwright.frontends.sac.signatures import Match
-from loopwright.frontends.sac.values import HIGHEST_RANK, AnyValue, Shape, Unranked, Value, fixed, scalar, vector
+from loopwright.frontends.sac.values import HIGHEST_RANK, AnyValue, Shape, Unranked, Value, fixed, number, vector
 from loopwright.frontends.sac.writer import Writer
 
 
@@ -163,8 +173,14 @@ class Evaluator:
                 raise self.writer.refusal("undefined", f"{shown} {found}")
             case nodes.Literal(value=bytes(text)):
                 return self.program.tables.string(self.writer, text)
-            case nodes.Literal(value=int(number) | float(number)):
-                return scalar(terms.constant(number, node.base))
+            case nodes.Literal(value=int(value) | float(value)):
+                return number(value, node.base)
+            case nodes.Field():
+                return structs.field(self, node)
+            case nodes.FieldUpdate():
+                return structs.updated(self, node)
+            case nodes.Constructor():
+                return structs.constructed(self, node)
             case nodes.Selection():
                 return notation.selection(self, node)
             case nodes.Vector():

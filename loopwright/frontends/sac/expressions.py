@@ -6,20 +6,25 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
+from loopwright.dialects.withloop import terms
 from loopwright.frontends.sac import nodes
 from loopwright.frontends.sac.tokens import Token
+from loopwright.frontends.sac.values import KINDS, SUFFIXES
 from loopwright.support.limits import DEEPEST_CONSTRUCT, DEEPEST_EXPRESSION
 
 Item = TypeVar("Item")
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "++", "<< >>", "+ -", "* / %")
 PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
-_NUMBER = re.compile(r"(0x[\da-f]+|\d{1,30})([il]?)|([\d.]+(?:e[-+]?\d+)?|0x[\da-f]*\.?[\da-f]*p[-+]?\d+)([df]?)")
-_PRIMITIVE = re.compile(r"_([a-z]+)_[SVA](?:x[SVA])*_")
+_NUMBER = re.compile(
+    r"(0x[\da-f]+|\d{1,30})(u?(?:ll|[bsil])?)|([\d.]+(?:e[-+]?\d+)?|0x[\da-f]*\.?[\da-f]*p[-+]?\d+)([df]?)"
+)
+_PRIMITIVE = re.compile(r"_([a-zA-Z]+)_[SVA](?:x[SVA])*_")
 """sac2c's built-in functions, such as `_add_SxS_`, are those of `Array`."""
 _PRIMITIVES = {
     **{name: symbol for symbol, name in nodes.OPERATORS.items()},
     **{"mod": "%", "aplmod": "mod", "neq": "!=", "neg": "-", "not": "!", "cat": "++", "mask": "where"},
     **{"bitand": "&", "bitor": "|", "bitxor": "^", "size": "_size", "toc": "tochar"},
+    **dict.fromkeys(("hideValue", "hideShape", "hideDim"), "_second"),
 }
 
 
@@ -28,6 +33,8 @@ class ExpressionParser:
         """The last token is of the kind `end`."""
         self.tokens, self.cursor = tokens, 0
         self._depth = 0
+        self.is_before_body = False
+        """Then `name {` is no struct."""
 
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.cursor + ahead, len(self.tokens) - 1)]
@@ -72,9 +79,11 @@ class ExpressionParser:
         return parsed
 
     def type(self) -> nodes.Type:
+        is_struct = self.accept("struct")
         base = f"<{self.name().text}{self.expect('>').text}" if self.accept("<") else self.name().text
         if self.accept("::"):
             base = self.name().text
+        base = f"struct {base}" if is_struct else base
         return nodes.Type(base, tuple(self.listed(self._axes, "]")) if self.accept("[") else ())
 
     def _axes(self) -> nodes.Axes:
@@ -127,14 +136,22 @@ class ExpressionParser:
         if self.peek().text in ("++", "--") and self.peek(1).text != "(":
             at = self.take()
             return nodes.Call(at, f"_step{at.text[0]}", [self.nested(self._unary)])
-        value = self.primary()
-        while at := self.accept("["):
-            value = nodes.Selection(at, value, self.listed(self.expression, "]"))
+        return self.parts_of(self.primary())
+
+    def parts_of(self, value: nodes.Expression) -> nodes.Expression:
+        """Selections and fields."""
+        while self.peek().text == "[" or (self.peek().text == "." and self.peek(1).kind.endswith("name")):
+            if (at := self.take()).text == "[":
+                value = nodes.Selection(at, value, self.listed(self.expression, "]"))
+            elif isinstance(value, nodes.Field):
+                value.names.append(self.name().text)
+            else:
+                value = nodes.Field(at, value, [self.name().text])
         return value
 
     def _is_cast(self) -> bool:
         """After `(`. A name in parentheses is a type if an operand follows."""
-        if self.accept(":"):
+        if self.accept(":") or self.peek().text == "struct":
             return True
         ahead = 3 if self.peek(1).text == "::" else 1
         if self.peek(ahead).text == "[":
@@ -147,7 +164,7 @@ class ExpressionParser:
         return is_operand or self.is_type(self.peek().text)
 
     def is_type(self, name: str) -> bool:
-        return name in ("int", "long", "float", "double", "bool", "char", "complex")
+        return name in KINDS or name == "complex"
 
     def primary(self) -> nodes.Expression:
         at = self.take()
@@ -171,11 +188,24 @@ class ExpressionParser:
 
     def _named(self, at: Token) -> nodes.Expression:
         module, name = (at.text, self.take().text) if self.accept("::") else (None, at.text)
+        if not self.is_before_body and self.accept("{"):
+            return self._constructor(at, f"struct {name}")
         if not self.accept("("):
             return nodes.Name(at, name)
         if primitive := _PRIMITIVE.fullmatch(name):
             module, name = "Array", _PRIMITIVES.get(primitive[1], primitive[1])
         return nodes.Call(at, name, self.listed(self.expression, ")"), module)
+
+    def _constructor(self, at: Token, base: str) -> nodes.Constructor:
+        names, is_named = list[str](), self.peek().text == "."
+
+        def value() -> nodes.Expression:
+            if is_named:
+                _, name, _ = self.expect("."), self.name(), self.expect("=")
+                names.append(name.text)
+            return self.expression()
+
+        return nodes.Constructor(at, base, names, self.listed(value, "}"))
 
     def _literal(self, at: Token) -> nodes.Literal:
         if at.kind == "character":
@@ -194,7 +224,8 @@ class ExpressionParser:
                 raise at.refusal("syntax", f"'{at.text}' is not a real number") from None
             return nodes.Literal(at, "float" if found[4] == "f" else "double", real)
         number = int(found[1], 16 if "x" in found[1] else 8 if re.fullmatch("0[0-7]+", found[1]) else 10)
-        base, bits = ("long", 63) if found[2] == "l" else ("int", 31)
-        if number > 1 << bits + ("x" in found[1]):
+        base = SUFFIXES[{"": "i", "u": "ui"}.get(found[2], found[2])]
+        least, most = terms.range_of(KINDS[base])
+        if number > (most - least if "x" in found[1] else max(most, -least)):
             raise at.refusal("type", f"this number is too large for '{base}'")
         return nodes.Literal(at, base, number)

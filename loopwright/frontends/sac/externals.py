@@ -13,14 +13,13 @@ from loopwright.frontends.sac import arrays, nodes, strings
 from loopwright.frontends.sac.values import Value, is_made_string
 from loopwright.frontends.sac.writer import Writer
 
-_PROMOTED = {"bool": "int", "char": "int", "float": "double"}
+_PROMOTED = {**dict.fromkeys(("bool", "char", "short", "ubyte", "ushort"), "int"), "float": "double"}
+_PRINTED = {**_PROMOTED, "uint": "int", "ulong": "long"}
 _SCANNED = {
-    size + bytes([letter]): kind
-    for letters, kinds in ((b"dioxu", ("int", "long")), (b"efg", ("float", "double")))
-    for letter in letters
-    for size, kind in zip((b"", b"l"), kinds, strict=True)
+    b"c": "char",
+    **{size + bytes([letter]): kind for letter in b"dioxu" for size, kind in ((b"", "int"), (b"l", "long"))},
+    **{size + bytes([letter]): kind for letter in b"efg" for size, kind in ((b"", "float"), (b"l", "double"))},
 }
-_SCANNED[b"c"] = "char"
 _CONVERSION = re.compile(rb"%([-+ #0-9.*]*)([hlzL]*)(.?)", re.DOTALL)
 
 
@@ -34,7 +33,7 @@ def _check_format(writer: Writer, text: bytes, values: list[Value]) -> None:
             wanted.append("string" if letter == b"s" else "double")
         elif letter != b"%":
             raise writer.refusal("format", f"there is no conversion '%{(size + letter).decode('latin-1')}'")
-    given = ["string" if each.base == "string" else _PROMOTED.get(each.kind, each.kind) for each in values]
+    given = ["string" if each.base == "string" else _PRINTED.get(each.kind, each.kind) for each in values]
     if given[: len(wanted)] != wanted:
         raise writer.refusal("format", f"the format takes ({', '.join(wanted)}), not ({', '.join(map(str, values))})")
 
@@ -111,7 +110,8 @@ def _passed(writer: Writer, value: Value, is_promoted: bool) -> Term | SSAValue:
         assert place is not None
         return place
     if is_promoted or value.kind == "bool":
-        return terms.apply("convert", value.term, kind=_PROMOTED.get(value.kind, value.kind))
+        term = terms.converted(value.term, "ubyte") if value.base == "char" else value.term
+        return terms.apply("convert", term, kind=_PROMOTED.get(value.kind, value.kind))
     return value.term
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from loopwright.frontends.sac import nodes
+from loopwright.frontends.sac.datatypes import Datatypes
 from loopwright.frontends.sac.objects import note_changes
 from loopwright.frontends.sac.parser import Parser
 from loopwright.frontends.sac.preprocessor import Preprocessor
@@ -16,10 +17,11 @@ from loopwright.support.source import SourceFile
 _LIBRARY = Path(__file__).parent / "library"
 _PARTS = {
     "StdIO": "ArrayIO ScalarIO ComplexIO File TermFile SysErr RuntimeError",
-    "Array": "ArrayBasics ArrayArith ArrayTransform ArrayReduce ScalarArith Bool Bits Constants",
+    "Array": "ArrayBasics ArrayArith ArrayTransform ArrayTransformApl ArrayReduce ScalarArith Bool Bits Constants",
     "Math": "MathArray",
     "Complex": "ComplexBasics ComplexScalarArith ComplexArrayArith ComplexArrayBasics ComplexMath",
     "Rand": "Random",
+    "Benchmarking": "Interval",
     "RTimer": "RTClock MTClock",
 }
 _HOMES = {part: home for home, parts in _PARTS.items() for part in parts.split()}
@@ -28,7 +30,7 @@ _HOMES = {part: home for home, parts in _PARTS.items() for part in parts.split()
 class Modules:
     def __init__(self, file: SourceFile, reading: Reading) -> None:
         self.files: list[SourceFile] = []
-        self.typedefs: dict[str, nodes.Type] = {}
+        self.types = Datatypes()
         self.loaded: dict[str, nodes.Module] = {}
         self._reading = reading
         self._folders = (Path(file.path).parent, *reading.include_folders)
@@ -46,9 +48,10 @@ class Modules:
         tokens = Preprocessor(Reading() if is_library else self._reading, self.files).tokens(file)
         end = Token("end", "the end of the file", file, len(file.content.rstrip()))
         Parser([*tokens, end], module).parse()
-        for alias, kind in module.typedefs.items():
-            if self.typedefs.setdefault(alias, kind) != kind:
-                raise tokens[0].refusal("unsupported", f"two modules define the type '{alias}' differently")
+        clashes = [name for name, kind in module.typedefs.items() if self.types.typedefs.setdefault(name, kind) != kind]
+        clashes += [name for name, own in module.structs.items() if self.types.structs.setdefault(name, own) != own]
+        if clashes:
+            raise tokens[0].refusal("unsupported", f"two modules define the type '{clashes[0]}' differently")
         for used, _, _ in module.uses:
             self.named(used.text, used)
         # Whether a call changes its arguments must be known beforehand, and only the user's modules have such calls.

@@ -92,6 +92,30 @@ class Selection(Expression):
 
 
 @dataclass(eq=False)
+class Field(Expression):
+    value: Expression
+    names: list[str]
+    """Several, as in `body.position.x`."""
+
+
+@dataclass(eq=False)
+class FieldUpdate(Expression):
+    """The struct with a new value for the field, or for the field's cell at `index`."""
+
+    field: Field
+    index: Expression | None
+    value: Expression
+
+
+@dataclass(eq=False)
+class Constructor(Expression):
+    base: str
+    names: list[str]
+    """Empty if the values are in the order of the fields."""
+    values: list[Expression]
+
+
+@dataclass(eq=False)
 class Choice(Expression):
     condition: Expression
     then: Expression
@@ -213,6 +237,7 @@ class Module:
     exports: list[Names] = field(default_factory=list)
     functions: dict[str, list[Function]] = field(default_factory=dict)
     typedefs: dict[str, Type] = field(default_factory=dict)
+    structs: dict[str, list[tuple[Type, str]]] = field(default_factory=dict)
     objects: dict[str, tuple[Type, Expression]] = field(default_factory=dict)
     is_library: bool = False
 

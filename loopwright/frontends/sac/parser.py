@@ -21,9 +21,9 @@ class Parser(ExpressionParser):
 
     def parse(self) -> None:
         while self.peek().kind != "end":
-            if at := self.accept("struct"):
-                raise at.refusal("unsupported", "structs are not supported")
-            if at := self.accept("use", "import"):
+            if self.peek().text == "struct" and self.peek(2).text == "{":
+                self._struct()
+            elif at := self.accept("use", "import"):
                 self._use(at)
             elif self.accept("export", "provide"):
                 self.module.exports.append(self._name_set())
@@ -43,6 +43,17 @@ class Parser(ExpressionParser):
                 self.expect(";")
             else:
                 self._function()
+
+    def _struct(self) -> None:
+        _, at, _ = self.take(), self.name(), self.take()
+        fields = self.module.structs[f"struct {at.text}"] = []
+        while not self.accept("}"):
+            kind = self.type()
+            fields += [(kind, name) for name in self._names()]
+            self.expect(";")
+        self.expect(";")
+        if len({name for _, name in fields}) < len(fields):
+            raise at.refusal("syntax", f"two fields of '{at.text}' have the same name")
 
     def _class(self) -> None:
         """A class is a type of its own name, which `to_NAME` and `from_NAME` convert."""
@@ -89,8 +100,10 @@ class Parser(ExpressionParser):
         parameters = [each for each in listed if each]
         function = nodes.Function(at, self.module.name, results, [each[:2] for each in parameters], flags, at.text)
         function.references = [position for position, each in enumerate(parameters) if each[2]]
+        self.is_before_body = True
         while self.accept("," if function.constraints else "|"):
             function.constraints.append(self.expression())
+        self.is_before_body = False
         self.module.functions.setdefault(at.text, []).append(function)
         if "external" in flags:
             self._external(function)
@@ -188,19 +201,15 @@ class Parser(ExpressionParser):
             return nodes.Assignment(at, [], self.primary())
         prefix = self.accept("++", "--")
         names = self._names()
-        whole = nodes.Name(at, names[0])
-        selection = nodes.Selection(at, whole, self.listed(self.expression, "]")) if self.accept("[") else None
+        part = self.parts_of(nodes.Name(at, names[0]))
         sign = prefix or self.expect("=", "+=", "-=", "*=", "/=", "%=", "++", "--")
         value: nodes.Expression
         if sign.text in ("++", "--"):
-            value = nodes.Call(sign, f"_step{sign.text[0]}", [selection or whole])
+            value = nodes.Call(sign, f"_step{sign.text[0]}", [part])
         else:
             value = self.expression()
-            value = value if sign.text == "=" else nodes.Call(sign, sign.text[0], [selection or whole, value])
-        if selection:
-            index = selection.indices[0] if len(selection.indices) == 1 else nodes.Vector(at, selection.indices)
-            value = nodes.Call(at, "modarray", [whole, index, value])
-        return nodes.Assignment(at, names, value)
+            value = value if sign.text == "=" else nodes.Call(sign, sign.text[0], [part, value])
+        return nodes.Assignment(at, names, _whole_with(at, part, value))
 
     def primary(self) -> nodes.Expression:
         outer, self._in_set = self._in_set, False
@@ -263,17 +272,22 @@ class Parser(ExpressionParser):
     def _bound(self) -> nodes.Expression | None:
         return None if self.accept(".") else self.binary(PRECEDENCE["++"])
 
-    def _has_lower_bound(self, vector: str | None) -> bool:
-        """Whether two comparisons come before the range ends."""
-        depth = ahead = comparisons = 0
+    def _has_lower_bound(self, generator: nodes.Generator) -> bool:
+        """Whether two comparisons come before the range ends; or in a comprehension one, which its index follows."""
+        depth, ahead, after = 0, 0, list[list[str]]()
         while depth >= 0 and (token := self.peek(ahead)).kind != "end" and (depth or token.text != ";"):
             depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
-            comparisons += not depth and token.text in ("<", "<=")
             ahead += 1
-        return comparisons > 1 or (comparisons == 1 and self.peek(ahead - 2).text == vector)
+            if not depth and token.text in ("<", "<="):
+                after.append([])
+            elif after and token.kind.endswith("name"):
+                after[-1].append(token.text)
+        index = [generator.vector] if generator.vector else [each for each in generator.components or () if each != "."]
+        is_index_first = self.peek(self.peek().text == "[").text in index
+        return len(after) > 1 or (len(after) == 1 and bool(index) and not is_index_first and after[0][:1] == index[:1])
 
     def _range(self, generator: nodes.Generator) -> None:
-        if self._has_lower_bound(generator.vector):
+        if self._has_lower_bound(generator):
             generator.lower = self._bound()
             generator.excludes_lower = self.expect("<", "<=").text == "<"
         self._index(generator)
@@ -295,3 +309,15 @@ class Parser(ExpressionParser):
             self._range(generator)
             generator.components = pattern or generator.components
         return generator
+
+
+def _whole_with(at: Token, part: nodes.Expression, value: nodes.Expression) -> nodes.Expression:
+    """The variable that `part` is taken from, with this value there."""
+    if isinstance(part, nodes.Field):
+        return _whole_with(at, part.value, nodes.FieldUpdate(at, part, None, value))
+    if not isinstance(part, nodes.Selection):
+        return value
+    index = part.indices[0] if len(part.indices) == 1 else nodes.Vector(at, part.indices)
+    if isinstance(part.array, nodes.Field):
+        return _whole_with(at, part.array.value, nodes.FieldUpdate(at, part.array, index, value))
+    return _whole_with(at, part.array, nodes.Call(at, "modarray", [part.array, index, value]))

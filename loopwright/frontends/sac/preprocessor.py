@@ -141,7 +141,8 @@ class Preprocessor:
             else:
                 given = {} if macro.parameters is None else _arguments(token, macro.parameters, pending)
                 body = self._instance(macro, given, token, active)
-                self._spend(len(body) + 1, len(active), token)
+                # Pasting and quoting can double one token at each level, so a long one counts as many.
+                self._spend(sum(1 + len(each.text) // 16 for each in body) + 1, len(active), token)
                 pending += [(each, active | {token.text}) for each in reversed(body)]
         return done
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,16 +12,30 @@ from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term, apply
 from loopwright.frontends.sac import arrays, nodes, strings, unranked, withloops
-from loopwright.frontends.sac.values import AnyValue, Value, elements_of, extents_of, rank_of, scalar
+from loopwright.frontends.sac.values import (
+    INTEGERS,
+    KINDS,
+    SUFFIXES,
+    AnyValue,
+    Value,
+    elements_of,
+    extents_of,
+    number,
+    rank_of,
+    scalar,
+)
 from loopwright.frontends.sac.writer import Writer
 
 if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
 
-_INTEGERS, _REALS = ("int", "long"), ("float", "double")
+_INTEGERS, _REALS = tuple(INTEGERS), ("float", "double")
 _NUMBERS = (*_INTEGERS, *_REALS)
-_SCALARS = (*_NUMBERS, "char", "bool")
-_CONVERSIONS = {"toi": "int", "tol": "long", "tof": "float", "tod": "double", "tochar": "char", "tobool": "bool"}
+_SCALARS = tuple(KINDS)
+_CONVERSIONS = {**{f"to{suffix}": base for suffix, base in SUFFIXES.items()}, "tochar": "char", "tobool": "bool"}
+_WIDENED = ("div", "rem", "mod", "shl", "shr", "convert")
+"""On bytes and shorts these work in `int`, as in C."""
+_LARGEST = {"float": 3.4028234663852886e38, "double": sys.float_info.max}
 _ELEMENTAL: dict[tuple[str, int], tuple[str, tuple[str, ...]]] = {
     **{(name, 2): (nodes.OPERATORS[name], _NUMBERS) for name in "+-*/"},
     **{(name, 2): (nodes.OPERATORS[name], _INTEGERS) for name in ("%", "<<", ">>")},
@@ -50,14 +65,22 @@ def _computed(writer: Writer, function: str, kind: str, *operands: Term) -> Term
     last = operands[-1]
     if function.startswith("_step"):
         return terms.plus(last, 1 if function.endswith("+") else -1)
-    if function == "convert" and kind == "bool":
-        return apply("ne", last, terms.constant(0, last.kind))
-    if function in ("div", "rem", "mod") and kind in _INTEGERS:
+    if function in _WIDENED and terms.BITS.get(kind, 32) < 32:
+        wide = operands if function == "convert" else [terms.converted(each, "int") for each in operands]
+        return terms.converted(_computed(writer, function, "int", *wide), kind)
+    if function == "convert":
+        return terms.converted(last, kind)
+    if function in ("div", "rem", "mod") and kind in terms.BITS:
         operands = operands[0], writer.named(last, "divisor")
         writer.require(apply("ne", operands[1], terms.constant(0, kind)), "division by zero")
     if function == "pow" and last.function == "constant" and last.leaf == 2:
         return apply("mul", *[writer.named(operands[0])] * 2)
     return apply(function, *operands, kind=kind)
+
+
+def _on_codes(writer: Writer, function: str, kind: str, *characters: Term) -> Term:
+    """A character's code has no sign."""
+    return _computed(writer, function, kind, *(terms.converted(each, "ubyte") for each in characters))
 
 
 def is_elemental(name: str, arguments: Sequence[AnyValue]) -> bool:
@@ -69,10 +92,11 @@ def evaluate(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> AnyV
     """None if there is no such primitive."""
     if is_elemental(name, arguments):
         function = _ELEMENTAL[name, len(arguments)][0]
-        kind = _CONVERSIONS.get(name, "bool" if function in prog.COMPARISONS else arguments[0].base)
-        return _mapped(
-            evaluator, partial(_computed, evaluator.writer, function, kind), arguments, Value(kind, kind), name
+        base = _CONVERSIONS.get(name, "bool" if function in prog.COMPARISONS else arguments[0].base)
+        compute = partial(
+            _on_codes if arguments[0].base == "char" else _computed, evaluator.writer, function, KINDS[base]
         )
+        return _mapped(evaluator, compute, arguments, Value(base, KINDS[base]), name)
     found = _structural(evaluator, name, arguments)
     return found or (_internal(evaluator, name, arguments) if evaluator.writer.is_trusted else None)
 
@@ -111,7 +135,7 @@ def _structural(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> A
         case "zero" | "_zero", [array]:
             return arrays.zeros(writer, model := elements_of(array), model.shape[model.rank :])
         case "one", [array] if array.base in _SCALARS:
-            return scalar(terms.constant(1, array.base))
+            return number(1, array.base)
         case "where", [mask, one, other] if (
             mask.base == "bool" and one.base == other.base and not elements_of(one).hidden
         ):
@@ -141,6 +165,10 @@ def _internal(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> Any
             return scalar(terms.constant(condition.term == terms.TRUE, "bool"))
         case "_is_ranked", [array]:
             return scalar(terms.constant(isinstance(array, Value), "bool"))
+        case "_least" | "_most", [array] if array.base in _NUMBERS:
+            kind = KINDS[array.base]
+            ends = (-_LARGEST[kind], _LARGEST[kind]) if kind in _REALS else terms.range_of(kind)
+            return number(ends[name == "_most"], array.base)
         case "_ravel", [array]:
             return arrays.ravel_of(writer, array)
         case "_shaped", [Value() as extents, Value() as ravel]:

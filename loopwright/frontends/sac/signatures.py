@@ -2,32 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term
 from loopwright.frontends.sac import arrays, nodes
-from loopwright.frontends.sac.values import AnyValue, Shape, Unranked, Value, extents_of, fixed, rank_of, scalar, vector
+from loopwright.frontends.sac.datatypes import SYNONYMS
+from loopwright.frontends.sac.values import AnyValue, Shape, Unranked, Value, extents_of, rank_of, scalar, vector
 from loopwright.frontends.sac.writer import Writer
-
-_ADDRESSES = ("string", nodes.HANDLE, *nodes.SYSTEM_TYPES)
-_SYNONYMS = {"TermFile": "File", "syserr": "int"}
-
-
-def model_of(writer: Writer, base: str, typedefs: Mapping[str, nodes.Type], depth: int = 0) -> Value:
-    """A scalar of this type, without its items."""
-    base = _SYNONYMS.get(base, base)
-    if base in typedefs and depth <= len(typedefs):
-        inner, axes = model_of(writer, typedefs[base].base, typedefs, depth + 1), typedefs[base].axes
-        extents = [each.extent for each in axes if isinstance(each.extent, int)]
-        if len(extents) != len(axes):
-            raise writer.refusal("unsupported", f"the type '{base}' needs a fixed shape")
-        return Value(base, inner.kind, fixed(extents) + inner.shape, hidden=len(extents) + inner.hidden)
-    if base not in (*terms.TYPES, *_ADDRESSES):
-        raise writer.refusal("unknown-type", f"there is no type '{base}'")
-    return Value(base, "address" if base in _ADDRESSES else base)
 
 
 @dataclass
@@ -46,7 +30,7 @@ class Match:
     def add(self, kind: nodes.Type, value: AnyValue) -> bool:
         """Whether the value may have the type."""
         base = self.bases.setdefault(kind.base, value.base) if kind.base.startswith("<") else kind.base
-        if _SYNONYMS.get(base, base) != value.base:
+        if SYNONYMS.get(base, base) != value.base:
             return False
         counts = [self._count(each) for each in kind.axes]
         if isinstance(value, Unranked) or counts.count(None) > 1 or any(map(self._is_late, kind.axes)):

@@ -16,7 +16,10 @@ from loopwright.frontends.sac.writer import Writer
 
 _LONGEST_SPELLED = 32
 """A literal of more elements becomes a table, rather than a statement for each."""
-_PACKING = {"int": "i", "long": "q", "float": "f", "double": "d"}
+_PACKING = {
+    **{"short": "h", "int": "i", "long": "q", "float": "f", "double": "d"},
+    **{"ubyte": "B", "ushort": "H", "uint": "I", "ulong": "Q"},
+}
 
 
 class Tables:

@@ -15,6 +15,17 @@ SMALL = 16
 """An array of a fixed shape and at most so many elements is held as scalars."""
 HIGHEST_RANK = 12
 """Of the arrays that get a loop for each axis."""
+INTEGERS = {
+    **{name: name for name in ("int", "long", "short", *terms.UNSIGNED)},
+    **{"byte": "char", "longlong": "long", "ulonglong": "ulong"},
+}
+KINDS = {**INTEGERS, **{name: name for name in ("float", "double", "char", "bool")}}
+"""Of the terms of each built-in type."""
+SUFFIXES = {
+    **{"b": "byte", "s": "short", "i": "int", "l": "long", "ll": "longlong"},
+    **{"ub": "ubyte", "us": "ushort", "ui": "uint", "ul": "ulong", "ull": "ulonglong", "f": "float", "d": "double"},
+}
+"""Of literals, and of the conversions such as `toub`."""
 Shape = tuple[Term, ...]
 
 
@@ -91,6 +102,10 @@ def is_made_string(value: AnyValue) -> bool:
 
 def scalar(term: Term) -> Value:
     return Value(term.kind, term.kind, (), (term,))
+
+
+def number(value: float, base: str) -> Value:
+    return Value(base, KINDS[base], (), (terms.constant(value, KINDS[base]),))
 
 
 def vector(items: Sequence[Term]) -> Value:

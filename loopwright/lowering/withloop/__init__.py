@@ -26,4 +26,5 @@ PASSES = {
     "withloop-count-references": "references:CountReferencesPass",
     "withloop-to-prog": "convert:ToProgPass",
     "withloop-return-scalars": "results:ReturnScalarsPass",
+    "withloop-guard-recursion": "recursion:GuardRecursionPass",
 }

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp, f32, f64, i1, i8, i32, i64
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog, svp
+from loopwright.dialects.withloop import terms
 from loopwright.targets.cxx.procedures import whole_file
 
-_SCALARS: dict[Attribute, str] = {i1: "_Bool", i8: "signed char", i32: "int", i64: "long", f32: "float", f64: "double"}
+_SCALARS: dict[Attribute, str] = {
+    terms.TYPES[kind]: spelling
+    for kind, spelling in {
+        **{kind: kind for kind in ("short", "int", "long", "float", "double")},
+        **{f"u{kind}": f"unsigned {kind}" for kind in ("short", "int", "long")},
+        **{"bool": "_Bool", "char": "signed char", "ubyte": "unsigned char"},
+    }.items()
+}
 _GREATEST = {"int": "__INT_MAX__", "long": "__LONG_MAX__", "float": "__builtin_inff()", "double": "__builtin_inf()"}
 
 
@@ -32,7 +40,7 @@ class _Channel(NamedTuple):
     @property
     def first(self) -> str:
         """What the thread's own variable starts as."""
-        if self.combiner in ("min", "max"):
+        if self.combiner in ("min", "max") and self.type in _GREATEST:
             return _GREATEST[self.type] if self.combiner == "min" else f"-{_GREATEST[self.type]} - 1"
         return {"add": "0", "mul": "1"}.get(self.combiner, f"sl_getp({self.name})")
 
