@@ -28,7 +28,7 @@ class Access(NamedTuple):
 
     def overlaps(self, other: Access) -> bool:
         for one, another in ((self, other), (other, self)):
-            if one.descriptor and not _may_hold_descriptor(another.place):
+            if one.descriptor and (not _may_hold_descriptor(another.place) or _lies_deeper(another.place, one.place)):
                 return False
         return may_overlap(self.place, other.place)
 
@@ -135,6 +135,15 @@ def _outlives(place: SSAValue, procedure: prog.ProcedureOp) -> bool:
 def _may_hold_descriptor(place: SSAValue) -> bool:
     kind = prog.element_of(prog.content_of(place))
     return isinstance(kind, prog.BoxType | prog.RecordType | prog.ClassType | prog.OpaqueType)
+
+
+def _lies_deeper(place: SSAValue, box: SSAValue) -> bool:
+    """Whether more allocatables lead to it from the same variable, so that the box cannot be a part of it."""
+    path, to_box = path_of(place), path_of(box)
+    if path.root is not to_box.root or is_indirect(path) or is_indirect(to_box):
+        return False
+    depth, box_depth = (sum(isinstance(step, prog.DerefOp) for step in each.steps) for each in (path, to_box))
+    return depth > box_depth
 
 
 def effects_of(ops: Operation | Iterable[Operation], callees: Callees | None = None) -> Effects:

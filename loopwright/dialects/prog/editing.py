@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from loopwright.dialects.prog.lanes import LanesOp, LoadLanesOp
 from loopwright.dialects.prog.places import InquireOp, PartOp, ViewOp
@@ -67,6 +67,11 @@ def replace_op(op: Operation, value: SSAValue) -> None:
     """Where the text matters, use `replace_value`."""
     op.results[0].replace_all_uses_with(value)
     erase(op)
+
+
+def retype(result: SSAValue, kind: Attribute) -> None:
+    """In place, so that whoever holds the value still does."""
+    result._type = kind
 
 
 def erase_unused(root: Operation) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from xdsl.ir import Attribute, SSAValue
@@ -16,10 +17,12 @@ from loopwright.lowering.arrays.nests import Nest
 from loopwright.lowering.arrays.places import has_vector_subscript, is_array, is_contiguous
 from loopwright.lowering.arrays.results import result_argument
 from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
-from loopwright.lowering.arrays.writer import Writer, values_in
+from loopwright.lowering.arrays.writer import Writer, is_copied_by_bits, values_in
 
 if TYPE_CHECKING:
     from loopwright.lowering.arrays.evaluator import Evaluator
+
+_LONGEST_COPIED = 16
 
 
 def is_elementwise(call: prog.CallOp) -> bool:
@@ -62,13 +65,16 @@ class _Passed:
     def arguments(self) -> list[Term]:
         op = self.op
         intents = op.words_of("intents") or ("inout",) * len(op.arguments)
-        passed = [self.argument(*each) for each in zip(op.arguments, op.words_of("passing"), intents, strict=True)]
+        lengths = op.attributes.get("lengths")
+        used = chain(lengths.data if isinstance(lengths, prog.NumbersAttr) else (), repeat(0))
+        passed = [self.argument(*each) for each in zip(op.arguments, op.words_of("passing"), intents, used, strict=False)]
         return passed + [self.evaluator.term(callee) for callee in op.values[len(passed) :]]
 
-    def argument(self, value: SSAValue, passing: str, intent: str) -> Term:
+    def argument(self, value: SSAValue, passing: str, intent: str, length: int) -> Term:
+        """`length` is that of a dummy that is a vector, if it is known."""
         evaluator = self.evaluator
         if needs_copy(value, passing):
-            return self.copied(value, intent)
+            return self.copied(value, intent, length)
         if isinstance(value.type, prog.ArrayType):
             return evaluator.home(value)
         term = evaluator.term(value)
@@ -78,14 +84,16 @@ class _Passed:
         is_result = isinstance(op, prog.CallOp) and term.is_a(prog.LoadOp)
         return term.operands[0] if is_result else evaluator.writer.hold("argument", term)
 
-    def copied(self, place: SSAValue, intent: str) -> Term:
+    def copied(self, place: SSAValue, intent: str, length: int) -> Term:
         evaluator, writer, path = self.evaluator, self.evaluator.writer, path_of(place)
         comes_back = intent != "in" and (is_indirect(path) or not has_flag(path.root, "constant", "intent_in"))
         if has_vector_subscript(place):
             actual = evaluator.places(place)
         else:
             actual = _pinned(writer, evaluator.term(place))
-            if is_contiguous(place) is None:
+            if _is_worth_a_copy(actual, length):
+                actual = replace(actual, shape=[Index(length)])
+            elif is_contiguous(place) is None:
                 return self.copied_if_scattered(actual, comes_back)
         copy = writer.array_like("copy", actual, flags=["raw"])
         writer.copy(copy, actual.loaded())
@@ -136,6 +144,11 @@ class _Passed:
                 writer.builder.store(call.results[0], writer.build(result))
         for action in self.afterwards:
             action()
+
+
+def _is_worth_a_copy(actual: Stored, length: int) -> bool:
+    """A few numbers are copied more cheaply than their strides are tested. A length of 1 is old code's `*`."""
+    return 1 < length <= _LONGEST_COPIED and len(actual.shape) == 1 and is_copied_by_bits(actual.element)
 
 
 def _pinned(writer: Writer, place: Term) -> Stored:

@@ -6,6 +6,8 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from itertools import product
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f32, i1
@@ -147,9 +149,23 @@ def reordering(writer: Writer, shape: list[Index]) -> list[str]:
     return [] if writer.unit.settings.fp_model == "strict" or (size is not None and size <= SHORT) else ["reassociate"]
 
 
+def _written_out(fold: Fold, values: Elements) -> Term:
+    """For a few elements, so that the loop around them is the innermost."""
+    positions = product(*(map(Index, range(extent.number or 0)) for extent in reversed(values.shape)))
+    total = reduce(fold.step, (values.at(position[::-1]) for position in positions), fold.start)
+    return fold.finish(total) if fold.finish else total
+
+
 def _fold_into(writer: Writer, total: Term, fold: Fold, array: Masked) -> None:
     """Reduces all of an array."""
     size = size_of(array.values.shape).number
+    is_plain = array.mask is None and fold.of_nothing is None and isinstance(fold.start, Literal)
+    if is_plain and size is not None and size <= SHORT:
+        writer.assign(total, _written_out(fold, array.values))
+        if fold.doubt and fold.careful:
+            with writer.when(fold.doubt(terms.load(total)), ["unlikely"]):
+                writer.assign(total, _written_out(fold.careful, array.values))
+        return
     writer.assign(total, fold.start)
     if fold.decided and (size is None or size > SHORT):
         search(

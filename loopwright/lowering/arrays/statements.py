@@ -13,13 +13,14 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
 from loopwright.lowering.arrays import assignment, calls, terms
+from loopwright.lowering.arrays.allocatables import note_fixed_bounds
 from loopwright.lowering.arrays.conformance import Conformance, keeps_extents
 from loopwright.lowering.arrays.demands import needs_lowering
 from loopwright.lowering.arrays.evaluator import Evaluator
 from loopwright.lowering.arrays.forall import lower_forall
-from loopwright.lowering.arrays.lowers import note_fixed_lowers
 from loopwright.lowering.arrays.places import has_vector_subscript, initialiser_of, is_array
 from loopwright.lowering.arrays.results import pass_result_as_argument
+from loopwright.lowering.arrays.shapes import spread_shapes
 from loopwright.lowering.arrays.terms import Literal, Term, Variable
 from loopwright.lowering.arrays.where import lower_where
 from loopwright.lowering.arrays.writer import Unit, Writer
@@ -36,7 +37,10 @@ class LowerArrays(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         unit, procedures = Unit(op, prog.settings_of(op)), list(prog.procedures_in(op))
-        note_fixed_lowers(op, unit.settings.whole_program)
+        sharpens = unit.settings.auto and unit.settings.target != "gpu" and not unit.settings.check_bounds
+        note_fixed_bounds(op, sharpens)
+        if sharpens:
+            spread_shapes(op)
         for procedure in procedures:
             _lower_block(unit, procedure.body.block)
         for procedure in procedures:

@@ -3,6 +3,7 @@
 PASSES = {
     "inline-calls": "inline:InlineCallsPass",
     "fold-associations": "associations:FoldAssociationsPass",
+    "open-blocks": "blocks:OpenBlocksPass",
     "expose-fields": "polymorphic_fields:ExposeFieldsPass",
     "split-records": "records:SplitRecordsPass",
     "structure-skips": "skips:StructureSkipsPass",

@@ -24,7 +24,7 @@ class FoldAssociationsPass(ModulePass):
     name = "fold-associations"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        callees, scopes = Callees(), {}
+        callees, scopes, foldable = Callees(), {}, []
         for each in prog.statements_in(op):
             if isinstance(each, prog.AssociateOp) and isinstance(each.selected.type, prog.RefType):
                 assert each.parent is not None
@@ -32,7 +32,10 @@ class FoldAssociationsPass(ModulePass):
                     scopes[each.parent] = effects_of(_following(each), callees)
                 needed = effects_of([*each.selector.ops, *each.lowers.ops], callees)
                 if needed.is_pure and not scopes[each.parent].may_change(needed) and not _is_captured(each):
-                    _fold(each)
+                    foldable.append(each)
+        # The innermost first, since it turns its own uses into ones that those around it can fold.
+        for each in reversed(foldable):
+            _fold(each)
 
 
 def _following(op: Operation) -> list[Operation]:

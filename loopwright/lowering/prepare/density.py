@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.callers import all_calls_of
 from loopwright.analysis.extents import is_dense
 from loopwright.dialects import prog
 
@@ -20,21 +20,9 @@ class InferDensityPass(ModulePass):
     name = "infer-density"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        calls: dict[str, list[prog.CallOp]] = defaultdict(list)
-        escaping: set[str] = set()
-        for each in prog.walk(op):
-            if isinstance(each, prog.CallOp):
-                calls[each.symbol.data].append(each)
-            elif isinstance(each, prog.ProcedureValueOp):
-                escaping.add(each.symbol.data)
-            elif isinstance(each, prog.GlobalOp | prog.RecordOp):
-                escaping.update(*(each.words_of(key) for key in ("targets", "bindings", "finalizers")))
-        is_whole = prog.settings_of(op).whole_program
         open_questions = [
-            (dummy, position, calls[procedure.symbol.data])
-            for procedure in prog.procedures_in(op)
-            if procedure.symbol.data not in escaping and not procedure.has("bind_c") and not procedure.has("interface")
-            if is_whole or procedure.has("private")
+            (dummy, position, calls)
+            for procedure, calls in all_calls_of(op).items()
             for position, dummy in enumerate(procedure.arguments)
             if prog.rank_of(dummy.content) and not is_dense(dummy.place)
         ]

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, product
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.cost import SHORT_LOOP
 from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
+from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
 
 _SMALL = 400
 """Ops in a procedure of scalars."""
+_STRAIGHT = 1500
+"""Ops in one without long loops, which only its caller's loop can vectorise."""
 _LARGE = 4000
 """Ops in one that is handed a row of an array, and so may run many times faster with its callers in lockstep."""
+_SHORT = 9
+"""Elements."""
 _GROWTH = 8000
 """Ops that one procedure may gain."""
 _OBSTACLES = (prog.ProcedureOp, prog.LabelOp, prog.CallOp, prog.DeferOp, prog.FailOp, prog.AllocateOp)
@@ -69,11 +75,11 @@ class _Inliner:
     def _size_if_worthwhile(self, call: prog.CallOp, loop: prog.LoopOp) -> int | None:
         callee = self.callees.body_of(call)
         size = None if callee is None or callee.is_ancestor(call) else self._flattened_size(callee)
-        if size is None:
+        if callee is None or size is None:
             return None
         arrays = [each for each in call.arguments if prog.rank_of(prog.content_of(each))]
         has_rows = any(_is_row(each, loop) or _is_filled_from_rows(each, loop) for each in arrays)
-        return size if size <= (_LARGE if has_rows else _SMALL) else None
+        return size if size <= (_LARGE if has_rows else _limit_for(callee)) else None
 
     def _flattened_size(self, procedure: prog.ProcedureOp) -> int | None:
         """Inlines the procedure's own calls first. None if something remains that a loop could not vectorise."""
@@ -83,7 +89,7 @@ class _Inliner:
             calls = [op for op in prog.walk(procedure) if isinstance(op, prog.CallOp)]
             bodies = [self.callees.body_of(call) for call in calls]
             sizes = [None if body is None else self._flattened_size(body) for body in bodies]
-            if all(size is not None and size <= _SMALL for size in sizes) and len(calls) * _SMALL <= _GROWTH:
+            if all(size is not None and size <= _SMALL for size in sizes) and sum(filter(None, sizes)) <= _GROWTH:
                 for call in calls:
                     self._inline(call)
             ops = list(prog.walk(procedure))
@@ -108,6 +114,8 @@ class _Inliner:
                     mapping[op.place] = _bind_array(builder, op, actuals[op], mapping)
                 elif not (op.results and op.results[0] in mapping):
                     builder.move(op.clone(mapping))
+        for dummy in filter(_is_better_copied, actuals):
+            _work_on_a_copy(mapping[dummy.place], dummy, scope)
         returns = [op for op in prog.walk(scope) if isinstance(op, prog.JumpOp) and op.kind.data == prog.Jump.RETURN]
         for jump in returns:
             if jump is scope.body.block.last_op:
@@ -141,6 +149,12 @@ class _Inliner:
         kept = effects_of([op for op in earlier if op not in by_value], self.callees)
         places = [effects_of_value(each) for each in call.arguments if each not in values]
         return before.is_pure and not any(own.may_change(each) for each in [kept, *places])
+
+
+def _limit_for(callee: prog.ProcedureOp) -> int:
+    loops = (op for op in prog.statements_in(callee) if isinstance(op, prog.LoopOp | prog.WhileOp))
+    is_straight = all(isinstance(op, prog.LoopOp) and (constant_trips(op)[1] or _SMALL) <= SHORT_LOOP for op in loops)
+    return _STRAIGHT if is_straight else _SMALL
 
 
 def _is_obstacle(op: Operation) -> bool:
@@ -184,12 +198,13 @@ def _ignores_dynamic_type(dummy: prog.VariableOp) -> bool:
 
 
 def _lies_over(dummy: prog.VariableOp, given: Attribute) -> bool:
-    """Whether a dummy of explicit shape numbers the elements as its argument does, and is only used for them."""
+    """Whether a dummy of explicit shape numbers the elements as its argument does, and is as long or only used for them."""
     assert isinstance(dummy.content, prog.ArrayType) and isinstance(given, prog.ArrayType)
     rows = dummy.content.shape[:-1]
     is_referred_to = dummy.passing is not None and dummy.passing.data == prog.Passing.REFERENCE
     has_same_rows = is_referred_to and None not in rows and rows == given.shape[:-1]
-    return has_same_rows and all(isinstance(use.operation, prog.ElementOp) for use in dummy.place.uses)
+    is_the_same = None not in given.shape and dummy.content.shape == given.shape
+    return has_same_rows and (is_the_same or all(isinstance(use.operation, prog.ElementOp) for use in dummy.place.uses))
 
 
 def _sees_only_what_the_call_sees(callee: prog.ProcedureOp, statement: Operation) -> bool:
@@ -214,6 +229,32 @@ def _bind_scalar(builder: prog.Builder, dummy: prog.VariableOp, actual: SSAValue
         if isinstance(actual.owner, prog.Declaration)
         else builder.associate(spelling, partial(builder.copy, actual))
     )
+
+
+def _is_better_copied(dummy: prog.VariableOp) -> bool:
+    """Whether it is a short vector that is only read or only written, and whose memory nothing else may see."""
+    content = dummy.content
+    is_short = isinstance(content, prog.ArrayType) and content.rank == 1 and 1 < (content.shape[0] or 0) <= _SHORT
+    is_number = isinstance(prog.element_of(content), AnyFloat | ComplexType)
+    is_one_way = has_flag(dummy.place, "intent_in", "intent_out") and not has_flag(dummy.place, "target", "may_overlap")
+    return is_short and is_number and is_one_way and None not in map(prog.integer_value, dummy.bound_values)
+
+
+def _work_on_a_copy(name: SSAValue, dummy: prog.VariableOp, scope: prog.BlockOp) -> None:
+    """Each element is then touched once, outside any branch, which is what vectors across the calls need."""
+    assert isinstance(name.owner, prog.AssociateOp) and isinstance(dummy.content, prog.ArrayType)
+    is_left_early = any(isinstance(op, prog.JumpOp) and op.target is None for op in prog.walk(scope))
+    if not isinstance(name.owner.selected.owner, prog.SectionOp) or (is_left_early and dummy.has("intent_out")):
+        return
+    lower = prog.integer_value(dummy.bound_values[0]) if dummy.bound_values else 1
+    subscripts = range(lower or 0, (lower or 0) + (dummy.content.shape[0] or 0))
+    builder = prog.Builder.after(name.owner)
+    copy = builder.variable(dummy.spelling.data, dummy.content, lambda: [subscripts[0], subscripts[-1]])
+    name.replace_all_uses_with(copy)
+    steps = [(builder, name, copy), *[(prog.Builder.at_end(scope.body), copy, name)] * dummy.has("intent_out")]
+    for (at, source, target), subscript in product(steps, subscripts):
+        with at.statement():
+            at.store(at.load(at.element(source, subscript)), at.element(target, subscript))
 
 
 def _bind_array(

@@ -17,6 +17,7 @@ from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 
 _MOST_ELEMENTS = 32
+_TINY_LOOP = 4
 _MOST_OPS = 2000
 """That one loop may become."""
 
@@ -81,8 +82,24 @@ def _is_worth_expanding(loop: prog.LoopOp) -> bool:
     is_plain &= all(isinstance(op, prog.LoadOp) for op in ops if loop.counter in op.operands)
     if not is_plain or fewest * len(ops) > _MOST_OPS or loop.width or loop.has("parallel") or loop.has("transformed"):
         return False
+    if fewest <= _TINY_LOOP and _shares_an_innermost_loop(loop):
+        return True
     indexed = (op for op in ops if isinstance(op, prog.ElementOp) and _is_small(op.base))
     return any(linear_form(subscript).coefficient(loop.counter) for op in indexed for subscript in op.subscripts)
+
+
+def _shares_an_innermost_loop(loop: prog.LoopOp) -> bool:
+    """Whether the loop around it has other work too, and no inner loop that is worth vectors."""
+    outer = loop.parent_op()
+    while outer is not None and not isinstance(outer, prog.LoopOp):
+        outer = outer.parent_op()
+    if outer is None or outer.has("transformed"):
+        return False
+    others = [op for op in prog.statements_in(outer) if not loop.is_ancestor(op)]
+    inner = [op for op in (loop, *prog.statements_in(outer)) if isinstance(op, prog.LoopOp | prog.WhileOp)]
+    return any(isinstance(op, prog.StatementOp) for op in others) and all(
+        isinstance(op, prog.LoopOp) and (constant_trips(op)[1] or _MOST_ELEMENTS) <= _TINY_LOOP for op in inner
+    )
 
 
 def _is_in_a_loop(op: Operation) -> bool:

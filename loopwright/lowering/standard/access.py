@@ -20,6 +20,7 @@ from loopwright.lowering.standard.place import (
     Place,
     contiguous_place,
     described_place,
+    fold_known_shape,
     is_contiguous,
     read_word,
     size_in,
@@ -176,20 +177,11 @@ def target_of(state: Lowering, box: Place, with_extents: bool = True) -> Place:
     contiguous = box.target_is_contiguous or isinstance(box.content, prog.AllocatableType)
     descriptor = present_descriptor(state, box.address) if box.may_be_absent else box.address
     place = described_place(state.code, descriptor, box.content.target, None, contiguous, with_extents)
-    if isinstance(box.content, prog.AllocatableType) and isinstance(place.content, prog.ArrayType):
-        _fold_known_shape(place, place.content.shape)
+    if isinstance(box.content, prog.AllocatableType):
+        fold_known_shape(place)
     place.owner = VOLATILE if box.owner == VOLATILE else box.target_owner
     place.may_be_absent = True
     return place
-
-
-def _fold_known_shape(place: Place, shape: Sequence[int | None]) -> None:
-    """Of a contiguous place."""
-    place.extents = [read if known is None else known for read, known in zip(place.extents, shape, strict=False)]
-    strides = place.strides = list(place.strides)
-    for dimension, extent in enumerate(shape[:-1]):
-        if extent is not None and isinstance(stride := strides[dimension], int):
-            strides[dimension + 1] = stride * extent
 
 
 def present_descriptor(state: Lowering, descriptor: SSAValue) -> SSAValue:

@@ -126,6 +126,16 @@ def described_place(
     return place
 
 
+def fold_known_shape(place: Place) -> None:
+    """Takes what its type tells of a contiguous place's extents and strides."""
+    shape = place.content.shape if isinstance(place.content, prog.ArrayType) else ()
+    place.extents = [read if known is None else known for read, known in zip(place.extents, shape, strict=False)]
+    strides = place.strides = list(place.strides)
+    for dimension, extent in enumerate(shape[:-1]):
+        if extent is not None and isinstance(stride := strides[dimension], int):
+            strides[dimension + 1] = stride * extent
+
+
 def describe(code: Code, place: Place, table: SSAValue, descriptor: SSAValue) -> None:
     head = (place.address, place.element_size, table, len(place.strides))
     for field, value in zip(prog.DESCRIPTOR_HEAD, head, strict=True):

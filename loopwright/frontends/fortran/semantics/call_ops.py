@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.calls import Reference
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_TIED_TO_THE_ACTUAL = ("optional", "target", "volatile", "asynchronous")
+
 
 def build(
     lifter: Lifter, reference: Reference, pairs: list[arguments.Pair], is_elemental: bool, result: Attribute | None
@@ -38,9 +40,19 @@ def build(
     optional = [position for position, pair in enumerate(pairs) if pair.dummy and pair.dummy.has("optional")]
     if is_elemental and optional:
         op.attributes["optional"] = prog.NumbersAttr(tuple(optional))
+    if not lifter.is_source and any(lengths_used := [_length_used(pair) for pair in pairs]):
+        op.attributes["lengths"] = prog.NumbersAttr(tuple(lengths_used))
     if lifter.is_source and any(keywords := _keywords(reference, pairs)):
         op.set(keywords=prog.words(keywords))
     return lifter.builder.add(op)
+
+
+def _length_used(pair: arguments.Pair) -> int:
+    """Of a vector whose dummy could as well be a copy of that many elements; else 0."""
+    dummy = pair.dummy
+    if dummy is None or dummy.rank != 1 or dummy.intent is None or any(map(dummy.has, _TIED_TO_THE_ACTUAL)):
+        return 0
+    return dummy.shape[0] or 0
 
 
 def _symbol(lifter: Lifter, reference: Reference, is_elemental: bool) -> str:

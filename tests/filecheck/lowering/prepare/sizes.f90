@@ -3,7 +3,7 @@
 module m
 contains
   ! CHECK-LABEL: "__m_MOD_set_once"
-  ! CHECK:       %a = prog.variable {{.*}}dense
+  ! CHECK:       %a = prog.variable {{.*(dense|contiguous)}}
   ! CHECK:       prog.loop
   ! CHECK-NOT:   prog.load(%n)
   ! CHECK:       prog.inquire "extent"(%a)
