@@ -83,5 +83,7 @@ def _given_by(user: Operation, box: SSAValue, rank: int) -> tuple[Numbers, Numbe
         if keeps_shape(user.value, box):
             return None
         place = bounded_place(user.value)
-        return (1,) * rank if place is None or isinstance(place.owner, prog.SectionOp) else unknown, shape_of(user.value)
+        return (1,) * rank if place is None or isinstance(place.owner, prog.SectionOp) else unknown, shape_of(
+            user.value
+        )
     return unknown, unknown

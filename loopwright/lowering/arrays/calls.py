@@ -67,7 +67,9 @@ class _Passed:
         intents = op.words_of("intents") or ("inout",) * len(op.arguments)
         lengths = op.attributes.get("lengths")
         used = chain(lengths.data if isinstance(lengths, prog.NumbersAttr) else (), repeat(0))
-        passed = [self.argument(*each) for each in zip(op.arguments, op.words_of("passing"), intents, used, strict=False)]
+        passed = [
+            self.argument(*each) for each in zip(op.arguments, op.words_of("passing"), intents, used, strict=False)
+        ]
         return passed + [self.evaluator.term(callee) for callee in op.values[len(passed) :]]
 
     def argument(self, value: SSAValue, passing: str, intent: str, length: int) -> Term:

@@ -48,7 +48,9 @@ def _with_shape(content: Attribute, shape: Numbers) -> Attribute:
         return prog.AllocatableType(_with_shape(content.target, shape))
     assert isinstance(content, prog.ArrayType)
     short = (extent if extent is not None and 0 < extent <= _LONGEST else None for extent in shape)
-    return prog.array([old if old is not None else new for old, new in zip(content.shape, short, strict=True)], content.element)
+    return prog.array(
+        [old if old is not None else new for old, new in zip(content.shape, short, strict=True)], content.element
+    )
 
 
 def sharpen(place: SSAValue, shape: Numbers) -> bool:
@@ -92,7 +94,9 @@ def _is_plain_array(variable: prog.VariableOp) -> bool:
 
 
 def _is_assumed(variable: prog.VariableOp) -> bool:
-    return variable.passing is not None and variable.passing.data == prog.Passing.DESCRIPTOR and _is_plain_array(variable)
+    return (
+        variable.passing is not None and variable.passing.data == prog.Passing.DESCRIPTOR and _is_plain_array(variable)
+    )
 
 
 def _is_automatic(variable: prog.VariableOp) -> bool:
@@ -117,4 +121,6 @@ def _learn_from_calls(procedure: prog.ProcedureOp, calls: list[prog.CallOp]) -> 
 
 def _is_like(actual: SSAValue, dummy: prog.VariableOp) -> bool:
     given = prog.content_of(actual)
-    return prog.rank_of(given) == prog.rank_of(dummy.content) and prog.element_of(given) == prog.element_of(dummy.content)
+    return prog.rank_of(given) == prog.rank_of(dummy.content) and prog.element_of(given) == prog.element_of(
+        dummy.content
+    )

@@ -42,7 +42,9 @@ def _merge_globals(procedure: prog.ProcedureOp) -> None:
         if None in bounds or prog.procedure_of(op) is not procedure:
             continue
         first = known.setdefault((op.symbol, op.offset, op.content, op.flags, bounds), op)
-        if first is not op and any(isinstance(use.operation, prog.LoopOp) for use in (*op.place.uses, *first.place.uses)):
+        if first is not op and any(
+            isinstance(use.operation, prog.LoopOp) for use in (*op.place.uses, *first.place.uses)
+        ):
             continue  # A loop may have given its iterations their own under one of the names.
         if first is not op:
             prog.replace_op(op, first.place)

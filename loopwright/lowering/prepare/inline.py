@@ -198,7 +198,7 @@ def _ignores_dynamic_type(dummy: prog.VariableOp) -> bool:
 
 
 def _lies_over(dummy: prog.VariableOp, given: Attribute) -> bool:
-    """Whether a dummy of explicit shape numbers the elements as its argument does, and is as long or only used for them."""
+    """Whether a dummy of explicit shape numbers the elements as its argument does, and its length does not matter."""
     assert isinstance(dummy.content, prog.ArrayType) and isinstance(given, prog.ArrayType)
     rows = dummy.content.shape[:-1]
     is_referred_to = dummy.passing is not None and dummy.passing.data == prog.Passing.REFERENCE

@@ -15,7 +15,15 @@ from loopwright.lowering.standard.code import VOLATILE, Code, Index
 from loopwright.lowering.standard.forms import form_of
 from loopwright.lowering.standard.leaving import fail_if
 from loopwright.lowering.standard.linking import call_runtime
-from loopwright.lowering.standard.place import DATA, DESCRIPTORS, SHARED, Place, contiguous_place, described_place, fold_known_shape
+from loopwright.lowering.standard.place import (
+    DATA,
+    DESCRIPTORS,
+    SHARED,
+    Place,
+    contiguous_place,
+    described_place,
+    fold_known_shape,
+)
 from loopwright.lowering.standard.state import Cleanup, Lowering, lowers
 from loopwright.lowering.standard.survey import Home, is_exposed
 from loopwright.lowering.standard.unit import CACHE_LINE

@@ -3,15 +3,15 @@
 module m
 contains
   ! CHECK-LABEL: "__m_MOD_set_once"
-  ! CHECK:       %a = prog.variable {{.*(dense|contiguous)}}
+  ! CHECK:       %a = prog.variable {{.*}}dense
   ! CHECK:       prog.loop
   ! CHECK-NOT:   prog.load(%n)
   ! CHECK:       prog.inquire "extent"(%a)
   subroutine set_once(a)
-    real :: a(:)
-    n = size(a)
+    real :: a(:, :)
+    n = size(a, 1)
     do i = 2, n
-      a(i) = 0
+      a(i, 1) = 0
     end do
   end
 
@@ -38,8 +38,8 @@ contains
 end
 
 use m
-real :: a(9, 9)
-call set_once(a(:, 2))
+real :: a(99, 9)
+call set_once(a(2:, :))
 call its_source_changes(a(:, 2), k)
 call its_source_changes(a(2, :), k)
 end
