@@ -64,7 +64,7 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.set_defaults(output=None, product="executable", route=None, auto=command != "translate", profile=False)
-    parser.set_defaults(write_dependencies=False, dependency_file=None, images=None, comm="shm")
+    parser.set_defaults(schedules_source=False, write_dependencies=False, dependency_file=None, images=None, comm="shm")
     parser.set_defaults(emit=Settings.emit, max_threads=Settings.max_threads, max_families=Settings.max_families)
     parser.add_argument("inputs", nargs="*", type=Path, metavar="FILE", help="Fortran, C, C++ or SaC, by its suffix")
     _add_own_flags(parser, command)
@@ -152,6 +152,7 @@ def _add_compiling_flags(parser: argparse.ArgumentParser, command: str) -> None:
         "-O", dest="level", choices=("0", "1", "2", "3"), default="3", help="3 otherwise; loops are scheduled from 2 on"
     )
     if command != "translate":
+        add("--auto", dest="schedules_source", action="store_true", help="also schedule Fortran that goes by source")
         add("--no-auto", dest="auto", action="store_false", help="do only what directives ask")
     add("--assume-safety", action="store_true", help="apply directives that cannot be proved safe")
     models = ("strict", "default", "fast")

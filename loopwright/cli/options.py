@@ -108,6 +108,7 @@ def parse(arguments: Sequence[str]) -> Command:
         output=flags.output,
         product=flags.product,
         route=flags.route,
+        schedules_source=flags.schedules_source,
         settings=settings,
         reading=reading,
         march=flags.march,

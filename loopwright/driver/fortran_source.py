@@ -41,7 +41,8 @@ def translations(files: Sequence[ProgramFile], summaries: Summaries) -> Iterator
 def compile_by_source(paths: Sequence[Path], request: Request, scratch: Path) -> Compiled:
     if request.settings.profile:
         request.report("loopwright: note: the nests of Fortran that goes by source are not profiled")
-    request = replace(request, settings=replace(request.settings, output="source", auto=False))
+    auto = request.settings.auto and request.schedules_source
+    request = replace(request, settings=replace(request.settings, output="source", auto=auto))
     files = in_build_order(paths, request)
     request = _without_stray_openmp(files, request)
     compiled, summaries, modules = Compiled(linker="FC"), Summaries(request, scratch), scratch / "modules"

@@ -22,6 +22,8 @@ class Request:
     """`executable`, `object` or `library`."""
     route: str | None = None
     """`native`, `source`, or None for native with a way back to source."""
+    schedules_source: bool = False
+    """Whether `settings.auto` also holds for Fortran that goes by source."""
     settings: Settings = field(default_factory=Settings)
     reading: Reading = field(default_factory=Reading)
     march: str = "native"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from programs import assert_agree, native_output, reference_output, translated_output
+from programs import assert_agree, loopwright, native_output, reference_output, run, translated_output
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").iterdir())
 COLUMNS = Path(__file__).with_name("programs") / "column_calls.f90"
@@ -27,3 +27,12 @@ def test_other_targets(flags, tmp_path, monkeypatch):
     expected = reference_output(COLUMNS, tmp_path)
     assert_agree(translated_output(COLUMNS, tmp_path, *flags.split()), expected)
     assert_agree(native_output(COLUMNS, tmp_path, *flags.split()), expected)
+
+
+def test_the_source_route_schedules_on_request(tmp_path):
+    source = Path(__file__).parents[2] / "examples" / "distances.f90"
+    loopwright("build", source, "--route", "source", "--auto", "-o", "scheduled", folder=tmp_path)
+    assert b"GOMP_parallel" in (tmp_path / "scheduled").read_bytes()
+    loopwright("build", source, "--route", "source", "-o", "plain", folder=tmp_path)
+    assert b"GOMP_parallel" not in (tmp_path / "plain").read_bytes()
+    assert_agree(*(run([tmp_path / name], tmp_path).stdout for name in ("scheduled", "plain")))

@@ -32,3 +32,26 @@ def test_offloaded_source_gives_what_the_loops_give(name, directive, tmp_path):
     assert_agree(output, reference_output(PROGRAMS / name, tmp_path))
     text = next(tmp_path.glob("translated.*")).read_text()
     assert ("acc parallel loop gang" if directive == "openacc" else "omp target teams distribute") in text
+
+
+def test_more_reductions_than_shared_memory_holds_side_by_side(on_mock_driver, tmp_path):
+    sums = [f"s{number}" for number in range(1, 14)]
+    clearing, adding = "; ".join(f"{s} = 0" for s in sums), "\n".join(f"{s} = {s} + x(i, j)/{s[1:]}" for s in sums)
+    source = tmp_path / "sums.f90"
+    source.write_text(f"""
+        implicit integer(8) (s-x)
+        dimension x(2000, 5), t(5)
+        x = reshape([(mod(i*i, 97), i=1, size(x))], shape(x))
+        do j = 1, 5
+          {clearing}
+          do i = 1, 2000
+            {adding}
+          end do
+          t(j) = {" - 2*".join(sums)}
+        end do
+        print *, t
+        end""")
+    loopwright("build", source, "--target", "gpu", "-o", "program", folder=tmp_path)
+    driven = run([tmp_path / "program"], tmp_path, env=on_mock_driver)
+    assert driven.stdout == reference_output(source, tmp_path)
+    assert "grid 1x5x1" in driven.stderr

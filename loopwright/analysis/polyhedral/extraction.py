@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.liveness import is_live_out, is_read_after
+from loopwright.analysis.own_directives import directive_text
 from loopwright.analysis.places import is_exposed, may_overlap, variable_of
 from loopwright.analysis.polyhedral.control import jumps_in
 from loopwright.analysis.polyhedral.hopes import hopes_of
@@ -68,12 +69,7 @@ def _model(
 
 def directive_kind(op: Operation) -> str | None:
     """`loop` for a line about the next loop, such as `!$omp do`; `end` closes that, and `region` anything else."""
-    if not isinstance(op, prog.DirectiveOp) and not (isinstance(op, prog.TextOp) and op.kind.data == "directive"):
-        return None
-    span = prog.span_of(op)
-    text = (
-        op.text.data if op.text else prog.sources_of(op)[0].content.data[slice(*span)].decode("latin-1") if span else ""
-    )
+    text = directive_text(op)
     if _LOOP_DIRECTIVE.search(text):
         return "end" if _END.search(text) else "loop"
     return "region" if _END.search(text) else None

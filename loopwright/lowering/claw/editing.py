@@ -68,6 +68,13 @@ def next_statement(op: Operation) -> Operation | None:
     return next((later for later in following(op) if not is_filler(later)), None)
 
 
+def previous_statement(op: Operation) -> Operation | None:
+    earlier = op.prev_op
+    while earlier is not None and is_filler(earlier):
+        earlier = earlier.prev_op
+    return earlier
+
+
 def markers_of(op: Operation) -> list[Operation]:
     """The requests and loop directives just before a statement, which are about it, and the comments among them."""
     texts, found, earlier = Texts(op), list[Operation](), op.prev_op

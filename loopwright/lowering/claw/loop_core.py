@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from xdsl.ir import Operation
 
@@ -26,21 +27,22 @@ def named(loops: Iterable[prog.LoopOp]) -> list[str]:
 
 def transform(request: looptransform.RequestOp, loops: Sequence[prog.LoopOp], origin: Operation) -> prog.LoopOp:
     """Gives the outermost loop of the result, which gets the requests that waited at any of the `loops`."""
-    from loopwright.lowering.looptransform.apply import apply_request  # It brings isl, which is slow to import.
+    from loopwright.lowering.looptransform.apply import apply_requests  # It brings isl, which is slow to import.
 
     waiting = [each for loop in loops for each in editing.markers_of(loop) if isinstance(each, claw.Request)]
     scope = loops[0].parent_op()
     assert scope is not None
     for each in waiting:
         editing.set_aside(each)
+    stretch = _Stretch(loops, scope)
     prog.Builder.before(loops[0]).add(request).location = origin.location
     has_veils = sum(_veil(each) for loop in loops for each in editing.nest_of(loop))
     try:
-        apply_request(request)
+        apply_requests([request], among=list(stretch.statements()))
     finally:
         if has_veils:
-            _unveil(scope)
-        results = _take_names(scope)
+            _unveil(stretch)
+        results = _take_names(stretch)
         if results:
             editing.move_all(prog.Builder.before(results[0]), _without_repeats(waiting))
     if not results:
@@ -48,6 +50,22 @@ def transform(request: looptransform.RequestOp, loops: Sequence[prog.LoopOp], or
     if not isinstance(request, looptransform.ParallelizeOp):
         ask_to_recheck(results[0], origin)
     return results[0]
+
+
+class _Stretch:
+    """What lies between the statements on either side of some loops, so that no directive searches its procedure."""
+
+    def __init__(self, loops: Sequence[prog.LoopOp], scope: Operation) -> None:
+        self.scope, self.block = scope, loops[0].parent
+        self.before, self.after = editing.previous_statement(loops[0]), editing.next_statement(loops[-1])
+
+    def ops(self) -> list[Operation]:
+        if self.before is None or any(each and each.parent is not self.block for each in (self.before, self.after)):
+            return [op for region in self.scope.regions for op in region.block.ops]
+        return list(takewhile(lambda op: op is not self.after, editing.following(self.before)))
+
+    def statements(self) -> Iterator[Operation]:
+        return (inner for op in self.ops() for inner in (op, *prog.statements_in(op)))
 
 
 def ask_to_recheck(nest: prog.LoopOp, origin: Operation) -> None:
@@ -72,8 +90,8 @@ def _veil(loop: prog.LoopOp) -> bool:
     return is_short or is_empty
 
 
-def _unveil(scope: Operation) -> None:
-    for op in prog.walk(scope):
+def _unveil(stretch: _Stretch) -> None:
+    for op in [inner for each in stretch.ops() for inner in (each, *prog.walk(each))]:
         if isinstance(op, prog.UnknownOp) and op.text is not None and op.text.data == _VEIL:
             op.result.replace_all_uses_with(op.operands[0])
             prog.erase(op)
@@ -81,8 +99,8 @@ def _unveil(scope: Operation) -> None:
             prog.erase(op)
 
 
-def _take_names(scope: Operation) -> list[prog.LoopOp]:
-    loops = [op for op in prog.statements_in(scope) if isinstance(op, prog.LoopOp)]
+def _take_names(stretch: _Stretch) -> list[prog.LoopOp]:
+    loops = [op for op in stretch.statements() if isinstance(op, prog.LoopOp)]
     loops = [op for op in loops if any(name.startswith(_PREFIX) for name in op.words_of("names"))]
     for op in loops:
         op.set(names=prog.words(name for name in op.words_of("names") if not name.startswith(_PREFIX)))

@@ -15,7 +15,7 @@ from loopwright.lowering.gpu.captures import Capture, Kind
 from loopwright.lowering.gpu.endings import WORK
 from loopwright.lowering.gpu.grids import loops_in
 from loopwright.lowering.gpu.plans import Plan
-from loopwright.lowering.gpu.threads import ThreadBuilder, combine_in_block
+from loopwright.lowering.gpu.threads import ThreadBuilder, Trees
 from loopwright.lowering.gpu.uses import guarded, name_of, presence_tests, tests_to_name
 from loopwright.lowering.ranges import HeldRange
 from loopwright.lowering.reductions import accumulate, starting_value
@@ -85,8 +85,9 @@ class _KernelWriter:
                 device.move(plan.own[variable].owner)  # type: ignore[type-var]
                 device.set(plan.own[variable], partial(device.load, start))
             device.move(plan.draft.block).set(label=WORK)
+            trees = Trees(plan.layout.threads)
             for variable, way in plan.reductions.items():
-                parts = combine_in_block(device, plan.own[variable], way, plan.layout.threads)
+                parts = trees.combine(device, plan.own[variable], way)
                 with device.if_(lambda: device.apply("eq", device.thread_in_block(), 0)), device.statement():
                     result = device.load(device.element(parts, 0))
                     device.store(result, device.element(self.partials[variable], device.block_in_grid()))

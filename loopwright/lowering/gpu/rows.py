@@ -17,7 +17,7 @@ from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 from loopwright.dialects.offload import WIDEST_ROW
 from loopwright.lowering.gpu.grids import Grid, is_parallel, loops_in
-from loopwright.lowering.gpu.threads import ThreadBuilder, can_be_coarse, combine_in_block, spread
+from loopwright.lowering.gpu.threads import ThreadBuilder, Trees, can_be_coarse, spread
 from loopwright.lowering.gpu.uses import is_inside
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
 
@@ -46,10 +46,11 @@ def _kinds_written(op: Operation, root: Operation) -> set[bool]:
 
 
 def share_rows(row: prog.LoopOp, loops: Loops, root: Operation) -> None:
+    trees = Trees(WIDEST_ROW)
     for op in list(row.body.ops):
         builder, after = ThreadBuilder.before(op), ThreadBuilder.after(op)
         if isinstance(op, prog.LoopOp) and op in loops:
-            _share(op, loops[op], builder, after)
+            _share(op, loops[op], trees, builder, after)
         elif False in _kinds_written(op, root):
             builder.barrier()
             with builder.if_(lambda: builder.apply("eq", builder.ask(gpu.ThreadIdOp, 0), 0)):  # noqa: B023
@@ -58,7 +59,11 @@ def share_rows(row: prog.LoopOp, loops: Loops, root: Operation) -> None:
 
 
 def _share(
-    loop: prog.LoopOp, reductions: dict[SSAValue, prog.Sharing], builder: ThreadBuilder, after: ThreadBuilder
+    loop: prog.LoopOp,
+    reductions: dict[SSAValue, prog.Sharing],
+    trees: Trees,
+    builder: ThreadBuilder,
+    after: ThreadBuilder,
 ) -> None:
     earlier = {each: builder.temporary("earlier", partial(builder.load, each)) for each in reductions}
     for variable, way in reductions.items():
@@ -69,7 +74,7 @@ def _share(
     spread(loop, 0, is_coarse=len(loops_in(loop)) == 1 and can_be_coarse(loop))
     after.barrier()
     for variable, way in reductions.items():
-        parts = combine_in_block(after, variable, way, WIDEST_ROW)
+        parts = trees.combine(after, variable, way)
         with after.statement():
             after.store(after.load(earlier[variable]), variable)
             accumulate(after, variable, way, after.load(after.element(parts, 0)))

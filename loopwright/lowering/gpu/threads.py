@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from xdsl.dialects import arith, gpu
 from xdsl.dialects.builtin import IntegerType, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import offload, prog
 from loopwright.lowering.ranges import HeldRange
@@ -165,24 +165,43 @@ def spread(
             builder.set(position, following)
 
 
-def combine_in_block(builder: ThreadBuilder, own: SSAValue, way: prog.Sharing, most_threads: int) -> SSAValue:
-    """Combines the threads' values in a fixed tree. Gives a shared array, whose first element is then the result."""
-    parts = builder.shared_array("parts", own, most_threads)
+class Trees:
+    """Combines the values of a block's threads in a fixed order.
 
-    def part(offset: prog.Operand = 0) -> SSAValue:
-        return builder.element(parts, builder.apply("add", builder.thread_in_block(), offset))
+    Values of one type take turns in one shared array, since a block has only 48 KiB for them all.
+    """
 
-    def half() -> SSAValue:
-        return builder.apply("shl", 1, builder.load(level))
+    def __init__(self, most_threads: int) -> None:
+        self.most_threads = most_threads
+        self.arrays: dict[Attribute, SSAValue] = {}
 
-    with builder.statement():
-        builder.store(builder.load(own), part())
-    level = builder.variable("level", i64)
-    with builder.loop(
-        level, lambda: [builder.apply("sub", builder.apply("trailing_zeros", builder.threads_in_block()), 1), 0, -1]
-    ):
+    def _array_for(self, builder: ThreadBuilder, own: SSAValue) -> SSAValue:
+        kind = prog.content_of(own)
+        if kind in self.arrays:
+            builder.barrier()
+        else:
+            self.arrays[kind] = builder.shared_array("parts", own, self.most_threads)
+        return self.arrays[kind]
+
+    def combine(self, builder: ThreadBuilder, own: SSAValue, way: prog.Sharing) -> SSAValue:
+        """Gives a shared array, whose first element is then the result. All calls must write into one block."""
+        parts = self._array_for(builder, own)
+
+        def part(offset: prog.Operand = 0) -> SSAValue:
+            return builder.element(parts, builder.apply("add", builder.thread_in_block(), offset))
+
+        def half() -> SSAValue:
+            return builder.apply("shl", 1, builder.load(level))
+
+        def levels() -> list[prog.Operand]:
+            return [builder.apply("sub", builder.apply("trailing_zeros", builder.threads_in_block()), 1), 0, -1]
+
+        with builder.statement():
+            builder.store(builder.load(own), part())
+        level = builder.variable("level", i64)
+        with builder.loop(level, levels):
+            builder.barrier()
+            with builder.if_(lambda: builder.apply("lt", builder.thread_in_block(), half())), builder.statement():
+                accumulate(builder, part(), way, builder.load(part(half())))
         builder.barrier()
-        with builder.if_(lambda: builder.apply("lt", builder.thread_in_block(), half())), builder.statement():
-            accumulate(builder, part(), way, builder.load(part(half())))
-    builder.barrier()
-    return parts
+        return parts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import islpy as isl
@@ -43,13 +43,17 @@ class ApplyLoopRequests(ModulePass):
                 prog.erase(each)
 
 
-def apply_requests(requests: Sequence[RequestOp], callees: Callees | None = None) -> None:
+def apply_requests(
+    requests: Sequence[RequestOp], callees: Callees | None = None, among: Iterable[Operation] | None = None
+) -> None:
     """Carries out some requests that stand in one procedure, and erases them.
 
-    The loops that they concern are replaced by new ops; those that still exist keep their `names`.
+    The loops that they concern are replaced by new ops; those that still exist keep their `names`. They are
+    looked for `among` some statements, or else in the whole procedure.
     """
     module = prog.module_of(requests[0])
-    tasks = gather(prog.procedure_of(requests[0]) or module, requests)
+    procedure = prog.procedure_of(requests[0]) or module
+    tasks = gather(procedure, requests, among or prog.statements_in(procedure))
     for request in requests:
         # Here they are out of the way, and still find their file.
         prog.Builder(module.body.block, request.location).move(request)
@@ -67,10 +71,6 @@ def apply_requests(requests: Sequence[RequestOp], callees: Callees | None = None
     finally:
         for request in requests:
             module.body.block.detach_op(request).drop_all_references()
-
-
-def apply_request(request: RequestOp) -> None:
-    apply_requests([request])
 
 
 def _apply_all(groups: list[list[Task]], ranks: dict[Task, int], callees: Callees) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
@@ -27,9 +27,9 @@ class Task:
     """A loop around them that is modelled too, for what its bounds tell."""
 
 
-def gather(procedure: Operation, requests: Sequence[RequestOp]) -> list[Task]:
+def gather(procedure: Operation, requests: Sequence[RequestOp], statements: Iterable[Operation]) -> list[Task]:
     """The tasks in the order in which they are to be tried."""
-    ops = [op for op in prog.statements_in(procedure) if isinstance(op, prog.LoopOp | RequestOp)]
+    ops = [op for op in statements if isinstance(op, prog.LoopOp | RequestOp)]
     ranks = {op: rank for rank, op in enumerate(ops)}
     tasks = {request: Task(request) for request in requests}
     for task in list(tasks.values()):

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.own_directives import directives_around
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 from loopwright.lowering.claw.expand import Expansion, array_assignment
@@ -45,8 +46,10 @@ class OffloadLoopsPass(ModulePass):
         if settings.auto and not has_own:
             _expand_assignments(op, callees)
         kernels: dict[prog.LoopOp, None] = {}
+        requested: list[prog.LoopOp] = []
         for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp) and is_outermost(each)]:
             if loop.has("grid"):
+                requested.append(loop)
                 continue
             try:
                 if has_own:
@@ -61,7 +64,7 @@ class OffloadLoopsPass(ModulePass):
                 kernels[loop] = None
         add_data_regions(kernels, callees)
         if settings.directive != "openmp":
-            for loop in kernels:
+            for loop in (*kernels, *requested):
                 _skip_if_empty(loop)
 
 
@@ -98,6 +101,8 @@ def _expand_assignments(module: ModuleOp, callees: Callees) -> None:
 def _check(loop: prog.LoopOp, callees: Callees) -> None:
     if _is_pure(loop):
         raise Obstacle("a pure procedure can have no directives")
+    if any(directives_around(loop)):
+        raise Obstacle("it is under one of the program's own directives")
     for op in prog.walk(loop):
         if isinstance(op, prog.CallOp) and not is_built_in(op):
             raise Obstacle(f"it calls `{(op.spelling or op.symbol).data}`")

@@ -140,6 +140,8 @@ def load(ptx: str) -> Address:
 
 def find(module: Address, name: str) -> Address:
     function: Address = NULL
+    if not _is_current():
+        return NULL
     result = code_at(entries[FIND], Find)(address_of(function), module, name)
     return function if _succeeded(result, "the driver cannot load a kernel", "") else NULL
 

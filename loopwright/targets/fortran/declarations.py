@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
 
+from loopwright.analysis.own_directives import directives_around
 from loopwright.dialects import prog
 from loopwright.targets.fortran.expressions import Expressions
 from loopwright.targets.fortran.names import is_new
-from loopwright.targets.fortran.own_directives import is_in_own_region
 from loopwright.targets.fortran.phrases import type_text, unprintable
 from loopwright.targets.fortran.source_text import NAME, STRING, from_property
 from loopwright.targets.fortran.writer import Edit
@@ -53,7 +53,7 @@ def _would_be_shared(variable: prog.VariableOp) -> bool:
         for op in users
     ):
         return False
-    return is_in_own_region(variable)
+    return any(directives_around(variable))
 
 
 def _is_fixed(op: Operation, *, is_first: bool) -> bool:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.liveness import is_read_after
+from loopwright.analysis.own_directives import directives_around, own_directive
 from loopwright.dialects import prog
 from loopwright.targets.fortran.declarations import is_declared_in_place
 from loopwright.targets.fortran.expressions import Expressions
 from loopwright.targets.fortran.names import is_new, own_statements
-from loopwright.targets.fortran.own_directives import has_own_directive
 from loopwright.targets.fortran.phrases import is_logical
 
 _REDUCERS = {"add": "+", "mul": "*", "min": "min", "max": "max", "and": "iand", "or": "ior", "xor": "ieor"}
+_ALLOWS_NO_THREADS = {"openmp": re.compile(r"\s*.\$omp[a-z\s]*simd"), "openacc": re.compile(r"\s*.\$acc")}
 _LOGICAL_REDUCERS = {"and": ".and.", "or": ".or.", "xor": ".neqv."}
 
 
@@ -40,7 +42,7 @@ class LoopDirectives:
         """The loops whose iterations a directive shares out."""
 
     def directive(self, loop: prog.LoopOp) -> str | None:
-        if self.dialect == "none" or loop in self.collapsed or has_own_directive(loop):
+        if self.dialect == "none" or loop in self.collapsed or own_directive(loop):
             return None
         text = self._openacc(loop) if self.dialect == "openacc" else self._openmp(loop)
         return text or (f"!GCC$ unroll {loop.unroll.data}" if loop.unroll else None)
@@ -48,7 +50,9 @@ class LoopDirectives:
     def _may_spread(self, loop: prog.LoopOp) -> bool:
         procedure = prog.procedure_of(loop)
         is_pure = procedure is not None and (procedure.has("pure") or procedure.has("elemental"))
-        return (loop.has("parallel") or loop.has("grid")) and not is_pure
+        if is_pure or not (loop.has("parallel") or loop.has("grid")):
+            return False
+        return not any(map(_ALLOWS_NO_THREADS[self.dialect].match, directives_around(loop)))
 
     def _openmp(self, loop: prog.LoopOp) -> str | None:
         words, nest = [], [loop]
