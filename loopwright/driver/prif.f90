@@ -52,8 +52,8 @@ module prif
   end type
   type(callback_entry), allocatable :: callbacks(:)
 
-  ! Translated code notes here the position of its statement, for the runtime's messages.
-  integer(c_intptr_t) :: shared(3)
+  ! What translated code and the runtime tell each other.
+  integer(c_intptr_t) :: shared(39)
   common /caf_common/ shared
   bind(c, name='loopwright_coarrays') :: /caf_common/
 

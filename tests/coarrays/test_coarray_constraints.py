@@ -116,7 +116,7 @@ real x[*]; data @x /1./; end | a coarray in a `data` statement
 module m; type h; private; real, allocatable :: c[:]; real r; end type; end; use m; type(h) x, y; @x = y; end | the assignment of
 {BAG}class(*), allocatable :: y; y = @x[1]%u; end | the dynamic type of an object on another image
 {BAG}real y(2); @forall (i = 1:2) y(i) = x[i]%a(1); end | this access to another image's components
-real x(2)[*], y(2); where (y > 0); y = 1; @x(:)[1] = 0; end where; end | an assignment to another image beside others
+real x(2)[*], y(2); forall (i = 1:2); y(i) = 1; @x(i)[1] = 0; end forall; end | an assignment to another image beside others
 real x[*]; read *, @(x[i], i = 1, 2); end | reading into another image in an implied `do`
 real x(2)[*]; read *, i, @x(i)[1]; end | reading into another image at subscripts
 {BAG}block; @real y(size(x[1]%a)); end block; end | components of another image in a declaration

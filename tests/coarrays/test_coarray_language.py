@@ -34,11 +34,19 @@ def test_a_program_prints_what_the_standard_says(name, tmp_path):
     assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
 
 
-@pytest.mark.parametrize("name", ["access", "halos", "translation"])
+@pytest.mark.parametrize("name", ["access", "halos", "translation", "native_only"])
 def test_each_image_sees_the_others_data(name, tmp_path):
     program = built(PROGRAMS / f"{name}.f90", tmp_path)
     for images in (1, 2, 3):
         assert program(images).stdout.split() == ["checked", str(images)]
+
+
+def test_one_object_serves_shared_memory_and_spread_images(tmp_path):
+    loopwright("build", "-c", "-O1", PROGRAMS / "constructs.f90", folder=tmp_path)
+    for transport in ("shm", "mpi"):
+        command = ["run", "constructs.o", "--comm", transport, "-n", 3]
+        result = loopwright(*command, folder=tmp_path, env={"LOOPWRIGHT_NODE_SHARING": "off"})
+        assert result.stdout.split() == ["checked", "3"]
 
 
 def test_an_image_that_does_not_exist_is_named_with_its_line(tmp_path):

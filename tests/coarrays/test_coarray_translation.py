@@ -59,7 +59,7 @@ def test_a_program_prints_what_the_standard_says(name, tmp_path):
     assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
 
 
-@pytest.mark.parametrize("name", ["access", "translation", "prif_calls"])
+@pytest.mark.parametrize("name", ["access", "constructs", "translation", "prif_calls"])
 def test_a_program_that_checks_itself(name, tmp_path):
     program = built(tmp_path, PROGRAMS / f"{name}.f90")
     for images in (1, 2, 3):

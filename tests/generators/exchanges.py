@@ -4,109 +4,35 @@ In each step every image does the same statement. It reads one coarray and write
 permutations, so no element has two writers. A synchronisation ends the step, and image 1 prints a checksum.
 """
 
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
 from generators import Chooser, Program
+from generators.coarrays import DESIGNATORS, THROUGH_DESCRIPTORS, TYPES, Coarray
 
-TYPES = ("integer(2)", "integer", "integer(8)", "real", "real(8)")
-STORAGES = ("static", "module", "allocatable", "component", "pointer", "field", "held")
 MODULUS = 97
-
-
-@dataclass
-class Coarray:
-    name: str
-    type: str
-    storage: str
-    lowers: list
-    cobounds: list
-    """The lower cobound, or the first two cobounds and the last lower one."""
-    values: np.ndarray
-    """The first axis counts images from 0."""
-
-    @property
-    def shape(self):
-        return self.values.shape[1:]
-
-    @property
-    def bounds(self):
-        return ", ".join(f"{low}:{low + extent - 1}" for low, extent in zip(self.lowers, self.shape, strict=True))
-
-    @property
-    def codimensions(self):
-        return "[{}:*]".format(*self.cobounds) if len(self.cobounds) == 1 else "[{}:{}, {}:*]".format(*self.cobounds)
-
-    def cosubscripts(self, image):
-        if len(self.cobounds) == 1:
-            return f"[{image} + ({self.cobounds[0] - 1})]"
-        low, high, last = self.cobounds
-        return f"[mod({image} - 1, {high - low + 1}) + ({low}), ({image} - 1)/{high - low + 1} + ({last})]"
-
-    def text(self, subscripts=None, image=None):
-        at = self.cosubscripts(image) if image else ""
-        within = f"({subscripts or ', '.join(':' * len(self.shape))})"
-        if self.storage in ("component", "pointer"):
-            return f"{self.name}{at}%v{within}"
-        return (
-            f"{self.name}{within}{at}%v"
-            if self.storage == "field"
-            else f"{self.name}{'%v' * (self.storage == 'held')}{within}{at}"
-        )
-
-    def declarations(self):
-        """Those of the module, those of the main program, and the statements that allocate it."""
-        name, colons = self.name, ", ".join(":" * len(self.shape))
-        deferred = "[:]" if len(self.cobounds) == 1 else "[:, :]"
-        plain = f"{self.type} :: {name}({self.bounds}){self.codimensions}"
-
-        def holder(component):
-            return [f"type {name}_type", "  integer(1) :: before = 1", f"  {self.type}{component}", "end type"]
-
-        scalar = f"type({name}_type) :: {name}"
-        return {
-            "static": ([], [plain], []),
-            "module": ([plain], [], []),
-            "allocatable": (
-                [],
-                [f"{self.type}, allocatable :: {name}({colons}){deferred}"],
-                [f"allocate ({name}({self.bounds}){self.codimensions})"],
-            ),
-            "component": (
-                holder(f", allocatable :: v({colons})"),
-                [scalar + self.codimensions],
-                [f"allocate ({name}%v({self.bounds}))"],
-            ),
-            "pointer": (
-                holder(f", pointer :: v({colons})"),
-                [scalar + self.codimensions, f"{self.type}, target :: {name}_target({self.bounds})"],
-                [f"{name}%v => {name}_target"],
-            ),
-            "field": (holder(" :: v"), [f"{scalar}({self.bounds}){self.codimensions}"], []),
-            "held": (
-                holder(f", allocatable :: v({colons}){deferred}"),
-                [scalar],
-                [f"allocate ({name}%v({self.bounds}){self.codimensions})"],
-            ),
-        }[self.storage]
 
 
 class Exchanges(Chooser):
     def __init__(self, seed):
         super().__init__("exchanges", seed)
         self.images = self.pick(2, 3, 4, 5)
+        self.procedures = []
+        self.is_large = self.chance(0.4)
+        """Enough for vectors, offered halos and the transfers that pass MPI's cache."""
         self.coarrays = [self.coarray(f"c{index}") for index in range(5)]
 
     def coarray(self, name):
-        shape = [self.random.randint(3, 7) for _ in range(self.pick(1, 1, 2, 2, 3))]
+        rank = self.pick(1, 1, 2, 2, 3)
+        least, most = {1: (700, 3000), 2: (40, 70), 3: (18, 24)}[rank] if self.is_large else (3, 7)
+        shape = [self.random.randint(least, most) for _ in range(rank)]
         low = self.random.randint(-2, 2)
         cobounds = self.pick([1], [1], [low], [low, low + self.pick(0, 1, 2), self.pick(0, 1, 4)])
         values = (np.arange(1, prod(shape) + 1) * 7 + 13 * np.arange(1, self.images + 1)[:, None]) % MODULUS
         values = np.array([each.reshape(shape, order="F") for each in values])
         return Coarray(
-            name, self.pick(*TYPES), self.pick(*STORAGES), [self.pick(1, 1, 0, -3) for _ in shape], cobounds, values
+            name, self.pick(*TYPES), self.pick(*DESIGNATORS), [self.pick(1, 1, 0, -3) for _ in shape], cobounds, values
         )
 
     def partner(self):
@@ -117,7 +43,12 @@ class Exchanges(Chooser):
 
     def extents(self, *coarrays):
         rank = self.random.randint(1, min(len(each.shape) for each in coarrays))
-        return [self.pick(0, 1, 2, 2, 3, 3, 3, 3) for _ in range(rank)]
+        return [self.pick(0, 1, 2, 3, *[self.length(*coarrays)] * 4) for _ in range(rank)]
+
+    def length(self, *coarrays):
+        """One that fits in every dimension."""
+        most = min(min(each.shape) for each in coarrays)
+        return self.random.randint(max(most // 3, 2), most)
 
     def section(self, coarray, extents, vectors=True):
         """Its subscripts, and numpy's."""
@@ -128,7 +59,7 @@ class Exchanges(Chooser):
             if count is None:
                 chosen.append([self.random.randrange(size)])
                 texts.append(str(low + chosen[-1][0]))
-            elif vectors and count and self.chance(0.2):
+            elif vectors and 0 < count < 8 and self.chance(0.2):
                 chosen.append(self.random.sample(range(size), count))
                 texts.append(str([low + each for each in chosen[-1]]))
             else:
@@ -161,7 +92,9 @@ class Exchanges(Chooser):
     def formula(self):
         amount = self.random.randint(1, 9)
         return self.pick(
-            ("{}", lambda x: x), (f"mod(int({{}}) + {amount}, {MODULUS})", lambda x: (x + amount) % MODULUS)
+            ("{}", lambda x: x),
+            ("same(int({}))", lambda x: x),
+            (f"mod(int({{}}) + {amount}, {MODULUS})", lambda x: (x + amount) % MODULUS),
         )
 
     # Each step gives its statements, the coarray that it writes, and what does the same to the model for one team.
@@ -170,21 +103,30 @@ class Exchanges(Chooser):
         (to, writes), (of, reads) = self.sides()
         (left, into), (right, out_of) = subscripts
         formula, apply = self.formula()
-        is_masked = "where" in statement
+        is_masked, otherwise = "> 40" in statement, "elsewhere" in statement
 
         def model(team):
             for image in team:
                 target = goal.values[writes(image, team)]
                 given = source.values[reads(image, team)][out_of]
                 given = given.reshape(target[into].shape) if given.size == target[into].size else given.item()
-                target[into] = np.where(given > 40, apply(given), target[into]) if is_masked else apply(given)
+                kept = 7 if otherwise else target[into]
+                target[into] = np.where(given > 40, apply(given), kept) if is_masked else apply(given)
 
         value = source.text(right, of)
-        return statement.format(goal=goal.text(left, to), value=formula.format(value), source=value).splitlines(), model
+        return statement.format(
+            goal=goal.text(left, to), value=formula.format(value), source=f"int({value})"
+        ).splitlines(), model
 
     def sections(self, goal, source):
         extents = self.extents(goal, source)
-        statement = self.pick(*["{goal} = {value}"] * 4, "where ({source} > 40) {goal} = {value}")
+        statement = self.pick(
+            *["{goal} = {value}"] * 5,
+            "where ({source} > 40) {goal} = {value}",
+            "where ({source} > 40)\n  {goal} = {value}\nelsewhere\n  {goal} = 7\nend where",
+            "{goal} = reshape([{value}], shape({source}))",
+            "associate (held => ({value}))\n  {goal} = held\nend associate",
+        )
         return self.assignment(goal, source, [self.section(each, extents) for each in (goal, source)], statement)
 
     def spread(self, goal, source):
@@ -192,11 +134,15 @@ class Exchanges(Chooser):
         return self.assignment(goal, source, subscripts, "{goal} = {value}")
 
     def loop(self, goal, source):
-        count = self.pick(2, 3, 3)
-        forms = ["do i = 1, N\n  {goal} = {value}\nend do"] * 3
-        forms += ["i = 0\ndo while (i < N)\n  i = i + 1\n  if ({source} >= 0) {goal} = {value}\nend do"]
-        if not {goal.storage, source.storage} & {"component", "pointer"}:
-            forms += ["forall (i = 1:N) {goal} = {value}", "do concurrent (i = 1:N)\n  {goal} = {value}\nend do"]
+        count, forms = self.length(goal, source), ["do i = 1, N\n  {goal} = {value}\nend do"] * 3
+        forms += [
+            "i = 0\ndo while (i < N)\n  i = i + 1\n  if ({source} >= 0) {goal} = {value}\nend do",
+            "do i = N, 1, -1\n  if ({source} > 40) {goal} = {value}\nend do",
+            "do concurrent (i = 1:N)\n  {goal} = {value}\nend do",
+        ]
+        # Translated source does not cover a counter that selects whose components are followed.
+        if source.storage not in THROUGH_DESCRIPTORS:
+            forms += ["forall (i = 1:N) {goal} = {value}", "forall (i = 1:N, {source} > 40) {goal} = {value}"]
         subscripts = [self.line(each, count) for each in (goal, source)]
         return self.assignment(goal, source, subscripts, self.pick(*forms).replace("N", str(count)))
 
@@ -216,6 +162,8 @@ class Exchanges(Chooser):
         (left, into), (right, out_of) = self.section(goal, []), self.section(source, self.extents(source))
         each = f"int({source.text(right, 'i')})"
         total = self.pick(f"sum([({each}, i = 1, np)])", f"sum([(sum({each}), i = np, 1, -1)])")
+        if self.chance(0.2):
+            total = f"added([({each}, i = 1, np)])"
 
         def model(team):
             for image in team:
@@ -223,11 +171,76 @@ class Exchanges(Chooser):
                     source.values[team][(slice(None), *out_of)].sum() + team.index(image) + 1
                 ) % MODULUS
 
-        return [f"{goal.text(left)} = mod({total} + me, {MODULUS})"], model
+        return [*self.counting(total), f"{goal.text(left)} = mod(n + me, {MODULUS})"], model
+
+    def counting(self, number):
+        """Sets `n` to a number, modulo the modulus, from wherever an expression can stand."""
+        number = f"mod({number}, {MODULUS})"
+        return self.pick(
+            [f"n = {number}"],
+            ["n = 0", f"do j = 1, {number}", "  n = n + 1", "end do"],
+            ["n = 0", f"do while (n < {number})", "  n = n + 1", "end do"],
+            searching("if (n < 0) then", f"else if (n == {number}) then", "  exit", "end if"),
+            searching(f"select case ({number} - n)", "case (0)", "  exit", "end select"),
+            [f"associate (found => {number})", "  n = found", "end associate"],
+            [f"allocate (room({number}))", "n = size(room)", "deallocate (room)"],
+            [f"write (text, *) {number}", "read (text, *) n"],
+        )
+
+    def argument(self, goal, source):
+        """A procedure does the work: on a dummy coarray, or on a copy of another image's section."""
+        extents, (at, partner) = self.extents(goal), self.partner()
+        (left, into), name = self.section(goal, extents, vectors=False), f"work{len(self.procedures)}"
+        colons, is_coarray = ", ".join(":" * len(extents)), goal.storage in ("static", "module", "allocatable", "held")
+        is_coarray = is_coarray and self.chance(0.7)
+        part = f"part({colons})" + "[image]" * is_coarray
+        self.procedures += [
+            f"subroutine {name}(part, image)",
+            f"  {goal.type}, intent(inout) :: part({colons})" + "[*]" * is_coarray,
+            "  integer, intent(in) :: image",
+            f"  {part} = mod(int({part}) + me, {MODULUS})",
+            "end subroutine",
+        ]
+
+        def model(team):
+            for image in team:
+                values = goal.values[partner(image, team)]
+                values[into] = (values[into] + team.index(image) + 1) % MODULUS
+
+        return [f"call {name}({goal.text(left, None if is_coarray else at)}, {at})"], model
+
+    def relay(self, goal, source):
+        """Each image waits for the one before, and passes on what it got."""
+        left, into = self.section(goal, self.extents(goal))
+        wait, post = self.pick(
+            ("event wait (posts)", "event post (posts[me + 1])"), ("sync images (me - 1)", "sync images (me + 1)")
+        )
+        put = f"{goal.text(left, '(me + 1)')} = {self.pick(goal.text(left), goal.text(left, 'me'))}"
+
+        def model(team):
+            for image in team:
+                goal.values[image][into] = goal.values[team[0]][into]
+
+        return [f"if (me > 1) {wait}", f"if (me < np) {put}", f"if (me < np) {post}"], model
+
+    def whole(self, goal, source):
+        """A structure is copied or broadcast with its component, or that moves."""
+        if goal.storage not in ("component", "inline"):
+            return self.relay(goal, source)
+        (at, partner), name = self.partner(), goal.name
+        copied = [f"copy = {name}{goal.cosubscripts(at)}", "sync all", f"{name} = copy"]
+        is_broadcast = self.chance(0.5)
+
+        def model(team):
+            goal.values[team] = goal.values[[team[-1] if is_broadcast else partner(each, team) for each in team]]
+
+        lines = [f"call co_broadcast({name}, np)"] if is_broadcast else copied
+        return ["block", f"type({name}_type) :: copy", *lines, "end block"], model
 
     def collective(self, goal, source):
         subscripts, chosen = self.section(goal, self.extents(goal), vectors=False)
-        name, data = self.pick("sum", "min", "max", "broadcast"), goal.text(subscripts)
+        orders = ["min", "max"] * (not goal.type.startswith("complex"))
+        name, data = self.pick("broadcast", *["sum"] * (goal.type != "integer(1)"), *orders), goal.text(subscripts)
         to_last = name != "broadcast" and self.chance(0.3)
 
         def model(team):
@@ -275,6 +288,10 @@ class Exchanges(Chooser):
             self.gather,
             self.collective,
             self.exclusion,
+            self.gather,
+            self.argument,
+            self.relay,
+            self.whole,
         )
         lines, model = self.pick(*kinds)(goal, source)
         lines.append(self.pick("sync all", "sync all", "sync images (*)", "sync images ([(i, i = 1, np)])"))
@@ -300,6 +317,7 @@ class Exchanges(Chooser):
         parts = {
             "in_module": in_module,
             "in_program": in_program,
+            "procedures": self.procedures,
             "body": [*start, "sync all", *(line for each in steps for line in each)],
         }
         text = TEMPLATE.format(**{key: "\n  ".join(map(continued, lines)) for key, lines in parts.items()})
@@ -307,8 +325,12 @@ class Exchanges(Chooser):
         return Program(".f90", text, routes, expected="".join(printed), images=self.images)
 
 
+def searching(*body):
+    return [f"do n = 0, {MODULUS}", *(f"  {line}" for line in body), "end do"]
+
+
 def continued(line):
-    return line.replace(" = ", " = &\n      ", 1) if len(line) > 120 and line.startswith("c") else line
+    return "&\n      &".join(line[start : start + 110] for start in range(0, len(line), 110))
 
 
 TEMPLATE = """\
@@ -325,7 +347,9 @@ program exchanges
   type(lock_type) :: door[*]
   type(event_type) :: posts[*]
   integer(atomic_int_kind) :: atom[*]
-  integer :: me, np, i
+  integer :: me, np, i, j, n
+  integer, allocatable :: room(:)
+  character(20) :: text
   {in_program}
   call ask
   form team (2 - mod(me, 2), half, new_index=(me + 1)/2)
@@ -336,9 +360,21 @@ contains
     np = num_images()
   end subroutine
 
+  elemental integer function same(value)
+    integer, intent(in) :: value
+    same = value
+  end function
+
+  integer function added(values)
+    integer, intent(in) :: values(:)
+    added = sum(values)
+  end function
+
+  {procedures}
+
   subroutine show(step, values)
     integer, intent(in) :: step, values(:)
-    integer :: checksum, k
+    integer(int64) :: checksum, k
     checksum = me*sum(values*[(k, k = 1, size(values))])
     call co_sum(checksum)
     if (me == 1) print *, step, checksum

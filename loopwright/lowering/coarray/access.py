@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue, Use
 
 from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import coarray, prog
-from loopwright.lowering.coarray.images import asked, runtime
+from loopwright.lowering.coarray.images import distance, runtime
 from loopwright.lowering.io.runtime_call import RuntimeCall
 
 
@@ -32,25 +32,25 @@ def _follow_pointer(target: prog.DerefOp, window: SSAValue) -> None:
     builder, uses = prog.Builder.after(target), list(target.place.uses)
     address = builder.inquire(prog.Inquiry.ADDRESS, target.place)
     call = runtime(builder, "state_displacement").number(window).add(address, prog.Passing.VALUE)
-    distance = asked(call.where())
+    displacement = distance(call.where())
     for use in uses:
         user = use.operation
         if isinstance(user, prog.ElementOp):
-            _shift_uses(user.place, list(user.place.uses), prog.Builder.after(user), distance)
+            _shift_uses(user.place, list(user.place.uses), prog.Builder.after(user), displacement)
         else:
-            _shift_uses(target.place, [use], builder, distance)
+            _shift_uses(target.place, [use], builder, displacement)
 
 
-def _shift_uses(place: SSAValue, uses: list[Use], builder: prog.Builder, distance: SSAValue) -> None:
-    moved = shifted(builder, place, distance)
+def _shift_uses(place: SSAValue, uses: list[Use], builder: prog.Builder, window: SSAValue) -> None:
+    moved = shifted(builder, place, window)
     for use in uses:
         use.operation.operands[use.index] = moved
 
 
-def _described_at(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
+def _described_at(builder: prog.Builder, place: SSAValue, window: SSAValue) -> SSAValue:
     """Through a copy of the place's descriptor, which keeps strides and a dynamic type as a view cannot."""
-    call = with_descriptor(RuntimeCall(builder, "coarrays_shift"), place).number(distance)
-    pointer = call.build(prog.ref(prog.PointerType(prog.content_of(place))), "pure").results[0]
+    call = with_descriptor(RuntimeCall(builder, "coarrays_shift"), place).number(window)
+    pointer = call.build(prog.ref(prog.PointerType(prog.content_of(place))), "pure", "const").results[0]
     return builder.target(with_lowers_of(builder, pointer, place))
 
 
@@ -66,20 +66,20 @@ def with_lowers_of(builder: prog.Builder, box: SSAValue, place: SSAValue) -> SSA
     for dimension in range(0 if isinstance(place.owner, prog.SectionOp) else prog.rank_of(content)):
         call = RuntimeCall(builder, "coarrays_rebase").add(box, prog.Passing.REFERENCE).number(dimension)
         call.number(builder.inquire(prog.Inquiry.LOWER, place, dimension))
-        box = call.build(prog.ref(prog.PointerType(content)), "pure").results[0]
+        box = call.build(prog.ref(prog.PointerType(content)), "pure", "const").results[0]
     return box
 
 
-def shifted(builder: prog.Builder, place: SSAValue, distance: SSAValue) -> SSAValue:
+def shifted(builder: prog.Builder, place: SSAValue, window: SSAValue) -> SSAValue:
     """Shifts a whole array rather than its elements where it can, so that loops see one array on the other image."""
     op, content = place.owner, prog.content_of(place)
     is_array, is_class = isinstance(content, prog.ArrayType), isinstance(prog.element_of(content), prog.ClassType)
     if isinstance(op, prog.PartOp) and not isinstance(op, prog.DerefOp) and prog.rank_of(prog.content_of(op.base)):
         if is_array or _is_packed(op.base):
-            return builder.value(op.clone({op.base: shifted(builder, op.base, distance)}))
+            return builder.value(op.clone({op.base: shifted(builder, op.base, window)}))
     if is_class or (is_array and not _is_packed(place)):
-        return _described_at(builder, place, distance)
-    address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), distance)
+        return _described_at(builder, place, window)
+    address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), window)
     flags = ["typed", *["assumed_size"] * (isinstance(op, prog.VariableOp) and op.has("assumed_size"))]
     flags += ["volatile"] * has_flag(root_of(place), "volatile")
     ends = (prog.Inquiry.LOWER, prog.Inquiry.UPPER)

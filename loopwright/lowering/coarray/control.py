@@ -61,14 +61,8 @@ def atomic(builder: prog.Builder, op: coarray.AtomicOp) -> SSAValue | None:
 
 def query(builder: prog.Builder, op: coarray.QueryOp) -> SSAValue:
     question, named = op.question.data, op.named
-    suffix = (
-        "_no_coarray"
-        if question == "this_image"
-        else f"_with_{min(named)}"
-        if question == "num_images" and named
-        else ""
-    )
-    return _call(builder, question + suffix, named, i64)
+    suffixes = {"this_image": "_no_coarray", "num_images": "".join(f"_with_{key}" for key in named)}
+    return _call(builder, question + suffixes.get(question, ""), named, i64)
 
 
 def _reports(op: coarray.ControlOp) -> _Operands:
@@ -92,10 +86,28 @@ def _note_holder(builder: prog.Builder, op: coarray.ControlOp, handle: SSAValue)
     builder.add(prif.CallOp("set_context_data", {"coarray_handle": handle, "context_data": op.named["box"]}))
 
 
+def _final_procedure(builder: prog.Builder, op: coarray.ControlOp) -> _Operands:
+    """For `end team`, if the elements may have anything to finalise or free: it deallocates its argument."""
+    box = prog.content_of(op.named["box"])
+    assert isinstance(box, prog.AllocatableType)
+    element = prog.element_of(box.target)
+    if not isinstance(element, prog.RecordType | prog.ClassType):
+        return {}
+    symbol = f"lw.deallocate.{element.symbol.data}.{element.name}.{prog.rank_of(box.target)}"
+    module = prog.module_of(op)
+    if all(each.symbol.data != symbol for each in prog.procedures_in(module)):
+        inner = prog.Builder(module.body.block, op.location)
+        with inner.inside(inner.add(prog.ProcedureOp(symbol, flags=["private"])).body):
+            held = inner.variable("held", box, None, prog.Storage.ARGUMENT, position=0, passing=prog.Passing.REFERENCE)
+            with inner.statement():
+                inner.add(prog.DeallocateOp(held, flags=["if_allocated"]))
+    return {"final_proc": builder.value(prog.ProcedureValueOp(symbol, prog.ADDRESS))}
+
+
 def _share(builder: prog.Builder, op: coarray.ControlOp) -> None:
     size = _size(builder, op)
     wanted = {"size_in_bytes": builder.apply("add", size, coarray.HEADER_BYTES)}
-    handle = _call(builder, "allocate_coarray", wanted | _reports(op), prog.ADDRESS)
+    handle = _call(builder, "allocate_coarray", wanted | _final_procedure(builder, op) | _reports(op), prog.ADDRESS)
     _note_holder(builder, op, handle)
     _on_box(builder, op, "share").add(handle, prog.Passing.VALUE).number(0 if op.has("undefined") else size).build()
     for position, cobound in enumerate(given_to(op)):

@@ -19,6 +19,11 @@ def asked(call: RuntimeCall) -> SSAValue:
     return call.build(i64, "pure").results[0]
 
 
+def distance(call: RuntimeCall) -> SSAValue:
+    """A number of bytes, which depends on none of the program's variables."""
+    return call.build(i64, "pure", "const").results[0]
+
+
 def require_launch(procedure: prog.ProcedureOp) -> None:
     """A program starts images if it links the runtime's `state`, which this names even if no statement does."""
     builder = prog.Builder.at_start(procedure.body)
@@ -44,15 +49,18 @@ class Images:
         """The distance in bytes from this image's coarrays to the other's."""
         named = op.named
         image = named["image"]
-        for key, function in (("team", "teams_offset"), ("team_number", "teams_sibling_offset")):
-            if key in named:
-                return asked(runtime(builder, function).number(named[key]).number(image).where())
+        if "team_number" in named:
+            return asked(runtime(builder, "teams_sibling_offset").number(named["team_number"]).number(image).where())
+
+        def in_team() -> SSAValue:
+            return distance(runtime(builder, "teams_offset").number(named.get("team", 0)).number(image).where())
+
+        if "team" in named:
+            return in_team()
         listed = builder.load(self.state(op, "listed"))
         position = builder.convert(builder.apply("sub", image, 1), _UNSIGNED)
         choice = builder.add(prog.ConditionalOp(builder.apply("lt", position, builder.convert(listed, _UNSIGNED)), i64))
         offsets = self.state(op, "offsets", prog.array([coarray.LISTED_WINDOWS], i64))
         builder.fill(choice.then, lambda: [builder.load(builder.element(offsets, image))])
-        builder.fill(
-            choice.otherwise, lambda: [asked(runtime(builder, "teams_offset").number(0).number(image).where())]
-        )
+        builder.fill(choice.otherwise, lambda: [in_team()])
         return choice.result

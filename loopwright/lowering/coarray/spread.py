@@ -60,7 +60,7 @@ def _unit_around(remote: coarray.RemoteOp) -> Operation | None:
     """The outermost loop that is worth copying, so that the usual version is scheduled as if there were no other."""
     unit = None
     for op in _ancestors(remote):
-        if isinstance(op, prog.Declaration):
+        if isinstance(op, prog.Declaration | prog.ConstructorOp):  # No `if` can stand in these.
             unit = None
         elif isinstance(op, _SIMPLE) or (isinstance(op, prog.LoopOp | prog.WhileOp) and _is_worth_copying(op)):
             unit = op

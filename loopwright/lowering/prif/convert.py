@@ -104,6 +104,11 @@ def _this_image(request: _Request) -> SSAValue:
     return asked(request.call("teams_index", "team")) if request.named else request.own_state("index")
 
 
+def _allocate(request: _Request) -> SSAValue | None:
+    final = request.named.get("final_proc") or request.builder.constant(0, prog.ADDRESS)
+    return request.run(request.call("heap_allocate", "size_in_bytes").add(final, prog.Passing.VALUE))
+
+
 def _on_handle(request: _Request, function: str) -> RuntimeCall:
     return request.call(function).add(request.named["coarray_handle"], prog.Passing.VALUE)
 
@@ -129,7 +134,7 @@ _LOWERINGS: dict[str, Callable[[_Request], object]] = {
     "unlock_indirect": lambda it: it.run(it.at("locks_unlock", "lock_var_ptr")),
     "critical": lambda it: it.run(it.at("locks_enter_critical", "critical_coarray")),
     "end_critical": lambda it: it.build(it.at("locks_leave_critical", "critical_coarray")),
-    "allocate_coarray": lambda it: it.run(it.call("heap_allocate", "size_in_bytes").number(0)),
+    "allocate_coarray": _allocate,
     "deallocate_coarray": lambda it: it.run(_on_handle(it, "heap_release")),
     "set_context_data": lambda it: it.build(
         _on_handle(it, "heap_moved").add(it.named["context_data"], prog.Passing.REFERENCE, "inout")

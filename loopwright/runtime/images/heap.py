@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeAlias
+
+from loopwright.dialects.coarray import HEADER_BYTES
 from loopwright.frontends.python.native import NULL, Address, Pointer, Record, address_of
-from loopwright.runtime import memory
+from loopwright.runtime import coarrays, memory
+from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import barriers, mapping, sync, world
 from loopwright.runtime.images.world import ALIGNMENT, NOBODY, Report, Stat, Team
+
+Deallocate: TypeAlias = Callable[[Address], None]
+"""Finalises and frees an ordinary allocatable."""
 
 
 class Header(Record):
     size: int
     holder: Pointer[Address]
     """The descriptor of the variable that has the coarray."""
+    deallocate: Deallocate | None
     team: Team
     older: Header | None
     newer: Header | None
@@ -24,21 +33,19 @@ def _header_of(block: Address) -> Header:
     return (block - ALIGNMENT).cast(Header)[0]
 
 
-def allocate(size: int, holder: Pointer[Address], report: Report) -> Address:
+def _take(size: int) -> Address:
+    return memory.allocate(size) if world.count == 1 else mapping.coarrays.take(size)
+
+
+def allocate(size: int, deallocate: Deallocate | None, report: Report) -> Address:
     global newest
     whole = size + ALIGNMENT
-    start = (
-        NULL
-        if not 0 <= size < memory.LARGEST
-        else memory.allocate(whole)
-        if world.count == 1
-        else mapping.coarrays.take(whole)
-    )
+    start = _take(whole) if 0 <= size < memory.LARGEST else NULL
     if not start:
         world.complain(Stat.ALLOCATION, report, "cannot allocate a coarray of %ld bytes", size)
         return NULL
     header = start.cast(Header)[0]
-    header.size, header.holder, header.team = whole, holder, world.current_team()
+    header.size, header.holder, header.deallocate, header.team = whole, NULL, deallocate, world.current_team()
     header.older, header.newer = newest, None
     if newest is not None:
         newest.newer = header
@@ -60,8 +67,14 @@ def moved(block: Address, holder: Pointer[Address]) -> None:
 
 def release_those_of(team: Team) -> None:
     while newest is not None and newest.team is team:
-        newest.holder[0] = NULL
-        _discard(newest)
+        holder, deallocate = newest.holder, newest.deallocate
+        if deallocate is None:
+            holder[0] = NULL
+            _discard(newest)
+        else:
+            coarrays.unshare(holder.cast(Descriptor)[0], newest.size - ALIGNMENT - HEADER_BYTES)
+            _discard(newest)
+            deallocate(holder)
 
 
 def _discard(header: Header) -> None:

@@ -16,7 +16,6 @@ from loopwright.frontends.python.native import (
     buffer,
     external_variable,
     inline,
-    pointer_at,
     size_of,
 )
 from loopwright.runtime.descriptors import Descriptor, Dimension
@@ -73,11 +72,28 @@ Handle: TypeAlias = Pointer[Coarray | None]
 TeamValue: TypeAlias = Pointer[Team | None]
 
 
+class Common(Record):
+    """The start of the common block in `frontends/fortran/serial/support.f90`. The module has it too."""
+
+    registry: Address
+    position: bytes
+    image: int
+    initial_count: int
+    coarrays_start: Address
+    coarrays_end: Address
+    memory_start: Address
+    memory_end: Address
+    stride: int
+
+
+@inline
+def common() -> Common:
+    return external_variable("loopwright_coarrays", Common)[0]
+
+
 @inline
 def where() -> bytes:
-    """Translated code keeps the position of its statement in a common block, which the module has too."""
-    shared = external_variable("loopwright_coarrays", int)
-    return pointer_at(shared[1]).view(shared[2]) if shared[1] else b"prif"
+    return common().position if common().position else b"prif"
 
 
 @inline

@@ -14,14 +14,15 @@ from loopwright.frontends.python.native import (
     code_at,
     external,
     external_variable,
+    pointer_at,
     size_of,
     startup,
 )
 from loopwright.runtime import control, libc
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import launch, linux, sync, teams, world
+from loopwright.runtime.images import launch, linux, mapping, sync, teams, world
 from loopwright.runtime.prif import allocator
-from loopwright.runtime.prif.arguments import Array, Stat, TeamValue, report, team_of, text_of, where
+from loopwright.runtime.prif.arguments import Array, Stat, TeamValue, common, report, team_of, text_of, where
 
 ALREADY_INIT = 7
 CURRENT_TEAM = -3
@@ -54,6 +55,20 @@ def init(stat: Stat) -> None:
         control.start(0, NULL)
         if world.count > 1:
             allocator.share()
+        if world.network is None:
+            _offer_direct_access()
+
+
+def _offer_direct_access() -> None:
+    """PRIF has no way to say where loads and stores reach another image, which spares each element several calls."""
+    shared = common()
+    if world.count == 1:
+        shared.coarrays_start = shared.memory_start = pointer_at(linux.PAGE)
+        shared.coarrays_end = shared.memory_end = pointer_at(1 << world.ADDRESS_BITS)
+        return
+    shared.coarrays_start, shared.coarrays_end = mapping.own.start, mapping.own.start + world.stride // 2
+    shared.memory_start, shared.memory_end = mapping.arena.start, mapping.arena.start + mapping.arena.size
+    shared.stride = world.stride
 
 
 def _flush_units(is_ending: bool) -> bool:

@@ -46,7 +46,7 @@ def allocate_coarray(
     global newest
     made = _new(lcobounds, ucobounds)
     made.size, made.cleanup, made.team = size_in_bytes[0], final_proc, world.current_team()
-    made.data = allocated_memory[0] = heap.allocate(made.size, address_of(made.data), report(stat, errmsg))
+    made.data = allocated_memory[0] = heap.allocate(made.size, None, report(stat, errmsg))
     if not made.data:
         libc.free(address_of(made))
         return

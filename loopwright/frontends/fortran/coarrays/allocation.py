@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.coarrays import access, declarations
-from loopwright.frontends.fortran.coarrays.control import check_allowed, control, reports
+from loopwright.frontends.fortran.coarrays.control import check_allowed, control, reports, unless_failed
 from loopwright.frontends.fortran.semantics import designators
 from loopwright.frontends.fortran.semantics.builtin import Invocation
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression
@@ -20,17 +19,6 @@ if TYPE_CHECKING:
 _Options = Mapping[str, Expression]
 
 
-@contextmanager
-def _unless_failed(lifter: Lifter, options: _Options) -> Iterator[None]:
-    """Opens a statement."""
-    builder = lifter.builder
-    with ExitStack() as guards:
-        if "stat" in options:
-            guards.enter_context(builder.if_(lambda: builder.apply("eq", lifter.value(options["stat"]), 0)))
-        with builder.statement():
-            yield
-
-
 def share(lifter: Lifter, box: Designator, written: nodes.Expression, options: _Options) -> None:
     """Follows the ordinary allocation."""
     check_allowed(lifter, written, "the allocation of a coarray")
@@ -39,14 +27,14 @@ def share(lifter: Lifter, box: Designator, written: nodes.Expression, options: _
         lifter.refuse(written, "rank", f"this coarray has corank {corank}, and needs as many cobounds")
     cobounds = declarations.cobounds_of(lifter, declarations.pairs_of(written.arguments), written)
     is_defined = "source" in options or box.type.derived or box.type.is_polymorphic
-    with _unless_failed(lifter, options):
+    with unless_failed(lifter, options), lifter.builder.statement():
         operands = {f"cobound{position}": lifter.index(each) for position, each in enumerate(cobounds)}
         operands = {"box": lifter.box(box), **operands, **reports(lifter, options)}
         control(lifter, "share", operands, [] if is_defined else ["undefined"])
 
 
 def finish_allocation(lifter: Lifter, options: _Options) -> None:
-    with _unless_failed(lifter, options):
+    with unless_failed(lifter, options), lifter.builder.statement():
         control(lifter, "sync_all", reports(lifter, options))
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import i64
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import coarray, prog
 from loopwright.frontends.fortran.coarrays import access, declarations
+from loopwright.frontends.fortran.intrinsics.calls import has_attribute
 from loopwright.frontends.fortran.semantics import association, designators, statements, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
@@ -46,6 +48,37 @@ def reports(lifter: Lifter, options: Mapping[str, Expression]) -> _Operands:
 
 def control(lifter: Lifter, action: str, operands: _Operands, flags: Iterable[str] = ()) -> None:
     lifter.builder.add(coarray.ControlOp(action, operands, flags))
+
+
+@contextmanager
+def unless_failed(lifter: Lifter, options: Mapping[str, Expression]) -> Iterator[None]:
+    """For the later steps of a statement that may have `stat=`."""
+    builder, stat = lifter.builder, options.get("stat")
+
+    def has_succeeded() -> SSAValue:
+        assert stat is not None
+        return builder.apply("eq", value_or_zero(lifter, stat), 0)
+
+    with builder.if_(has_succeeded) if stat else nullcontext():
+        yield
+
+
+def value_or_zero(lifter: Lifter, number: Expression) -> SSAValue:
+    """Zero if it is an absent argument."""
+    builder = lifter.builder
+    if not has_attribute(number, "optional"):
+        return lifter.index(number)
+    choice = builder.add(prog.ConditionalOp(builder.inquire(prog.Inquiry.PRESENT, lifter.box(number)), i64))
+    builder.fill(choice.then, lambda: [lifter.index(number)])
+    builder.fill(choice.otherwise, lambda: [0])
+    return choice.result
+
+
+def shared_variable(lifter: Lifter, spelling: str, content: Attribute) -> SSAValue:
+    """A new static coarray, which starts as zero."""
+    at = Static(f"{lifter.scope.prefix}{spelling}{next(lifter.serial)}")
+    lifter.statics.reserve(at, prog.size_of(content) or 0, lifter.builder.location, ("private",))
+    return lifter.builder.variable(spelling, content, None, prog.Storage.GLOBAL, ["target"], symbol=at.symbol)
 
 
 def _options(lifter: Lifter, written: Sequence[nodes.Keyword], own: str | None = None) -> _Operands:
@@ -121,9 +154,7 @@ def _body(lifter: Lifter, node: nodes.Construct) -> None:
 
 def critical(lifter: Lifter, node: nodes.Critical) -> None:
     check_allowed(lifter, node)
-    at = Static(f"{lifter.scope.prefix}critical{next(lifter.serial)}")
-    lifter.statics.reserve(at, prog.WORD, lifter.builder.location, ("private",))
-    lock = lifter.builder.variable("critical", i64, None, prog.Storage.GLOBAL, ["target"], symbol=at.symbol)
+    lock = shared_variable(lifter, "critical", i64)
     with lifter.statement(node):
         control(lifter, "critical", {"lock": lock} | _options(lifter, node.options))
     _body(lifter, node)

@@ -9,7 +9,14 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import coarray, prog
 from loopwright.frontends.fortran.coarrays import access
-from loopwright.frontends.fortran.coarrays.control import check_allowed, control, reports
+from loopwright.frontends.fortran.coarrays.control import (
+    check_allowed,
+    control,
+    reports,
+    shared_variable,
+    unless_failed,
+    value_or_zero,
+)
 from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
 from loopwright.frontends.fortran.intrinsics.signatures import subroutine
 from loopwright.frontends.fortran.semantics import calls, units
@@ -27,10 +34,8 @@ def _operands(call: Call, image: str) -> dict[str, SSAValue]:
     data = lifter.definable(call["a"])
     if any(map(data.has, ("coindexed", "vector_subscript", "assumed_size"))) or data.type.is_polymorphic:
         call.refuse("a", "be a variable of this image, of known shape and type, without a vector subscript")
-    if has_attribute(call.get(image), "optional"):
-        lifter.not_covered(call[image].node, "an image that may be absent")
     call.check_range(image, 1)
-    chosen = {"image": lifter.index(call[image])} if call.get(image) else {}
+    chosen = {"image": value_or_zero(lifter, call[image])} if call.get(image) else {}
     return {"a": lifter.place(data), **chosen, **reports(lifter, call.arguments)}
 
 
@@ -46,33 +51,38 @@ def _has_allocatables(kind: Type) -> bool:
 
 @subroutine("co_broadcast", f"a:*. source_image:i0 {_REPORTS}", is_pure=False)
 def _broadcast(call: Call) -> None:
+    if _has_allocatables(call["a"].type):
+        _broadcast_deeply(call)
+    else:
+        control(call.lifter, call.name, _operands(call, "source_image"))
+
+
+def _broadcast_deeply(call: Call) -> None:
+    """offered => a; sync all; if (this_image() /= source) a = offered[source]; sync all"""
     lifter, builder, data = call.lifter, call.builder, call["a"]
-    if not _has_allocatables(data.type):
-        control(lifter, call.name, _operands(call, "source_image"))
-        return
-    if (
-        None in data.shape
-        or has_attribute(data, "assumed_rank")
-        or (data.shape and not has_attribute(data, "contiguous"))
-    ):
-        lifter.not_covered(data.node, "a broadcast of allocatable components, in an array whose shape is not constant")
-    # Only the bits travel. They lead to the source's own components, which the others copy while it waits.
+    if has_attribute(data, "assumed_rank"):
+        lifter.not_covered(data.node, "a broadcast of allocatable components, in an array whose rank is not known")
+    pointer = prog.PointerType(lifter.ir_type(data.type, (None,) * data.rank))
     with builder.scope():
-        bounds = [bound for extent in data.shape for bound in (1, extent or 0)]
-        bits = builder.variable("bits", lifter.ir_type(data.type, data.shape), lambda: bounds, flags=["raw"])
+        offered = shared_variable(lifter, "offered", pointer)
         source = builder.temporary("source", lambda: lifter.index(call["source_image"]))
+        token = builder.temporary("token", lambda: builder.constant(0))
         with builder.statement():
-            size = prog.size_of(prog.content_of(bits)) or 0
-            builder.call("memcpy", bits, lifter.place(data), size)
+            builder.add(prog.PointOp(offered, options={"target": _operands(call, "source_image")["a"]}))
         with builder.statement():
-            control(lifter, call.name, _operands(call, "source_image") | {"a": bits, "image": builder.load(source)})
-        with builder.if_(
-            lambda: builder.apply("ne", builder.value(coarray.QueryOp("this_image")), builder.load(source))
-        ):
+            # Unlike a plain barrier, this finds a source that does not exist, or that the images do not agree on.
+            control(lifter, call.name, {"a": token, "image": builder.load(source), **reports(lifter, call.arguments)})
+
+        def is_receiver() -> SSAValue:
+            return builder.apply("ne", builder.value(coarray.QueryOp("this_image")), builder.load(source))
+
+        with unless_failed(lifter, call.arguments):
+            with builder.if_(is_receiver), builder.statement():
+                window = builder.value(coarray.WindowOp({"image": builder.load(source)}))
+                theirs = builder.target(builder.value(coarray.RemoteOp(offered, window)))
+                builder.add(prog.AssignOp(builder.load(theirs), lifter.place(data)))
             with builder.statement():
-                builder.add(prog.AssignOp(builder.load(bits), lifter.place(data)))
-        with builder.statement():
-            control(lifter, "sync_all", reports(lifter, call.arguments))
+                control(lifter, "sync_all", reports(lifter, call.arguments))
 
 
 @subroutine("co_reduce", f"a:*. operation:p result_image?:i0 {_REPORTS}", is_pure=False)

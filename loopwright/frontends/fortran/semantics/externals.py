@@ -31,6 +31,7 @@ def check_calls(lifter: Lifter, subprograms: list[Procedure]) -> None:
     for call in lifter.implicit_calls:
         if (procedure := defined.get(call.symbol)) is None:
             continue
+        lifter.meet_definition(call, procedure)
         advice = "put it in a module, or give it an interface block"
         problem = _needs_interface(procedure)
         if problem is None and not is_lenient:

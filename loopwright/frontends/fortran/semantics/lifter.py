@@ -123,6 +123,9 @@ class Lifter:
     def meet_unit(self, unit: nodes.Unit, is_pure: bool = False) -> None:
         """Is called in the scope of each unit and interface body."""
 
+    def meet_definition(self, call: externals.ImplicitCall, procedure: Procedure) -> None:
+        """Of a procedure that is called without an interface."""
+
     def meet_call(self, node: nodes.Node, pairs: Sequence[Pair], is_pure: bool) -> None:
         """Is called for each reference to a procedure that is not intrinsic."""
 

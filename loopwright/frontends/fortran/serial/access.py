@@ -79,8 +79,8 @@ def fetched(rewriter: Rewriter, node: nodes.Expression, place: Place, *, may_be_
         require_declared_type(rewriter, found)
     rewriter.block.require_fixed(place.text)
     place = settled(rewriter, place)
-    copy = _declare_like(rewriter, found, found.type)
-    lines = [structures.allocation(copy, place.text, found.type, found.rank)]
+    copy = declare_like(rewriter, found, found.type)
+    lines = [_allocate_like(copy, place, found)]
     lines += structures.copy(rewriter, copy, place, found, _section_rank(rewriter, node, found))
     rewriter.block.before += guarded(f"allocated({place.text})", lines) if may_be_unallocated else lines
     return copy
@@ -92,8 +92,12 @@ def require_declared_type(rewriter: Rewriter, found: Expression) -> None:
         rewriter.not_covered(found.node, "the dynamic type of an object on another image")
 
 
-def _declare_like(rewriter: Rewriter, shaped: Expression, kind: Type) -> str:
+def declare_like(rewriter: Rewriter, shaped: Expression, kind: Type) -> str:
     return rewriter.declare("value", f"{rewriter.type_text(kind, shaped.node)}, allocatable", colons(shaped.rank))
+
+
+def _allocate_like(copy: str, place: Place, found: Designator) -> str:
+    return structures.allocation(copy, place.text, found.type, found.rank, is_whole=found.has("whole"))
 
 
 def variable(rewriter: Rewriter, node: nodes.Expression, *, is_certain: bool = False) -> str:
@@ -129,9 +133,9 @@ def stored(rewriter: Rewriter, target: nodes.Expression, text: str, given: Expre
     if kind.category in _CONVERSIONS and (given is None or not given.type.same_as(kind) or rewriter.has_atomic_kinds):
         text = f"{_CONVERSIONS[kind.category]}({text}, kind=kind({place.text}))"
     if _needs_copy(found, given, is_section=_section_rank(rewriter, target, found) > 0):
-        copy = _declare_like(rewriter, found, kind)
+        copy = declare_like(rewriter, found, kind)
         whole = "(:)" * (kind.category is Category.CHARACTER and not found.rank) + colons(found.rank)
-        rewriter.block.before += [structures.allocation(copy, place.text, kind, found.rank), f"{copy}{whole} = {text}"]
+        rewriter.block.before += [_allocate_like(copy, place, found), f"{copy}{whole} = {text}"]
         text = copy
     return [_put(rewriter, target, found, place, text)]
 
@@ -165,7 +169,7 @@ def masked(rewriter: Rewriter, node: nodes.Assignment, mask: str) -> tuple[str, 
     """A variable to assign to under a mask, and the statements that then put those elements."""
     found = _remote(rewriter, node.target)
     assert found is not None
-    place, copy = place_of(rewriter, node.target), _declare_like(rewriter, found, found.type)
-    rewriter.block.before.append(structures.allocation(copy, place.text, found.type, found.rank))
+    place, copy = place_of(rewriter, node.target), declare_like(rewriter, found, found.type)
+    rewriter.block.before.append(_allocate_like(copy, place, found))
     helper = structures.accessor(rewriter, "put", found.type, 0)
     return copy, [f"call {helper}({place.text}, merge({place.owner}, 0, {mask}), {copy})"]

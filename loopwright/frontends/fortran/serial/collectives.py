@@ -58,7 +58,7 @@ def _reduce(rewriter: Rewriter, found: Expression, data: str, step: _Step, rest:
     bits = rewriter.declare("bits", "integer(caf_word), allocatable", "(:)")
     count = f"size({data})" if found.rank else "1"
     result = f"reshape(transfer({bits}, {data}, {count}), shape({data}))" if found.rank else f"transfer({bits}, {data})"
-    reduction = f"call caf_co_reduce_bits({bits}, storage_size({data}), {count}, {rest})"
+    reduction = f"call caf_co_reduce({bits}, {rest}, bits=storage_size({data}), count={count})"
     return [f"{bits} = transfer({data}, [0_caf_word])", reduction, f"{data} = {result}"]
 
 

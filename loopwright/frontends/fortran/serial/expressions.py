@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from loopwright.frontends.fortran.semantics.symbols import Symbol
+from loopwright.frontends.fortran.semantics.symbols import Symbol, Variable
 from loopwright.frontends.fortran.serial import access, inquiries
 from loopwright.frontends.fortran.serial.rewriter import Rewriter, Varies, indented, listed
 from loopwright.frontends.fortran.syntax import nodes
@@ -41,10 +41,29 @@ def translated(rewriter: Rewriter, node: nodes.Node) -> str | None:
             return f"prif_{symbol.name}"
         case nodes.Apply() | nodes.Component() | nodes.Coindexed() if access.is_coindexed(node):
             return access.value(rewriter, node)
+        case _ if (dummy := rewriter.survey.dummies.get(node)) and (text := _argument(rewriter, node, dummy)):
+            return text
         case nodes.Apply(nodes.Name()):
             return inquiries.translated(rewriter, node)
         case nodes.ImpliedDo():
             return _implied_do(rewriter, node)
+    return None
+
+
+def _argument(rewriter: Rewriter, node: nodes.Node, dummy: Variable) -> str | None:
+    """A coarray is now a pointer, which some arguments do not take."""
+    if not isinstance(node, nodes.Name | nodes.Component | nodes.Apply) or not inquiries.is_coarray(rewriter, node):
+        return None
+    found = rewriter.known(node)
+    if dummy.has("allocatable") and not dummy.corank:
+        copy, text = access.declare_like(rewriter, found, found.type), rewriter.changed_inside(node)
+        text = text or rewriter.written(node)
+        rewriter.block.before.append(f"if (caf_allocated({text})) allocate ({copy}, source={text})")
+        return copy
+    if isinstance(node, nodes.Apply) and dummy.rank and not found.rank and rewriter.known(node.base).rank:
+        # An element that stands for the rest of its array becomes a section with the same address.
+        texts = [(each, rewriter.text(each) + ":" * (each is node.arguments[0])) for each in node.arguments]
+        return rewriter.spliced(node, [(node.base, rewriter.text(node.base)), *texts])
     return None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from loopwright.frontends.fortran.semantics import labels
 from loopwright.frontends.fortran.semantics.statements import parts_of
 from loopwright.frontends.fortran.serial import access, expressions
 from loopwright.frontends.fortran.serial.rewriter import Lines, Rewriter, colons, indented, listed
@@ -15,8 +16,8 @@ def _counters(node: nodes.Item) -> list[nodes.Name]:
 
 
 def _changes(rewriter: Rewriter, item: nodes.Item) -> Iterator[tuple[nodes.Item, str]]:
-    if isinstance(item, nodes.Assignment) and access.is_coindexed(item.target):
-        rewriter.not_covered(item, "an assignment to another image beside others in `where` or `forall`")
+    if _is_put(item):
+        rewriter.not_covered(item, "an assignment to another image beside others in `forall`")
     if isinstance(item, nodes.Where | nodes.Forall) and item.closing is None:
         with expressions.varying(rewriter, _counters(item)):
             heading = item.header if isinstance(item, nodes.Forall) else item.mask
@@ -36,16 +37,19 @@ def _changes(rewriter: Rewriter, item: nodes.Item) -> Iterator[tuple[nodes.Item,
                 yield from _changes(rewriter, inner)
 
 
-def only_put(node: nodes.Construct) -> nodes.Assignment | None:
-    actions = [each for each in node.body if not isinstance(each, nodes.Comment)]
-    if (
-        not isinstance(node, nodes.Where | nodes.Forall)
-        or len(actions) != 1
-        or len(parts_of(node)) > 1
-        or not isinstance(actions[0], nodes.Assignment)
-    ):
-        return None
-    return actions[0] if access.is_coindexed(actions[0].target) else None
+def _actions(part: nodes.Construct | nodes.Branch) -> list[nodes.Item]:
+    return [each for each in part.body if not isinstance(each, nodes.Comment)]
+
+
+def _is_put(item: nodes.Item) -> bool:
+    return isinstance(item, nodes.Assignment) and access.is_coindexed(item.target)
+
+
+def is_taken_apart(node: nodes.Item) -> bool:
+    """Whether it is a `where` that puts, or a `forall` that does nothing else."""
+    if isinstance(node, nodes.Forall):
+        return list(map(_is_put, _actions(node))) == [True]
+    return isinstance(node, nodes.Where) and any(map(_is_put, (each for each, _ in labels.nested_items([node]))))
 
 
 def translate(rewriter: Rewriter, node: nodes.Where | nodes.Forall) -> Lines | None:
@@ -61,18 +65,49 @@ def translate(rewriter: Rewriter, node: nodes.Where | nodes.Forall) -> Lines | N
 
 
 def lines(rewriter: Rewriter, node: nodes.Construct) -> Lines | None:
-    """For a statement, or for a construct that only puts."""
-    if (put := only_put(node)) is not None:
-        with rewriter.survey.within(rewriter.survey.scopes.get(put, rewriter.scope)):
-            return _forall(rewriter, node, put) if isinstance(node, nodes.Forall) else _where(rewriter, node, put)
-    return [text for _, text in _changes(rewriter, node)] or None
+    """For a statement, or for a construct that is taken apart."""
+    if not is_taken_apart(node):
+        return [text for _, text in _changes(rewriter, node)] or None
+    if isinstance(node, nodes.Where):
+        return _where(rewriter, node)
+    (put,) = _actions(node)
+    assert isinstance(node, nodes.Forall) and isinstance(put, nodes.Assignment)
+    with rewriter.survey.within(rewriter.survey.scopes.get(put, rewriter.scope)):
+        return _forall(rewriter, node, put)
 
 
-def _where(rewriter: Rewriter, node: nodes.Construct, put: nodes.Assignment) -> Lines:
-    assert isinstance(node, nodes.Where)
-    mask = rewriter.declare("mask", "logical, allocatable", colons(rewriter.known(put.target).rank))
-    copy, back = access.masked(rewriter, put, mask)
-    return [f"{mask} = {rewriter.text(node.mask)}", f"where ({mask}) {copy} = {rewriter.text(put.value)}", *back]
+def _where(rewriter: Rewriter, node: nodes.Where, control: str | None = None) -> Lines:
+    """One statement after the other, each under a mask that is a variable. `control` is that of an outer construct."""
+    shape, parts = colons(rewriter.known(node.mask).rank), [node, *node.branches]
+    made: Lines = []
+    for part in parts:
+        mask = control
+        if part.mask is not None:
+            mask = rewriter.declare("mask", "logical, allocatable", shape)
+            with rewriter.new_block() as block:
+                test = f"{mask} = {rewriter.text(part.mask)}"
+            made += block.around([f"{mask} = {control}", f"where ({control}) {test}"] if control else [test])
+        assert mask is not None
+        if part is not parts[-1]:
+            rest = rewriter.declare("rest", "logical, allocatable", shape)
+            made.append(f"{rest} = {f'{control} .and. ' if control else ''}.not. {mask}")
+            control = rest
+        for item in _actions(part):
+            with rewriter.new_block() as block:
+                step = _under(rewriter, mask, item)
+            made += block.around(step)
+    return made
+
+
+def _under(rewriter: Rewriter, mask: str, item: nodes.Item) -> Lines:
+    if isinstance(item, nodes.Where):
+        return _where(rewriter, item, mask)
+    if not isinstance(item, nodes.Assignment):
+        rewriter.not_covered(item, "this line in a `where` that assigns to another image")
+    if not _is_put(item):
+        return [f"where ({mask}) {rewriter.text(item)}"]
+    copy, back = access.masked(rewriter, item, mask)
+    return [f"where ({mask}) {copy} = {rewriter.text(item.value)}", *back]
 
 
 def _forall(rewriter: Rewriter, node: nodes.Forall, put: nodes.Assignment) -> Lines:

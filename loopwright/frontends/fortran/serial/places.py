@@ -74,27 +74,28 @@ def settled(rewriter: Rewriter, place: Place) -> Place:
 
 
 def mirrored(rewriter: Rewriter, place: Place, kind: Type, node: nodes.Node) -> Place:
-    """A copy of a structure's bits. Its descriptors then tell where its components lie on the other image."""
+    """Another image's structure, or a copy of its bits. Its descriptors tell where its components lie on that image."""
     rewriter.block.require_fixed(place.text)
     place, block = settled(rewriter, place), rewriter.block
     bits = rewriter.declare("bits", "integer(caf_word), allocatable, target", "(:)")
+    address = rewriter.declare("address", "integer(caf_word)")
     pointer = f"{rewriter.type_text(kind, node)}, pointer"
-    block.before.append(f"{bits} = caf_bits({place.text}, {place.owner})")
+    block.before.append(f"call caf_mirror({listed(place.text, place.owner, bits, address)})")
     if rewriter.is_pure:
-        return Place(_pointed_purely(rewriter, pointer, bits), place.image, is_indirect=True)
+        return Place(_pointed_purely(rewriter, pointer, address), place.image, is_indirect=True)
     mirror = rewriter.declare("mirror", pointer)
     block.uses.append(USE_C)
-    block.before.append(f"call c_f_pointer(c_loc({bits}), {mirror})")
+    block.before.append(f"call c_f_pointer(caf_pointer({address}), {mirror})")
     return Place(mirror, place.image, is_indirect=True)
 
 
-def _pointed_purely(rewriter: Rewriter, pointer: str, target: str) -> str:
+def _pointed_purely(rewriter: Rewriter, pointer: str, address: str) -> str:
     """`c_f_pointer` is not pure. A pointer begins with its address, so that is written into a null one."""
     holder = rewriter.fresh("holder")
     rewriter.block.declarations += [f"type :: {holder}", f"  {pointer} :: at => null()", "end type"]
     mirror = rewriter.declare("mirror", f"type({holder})")
     rewriter.block.before.append(
-        f"{mirror} = transfer(caf_redirected(transfer({mirror}, [0_caf_word]), {target}), {mirror})"
+        f"{mirror} = transfer(caf_redirected(transfer({mirror}, [0_caf_word]), {address}), {mirror})"
     )
     return f"{mirror}%at"
 
@@ -108,7 +109,9 @@ def cobounds_of(rewriter: Rewriter, node: nodes.Expression) -> list[str]:
     if declared.has("allocatable"):
         while isinstance(node, Part) and isinstance(base := rewriter.meaning(node.base), Designator) and base.coarray:
             node = node.base
-        return [f"caf_cobound({rewriter.text(node)}, {position + 1})" for position in positions]
+        # A `class(*)` array costs a copy of its descriptor, and a `type(*)` takes no type with bound procedures.
+        address = f"caf_{'address' if declared.type.derived or declared.type.is_polymorphic else 'location'}"
+        return [f"caf_cobound({address}({rewriter.text(node)}), {position + 1})" for position in positions]
     if None in declared.known_cobounds and declared not in rewriter.cobounds:
         rewriter.not_covered(node, "cobounds that are computed, and are not declared in this procedure")
     return [

@@ -121,7 +121,7 @@ class Walker:
         rewriter = self.rewriter
         for item in items:
             with self.scope_of([item]), _refusing_variation(rewriter, item):
-                if isinstance(item, nodes.Construct) and item.closing is not None and not masked.only_put(item):
+                if isinstance(item, nodes.Construct) and item.closing is not None and not masked.is_taken_apart(item):
                     constructs.translate(self, item)
                 elif isinstance(item, nodes.Specification):
                     declarations.translate(rewriter, [item], {})

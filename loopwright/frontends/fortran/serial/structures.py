@@ -34,8 +34,10 @@ def _allocation(name: str, kind: Type, bounds: list[str], length: str) -> str:
     return f"allocate ({spelled}{name}{f'({listed(*bounds)})' * bool(bounds)})"
 
 
-def allocation(name: str, like: str, kind: Type, rank: int) -> str:
-    bounds = [f"lbound({like}, {k}):ubound({like}, {k})" for k in range(1, rank + 1)]
+def allocation(name: str, like: str, kind: Type, rank: int, *, is_whole: bool = True) -> str:
+    """Only a whole array has bounds of its own."""
+    dimensions = (f"({like}, {k})" for k in range(1, rank + 1))
+    bounds = [f"lbound{each}:ubound{each}" if is_whole else f"size{each}" for each in dimensions]
     return _allocation(name, kind, bounds, f"len({like})")
 
 

@@ -23,9 +23,16 @@ module caf_support
     integer :: latest = 1                          ! Where the last search ended.
     integer(c_int64_t) :: seed
   end type
-  ! Shared by all files: the registry, and the position of the current statement.
-  integer(caf_word) :: caf_shared(3)
-  common /caf_common/ caf_shared
+  ! Shared by all files: the registry, the position of the current statement, and this image's index in the initial
+  ! team. The count of that team's images is zero while another team is current.
+  integer(caf_word) :: caf_registry_address, caf_position(2), caf_me, caf_initial_count
+  ! Loopwright's runtime fills these in if the images share memory. With any other they stay zero.
+  integer(caf_word) :: caf_coarrays(2), caf_memory(2), caf_stride
+  common /caf_common/ caf_registry_address, caf_position, caf_me, caf_initial_count, caf_coarrays, caf_memory, caf_stride
+  ! The cobounds that all coarrays have had alike, which spares the search for one.
+  integer(caf_word), parameter :: caf_unset = -huge(0_caf_word), caf_varied = huge(0_caf_word)
+  integer(caf_word) :: caf_usual(29)
+  common /caf_common/ caf_usual
   bind(c, name='loopwright_coarrays') :: /caf_common/
   ! Fortran lets pure procedures read from other images, but no procedure of PRIF is pure.
   interface
@@ -51,14 +58,16 @@ contains
     type(c_ptr) :: memory
     integer(c_int) :: stat
     integer(c_int64_t) :: none(0)
-    caf_shared = 0
     call prif_init(stat)
     if (stat /= 0 .and. stat /= prif_stat_already_init) error stop 'cannot start the images'
     allocate (registry)
     allocate (registry%coarrays(0))
-    caf_shared(1) = transfer(c_loc(registry), caf_shared(1))
+    caf_registry_address = transfer(c_loc(registry), caf_registry_address)
     call prif_this_image_no_coarray(this_image=registry%image)
     call prif_num_images(registry%images)
+    caf_usual = caf_unset
+    caf_me = registry%image
+    caf_initial_count = registry%images
     nullify (no_cleanup)
     call prif_allocate_coarray([1_c_int64_t], none, storage_size(unlocked, c_size_t)/8, no_cleanup, registry%anchor, memory)
     call c_f_pointer(memory, critical)
@@ -70,14 +79,15 @@ contains
 
   function caf_known() result(registry)
     type(caf_registry), pointer :: registry
-    if (caf_shared(1) == 0) error stop 'the main program starts no images: translate or compile it with -fcoarray=lib'
-    call c_f_pointer(caf_pointer(caf_shared(1)), registry)
+    if (caf_registry_address == 0) &
+      error stop 'the main program starts no images: translate or compile it with -fcoarray=lib'
+    call c_f_pointer(caf_pointer(caf_registry_address), registry)
   end function
 
   ! Notes the position that errors name. It must be a literal.
   subroutine caf_at(position)
     character(len=*), intent(in), target :: position
-    caf_shared(2:3) = [transfer(c_loc(position), caf_shared(2)), len(position, caf_word)]
+    caf_position = [transfer(c_loc(position), caf_position(1)), len(position, caf_word)]
   end subroutine
 
   subroutine caf_fail(line, problem, stat, errmsg)
@@ -258,13 +268,16 @@ contains
 
   pure integer function caf_this_image(team)
     type(prif_team_type), intent(in), optional :: team
-    caf_this_image = caf_about_team(caf_ask_image, team, number=0, line=0)
+    caf_this_image = int(caf_me)
+    if (present(team) .or. caf_initial_count == 0) caf_this_image = caf_about_team(caf_ask_image, team, number=0, line=0)
   end function
 
   pure integer function caf_num_images(team, team_number)
     type(prif_team_type), intent(in), optional :: team
     integer, intent(in), optional :: team_number
-    caf_num_images = caf_about_team(caf_ask_images, team, team_number, 0, 0)
+    caf_num_images = int(caf_initial_count)
+    if (present(team) .or. present(team_number) .or. caf_initial_count == 0) &
+      caf_num_images = caf_about_team(caf_ask_images, team, team_number, 0, 0)
   end function
 
   pure integer function caf_team_number(team)
@@ -277,13 +290,13 @@ contains
     integer, intent(in) :: index, line
     type(prif_team_type), intent(in), optional :: team
     integer, intent(in), optional :: team_number
-    caf_image = caf_about_team(caf_ask_initial, team, team_number, index, line)
+    caf_image = index
+    if (present(team) .or. present(team_number) .or. index < 1 .or. index > caf_initial_count) &
+      caf_image = caf_about_team(caf_ask_initial, team, team_number, (index), line)
   end function
 
   integer function caf_own_image()
-    type(caf_registry), pointer :: registry
-    registry => caf_known()
-    caf_own_image = registry%image
+    caf_own_image = int(caf_me)
   end function
 
   type(prif_team_type) function caf_get_team(level)
@@ -324,6 +337,7 @@ contains
     call prif_change_team(team, stat, errmsg)
     registry => caf_known()
     registry%depth = registry%depth + 1
+    caf_initial_count = 0
   end subroutine
 
   ! The pointers to the coarrays that end with the team are out of reach, so their addresses are remembered as ended.
@@ -335,13 +349,15 @@ contains
     registry => caf_known()
     where (registry%coarrays%depth == registry%depth) registry%coarrays%depth = caf_ended
     registry%depth = registry%depth - 1
+    if (registry%depth == 0) caf_initial_count = registry%images
   end subroutine
 
   ! Cobounds are listed lower and upper in turn, without the last upper.
-  pure integer(caf_word) function caf_cobound(coarray, position)
-    class(*), intent(in), target :: coarray(..)
+  pure integer(caf_word) function caf_cobound(address, position)
+    integer(caf_word), value :: address
     integer, intent(in) :: position
-    call caf_ask(caf_ask_cobound, caf_location(coarray), 0_caf_word, position, 0, caf_cobound)
+    caf_cobound = caf_usual(position)
+    if (caf_cobound == caf_varied) call caf_ask(caf_ask_cobound, address, 0_caf_word, position, 0, caf_cobound)
   end function
 
   pure function caf_lcobound(cobounds) result(lower)
@@ -446,6 +462,9 @@ contains
     end do
     made%bytes = bytes
     made%cobounds(:size(cobounds)) = cobounds
+    associate (usual => caf_usual(:size(cobounds)))
+      usual = merge(cobounds, caf_varied, usual == cobounds .or. usual == caf_unset)
+    end associate
     made%home = caf_pointer(home)
     made%depth = registry%depth
     k = caf_before(registry%coarrays, made%first)
@@ -547,8 +566,20 @@ contains
     end if
   end subroutine
 
+  ! Where plain loads and stores reach another image's place, or zero. The image is given as to caf_move.
+  pure integer(caf_word) function caf_nearby(place, image)
+    integer(caf_word), value :: place
+    integer, value :: image
+    caf_nearby = 0
+    if (image > 0) then
+      if (caf_coarrays(1) <= place .and. place < caf_coarrays(2)) caf_nearby = place + (image - caf_me)*caf_stride
+    else if (image < 0) then
+      if (caf_memory(1) <= place .and. place < caf_memory(2)) caf_nearby = place
+    end if
+  end function
+
   pure subroutine caf_move_one(is_put, image, place, bits, buffer)
-    integer, intent(in) :: is_put, image
+    integer, value :: is_put, image
     integer(c_intptr_t), value :: place, bits, buffer
     integer(caf_word) :: none(0)
     call caf_move(is_put, image, [place], none, 0, bits/8, buffer)
@@ -575,11 +606,23 @@ contains
     call caf_move_one(0, image, caf_location(place), storage_size(place, caf_word), caf_location(bits))
   end function
 
-  pure function caf_redirected(pointer, goal) result(words)
-    integer(caf_word), intent(in) :: pointer(:)
-    integer(caf_word), intent(in), target :: goal(:)
+  ! Gives an address at which another image's structure can be read: its own, or that of a copy.
+  pure subroutine caf_mirror(place, image, bits, address)
+    class(*), intent(in), target :: place
+    integer, value :: image
+    integer(c_int64_t), allocatable, intent(inout), target :: bits(:)
+    integer(caf_word), intent(out) :: address
+    address = caf_nearby(caf_location(place), image)
+    if (address /= 0) return
+    bits = caf_bits(place, (image))
+    address = caf_location(bits)
+  end subroutine
+
+  pure function caf_redirected(pointer, address) result(words)
+    integer(caf_word), intent(in) :: pointer(:), address
     integer(caf_word) :: words(size(pointer))
-    words = [caf_location(goal), pointer(2:)]
+    words = pointer
+    words(1) = address
   end function
 
   impure elemental subroutine caf_broadcast_structure(value, source_image)
@@ -601,31 +644,22 @@ contains
     end if
   end subroutine
 
-  subroutine caf_co_reduce(a, wrapper, operation, result_image, stat, errmsg)
+  ! No type(*) may be given a type with bound procedures. For that, a holds the bits of so many elements.
+  subroutine caf_co_reduce(a, wrapper, operation, result_image, stat, errmsg, bits, count)
     type(*), intent(inout), target :: a(..)
     procedure(prif_operation_wrapper_interface) :: wrapper
     type(c_funptr), value :: operation
-    integer, intent(in), optional :: result_image
+    integer, intent(in), optional :: result_image, bits, count
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     procedure(prif_operation_wrapper_interface), pointer :: pointed
     pointed => wrapper
-    call prif_co_reduce(a, pointed, transfer(operation, c_null_ptr), result_image, stat, errmsg)
-  end subroutine
-
-  ! For a type with bound procedures, which no type(*) may be given.
-  subroutine caf_co_reduce_bits(a, bits, count, wrapper, operation, result_image, stat, errmsg)
-    integer(caf_word), intent(inout), target :: a(*)
-    integer, intent(in) :: bits, count
-    procedure(prif_operation_wrapper_interface) :: wrapper
-    type(c_funptr), value :: operation
-    integer, intent(in), optional :: result_image
-    integer, intent(out), optional :: stat
-    character(len=*), intent(inout), optional :: errmsg
-    procedure(prif_operation_wrapper_interface), pointer :: pointed
-    pointed => wrapper
-    call prif_co_reduce_cptr(c_loc(a), int(bits/8, c_size_t), int(count, c_size_t), pointed, &
-                             transfer(operation, c_null_ptr), result_image, stat, errmsg)
+    if (present(count)) then
+      call prif_co_reduce_cptr(caf_pointer(caf_location(a)), int(bits/8, c_size_t), int(count, c_size_t), pointed, &
+                               transfer(operation, c_null_ptr), result_image, stat, errmsg)
+    else
+      call prif_co_reduce(a, pointed, transfer(operation, c_null_ptr), result_image, stat, errmsg)
+    end if
   end subroutine
 
   subroutine caf_check_atom(bits, line)

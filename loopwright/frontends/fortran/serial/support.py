@@ -15,7 +15,50 @@ _PROCEDURE = re.compile(
 )
 _ALWAYS = ("caf_ask_impurely", "caf_move_impurely")
 
-_ELEMENTS = """\
+_NUMBERS = """\
+  elemental function caf_get_{suffix}(place, image) result(value)
+    {like}, intent(in), target :: place
+    integer, intent(in) :: image
+    {like} :: value
+    {like}, target :: copy
+    integer(caf_word) :: address, near
+{link}
+    address = transfer(c_loc(place), address)
+    near = caf_nearby(address, image)
+    if (near /= 0) then
+      link = transfer(near, link)
+      value = link%at
+    else
+      call caf_move_one(0, image, address, storage_size(copy, caf_word), transfer(c_loc(copy), address))
+      value = copy
+    end if
+  end function
+
+  elemental subroutine caf_put_{suffix}(place, image, value)
+    {like}, intent(in), target :: place
+    integer, intent(in) :: image
+    {like}, intent(in) :: value
+    {like}, target :: copy
+    integer(caf_word) :: address, near
+{link}
+    address = transfer(c_loc(place), address)
+    near = caf_nearby(address, image)
+    if (near /= 0) then
+      link = transfer(near, link)
+      link%at = value
+    else
+      copy = value
+      call caf_move_one(1, image, address, storage_size(copy, caf_word), transfer(c_loc(copy), address))
+    end if
+  end subroutine
+"""
+_LINK = """\
+    type :: caf_link
+      {like}, pointer :: at
+    end type
+    type(caf_link) :: link"""
+"""`c_f_pointer` is not pure, but a pointer begins with its address."""
+_STRINGS = """\
   elemental function caf_get_{suffix}(place, image) result(value)
     {assumed}, intent(in), target :: place
     integer, intent(in) :: image
@@ -68,10 +111,12 @@ def _accessors(kind: Type, rank: int) -> tuple[str, str]:
         ", ".join(f"min(2, size(place, {k}))" if k == step else "1" for k in dimensions) for step in range(rank + 1)
     ]
     suffix = f"{kind.category}{kind.kind}" + f"_{rank}" * bool(rank)
-    return suffix, (_SECTIONS if rank else _ELEMENTS).format(
+    like = spelled + ", len=len(place)" * is_string + ")"
+    return suffix, (_SECTIONS if rank else _STRINGS if is_string else _NUMBERS).format(
         suffix=suffix,
+        link=_LINK.format(like=like),
         assumed=spelled + ", len=*" * is_string + ")",
-        like=spelled + ", len=len(place)" * is_string + ")",
+        like=like,
         colons=", ".join(":" * rank),
         extents=", ".join(f"size(place, {k}, caf_word)" for k in dimensions),
         corners=", ".join(f"caf_location(place({each}))" for each in corners),

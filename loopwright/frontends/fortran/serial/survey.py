@@ -9,8 +9,10 @@ from difflib import Match, SequenceMatcher
 from loopwright.frontends.fortran.entry import has_unseen_text
 from loopwright.frontends.fortran.semantics import units
 from loopwright.frontends.fortran.semantics.arguments import Pair
+from loopwright.frontends.fortran.semantics.externals import ImplicitCall
 from loopwright.frontends.fortran.semantics.lifter import Lifter
 from loopwright.frontends.fortran.semantics.scopes import Scope
+from loopwright.frontends.fortran.semantics.symbols import Procedure, Variable
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.parser import parse_file
 from loopwright.support.diagnostics import Position
@@ -36,6 +38,8 @@ class Survey(Lifter):
         self.calls: dict[nodes.Node, bool] = {}
         """The references to procedures that are not intrinsic, and whether each is pure."""
         self.arguments: dict[nodes.Node, Pair] = {}
+        self.dummies: dict[nodes.Node, Variable] = {}
+        """Of the arguments whose procedure has an interface, or is in this file."""
         units.lift_file(self)
         self.has_gaps = self.accepts_unknown = True
         self.has_failed = False
@@ -58,6 +62,11 @@ class Survey(Lifter):
     def meet_call(self, node: nodes.Node, pairs: Sequence[Pair], is_pure: bool) -> None:
         self.calls[node] = is_pure
         self.arguments |= {pair.actual.node: pair for pair in pairs if pair.actual is not None}
+        self.dummies |= {pair.actual.node: pair.dummy for pair in pairs if pair.actual and pair.dummy}
+
+    def meet_definition(self, call: ImplicitCall, procedure: Procedure) -> None:
+        pairs = zip(call.arguments, procedure.interface.dummies or (), strict=False)
+        self.dummies |= {actual.node: dummy for (_, actual), dummy in pairs}
 
 
 def _matching_lines(one: SourceFile, other: SourceFile) -> list[Match]:
