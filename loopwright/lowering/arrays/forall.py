@@ -1,7 +1,7 @@
 """`forall`: plain loops where no iteration reads what another writes, and otherwise loops for each statement.
 
 A statement that does read such elements has its scalar right side computed for all iterations first, or reads them
-from a copy. A mask or bound that the construct changes also reads a copy.
+from a copy. The same goes for a mask that the construct changes, and a bound reads a copy.
 """
 
 from __future__ import annotations
@@ -94,10 +94,14 @@ class _Forall:
     def construct(self, op: prog.ForallOp | prog.WhereOp) -> None:
         heads = op.regions[:1] if isinstance(op, prog.WhereOp) else op.regions[:2]
         writes = data_writes(effects_of(op, self.writer.unit.callees))
-        reads = effects_of([inner for head in heads for inner in head.block.ops], self.writer.unit.callees).reads
-        self.read_from_copies([read for read in reads if any(map(read.overlaps, writes))], op)
+        effects = [effects_of(head.block.ops, self.writer.unit.callees) for head in heads]
+        changed = [[read for read in each.reads if any(map(read.overlaps, writes))] for each in effects]
+        masks = prog.yielded(op, 1) if isinstance(op, prog.ForallOp) and not self.levels else ()
+        is_kept = bool(masks) and (bool(changed[1]) or effects[1].reads_exposed)
+        self.read_from_copies(changed[0] if is_kept else [read for reads in changed for read in reads], op)
         for region, holds in zip(op.regions[len(heads) :], (True, False), strict=False):
-            self.within(op, holds).distribute(region)
+            scope = self.within(op, holds)
+            (scope.buffering(masks[0]) if is_kept else scope).distribute(region)
 
     def statement(self, op: prog.StatementOp) -> None:
         last, effects = op.body.block.last_op, effects_of(op, self.writer.unit.callees)
@@ -126,7 +130,8 @@ class _Forall:
             shape.append(trip_count(evaluator, first, last, step))
             position.append(distance * step if step in (ONE, -ONE) else Index.of(terms.apply("div", distance, step)))
         slot = self.writer.array("values", shape, value.type).at(position)
-        with self.iterations():
+        # If the value is the mask itself, it leaves no iteration out.
+        with replace(self, replaced=self.replaced | {value: terms.TRUE}).iterations():
             self.writer.assign(slot, self.evaluator().term(value))
         return replace(self, replaced=self.replaced | {value: terms.convert(terms.load(slot), value.type)})
 

@@ -106,7 +106,9 @@ def _assign_afterwards(forall: prog.ForallOp) -> None:
     counters = {counter for op in constructs if isinstance(op, prog.ForallOp) for counter in op.counters}
     written = [each for each in effects_of(forall, callees).writes if each.place not in counters]
     is_changed = any(each.overlaps(write) for each in read for write in written if each.place not in counters)
-    if is_changed and (count > 1 or any(any(_remotes_in(head)) for head in heads)):
+    # The outermost mask is computed first. The other heads would read copies, which cannot be made of far arrays.
+    has_far_heads = any(any(_remotes_in(head)) for head in heads if head is not forall.regions[1])
+    if is_changed and (count > 1 or has_far_heads):
         raise NotCovered(prog.position_of(forall), "a `forall` with coindices that may change its own mask under MPI")
     builder = prog.Builder.before(forall)
     for kept in range(count):
