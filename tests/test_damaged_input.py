@@ -6,6 +6,7 @@ import pytest
 from mutations import mutant, outcome_of
 from round_trips import through_text
 
+from loopwright.dialects import prog
 from loopwright.driver.ir_text import parse_ir
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
@@ -31,6 +32,11 @@ def test_a_mutant_gives_a_result_or_a_located_error(suffix, count):
 def test_malformed_ir_is_refused(text):
     with pytest.raises(Refusal, match="bad-ir"):
         parse_ir(SourceFile("bad.mlir", text.encode()))
+
+
+def test_ir_without_locations_is_located_where_it_is_written():
+    module = parse_ir(SourceFile("plain.mlir", b"\nbuiltin.module {\n}"))
+    assert str(prog.position_of(module)).startswith("plain.mlir:2:")
 
 
 @pytest.mark.parametrize(

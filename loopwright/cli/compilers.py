@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from loopwright.cli.ending import exit_after
-from loopwright.cli.options import parse
+from loopwright.cli.options import parse, respelled
 from loopwright.driver.drop_in import Invocation, Rules, carry_out, hand_to_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.request import Request
@@ -26,11 +26,10 @@ _OWN_WITH_A_VALUE = ("--route", "--target", "--directive", "--model-config")
 _HOST_WITH_A_VALUE = ("-isystem", "-include", "-iquote", "-idirafter", "-imacros", "-isysroot", "--param")
 _LINK_WITH_A_VALUE = ("-Xlinker", "-u", "-z", "-T", "-e")
 _OWN = re.compile(
-    r"-[DIJ].+|-O([0-3s]|fast)?|-g|-f(PIC|pic|openmp|(no-)?fast-math|fp-contract=off|fp-model=.*|check=(bounds|all))|-march=.*"
+    r"-[DIJ].+|-O([0-3]|fast)|-g|-f(PIC|pic|openmp|(no-)?fast-math|fp-contract=off|fp-model=.*|check=(bounds|all))|-march=.*"
     r"|--(no-auto|assume-safety|route|target|directive|model-config)(=.*)?",
     re.DOTALL,
 )
-_RESPELLED = {r"-g(gdb)?[1-3]?|-gdwarf.*": "-g", "-Og": "-O1", "-Oz": "-O2", "-O[4-9]": "-O3"}
 _RESPELLED_IN_FORTRAN = {"-fbounds-check": "-fcheck=bounds", "-x.*-cpp-input": "-cpp"}
 _IDLE_IN_FORTRAN = re.compile(r"-v|-g0|-pthread|-fpreprocessed|-fvisibility.*|-x(f77|f95|none)")
 _ONLY_FOR_LINKING = re.compile(r"-[Ll].+|-Wl,.*|-shared.*|-static.*|-rdynamic|-(no-)?pie|-s|-fuse-ld=.*")
@@ -95,7 +94,7 @@ def _expanded(arguments: Sequence[str]) -> Iterator[str]:
 
 def _options(arguments: Iterator[str], compiler: str) -> Iterator[list[str]]:
     """Each option with its value, in one spelling."""
-    spellings = _RESPELLED | (_RESPELLED_IN_FORTRAN if compiler == "FC" else {})
+    spellings = _RESPELLED_IN_FORTRAN if compiler == "FC" else {}
     for argument in arguments:
         # fpm says this to a compiler whose name it does not know.
         argument = "-J" if argument == "-module" else argument
@@ -119,8 +118,8 @@ def _is_only_ours(flag: str) -> bool:
 def _invocation(options: Sequence[list[str]], compiler: str) -> Invocation:
     call = Invocation(compiler)
     own, host, rules = list[str](), list[str](), Rules()
-    for words in options:
-        flag = words[0]
+    for given in options:
+        words = [flag := respelled(given[0]), *given[1:]]
         if not flag.startswith("-"):
             call.link_line.append(Path(flag))
         elif flag == "-c":

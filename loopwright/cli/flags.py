@@ -26,6 +26,7 @@ COMPILING = ("run", "build", "translate", "explain", "verify", "tune")
 """The others have flags of their own."""
 RUNNING = ("run", "verify", "tune")
 """These give the program what follows `--`."""
+LINK_FLAG = "--link-flag"
 _EXAMPLES = {
     "run": ["run model.f90 -- input.nml", "run --profile solver.c", "run -n 4 coarrays.f90"],
     "build": ["build src/*.f90 -o model", "build -c kernel.c", "build -shared physics.f90 -o libphysics.so"],
@@ -173,3 +174,4 @@ def _add_compiling_flags(parser: argparse.ArgumentParser, command: str) -> None:
         "-L", dest="link_flags", action="append", default=[], type="-L{}".format, metavar="FOLDER", help="for libraries"
     )
     add("-l", dest="link_flags", action="append", type="-l{}".format, metavar="LIBRARY", help="link a library")
+    add(LINK_FLAG, dest="link_flags", action="append", help=argparse.SUPPRESS)

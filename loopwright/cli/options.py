@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from loopwright.cli.flags import COMPILING, RUNNING, SUMMARIES, overview, parser_for
+from loopwright.cli.flags import COMPILING, LINK_FLAG, RUNNING, SUMMARIES, overview, parser_for
 from loopwright.cli.reporting import reporter_for
 from loopwright.driver.languages import language_of
 from loopwright.driver.request import Request
@@ -17,6 +18,12 @@ from loopwright.support.settings import Reading, Settings
 _LINK_PREFIXES = ("-Wl,", "-pthread", "-static", "-rdynamic")
 _HOST_PREFIXES = ("-std=", "-W", "-w", "-U", "-f", "-m", "-pedantic", "-cpp", "-nocpp", "-pipe")
 _WITH_A_VALUE = ("-isystem", "-include", "-iquote", "-idirafter")
+_RESPELLED = {
+    r"-g(gdb)?[1-3]?|-gdwarf.*": "-g",
+    "-Og?": "-O1",
+    "-O[sz]": "-O2",
+    "-O[4-9]": "-O3",
+}
 
 
 class Command(NamedTuple):
@@ -28,25 +35,30 @@ class Command(NamedTuple):
     """For the program that is run."""
 
 
-def _take_host_flags(arguments: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
-    """Parts the arguments into ours, those for the language's own compiler, and those for the linker."""
-    ours, host, link = list[str](), list[str](), list[str]()
+def _take_host_flags(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Parts the arguments into ours, and those for the language's own compiler."""
+    ours, host = list[str](), list[str]()
     own_flags = ("-march", "-ffp-model", "-ffast-math", "-fopenmp", "-fcheck", "-fPIC", "-fpic")
     remaining = iter(arguments)
-    for argument in remaining:
+    for argument in map(respelled, remaining):
         if argument in _WITH_A_VALUE:
             host += [argument, next(remaining, "")]
         elif argument == "-ffp-contract=off":
             ours.append("-ffp-model=strict")
         elif argument == "-fno-fast-math":
             ours = [each for each in ours if each != "-ffast-math"]
-        elif argument.startswith(_LINK_PREFIXES):
-            link.append(argument)
+        elif argument.startswith(_LINK_PREFIXES):  # They keep their places among `-L` and `-l`.
+            ours.append(f"{LINK_FLAG}={argument}")
         elif argument.startswith(_HOST_PREFIXES) and argument.partition("=")[0] not in own_flags:
             host.append(argument)
         else:
-            ours += {"-O": ["-O1"], "-Os": ["-O2"], "-Ofast": ["-O3", "-ffast-math"]}.get(argument, [argument])
-    return ours, host, link
+            ours += ["-O3", "-ffast-math"] if argument == "-Ofast" else [argument]
+    return ours, host
+
+
+def respelled(flag: str) -> str:
+    """Ours for another of gcc's spellings."""
+    return next((new for old, new in _RESPELLED.items() if re.fullmatch(old, flag)), flag)
 
 
 def _suggestion(word: str, known: Sequence[str]) -> str | None:
@@ -78,7 +90,7 @@ def parse(arguments: Sequence[str]) -> Command:
         _without_a_command(arguments)
     name, parser = arguments[0], parser_for(arguments[0])
     end = arguments.index("--") if name in RUNNING and "--" in arguments else len(arguments)
-    ours, host_flags, link_flags = _take_host_flags(arguments[1:end])
+    ours, host_flags = _take_host_flags(arguments[1:end])
     # argparse takes only the first run of file names.
     flags, rest = parser.parse_known_args(ours)
     if unknown := [each for each in rest if each.startswith("-")]:
@@ -112,7 +124,7 @@ def parse(arguments: Sequence[str]) -> Command:
         settings=settings,
         reading=reading,
         march=flags.march,
-        link_flags=(*flags.link_flags, *link_flags),
+        link_flags=tuple(flags.link_flags),
         write_dependencies=flags.write_dependencies,
         dependency_file=flags.dependency_file,
         compile_commands=flags.compile_commands,

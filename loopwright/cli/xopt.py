@@ -25,7 +25,7 @@ from loopwright.driver.ir_text import check_ir, parse_ir, print_ir
 from loopwright.driver.pipelines import PIPELINES, passes_of, run_passes
 from loopwright.driver.remarks import Remark, take_remarks
 from loopwright.driver.request import Request
-from loopwright.support.diagnostics import Refusal
+from loopwright.support.diagnostics import NotCovered, Refusal
 from loopwright.support.files import write_whole
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
@@ -147,6 +147,8 @@ def _run(options: argparse.Namespace) -> int:
         try:
             outputs.append(_compile(part, options, remarks))
         except Refusal as refusal:
+            if isinstance(refusal, NotCovered):
+                refusal.help = "if a stage has yet to run, `xopt --list-passes` shows the pipelines"
             if options.verify_diagnostics:
                 remarks += remarks_in(refusal)
             else:

@@ -41,7 +41,7 @@ def build(request: Request) -> list[Path]:
     outputs = _object_paths(sources, given, request) if request.product == "object" else {}
     linked = request.output or Path("a.out")
     products = list(outputs.values()) or [linked]
-    rules = {each: request.dependency_file or each.with_suffix(".d") for each in products if request.write_dependencies}
+    rules = {each: request.dependency_file or rule_file(each) for each in products if request.write_dependencies}
     written = [*products, *dict.fromkeys(rules.values())]
     protect_inputs(written, named_files(request))
     refuse_source_names(products)
@@ -155,6 +155,10 @@ def _mirrored(inputs: Sequence[Path], folder: Path) -> dict[Path, Path | None]:
     resolved = [Path(os.path.normpath(path.absolute())) for path in inputs]
     root = os.path.commonpath([path.parent for path in resolved])
     return {path: folder / full.relative_to(root) for path, full in zip(inputs, resolved, strict=True)}
+
+
+def rule_file(output: Path) -> Path:
+    return output.parent / f"{output.stem}.d"
 
 
 def make_rule(output: Path, dependencies: Sequence[Path]) -> bytes:

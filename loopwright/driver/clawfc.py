@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loopwright.driver.build import make_rule, translations
+from loopwright.driver.build import make_rule, rule_file, translations
 from loopwright.driver.inputs import named_files, protect_sources
 from loopwright.driver.languages import language_of
 from loopwright.driver.remarks import Remark
@@ -32,7 +32,7 @@ def translate_as_claw(
 ) -> None:
     """An input without an output goes to standard output."""
     products = {path: output for path, output in outputs.items() if output}
-    rules = {output: output.with_suffix(".d") for output in products.values() if request.write_dependencies}
+    rules = {output: rule_file(output) for output in products.values() if request.write_dependencies}
     written = [*products.values(), *rules.values()]
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         files = _Files(request, Path(scratch), preprocess)

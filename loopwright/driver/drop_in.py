@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from loopwright.driver.build import build, make_rule, refuse_source_names
+from loopwright.driver.build import build, make_rule, refuse_source_names, rule_file
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.linking import link
@@ -105,7 +105,7 @@ def _write_module_files(request: Request) -> None:
 
 
 def _rule_files(rules: Rules | None, output: Path, read: Sequence[Path], inputs: Sequence[Path]) -> dict[Path, bytes]:
-    files = [] if rules is None else [rules.file or output.with_suffix(".d")]
+    files = [] if rules is None else [rules.file or rule_file(output)]
     protect_inputs([output, *files], [*inputs, *read])
     if rules is None:
         return {}

@@ -16,7 +16,10 @@ _USUAL = {"CC": "cc", "CXX": "c++", "FC": "gfortran"}
 
 def host_compiler(variable: str) -> list[str]:
     """The command in `$CC`, `$CXX` or `$FC`."""
-    return shlex.split(os.environ.get(variable) or _USUAL[variable])
+    try:
+        return shlex.split(os.environ.get(variable, "")) or [_USUAL[variable]]
+    except ValueError as error:
+        raise Refusal("host-compiler", None, f"cannot read the command in ${variable}: {error}") from None
 
 
 def host_flags(request: Request) -> list[str]:

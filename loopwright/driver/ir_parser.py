@@ -47,13 +47,16 @@ class IRParser(Parser):
 
     def parse_file(self) -> ModuleOp:
         self._resume_from(0)
-        return self.parse_module()
+        module = self.parse_module()
+        if not isinstance(module.location, FileLineColLoc):
+            module.location = prog.location_at(self._file, 0)
+        return module
 
     def parse_operation(self) -> Operation:
         """An op that states no location gets the place where it is written."""
         start = self.pos
         op = super().parse_operation()
-        if not isinstance(op.location, FileLineColLoc) and not isinstance(op, ModuleOp):
+        if not isinstance(op.location, FileLineColLoc):
             op.location = prog.location_at(self._file, start)
         if op.name == "llvm.func" and "passthrough" in op.attributes:  # xDSL reads this property as an attribute.
             op.properties["passthrough"] = op.attributes.pop("passthrough")

@@ -18,7 +18,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Gives a scratch path to write, which becomes `path` if the block ends well."""
     is_stream = _is_stream(path)
     final = path if is_stream else Path(os.path.realpath(path))
-    folder = Path(os.environ.get("TMPDIR", "/tmp")) if is_stream else final.parent
+    folder = _scratch_folder() if is_stream else final.parent
     scratch = folder / f".{os.urandom(8).hex()}{path.suffix}"
     try:
         if final.is_dir():
@@ -34,6 +34,12 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _scratch_folder() -> Path:
+    from tempfile import gettempdir  # A cached run need not wait for this import.
+
+    return Path(gettempdir())
 
 
 def _is_stream(path: Path) -> bool:

@@ -2,9 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from loopwright.support.diagnostics import Refusal
+
+_CHOICES = {
+    "output": "native|source",
+    "target": "cpu|gpu|none",
+    "directive": "openmp|openacc|none",
+    "level": "0|1|2|3",
+    "fp_model": "strict|default|fast",
+    "emit": "c|mutc",
+    "triple": "x86_64-.*|aarch64-.*|nvptx64-.*",
+    "vector_bytes": "16|32|64",
+}
+_POSITIVE = ("max_threads", "max_families", "vector_registers", "l1_bytes", "l2_bytes", "l3_bytes")
+_DEFINE = r"(?s)(?!\d)[\w$]++(\([\w$,. ]*\)|(?!\()).*"
 
 
 @dataclass(frozen=True)
@@ -61,6 +77,13 @@ class Settings:
     l2_bytes: int = 512 << 10
     l3_bytes: int = 8 << 20
 
+    def check(self) -> None:
+        for name, choices in _CHOICES.items():
+            if not re.fullmatch(choices, value := str(getattr(self, name))):
+                raise Refusal("bad-option", None, f"`{name}` must be one of {choices}, not `{value}`")
+        if name := next((each for each in _POSITIVE if getattr(self, each) < 1), ""):
+            raise Refusal("bad-option", None, f"`{name}` must be positive")
+
     @property
     def fuses_products(self) -> bool:
         """With the sums that they enter."""
@@ -94,3 +117,8 @@ class Reading:
     """CLAW's description of a model's dimensions and layouts."""
     entry: Entry | None = None
     """What to compile of a SaC file, if not `main`."""
+
+    def __post_init__(self) -> None:
+        for define in self.defines:
+            if not re.fullmatch(_DEFINE, define):
+                raise Refusal("bad-option", None, f"cannot define `{define}`", help="write -DNAME or -DNAME=VALUE")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from bisect import bisect_right
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,8 @@ class SourceFile:
         content = read_bytes(Path(path), LARGEST_FILE + 1)
         if len(content) > LARGEST_FILE:
             raise Refusal("limit", Position(str(path), 1, 1), f"the file is larger than {LARGEST_FILE >> 20} MiB")
+        if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise Refusal("cannot-read", Position(str(path), 1, 1), "this file is in UTF-16", help="save it as UTF-8")
         if b"\n" not in content and b"\r" in content.rstrip():
             text = "the lines of this file end with a carriage return alone"
             raise Refusal("cannot-read", Position(str(path), 1, 1), text, help="save it with Unix or Windows line ends")

@@ -104,6 +104,7 @@ def test_nor_that_of_xopt(capsys):
         "build -c m.f90 -J absent",
         "build m.f90 user.f90 -MD -MF folder",
         "build m.f90 user.f90 -MD -J . -o folder",
+        "build macros.F90 -MD -o .",
         "translate macros.F90 -o loop/out.f90",
     ],
 )

@@ -70,6 +70,7 @@ def store_settings(module: ModuleOp, settings: Settings) -> None:
     def wrapped(value: str | int) -> Attribute:
         return StringAttr(value) if isinstance(value, str) else IntegerAttr(value, i1 if type(value) is bool else i64)
 
+    settings.check()
     changed = {key: wrapped(value) for key, value in asdict(settings).items() if value != _DEFAULTS[key]}
     module.attributes.pop(_SETTINGS, None)
     if changed:

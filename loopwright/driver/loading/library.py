@@ -74,10 +74,8 @@ def load(
     inputs = tuple(map(Path, files))
     if not any(language_of(path) in ("fortran", "sac") or path.suffix == ".c" for path in inputs):
         raise Refusal("bad-option", None, "`load` needs a Fortran, C or SaC file")
-    if fp_model not in ("strict", "default", "fast"):
-        raise Refusal("bad-option", None, f"unknown floating-point model `{fp_model}`")
-    if target not in ("cpu", "gpu"):
-        raise Refusal("bad-option", None, f"unknown target `{target}`")
+    if any(isinstance(each, str | os.PathLike) for each in (defines, include_folders, link_flags)):
+        raise TypeError("`defines`, `include_folders` and `link_flags` each take a list")
     # Module summaries stay out of the user's folder.
     modules = cache_folder("modules") / digest(*(str(path.absolute()) for path in inputs), *defines)
     modules.mkdir(exist_ok=True)
@@ -88,6 +86,7 @@ def load(
         reading=Reading(tuple(defines), tuple(map(Path, include_folders)), modules),
         link_flags=(*link_flags, OWN_SYMBOLS_FIRST),
     )
+    request.settings.check()
     if in_sac := [path for path in inputs if language_of(path) == "sac"]:
         return _sac_library(in_sac, request)
     path = cached_program(request)
