@@ -4,6 +4,7 @@ PASSES = {
     "offer-halos": "halos:OfferHalosPass",
     "hoist-windows": "hoisting:HoistWindows",
     "allow-spread-images": "spread:AllowSpreadImages",
+    "hoist-remote-pointers": "hoisting:HoistRemotePointers",
     "lower-coarrays": "convert:LowerCoarrays",
 }
 TRIGGERS = ("coarray.",)

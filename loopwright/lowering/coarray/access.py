@@ -8,31 +8,29 @@ from xdsl.ir import SSAValue, Use
 
 from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import coarray, prog
-from loopwright.lowering.coarray.images import distance, runtime
+from loopwright.lowering.coarray.images import Images
 from loopwright.lowering.io.runtime_call import RuntimeCall
 
 
-def remote(builder: prog.Builder, op: coarray.RemoteOp) -> SSAValue:
-    for target in list(_pointer_targets(op.place)):
-        _follow_pointer(target, op.window)
+def remote(builder: prog.Builder, op: coarray.RemoteOp, images: Images) -> SSAValue:
+    for target in list(pointer_targets(op.place)):
+        _follow_pointer(target, op.window, images)
     return shifted(builder, op.base, op.window)
 
 
-def _pointer_targets(place: SSAValue) -> Iterator[prog.DerefOp]:
+def pointer_targets(place: SSAValue) -> Iterator[prog.DerefOp]:
     for use in place.uses:
         part = use.operation
         if isinstance(part, prog.PartOp) and use.index == 0:
             if isinstance(part, prog.DerefOp) and isinstance(prog.content_of(place), prog.PointerType):
                 yield part
-            yield from _pointer_targets(part.place)
+            yield from pointer_targets(part.place)
 
 
-def _follow_pointer(target: prog.DerefOp, window: SSAValue) -> None:
+def _follow_pointer(target: prog.DerefOp, window: SSAValue, images: Images) -> None:
     """An allocatable's address holds on every image. A pointer's may be that of a static variable, which does not."""
     builder, uses = prog.Builder.after(target), list(target.place.uses)
-    address = builder.inquire(prog.Inquiry.ADDRESS, target.place)
-    call = runtime(builder, "state_displacement").number(window).add(address, prog.Passing.VALUE)
-    displacement = distance(call.where())
+    displacement = images.displacement(builder, target, window)
     for use in uses:
         user = use.operation
         if isinstance(user, prog.ElementOp):

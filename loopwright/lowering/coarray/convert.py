@@ -52,7 +52,7 @@ def _lowered(op: Operation, images: Images, cobounds: Cobounds) -> SSAValue | No
         case coarray.CoboundOp():
             return cobounds.value(builder, op)
         case coarray.RemoteOp():
-            return access.remote(builder, op)
+            return access.remote(builder, op, images)
         case coarray.AtomicOp():
             return control.atomic(builder, op)
     assert isinstance(op, coarray.ControlOp)

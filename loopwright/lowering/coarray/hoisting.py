@@ -1,24 +1,33 @@
-"""Finds another image's window once before a loop, which then sees an array at a fixed address."""
+"""Finds another image's window, or the target of its pointer, once before a loop."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, i64
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, ModuleOp, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.places import has_flag, is_indirect, may_overlap, path_of
 from loopwright.dialects import coarray, prog
+from loopwright.dialects.prog.builder import AnyOp
+from loopwright.lowering.coarray.access import pointer_targets
 
-_COMPUTATIONS = (prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.PartOp, prog.InquireOp, coarray.CoboundOp)
-_STRUCTURE = (prog.StatementOp, prog.LoopOp, prog.IfOp, prog.BlockOp, prog.ConditionalOp, prog.YieldOp, prog.VariableOp)
-_QUIET = (*_COMPUTATIONS, *_STRUCTURE, prog.StoreOp, prog.AssignOp, coarray.WindowOp, coarray.RemoteOp, coarray.QueryOp)
+_COMPUTATIONS = (
+    *(prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.PartOp, prog.InquireOp),
+    *(coarray.CoboundOp, coarray.RemoteOp),
+)
+_NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
+_QUIET = (
+    *(prog.StatementOp, prog.LoopOp, prog.IfOp, prog.BlockOp, prog.ConditionalOp, prog.YieldOp, prog.VariableOp),
+    *(prog.StoreOp, prog.AssignOp, prog.StructureOp, prog.ConstructorOp, prog.ItemOp),
+    *(coarray.WindowOp, coarray.QueryOp, *_COMPUTATIONS),
+)
 
 
 @dataclass(frozen=True)
@@ -33,21 +42,61 @@ class HoistWindows(ModulePass):
     name = "hoist-windows"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if prog.settings_of(op).level < 2:
-            return
-        written: dict[prog.LoopOp, list[SSAValue] | None] = {}
-        for window in [each for each in prog.walk(op) if isinstance(each, coarray.WindowOp)]:
-            loops: list[prog.LoopOp] = []
-            while (loop := _loop_that_always_runs(loops[-1] if loops else window)) is not None:
-                if loop not in written:
-                    written[loop] = _places_written_by(loop)
-                needed = [*window.values, *(bound for inner in loops for bound in inner.range)]
-                places = written[loop]
-                if places is None or not _can_precede(needed, loop, places) or not _can_precede(loop.range, loop, ()):
-                    break
-                loops.append(loop)
-            if loops:
-                _hoist(window, loops)
+        nests = _Nests()
+        for window in _found_in(op, coarray.WindowOp):
+            if loops := nests.left_by(window, window.values):
+                builder = prog.Builder.before(loops[-1])
+                found = builder.variable("window", i64)
+                builder.set(found, lambda: 0)
+                with _if_all_iterate(builder, loops):
+                    builder.set(found, partial(builder.copy, window.result))
+                _replace(window.result, prog.Builder.before(window).load(found))
+
+
+@dataclass(frozen=True)
+class HoistRemotePointers(ModulePass):
+    """Follows another image's pointer component once, so that a loop nest sees an ordinary pointer.
+
+    do i = 1, n; x(i) = b[w]%p(i); end do  ->  if (n >= 1) q => b[w]%p; do i = 1, n; x(i) = q(i); end do
+
+    That works only in shared memory, so the versions for spread images must have been made.
+    """
+
+    name = "hoist-remote-pointers"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        nests = _Nests()
+        for target in [each for remote in _found_in(op, coarray.RemoteOp) for each in pointer_targets(remote.place)]:
+            is_last = target.parent is not None and not any(pointer_targets(target.place))
+            if is_last and (loops := nests.left_by(target, [target.place])):
+                builder = prog.Builder.before(loops[-1])
+                pointer = builder.variable("pointer", prog.content_of(target.base))
+                with builder.statement():
+                    builder.add(prog.PointOp(pointer))
+                with _if_all_iterate(builder, loops), builder.statement():
+                    builder.add(prog.PointOp(pointer, options={"target": builder.copy(target.place)}))
+                _replace(target.place, prog.Builder.before(target).target(pointer))
+
+
+def _found_in(module: ModuleOp, kind: type[AnyOp]) -> list[AnyOp]:
+    return [op for op in prog.walk(module) if isinstance(op, kind)] if prog.settings_of(module).level >= 2 else []
+
+
+class _Nests:
+    def __init__(self) -> None:
+        self._written: dict[prog.LoopOp, list[SSAValue] | None] = {}
+
+    def left_by(self, op: Operation, values: Sequence[SSAValue]) -> list[prog.LoopOp]:
+        """The loops, from the inside out, that always run the op and never change these values."""
+        loops: list[prog.LoopOp] = []
+        while (loop := _loop_that_always_runs(loops[-1] if loops else op)) is not None:
+            if loop not in self._written:
+                self._written[loop] = _places_written_by(loop)
+            needed, places = [*values, *(bound for inner in loops for bound in inner.range)], self._written[loop]
+            if places is None or not _can_precede(needed, loop, places) or not _can_precede(loop.range, loop, ()):
+                break
+            loops.append(loop)
+        return loops
 
 
 def _loop_that_always_runs(op: Operation) -> prog.LoopOp | None:
@@ -85,8 +134,7 @@ def _can_precede(values: Iterable[SSAValue], loop: prog.LoopOp, written: Sequenc
             _is_declared_in(loop, each) for each in op.operands
         ):
             return False
-        is_read = isinstance(op, prog.LoadOp | prog.DerefOp)
-        if is_read and any(_may_change(place, op.operands[0]) for place in written):
+        if isinstance(op, prog.LoadOp | prog.DerefOp) and any(_may_change(place, op) for place in written):
             return False
     return True
 
@@ -95,31 +143,33 @@ def _is_declared_in(loop: prog.LoopOp, value: SSAValue) -> bool:
     return isinstance(value.owner, prog.Declaration) and loop.is_ancestor(value.owner)
 
 
-def _may_change(written: SSAValue, read: SSAValue) -> bool:
-    path = path_of(read)
+def _may_change(written: SSAValue, read: prog.LoadOp | prog.DerefOp) -> bool:
+    path = path_of(read.operands[0])
+    if isinstance(read, prog.DerefOp) and isinstance(prog.element_of(prog.content_of(written)), _NUMBERS):
+        return False
+    if has_flag(path.root, "volatile") or isinstance(path.root.owner, coarray.RemoteOp):
+        return True
     if isinstance(path_of(written).root.owner, coarray.RemoteOp):
-        return is_indirect(path) or has_flag(path.root, "target", "volatile")
-    return has_flag(path.root, "volatile") or may_overlap(written, read)
+        return is_indirect(path) or has_flag(path.root, "target")
+    return may_overlap(written, read.operands[0])
 
 
-def _hoist(window: coarray.WindowOp, loops: Sequence[prog.LoopOp]) -> None:
-    """The loops are given from the inside out."""
-    builder = prog.Builder.before(loops[-1])
-
+@contextmanager
+def _if_all_iterate(builder: prog.Builder, loops: Sequence[prog.LoopOp]) -> Iterator[None]:
     def iterates(loop: prog.LoopOp) -> SSAValue:
         first, last, step = loop.range
-        return builder.apply(
-            "le" if (prog.integer_value(step) or 0) > 0 else "ge", builder.copy(first), builder.copy(last)
-        )
+        comparison = "le" if (prog.integer_value(step) or 0) > 0 else "ge"
+        return builder.apply(comparison, builder.copy(first), builder.copy(last))
 
-    found = builder.variable("window", i64)
-    builder.set(found, lambda: 0)
     with ExitStack() as guards:
         for loop in reversed(loops):
             guards.enter_context(builder.if_(partial(iterates, loop)))
-        builder.set(found, lambda: builder.copy(window.result))
-    unused = expression_ops(window.result)
-    window.result.replace_all_uses_with(prog.Builder.before(window).load(found))
+        yield
+
+
+def _replace(value: SSAValue, other: SSAValue) -> None:
+    unused = expression_ops(value)
+    value.replace_all_uses_with(other)
     while erased := [op for op in unused if op.parent is not None and op.results[0].first_use is None]:
         for op in erased:
             prog.erase(op)

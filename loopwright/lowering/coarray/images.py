@@ -19,7 +19,7 @@ def asked(call: RuntimeCall) -> SSAValue:
     return call.build(i64, "pure").results[0]
 
 
-def distance(call: RuntimeCall) -> SSAValue:
+def _distance(call: RuntimeCall) -> SSAValue:
     """A number of bytes, which depends on none of the program's variables."""
     return call.build(i64, "pure", "const").results[0]
 
@@ -53,14 +53,29 @@ class Images:
             return asked(runtime(builder, "teams_sibling_offset").number(named["team_number"]).number(image).where())
 
         def in_team() -> SSAValue:
-            return distance(runtime(builder, "teams_offset").number(named.get("team", 0)).number(image).where())
+            return _distance(runtime(builder, "teams_offset").number(named.get("team", 0)).number(image).where())
 
         if "team" in named:
             return in_team()
-        listed = builder.load(self.state(op, "listed"))
-        position = builder.convert(builder.apply("sub", image, 1), _UNSIGNED)
-        choice = builder.add(prog.ConditionalOp(builder.apply("lt", position, builder.convert(listed, _UNSIGNED)), i64))
+        is_unlisted = _is_outside(builder, image, builder.constant(1), builder.load(self.state(op, "listed")))
+        choice = builder.add(prog.ConditionalOp(is_unlisted, i64))
+        choice.add_flags("unlikely")
         offsets = self.state(op, "offsets", prog.array([coarray.LISTED_WINDOWS], i64))
-        builder.fill(choice.then, lambda: [builder.load(builder.element(offsets, image))])
-        builder.fill(choice.otherwise, lambda: [in_team()])
+        builder.fill(choice.then, lambda: [in_team()])
+        builder.fill(choice.otherwise, lambda: [builder.load(builder.element(offsets, image))])
         return choice.result
+
+    def displacement(self, builder: prog.Builder, target: prog.DerefOp, window: SSAValue) -> SSAValue:
+        """What must be added to the address that another image's pointer holds. On the heap, that is nothing."""
+        address = builder.inquire(prog.Inquiry.ADDRESS, target.place)
+        start, size = (builder.load(self.state(target, name)) for name in ("arena_start", "arena_size"))
+        choice = builder.add(prog.ConditionalOp(_is_outside(builder, builder.convert(address, i64), start, size), i64))
+        call = runtime(builder, "state_displacement")
+        builder.fill(choice.then, lambda: [_distance(call.number(window).add(address, prog.Passing.VALUE).where())])
+        builder.fill(choice.otherwise, lambda: [0])
+        return choice.result
+
+
+def _is_outside(builder: prog.Builder, number: SSAValue, start: SSAValue, size: SSAValue) -> SSAValue:
+    position = builder.convert(builder.apply("sub", number, start), _UNSIGNED)
+    return builder.apply("ge", position, builder.convert(size, _UNSIGNED))

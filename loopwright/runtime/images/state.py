@@ -14,6 +14,9 @@ listed: int = 1
 offsets = buffer(int, LISTED_WINDOWS)
 """The windows of the first `listed` images."""
 is_spread: int = 0
+arena_start: int = 0
+arena_size: int = (1 << 63) - 1
+"""An address in this range means the same on every image."""
 
 
 @startup
@@ -25,9 +28,11 @@ def prepare() -> None:
 
 
 def _start() -> None:
-    global is_spread
+    global is_spread, arena_start, arena_size
     launch.start()
     is_spread = world.network is not None
+    if world.count > 1:
+        arena_start, arena_size = int(mapping.arena.start), 0 if is_spread else mapping.arena.size
     enter(world.initial)
 
 

@@ -79,10 +79,10 @@ class Common(Record):
     position: bytes
     image: int
     initial_count: int
-    coarrays_start: Address
-    coarrays_end: Address
-    memory_start: Address
-    memory_end: Address
+    coarrays_start: int
+    coarrays_end: int
+    memory_start: int
+    memory_end: int
     stride: int
 
 

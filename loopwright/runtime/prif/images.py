@@ -14,13 +14,12 @@ from loopwright.frontends.python.native import (
     code_at,
     external,
     external_variable,
-    pointer_at,
     size_of,
     startup,
 )
 from loopwright.runtime import control, libc
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import launch, linux, mapping, sync, teams, world
+from loopwright.runtime.images import launch, linux, mapping, state, sync, teams, world
 from loopwright.runtime.prif import allocator
 from loopwright.runtime.prif.arguments import Array, Stat, TeamValue, common, report, team_of, text_of, where
 
@@ -62,13 +61,10 @@ def init(stat: Stat) -> None:
 def _offer_direct_access() -> None:
     """PRIF has no way to say where loads and stores reach another image, which spares each element several calls."""
     shared = common()
-    if world.count == 1:
-        shared.coarrays_start = shared.memory_start = pointer_at(linux.PAGE)
-        shared.coarrays_end = shared.memory_end = pointer_at(1 << world.ADDRESS_BITS)
-        return
-    shared.coarrays_start, shared.coarrays_end = mapping.own.start, mapping.own.start + world.stride // 2
-    shared.memory_start, shared.memory_end = mapping.arena.start, mapping.arena.start + mapping.arena.size
-    shared.stride = world.stride
+    shared.memory_start = max(state.arena_start, linux.PAGE)
+    shared.memory_end, shared.stride = state.arena_start + state.arena_size, world.stride
+    shared.coarrays_start = int(mapping.own.start) or shared.memory_start
+    shared.coarrays_end = int(mapping.own.start) + world.stride // 2 if mapping.own.start else shared.memory_end
 
 
 def _flush_units(is_ending: bool) -> bool:

@@ -6,8 +6,8 @@ end subroutine
 ! A packed array is seen whole at a distance, which is a load if the image exists.
 ! CHECK-LABEL: prog.procedure "packed_"
 ! CHECK:         %[[WINDOW:.*]] = prog.conditional
-! CHECK:           prog.element(%offsets,
 ! CHECK:           prog.call "lw_images_teams_offset"
+! CHECK:           prog.element(%offsets,
 ! CHECK:         %[[ADDRESS:.*]] = prog.apply "offset"(%{{.*}}, %[[WINDOW]])
 ! CHECK:         %[[VIEW:.*]] = prog.view(%[[ADDRESS]], {{.*}} : !prog.ref<!prog.array<[8], f32>>
 ! CHECK-NEXT:    prog.element(%[[VIEW]],
