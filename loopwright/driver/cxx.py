@@ -32,6 +32,7 @@ from loopwright.targets.cxx.edits import line_mark
 from loopwright.targets.cxx.nests import OWN_OPENMP, Rewriting, by_span
 from loopwright.targets.cxx.timing import with_timing
 
+_SELF_CONTAINED = frozenset(["-lm", "-lstdc++", "-lpthread", "-pthread", "-lgomp", "-fopenmp", "-static"])
 _USERS_OPENMP = re.compile(rb'(^[ \t]*#[ \t]*pragma[ \t]+|\b_Pragma\s*\(\s*"\s*)omp\b', re.MULTILINE)
 
 
@@ -50,7 +51,10 @@ def translate_file(path: Path, request: Request) -> bytes:
 
 def lifted(file: SourceFile, request: Request) -> ModuleOp:
     reading = replace(request.reading, defines=(*request.reading.defines, *_identity()))
-    return languages.read(file, request.settings, reading)
+    # A library might call any function of the program.
+    is_whole = request.settings.whole_program and _SELF_CONTAINED.issuperset(request.link_flags)
+    is_whole = is_whole and "-rdynamic" not in reading.host_flags
+    return languages.read(file, replace(request.settings, whole_program=is_whole), reading)
 
 
 @cache
@@ -170,6 +174,8 @@ def _native_nests(module: ModuleOp) -> list[prog.ProcedureOp]:
 def _scheduled(nests: Sequence[prog.ProcedureOp], module: ModuleOp, request: Request) -> ModuleOp:
     """Moves them to a module of their own. Those that the scheduler leaves as they are go back to being text."""
     native = ModuleOp([source.clone() for source in prog.sources_of(module)], dict(module.attributes))
+    for table in [op for op in module.body.block.ops if isinstance(op, prog.GlobalOp)]:
+        prog.Builder(native.body.block, table.location).move(table)
     for nest in nests:
         prog.Builder(native.body.block, nest.location).move(nest)
         if (statement := cxx.precondition_of(nest)) is not None:
@@ -184,7 +190,15 @@ def _scheduled(nests: Sequence[prog.ProcedureOp], module: ModuleOp, request: Req
 
 def _gains(nest: prog.ProcedureOp) -> bool:
     loops = (op for op in prog.statements_in(nest) if isinstance(op, prog.LoopOp))
-    return nest.has(cxx.DIRECTED) or any(op.has("transformed") or op.has("parallel") or op.width for op in loops)
+    return nest.has(cxx.DIRECTED) or any(op.width or ((op.has("transformed") or op.has("parallel")) and not _is_mere_slice(op)) for op in loops)
+
+
+def _is_mere_slice(loop: prog.LoopOp) -> bool:
+    """Whether it is an innermost loop, in another, that only got threads. Testing for those each time costs more."""
+    is_innermost = not any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(loop))
+    guard = loop.parent_op()
+    is_repeated = isinstance(guard, prog.IfOp) and isinstance(guard.parent_op(), prog.LoopOp)
+    return loop.has("parallel") and is_innermost and is_repeated
 
 
 def _prerequisites(rule: Path) -> list[Path]:

@@ -68,7 +68,8 @@ LIBRARY_SUFFIXES = {32: "f", 128: "f128"}
 """What C adds to the name of a function of reals with so many bits."""
 ARITIES: dict[str, int] = {
     **dict.fromkeys(["convert", "bitcast", "paren", "neg", "abs", "not", "sqrt", "real", "imag", "conjugate"], 1),
-    **dict.fromkeys(["floor", "ceil", "trunc", "round", "popcount", "leading_zeros", "trailing_zeros"], 1),
+    **dict.fromkeys(["floor", "ceil", "trunc", "round", "roundeven"], 1),
+    **dict.fromkeys(["popcount", "leading_zeros", "trailing_zeros"], 1),
     **dict.fromkeys(LIBRARY_MATHS, 1),
     **dict.fromkeys(["add", "sub", "mul", "div", "rem", "floordiv", "mod", "pow", "min", "max", "copysign"], 2),
     **dict.fromkeys(["and", "or", "xor", "shl", "shr", "atan2", "hypot", "complex", "offset", "concat"], 2),
@@ -84,7 +85,8 @@ class ApplyOp(Op):
     Operands have one element type, except that `pow` may have an integer exponent, `select` starts with a condition,
     and `offset` adds bytes to an address. A scalar may meet an array, but not a vector.
 
-    `div` and `rem` truncate, as `convert` does; `floordiv` and `mod` round down. `round` takes halves away from zero.
+    `div` and `rem` truncate, as `convert` does; `floordiv` and `mod` round down. `round` takes halves away from zero,
+    and `roundeven` to the even side.
     `shr` keeps the sign of a signed type. `paren` is its operand, as a value that sums are not reordered across.
     Signed arithmetic never overflows, unless it has the flag `wraps`.
     """

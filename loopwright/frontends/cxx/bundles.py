@@ -32,7 +32,7 @@ _MOST_ELEMENTS = 16
 class BundleLifter(MemoryLifter):
     def is_bundle(self, kind: CType) -> bool:
         """Whether an object of this type is no more than its parts, however it is copied or ends."""
-        if self.rules.keeps_text or not (kind.is_record or kind.is_complex):
+        if self.rules.keeps_text or kind.is_volatile or not (kind.is_record or kind.is_complex):
             return False
         return self.unit.remembered(_is_divisible, kind)
 
@@ -130,10 +130,6 @@ class BundleLifter(MemoryLifter):
             return record.parts[fields.index(declaration)]
         return super().member(record, declaration, node)
 
-    def base_class(self, record: Meaning, wanted: CType, node: Node) -> Place:
-        is_same = isinstance(record, Bundle) and record.kind.key == wanted.key
-        return record if isinstance(record, Bundle) and is_same else super().base_class(record, wanted, node)
-
 
 def _is_divisible(kind: CType, unit: Unit) -> bool:
     if kind.is_volatile or not 0 < (kind.size or 0) <= _MOST_BYTES:
@@ -144,9 +140,16 @@ def _is_divisible(kind: CType, unit: Unit) -> bool:
         is_short = kind.is_array and (kind.count or 0) <= _MOST_ELEMENTS
         return _is_divisible(kind.inner, unit) if is_short else kind.scalar is not None
     record, fields = unit.record_of(kind), unit.fields_of(kind)
-    if record.kind == Kind.UNION or not fields or unit.bases_of(kind) or any(map(_has_a_say, unit.methods_of(kind))):
+    if record.kind == Kind.UNION or kind.is_closure or any(map(_has_a_say, unit.methods_of(kind))):
+        return False
+    if not all(_is_tag(base.type, unit) for base in unit.bases_of(kind)):
         return False
     return all(_is_plain_field(field, kind) and _is_divisible(field.type, unit) for field in fields)
+
+
+def _is_tag(base: CType, unit: Unit) -> bool:
+    """Whether it is an empty class of the library, as the base of `std::pair` is."""
+    return base.size == 1 and unit.record_of(base).is_from_system and not unit.fields_of(base)
 
 
 def _has_a_say(method: Node) -> bool:
@@ -161,4 +164,4 @@ def _is_plain_field(field: Node, record: CType) -> bool:
     alignment = prog.alignment_of(field.type.content)
     is_aligned = field.field_offset % alignment == 0 and prog.alignment_of(record.content) >= alignment
     is_named = field.spelling.isidentifier()
-    return is_named and is_aligned and not clang.Cursor_isBitField(field.cursor)
+    return is_named and is_aligned and not field.is_bit_field

@@ -1,52 +1,52 @@
-"""A layer of the lifter: library functions, containers, and the inlining of small functions."""
+"""A layer of the lifter: library functions, and the inlining of small functions."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial, reduce
 
-from xdsl.dialects.builtin import i1, i32, i64
+from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx import library
-from loopwright.frontends.cxx.checks import lift_check, require_order
-from loopwright.frontends.cxx.complex_numbers import ComplexLifter
-from loopwright.frontends.cxx.kinds import CType, is_integer
+from loopwright.frontends.cxx.checks import lift_check
+from loopwright.frontends.cxx.closures import ClosureLifter
+from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang
-from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Bundle, Cell, Meaning, Outside, Pointer, Register, Row, Unliftable, Value
-from loopwright.frontends.cxx.swaps import Swaps
-from loopwright.frontends.cxx.tree import FUNCTIONS, Kind, Node
+from loopwright.frontends.cxx.objects import (
+    Frame,
+    Meaning,
+    Place,
+    Register,
+    Unliftable,
+    Value,
+)
+from loopwright.frontends.cxx.tables import numbers_in
+from loopwright.frontends.cxx.tree import VARIABLES, Kind, Node
 
 _DEEPEST_INLINING = 16
 _MOST_INLINED_CALLS = 2000
+_NAMINGS = (Kind.TYPEDEF, Kind.TYPE_ALIAS, Kind.USING, Kind.USING_NAMESPACE, Kind.NAMESPACE_ALIAS, Kind.STATIC_ASSERT)
 _PARALLEL_PRAGMA = re.compile(rb"pragma\s+(?:omp|acc)\b")
-_VECTOR_SIZE = 3 * prog.WORD
 
 
 def _prints_values(arguments: Sequence[Node]) -> bool:
     return all(each.type.is_number or each.bare.kind == Kind.STRING for each in arguments)
 
 
-class CallLifter(ComplexLifter):
+class CallLifter(ClosureLifter):
     _inlined = 0
 
-    @cached_property
-    def swaps(self) -> Swaps:
-        return Swaps(self)
-
     def call(self, node: Node) -> Meaning:
-        if isinstance(result := self.frame.bindings.get(node), Cell | Bundle):
-            return self.read(result, node)
-        callee = node.referenced
+        callee = self.callee_of(node)
         if callee is None and not node.children and node.type.scalar is not None:
             return self.builder.constant(0, node.type.scalar)
-        if callee is None or callee.kind not in FUNCTIONS:
+        if callee is None:
             raise Unliftable(node, "a call through a pointer")
-        known = self._library_call(node, callee) or self._container_call(node, callee) or self._copy(node, callee)
+        known = self._library_call(node, callee) or self._copy(node, callee) or self.container_call(node, callee)
         if known is not None:
             return known
         function = self.inlinable(node)
@@ -63,7 +63,7 @@ class CallLifter(ComplexLifter):
 
     def _library_call(self, node: Node, callee: Node) -> Meaning | None:
         name, arguments = library.library_name(callee), node.arguments
-        if name in ("move", "forward") and len(arguments) == 1:
+        if name in ("move", "forward", "as_const") and len(arguments) == 1:
             return self.evaluate(arguments[0])
         if name is not None and name.endswith("is_constant_evaluated"):
             return self.builder.constant(0, i1)
@@ -85,119 +85,18 @@ class CallLifter(ComplexLifter):
         return library.computed(self.numbers, name, operands, node.type.scalar)
 
     def _extreme_of(self, name: str, call: Node) -> SSAValue:
-        """`std::min({a, b, c})`. The first of equals wins, and a NaN only if it comes first."""
+        """`std::min({a, b, c})`."""
         listed, kind = call.arguments[0].bare, call.type.content
         if listed.kind != Kind.LIST or not listed.children:
             raise Unliftable(call, f"a call of `std::{name}`")
-        best, *others = [self.scalar(each, kind) for each in listed.children]
-        for other in others:
-            if is_integer(kind):
-                best = self.numbers.apply(name, best, other)
-            else:
-                best = self.numbers.select(
-                    self.numbers.apply("lt" if name == "min" else "gt", other, best), other, best
-                )
-        return best
-
-    def _container_call(self, node: Node, callee: Node) -> Meaning | None:
-        """Containers are known by name, so that the output does not depend on how the library writes them."""
-        if not callee.is_method or callee.scope is None or not self.is_container(callee.scope.type):
-            return None
-        if callee.spelling == "operator[]":
-            elements = self.elements_of(self._receiver(node, callee), node)
-            return self.dereference(self.advanced(elements, self.index(node.arguments[-1]), node), node)
-        if callee.spelling == "swap" and callee.scope.spelling == "vector":
-            return self.swaps.lift(self._receiver(node, callee), self.evaluate(node.arguments[0]), node)
-        if callee.spelling == "data":
-            return self.elements_of(self._receiver(node, callee), node)
-        if callee.spelling == "size":
-            length = self.numbers.convert(self.length_of(self._receiver(node, callee), node), node.type.content)
-            if isinstance(length.owner, prog.ApplyOp):
-                length.owner.add_flags("exact")
-            return length
-        is_known = callee.spelling in ("at", "empty", "front", "back", "begin", "end", "cbegin", "cend")
-        if is_known and not self.rules.keeps_text:
-            return self._container_part(callee.spelling, self._receiver(node, callee), node)
-        raise Unliftable(node, f"a call of `{callee.qualified_name}`")
-
-    def _container_part(self, name: str, container: Meaning, node: Node) -> Meaning:
-        pointer = self.elements_of(container, node)
-        if name == "empty":
-            return self.numbers.apply("eq", self.length_of(container, node), 0)
-        if name == "at":
-            index = self.index(node.arguments[-1])
-            if not require_order(self, index, self.length_of(container, node), 1):
-                raise Unliftable(node, "a check that cannot be made beforehand")
-            pointer = self.advanced(pointer, index, node)
-        elif name in ("back", "end", "cend"):
-            steps = self.numbers.apply("sub", self.length_of(container, node), int(name == "back"))
-            pointer = self.advanced(pointer, steps, node)
-        if name in ("at", "front", "back"):
-            return self.dereference(pointer, node)
-        if node.type.is_pointer:
-            return pointer
-        if not self.is_bundle(node.type) or [each.is_pointer for each in self.part_kinds(node.type)] != [True]:
-            raise Unliftable(node, "this iterator")
-        return self.new_bundle(node.type, lambda kind: Register(kind, pointer, self.builder.block), None)
-
-    def is_container(self, kind: CType) -> bool:
-        name = self.unit.record_of(kind).qualified_name if kind.is_record else ""
-        is_vector = name == "std::vector" and kind.size == _VECTOR_SIZE and not kind.template_argument(0).is_bool
-        return is_vector or name == "std::array"
-
-    def _container(self, meaning: Meaning, node: Node) -> tuple[Outside | Cell, CType, int | None]:
-        """The container, its elements' type, and how many of them are inline."""
-        if not isinstance(meaning, Outside | Cell):
-            raise Unliftable(node, "a temporary container")
-        element = meaning.kind.template_argument(0)
-        if self.unit.record_of(meaning.kind).spelling == "array":
-            return meaning, element, (meaning.kind.size or 0) // (element.size or 1)
-        if isinstance(meaning, Outside) and not self.interface.assume_fixed(meaning):
-            raise Unliftable(node, "a vector whose size or storage may change")
-        if isinstance(meaning, Outside):
-            self.interface.vectors.add(meaning.key)
-        elif any(each.kind.key == meaning.kind.key for each in self.lessons.swapped.values()):
-            raise Unliftable(node, "a vector that may be one of those that are swapped")
-        return meaning, element, None
-
-    def elements_of(self, meaning: Meaning, node: Node) -> Pointer:
-        if isinstance(meaning, Bundle) and isinstance(inline := meaning.parts[0], Bundle):
-            return Pointer(inline, inline.kind.inner)
-        container, element, count = self._container(meaning, node)
-        if isinstance(container, Outside) and container.key in self.lessons.swapped:
-            return Pointer(self.builder.load(self.swaps.handle_of(container)), element)
-        if isinstance(container, Outside):
-            return Pointer(Row(self.interface.elements(container, element, count is not None), (), element), element)
-        if count is None:
-            return Pointer(self._vector_end(container, "data()", 0), element)
-        content = prog.array(
-            [*(level.count for level in reversed(element.levels[:-1])), count], element.levels[-1].content
-        )
-        elements = prog.ComponentOp(container.place, "data()", 0, content, [0] * content.rank)
-        return Pointer(Row(self.builder.value(elements), (), element), element)
-
-    def length_of(self, meaning: Meaning, node: Node) -> SSAValue:
-        if isinstance(meaning, Bundle):
-            return self.builder.constant(meaning.parts[0].kind.count or 0)
-        container, element, count = self._container(meaning, node)
-        if count is not None:
-            return self.builder.constant(count)
-        if isinstance(container, Outside):
-            return self.builder.load(self.interface.length(container, element))
-        ends = [self._vector_end(container, "", prog.WORD), self._vector_end(container, "data()", 0)]
-        size = self.numbers.apply("sub", *(self.numbers.convert(each, i64) for each in ends))
-        return self.numbers.apply("max", self.numbers.apply("div", size, self.size_of(element, node)), 0)
-
-    def _vector_end(self, vector: Cell, name: str, offset: int) -> SSAValue:
-        """Every standard library begins a vector with the addresses of its two ends."""
-        return self.builder.load(self.builder.value(prog.ComponentOp(vector.place, name, offset, prog.ADDRESS)))
+        return reduce(partial(self.numbers.extreme, name), [self.scalar(each, kind) for each in listed.children])
 
     def _copy(self, node: Node, callee: Node) -> Meaning | None:
         """The construction or assignment of plain data from another of its type."""
         arguments, kind = node.arguments, node.type
         if not kind.is_record or not arguments or arguments[-1].type.key != kind.key:
             return None
-        is_bitwise = kind.is_plain_data or (self.is_bundle(kind) and self._assigns_plainly(kind))
+        is_bitwise = kind.is_plain_data or (self.is_bundle(kind) and self.assigns_plainly(kind))
         if not is_bitwise or not clang.CXXMethod_isDefaulted(callee.cursor):
             return None
         if callee.kind == Kind.CONSTRUCTOR and len(arguments) == 1:
@@ -208,7 +107,7 @@ class CallLifter(ComplexLifter):
             return target
         return None
 
-    def _assigns_plainly(self, kind: CType) -> bool:
+    def assigns_plainly(self, kind: CType) -> bool:
         """Whether neither a bundle's class nor that of a part has its own assignment from its like."""
         kind = kind.levels[-1]
         if not kind.is_record:
@@ -216,14 +115,14 @@ class CallLifter(ComplexLifter):
         own = (each for each in self.unit.methods_of(kind) if not clang.CXXMethod_isDefaulted(each.cursor))
         if any(each.spelling == "operator=" and each.arguments[0].type.referent.key == kind.key for each in own):
             return False
-        return all(map(self._assigns_plainly, self.part_kinds(kind)))
+        return all(map(self.assigns_plainly, self.part_kinds(kind)))
 
     # Inlining
 
     def inlinable(self, call: Node) -> Node:
         """The definition of the function that is called."""
-        callee = call.referenced
-        if callee is None or callee.kind not in FUNCTIONS or callee.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR):
+        callee = self.callee_of(call)
+        if callee is None or callee.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR):
             raise Unliftable(call, f"a call of `{call.spelling}`")
         return self.body_for(callee, call)
 
@@ -247,44 +146,16 @@ class CallLifter(ComplexLifter):
         return bool(_PARALLEL_PRAGMA.search(text) or (macros and macros.search(text)))
 
     def frame_for(self, call: Node, function: Node) -> Frame:
-        if function.scope is not None and function.scope.type.spelling.startswith("(lambda"):
-            return self._lambda_frame(call, function)
-        return Frame(function, self.frame.depth + 1, self._receiver(call, function) if function.is_method else None)
-
-    def _lambda_frame(self, call: Node, function: Node) -> Frame:
-        """A lambda sees the variables of the function that made it, if what it holds of them cannot be stale."""
-        holder = call.arguments[0].variable if call.arguments else None
-        made = holder.initializer if holder is not None and holder in self.frame.usage.declared else None
-        extent = next((each.extent for each in made.walk() if each.kind == Kind.LAMBDA), None) if made else None
-        if self.frame.depth or extent is None or made is None or made.bare.kind not in (Kind.LAMBDA, Kind.CALL):
-            raise Unliftable(call, "a call of this lambda")
-        captures = self.unit.text.code_in(prog.Span(extent.start, self.unit.text.closing(extent.start)))
-        names = [each.strip() for each in captures[1:-1].split(",") if each.strip()]
-        assert function.body is not None
-        for variable in filter(None, (each.variable for each in function.body.walk() if each.kind == Kind.NAME)):
-            is_shared = f"&{variable.spelling}" in names or ("&" in names and variable.spelling not in names)
-            is_own = variable in self.unit.usage_in(function).declared or variable.is_static_storage
-            if not (is_own or is_shared or (self.frame.usage.is_fixed(variable) and variable.type.scalar)):
-                raise Unliftable(call, "a lambda that holds a copy")
-        if any(len(name) > 1 and not name.lstrip("&").isidentifier() for name in names):
-            raise Unliftable(call, "a lambda with these captures")
-        return Frame(function, 1)
-
-    def _receiver(self, call: Node, method: Node) -> Meaning:
-        arguments = call.arguments
-        if len(arguments) > len(method.arguments) and method.scope is not None:
-            return self.base_class(self.evaluate(arguments[0]), method.scope.type, call)
-        member = call.children[0].bare if call.children else call
-        if member.kind != Kind.MEMBER:
-            raise Unliftable(call, f"a call of `{call.spelling}`")
-        return self.object_of(member)
+        if function.scope is not None and function.scope.type.is_closure and function.is_method:
+            return self.lambda_frame(call, function)
+        return Frame(function, self.frame.depth + 1, self.receiver(call, function) if function.is_method else None)
 
     def pairs(self, call: Node, function: Node) -> list[tuple[Node, Node]]:
         """Each parameter with its argument."""
         parameters, arguments = function.arguments, call.arguments
         if len(arguments) - len(parameters) not in (0, function.is_method):
             raise Unliftable(call, f"a call of `{call.spelling}` with other arguments than it has")
-        declared = call.referenced.arguments if call.referenced else parameters
+        declared = (self.callee_of(call) or function).arguments
         given = []
         for parameter, argument in zip(declared, arguments[len(arguments) - len(parameters) :], strict=False):
             is_default = argument.kind == Kind.OTHER_EXPRESSION and not argument.children
@@ -304,9 +175,12 @@ class CallLifter(ComplexLifter):
 
     def bound(self, declaration: Node, initial: Node | None) -> Meaning:
         kind = declaration.type
+        if declaration.kind not in VARIABLES and not declaration.bindings:
+            raise Unliftable(declaration, "this declaration")
         if self.is_bundle(kind) and not declaration.is_static_storage:
             return self.zeroed(kind) if initial is None else self.as_type(self.value(initial), kind, initial)
-        if declaration.is_static_storage or (not kind.is_reference and kind.scalar is None) or kind.is_volatile:
+        is_value = kind.is_reference or kind.is_closure or kind.scalar is not None
+        if declaration.is_static_storage or not is_value or kind.is_volatile:
             raise Unliftable(declaration, f"the variable `{declaration.spelling}` of an inlined function")
         if initial is None:
             return Register(kind, None, self.builder.block)
@@ -315,6 +189,19 @@ class CallLifter(ComplexLifter):
             if kind.is_reference:
                 return self.referred(initial)
             return Register(kind, self.as_type(self.value(initial), kind, initial), self.builder.block)
+
+    def unpacked(self, declaration: Node, whole: Meaning) -> dict[Node, Place]:
+        """What each name of a structured binding stands for."""
+        parts, kind = self.parts_of(whole, declaration), declaration.type.referent
+        library_name = self.unit.record_of(kind).qualified_name if kind.is_record else ""
+        if library_name == "std::array":
+            parts = self.parts_of(parts[0], declaration)
+        is_plain = library_name in ("std::array", "std::pair") or not (
+            library_name.startswith("std::") or self.unit.mentions(b"tuple_size")
+        )
+        if not is_plain or len(parts) != len(declaration.bindings):
+            raise Unliftable(declaration, "this structured binding")
+        return dict(zip(declaration.bindings, parts, strict=True))
 
     def referred(self, initial: Node) -> Meaning:
         """What a reference is bound to. A temporary is just its value."""
@@ -340,6 +227,8 @@ class CallLifter(ComplexLifter):
 
     def _result(self, value: Node, function: Node) -> Meaning:
         kind = function.result_type
+        if kind.referent.is_closure:
+            raise Unliftable(value, "a function that returns a lambda")
         if kind.is_reference:
             return self.referred(value)
         return self.value(value) if kind.is_void else self.as_type(self.value(value), kind, value)
@@ -366,7 +255,9 @@ class CallLifter(ComplexLifter):
             self.evaluate(statement)
         elif statement.kind == Kind.DECLARATIONS:
             for each in statement.children:
-                if each.kind == Kind.VARIABLE:
+                if each.bindings:
+                    self.frame.bindings.update(self.unpacked(each, self.bound(each, each.initializer)))
+                elif not does_nothing(each):
                     self.frame.bindings[each.declared] = self.bound(each, each.initializer)
         elif statement.kind == Kind.COMPOUND:
             for each in statement.children:
@@ -422,6 +313,14 @@ def is_constant(call: Node) -> bool:
     if not call.type.is_number or call.type.scalar is None or (call.referenced and call.referenced.is_method):
         return False
     return not any(each.variable for each in call.walk() if each.kind == Kind.NAME) and call.constant is not None
+
+
+def does_nothing(declaration: Node) -> bool:
+    """Whether it only gives a name to a type, or to constants that are known beforehand."""
+    if declaration.kind == Kind.VARIABLE and declaration.is_static_storage:
+        return numbers_in(declaration) is not None
+    is_sized_here = any(each.is_variable_array for each in declaration.type.levels)
+    return declaration.kind in _NAMINGS and not is_sized_here
 
 
 def parts_of_if(choice: Node) -> tuple[Node, Node, Node | None]:

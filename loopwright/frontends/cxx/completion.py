@@ -13,6 +13,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.expressions import Mention
+from loopwright.frontends.cxx.gathers import Gathers
 from loopwright.frontends.cxx.interface import Argument
 from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.loops import LoopLifter
@@ -36,6 +37,7 @@ class Completion:
         self.writes = self.overlap.accesses(self.ops, writes=True)
         self.has_unknown = _has_unknown(self.ops)
         self._versions: dict[prog.LoopOp, list[tuple[SSAValue, SSAValue]]] = {}
+        self._gathers: Gathers | None = None
         self.work: list[tuple[int, list[Polynomial]]] | None = None
         """An estimate, as a sum of products; None if there is none."""
 
@@ -50,6 +52,10 @@ class Completion:
             later = [op for each in _following(alias.definition) for op in (each, *prog.walk(each))]
             if not self._are_stable(prog.walk(alias.definition), later):
                 self.lessons.unstable[alias.declaration] = "what it is computed from may change"
+        # A copy of a table does not have its address.
+        self.lessons.in_memory.update(
+            k for k, row in self.lifter.tables.rows.items() if row.base in self.overlap.addressed
+        )
         written = {each.touch.variable for each in self.writes}
         for place, argument in list(self.interface.arguments.items()):
             # The loop core can then take it for a parameter.
@@ -107,7 +113,7 @@ class Completion:
             self.lessons.unstable[node] = "its body may change its counter"
         elif not self._are_stable(
             [op for each in loop.range[1:] for op in expression_ops(each)], [loop, *inside]
-        ) and not self._may_version(loop):
+        ) and not (node.kind == Kind.FOR and self._may_version(loop)):
             self.lessons.unstable[node] = "its body may change its bound or its step"
 
     def _may_version(self, loop: prog.LoopOp) -> bool:
@@ -186,6 +192,9 @@ class Completion:
     # The finished procedure
 
     def finish(self) -> None:
+        if (provenance := self.lifter.rules.provenance) is not None and not self.lifter.rules.keeps_text:
+            self._gathers = Gathers(self.interface, provenance, self.ops)
+            self._gathers.bound_vectors()
         self._build_precondition(self.lifter.swaps.finish())
         for loop, pairs in self._versions.items():
             version(loop, pairs)
@@ -299,7 +308,9 @@ class Completion:
             and argument is not None
             and (argument.is_derived or argument.outside.key in self.interface.assumed)
         )
-        return not is_settled and self.overlap.may_meet(write, other)
+        if is_settled or not self.overlap.may_meet(write, other):
+            return False
+        return self._gathers is None or not self._gathers.are_apart(write.variable, other.variable)
 
     def _passing(self, argument: Argument, is_written: bool, is_exposed: bool) -> prog.Passing | None:
         variable, root = argument.variable, argument.outside.root

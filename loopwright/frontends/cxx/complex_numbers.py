@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from functools import partial, reduce
 from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from loopwright.dialects import prog
 from loopwright.frontends.cxx import library
+from loopwright.frontends.cxx.complex_formulas import ComplexFormulas
 from loopwright.frontends.cxx.expressions import ExpressionLifter
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.objects import Bundle, Meaning, Register, Unliftable
 from loopwright.frontends.cxx.tree import CASTS, STEPS, Kind, Node
 
 _FUNCTIONS = {
-    name + suffix: name for name in ("creal", "cimag", "conj", "cabs", "carg", "complex") for suffix in ("", "f")
+    name + suffix: name
+    for name in ("creal", "cimag", "conj", "cabs", "carg", "cexp", "complex")
+    for suffix in ("", "f")
 }
 
 
@@ -80,6 +80,11 @@ class ComplexLifter(ExpressionLifter):
         real, imaginary = self._both(operands[0], operands[0].type)
         if name == "conj":
             return self._made(call.type, _Number(real, self.numbers.apply("neg", imaginary)))
+        if name == "cexp":
+            is_free = self.rules.may_round_otherwise
+            return (
+                self._made(call.type, _Number(*self._formulas(real).exponential(real, imaginary))) if is_free else None
+            )
         if name in ("creal", "cimag"):
             return real if name == "creal" else imaginary
         return self.numbers.apply(*(("hypot", real, imaginary) if name == "cabs" else ("atan2", imaginary, real)))
@@ -119,48 +124,14 @@ class ComplexLifter(ExpressionLifter):
             case "-":
                 return _Number(apply("sub", a, c), apply("sub", b, d) if b and d else b or (d and apply("neg", d)))
             case "*" if b and d:
-                return self._product(a, b, c, d)
+                return _Number(*self._formulas(a).product(a, b, c, d))
             case "*":
                 return _Number(apply("mul", a, c), apply("mul", b, c) if b else d and apply("mul", a, d))
             case "/" if d is None:
                 return _Number(apply("div", a, c), b and apply("div", b, c))
-        raise Unliftable(node, "a division by a complex number")
+        if not self.rules.may_round_otherwise or d is None:
+            raise Unliftable(node, "a division by a complex number, whose last bits the library decides")
+        return _Number(*self._formulas(a).quotient(a, b or self.builder.constant(0, a.type), c, d))
 
-    def _product(self, *factors: SSAValue) -> _Number:
-        plain = [self._plain_part(index, *factors) for index in (0, 1)]
-        if self.rules.has_limited_range:
-            return _Number(*plain)
-        is_lost = self.numbers.apply("ne", plain[0], plain[0])
-
-        def part(index: int) -> SSAValue:
-            choice = self.builder.add(prog.ConditionalOp(is_lost, plain[index].type))
-            choice.add_flags("unlikely")
-            self.builder.fill(choice.then, lambda: [self._recovered(index, plain, factors)])
-            self.builder.fill(choice.otherwise, lambda: [plain[index]])
-            return choice.result
-
-        return _Number(part(0), part(1))
-
-    def _plain_part(self, index: int, *factors: SSAValue) -> SSAValue:
-        (a, b, c, d), times = factors, partial(self.numbers.apply, "mul")
-        if index == 0:
-            return self.numbers.apply("sub", times(a, c), times(b, d))
-        return self.numbers.apply("add", times(a, d), times(b, c))
-
-    def _recovered(self, index: int, lost: list[SSAValue], factors: tuple[SSAValue, ...]) -> SSAValue:
-        """C's annex G: a product with an infinite factor is infinite, although the formula gives two NaNs."""
-        apply, select, either = self.numbers.apply, self.numbers.select, partial(self.builder.apply, "or")
-        zero, one, infinity = (self.builder.constant(each, lost[0].type) for each in (0, 1, math.inf))
-
-        def is_infinite(value: SSAValue) -> SSAValue:
-            return apply("eq", apply("abs", value), infinity)
-
-        infinite, tamed = [is_infinite(each) for each in factors], []
-        for position, factor in enumerate(factors):
-            is_boxed = either(infinite[position], infinite[position ^ 1])
-            size = select(either(is_boxed, apply("ne", factor, factor)), zero, factor)
-            tamed.append(apply("copysign", select(infinite[position], one, size), factor))
-        overflows = [is_infinite(apply("mul", left, right)) for left in factors[:2] for right in factors[2:]]
-        again = apply("mul", infinity, self._plain_part(index, *tamed))
-        is_due = self.builder.apply("and", apply("ne", lost[1], lost[1]), reduce(either, [*infinite, *overflows]))
-        return select(is_due, again, lost[index])
+    def _formulas(self, part: SSAValue) -> ComplexFormulas:
+        return ComplexFormulas(self.builder, part.type, self.rules.has_limited_range)

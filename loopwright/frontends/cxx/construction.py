@@ -8,17 +8,15 @@ from itertools import pairwise
 from loopwright.frontends.cxx.calls import CallLifter
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang, file_and_offset
-from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import AddressOf, Bundle, Meaning, Place, Pointer, Register, Unliftable
+from loopwright.frontends.cxx.objects import AddressOf, Bundle, Frame, Meaning, Place, Pointer, Register, Unliftable
 from loopwright.frontends.cxx.tree import Kind, Node
 
 
 class ConstructionLifter(CallLifter):
     def _evaluate(self, node: Node) -> Meaning:
         kind = node.type
-        if node.kind not in (Kind.CALL, Kind.LIST, Kind.COMPOUND_LITERAL) or not kind.is_record:
-            return super()._evaluate(node)
-        if not self.is_bundle(kind):
+        is_made = node.kind in (Kind.CALL, Kind.LIST, Kind.COMPOUND_LITERAL)
+        if not (is_made and kind.is_record and self.is_bundle(kind)):
             return super()._evaluate(node)
         if node.kind == Kind.COMPOUND_LITERAL:
             return self.evaluate(node.children[-1])
@@ -37,8 +35,10 @@ class ConstructionLifter(CallLifter):
 
     def _fill(self, made: Bundle, items: Sequence[Node], node: Node) -> None:
         """libclang shows braces as they are written: without conversions, and without those that are implied."""
-        first = made.parts[0]
-        if len(made.parts) == 1 and isinstance(first, Bundle) and items and items[0].type.key != first.kind.key:
+        first = made.parts[0] if len(made.parts) == 1 else None
+        if made.kind.is_record and self.unit.bases_of(made.kind) and items:
+            raise Unliftable(node, "this initialiser")
+        if isinstance(first, Bundle) and items and items[0].type.key != first.kind.key:
             self._fill(first, items, node)
             return
         if len(items) > len(made.parts):

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import i64
-from xdsl.ir import SSAValue
-
 from loopwright.dialects import prog
 from loopwright.frontends.cxx import library
+from loopwright.frontends.cxx.algorithms import AlgorithmLifter, is_array_operation
 from loopwright.frontends.cxx.calls import is_constant
 from loopwright.frontends.cxx.checks import is_check
+from loopwright.frontends.cxx.declarations import AliasScope
 from loopwright.frontends.cxx.headers import counter_of
-from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Outside, Place, Pointer, Unliftable
-from loopwright.frontends.cxx.statements import AliasScope, Target
-from loopwright.frontends.cxx.tree import CASTS, FUNCTIONS, LOOPS, STEPS, Kind, Node
-from loopwright.frontends.cxx.walking import WalkingLifter
+from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Frame, Outside, Unliftable
+from loopwright.frontends.cxx.statements import Target
+from loopwright.frontends.cxx.tree import FUNCTIONS, LOOPS, Kind, Node
+from loopwright.frontends.cxx.unit import Unit
+
+_LEAST_TRIPS_ALONE = 512
 
 
 @dataclass
@@ -27,7 +28,7 @@ class _Callee:
     result: Cell | Bundle | None
 
 
-class ExpansionLifter(WalkingLifter):
+class ExpansionLifter(AlgorithmLifter):
     _callee: _Callee | None = None
 
     def expand_calls(self, expression: Node) -> bool:
@@ -36,10 +37,13 @@ class ExpansionLifter(WalkingLifter):
         bare = expression.bare
         is_statement = expression.parent is not None and expression.parent.kind != Kind.VARIABLE
         is_whole = bare.kind == Kind.CALL and is_statement and not _is_tested(expression)
-        if is_whole and (self._set_or_copy(bare) or (bare.type.is_void and _needs_statements(bare))):
-            if bare.type.is_void:
-                self._expand_all(bare.arguments)
-                self._inline(bare)
+        is_whole = is_whole and expression.parent is not None and not expression.parent.bindings
+        if is_whole and is_array_operation(bare):
+            self.array_operation(bare)
+            return True
+        if is_whole and needs_statements(self.callee_of(bare)):
+            self._expand_all(bare.arguments)
+            self._inline(bare, is_discarded=True)
             return True
         self._expand_all([expression])
         return False
@@ -48,23 +52,33 @@ class ExpansionLifter(WalkingLifter):
         """C leaves the order of operands open, so a call that is certain to happen may come first."""
         for call in (call for each in expressions for call in _certain_calls(each)):
             is_value = call.type.is_number or (self.is_bundle(call.type) and _gives_a_value(call))
-            if is_value and not call.type.is_complex and _needs_statements(call) and not is_constant(call):
+            if library.library_name(call.referenced or call) in ("min_element", "max_element"):
+                self.extreme_element(call)
+            elif (
+                is_value
+                and not call.type.is_complex
+                and needs_statements(self.callee_of(call))
+                and not is_constant(call)
+            ):
                 self.frame.bindings.pop(call, None)
                 result = self._inline(call)
                 self.frame.bindings.update({} if result is None else {call: result})
 
-    def _inline(self, call: Node) -> Cell | Bundle | None:
+    def _inline(self, call: Node, is_discarded: bool = False) -> Cell | Bundle | None:
         function = self.inlinable(call)
         assert function.body is not None
         kind, last = function.result_type, function.body.children[-1]
-        if kind.is_reference or (_has_nest(function) and not self.rules.keeps_arrays and not _is_time_step(call)):
+        is_wanted = self.rules.keeps_arrays or _is_time_step(call) or is_given_a_function(call)
+        if (kind.is_reference and not is_discarded) or (
+            not is_wanted and _has_large_nest(function, dict(self.pairs(call, function)))
+        ):
             raise Unliftable(call, f"a call of `{call.spelling}`")
         # With `return sum;` as its only way out, that variable is the result.
         returns = [each for each in function.body.walk() if each.kind == Kind.RETURN]
         named = _copied(last.children[0]).variable if returns == [last] and last.children else None
         is_direct = named is not None and named.type.key == kind.key and named.kind == Kind.VARIABLE
-        is_direct = is_direct and named in self.unit.usage_in(function).declared and not self._is_view(kind)
-        result = None if kind.is_void or is_direct else self._result_of(call, function)
+        is_direct = is_direct and named in self.unit.usage_in(function).declared and not self.is_view(kind)
+        result = None if kind.is_void or is_direct or is_discarded else self._result_of(call, function)
         with self.builder.scope() as scope:
             frame = self._enter(call, function)
             outer, self._callee = self._callee, _Callee(self.target(scope), function.body, result)
@@ -108,68 +122,16 @@ class ExpansionLifter(WalkingLifter):
 
     def return_from(self, node: Node) -> None:
         callee = self._callee
-        if callee is None or (node.children and callee.result is None):
+        if callee is None:
             raise Unliftable(node, "a `return`")
+        if callee.result is None and node.children and _copied(node.children[0]).variable is None:
+            self.statement(node.children[0])
         if callee.result is not None:
             self._expand_all(node.children)
             with self.builder.statement():
                 self.write(callee.result, self.value(node.children[0]), node)
         if node is not callee.body.children[-1]:
             self.jump_to(prog.Jump.EXIT, callee.scope, node)
-
-    def _set_or_copy(self, call: Node) -> bool:
-        """Lifts `memset(p, 0, n * sizeof *p)` and `memcpy` as the loops that they are."""
-        name = library.library_name(call.referenced) if call.referenced is not None else None
-        if name not in ("memset", "memcpy") or any(each.operator in ("=", *STEPS) for each in call.walk()):
-            return False
-        target, source, size = call.arguments
-        target, source = _uncast(target), _uncast(source)
-        element = target.type.inner
-        count = next(_factors_besides(size, element.size), None)
-        is_alike = (
-            source.type.inner.key == element.key
-            if name == "memcpy"
-            else source.kind == Kind.INTEGER and not source.constant
-        )
-        if count is None or not is_alike or not element.is_number or element.scalar is None:
-            return False
-        counter = self.interface.declare(prog.VariableOp("element", i64))
-
-        def last() -> SSAValue:
-            length = self.widening.exact(self.scalar(count.bare))
-            if length is None:
-                raise Unliftable(call, f"a call of `{name}`")
-            return self.widening.plus(length, -1)
-
-        def at(pointer: Node) -> Place:
-            start = self.value(pointer)
-            if not isinstance(start, Pointer):
-                raise Unliftable(call, f"a call of `{name}`")
-            return self.dereference(self.advanced(start, self.builder.load(counter), call), call)
-
-        if call in self.lessons.unstable:
-            return False
-        with self.builder.loop(counter, lambda: [0, last(), 1]) as loop, self.builder.statement():
-            value = self.read(at(source), call) if name == "memcpy" else self.builder.constant(0, element.scalar)
-            self.write(at(target), value, call)
-        self.loops[loop] = call
-        return True
-
-
-def _uncast(node: Node) -> Node:
-    """As far as the pointer to which `void *` is a conversion."""
-    while (node.is_implicit or node.kind in (Kind.PARENTHESES, *CASTS)) and not node.children[-1].type.is_array:
-        if node.type.is_pointer and not node.type.inner.is_void:
-            break
-        node = node.children[-1]
-    return node
-
-
-def _factors_besides(size: Node, element_size: int | None) -> Iterator[Node]:
-    product = size.bare
-    for factor, other in (product.children, product.children[::-1]) if product.is_binary("*") else ():
-        if factor.bare.kind == Kind.SIZEOF and factor.bare.constant == element_size:
-            yield other
 
 
 def _gives_a_value(call: Node) -> bool:
@@ -185,11 +147,10 @@ def _copied(value: Node) -> Node:
 
 
 def _is_tested(expression: Node) -> bool:
-    return (
-        expression.parent is not None
-        and expression.parent.kind == Kind.IF
-        and expression is expression.parent.children[0]
-    )
+    parent = expression.parent
+    if parent is None or parent.kind not in (Kind.IF, Kind.SWITCH):
+        return False
+    return expression is next(each for each in parent.children if each.kind != Kind.DECLARATIONS)
 
 
 def _certain_calls(node: Node) -> Iterator[Node]:
@@ -203,26 +164,54 @@ def _certain_calls(node: Node) -> Iterator[Node]:
         yield node
 
 
-def _needs_statements(call: Node) -> bool:
+def needs_statements(function: Node | None) -> bool:
     """Whether its body is more than an expression can say."""
-    function = call.referenced.definition if call.referenced is not None else None
+    if function is not None and library.library_name(function) in library.LOOPING:
+        return True
+    function = function and function.definition
     if function is None or function.body is None or function.is_from_system:
         return False
-    for node in function.body.walk():
-        if is_check(node):
-            continue
-        if node.kind in (*LOOPS, Kind.SWITCH) or (
-            node.kind == Kind.VARIABLE and node.type.is_array and not node.is_static_storage
-        ):
+    return function.unit.remembered(_has_statements, function)
+
+
+def _has_statements(function: Node, unit: Unit) -> bool:
+    assert function.body is not None
+    for node in (each for each in function.body.walk() if not is_check(each)):
+        is_array = node.kind == Kind.VARIABLE and node.type.is_array and not node.is_static_storage
+        if is_array or node.kind in (*LOOPS, Kind.SWITCH):
             return True
         if node.kind == Kind.IF and (function.result_type.is_void or not all(map(_is_one_choice, node.children[1:]))):
+            return True
+        if node.kind == Kind.CALL and (is_array_operation(node) or needs_statements(node.referenced)):
             return True
     return False
 
 
-def _has_nest(function: Node) -> bool:
-    loops = (node for node in function.walk() if node.kind in LOOPS)
-    return any(each.kind in LOOPS for loop in loops for each in loop.ancestors())
+def is_given_a_function(call: Node) -> bool:
+    return any(
+        each.type.is_closure or each.bare.type.is_function for each in call.arguments[call.spelling == "operator()" :]
+    )
+
+
+def _has_large_nest(function: Node, given: dict[Node, Node]) -> bool:
+    """One whose sizes are small constants is no more than a long statement."""
+
+    def trips(loop: Node) -> float:
+        test = loop.children[1].bare if loop.kind == Kind.FOR and len(loop.children) == 4 else loop
+        bound = test.children[1] if test.is_binary("<", "<=") else None
+        if bound is not None and any(
+            counter_of(each) is bound.variable for each in loop.ancestors() if each.kind == Kind.FOR
+        ):
+            return 1 if bound.variable else math.inf
+        size = given.get(bound.variable or bound, bound).constant if bound else None
+        return math.inf if size is None else size
+
+    nests = (
+        [each for each in (loop, *loop.ancestors()) if each.kind in LOOPS]
+        for loop in function.walk()
+        if loop.kind in LOOPS
+    )
+    return any(len(nest) > 1 and math.prod(map(trips, nest)) >= _LEAST_TRIPS_ALONE for nest in nests)
 
 
 def _is_time_step(call: Node) -> bool:

@@ -14,13 +14,15 @@ from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.bundles import BundleLifter
 from loopwright.frontends.cxx.checks import lift_check
 from loopwright.frontends.cxx.kinds import CType, is_integer
-from loopwright.frontends.cxx.memory import Frame, Rules
+from loopwright.frontends.cxx.memory import Rules
 from loopwright.frontends.cxx.numbers import FUNCTIONS
 from loopwright.frontends.cxx.objects import (
     AddressOf,
     Alias,
     Bundle,
     Cell,
+    Closure,
+    Frame,
     Lessons,
     Meaning,
     Origin,
@@ -33,6 +35,7 @@ from loopwright.frontends.cxx.objects import (
     Unliftable,
     Value,
 )
+from loopwright.frontends.cxx.tables import Tables
 from loopwright.frontends.cxx.tree import CASTS, STEPS, VARIABLES, Kind, Node
 
 _LITERALS = (Kind.INTEGER, Kind.REAL, Kind.CHARACTER, Kind.BOOLEAN)
@@ -65,6 +68,7 @@ class ExpressionLifter(BundleLifter):
         self.casts: dict[int, str] = {}
         """The declared type of the wide counter that is named at each offset."""
         self.own_frame = self.frame
+        self.tables = Tables(self.interface)
 
     @property
     def is_spelling(self) -> bool:
@@ -77,7 +81,8 @@ class ExpressionLifter(BundleLifter):
 
     def evaluate(self, node: Node) -> Meaning:
         stores = self.stores
-        meaning = self._evaluate(node)
+        result = self.frame.bindings.get(node)
+        meaning = self.read(result, node) if isinstance(result, Cell | Bundle) else self._evaluate(node)
         if self.stores == stores:
             self._spell(meaning, node)
         return meaning
@@ -190,7 +195,9 @@ class ExpressionLifter(BundleLifter):
             return self.builder.constant(0, i32)
         if target.is_record:
             meaning = self.evaluate(operand)
-            if isinstance(meaning, Outside | Cell | Bundle) and node.kind != Kind.REINTERPRET_CAST:
+            if isinstance(meaning, Closure) and target.is_closure:
+                return meaning
+            if isinstance(meaning, Outside | Cell | Bundle | Row) and node.kind != Kind.REINTERPRET_CAST:
                 return self.base_class(meaning, target, node)
             return self.number(self.read(meaning, node), target.content, node)
         # Only the user of a place can tell a load from the binding of a reference.
@@ -211,9 +218,10 @@ class ExpressionLifter(BundleLifter):
 
     def _name(self, node: Node) -> Meaning:
         declaration = node.referenced
-        if declaration is None or declaration.kind not in VARIABLES:
+        bound = self.frame.bindings.get(declaration) if declaration else None
+        is_unpacked = bound is not None or (declaration in self.frame.usage.unpacked and not self.rules.keeps_text)
+        if declaration is None or not (declaration.kind in VARIABLES or is_unpacked):
             return self._constant(node)
-        bound = self.frame.bindings.get(declaration)
         if isinstance(bound, Alias):
             self._mention(node, None)
             return self.copied(bound.meaning)
@@ -227,6 +235,11 @@ class ExpressionLifter(BundleLifter):
         kind = declaration.type
         if kind.is_const and kind.is_number and not kind.is_volatile and node.constant is not None:
             return self._constant(node)
+        is_table = not self.rules.keeps_text and (kind.is_array or _is_subscripted(node))
+        if is_table and (table := self.tables.row_of(declaration)) is not None:
+            return table
+        if declaration.is_static_storage and self.interface.is_inside(declaration):
+            raise Unliftable(node, f"the static variable `{declaration.spelling}`")
         if self.rules.keeps_text and declaration.is_thread_local:
             raise Unliftable(node, f"the thread-local variable `{declaration.spelling}`")
         if self.frame.depth:
@@ -334,6 +347,8 @@ class ExpressionLifter(BundleLifter):
             return old if operator.startswith("x") else new
         if operator == "&":
             return self.address_of(self.evaluate(operand), node)
+        if operator == "*" and node.type.is_function:
+            return self.value(operand)
         if operator == "*":
             return self.dereference(self.value(operand), node)
         if operator == "!":
@@ -466,6 +481,11 @@ def _is_modular(function: str, old: SSAValue, amount: SSAValue) -> bool:
     if old.type == amount.type or not is_integer(old.type) or not is_integer(amount.type):
         return False
     return function in ("add", "sub", "mul", "and", "or", "xor")
+
+
+def _is_subscripted(name: Node) -> bool:
+    user = next((each for each in name.ancestors() if not each.is_implicit), name)
+    return user.kind == Kind.CALL and user.spelling == "operator[]"
 
 
 def _span_of_name(name: Node) -> prog.Span | None:

@@ -16,8 +16,9 @@ from loopwright.frontends.cxx.pragmas import Pragma
 from loopwright.frontends.cxx.tree import FUNCTIONS, RECORDS, Kind, Node
 from loopwright.frontends.cxx.unit import Unit
 
-_LOOP_WORDS = r"for|\w*(?:FOR|EACH|LOOP|_each|foreach)\w*"
+_LOOP_WORDS = r"for|transform|\w*(?:FOR|EACH|LOOP|_each|foreach)\w*"
 """With the names that headers give to macros that loop."""
+_LAMBDA = r"\]\s*\("
 _CONSTANT = re.compile(rb"\bconst(?:expr|eval)\b")
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE, Kind.OTHER_DECLARATION, Kind.FRIEND, *RECORDS)
 _PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
@@ -138,14 +139,6 @@ def _templated(node: Node | None) -> Iterator[Node]:
         node = node.scope
 
 
-def _is_template(node: Node | None) -> bool:
-    while node is not None and node.kind != Kind.FILE:
-        if node.kind in (Kind.FUNCTION_TEMPLATE, Kind.CLASS_TEMPLATE, Kind.PARTIAL_SPECIALIZATION):
-            return True
-        node = node.scope
-    return False
-
-
 def _definitions(declarations: Iterable[Node]) -> Iterator[Node]:
     for declaration in declarations:
         if declaration.kind in _SCOPES:
@@ -167,10 +160,10 @@ def functions_in(
     macros = [re.match(r"\s*(\w*)", line.text) for line in lines if line.keyword == "define" and "for" in line.text]
     names = [_LOOP_WORDS, *(each[1] for each in macros if each and each[1])]
     names += ["while"] if rules.keeps_arrays else []
-    loop_word = re.compile(os.fsencode(rf"\b(?:{'|'.join(names)})\b"))
+    loop_word = re.compile(os.fsencode(rf"\b(?:{'|'.join(names)})\b|{_LAMBDA}"))
     looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas, loop_word)]
-    templates = [each for each in looping if _is_template(each)]
-    roots = [each for each in definitions if not _is_template(each) and _is_wanted(each, pragmas)]
+    templates = [each for each in looping if each.is_templated]
+    roots = [each for each in definitions if not each.is_templated and _is_wanted(each, pragmas)]
     reached = _reached(roots) if templates or not set(looping).issubset(roots) else dict.fromkeys(roots)
     pairs = [(each, each) for each in looping if each in reached]
     by_body = {each.body.offset: each for each in templates if each.body is not None}
@@ -204,7 +197,7 @@ def _reached(roots: list[Node]) -> dict[Node, None]:
             if callee is None or callee.kind not in FUNCTIONS or callee.is_from_system:
                 continue
             function = callee.definition
-            if function is not None and function not in seen and function.body and not _is_template(function):
+            if function is not None and function not in seen and function.body and not function.is_templated:
                 seen[function] = None
                 pending.append(function)
     return seen

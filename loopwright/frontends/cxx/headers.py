@@ -50,6 +50,8 @@ def header_of(loop: Node) -> Header:
     *parts, body = loop.children
     if len(parts) == 3 and parts[1].is_expression:
         return Header(parts[0], parts[1], parts[2], body)
+    if len(parts) == 2 and loop.is_from_system and parts[0].type.is_bool and not parts[1].type.is_bool:
+        return Header(None, parts[0], parts[1], body)
     text, extent = loop.unit.text, loop.extent
     opening = re.compile(rb"for\s*\(").match(text.code, extent.start) if extent else None
     if opening is None or any(part.kind == Kind.VARIABLE or part.extent is None for part in parts):

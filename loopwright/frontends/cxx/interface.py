@@ -16,7 +16,6 @@ from loopwright.frontends.cxx.tree import CASTS, Kind, Node
 from loopwright.frontends.cxx.usage import Usage
 
 _POINTEE = re.compile(r"\(\*([\w.]+(?:->[\w.]+)*)\)")
-_ALLOCATORS = frozenset(["malloc", "calloc", "aligned_alloc"])
 
 
 @dataclass
@@ -55,12 +54,15 @@ class Interface:
     def named(self, declaration: Node, text: str) -> Outside:
         kind = declaration.type
         is_local = declaration in self.usage.declared and not declaration.is_static_storage
-        if self._is_in_lambda or kind.is_reference:
+        is_unpacked = declaration in self.usage.unpacked
+        if self._is_in_lambda or kind.is_reference or is_unpacked:
             is_given = declaration.kind == Kind.PARAMETER and not self._is_in_lambda
             origin = Origin.PARAMETER if is_given else Origin.UNKNOWN
         else:
             origin = Origin.LOCAL if is_local else Origin.GLOBAL
-        is_private = kind.scalar is not None and (self.usage.is_private(declaration) or kind.is_const)
+        is_private = (
+            kind.scalar is not None and not is_unpacked and (self.usage.is_private(declaration) or kind.is_const)
+        )
         root = Root(text, kind.referent, origin, declaration, is_private)
         # One variable may be named in several ways.
         return self._named.setdefault(declaration.canonical, Outside(root, text, kind.referent))
@@ -200,12 +202,28 @@ class Interface:
         self._top.add(variable)
         return variable.place
 
+    def close(self, array: prog.VariableOp, length: SSAValue) -> None:
+        """Gives a one-dimensional array the upper bound that it lacked."""
+        declared, end = self.arguments[length].variable, array.bounds.block.last_op
+        assert end is not None
+        if self._last is declared and isinstance(declared.prev_op, prog.VariableOp):
+            self._last = declared.prev_op
+        prog.Builder.at_start(self.procedure.body).move(declared)
+        builder = prog.Builder.before(end)
+        builder.add(prog.YieldOp(*end.operands, builder.apply("sub", builder.load(length), 1)))
+        prog.erase(end)
+        array.remove_flags("assumed_size")
+
     def at_top(self) -> prog.Builder:
         """Builds after those variables."""
         return prog.Builder.after(self._last) if self._last else prog.Builder.at_start(self.procedure.body)
 
     def is_at_top(self, op: Operation) -> bool:
         return op in self._top
+
+    def is_inside(self, declaration: Node) -> bool:
+        last = self.statements[-1].extent
+        return bool(declaration.extent and last and self.statements[0].offset <= declaration.offset < last.end)
 
     def require_nameable(self, declaration: Node, mention: Node) -> str:
         """The name, at the nest, of a variable that an inlined function uses."""
@@ -235,4 +253,4 @@ def _is_fresh(declaration: Node) -> bool:
     while value is not None and (value := value.bare).kind in CASTS:
         value = value.children[-1]
     callee = value.referenced if value is not None and value.kind == Kind.CALL else None
-    return callee is not None and callee.is_from_system and callee.spelling in _ALLOCATORS
+    return callee is not None and callee.is_allocator

@@ -25,6 +25,8 @@ class _Form(IntEnum):
     MOVED_REFERENCE = 104
     RECORD = 105
     ENUM = 106
+    OLD_FUNCTION = 110
+    FUNCTION = 111
     ARRAY = 112
     UNBOUNDED_ARRAY = 114
     VARIABLE_ARRAY = 115
@@ -46,8 +48,10 @@ class CType:
         self.is_pointer = form == _Form.POINTER or (is_array and decayed)
         self.is_variable_array = self.is_array and form == _Form.VARIABLE_ARRAY
         self.is_reference = form in (_Form.REFERENCE, _Form.MOVED_REFERENCE)
+        self.is_moved = form == _Form.MOVED_REFERENCE
         self.is_record = form == _Form.RECORD
         self.is_complex = form == _Form.COMPLEX
+        self.is_function = form in (_Form.OLD_FUNCTION, _Form.FUNCTION)
         self.is_void = form == _Form.VOID
         self.is_bool = form == _Form.BOOL
         self.is_null_pointer = form == _Form.NULL_POINTER
@@ -94,6 +98,13 @@ class CType:
     @property
     def is_real(self) -> bool:
         return self.handle.kind in (_Form.FLOAT, _Form.DOUBLE)
+
+    @cached_property
+    def is_closure(self) -> bool:
+        """Whether it is the type of a lambda."""
+        return (
+            self.is_record and text_of(clang.getCursorSpelling(clang.getTypeDeclaration(self.handle)))[:7] == "(lambda"
+        )
 
     @property
     def is_builtin(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from xdsl.dialects.builtin import AnyFloat, i32
 from xdsl.ir import Attribute, SSAValue
@@ -17,17 +18,23 @@ _REAL = {
     **{name: name for name in prog.LIBRARY_MATHS - {"lgamma"}},
     **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "round", "pow", "atan2", "hypot", "copysign", "fma")},
     **{"fabs": "abs", "abs": "abs", "fmod": "rem", "fmin": "fmin", "fmax": "fmax"},
+    **dict.fromkeys(["rint", "nearbyint"], "roundeven"),
 }
-_TESTS = ("isnan", "isinf", "isfinite")
+_TESTS = ("isnan", "isinf", "isfinite", "signbit", "isinf_sign")
+_TO_INTEGER = {"lround": "round", "llround": "round", "lrint": "roundeven", "llrint": "roundeven"}
 _INTEGER = {"abs": "abs", "labs": "abs", "llabs": "abs"}
 _BITS = {"popcount": "popcount", "clz": "leading_zeros", "ctz": "trailing_zeros"}
 _CONSTANT_CALLS = frozenset(
     name + suffix
-    for name in ("lround", "llround", "ldexp", "scalbn", "remainder", "fdim", "nextafter", "logb", "ilogb", "exp10")
+    for name in ("ldexp", "scalbn", "remainder", "fdim", "nextafter", "logb", "ilogb", "exp10")
     for suffix in ("", "f")
 )
 _COMPLEX = frozenset(name + suffix for name in ("creal", "cimag", "conj", "carg") for suffix in ("", "f", "l"))
 _OUTPUT = frozenset(["printf", "fprintf", "puts", "fputs", "putchar", "fputc", "putc", "fflush", "fwrite", "perror"])
+LOOPING = frozenset(["transform", "for_each", "accumulate", "inner_product", "iota", "generate"])
+"""The algorithms whose bodies are plain loops, and are inlined."""
+CALLED_UNSEEN = frozenset(["main", "swap", "iter_swap", "begin", "end", "get", "size", "data"])
+"""The library may call the user's functions of these names."""
 _READERS = frozenset(["strlen", "strcmp", "strncmp", "memcmp"])
 
 
@@ -49,8 +56,9 @@ def only_reads(function: Node) -> bool:
 
 
 def is_known(name: str) -> bool:
-    tables = (_REAL, _INTEGER, _TESTS, _CONSTANT_CALLS, ("expect",))
-    return any(name in table for table in tables) or name.removesuffix("f") in _REAL or name.rstrip("l") in _BITS
+    if any(name in table for table in (_REAL, _INTEGER, _TESTS, _CONSTANT_CALLS, ("expect",))):
+        return True
+    return name.removesuffix("f") in (*_REAL, *_TO_INTEGER) or name.rstrip("l") in _BITS
 
 
 def is_arithmetic(name: str) -> bool:
@@ -67,6 +75,10 @@ def computed(numbers: Numbers, name: str, operands: Sequence[SSAValue], result: 
         return _classified(numbers, name, operands[0])
     if name.rstrip("l") in _BITS:
         return numbers.convert(numbers.apply(_BITS[name.rstrip("l")], operands[0]), i32)
+    if name.removesuffix("f") in _TO_INTEGER and isinstance(operands[0].type, AnyFloat):
+        whole = numbers.apply(_TO_INTEGER[name.removesuffix("f")], operands[0])
+        fits = numbers.apply("lt", numbers.apply("abs", whole), 1 << 63)
+        return numbers.convert(numbers.select(fits, whole, numbers.builder.constant(-(1 << 63), whole.type)), result)
     if name in _INTEGER and is_integer(result):
         return numbers.apply("abs", numbers.convert(operands[0], result))
     function = _REAL.get(name) or _REAL.get(name.removesuffix("f"))
@@ -89,5 +101,11 @@ def is_constant_call(function: Node) -> bool:
 def _classified(numbers: Numbers, name: str, value: SSAValue) -> SSAValue:
     if name == "isnan":
         return numbers.apply("ne", value, value)
-    infinity = numbers.builder.constant(math.inf, value.type)
+    infinity, sign = numbers.builder.constant(math.inf, value.type), partial(numbers.apply, "copysign", 1, value)
+    if name == "signbit":
+        return numbers.apply("lt", sign(), 0)
+    if name == "isinf_sign":
+        return numbers.select(
+            _classified(numbers, "isinf", value), numbers.convert(sign(), i32), numbers.builder.constant(0, i32)
+        )
     return numbers.apply("eq" if name == "isinf" else "lt", numbers.apply("abs", value), infinity)

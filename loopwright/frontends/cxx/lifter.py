@@ -13,9 +13,9 @@ from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.completion import Completion
 from loopwright.frontends.cxx.expansion import ExpansionLifter
 from loopwright.frontends.cxx.kinds import is_integer
-from loopwright.frontends.cxx.memory import Frame, Rules
+from loopwright.frontends.cxx.memory import Rules
 from loopwright.frontends.cxx.nests import Nest
-from loopwright.frontends.cxx.objects import Lessons, Pointer, Unliftable
+from loopwright.frontends.cxx.objects import Frame, Lessons, Pointer, Unliftable
 from loopwright.frontends.cxx.opaque import Description
 from loopwright.frontends.cxx.pragmas import Pragma, Role
 from loopwright.frontends.cxx.tree import FOR_LOOPS, Kind, Node

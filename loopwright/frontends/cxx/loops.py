@@ -13,7 +13,7 @@ from loopwright.frontends.cxx.expressions import WideCounter
 from loopwright.frontends.cxx.headers import Counting, Header, Limit, counting_of, header_of
 from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.memory import Rules
-from loopwright.frontends.cxx.objects import Cell, Lessons, Meaning, Outside, Pointer, Unliftable
+from loopwright.frontends.cxx.objects import Cell, Lessons, Meaning, Outside
 from loopwright.frontends.cxx.ranges import Polynomial
 from loopwright.frontends.cxx.statements import StatementLifter, continues_in
 from loopwright.frontends.cxx.tree import Kind, Node
@@ -37,9 +37,6 @@ class LoopLifter(StatementLifter):
         """The `for` loops that became `while` loops, each with the reason."""
 
     def for_loop(self, node: Node) -> None:
-        if node.kind == Kind.RANGE_FOR:
-            self._range_loop(node)
-            return
         header = header_of(node)
         counting = counting_of(header)
         if counting is None or (counting.other_advances and continues_in(header.body)):
@@ -137,57 +134,21 @@ class LoopLifter(StatementLifter):
         del self.mentions[count:]
         return meaning
 
+    @contextmanager
+    def counting(self, node: Node, named: Node, count: Callable[[], SSAValue]) -> Iterator[SSAValue]:
+        """Builds a loop that the source has only implicitly, and gives its counter, which starts at 0."""
+        counter = self.new_counter(named, i64, "_index")
+        with self.builder.loop(counter, lambda: [0, self.widening.plus(count(), -1), 1]) as loop, self.looping(loop):
+            self.loops[loop] = node
+            yield counter
+
     def new_counter(self, declaration: Node, content: Attribute, suffix: str = "") -> SSAValue:
-        variable = prog.VariableOp(prog.ascii_text(declaration.spelling + suffix), content)
+        variable = prog.VariableOp(
+            prog.ascii_text(declaration.spelling.strip("_=" if suffix else "") + suffix), content
+        )
         if self.is_spelling and not suffix and (name := declaration.name_span) is not None:
             prog.set_span(variable, name, key="span" if content == declaration.type.content else "widens")
         return self.interface.declare(variable)
-
-    def _range_loop(self, node: Node) -> None:
-        if len(node.children) != 3 or node.children[0].kind != Kind.VARIABLE:
-            raise Unliftable(node, "this form of `for`")
-        variable, over, body = node.children
-        declaration, kind = variable.declared, over.type
-        if not (self.is_container(kind) or (kind.is_array and kind.count)) or node in self.lessons.unstable:
-            raise Unliftable(node, f"a loop over a `{kind.spelling}`")
-        counter, stores = self.new_counter(variable, i64, "_index"), self.stores
-
-        def last() -> prog.Operand:
-            length = (
-                self.builder.constant(kind.count or 0) if kind.is_array else self.length_of(self.evaluate(over), over)
-            )
-            return self.numbers.apply("sub", length, 1)
-
-        def element() -> Meaning:
-            container = self.evaluate(over)
-            elements = self.read(container, over) if kind.is_array else self.elements_of(container, over)
-            assert isinstance(elements, Pointer)
-            return self.dereference(self.advanced(elements, self.builder.load(counter), over), over)
-
-        with self.builder.loop(counter, lambda: [0, last(), 1]) as loop, self.looping(loop):
-            loop.set(names=prog.words([prog.ascii_text(variable.spelling)]))
-            self.loops[loop] = node
-            self._bind_element(declaration, element)
-            if self.stores != stores + (not declaration.type.is_reference):
-                raise Unliftable(node, "a range with side effects")
-            self.body(body)
-
-    def _bind_element(self, declaration: Node, element: Callable[[], Meaning]) -> None:
-        kind = declaration.type
-        if kind.is_reference:
-            if declaration in self.lessons.unstable:
-                raise Unliftable(declaration, f"the reference `{declaration.spelling}`")
-            self.alias(declaration, lambda: _of_type(element(), declaration), self.frame)
-            return
-        self.frame.bindings[declaration] = place = self.local(declaration, kind)
-        with self.builder.statement():
-            self.write(place, self.read(element(), declaration), declaration)
-
-
-def _of_type(element: Meaning, reference: Node) -> Meaning:
-    if isinstance(element, SSAValue) or getattr(element, "kind").key != reference.type.inner.key:  # noqa: B009
-        raise Unliftable(reference, "a reference to a converted element")
-    return element
 
 
 class _Bounds:

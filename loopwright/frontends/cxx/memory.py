@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Block, SSAValue
@@ -13,12 +13,13 @@ from loopwright.dialects import prog
 from loopwright.frontends.cxx.interface import Interface, member_text, unbounded_array
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang
-from loopwright.frontends.cxx.numbers import Numbers
+from loopwright.frontends.cxx.numbers import Numbers, are_same
 from loopwright.frontends.cxx.objects import (
     AddressOf,
-    Alias,
     Bundle,
     Cell,
+    Closure,
+    Frame,
     Lessons,
     Meaning,
     Origin,
@@ -31,9 +32,9 @@ from loopwright.frontends.cxx.objects import (
     Unliftable,
     Value,
 )
+from loopwright.frontends.cxx.provenance import Provenance
 from loopwright.frontends.cxx.ranges import Ranges, copy_unspelled
 from loopwright.frontends.cxx.tree import CASTS, Kind, Node
-from loopwright.frontends.cxx.usage import Usage
 from loopwright.frontends.cxx.widening import Widening
 
 
@@ -46,33 +47,23 @@ class Rules:
     signed_wraps: bool = False
     strict_aliasing: bool = True
     may_reassociate: bool = False
+    may_round_otherwise: bool = False
+    """A formula may stand for a function of the library, although its last bits differ."""
     has_limited_range: bool = False
     """A product of complex numbers need not recover infinities."""
     follows_parallel: bool = False
     """The system's compiler may follow OpenMP and OpenACC lines."""
     likely_value: Callable[[Node, Node], int | None] = lambda variable, function: None
     """Of an integer variable of a function."""
+    provenance: Provenance | None = None
+    may_guess: bool = False
+    """The nest may rest on what is merely usual, behind a test: no directive is lost if that fails."""
     may_compile: bool = True
     """No flag asks for what only the system's compiler does."""
     keeps_arrays: bool = False
     """Arrays stay on a device while the nest runs, so it should take in as much as it can."""
     is_trusted: bool = False
     """The user vouches that unknown code does not change the bounds."""
-
-
-@dataclass
-class Frame:
-    """The nest's own function, or one that is being inlined."""
-
-    function: Node
-    depth: int = 0
-    this: Meaning | Alias | None = None
-    bindings: dict[Node, Meaning | Alias] = field(default_factory=dict)
-    """Of its variables, and of the calls whose result has been computed."""
-
-    @property
-    def usage(self) -> Usage:
-        return self.function.unit.usage_in(self.function)
 
 
 class MemoryLifter:
@@ -164,6 +155,8 @@ class MemoryLifter:
         """A value as one of the IR, of this type."""
         if isinstance(value, Bundle):
             raise Unliftable(node, f"this use of a `{value.kind.spelling}`")
+        if isinstance(value, Closure):
+            raise Unliftable(node, "this use of a function")
         plain = value if isinstance(value, SSAValue) else self.address(value, node)
         if plain.type != kind and any(
             isinstance(each, prog.RecordType | prog.OpaqueType) for each in (kind, plain.type)
@@ -172,6 +165,8 @@ class MemoryLifter:
         return self.numbers.convert(plain, kind)
 
     def as_type(self, value: Value, kind: CType, node: Node) -> Value:
+        if isinstance(value, Closure) and (kind.is_closure or (kind.is_pointer and kind.inner.is_function)):
+            return value
         if not kind.is_pointer:
             return self.number(value, kind.content, node)
         if isinstance(value, AddressOf) and value.target.kind.key == kind.inner.key:
@@ -231,9 +226,21 @@ class MemoryLifter:
         steps = self.widening.subscript(steps, is_guarded=self.conditions > 0)
         if pointer.offset is None and not backwards:
             return replace(pointer, offset=steps)
-        before = self.builder.constant(0) if pointer.offset is None else self.numbers.convert(pointer.offset, i64)
-        offset = self.numbers.apply("sub" if backwards else "add", before, self.numbers.convert(steps, i64))
+        offset = self.numbers.apply(
+            "sub" if backwards else "add", self.offset_of(pointer), self.numbers.convert(steps, i64)
+        )
         return replace(pointer, offset=offset)
+
+    def distance(self, first: Pointer, end: Pointer, node: Node) -> SSAValue:
+        """In elements. No store may lie between the two."""
+        if is_same_start(first.start, end.start):
+            past = self.offset_of(end)
+            return past if first.offset is None else self.numbers.apply("sub", past, self.offset_of(first))
+        ends = (self.number(each, i64, node) for each in (end, first))
+        return self.numbers.apply("div", self.numbers.apply("sub", *ends), self.size_of(first.pointee, node))
+
+    def offset_of(self, pointer: Pointer) -> SSAValue:
+        return self.builder.constant(0) if pointer.offset is None else self.numbers.convert(pointer.offset, i64)
 
     def dereference(self, pointer: Value, node: Node) -> Place:
         if isinstance(pointer, AddressOf):
@@ -299,7 +306,7 @@ class MemoryLifter:
         owner, offset = declaration.scope, declaration.field_offset
         if owner is None or owner.kind == Kind.UNION or clang.Cursor_isAnonymousRecordDecl(owner.cursor):
             raise Unliftable(node, "a member of a union or of an unnamed structure")
-        if clang.Cursor_isBitField(declaration.cursor) or offset < 0:
+        if declaration.is_bit_field or offset < 0:
             raise Unliftable(node, "a bit-field")
         if not isinstance(record, Outside | Cell) or record.kind.is_volatile or record.kind.key != owner.type.key:
             raise Unliftable(node, "a member of a temporary or volatile object")
@@ -332,10 +339,10 @@ class MemoryLifter:
         return Row(place, (), kind) if kind.is_array else Cell(place, kind)
 
     def base_class(self, record: Meaning, wanted: CType, node: Node) -> Place:
+        if isinstance(record, Place) and record.kind.key == wanted.key:
+            return record
         if not isinstance(record, Outside | Cell):
             raise Unliftable(node, "a temporary object")
-        if record.kind.key == wanted.key:
-            return record
         bases = [base for base in self.unit.bases_of(record.kind) if self._derives(base.type, wanted)]
         if len(bases) != 1 or clang.isVirtualBase(bases[0].cursor):
             raise Unliftable(node, "this conversion between classes")
@@ -377,6 +384,14 @@ class MemoryLifter:
         while isinstance(op := block.parent_op(), prog.ConditionalOp) and op.parent is not None:
             block = op.parent
         return block
+
+
+def is_same_start(one: object, other: object) -> bool:
+    if isinstance(one, Outside) and isinstance(other, Outside):
+        return one.key == other.key
+    if isinstance(one, Row) and isinstance(other, Row) and len(one.subscripts) == len(other.subscripts):
+        return all(map(are_same, (one.base, *one.subscripts), (other.base, *other.subscripts)))
+    return isinstance(one, SSAValue) and isinstance(other, SSAValue) and are_same(one, other)
 
 
 def _are_alike(one: CType, other: CType) -> bool:

@@ -206,8 +206,8 @@ def _run_around(statements: list[Node]) -> list[Node]:
     return common.children[min(positions) : max(positions) + 1]
 
 
-def text_obstacle(nest: Nest) -> tuple[int, str] | None:
-    """Why its text cannot be wrapped in braces and repeated, and where."""
+def text_obstacle(nest: Nest, is_copied: bool = True) -> tuple[int, str] | None:
+    """Why its text cannot be wrapped in braces, and perhaps repeated; and where."""
     first, last = nest.statements[0], nest.statements[-1]
     if first.span is None or last.statement_span is None:
         return first.offset, "the loop is only a part of what a macro expands to"
@@ -227,7 +227,8 @@ def text_obstacle(nest: Nest) -> tuple[int, str] | None:
             return statement.offset, "a declaration stands between the loops"
         for node in statement.walk():
             is_case = node.kind in (Kind.CASE, Kind.DEFAULT) and _switch_of(node).offset < first.offset
-            if node.kind == Kind.LABEL or is_case or (node.kind == Kind.VARIABLE and node.is_static_storage):
+            is_static = is_copied and node.kind == Kind.VARIABLE and node.is_static_storage
+            if node.kind == Kind.LABEL or is_case or is_static:
                 return node.offset, "a label or a static variable cannot be in a loop that is copied"
     return None
 

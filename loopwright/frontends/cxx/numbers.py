@@ -95,6 +95,12 @@ class Numbers:
             return self.builder.apply("or", condition, otherwise)
         return self.builder.apply("select", condition, then, otherwise)
 
+    def extreme(self, function: str, best: SSAValue, other: SSAValue) -> SSAValue:
+        """`min` or `max` as C++ has them: the first of equals wins, and a NaN only if it comes first."""
+        if is_integer(best.type):
+            return self.apply(function, best, other)
+        return self.select(self.apply("lt" if function == "min" else "gt", other, best), other, best)
+
     def choose(
         self, condition: SSAValue, kind: Attribute, then: Callable[[], SSAValue], otherwise: Callable[[], SSAValue]
     ) -> SSAValue:

@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.tree import Node
+from loopwright.frontends.cxx.usage import Usage
 
 
 class Unliftable(Exception):
@@ -72,7 +73,7 @@ class Outside:
 
 @dataclass(frozen=True)
 class Row:
-    """An array, or what is left of one after its first subscripts."""
+    """An array, or what is left of one after its first subscripts; or a container that the nest holds as one."""
 
     base: SSAValue
     subscripts: tuple[SSAValue, ...]
@@ -138,7 +139,15 @@ class Bundle:
         return [each for part in self.parts for each in (part.scalars if isinstance(part, Bundle) else [part])]
 
 
-Value = SSAValue | Pointer | AddressOf | Bundle
+@dataclass(frozen=True, eq=False)
+class Closure:
+    """A function that the nest knows by name, or a lambda with the variables around it."""
+
+    function: Node | None = None
+    frame: Frame | None = None
+
+
+Value = SSAValue | Pointer | AddressOf | Bundle | Closure
 Place = Outside | Cell | Row | Register | Bundle
 Meaning = Value | Place
 
@@ -151,6 +160,21 @@ class Alias:
 
 
 @dataclass
+class Frame:
+    """The nest's own function, or one that is being inlined."""
+
+    function: Node
+    depth: int = 0
+    this: Meaning | Alias | None = None
+    bindings: dict[Node, Meaning | Alias] = field(default_factory=dict)
+    """Of its variables, and of the calls whose result has been computed."""
+
+    @property
+    def usage(self) -> Usage:
+        return self.function.unit.usage_in(self.function)
+
+
+@dataclass
 class Lessons:
     """What earlier attempts to lift a nest assumed wrongly."""
 
@@ -159,7 +183,7 @@ class Lessons:
     unstable: dict[Node, str] = field(default_factory=dict)
     """Loops that cannot be counted and declarations that cannot be aliases, each with the reason."""
     in_memory: set[Node] = field(default_factory=set)
-    """Variables that cannot be bundles or walkers."""
+    """Variables that cannot be bundles, walkers or tables."""
     swapped: dict[object, Outside] = field(default_factory=dict)
     """The vectors that change places, by their keys."""
 

@@ -12,8 +12,10 @@ from loopwright.frontends.cxx.constants import Constants
 from loopwright.frontends.cxx.functions import Function, definitions_in, functions_in
 from loopwright.frontends.cxx.lifter import Lifted
 from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.mentions import Mentions
 from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.pragmas import Pragma, Role, pragmas_in
+from loopwright.frontends.cxx.provenance import Provenance
 from loopwright.frontends.cxx.selection import Selection
 from loopwright.frontends.cxx.text import Text
 from loopwright.frontends.cxx.timing import timed_spans
@@ -40,24 +42,27 @@ class Reader:
         self.rules = Rules(
             keeps_text=settings.output == "source",
             signed_wraps=flags.is_on(reading, "wrapv", False) or not flags.is_on(reading, "strict-overflow", True),
-            strict_aliasing=flags.is_on(reading, "strict-aliasing", True)
-            and not any(b"may_alias" in each.content for each in (self.file, *self.unit.headers)),
+            strict_aliasing=flags.is_on(reading, "strict-aliasing", True) and not self.unit.mentions(b"may_alias"),
             has_limited_range=settings.fp_model == "fast"
             or any(flags.is_on(reading, name, False) for name in ("cx-limited-range", "cx-fortran-rules")),
             follows_parallel=settings.output == "source" or flags.enables_parallel(settings, reading),
             may_reassociate=settings.fp_model == "fast",
+            may_round_otherwise=settings.fp_model != "strict",
             keeps_arrays=(settings.target, settings.output) == ("gpu", "native"),
+            may_guess=settings.output != "source",
             is_trusted=settings.assume_safety,
             may_compile=flags.unfollowed_flag(reading) is None,
         )
         self.definitions = definitions_in(self.unit)
         if not self.rules.keeps_text:
-            self.rules = replace(self.rules, likely_value=Constants(self.definitions, settings.whole_program).value_of)
+            mentions = Mentions(self.unit, self.definitions, settings.whole_program)
+            self.rules = replace(self.rules, likely_value=Constants(mentions).value_of, provenance=Provenance(mentions))
         self._prefix = (
             f"loopwright_nest_{digest(str(Path(self.file.path).absolute()), self.file.content, *arguments)[:12]}"
         )
         self._consumed = {each.span for each in self.directives}
         self._count, self._writes_back = 0, False
+        self._tables: set[str] = set()
         self._spans: dict[Node, set[prog.Span]] = {}
 
     def read(self) -> None:
@@ -184,6 +189,10 @@ class Reader:
             prog.set_span(procedure, *(each.span for each in nest.worksharing), key="worksharing")
         if leading:
             prog.set_span(procedure, *sorted(each.span for each in leading), key="leading")
+        for symbol, content in lifted.lifter.tables.contents.items():
+            if symbol not in self._tables:
+                self._tables.add(symbol)
+                self._at(nest.span.start).add(prog.GlobalOp(symbol, len(content), content, ["constant", "private"]))
         self.builder.move(procedure)
         if nest.is_automatic and self.rules.keeps_text:
             prog.seal(procedure, nest.span)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.completion import LEAST_WORK
+from loopwright.frontends.cxx.expansion import is_given_a_function, needs_statements
 from loopwright.frontends.cxx.functions import Function
 from loopwright.frontends.cxx.headers import counter_of
 from loopwright.frontends.cxx.lifter import Lifted, lift
@@ -72,7 +73,7 @@ class Selection:
 
     def _lift_directed(self, nest: Nest) -> Lifted:
         is_trusted = any(p.is_openmp or any("assume_safety" in r.flags for r in p.requests) for p in nest.directives)
-        rules = replace(self.rules, is_trusted=is_trusted or self.rules.is_trusted)
+        rules = replace(self.rules, may_guess=False, is_trusted=is_trusted or self.rules.is_trusted)
         lifted = None
         if not rules.keeps_text and self._may_leave_its_text() and not nest.worksharing:
             try:
@@ -104,7 +105,7 @@ class Selection:
         run: list[tuple[Node, Lifted | None]] = []
         for child in node.children:
             is_left = child in self._taken or child.kind in RECORDS or self._is_under_construct(child)
-            is_nest = child.kind in (LOOPS if self.rules.keeps_arrays else FOR_LOOPS)
+            is_nest = child.kind in (LOOPS if self.rules.keeps_arrays else FOR_LOOPS) or self._hides_a_nest(child)
             lifted = self._try([child]) if is_nest and not is_left else None
             if lifted is not None or (run and not is_left and _may_join(child)):
                 run.append((child, lifted))
@@ -115,6 +116,18 @@ class Selection:
             if lifted is None and not is_left:
                 self._search(child)
         self._take(run)
+
+    def _hides_a_nest(self, statement: Node) -> bool:
+        """Whether it hands a function to one that loops, as `std::transform` does."""
+        block = statement.parent
+        if self.rules.keeps_text or block is None or block.kind != Kind.COMPOUND or not statement.is_expression:
+            return False
+        call = statement.bare
+        call = call.children[1].bare if call.is_binary("=") or call.kind == Kind.UPDATE else call
+        is_result = block.parent is not None and block.parent.kind == Kind.STATEMENTS
+        return (
+            call.kind == Kind.CALL and not is_result and is_given_a_function(call) and needs_statements(call.referenced)
+        )
 
     def _is_under_construct(self, statement: Node) -> bool:
         pragmas = self.function.pragmas_before(statement) if self.function.follows_parallel else []
@@ -141,7 +154,7 @@ class Selection:
         try:
             if (excess := self._excess(statements)) is not None:
                 reason = excess
-            elif (obstacle := text_obstacle(nest) or self._lost_line(nest)) is not None:
+            elif (obstacle := text_obstacle(nest, self.rules.keeps_text) or self._lost_line(nest)) is not None:
                 reason = obstacle[1]
             elif (reason := _weakness(lifted := lift(nest, self.rules))) is None:  # type: ignore[assignment]
                 return lifted
@@ -248,7 +261,7 @@ def _weakness(lifted: Lifted) -> str | None:
             (lifter.uncounted[each] for each in lifter.nest.statements if each in lifter.uncounted), None
         ):
             return reason
-        if _has_exit(lifted) or lifter.nest.statements[0].kind not in FOR_LOOPS:
+        if _has_exit(lifted) or lifter.nest.statements[0].kind in (Kind.WHILE, Kind.DO):
             return "it may stop early"
     for store in _pointer_stores(lifted):
         source = store.value.owner
@@ -263,7 +276,7 @@ def _futility(lifted: Lifted) -> str | None:
     loops = [op for op in completion.ops if isinstance(op, prog.LoopOp | prog.WhileOp)]
     writes_array = any(each.place and not isinstance(each.place.owner, prog.VariableOp) for each in completion.writes)
     has_maths = any(isinstance(op, prog.ApplyOp) and op.function.data in prog.LIBRARY_MATHS for op in completion.ops)
-    if len(loops) == 1 and not (writes_array or has_maths or lifted.lifter.rules.may_reassociate):
+    if len(loops) <= 1 and not (writes_array or has_maths or lifted.lifter.rules.may_reassociate):
         return "it is a lone loop that writes no array"
     if lifted.lifter.rules.keeps_text:
         return None

@@ -1,33 +1,21 @@
-"""A layer of the lifter: declarations, branches, jumps, and loops that do not count."""
+"""A layer of the lifter: blocks, branches, jumps, and loops that do not count."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
-from xdsl.dialects.builtin import i1, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import i1
 
 from loopwright.dialects import prog
-from loopwright.frontends.cxx.calls import parts_of_if, runs_once
+from loopwright.frontends.cxx.calls import does_nothing, parts_of_if, runs_once
 from loopwright.frontends.cxx.checks import is_check, lift_check
-from loopwright.frontends.cxx.construction import ConstructionLifter
+from loopwright.frontends.cxx.declarations import DeclarationLifter
 from loopwright.frontends.cxx.headers import Header
-from loopwright.frontends.cxx.kinds import CType, is_integer
-from loopwright.frontends.cxx.memory import Frame, Rules
+from loopwright.frontends.cxx.memory import Rules
 from loopwright.frontends.cxx.objects import (
-    Alias,
-    Bundle,
-    Cell,
     Lessons,
-    Meaning,
-    Outside,
-    Pointer,
-    Register,
-    Row,
     Unliftable,
 )
 from loopwright.frontends.cxx.switches import lift_switch
@@ -36,14 +24,12 @@ from loopwright.frontends.cxx.usage import assigned_in
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import DEEPEST_CONSTRUCT
 
-_MOST_LISTED = 64
 _DESCRIPTIONS: dict[int, str] = {
     Kind.RETURN: "a `return`",
     Kind.GOTO: "a `goto`",
     Kind.LABEL: "a label",
     Kind.TRY: "a `try` block",
 }
-_NOT_OF_THE_TYPE = re.compile(r"\b(?:const|constexpr|register)\b")
 
 
 @dataclass
@@ -54,20 +40,11 @@ class Target:
     label: str
 
 
-@dataclass(frozen=True)
-class AliasScope:
-    """An alias stands for the same thing only if what comes after `definition` changes nothing that it reads."""
-
-    declaration: Node
-    definition: prog.StatementOp
-
-
-class StatementLifter(ConstructionLifter):
+class StatementLifter(DeclarationLifter):
     def __init__(
         self, procedure: prog.ProcedureOp, function: Node, statements: Sequence[Node], rules: Rules, lessons: Lessons
     ) -> None:
         super().__init__(procedure, function, statements, rules, lessons)
-        self.aliases: list[AliasScope] = []
         self._loop: Target | None = None
         self._switch: Target | None = None
         self._labels = 0
@@ -196,10 +173,31 @@ class StatementLifter(ConstructionLifter):
             if self.is_spelling and (is_whole or is_body) and (span := node.statement_span) is not None:
                 prog.set_span(statement, span)
 
+    def declare(self, declaration: Node) -> None:
+        is_native = not self.rules.keeps_text
+        if declaration.is_expression:
+            self._expression_statement(declaration)
+        elif not (is_native and does_nothing(declaration)):
+            is_variable = declaration.kind == Kind.VARIABLE or (is_native and declaration.bindings)
+            if not is_variable or declaration.is_static_storage or declaration.has_attributes:
+                raise Unliftable(declaration, "this declaration")
+            if declaration.initializer is not None:
+                self.expand_calls(declaration.initializer)
+            self.introduce(declaration.declared, declaration.initializer, self.frame)
+            self.unpack(declaration.declared)
+
     # Control flow
 
     def _if(self, node: Node) -> None:
-        test, then, otherwise = parts_of_if(node)
+        start, *parts = node.children
+        if start.kind == Kind.DECLARATIONS and not self.rules.keeps_text and parts[0].is_expression:
+            with self.builder.scope():
+                self.statement(start)
+                self._branches(node, parts[0], parts[1], parts[2] if len(parts) > 2 else None)
+        else:
+            self._branches(node, *parts_of_if(node))
+
+    def _branches(self, node: Node, test: Node, then: Node, otherwise: Node | None) -> None:
         self.expand_calls(test)
         with self.builder.if_(lambda: self.condition(test), ["chained"] if _is_else_if(node) else []) as choice:
             with self.conditionally():
@@ -267,169 +265,6 @@ class StatementLifter(ConstructionLifter):
         target.op.set(label=target.label)
         self.builder.add(prog.JumpOp(kind, target.label))
 
-    # Declarations
-
-    def declare(self, declaration: Node) -> None:
-        if declaration.is_expression:
-            self._expression_statement(declaration)
-        elif declaration.kind != Kind.VARIABLE or declaration.is_static_storage or declaration.has_attributes:
-            raise Unliftable(declaration, "this declaration")
-        else:
-            if declaration.initializer is not None:
-                self.expand_calls(declaration.initializer)
-            self.introduce(declaration.declared, declaration.initializer, self.frame)
-
-    def introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
-        kind = declaration.type
-        if initial is not None and declaration not in self.lessons.unstable:
-            if kind.is_reference and not _is_temporary(initial):
-                return self.alias(declaration, partial(self._object, initial), frame)
-            if self._is_view(kind) and declaration not in self.lessons.in_memory:
-                return self.alias(declaration, partial(self._frozen, declaration, initial), frame)
-            is_given_number = declaration.kind == Kind.PARAMETER and is_integer(kind.content)
-            if (kind.is_pointer or is_given_number) and frame.usage.is_fixed(declaration):
-                return self.alias(declaration, lambda: self.as_type(self.value(initial), kind, initial), frame)
-        if kind.is_reference and (initial is None or not _is_temporary(initial)):
-            raise Unliftable(declaration, f"the reference `{declaration.spelling}`")
-        place = self.local(declaration, kind.referent)
-        if declaration.kind == Kind.VARIABLE:
-            frame.bindings[declaration] = place
-        if initial is not None:
-            self._initialise(place, initial, frame.usage.is_fixed(declaration))
-        frame.bindings[declaration] = place
-
-    def _is_view(self, kind: CType) -> bool:
-        """Whether it is a small class with a pointer, which only an alias lets the loop core see through."""
-        return self.is_bundle(kind) and any(each.is_pointer for each in self.part_kinds(kind))
-
-    def _frozen(self, declaration: Node, initial: Node) -> Bundle:
-        made = self.as_type(self.value(initial), declaration.type, initial)
-        assert isinstance(made, Bundle)
-        for scalar in made.scalars:
-            assert isinstance(scalar, Register)
-            scalar.block = declaration
-        return replace(made, variable=declaration)
-
-    def _object(self, initial: Node) -> Meaning:
-        meaning = self.evaluate(initial)
-        if not isinstance(meaning, Outside | Cell | Row) and not (isinstance(meaning, Bundle) and meaning.variable):
-            raise Unliftable(initial, "a reference to one of two objects")
-        return meaning
-
-    def alias(self, declaration: Node, define: Callable[[], Meaning], frame: Frame) -> None:
-        with self.builder.statement() as definition:
-            frame.bindings[declaration] = Alias(define())
-        if any(isinstance(op, prog.StoreOp) for op in prog.walk(definition)):
-            self.lessons.unstable[declaration] = "its value has side effects"
-        self.aliases.append(AliasScope(declaration, definition))
-
-    def local(self, declaration: Node, kind: CType) -> Cell | Row | Bundle:
-        if self.is_bundle(kind) and declaration not in self.lessons.in_memory:
-            return self._in_scalars(declaration, kind)
-        *rows, element = kind.levels
-        is_plain = element.scalar is not None or (element.is_record and element.is_plain_data) or self.is_bundle(kind)
-        if not is_plain or kind.is_volatile or any(row.count is None for row in rows[1:]):
-            raise Unliftable(declaration, f"a variable of type `{kind.qualified_spelling}`")
-        if kind.is_pointer and any(level.is_variable_array for level in kind.inner.levels) and declaration.initializer:
-            self._inherit_extents(kind.inner, declaration.initializer)
-
-        def bounds() -> list[prog.Operand]:
-            extents = [self.builder.constant(row.count) if row.count else self._length(declaration) for row in rows]
-            return [bound for extent in reversed(extents) for bound in (0, self.numbers.apply("sub", extent, 1))]
-
-        spelling = self.type_spelling(declaration, element) if self.rules.keeps_text else None
-        name = prog.ascii_text(declaration.spelling or "unnamed")
-        place = self.builder.variable(name, kind.content, bounds if rows else None, type_spelling=spelling)
-        if self.is_spelling and declaration.name_span is not None and isinstance(place.owner, Operation):
-            prog.set_span(place.owner, declaration.name_span)
-        return Row(place, (), kind) if rows else Cell(place, kind)
-
-    def _in_scalars(self, declaration: Node, kind: CType) -> Bundle:
-        name, places = prog.ascii_text(declaration.spelling or "unnamed"), list[SSAValue]()
-
-        def scalar(part: CType) -> Cell:
-            places.append(self.builder.variable(f"{name}.{len(places)}", part.content))
-            return Cell(places[-1], part)
-
-        bundle = self.new_bundle(kind, scalar, declaration)
-        self.bundled.update(dict.fromkeys(places, bundle))
-        return bundle
-
-    def _inherit_extents(self, row: CType, initial: Node) -> None:
-        """A pointer to rows that is given another has the same extents."""
-        source = initial.variable
-        model = source.type.inner if source is not None and not source.type.is_number else None
-        for own, known in zip(row.levels, model.levels if model else (), strict=False):
-            self.extents.setdefault(own.key, partial(self._extent_of, known, initial))
-
-    def _extent_of(self, array: CType, node: Node, builder: prog.Builder) -> SSAValue:
-        return self.extent(array, builder, node)
-
-    def _length(self, declaration: Node) -> SSAValue:
-        written = [each for each in declaration.children if each.is_expression]
-        if len(written) != len(declaration.type.levels) - 1:
-            raise Unliftable(declaration, f"a variable of type `{declaration.type.spelling}`")
-        return self.numbers.convert(self.widening.subscript(self.scalar(written[-1]), is_guarded=False), i64)
-
-    def type_spelling(self, declaration: Node, element: CType) -> str:
-        """As it is written, if that is plain; it then suits every instantiation of a template."""
-        extent, name = declaration.extent, declaration.name_span
-        written = self.unit.text.code_in(prog.Span(extent.start, name.start)) if extent and name else ""
-        words = " ".join(_NOT_OF_THE_TYPE.sub("", written).split())
-        is_plain = re.fullmatch(r"[\w:<> ]+", words) and "auto" not in words.split() and not element.is_pointer
-        is_plain = is_plain and not {"static", "extern"} & set(words.split())
-        is_only = declaration.type.is_array or not declaration.type.is_const or "const" in written
-        is_array_type = any(each.type.is_array for each in declaration.all_children if each.kind == Kind.TYPE_REFERENCE)
-        return prog.ascii_text(words if is_plain and is_only and not is_array_type else element.spelling)
-
-    def _initialise(self, place: Cell | Row | Bundle, initial: Node, is_fixed: bool) -> None:
-        bare = initial.bare
-        if (
-            bare.kind == Kind.CALL
-            and not bare.arguments
-            and bare.referenced
-            and bare.referenced.kind == Kind.CONSTRUCTOR
-        ):
-            if place.kind.levels[-1].is_plain_data and bare.extent == (bare.parent and bare.parent.name_span):
-                return
-        is_listed = place.kind.is_record and bare.kind == Kind.LIST
-        if isinstance(place, Row) or (is_listed and not self.is_bundle(place.kind)):
-            self._initialise_parts(lambda: place, place.kind, bare)
-            return
-        with self.builder.statement():
-            value = self.write(place, self.value(initial), initial)
-        if is_fixed and isinstance(place, Cell) and isinstance(value, SSAValue) and is_integer(value.type):
-            if self.ranges.is_fixed(value, or_counted=True, through=self.widening.definitions):
-                self.widening.definitions[place.place] = value
-
-    def _initialise_parts(self, part: Callable[[], Meaning], kind: CType, listed: Node | None) -> None:
-        """From braces without designators. What they leave out is zero."""
-        if kind.scalar is not None:
-            with self.builder.statement():
-                value = self.builder.constant(0, kind.scalar) if listed is None else self.scalar(listed)
-                self.write(part(), value, listed or self.frame.function)
-            return
-        node = listed or self.frame.function
-        fields = self.unit.fields_of(kind) if kind.is_record else []
-        count = len(fields) if kind.is_record else kind.count
-        is_braced = listed is None or listed.kind == Kind.LIST
-        if not is_braced or count is None or (kind.size or 0) > _MOST_LISTED * prog.WORD or not kind.is_plain_data:
-            raise Unliftable(node, "this initialiser")
-        if kind.is_record and self.unit.bases_of(kind):
-            raise Unliftable(node, "this initialiser")
-        items = [each.bare if each.bare.kind == Kind.LIST else each for each in listed.children] if listed else []
-
-        def item(index: int) -> Meaning:
-            if fields:
-                return self.member(part(), fields[index], node)
-            pointer = self.read(part(), node)
-            assert isinstance(pointer, Pointer)
-            return self.dereference(self.advanced(pointer, self.builder.constant(index), node), node)
-
-        for index in range(count):
-            inner = fields[index].type if fields else kind.inner
-            self._initialise_parts(partial(item, index), inner, items[index] if index < len(items) else None)
-
 
 class _Through(Target):
     """A branch that runs to the end of a loop's body."""
@@ -442,16 +277,6 @@ class _Through(Target):
 def _is_else_if(node: Node) -> bool:
     outer = node.parent
     return node.kind == Kind.IF and outer is not None and outer.kind == Kind.IF and node is not outer.children[1]
-
-
-def _is_temporary(initial: Node) -> bool:
-    """Whether a reference that is given this expression gets an object of its own."""
-    bare = initial.bare
-    if bare.type.key != initial.type.key:
-        return not initial.type.is_record
-    if bare.kind == Kind.CALL:
-        return bare.referenced is None or not bare.referenced.result_type.is_reference
-    return bare.kind in (Kind.INTEGER, Kind.REAL) or bare.is_binary("+", "-", "*", "/") or bare.is_unary("-")
 
 
 def jumps_out(statement: Node) -> Iterator[Node]:

@@ -18,13 +18,13 @@ from loopwright.frontends.cxx.overlap import Test
 from loopwright.frontends.cxx.tree import Node
 
 if TYPE_CHECKING:
-    from loopwright.frontends.cxx.calls import CallLifter
+    from loopwright.frontends.cxx.containers import ContainerLifter
 
 _WORDS = 3
 
 
 class Swaps:
-    def __init__(self, lifter: CallLifter) -> None:
+    def __init__(self, lifter: ContainerLifter) -> None:
         self.lifter, self.interface, self.vectors = lifter, lifter.interface, lifter.lessons.swapped
         self._handles: dict[object, SSAValue] = {}
 

@@ -28,6 +28,7 @@ class Kind(IntEnum):
     FUNCTION = 8
     VARIABLE = 9
     PARAMETER = 10
+    TYPEDEF = 20
     METHOD = 21
     NAMESPACE = 22
     LINKAGE = 23
@@ -40,6 +41,10 @@ class Kind(IntEnum):
     FUNCTION_TEMPLATE = 30
     CLASS_TEMPLATE = 31
     PARTIAL_SPECIALIZATION = 32
+    NAMESPACE_ALIAS = 33
+    USING_NAMESPACE = 34
+    USING = 35
+    TYPE_ALIAS = 36
     TYPE_REFERENCE = 43
     MEMBER_REFERENCE = 47
     OTHER_EXPRESSION = 100
@@ -96,6 +101,7 @@ class Kind(IntEnum):
     EMPTY = 230
     DECLARATIONS = 231
     FILE = 350
+    STATIC_ASSERT = 602
     FRIEND = 603
 
 
@@ -264,6 +270,12 @@ class Node:
         named = bare.referenced if bare.kind == Kind.NAME else None
         return named if named is not None and named.kind in VARIABLES else None
 
+    @property
+    def bindings(self) -> list[Node]:
+        """The names that it declares, if it is a structured binding."""
+        is_one = self.kind == Kind.OTHER_DECLARATION and self.spelling.startswith("[")
+        return [each.declared for each in self.children if each.kind == Kind.OTHER_DECLARATION] if is_one else []
+
     @cached_property
     def definition(self) -> Node | None:
         return self._related(clang.getCursorDefinition(self.cursor))
@@ -276,6 +288,13 @@ class Node:
     def template(self) -> Node | None:
         """What it is an instantiation of."""
         return self._related(clang.getSpecializedCursorTemplate(self.cursor))
+
+    @property
+    def is_templated(self) -> bool:
+        """Whether it is a template, or is declared in one."""
+        if self.kind in (Kind.FUNCTION_TEMPLATE, Kind.CLASS_TEMPLATE, Kind.PARTIAL_SPECIALIZATION):
+            return True
+        return self.kind != Kind.FILE and self.scope is not None and self.scope.is_templated
 
     @cached_property
     def qualified_name(self) -> str:
@@ -305,6 +324,10 @@ class Node:
         return int(clang.Cursor_getOffsetOfField(self.cursor)) // 8
 
     @property
+    def is_bit_field(self) -> bool:
+        return bool(clang.Cursor_isBitField(self.cursor))
+
+    @property
     def has_attributes(self) -> bool:
         return any(each.kind in _ATTRIBUTES for each in self.all_children)
 
@@ -332,6 +355,10 @@ class Node:
     @property
     def is_method(self) -> bool:
         return self.kind in (Kind.METHOD, Kind.CONVERSION) and not clang.CXXMethod_isStatic(self.cursor)
+
+    @property
+    def is_allocator(self) -> bool:
+        return self.is_from_system and self.spelling in ("malloc", "calloc", "aligned_alloc")
 
     @cached_property
     def is_from_system(self) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
+from typing import TypeVar
 
 from loopwright.dialects.prog import Span
 from loopwright.frontends.cxx import libclang
@@ -26,6 +27,8 @@ from loopwright.support.source import SourceFile
 
 _KEEP_PREPROCESSING_RECORD, _KEEP_GOING = 0x1, 0x200
 _ERROR, _FATAL = 3, 4
+
+Subject = TypeVar("Subject", CType, Node)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Unit:
         self._declarations: dict[tuple[int, int], Node] = {}
         self._types: dict[tuple[int, bool], CType] = {}
         self._usages: dict[Node, Usage] = {}
-        self._answers: dict[tuple[object, CType], bool] = {}
+        self._answers: dict[tuple[object, object], bool] = {}
         self._hidden = hidden
         self._flags = [os.fsencode(each) for each in (*arguments, "-resource-dir", str(libclang.RESOURCE_FOLDER))]
         content = self._hide(hidden)
@@ -145,10 +148,13 @@ class Unit:
             self._usages[function] = Usage(function)
         return self._usages[function]
 
-    def remembered(self, test: Callable[[CType, Unit], bool], kind: CType) -> bool:
-        if (test, kind) not in self._answers:
-            self._answers[test, kind] = test(kind, self)
-        return self._answers[test, kind]
+    def remembered(self, test: Callable[[Subject, Unit], bool], subject: Subject) -> bool:
+        """A question that leads back to itself is answered with no."""
+        key = test, subject.key if isinstance(subject, CType) else subject
+        if key not in self._answers:
+            self._answers[key] = False
+            self._answers[key] = test(subject, self)
+        return self._answers[key]
 
     def record_of(self, kind: CType) -> Node:
         return self.declaration(clang.getTypeDeclaration(kind.handle))
@@ -182,15 +188,20 @@ class Unit:
         path = text_of(clang.getFileName(file))
         return next((each.content[start:end] for each in self.headers if each.path == path), b"")
 
+    def mentions(self, word: bytes) -> bool:
+        """Whether the file or one of the user's headers does."""
+        return any(word in each.content for each in (self.text.file, *self.headers))
+
     # What the preprocessor and the parser found
 
     @cached_property
     def pragma_macros(self) -> re.Pattern[bytes] | None:
         """Finds the macros that may expand to a pragma, which the tree does not show."""
-        files = [self.text.file, *self.headers]
-        if not any(b"_Pragma" in each.content for each in files):
+        if not self.mentions(b"_Pragma"):
             return None
-        lines = (line for file in files for line in Text(file).lines if line.keyword == "define")
+        lines = (
+            line for file in (self.text.file, *self.headers) for line in Text(file).lines if line.keyword == "define"
+        )
         bodies = [words for line in lines if (words := re.findall(r"\w+", line.text))]
         names = {"_Pragma"}
         while more := {name for name, *body in bodies if name not in names and not names.isdisjoint(body)}:

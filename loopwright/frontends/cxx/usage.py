@@ -37,6 +37,8 @@ class Usage:
         """Pointers whose value is used for more than a subscript."""
         self.names: Counter[str] = Counter()
         self.declared: set[Node] = set()
+        self.unpacked: set[Node] = set()
+        """The names of its structured bindings, unless they may be bit-fields."""
         self._reads: dict[Node, list[_Read]] = defaultdict(list)
         self._ranges: dict[Node, range] = {}
         self._labels: list[int] = []
@@ -98,7 +100,7 @@ class Usage:
         else:
             for child in node.children:
                 self._visit(child)
-        if node.kind in VARIABLES:
+        if node.kind in VARIABLES or node.bindings:
             self._declare(node.declared)
         self._ranges[node] = range(start, self._count + 1)
 
@@ -135,6 +137,11 @@ class Usage:
         if variable not in self.declared:
             self.names[variable.spelling] += 1
         self.declared.add(variable)
+        if variable.bindings:
+            kind = variable.type.referent
+            fields = variable.unit.fields_of(kind) if kind.is_record else []
+            self.unpacked.update([] if any(each.is_bit_field for each in fields) else variable.bindings)
+            self.names.update(each.spelling for each in variable.bindings)
         if variable.has_attributes:
             self.escaped.add(variable)
         self._assigned[variable] = self._count
@@ -167,7 +174,7 @@ class Usage:
 def assigned_in(node: Node) -> Iterator[Node]:
     """The variables that are assigned or declared in it."""
     for each in node.walk():
-        if each.kind == Kind.VARIABLE:
+        if each.kind == Kind.VARIABLE or each.bindings:
             yield each.declared
         elif each.kind == Kind.UPDATE or each.is_binary("=") or each.is_unary(*STEPS):
             yield from filter(None, [each.children[0].variable])

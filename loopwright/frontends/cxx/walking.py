@@ -2,25 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.headers import header_of
-from loopwright.frontends.cxx.kinds import CType
-from loopwright.frontends.cxx.loops import LoopLifter
-from loopwright.frontends.cxx.memory import Frame
-from loopwright.frontends.cxx.objects import Bundle, Meaning, Outside, Pointer, Row, Unliftable, Value, Walker
-from loopwright.frontends.cxx.statements import continues_in
-from loopwright.frontends.cxx.tree import STEPS, Kind, Node
+from loopwright.frontends.cxx.memory import is_same_start
+from loopwright.frontends.cxx.objects import (
+    Alias,
+    Bundle,
+    Frame,
+    Meaning,
+    Outside,
+    Pointer,
+    Register,
+    Row,
+    Unliftable,
+    Value,
+    Walker,
+)
+from loopwright.frontends.cxx.range_loops import RangeLifter
+from loopwright.frontends.cxx.statements import continues_in, jumps_out
+from loopwright.frontends.cxx.tree import CASTS, STEPS, Kind, Node
 from loopwright.frontends.cxx.usage import assigned_in
 
-_ITERATOR = "__gnu_cxx::__normal_iterator"
 
-
-class WalkingLifter(LoopLifter):
+class WalkingLifter(RangeLifter):
     def read(self, meaning: Meaning, node: Node, is_spelled: bool = False) -> Value:
         if isinstance(meaning, Walker):
             return Pointer(meaning.start, meaning.kind.inner, self.builder.load(meaning.place))
@@ -29,10 +40,10 @@ class WalkingLifter(LoopLifter):
     def write(self, meaning: Meaning, value: Value, node: Node) -> Value:
         if not isinstance(meaning, Walker):
             return super().write(meaning, value, node)
-        if not isinstance(value, Pointer) or not _is_same_start(value.start, meaning.start):
+        if not isinstance(value, Pointer) or not is_same_start(value.start, meaning.start):
             raise self._no_walker(meaning, node)
         self.stores += 1
-        self.builder.store(self._offset_of(value), meaning.place)
+        self.builder.store(self.offset_of(value), meaning.place)
         return value
 
     def place_of(self, meaning: Meaning, node: Node) -> SSAValue:
@@ -44,25 +55,12 @@ class WalkingLifter(LoopLifter):
         self.lessons.in_memory.add(walker.variable)
         return Unliftable(node, "a pointer that moves to another array")
 
-    def _offset_of(self, pointer: Pointer) -> SSAValue:
-        return self.builder.constant(0) if pointer.offset is None else self.numbers.convert(pointer.offset, i64)
-
     # Variables
 
     def _may_walk(self, variable: Node, frame: Frame) -> bool:
         is_pointer = variable.type.is_pointer and not variable.type.is_volatile and frame.usage.is_private(variable)
-        is_iterator = self.is_bundle(variable.type) and self._is_iterator(variable.type)
+        is_iterator = self.is_iterator(variable.type)
         return not self.rules.keeps_text and (is_pointer or is_iterator) and variable not in self.lessons.in_memory
-
-    def _is_iterator(self, kind: CType) -> bool:
-        return kind.is_record and self.unit.record_of(kind).qualified_name == _ITERATOR
-
-    def _pointer(self, node: Node) -> Pointer | None:
-        value = self.value(node)
-        value = (
-            self.read(value.parts[0], node) if isinstance(value, Bundle) and self._is_iterator(value.kind) else value
-        )
-        return value if isinstance(value, Pointer) else None
 
     def _bind_walker(self, variable: Node, start: Pointer | None, place: SSAValue, frame: Frame) -> Walker:
         is_iterator = variable.type.is_record
@@ -82,7 +80,7 @@ class WalkingLifter(LoopLifter):
     def _start_walking(self, variable: Node, initial: Node | Outside, frame: Frame) -> None:
         place = self.builder.variable(prog.ascii_text(f"{variable.spelling}.index"), i64)
         with self.builder.statement():
-            start = Pointer(initial, initial.kind.inner) if isinstance(initial, Outside) else self._pointer(initial)
+            start = Pointer(initial, initial.kind.inner) if isinstance(initial, Outside) else self.pointer_in(initial)
             walker = self._bind_walker(variable, start, place, frame)
             assert start is not None
             self.write(walker, start, variable)
@@ -101,8 +99,11 @@ class WalkingLifter(LoopLifter):
                     self._start_walking(variable, outside, self.frame)
 
     def introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
-        walks = declaration.type.is_record or declaration in frame.usage.stepped
-        if initial is not None and walks and self._may_walk(declaration, frame):
+        is_steady, kind = declaration not in self.lessons.unstable, declaration.type
+        walks = not is_steady if kind.is_record else declaration in frame.usage.stepped
+        if initial is not None and is_steady and kind.is_pointer and _only_marches(declaration, frame):
+            self.alias(declaration, lambda: self.as_type(self.value(initial), kind, initial), frame)
+        elif initial is not None and walks and self._may_walk(declaration, frame):
             self._start_walking(declaration, initial, frame)
         else:
             super().introduce(declaration, initial, frame)
@@ -125,8 +126,47 @@ class WalkingLifter(LoopLifter):
     # Loops
 
     def for_loop(self, node: Node) -> None:
-        if node.kind != Kind.FOR or node in self.lessons.unstable or not self._pointer_loop(node):
+        if (
+            node.kind != Kind.FOR
+            or node in self.lessons.unstable
+            or not (self._march(node) or self._pointer_loop(node))
+        ):
             super().for_loop(node)
+
+    def _march(self, node: Node) -> bool:
+        """`for (; first != last; ++first, ++out)`, in which an inlined function steps what it was given."""
+        variables = _marchers(node, self.frame.function) if self.frame.depth else []
+        starts = {k: alias.meaning for k in variables if isinstance(alias := self.frame.bindings.get(k), Alias)}
+        are_pointers = (self.is_iterator(each.type) or isinstance(start, Pointer) for each, start in starts.items())
+        if not variables or len(starts) != len(variables) or not all(are_pointers):
+            return False
+        header = header_of(node)
+        assert header.test is not None
+
+        def count() -> SSAValue:
+            stores = self.stores
+            first, end = map(self.pointer_in, _operation(header.test or node)[1])
+            if first is None or end is None or first.pointee.key != end.pointee.key or self.stores != stores:
+                raise Unliftable(node, "this loop")
+            return self.distance(first, end, node)
+
+        def move_all(steps: Callable[[], SSAValue]) -> None:
+            with self.defining(node):
+                moved = {k: self._moved(self.copied(start), steps(), k) for k, start in starts.items()}
+            self.frame.bindings.update((variable, Alias(meaning)) for variable, meaning in moved.items())
+
+        with self.counting(node, variables[0], count) as counter:
+            move_all(partial(self.builder.load, counter))
+            self.body(header.body)
+        self.frame.bindings.update((variable, Alias(start)) for variable, start in starts.items())
+        move_all(lambda: self.numbers.apply("max", count(), 0))
+        return True
+
+    def _moved(self, start: Meaning, steps: SSAValue, variable: Node) -> Meaning:
+        if not isinstance(start, Bundle):
+            return self.advanced(self.read(start, variable), steps, variable)
+        pointer = self.advanced(self.read(start.parts[0], variable), steps, variable)
+        return replace(start, parts=(Register(start.parts[0].kind, pointer, variable),))
 
     def _pointer_loop(self, node: Node) -> bool:
         """`for (T *p = first; p != end; ++p)`, and the same with an iterator."""
@@ -156,22 +196,42 @@ class WalkingLifter(LoopLifter):
         counter, stores = self.new_counter(variable, i64, "_index"), self.stores
 
         def bounds() -> list[prog.Operand]:
-            first, end = self._pointer(initial), self._pointer(limit)
+            first, end = self.pointer_in(initial), self.pointer_in(limit)
             walker = self._bind_walker(variable, first, counter, self.frame)
             if first is None or end is None or end.pointee.key != first.pointee.key or self.stores != stores:
                 raise self._no_walker(walker, node)
-            if _is_same_start(first.start, end.start):
-                past = self._offset_of(end)
-            else:
-                ends = (self.number(each, i64, node) for each in (end, Pointer(first.start, first.pointee)))
-                past = self.numbers.apply("div", self.numbers.apply("sub", *ends), self.size_of(first.pointee, node))
-            return [self._offset_of(first), self.numbers.apply("sub", past, 1), 1]
+            past = self.distance(Pointer(first.start, first.pointee), end, node)
+            return [self.offset_of(first), self.numbers.apply("sub", past, 1), 1]
 
         with self.builder.loop(counter, bounds) as loop, self.looping(loop):
             self.loops[loop] = node
             self.body(body[0])
             for advance in body[1:]:
                 self.declare(advance)
+
+
+def _marchers(loop: Node, function: Node) -> list[Node]:
+    """The variables that a loop at the top of a function steps by one, until the first of them reaches an end."""
+    header = header_of(loop) if loop.kind == Kind.FOR and loop.parent is function.body else None
+    if header is None or header.start or not header.test or not header.advance:
+        return []
+    parts = (each.bare for each in header.advance.joined_by(","))
+    steps = [_operation(each.children[-1] if each.kind in CASTS and each.type.is_void else each) for each in parts]
+    variables = [operands[0].variable if step in ("++", "x++") else None for step, operands in steps]
+    test, operands = _operation(header.test)
+    if test not in ("!=", "<") or None in variables or len(set(variables)) != len(variables):
+        return []
+    if operands[0].variable not in variables or any(each.variable in variables for each in operands[1].walk()):
+        return []
+    return [] if any(each.kind == Kind.BREAK for each in jumps_out(header.body)) else list(filter(None, variables))
+
+
+def _only_marches(pointer: Node, frame: Frame) -> bool:
+    body = frame.function.body
+    if not frame.depth or body is None or not frame.usage.is_private(pointer):
+        return False
+    changes = sum(each is pointer for each in assigned_in(body)) - (pointer.kind == Kind.VARIABLE)
+    return changes == sum(pointer in _marchers(loop, frame.function) for loop in body.children) > 0
 
 
 def _nodes(statements: Sequence[Node]) -> list[Node]:
@@ -192,10 +252,3 @@ def _operation(node: Node) -> tuple[str, list[Node]]:
     if node.kind == Kind.CALL and node.referenced is not None and node.referenced.is_from_system:
         return node.spelling.removeprefix("operator") if node.arguments else "", node.arguments
     return node.operator, node.children
-
-
-def _is_same_start(one: object, other: object) -> bool:
-    if isinstance(one, Outside) and isinstance(other, Outside):
-        return one.key == other.key
-    is_whole = isinstance(one, Row) and isinstance(other, Row) and not one.subscripts and not other.subscripts
-    return is_whole and isinstance(one, Row) and isinstance(other, Row) and one.base is other.base

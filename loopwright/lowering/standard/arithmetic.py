@@ -37,7 +37,7 @@ _ON_UNSIGNED = {
 _ON_REAL = {
     **{"add": "arith.addf", "sub": "arith.subf", "mul": "arith.mulf", "div": "arith.divf", "neg": "arith.negf"},
     **{"min": "arith.minnumf", "max": "arith.maxnumf", "abs": "math.absf"},
-    **{name: f"math.{name}" for name in ("sqrt", "floor", "ceil", "trunc", "round", "fma", "copysign")},
+    **{name: f"math.{name}" for name in ("sqrt", "floor", "ceil", "trunc", "round", "roundeven", "fma", "copysign")},
 }
 
 

@@ -17,7 +17,7 @@ OPERATORS = {
 }
 REPEATS_OPERANDS = frozenset(["min", "max", "floordiv", "mod"])
 _LOGICAL = {"and": "&&", "or": "||", "xor": "!="}
-_LIBRARY_NAMES = {"abs": "fabs", "rem": "fmod", "conjugate": "onj"}
+_LIBRARY_NAMES = {"abs": "fabs", "rem": "fmod", "conjugate": "onj", "roundeven": "rint"}
 _BIT_COUNTS = {"popcount": "popcount", "leading_zeros": "clz", "trailing_zeros": "ctz"}
 Namer = Callable[[Attribute], str]
 
