@@ -22,7 +22,7 @@ from loopwright.driver.cxx_database import files_in as files_in
 from loopwright.driver.cxx_database import request_for
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.request import Compiled, Request
-from loopwright.frontends.cxx.joining import joined
+from loopwright.frontends.cxx.joining import headers_of, joined
 from loopwright.support.diagnostics import NotCovered, render
 from loopwright.support.files import write_whole
 from loopwright.support.identity import identity_defines
@@ -33,6 +33,11 @@ from loopwright.targets.cxx.nests import OWN_OPENMP, Rewriting, by_span
 from loopwright.targets.cxx.timing import with_timing
 
 _SELF_CONTAINED = frozenset(["-lm", "-lstdc++", "-lpthread", "-pthread", "-lgomp", "-fopenmp", "-static"])
+_ERRNO = re.compile(rb"\b(?:errno|perror|math_errhandling)\b|%m")
+_MAIN = re.compile(rb"\bint\s+main\s*\(")
+_KEEPING_MEMORY = """extern void loopwright_keep_memory(void) __asm__("lw_memory_keep_freed");
+__attribute__((__constructor__)) static void loopwright_start(void) { loopwright_keep_memory(); }
+"""
 _USERS_OPENMP = re.compile(rb'(^[ \t]*#[ \t]*pragma[ \t]+|\b_Pragma\s*\(\s*"\s*)omp\b', re.MULTILINE)
 
 
@@ -98,6 +103,10 @@ class _FileBuild:
         file = SourceFile.read(path)
         file, self.headers = joined(file, request.reading) if may_join else (file, [])
         module = lifted(file, request)
+        included = headers_of(file, request.reading)
+        self.may_read_errno = included is None or any(
+            _ERRNO.search(f.content) for f in (file, *(h.file for h in included))
+        )
         self.compiler = "CXX" if prog.sources_of(module)[0].has(cxx.CPLUSPLUS) else "CC"
         rewriting = Rewriting(module, keeps_lines=True)
         nests = [] if request.settings.output == "source" else _native_nests(module)
@@ -122,15 +131,19 @@ class _FileBuild:
             macros, edits = with_timing(rewriting, macros, edits)
         text = rewriting.text(edits)
         flags: list[str | Path] = ["-fopenmp"] if settings.openmp else []
+        if settings.auto and settings.fp_model != "strict" and not self.may_read_errno:
+            flags.append("-fno-math-errno")
+        keeps_memory = settings.auto and self.request.product == "executable" and _MAIN.search(file.content)
+        macros += _KEEPING_MEMORY if keeps_memory else ""
+        copy, header = self.folder / "source" / self.path.name, self.folder / "calls.h"
+        write_whole(header, os.fsencode(macros))
         if text == file.content:
-            return self.path, flags
+            return self.path, [*flags, *(["-include", header] if keeps_memory else [])]
         if not settings.openmp and OWN_OPENMP.encode() in text:
             # The user's own OpenMP lines must stay as idle as they were.
             text = _USERS_OPENMP.sub(rb"\1idle_omp", text)
             flags += ["-fopenmp", "-U_OPENMP", "-Wno-unknown-pragmas"]
         # Alone in its folder, so that it hides nothing that it includes.
-        copy, header = self.folder / "source" / self.path.name, self.folder / "calls.h"
-        write_whole(header, os.fsencode(macros))
         write_whole(copy, f"{line_mark(file, 0)}\n".encode() + text.removeprefix(BOM_UTF8), make_folder=True)
         return copy, [*flags, "-include", header, "-iquote", self.path.parent]
 
@@ -190,7 +203,9 @@ def _scheduled(nests: Sequence[prog.ProcedureOp], module: ModuleOp, request: Req
 
 def _gains(nest: prog.ProcedureOp) -> bool:
     loops = (op for op in prog.statements_in(nest) if isinstance(op, prog.LoopOp))
-    return nest.has(cxx.DIRECTED) or any(op.width or ((op.has("transformed") or op.has("parallel")) and not _is_mere_slice(op)) for op in loops)
+    return nest.has(cxx.DIRECTED) or any(
+        op.width or ((op.has("transformed") or op.has("parallel")) and not _is_mere_slice(op)) for op in loops
+    )
 
 
 def _is_mere_slice(loop: prog.LoopOp) -> bool:

@@ -44,6 +44,7 @@ CLASSES = SMALL_CLASSES + 38 * CLASSES_PER_DOUBLING
 KEPT_BY_A_THREAD = 4 << 20
 ALWAYS_KEPT = 32 << 20
 PAGE, HUGE_PAGE = 4096, 2 << 20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 UNDECIDED, POOLED, SYSTEM = range(3)
 
 
@@ -305,3 +306,12 @@ def _trim(most_bytes: int) -> None:
             shared.first[size_class] = block.next
             shared.kept_bytes -= _size_of(size_class)
             _give_back(address_of(block))
+
+
+def keep_freed() -> None:
+    """For C that calls `malloc` itself, and would otherwise fault its arrays' pages in again at each time step."""
+    if not (
+        libc.getenv("MALLOC_TRIM_THRESHOLD_") or libc.getenv("MALLOC_MMAP_THRESHOLD_") or libc.getenv("GLIBC_TUNABLES")
+    ):
+        libc.mallopt(M_MMAP_THRESHOLD, ALWAYS_KEPT)
+        libc.mallopt(M_TRIM_THRESHOLD, 8 * ALWAYS_KEPT)

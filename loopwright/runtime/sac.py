@@ -22,8 +22,6 @@ from loopwright.runtime import control, libc, memory
 
 RLIMIT_STACK, DEEPEST_STACK = 3, 120 << 20
 """Linux leaves at least 128 MiB free below the stack."""
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-LARGEST_KEPT = 32 << 20
 LONGEST_COMMAND_LINE = 1 << 17
 GENERATOR_MODULUS = 1 << 46
 SPARE_STACK = 2 << 20
@@ -74,10 +72,6 @@ def strlen(text: str) -> int: ...
 
 @external
 def strdup(text: Pointer[U8]) -> Pointer[U8]: ...
-
-
-@external
-def mallopt(parameter: I32, value: I32) -> I32: ...
 
 
 @external
@@ -156,9 +150,7 @@ def is_stack_low() -> I32:
 def start(uses_malloc: int) -> None:
     """Takes `-mt N` out of the arguments."""
     if uses_malloc:
-        # Or each time step of translated C would fault the pages of its arrays in again.
-        mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT)
-        mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_KEPT)
+        memory.keep_freed()
     values, kept, position = control.arguments, 0, 0
     while position < control.argument_count:
         if position and position + 1 < control.argument_count and not strcmp(values[position], "-mt"):

@@ -8,7 +8,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.flags import is_cplusplus
-from loopwright.frontends.cxx.macros import check_macros
+from loopwright.frontends.cxx.growth import check_macros, may_explode
+from loopwright.frontends.cxx.joining import headers_of
 from loopwright.frontends.cxx.pragmas import Role, hides_directive, pragmas_in
 from loopwright.frontends.cxx.text import Text
 from loopwright.support.settings import Reading, Settings
@@ -28,9 +29,10 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
             builder.add(prog.RemarkOp("warning", "a loop directive in a macro is not followed"))
     may_loop = re.search(rb"\b(?:for|for_each|transform|accumulate|generate)\b", file.content) is not None
     if (settings.auto and may_loop) or settings.profile or any(each.role is Role.DIRECTIVE for each in pragmas):
-        check_macros(text)
+        headers = headers_of(file, reading)
+        check_macros(text, headers or ())
         # Loading libclang takes longer than all else that most files need.
         from loopwright.frontends.cxx.reader import Reader
 
-        Reader(builder, text, pragmas, settings, reading).read()
+        Reader(builder, text, pragmas, settings, reading, headers is None or may_explode([*headers, text])).read()
     return module

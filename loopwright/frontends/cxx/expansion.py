@@ -13,6 +13,7 @@ from loopwright.frontends.cxx.calls import is_constant
 from loopwright.frontends.cxx.checks import is_check
 from loopwright.frontends.cxx.declarations import AliasScope
 from loopwright.frontends.cxx.headers import counter_of
+from loopwright.frontends.cxx.libclang import clang
 from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Frame, Outside, Unliftable
 from loopwright.frontends.cxx.statements import Target
 from loopwright.frontends.cxx.tree import FUNCTIONS, LOOPS, Kind, Node
@@ -170,6 +171,8 @@ def needs_statements(function: Node | None) -> bool:
         return True
     function = function and function.definition
     if function is None or function.body is None or function.is_from_system:
+        return False
+    if clang.CXXMethod_isDefaulted(function.cursor):
         return False
     return function.unit.remembered(_has_statements, function)
 

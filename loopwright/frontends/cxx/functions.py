@@ -101,6 +101,8 @@ class Function:
         return f"__is_same({name}, {kind.qualified_spelling})" if kind and self._may_name(kind) else None
 
     def _may_name(self, kind: CType) -> bool:
+        if kind.has_long_name:
+            return False
         if kind.is_pointer or kind.is_reference or kind.is_array:
             return self._may_name(kind.inner)
         if not kind.is_record:

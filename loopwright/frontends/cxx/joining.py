@@ -26,16 +26,26 @@ class _CannotJoin(Exception):
 
 def joined(file: SourceFile, reading: Reading) -> tuple[SourceFile, list[Path]]:
     """With the headers that were read. The file stays as it is unless one of them has a loop."""
-    if any(map(_ODD_FLAG.fullmatch, reading.host_flags)):
+    content, headers = _with_headers(file, reading) or (b"", [])
+    if not any(re.search(rb"\bfor\b", each.code) for each in headers):
         return file, []
+    return JoinedFile(file.path, content), [Path(each.file.path) for each in headers]
+
+
+def headers_of(file: SourceFile, reading: Reading) -> list[Text] | None:
+    """The user's own that a file may include. None if only the preprocessor can tell."""
+    found = (b"", []) if isinstance(file, JoinedFile) else _with_headers(file, reading)
+    return found and found[1]
+
+
+def _with_headers(file: SourceFile, reading: Reading) -> tuple[bytes, list[Text]] | None:
+    if any(map(_ODD_FLAG.fullmatch, reading.host_flags)):
+        return None
     joiner = _Joiner(file, reading)
     try:
-        content = b"".join(joiner.pieces(file, "", ()))
+        return b"".join(joiner.pieces(file, "", ())), list(joiner.headers.values())
     except (_CannotJoin, OSError):
-        return file, []
-    if not any(re.search(rb"\bfor\b", each.code) for each in joiner.headers.values()):
-        return file, []
-    return JoinedFile(file.path, content), [Path(each.file.path) for each in joiner.headers.values()]
+        return None
 
 
 class _Joiner:

@@ -35,6 +35,7 @@ class _Form(IntEnum):
 _UNSIGNED, _SIGNED = range(4, 12), range(13, 20)
 _OTHER_NUMBERS = (12, 20, 23, 30, 31, 32, 39, 100, 113, 176)
 _QUALIFIER_BITS = 15
+_MOST_PARTS_OF_A_NAME = 500
 
 
 class CType:
@@ -129,11 +130,29 @@ class CType:
 
     @cached_property
     def spelling(self) -> str:
-        return text_of(clang.getTypeSpelling(clang.getUnqualifiedType(self.handle))) if self.handle.kind else ""
+        return self._spelled(clang.getUnqualifiedType(self.handle))
 
     @property
     def qualified_spelling(self) -> str:
-        return text_of(clang.getTypeSpelling(self.handle))
+        return self._spelled(self.handle)
+
+    def _spelled(self, handle: libclang.Type) -> str:
+        """A type's text may double with each template that it is passed through."""
+        if self.has_long_name:
+            return f"(long type {self.key})"
+        return text_of(clang.getTypeSpelling(handle)) if handle.kind else ""
+
+    @cached_property
+    def has_long_name(self) -> bool:
+        parts: list[CType] = [self]
+        for part in parts:
+            if len(parts) > _MOST_PARTS_OF_A_NAME:
+                return True
+            if part.is_pointer or part.is_array or part.is_reference:
+                parts.append(part.inner)
+            elif part.is_record:
+                parts += map(part.template_argument, range(clang.Type_getNumTemplateArguments(part.handle)))
+        return False
 
     def template_argument(self, index: int) -> CType:
         return CType(clang.Type_getTemplateArgumentAsType(self.handle, index))

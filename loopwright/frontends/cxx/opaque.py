@@ -15,6 +15,7 @@ from loopwright.frontends.cxx.loops import LoopLifter
 from loopwright.frontends.cxx.objects import AddressOf, Alias, Cell, Meaning, Outside, Pointer, Row, Unliftable
 from loopwright.frontends.cxx.statements import jumps_out
 from loopwright.frontends.cxx.tree import FUNCTIONS, STEPS, Kind, Node
+from loopwright.frontends.cxx.unit import Unit
 
 _UNKNOWN: dict[int, str] = {
     Kind.NEW: "`new`",
@@ -24,7 +25,6 @@ _UNKNOWN: dict[int, str] = {
     Kind.RANGE_FOR: "a loop over a range",
 }
 _JUMPS = (Kind.RETURN, Kind.GOTO, Kind.INDIRECT_GOTO, Kind.THROW)
-_DEEPEST_CALL = 8
 
 
 class Description:
@@ -163,7 +163,7 @@ class Description:
             for operand, _ in operands:
                 self._visit_printed(operand, call)
             return
-        if callee is None or not _keeps_to_its_arguments(callee, _DEEPEST_CALL):
+        if callee is None or not callee.unit.remembered(_keeps_to_its_arguments, callee):
             self._effect("unknown", f"a call of `{call.spelling}`" if callee else "a call through a pointer")
         for operand, mode in operands:
             self._visit(operand, mode)
@@ -214,12 +214,14 @@ def _is_simple(variable: Node) -> bool:
 def _is_flat(node: Node, kind: CType) -> bool:
     """Whether it holds only numbers."""
     element = kind.levels[-1]
-    if not element.is_record:
-        return element.is_number
-    return all(_is_flat(node, each.type) for each in (*node.unit.fields_of(element), *node.unit.bases_of(element)))
+    return node.unit.remembered(_has_flat_parts, element) if element.is_record else element.is_number
 
 
-def _keeps_to_its_arguments(function: Node, depth: int) -> bool:
+def _has_flat_parts(record: CType, unit: Unit) -> bool:
+    return all(_is_flat(each, each.type) for each in (*unit.fields_of(record), *unit.bases_of(record)))
+
+
+def _keeps_to_its_arguments(function: Node, unit: Unit) -> bool:
     """Whether all that it touches is numbers and records of numbers that it is given, as with `std::complex`."""
     name = library.library_name(function)
     if name is not None and library.is_arithmetic(name):
@@ -230,8 +232,8 @@ def _keeps_to_its_arguments(function: Node, depth: int) -> bool:
     if not all(_is_flat(function, each) for each in given) or clang.CXXMethod_isVirtual(function.cursor):
         return False
     definition = function.definition
-    if definition is None or definition.body is None or not depth:
-        return bool(depth and clang.CXXMethod_isDefaulted(function.cursor))
+    if definition is None or definition.body is None:
+        return bool(clang.CXXMethod_isDefaulted(function.cursor))
     for node in definition.walk():
         callee = node.referenced if node.kind == Kind.CALL else None
         if node.kind in (*_UNKNOWN, Kind.THROW, Kind.REINTERPRET_CAST) or (
@@ -241,7 +243,7 @@ def _keeps_to_its_arguments(function: Node, depth: int) -> bool:
         if (
             node.kind == Kind.CALL
             and node.children
-            and (callee is None or not _keeps_to_its_arguments(callee, depth - 1))
+            and (callee is None or not unit.remembered(_keeps_to_its_arguments, callee))
         ):
             return False
         variable = node.referenced if node.kind in (Kind.NAME, Kind.MEMBER) else None

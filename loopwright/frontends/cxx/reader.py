@@ -19,7 +19,7 @@ from loopwright.frontends.cxx.provenance import Provenance
 from loopwright.frontends.cxx.selection import Selection
 from loopwright.frontends.cxx.text import Text
 from loopwright.frontends.cxx.timing import timed_spans
-from loopwright.frontends.cxx.tree import Kind, Node
+from loopwright.frontends.cxx.tree import Kind, Node, TooManyNodes
 from loopwright.frontends.cxx.unit import Error, Hidden, Unit
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Note, Refusal
@@ -30,13 +30,21 @@ from loopwright.support.settings import Reading, Settings
 
 class Reader:
     def __init__(
-        self, builder: prog.Builder, text: Text, pragmas: Sequence[Pragma], settings: Settings, reading: Reading
+        self,
+        builder: prog.Builder,
+        text: Text,
+        pragmas: Sequence[Pragma],
+        settings: Settings,
+        reading: Reading,
+        needs_trial: bool,
     ) -> None:
         self.builder, self.file, self.settings, self.reading = builder, text.file, settings, reading
         # clang would wrap a loop with a hint in another node, and refuse some of gcc's.
         hidden = [Hidden(p.span, [each.text for each in p.expressions]) for p in pragmas if p.role is not Role.PARALLEL]
         arguments = flags.parser_flags(text, settings, reading)
-        self.unit = Unit(text, hidden, arguments, flags.is_cplusplus(text, reading), knows_identity(reading.defines))
+        self.unit = Unit(
+            text, hidden, arguments, flags.is_cplusplus(text, reading), knows_identity(reading.defines), needs_trial
+        )
         self.pragmas = [each for each in pragmas if not self.unit.is_skipped(each.span.start)]
         self.directives = [each for each in self.pragmas if each.role is Role.DIRECTIVE]
         self.rules = Rules(
@@ -69,6 +77,20 @@ class Reader:
         for pragma in self.directives:
             if pragma.problem is not None:
                 raise pragma.problem
+        try:
+            self._read_functions()
+        except TooManyNodes as excess:
+            text = "macros or templates make too much code of this"
+            if self.directives:
+                raise Refusal("limit", self.file.position(excess.offset), text) from None
+            self._decide(excess.offset, f"the rest of the file is left to the system's compiler: {text}")
+        if self._writes_back:
+            self._at(0).add(cxx.RewrittenOp())
+        for span in sorted(self._consumed):
+            self._at(span.start).add(cxx.ConsumedOp(span))
+        self._warn_of_headers()
+
+    def _read_functions(self) -> None:
         functions, unused = functions_in(self.definitions, self.pragmas, self.rules)
         self._check_homes([*(each.written for each in functions), *unused], unused)
         # An error outside any function may have changed what every one of them means.
@@ -76,11 +98,6 @@ class Reader:
         is_sound = all(not each.is_fatal and any(each.offset in body for body in bodies) for each in self.unit.errors)
         for function in functions:
             self._read_function(function, is_sound)
-        if self._writes_back:
-            self._at(0).add(cxx.RewrittenOp())
-        for span in sorted(self._consumed):
-            self._at(span.start).add(cxx.ConsumedOp(span))
-        self._warn_of_headers()
 
     def _at(self, offset: int) -> prog.Builder:
         self.builder.location = prog.location_at(self.file, offset)

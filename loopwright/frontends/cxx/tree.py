@@ -121,6 +121,11 @@ _PUBLIC = 1
 _INTEGER_RESULT, _REAL_RESULT = 1, 2
 
 
+class TooManyNodes(Exception):
+    def __init__(self, offset: int) -> None:
+        self.offset = offset
+
+
 class Node:
     def __init__(self, cursor: libclang.Cursor, unit: Unit, parent: Node | None = None) -> None:
         self.cursor = cursor
@@ -135,7 +140,11 @@ class Node:
 
     @cached_property
     def all_children(self) -> list[Node]:
-        return [self.unit.without_probe(Node(each, self.unit, self)) for each in libclang.children_of(self.cursor)]
+        cursors = libclang.children_of(self.cursor)
+        self.unit.nodes_left -= len(cursors)
+        if self.unit.nodes_left < 0:
+            raise TooManyNodes(self.offset)
+        return [self.unit.without_probe(Node(each, self.unit, self)) for each in cursors]
 
     @cached_property
     def children(self) -> list[Node]:

@@ -9,13 +9,14 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from ctypes import c_char_p
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
 
 from loopwright.dialects.prog import Span
 from loopwright.frontends.cxx import libclang
+from loopwright.frontends.cxx.growth import try_apart
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang, text_of
 from loopwright.frontends.cxx.text import Text
@@ -27,6 +28,8 @@ from loopwright.support.source import SourceFile
 
 _KEEP_PREPROCESSING_RECORD, _KEEP_GOING = 0x1, 0x200
 _ERROR, _FATAL = 3, 4
+_SPARE_NODES, _NODES_PER_BYTE = 1 << 18, 4
+"""How much of the tree may be looked at."""
 
 Subject = TypeVar("Subject", CType, Node)
 
@@ -49,7 +52,13 @@ class Error:
 
 class Unit:
     def __init__(
-        self, text: Text, hidden: Sequence[Hidden], arguments: Sequence[str], is_cplusplus: bool, disguises: bool
+        self,
+        text: Text,
+        hidden: Sequence[Hidden],
+        arguments: Sequence[str],
+        is_cplusplus: bool,
+        disguises: bool,
+        needs_trial: bool,
     ) -> None:
         """With `disguises`, the user's files see the system compiler's identity."""
         self.text = text
@@ -63,15 +72,19 @@ class Unit:
         content = self._hide(hidden)
         files = {str(Path(text.file.path).absolute()): disguised(content) if disguises else content}
         while True:
-            self._parse(files)
+            if needs_trial:
+                try_apart(partial(self._parse, files), text)
+            if not self._parse(files):
+                raise Refusal("cannot-parse", text.file.position(0), "libclang cannot read this file with these flags")
             self.headers = [SourceFile.read(path) for path in self._header_paths()]
             """The user's own."""
             changed = {h.path: new for h in self.headers if disguises and (new := disguised(h.content)) != h.content}
             if changed.keys() <= files.keys():
                 break
             files |= changed
+        self.nodes_left = _SPARE_NODES + _NODES_PER_BYTE * sum(len(each.content) for each in (text.file, *self.headers))
 
-    def _parse(self, files: dict[str, bytes]) -> None:
+    def _parse(self, files: dict[str, bytes]) -> bool:
         """The first file is the main one."""
         given = [libclang.UnsavedFile(os.fsencode(path), content, len(content)) for path, content in files.items()]
         index, flags = clang.createIndex(0, 0), self._flags
@@ -85,10 +98,8 @@ class Unit:
             _KEEP_PREPROCESSING_RECORD | _KEEP_GOING,
         )
         weakref.finalize(self, _dispose, self._handle, index).atexit = False
-        if not self._handle:
-            position = self.text.file.position(0)
-            raise Refusal("cannot-parse", position, "libclang cannot read this file with these flags")
-        self.main_file: int = clang.getFile(self._handle, given[0].path)
+        self.main_file: int = self._handle and clang.getFile(self._handle, given[0].path)
+        return bool(self._handle)
 
     # Directives
 
