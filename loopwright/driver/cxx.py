@@ -138,7 +138,7 @@ class _FileBuild:
         copy, header = self.folder / "source" / self.path.name, self.folder / "calls.h"
         write_whole(header, os.fsencode(macros))
         if text == file.content:
-            return self.path, [*flags, *(["-include", header] if keeps_memory else [])]
+            return self.path, [*flags, "-include", header] if keeps_memory else flags
         if not settings.openmp and OWN_OPENMP.encode() in text:
             # The user's own OpenMP lines must stay as idle as they were.
             text = _USERS_OPENMP.sub(rb"\1idle_omp", text)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from differential import check, generated
 from generators.c_loops import program as random_program
 from programs import assert_agree, reference_output
 
@@ -32,13 +33,27 @@ def test_source_output(program, keeps_spelling, reprinted, every_nest):
     assert nests >= LEAST_NESTS[source.name]
 
 
-@pytest.mark.parametrize(("name", "standard"), [("values.c", "c11"), ("values.cpp", "c++14"), ("values.cpp", "c++20")])
+@pytest.mark.parametrize(
+    ("name", "standard"),
+    [("values.c", "c11"), ("values.cpp", "c++14"), ("values.cpp", "c++20"), ("library.cpp", "c++20")],
+)
 def test_values_checks_and_iterators(name, standard, built, every_nest, tmp_path):
     source, flag = PROGRAMS / name, f"-std={standard}"
     output, messages = built(source, (flag, "-w"), settings=Settings(fp_model="strict", explain=True))
     assert output == reference_output(source, tmp_path, flag, "-ffp-contract=off")
     left = [each for each in messages if "left to the system" in each]
     assert left and not [each for each in left if "// lifted" in each]
+
+
+def test_complex_quotients_and_exponentials(built, every_nest, tmp_path):
+    source = PROGRAMS / "complex_extremes.c"
+    output, messages = built(source, settings=Settings(explain=True))
+    assert_agree(output, reference_output(source, tmp_path), tolerance=1e-6)
+    assert not [each for each in messages if "left to the system" in each and "// lifted" in each]
+
+
+def test_random_classes(tmp_path):
+    check(generated("classes", seed=0, count=6), tmp_path, ["other-machine", "translated"])
 
 
 def test_random_loop_headers(built, reprinted, every_nest, tmp_path):

@@ -9,6 +9,7 @@ from differential import import_the_compiler
 
 from loopwright.cli.options import parse
 from loopwright.driver.build import build, translate
+from loopwright.frontends.cxx import growth
 from loopwright.support.diagnostics import Refusal
 
 MOST_CPU_SECONDS = 15
@@ -44,6 +45,11 @@ FUNCTIONS = "pure function f0(x)\nintent(in) x\nf0 = x\nend\n" + doubling(FUNCTI
 C_FUNCTIONS = "int g0(int x) { return x; }\n" + doubling("int g@(int x) { return g~(x) + g~(x + 1); }\n")
 TEMPORARIES = doubling("k@ = max(k~, n) - min(k~, 7)\n")
 TEMPLATE = "template <int n> struct T { enum { v = T<n - 1>::v }; };\n"
+TREE = """template <int N, class T> struct Tree { enum { v = Tree<N - 1, T *>::v | Tree<N - 1, T (*)()>::v }; };
+template <class T> struct Tree<0, T> { enum { v = 1 }; };
+"""
+PAIRS = "template <class A, class B> struct P { int v; };\nusing P0 = int;\n"
+PAIRS += doubling("using P@ = P<P~, P~>;\n") + "P40 *p;\n"
 MONSTERS = {
     "macros.F90": (MACROS + "x = M40\nend\n", "limit"),
     "lines.F90": (f"#define WIDE {'1 + ' * 9999}1\n" + "x = WIDE\n" * 9999, "limit"),
@@ -65,8 +71,12 @@ MONSTERS = {
     "parentheses.c": (directed(f"a[i] = {PARENTHESES};"), "does-not-compile"),
     "terms.c": (directed(f"a[i] = {'n + ' * 99999}n;"), "limit"),
     "unrolling.c": (directed("a[i] = 1;", directive="omp unroll partial(99999)"), "malformed-request"),
-    "calls.c": (directed("a[i] = g40(n);", C_FUNCTIONS), "cannot-tell"),
+    "calls.c": (directed("a[i] = g40(n);", C_FUNCTIONS), None),
     "open-strings.c": ("#if 0\n" + 'R"(' * 99999, None),
+    "arguments.c": (directed(f"a[i] = {'TWICE(' * 40}n{')' * 40};", "#define TWICE(x) x + x\n"), "limit"),
+    "statements.c": (directed(f"{'TWICE(' * 17}a[i]++;{')' * 17}", "#define TWICE(x) {x x}\n"), "limit"),
+    "instantiations.cpp": (directed("a[i] = Tree<40, int>::v;", TREE), "limit"),
+    "type-names.cpp": (directed("a[i] = sizeof(P40) + p[i].v;", PAIRS), None),
     "templates.cpp": (directed("a[i] = T<9999>::v;", TEMPLATE), "does-not-compile"),
     "includes.sac": (ITSELF.replace("F90", "sac"), "limit"),
     "constructs.sac": (sac("x = 1;" + "if (true) { " * 9999 + "x = 2;" + "}" * 9999 + "return x;"), "limit"),
@@ -75,6 +85,7 @@ MONSTERS = {
 
 
 def compile_under_caps(source, sender):
+    growth.MOST_SECONDS = 2
     resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     is_c = source.suffix in (".c", ".cpp")

@@ -121,7 +121,8 @@ class Routine(Chooser):
             f"std::swap({here}, {self.read(ij, 'ab', True)});",
             f"{{ T &r = {here}; const T old = r; {simple} r = small(r + old); }}",
             f"if (int k = small({self.value(ij)}); k > 30) {simple} else {here} = k;",
-            f"{{ auto [low, high] = sorted<T>({here}, small({self.value(ij)})); high += 1; {here} = small(high - low); }}",
+            f"{{ auto [low, high] = sorted<T>({here}, small({self.value(ij)})); high += 1;"
+            f" {here} = small(high - low); }}",
             f"switch ((i + j) % 4) {{ case 0: {simple} case 2: total += 1; break; default: {here} = 7; }}",
             f"for (int d : {{0, 2, 1}}) {here} = small({here} + {self.at('b', 'i + d', 'j')});",
             f"{{ if (small({self.value(ij)}) > 50) {self.pick('continue', 'break')}; {simple} }}",
@@ -157,7 +158,8 @@ class Routine(Chooser):
             f"for (size_t j = 0; j < {whole}.size(); j++) {whole}[j] = small({whole}[j] + (int)i);",
             f"for (auto p = {first}; p != {last}; ++p) *p = small(*p * 2 + 1);",
             f"{{ std::vector<T> w(m + 1{self.pick('', ', 3')}); for (int j = 0; j < m; j++) w[j + 1] +="
-            f" small({self.value(('i', 'j'))}); for (int j = 0; j < m; j++) {self.at('a', 'i', 'j')} = w[m - j] / 2; }}",
+            f" small({self.value(('i', 'j'))});"
+            f" for (int j = 0; j < m; j++) {self.at('a', 'i', 'j')} = w[m - j] / 2; }}",
             f"{{ T w[SIDE][2] = {{}}; std::memset(w, 0, sizeof w[0] * m); w[i][1] = {given}; {own} = w[m][1]; }}",
             f"each(m, [&](int j) {{ {self.assignment(self.at('a', 'i', 'j'), ('i', 'j'))} }});",
             self.pick("std::swap(x, y);", "x = y;", "x.swap(y);", "x.assign(x.size(), 2);") if self.is_vector else ";",
@@ -184,7 +186,8 @@ class Routine(Chooser):
         return f"#pragma {directive}\n    {' '.join(loops)}\n        {body}"
 
     def text(self):
-        nest = self.directed_nest() if self.chance(0.3) else self.plain_nest()
+        may_change_rows = "char" in self.number and self.matrix.owner.startswith("Rows")
+        nest = self.directed_nest() if self.chance(0.3) and not may_change_rows else self.plain_nest()
         captures = ("[](T t) { return t + 1; }", "[&](T t) { return t + total; }", "[=](auto t) { return t * n; }")
         is_template = self.is_template
         kind = "T" if is_template else self.number

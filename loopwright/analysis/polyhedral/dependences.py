@@ -132,7 +132,8 @@ def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Arra
     shorter, longer = sorted((one, other), key=lambda array: len(array.key))
     if longer.key[: len(shorter.key)] == shorter.key and not longer.has_loose_rows and not longer.is_opaque:
         # One is a part of the other. The rows of a linearised part do not show in the whole.
-        is_comparable = not shorter.strides and not shorter.is_packed and not longer.is_packed
+        is_split = longer.strides and len(shorter.references[0].written) == len(longer.references[0].written)
+        is_comparable = not (shorter.strides or is_split or shorter.is_packed or longer.is_packed)
         for source, target in pairs:
             found = _shared(source, target) if is_comparable else all_pairs(source.statement, target.statement)
             yield from _dependences(source, target, found, _kind(source, target) if is_comparable else Kind.UNKNOWN)

@@ -25,6 +25,7 @@ from loopwright.analysis.polyhedral.expressions import (
 )
 from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference
 from loopwright.analysis.polyhedral.sets import condition_of, image, implies, pairs_of, union
+from loopwright.dialects import prog
 
 _SHORTEST_ROW = 4
 """A smaller constant stride is taken for interleaving, and analysed as it stands."""
@@ -35,7 +36,8 @@ def resolve_subscripts(nest: Nest) -> None:
         for reference in array.references:
             reference.subscripts = tuple(map(nest.invariants.affine, reference.written))
             reference.piecewise = tuple(_piecewise(nest, each) for each in reference.written)
-        if array.steps[-1:] == (1,) and not _delinearise(nest, array):
+        last = [step for step in array.steps if not isinstance(step, prog.ComponentOp)][-1:]
+        if last == [1] and not _delinearise(nest, array) and array.steps[-1] == 1:
             _number_by_counters(array)
         for reference in array.references:
             if None in reference.subscripts and reference.subscripts.count(None) > reference.written.count(None):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from loopwright.dialects.prog import Span
+from loopwright.dialects.prog import LoopOp, Span
 from loopwright.frontends.cxx.containers import ContainerLifter
-from loopwright.frontends.cxx.objects import Alias, Bundle, Closure, Frame, Meaning, Register, Unliftable
+from loopwright.frontends.cxx.objects import Alias, Bundle, Cell, Closure, Frame, Meaning, Register, Unliftable
 from loopwright.frontends.cxx.tree import FUNCTIONS, VARIABLES, Kind, Node
 
 
@@ -54,7 +54,7 @@ class ClosureLifter(ContainerLifter):
 
     def _made_here(self, made: Node) -> Closure:
         for name in _copied_by(made):
-            if _is_constant(name, self.frame):
+            if _is_constant(name, self.frame) or self._is_counter(name):
                 continue
             meaning = self.evaluate(name)
             is_checked = not isinstance(meaning, Register) and not (
@@ -64,6 +64,13 @@ class ClosureLifter(ContainerLifter):
                 raise Unliftable(made, "a lambda that holds a copy")
             self.read(meaning, name)
         return Closure(frame=replace(self.frame, bindings=dict(self.frame.bindings)))
+
+    def _is_counter(self, name: Node) -> bool:
+        """Of a loop around the lambda, whose body cannot change it."""
+        bound, op = self.frame.bindings.get(name.referenced or name), self.builder.block.parent_op()
+        while op is not None and not (isinstance(op, LoopOp) and isinstance(bound, Cell) and op.counter is bound.place):
+            op = op.parent_op()
+        return op is not None
 
     def _made_earlier(self, holder: Node, mention: Node) -> Closure:
         own = Frame(self.own_frame.function)

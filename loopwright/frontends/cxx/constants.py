@@ -33,7 +33,7 @@ class Constants:
         position, values = function.arguments.index(variable), set[int | None]()
         for name, caller in self._mentions.of(function) if self._mentions.is_hidden(function) else ():
             argument = argument_at(name, position)
-            values.add(argument and self._evaluate(argument, caller, steps))
+            values.add(None if argument is None else self._evaluate(argument, caller, steps))
         return values.pop() if len(values) == 1 else None
 
     def _evaluate(self, node: Node, function: Node, steps: int) -> int | None:

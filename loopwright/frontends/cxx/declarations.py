@@ -109,7 +109,7 @@ class DeclarationLifter(ConstructionLifter):
         place = self.builder.variable(
             prog.ascii_text(declaration.spelling), prog.array([None], element.content), bounds
         )
-        value = initial and self.builder.temporary("initial", lambda: self.scalar(initial, element.content))
+        value = self.builder.temporary("initial", partial(self.scalar, initial, element.content)) if initial else None
         self._fill_with(place, value)
         return Row(place, (), declaration.type)
 
@@ -117,12 +117,15 @@ class DeclarationLifter(ConstructionLifter):
         """Sets each element of a local array to what a variable holds, or to zero."""
         builder, variable = self.builder, array.owner
         assert isinstance(variable, prog.VariableOp)
+
+        def up_to(last: SSAValue) -> list[prog.Operand]:
+            return [0, copy_unspelled(builder, last), 1]
+
         counters = []
         with ExitStack() as loops:
             for last in reversed(variable.bound_values[1::2]):
                 counters.append(self.interface.declare(prog.VariableOp("element", i64)))
-                bounds = partial(lambda last: [0, copy_unspelled(builder, last), 1], last)
-                loops.enter_context(builder.loop(counters[-1], bounds))
+                loops.enter_context(builder.loop(counters[-1], partial(up_to, last)))
             with builder.statement():
                 element = builder.element(array, *map(builder.load, reversed(counters)))
                 builder.store(0 if value is None else builder.load(value), element)

@@ -21,7 +21,6 @@ from loopwright.frontends.cxx.objects import (
     Alias,
     Bundle,
     Cell,
-    Closure,
     Frame,
     Lessons,
     Meaning,
@@ -195,7 +194,7 @@ class ExpressionLifter(BundleLifter):
             return self.builder.constant(0, i32)
         if target.is_record:
             meaning = self.evaluate(operand)
-            if isinstance(meaning, Closure) and target.is_closure:
+            if target.is_closure:
                 return meaning
             if isinstance(meaning, Outside | Cell | Bundle | Row) and node.kind != Kind.REINTERPRET_CAST:
                 return self.base_class(meaning, target, node)

@@ -233,7 +233,7 @@ class Interface:
             raise Unliftable(mention, f"`{declaration.spelling}`, which cannot be named here")
         first = declaration.canonical.extent
         is_later = first is not None and first.start > self.statements[0].offset
-        if is_later or self.usage.names[declaration.spelling] > is_own or (scope and scope.template):
+        if is_later or self.usage.names[declaration.spelling] > is_own or (not is_own and scope and scope.template):
             raise Unliftable(mention, f"`{declaration.spelling}`, which cannot be named here")
         return f"::{declaration.qualified_name}" if self._is_cplusplus and not is_own else declaration.spelling
 

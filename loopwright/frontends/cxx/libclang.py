@@ -97,7 +97,7 @@ _SIGNATURES: list[tuple[Any, tuple[Any, ...], str]] = [
         "CXXMethod_isDefaulted getCXXAccessSpecifier isVirtualBase Cursor_isAnonymousRecordDecl "
         "Cursor_isInlineNamespace Cursor_getNumTemplateArguments isInvalidDeclaration "
         "getCursorLinkage getCursorTLSKind CXXConstructor_isCopyConstructor CXXConstructor_isMoveConstructor "
-        "CXXConstructor_isDefaultConstructor",
+        "CXXConstructor_isDefaultConstructor Cursor_hasVarDeclExternalStorage",
     ),
     (Location, (Range,), "getRangeStart getRangeEnd"),
     (None, _PLACE, "getExpansionLocation getFileLocation"),

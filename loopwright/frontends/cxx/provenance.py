@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from loopwright.frontends.cxx import library
+from loopwright.frontends.cxx.libclang import clang
 from loopwright.frontends.cxx.mentions import Mentions, argument_at
 from loopwright.frontends.cxx.tree import CASTS, STEPS, Kind, Node
 
@@ -57,7 +58,9 @@ class Provenance:
             if not (calls := self._mentions.all_of(function)) or function.spelling in library.CALLED_UNSEEN:
                 raise _Unknown
             yield from ((_known(argument_at(name, function.arguments.index(variable))), at) for name, at in calls)
-        elif (defined := _known(variable.definition)).initializer is not None:
+        elif clang.Cursor_hasVarDeclExternalStorage((defined := variable.definition or variable).cursor):
+            raise _Unknown
+        elif defined.initializer is not None:
             yield defined.initializer, function
         if variable in function.unit.usage_in(function).declared and not variable.is_static_storage:
             mentions = (

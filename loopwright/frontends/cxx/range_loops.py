@@ -61,7 +61,7 @@ class RangeLifter(LoopLifter):
             return self.length_of(whole, over)
         if isinstance(whole, Place) and _is_array(whole):
             return self.builder.constant(whole.kind.count or 0)
-        return self.distance(*(self._end_of(whole, name, loop) for name in ("begin", "end")), over)
+        return self.distance(self._end_of(whole, "begin", loop), self._end_of(whole, "end", loop), over)
 
     def _end_of(self, whole: Meaning, name: str, loop: Node) -> Pointer:
         """Calls `begin` or `end` of a class."""

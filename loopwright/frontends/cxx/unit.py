@@ -58,7 +58,7 @@ class Unit:
         arguments: Sequence[str],
         is_cplusplus: bool,
         disguises: bool,
-        needs_trial: bool,
+        needs_trial: bool = False,
     ) -> None:
         """With `disguises`, the user's files see the system compiler's identity."""
         self.text = text

@@ -50,7 +50,9 @@ class Widening:
             return False
         if isinstance(op, prog.LoadOp):
             return op.place not in self.definitions and not _is_wide_counter(op)
-        if isinstance(op, prog.ApplyOp) and op.function.data in (*_RING, "convert", "div", "rem", "min", "max"):
+        if isinstance(op, prog.ApplyOp) and op.function.data == "convert" and is_integer(op.operands[0].type):
+            return holds_all(value, op.operands[0]) and self.is_plain(op.operands[0])
+        if isinstance(op, prog.ApplyOp) and op.function.data in (*_RING, "div", "rem", "min", "max"):
             return not op.has("wraps") and all(not is_integer(a.type) or self.is_plain(a) for a in op.operands)
         return True
 

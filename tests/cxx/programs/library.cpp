@@ -1,0 +1,129 @@
+// Algorithms, lambdas, ranges, structured bindings and tables. Each nest marked `lifted` must be.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <numeric>
+#include <span>
+#include <vector>
+using Row = std::vector<double>;
+using Matrix = std::vector<Row>;
+
+static void show(const char *name, std::span<const double> v)
+{
+    double total = 0;
+    for (volatile size_t i = 0; i < v.size(); i = i + 1) total += v[i] * (1 + i % 7);
+    std::printf("%s %a\n", name, total);
+}
+
+static void algorithms(Row &out, Row &other, Matrix &rows, int n)
+{
+    std::transform(out.begin(), out.end(), other.begin(), [n](double v) { return v * n; }); // lifted
+    for (size_t i = 0; i < rows.size(); i++) { // lifted
+        std::iota(rows[i].begin(), rows[i].end(), i + 0.5);
+        out[i] = std::accumulate(rows[i].begin(), rows[i].end(), 0) - *std::min_element(other.begin(), other.end());
+        out[i] += std::inner_product(rows[i].begin(), rows[i].end(), other.begin() + i, 0.0);
+    }
+    show("sums", out);
+    for (int step = 0; step < 3; step++) { // lifted
+        std::fill_n(other.begin(), 2, step);
+        for (int i = 2; i < n; i++) other[i] = out[i - 1] + out[i];
+        out = other;
+    }
+    for (int i = 0; i < 4; i++) { // lifted
+        std::vector<int> work(n, 2.5);
+        work[i] = 7;
+        for (int each : work) out[i] += each;
+    }
+    for (int i = 0; i < 2; i++) std::copy(out.begin(), out.end() - 1, out.begin() + 1);
+    Row longer(n + 3, 1);
+    for (int i = 0; i < 2; i++) other = longer, other[i] = 4;
+    show("copies", out), show("grown", other);
+}
+
+static void changing_arguments(Row &out)
+{
+    int table[12] = {3, 5, 1, 2, 2, 1, 7, 8, 9, 1, 2, 3}, *p = table, grid[3][3] = {{1, 2, 0}, {2, 0, 1}, {0, 1, 2}};
+    for (int i = 0; i < 1; i++) std::memset(table, 0, table[0] * sizeof(int));
+    for (int i = 0; i < 1; i++) std::memset(table + table[3] + 1, 0, 3 * sizeof(int));
+    for (int i = 0; i < 2; i++) std::memcpy(p += 2, grid[i], 2 * sizeof(int));
+    for (int i = 0, k = 0; i < 5; i++)
+        for (int each : grid[k]) k = each, out[i] += k;
+    for (int i = 0; i < 12; i++) out[i] += table[i];
+    show("arguments", out);
+}
+
+static double halved(double x) { return x / 2; }
+template <class F> static void over(int n, int m, F f) { for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) f(i, j); }
+static double applied(double (*f)(double), int n) { double s = 0; for (int k = 0; k < n; k++) s += (*f)(k); return s; }
+static auto scaling(double by) { return [by](double x) { return by * x; }; }
+
+static void lambdas(Row &out, int n)
+{
+    over(n / 2, 2, [&](int i, int j) { out[2 * i + j] += i - j; }); // lifted
+    for (int i = 0; i < n; i++) { // lifted
+        auto shifted = [=](auto x) { return x + i; };
+        out[i] += shifted(1) * shifted(0.5) + applied(halved, i);
+    }
+    double level = 1;
+    for (int i = 0; i < n; i++) {
+        auto stale = [=] { return level; };
+        level += 1;
+        out[i] += stale();
+    }
+    for (int i = 0; i < n; i++) {
+        auto counting = [=]() mutable { return level += 1; };
+        out[i] += counting();
+        out[i] += level;
+    }
+    for (int i = 0; i < n; i++) { auto f = scaling(i); out[i] += f(2); }
+    auto current = [&] { return level; };
+    auto later = [=, &out] { for (int i = 0; i < n; i++) out[i] += current() - level; };
+    level = 100;
+    later();
+    show("lambdas", out);
+}
+
+struct Point { double x; int k; };
+static std::pair<double, int> parted(double v) { return {v - (int)v, (int)v}; }
+static const int STEPS[3][2] = {{-1, 0}, {1}, {0, 2}};
+static constexpr std::array<float, 3> WEIGHTS{0.1f, 2, -0.0f};
+
+static void ranges(Row &out, Matrix &rows, int n)
+{
+    std::vector<Point> points(n, {1.5, 2});
+    auto &[first_x, first_k] = points[0];
+    for (auto &[x, k] : points) k += first_k, x += first_x; // lifted
+    for (int i = 0; i < n; i++) { // lifted
+        auto [x, k] = points[i];
+        auto [fraction, whole] = parted(x * 0.3);
+        k = 0;
+        if (double r = fraction * 2; r > 1) out[i] = r + whole + points[i].k;
+    }
+    for (double &v : std::span(out).subspan(1, 3)) v += 1;
+    std::span<double> all(out);
+    for (double &v : all) v = std::rint(v * 0.5) + std::lround(v * 0.25) + std::signbit(-v); // lifted
+    for (int i = 1; i < n - 2; i++) { // lifted
+        using Real = double;
+        static const Real near[] = {1, 0.5};
+        for (int d = 0; d < 3; d++) out[i] += WEIGHTS[d] * out[i + STEPS[d][0] + STEPS[d][1]] + near[i % 2];
+        for (int d : {-1, 1}) out[i] -= out[i + d];
+    }
+    const int *kept[3];
+    for (int d = 0; d < 3; d++) kept[d] = &STEPS[d][1];
+    out[0] += kept[2] == &STEPS[2][1];
+    for (Row &row : rows) for (double &v : row) v *= 2; // lifted
+    show("ranges", out), show("first row", rows[0]), show("last row", rows.back());
+}
+
+int main(int count, char **)
+{
+    for (volatile int is_ragged = 0; is_ragged < 2; is_ragged = is_ragged + 1) {
+        const int n = 20 + count;
+        Row out(n, 1.25), other(n);
+        Matrix rows(6, Row(9));
+        rows[5].resize(9 + 3 * is_ragged);
+        algorithms(out, other, rows, n), changing_arguments(out), lambdas(out, n), ranges(out, rows, n);
+    }
+}
