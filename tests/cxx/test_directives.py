@@ -46,3 +46,18 @@ def test_translation_compiles_without_warnings(mixed, translated, tmp_path):
         translated(PROGRAMS / "directives.c"), tmp_path, "-fopenmp", "-Wall", "-Wextra", "-Werror"
     )
     assert without_line_numbers(output) == without_line_numbers(mixed)
+
+
+def test_a_function_with_a_directive_is_not_inlined(built, tmp_path):
+    (source := tmp_path / "steps.c").write_text("""
+        static void step(double *a, int n) {
+            #pragma omp unroll partial(3)
+            for (int i = 0; i < n; i++) a[i] += i;
+        }
+        int main(int count, char **values) {
+            static double a[9999];
+            for (int t = 0; t < 99; t++) step(a, 9998 + count);
+            return a[2] != 198;
+        }""")
+    _, messages = built(source, settings=Settings(explain=True))
+    assert any("left to the system's compiler: it has a call of `step`" in each for each in messages)

@@ -137,7 +137,9 @@ class CallLifter(ClosureLifter):
             raise Unliftable(call, construct)
         if self.rules.follows_parallel and not function.is_from_system and self._has_pragma(function):
             raise Unliftable(call, construct)
-        if function is self.frame.function or function is self.own_frame.function:
+        # A copy of its loops would not follow their directives.
+        is_directed = function.extent and any(each in range(*function.extent) for each in self.rules.directives)
+        if is_directed or function is self.frame.function or function is self.own_frame.function:
             raise Unliftable(call, construct)
         return function
 

@@ -55,6 +55,8 @@ class Rules:
     """The system's compiler may follow OpenMP and OpenACC lines."""
     likely_value: Callable[[Node, Node], int | None] = lambda variable, function: None
     """Of an integer variable of a function."""
+    directives: Sequence[int] = ()
+    """Their offsets."""
     provenance: Provenance | None = None
     may_guess: bool = False
     """The nest may rest on what is merely usual, behind a test: no directive is lost if that fails."""

@@ -58,6 +58,7 @@ class Reader:
             may_round_otherwise=settings.fp_model != "strict",
             keeps_arrays=(settings.target, settings.output) == ("gpu", "native"),
             may_guess=settings.output != "source",
+            directives=[each.span.start for each in self.directives],
             is_trusted=settings.assume_safety,
             may_compile=flags.unfollowed_flag(reading) is None,
         )
