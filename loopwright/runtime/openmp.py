@@ -62,10 +62,23 @@ def GOMP_task(
 ) -> None: ...
 
 
+@external
+def omp_in_final() -> I32: ...
+
+
+@external
+def omp_get_num_threads() -> I32: ...
+
+
 def task(
     body: Closure[[Address], None], row: Address, words: int, may_wait: int, is_final: int, dependences: Address
 ) -> None:
     row.cast(Task)[0].body = body
+    is_alone = omp_get_num_threads() == 1
+    if omp_in_final() or (is_alone and not is_final):  # Nothing is ever left for later, so the library need not know.
+        _perform(row.cast(Task)[0])
+        return
+    may_wait = 0 if is_alone else may_wait
     flags = (FINAL if is_final else 0) | (HAS_DEPENDENCES if dependences else 0)
     GOMP_task(
         address_of_code(_perform), row, NULL, words * size_of(int), size_of(Task), may_wait, flags, dependences, 0, NULL

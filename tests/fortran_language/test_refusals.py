@@ -125,6 +125,7 @@ real(16) x; x = @spacing(x); end | 'spacing' of real(16)
 real(16), parameter :: x = sum([1q0]); y = @x; end | 'sum' of quadruple precision in a constant
 subroutine s; @entry e; contains; subroutine r; end; end | `entry` in a procedure that contains others
 @go to 10; do i = 1, 2; 10 x = 1; end do; end | a jump into a construct
+use omp_lib; i = @omp_sync_hint_none; end | 'omp_sync_hint_none' of the module omp_lib
 use @netcdf; end | the module netcdf
 """
 

@@ -31,6 +31,8 @@ def call_for(op: Operation, builder: prog.Builder, descriptions: Descriptions) -
             return _begin(op, builder)
         case io.SpecifyOp():
             specifier = io.Specifier[op.keyword.data.upper()]
+            if (word := _known_word(specifier, op.value)) is not None:
+                return call("specifiers_give_word").number(specifier).number(word).build(None, "infallible")
             if is_string(op.value):
                 return call("specifiers_give_text").number(specifier).storage(op.value).build(None, "infallible")
             return call("specifiers_give_number").number(specifier).number(op.value).build(None, "infallible")
@@ -71,6 +73,12 @@ def call_for(op: Operation, builder: prog.Builder, descriptions: Descriptions) -
             return call("statement_end").build(i32)
     assert isinstance(op, io.StopOp)
     return _stop(op, builder)
+
+
+def _known_word(specifier: io.Specifier, value: SSAValue) -> io.Word | None:
+    text = value.owner.content if isinstance(value.owner, prog.ConstantOp) else None
+    words = {word.spelling.encode(): word for word in io.CHOICES.get(specifier, ())}
+    return words.get((text or b"").rstrip(b" ").upper())
 
 
 def _shape(value: SSAValue) -> str:

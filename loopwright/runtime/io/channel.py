@@ -19,6 +19,8 @@ class Channel(Record):
     """The first `errno` that nobody has reported yet."""
     size: int
     """Of the file, without what is only in the window."""
+    has_tail: bool
+    """Old bytes lie beyond that size. Cutting them off late lets a file that is written again keep its pages."""
     system_position: int
 
     window: Pointer[U8]
@@ -77,8 +79,9 @@ class Channel(Record):
         if self.start <= position <= self.start + self.length:
             self.cursor = position - self.start
         else:
+            if not self.start < position <= self.start + self.length + FIRST_READ:
+                self.next_read = 0
             self.forget(position)
-            self.next_read = 0
 
     def forget(self, position: int) -> None:
         """Empties the window, and puts it there."""
@@ -97,9 +100,17 @@ class Channel(Record):
         """Ends the file here."""
         if self.position < self.end:
             self.forget(self.position)
-            self.size = self.start
-            if self.is_regular and libc.ftruncate(self.descriptor, self.size):
-                self._note(libc.errno())
+            self.size, self.has_tail = self.start, self.is_regular
+
+    def settle(self) -> None:
+        """Makes the file what others should see."""
+        self.flush()
+        self._cut_tail()
+
+    def _cut_tail(self) -> None:
+        if self.has_tail and libc.ftruncate(self.descriptor, self.size):
+            self._note(libc.errno())
+        self.has_tail = False
 
     def fill(self, wanted: int = 0) -> bool:
         """Adds to what is `unread`, which may move. False at the end of the file."""
@@ -133,7 +144,7 @@ class Channel(Record):
                 return done
 
     def close(self) -> None:
-        self.flush()
+        self.settle()
         if self.descriptor > 2 and libc.close(self.descriptor) and libc.errno() != libc.EINTR:
             self._note(libc.errno())
         libc.free(self.window)
@@ -151,16 +162,27 @@ class Channel(Record):
             self.window, self.capacity = window, capacity
         return True
 
+    @property
+    @inline
+    def _is_own(self) -> bool:
+        """Nobody else goes by the descriptor's position, so a transfer can name its own."""
+        return self.is_regular and self.descriptor > 2
+
     def _go_to(self, position: int) -> None:
         """A pipe or a terminal stays where it is."""
-        if position != self.system_position:
+        if position != self.system_position and not self._is_own:
             libc.lseek(self.descriptor, position, libc.SEEK_SET)
-            self.system_position = position
+        self.system_position = position
 
     def _put(self, data: bytes) -> None:
+        if self.start > self.size:
+            self._cut_tail()
         self._go_to(self.start)
         while data:
-            count = libc.write(self.descriptor, start_of(data), len(data))
+            if self._is_own:
+                count = libc.pwrite(self.descriptor, start_of(data), len(data), self.system_position)
+            else:
+                count = libc.write(self.descriptor, start_of(data), len(data))
             if count >= 0:
                 data = data[count:]
                 self.system_position += count
@@ -170,9 +192,15 @@ class Channel(Record):
         self.size = max(self.size, self.system_position)
 
     def _get(self, target: bytes, position: int) -> int:
+        self._cut_tail()
         self._go_to(position)
-        while (count := libc.read(self.descriptor, start_of(target), len(target))) < 0:
-            if libc.errno() != libc.EINTR:
+        count = -1
+        while count < 0:
+            if self._is_own:
+                count = libc.pread(self.descriptor, start_of(target), len(target), position)
+            else:
+                count = libc.read(self.descriptor, start_of(target), len(target))
+            if count < 0 and libc.errno() != libc.EINTR:
                 self._note(libc.errno())
                 return 0
         self.system_position += count

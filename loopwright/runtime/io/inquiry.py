@@ -109,6 +109,8 @@ def _describe_connection(statement: Statement, unit: Unit) -> None:
 
 
 def _size_on_disk(unit: Unit) -> int:
+    if unit.channel.has_tail:
+        return 0
     facts = libc.Statx()
     libc.statx(unit.channel.descriptor, "", libc.AT_EMPTY_PATH, libc.STATX_BASIC_STATS, facts)
     return facts.size

@@ -30,6 +30,7 @@ def rewind() -> None:
             statement.fail(Error.BAD_OPTION, "Cannot REWIND a file opened for DIRECT access")
         elif _can_seek(statement, unit):
             unit.finish_record()
+            unit.channel.settle()
             unit.channel.forget(0)
             unit.progress, unit.settings[Specifier.POSITION] = Progress.BETWEEN_RECORDS, Word.REWIND
     statement.survives()
@@ -88,7 +89,7 @@ def endfile() -> None:
         else:
             unit.finish_record()
             unit.channel.truncate()
-            unit.channel.flush()
+            unit.channel.settle()
             unit.progress = Progress.AFTER_END
     statement.survives()
 
@@ -104,7 +105,7 @@ def flush() -> None:
 
 def synchronise(unit: Unit) -> None:
     """Also forgets what was read ahead, so that others' changes to the file are seen."""
-    unit.channel.flush()
+    unit.channel.settle()
     if unit.channel.is_regular and unit.progress != Progress.READING_RECORD:
         unit.channel.forget(unit.channel.position)
 

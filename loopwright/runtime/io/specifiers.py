@@ -26,6 +26,10 @@ def give_number(specifier: int, number: int) -> None:
     current().set_number(specifier, number)
 
 
+def give_word(specifier: int, word: int) -> None:
+    current().set_word(specifier, word)
+
+
 def give_text(specifier: int, text: bytes) -> None:
     statement, text = current(), scalars.trimmed(text)
     if specifier == Specifier.FILE:

@@ -199,7 +199,7 @@ def flush_all(is_ending: bool) -> bool:
 
 def _lock_soon(unit: Unit) -> bool:
     """A thread that waits for input must not keep the program from ending."""
-    for _ in range(1000 if unit.channel.is_dirty else 1):
+    for _ in range(1000 if unit.channel.is_dirty or unit.channel.has_tail else 1):
         if not libc.pthread_mutex_trylock(unit.lock):
             return True
         libc.usleep(1000)
@@ -209,7 +209,7 @@ def _lock_soon(unit: Unit) -> bool:
 def _flush(unit: Unit, is_ending: bool) -> bool:
     if is_ending:
         unit.finish_record()
-    unit.channel.flush()
+    unit.channel.settle()
     if not is_ending or not (error := unit.channel.error):
         return True
     unit.channel.error = 0

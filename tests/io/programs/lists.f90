@@ -16,6 +16,7 @@ program lists
   call values_over_records
   call format_control
   call rare_forms
+  call runs
   print '(a, 1x, a)', spelled(3), spelled(12)
 
 contains
@@ -28,6 +29,21 @@ contains
     if (n > 0) write (buffer, '(i0, "<", a)') n, spelled(n - 1)
     text = trim(buffer)
   end function
+
+  subroutine runs(absent)
+    integer, optional :: absent(:)
+    integer :: a(0:3, 3), links(4), i, j, n
+    character(40) :: text
+    a = reshape([(i, i=1, 12)], [4, 3])
+    print *, ((a(i, j), i=3, 0, -2), j=1, 3), i, j
+    print *, ((a(i, j), j=1, 2), i=0, 1), ((a(i, j), i=0, j), j=1, 2), (a(i, i), i=1, 3), i
+    print *, ((a(i, j), i=1, 2), j=2, 1), i, j, (absent(i), i=1, 0), i
+    links = 1
+    text = '2 3 4 5 6 7'
+    read (text, *) n, (links(i), i=1, n), (a(links(1) - 1, j), j=1, size(a, 2))
+    read (text, *) (a(a(0, 1), j), j=1, 2)
+    print *, links, a, i, j
+  end subroutine
 
   subroutine rare_forms
     real :: x(4), infinity

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import io, prog
+from loopwright.frontends.fortran.io import runs
 from loopwright.frontends.fortran.semantics import calls, datatypes, designators
 from loopwright.frontends.fortran.semantics.datatypes import KINDS, Type
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression
@@ -30,15 +31,20 @@ class Items:
     survives_failure: bool
 
     def build(self, items: Sequence[nodes.Expression]) -> None:
-        lifter = self.lifter
+        # Old programs read numbers until the file ends, and then look at the counter.
+        lifter, tells_where_it_failed = self.lifter, self.is_input and self.is_formatted and self.survives_failure
         for node in items:
-            if isinstance(node, nodes.ImpliedDo):
+            if not isinstance(node, nodes.ImpliedDo):
+                self._transfer(self._checked(lifter.expression(node)))
+            elif run := None if tells_where_it_failed else runs.run_of(lifter, node, self.is_input):
+                run.count(lifter)
+                with lifter.builder.if_(partial(run.has_elements, lifter)):
+                    self.build([run.section])
+            else:
                 with lifter.implied_do(node) as loop:
                     self.build(node.items)
                     if self.survives_failure:
                         self._leave_on_failure(loop)
-            else:
-                self._transfer(self._checked(lifter.expression(node)))
 
     def member(self, variable: Designator) -> Designator:
         """Checks a variable of a namelist group."""

@@ -157,8 +157,8 @@ def _by_name(
         return intrinsic
     if isinstance(symbol, IntrinsicName):
         lifter.not_covered(name, f"the intrinsic procedure '{symbol.name}'")
-    if symbol is None and lifter.uses_openmp_library and name.name.startswith("omp_"):
-        lifter.not_covered(name, f"'{name.spelling}' of the module omp_lib")
+    if symbol is None:
+        lifter.modules.require_known(name)
     if generics:
         _refuse_generic(lifter, name, given)
     if symbol is None or (not is_subroutine and _is_only_typed(symbol)):

@@ -28,7 +28,7 @@ def _counters(lifter: Lifter, header: nodes.ConcurrentHeader) -> dict[Variable, 
     for each in header.ranges:
         if names.count(each.counter.name) > 1:
             lifter.refuse(each.counter, "declaration", f"'{each.counter.spelling}' counts twice")
-        for name in (name for part in (each.first, each.last, each.step) if part for name in _values_read(part)):
+        for name in (name for part in (each.first, each.last, each.step) if part for name in values_read(part)):
             if name.name in names:
                 lifter.refuse(name, "declaration", f"the bounds cannot use '{name.spelling}', a counter of this header")
     return {
@@ -86,7 +86,7 @@ def do_concurrent(lifter: Lifter, node: nodes.DoConcurrent) -> None:
         prog.seal(outermost, spans.extent(node))
 
 
-def _values_read(node: nodes.Node) -> Iterator[nodes.Name]:
+def values_read(node: nodes.Node) -> Iterator[nodes.Name]:
     """The names in an expression, but for components and arrays that are only asked for their bounds."""
     parts = list(nodes.children(node))
     match node:
@@ -97,12 +97,12 @@ def _values_read(node: nodes.Node) -> Iterator[nodes.Name]:
         case nodes.Apply(nodes.Name("size" | "lbound" | "ubound"), [nodes.Name(), *others]):
             parts = list(others)
     for part in parts:
-        yield from _values_read(part)
+        yield from values_read(part)
 
 
 def _may_change(bounds: nodes.IndexRange, loop: nodes.DoConcurrent) -> bool:
     """Inner bounds are computed again for each outer iteration, which is right only if the body leaves them alone."""
-    read = {name.name for part in (bounds.first, bounds.last, bounds.step) if part for name in _values_read(part)}
+    read = {name.name for part in (bounds.first, bounds.last, bounds.step) if part for name in values_read(part)}
     for statement in (each for item in loop.body for each in nodes.walk(item)):
         changed = [statement.target] if isinstance(statement, nodes.Assignment) else []
         changed += statement.arguments if isinstance(statement, nodes.Call) else []

@@ -105,6 +105,7 @@ def imply(lifter: Lifter, name: nodes.Name) -> Variable:
     if may_be_unseen(lifter, name):
         unit.names[name.name] = variable = unknown(name)
         return variable
+    lifter.modules.require_known(name)
     variable = Variable(name)
     type_specs.implicit_spec(lifter, name)
     with lifter.within(unit):

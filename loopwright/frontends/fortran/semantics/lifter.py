@@ -76,7 +76,6 @@ class Lifter:
         self.has_columns = False
         """The file has CLAW directives, whose passes may look into any procedure, and change any."""
         self.first_entries: dict[nodes.Item, str] = {}
-        self.uses_openmp_library = False
         self.implicit_calls: list[externals.ImplicitCall] = []
         self.referenced: set[Procedure] = set()
         """Those that have been called or passed so far."""

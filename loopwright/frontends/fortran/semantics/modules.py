@@ -28,6 +28,7 @@ class Modules:
         self._reached: dict[str, None] = {}
         """The modules of this file, and all that it uses directly or through others."""
         self._published: list[tuple[str, list[str], LocationAttr]] = []
+        self._reaches_openmp = False
         self.imported_columns: list[bytes] = []
         """The signatures that CLAW has changed in those of other files."""
 
@@ -77,6 +78,11 @@ class Modules:
         self._lifter.has_gaps |= any(each.is_incomplete or each.has_gaps for each in scope.chain())
         return scope
 
+    def require_known(self, undeclared: nodes.Name) -> None:
+        """The system's `omp_lib` has more names than ours."""
+        if self._reaches_openmp and undeclared.name.startswith("omp_"):
+            self._lifter.not_covered(undeclared, f"'{undeclared.spelling}' of the module omp_lib")
+
     def use(self, item: nodes.Use, all_uses: list[nodes.Use]) -> None:
         lifter, name = self._lifter, item.module.name
         module = None if item.nature == "intrinsic" else self.find(name, item.module)
@@ -86,7 +92,7 @@ class Modules:
         if lifter.is_source and any(each.original.name not in module.names for each in item.names):
             lifter.has_gaps |= module is intrinsic_modules.scope_of(name)
         lifter.has_gaps |= module.is_incomplete or module.has_gaps
-        lifter.uses_openmp_library |= name == "omp_lib"
+        self._reaches_openmp |= name in ("omp_lib", "omp_lib_kinds")
         if module not in self._exports:
             self._exports[module] = module.exported()
         exported = self._exports[module]
