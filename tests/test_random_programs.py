@@ -14,6 +14,8 @@ SLICE = [
     ("claw_loops", 1, 3, "strict"),
     ("columns", 2, 6, "translated"),
     ("columns", 1, 2, "strict openacc-source"),
+    ("guards", 0, 4, "default"),
+    ("guards", 3, 4, "strict"),
     ("idioms", 2, 3, "strict"),
     ("idioms", 3, 3, "strict"),
     ("exchanges", 0, 14, "images images-by-source"),

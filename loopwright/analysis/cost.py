@@ -18,7 +18,7 @@ NEAR_ELEMENTS = 4
 _CALL = 40.0
 _LIBRARY_FUNCTION = 20.0
 _FUNCTIONS = {
-    **dict.fromkeys(["div", "rem", "mod", "floordiv"], 5.0),
+    **dict.fromkeys(prog.DIVISIONS, 5.0),
     **dict.fromkeys(["paren", "convert", "bitcast"], 0.1),
     "sqrt": 9.0,
     "pow": 1.0,

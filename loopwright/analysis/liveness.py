@@ -47,6 +47,13 @@ def is_live_out(variable: SSAValue, last: Operation) -> bool:
     return is_read_after(variable, last)
 
 
+def is_temporary_of(place: SSAValue, loop: prog.LoopOp) -> bool:
+    """Whether it is a variable whose value never outlasts an iteration."""
+    if not isinstance(place.owner, prog.VariableOp) or is_exposed(place):
+        return False
+    return fate_of(place, loop.body.block.ops) is not Fate.READ and not is_live_out(place, loop)
+
+
 def is_read_later(variable: SSAValue, op: Operation, last: Operation | None = None) -> bool:
     """Like `is_read_after`, but only in the variable's own scope, and only until the op `last` has finished."""
     scope = variable.owner.parent_op()

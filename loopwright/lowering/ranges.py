@@ -33,6 +33,13 @@ def only_if_it_runs(loop: prog.LoopOp) -> None:
         builder.set(loop.counter, lambda: builder.copy(loop.range[0]))
 
 
+def set_bounds(builder: prog.Builder, loop: prog.LoopOp, bounds: prog.Values) -> None:
+    """Replaces the first, last and step of a loop by what `bounds` builds with the builder."""
+    for op in reversed(list(loop.bounds.ops)):
+        prog.erase(op)
+    builder.fill(loop.bounds, bounds, prog.content_of(loop.counter))
+
+
 @dataclass(frozen=True)
 class HeldRange:
     """`i64` variables. The step is a number if it is constant."""

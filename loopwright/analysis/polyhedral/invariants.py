@@ -143,7 +143,7 @@ class Invariants:
 def may_fault(value: SSAValue) -> bool:
     """Whether computing an expression where the program does not could do harm."""
     for op in expression_ops(value):
-        if isinstance(op, prog.ApplyOp) and op.function.data in ("div", "rem", "floordiv", "mod"):
+        if isinstance(op, prog.ApplyOp) and op.function.data in prog.DIVISIONS:
             if prog.integer_value(op.operands[1]) is None:
                 return True
         elif isinstance(op, prog.ElementOp | prog.ViewOp | prog.UnknownOp | prog.ConditionalOp) or is_pointer_step(op):

@@ -167,6 +167,9 @@ class Symbolic:
             self._loop(op)
         elif isinstance(op, prog.IfOp):
             self._branch(op)
+        elif isinstance(op, prog.ConditionalOp) and (condition := self._test_of_choice(op)) is not None:
+            for region, taken in zip(op.regions, (condition, ~condition), strict=True):
+                self._region(region, self._context._replace(domain=self._context.domain & taken))
         elif isinstance(op, prog.StatementOp | prog.BlockOp | prog.Declaration):
             for region in op.regions:
                 self._region(region, unsure if op in self.jumps.disturbed else None)
@@ -178,6 +181,11 @@ class Symbolic:
                 self._region(region, unsure)
             self._forget(op)
         self._frozen = frozen
+
+    def _test_of_choice(self, op: prog.ConditionalOp) -> Condition | None:
+        """If it only chooses between two values, and by the counters."""
+        condition = None if any(map(_stores_in, op.regions)) else self.condition(op.condition)
+        return condition if condition is not None and condition.counters else None
 
     def _branch(self, op: prog.IfOp) -> None:
         self._region(op.test)

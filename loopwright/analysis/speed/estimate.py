@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import dropwhile, takewhile
 from math import ceil, prod
 
 from xdsl.dialects.builtin import ComplexType, IntegerType
@@ -19,11 +20,14 @@ from loopwright.analysis.speed.recurrences import carried_reads, recurrence_cycl
 from loopwright.dialects import prog
 
 USUAL_TRIPS = 200
+_WINDOW_TRIPS = 7
 _SCALAR = {False: 0.5, True: 1.0}
 """Cycles for a load, and for a store."""
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
 _EACH_LANE = {False: 1.5, True: 2.5}
 _TRANSPOSED_LANE = 0.2
+_LANE_BY_LANE = 7.0
+"""For an operation that no processor has for vectors, with the moves to and from its lane."""
 _EACH_TRIP = 0.7
 _STREAMED_BYTES_A_CYCLE = 40
 _STALL = 30.0
@@ -43,6 +47,7 @@ def trips_of_loop(loop: Loop) -> int | None:
     return None if length is None else max(0, length // loop.step + 1)
 
 
+@lru_cache(maxsize=256)
 def trips_of(schedule: Schedule, band: Band) -> int | None:
     """If they are constant."""
     if band.size is not None:
@@ -64,10 +69,25 @@ def is_sliver(leaf: Leaf) -> bool:
     return any(not is_possible(leaf.domain & each) for each in moved)
 
 
-def runs_of(statement: Statement, usual: int = USUAL_TRIPS) -> int:
-    return prod(usual if (trips := trips_of_loop(loop)) is None else trips for loop in statement.loops)
+def _is_window(loop: Loop) -> bool:
+    """Whether it reaches equally far either way from a point, as from `-r` to `r`."""
+    return not (loop.first + loop.last).numbers_of("p") and not (loop.last - loop.first).counters
 
 
+def _likely_trips_of_loop(loop: Loop) -> int:
+    trips = trips_of_loop(loop)
+    return trips if trips is not None else _WINDOW_TRIPS if loop.depth > 1 and _is_window(loop) else USUAL_TRIPS
+
+
+def likely_trips(schedule: Schedule, band: Band) -> int:
+    return trips_of(schedule, band) or (_likely_trips_of_loop(band.origin) if band.origin else 0) or USUAL_TRIPS
+
+
+def runs_of(statement: Statement) -> int:
+    return prod(map(_likely_trips_of_loop, statement.loops))
+
+
+@lru_cache(maxsize=256)
 def lanes_for(schedule: Schedule, band: Band) -> int:
     """How many of the widest elements that the loop works on fill a register."""
     references = [each for statement in band.statements for each in statement.references]
@@ -85,7 +105,10 @@ def lanes_for(schedule: Schedule, band: Band) -> int:
 def is_straight(statement: Statement) -> bool:
     """Only the rows of such a statement can be transposed."""
     ops = [inner for op in statement.core for inner in prog.walk(op)]
-    is_simple = all(isinstance(op, prog.StatementOp) for op in statement.core)
+    around = takewhile(lambda each: not isinstance(each, Loop), reversed(statement.ancestors))
+    is_simple = all(isinstance(op, prog.StatementOp) for op in statement.core) and not any(
+        isinstance(each.op, prog.IfOp) for each in around
+    )
     return is_simple and not any(
         isinstance(op, prog.ElementOp) and isinstance(op.parent_op(), prog.ConditionalOp) for op in ops
     )
@@ -98,10 +121,27 @@ def arithmetic_of(statement: Statement) -> float:
     return max(0.1, total - sum(cycles_of_op(each.access.op) for each in statement.references))
 
 
+def _long_divisions_in(statement: Statement) -> int:
+    ops = (op for top in statement.core for op in prog.walk(top) if isinstance(op, prog.ApplyOp))
+    divisors = (op.operands[1] for op in ops if op.function.data in prog.DIVISIONS)
+    return sum(
+        isinstance(each.type, IntegerType)
+        and each.type.bitwidth > 32
+        and (prog.integer_value(each) or 3).bit_count() > 1
+        for each in divisors
+    )
+
+
 @lru_cache(maxsize=256)
 def has_hidden_loop(statement: Statement) -> bool:
     ops = (inner for op in statement.core for inner in (op, *prog.statements_in(op)))
     return any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in ops)
+
+
+def _is_in_records(reference: Reference) -> bool:
+    """Whether it takes a field from an array of records."""
+    steps = dropwhile(lambda step: not isinstance(step, int), reference.array.steps)
+    return not reference.array.rows and any(isinstance(step, prog.ComponentOp) for step in steps)
 
 
 def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
@@ -172,7 +212,7 @@ class _Placed:
         runs = runs_of(self.statement) / (USUAL_TRIPS if is_sliver(self.leaf) else len(pieces))
         if self.vector is None:
             return runs
-        trips = trips_of(self.schedule, self.vector) or USUAL_TRIPS
+        trips = likely_trips(self.schedule, self.vector)
         # An innermost loop ends a register at a time; an outer one pays for all of its last vector.
         unit = self.lanes if self.vector is self.innermost else self.width
         return runs * ceil(trips / unit) * unit / self.lanes / trips * (1 + _EACH_REGISTER * self.vectors)
@@ -181,6 +221,8 @@ class _Placed:
     def cycles(self) -> float:
         accesses = {(each.array, each.subscripts, each.writes): each for each in self.statement.references}
         arithmetic = arithmetic_of(self.statement)
+        if self.vector is not None:
+            arithmetic += _LANE_BY_LANE * self.lanes * _long_divisions_in(self.statement)
         memory = sum(self._of_access(each) for each in accesses.values() if not each.array.is_scalar)
         memory += self._streaming()
         if not has_hidden_loop(self.statement):
@@ -216,7 +258,8 @@ class _Placed:
         if across is Movement.STILL:
             cycles, row_users = _SCALAR[reference.writes] / self.vectors, self.vectors
         elif across is Movement.UNIT or self._is_gathered_once(reference):
-            cycles, row_users = _WHOLE_VECTOR[reference.writes], self.vectors
+            is_stalled = reference.writes and self._is_read_just_behind(reference)
+            cycles, row_users = _STALL * self.lanes if is_stalled else _WHOLE_VECTOR[reference.writes], self.vectors
         elif across is Movement.NEAR:
             is_read_back = reference.writes and not all(each.writes for each in reference.array.references)
             cycles, row_users = _STALL if is_read_back else 3 * _WHOLE_VECTOR[reference.writes], self.vectors
@@ -226,11 +269,19 @@ class _Placed:
                 # Narrow shuffles store a row in small pieces.
                 window = min(window, self.lanes)
             each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / (window if is_straight(self.statement) else 1)
-            cycles, row_users = each_lane * self.lanes, 1
-        if along is Movement.FAR and not self._is_cached(reference):
+            is_held = window > 1 and is_straight(self.statement)
+            cycles, row_users = each_lane * self.lanes / (self._repeats(reference) if is_held else 1), 1
+        if along is Movement.FAR and not self._is_cached(reference) and not _is_in_records(reference):
             rows = self.lanes if across is Movement.FAR else 1
             cycles += _NEW_ROW * rows / row_users / prod(size for size, movement in jams if movement is Movement.UNIT)
         return cycles / sharers
+
+    def _is_read_just_behind(self, write: Reference) -> bool:
+        """Whether the next vector loads a part of what this one stores, as where only every other lane is on."""
+        if self.vector is None or self.vector is not self.innermost:
+            return False
+        reads = carried_reads([(self.leaf, self.direction(self.vector))])
+        return any(each.array is write.array for each in reads)
 
     def _is_gathered_once(self, reference: Reference) -> bool:
         """Whether it is a table whose few vectors are the same for each turn of the loop around the lanes."""
@@ -244,6 +295,8 @@ class _Placed:
 
     def _neighbours(self, reference: Reference) -> int:
         """How many nearby elements of the same row the loop's body takes."""
+        if _is_in_records(reference):
+            return self._fields_taken(reference)
         along, *across = reference.subscripts or [None]
         gaps = {
             (other.subscripts[0] - along).number
@@ -252,6 +305,25 @@ class _Placed:
             if list(other.subscripts[1:]) == across and other.statement.loops == self.statement.loops
         }
         return max(1, len(gaps - {None}))
+
+    def _repeats(self, reference: Reference) -> int:
+        """How many statements of the loop's body share the element, once it has been transposed."""
+        alike = (reference.subscripts, reference.writes, self.statement.loops)
+        references = reference.array.references
+        return len(
+            {each.statement for each in references if (each.subscripts, each.writes, each.statement.loops) == alike}
+        )
+
+    def _fields_taken(self, reference: Reference) -> int:
+        """The same for an array of records."""
+        fields = {
+            (array, other.subscripts)
+            for array in self.schedule.nest.arrays
+            for other in array.references
+            if array.root is reference.array.root and other.writes == reference.writes
+            if other.subscripts[:1] == reference.subscripts[:1] and other.statement.loops == self.statement.loops
+        }
+        return min(len(fields), self.lanes)
 
     def _moves_in_short_loops(self, reference: Reference) -> bool:
         inner = self.path[self.path.index(self.innermost) + 1 :] if self.innermost else self.path

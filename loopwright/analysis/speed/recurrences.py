@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
@@ -25,12 +26,14 @@ def _latency_of(op: Operation) -> float:
 
 def carried_reads(leaves: Sequence[tuple[Leaf, Direction]]) -> list[Reference]:
     """Those that read what an iteration shortly before has written."""
-    writes = [each for leaf, _ in leaves for each in leaf.statement.references if each.writes]
+    writes: dict[Array, dict[Hashable, Reference]] = defaultdict(dict)
+    for write in (each for leaf, _ in leaves for each in leaf.statement.references if each.writes):
+        writes[write.array][write.subscripts] = write
     return [
         read
         for leaf, direction in leaves
         for read in leaf.statement.references
-        if not read.writes and any(_trails(read, write, direction) for write in writes if write.array is read.array)
+        if not read.writes and any(_trails(read, write, direction) for write in writes[read.array].values())
     ]
 
 

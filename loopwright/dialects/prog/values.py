@@ -59,6 +59,7 @@ def integer_value(value: SSAValue) -> int | None:
     return number if isinstance(number, int) else None
 
 
+DIVISIONS = frozenset(["div", "rem", "floordiv", "mod"])
 COMPARISONS = frozenset(["eq", "ne", "lt", "le", "gt", "ge"])
 LIBRARY_MATHS = frozenset(
     "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh "  # noqa: SIM905

@@ -17,7 +17,7 @@ from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.parallel.work import WorkEstimate
 from loopwright.lowering.privates import bounds_like
-from loopwright.lowering.ranges import HeldRange
+from loopwright.lowering.ranges import HeldRange, set_bounds
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
 
 _MOST_PARTIAL_RESULTS = 256
@@ -180,12 +180,10 @@ class _Outliner:
             return [held.counter_after(builder, begin), held.counter_after(builder, final), held.step_value(builder)]
 
         builder.move(loop)
-        for op in reversed(list(loop.bounds.ops)):
-            prog.erase(op)
         for op in [loop, *prog.walk(loop.body)]:
             if any(operand in own for operand in op.operands):
                 op.operands = [own.get(operand, operand) for operand in op.operands]
-        builder.fill(loop.bounds, bounds, prog.content_of(loop.counter))
+        set_bounds(builder, loop, bounds)
 
     def _read_only_scalars(self) -> list[SSAValue]:
         users: dict[SSAValue, set[type[Operation]]] = {}

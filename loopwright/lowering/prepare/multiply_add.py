@@ -9,6 +9,9 @@ from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp, VectorType, f
 from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.effects import effects_of_value
+from loopwright.analysis.linear import structure_of
+from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 
 
@@ -37,11 +40,23 @@ def _product(value: SSAValue) -> prog.ApplyOp | None:
     return op if isinstance(op, prog.ApplyOp) and op.function.data == "mul" and value.has_one_use() else None
 
 
+def _carries_a_recurrence(product: prog.ApplyOp) -> bool:
+    """Whether it reads the scalar that its statement sets, or another element of that array. It then arrives last."""
+    store = product.parent.last_op if product.parent else None
+    if not isinstance(store, prog.StoreOp):
+        return False
+    reads = [
+        each.place for each in effects_of_value(product.result).reads if root_of(each.place) is root_of(store.place)
+    ]
+    return any(each is store.place or structure_of(each) != structure_of(store.place) for each in reads)
+
+
 def _fuse(total: prog.ApplyOp) -> None:
     left, right = total.operands
-    product = _product(right) or _product(left)
-    if product is None:
+    products = [each for each in map(_product, (right, left)) if each is not None]
+    if not products:
         return
+    product = max(products, key=_carries_a_recurrence) if len(products) > 1 else products[0]
     builder = prog.Builder.before(total)
     factor, other = product.operands
     addend = left if product.result is right else right

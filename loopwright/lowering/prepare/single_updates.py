@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.liveness import Fate, fate_of, is_live_out
+from loopwright.analysis.liveness import is_temporary_of
 from loopwright.dialects import prog
 
 _LEAST_DEPTH = 3
@@ -55,7 +55,9 @@ def _merge(loop: prog.LoopOp) -> None:
     final = _guarded_store(last, stores) if isinstance(last, prog.IfOp) else _store_of(last)
     if final is None or len(stores) < len(setting) or len(stores) > _LONGEST_BODY:
         return
-    if (not stores and not isinstance(last, prog.IfOp)) or not all(_is_temporary(each.place, loop) for each in stores):
+    if (not stores and not isinstance(last, prog.IfOp)) or not all(
+        is_temporary_of(each.place, loop) for each in stores
+    ):
         return
     sources = [*setting, last]
     if not any(structure_of(final.place) == place for op in sources for place in _loaded(op)):
@@ -97,13 +99,6 @@ def _guarded_store(branch: prog.IfOp, temporaries: list[prog.StoreOp]) -> prog.S
             return None
     is_plain = all(isinstance(op, _PLAIN) for op in test)
     return store if is_plain and structure_of(store.place) in known else None
-
-
-def _is_temporary(place: SSAValue, loop: prog.LoopOp) -> bool:
-    variable = place.owner
-    if not isinstance(variable, prog.VariableOp) or variable.has("target") or variable.has("volatile"):
-        return False
-    return fate_of(place, loop.body.block.ops) is not Fate.READ and not is_live_out(place, loop)
 
 
 def _forward(statement: prog.StatementOp, stores: list[prog.StoreOp]) -> None:

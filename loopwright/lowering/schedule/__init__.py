@@ -5,5 +5,6 @@ PASSES = {
     "gather-nests": "regions:GatherNestsPass",
     "schedule-loops": "auto:ScheduleLoopsPass",
     "split-boundaries": "boundaries:SplitBoundariesPass",
+    "screen-branches": "screens:ScreenBranchesPass",
 }
 TRIGGERS = ("prog.loop",)

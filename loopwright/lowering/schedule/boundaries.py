@@ -18,6 +18,7 @@ from loopwright.analysis.linear import Linear, Term, linear_form
 from loopwright.analysis.places import is_exposed
 from loopwright.analysis.polyhedral.invariants import may_fault
 from loopwright.dialects import prog
+from loopwright.lowering.ranges import set_bounds
 
 _WIDEST_EDGE = 8
 _MOST_OPS = 1500
@@ -65,7 +66,7 @@ def _split(loop: prog.LoopOp) -> None:
     if not interior.limits:
         prog.erase(inside)
         return
-    builder, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
+    builder = prog.Builder.before(loop)
     first, last = (builder.temporary("end", partial(_wide, builder, end)) for end in loop.range[:2])
 
     def bound(side: int, function: str, start: SSAValue) -> SSAValue:
@@ -86,9 +87,7 @@ def _split(loop: prog.LoopOp) -> None:
     pieces = [(loop, first, 0, low, -1), (inside, low, 0, high, 0)]
     pieces.append((prog.Builder.after(inside).move(loop.clone()), high, 1, last, 0))
     for piece, start, past, end, short in pieces:
-        for op in reversed(list(piece.bounds.ops)):
-            prog.erase(op)
-        builder.fill(piece.bounds, lambda: [plus(start, past), plus(end, short), 1], kind)  # noqa: B023
+        set_bounds(builder, piece, lambda: [plus(start, past), plus(end, short), 1])  # noqa: B023
     for piece, side in ((loop, 1), (pieces[2][0], -1)):
         if all(sign != side for sign, _ in interior.limits):
             prog.erase(piece)

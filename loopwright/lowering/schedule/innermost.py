@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial, reduce
 
 import islpy as isl
 
@@ -35,11 +36,19 @@ def vectorised_in_part(schedule: Schedule, key: str) -> Candidates:
     if whole is None or legal(whole):
         return
     yield _some_statements(schedule, key)
-    if pieces := split_around_a_pivot(schedule, key):
-        yield shaped(pieces[0], *(VectorizeOp([each], width=widths[-1]) for each in pieces[1]))
-    elif (unsafe := _unsafe_offsets(check(whole, among=set(schedule.band(key).statements)).violations)) is not None:
-        versions, keys = _two_versions(schedule, schedule.band(key), ~unsafe)
-        yield shaped(versions, VectorizeOp(keys[:1], width=widths[-1]))
+    pieces, keys = split_around_a_pivot(schedule, key) or (schedule, [key])
+    result = reduce(partial(_vectorised_where_safe, widths[-1]), keys, pieces)
+    yield None if result is pieces else result
+
+
+def _vectorised_where_safe(width: int, schedule: Schedule, key: str) -> Schedule:
+    """Behind a test of the offsets between its subscripts, if it needs one."""
+    whole = shaped(schedule, VectorizeOp([key], width=width))
+    violations = check(whole, among=set(schedule.band(key).statements)).violations if whole else []
+    if not violations or (unsafe := _unsafe_offsets(violations)) is None:
+        return whole if whole and not violations else schedule
+    versions, keys = _two_versions(schedule, schedule.band(key), ~unsafe)
+    return shaped(versions, VectorizeOp(keys[:1], width=width)) or schedule
 
 
 def _some_statements(schedule: Schedule, key: str) -> Schedule | None:
@@ -118,7 +127,7 @@ def split_around_a_pivot(schedule: Schedule, key: str) -> tuple[Schedule, list[s
         for written, fixed in zip(write.subscripts, read.subscripts, strict=True)
         if written
         and fixed
-        and (written - counter).number is not None
+        and not (written - counter).counters
         and max(fixed.counters, default=-1) < band.origin.depth
     }
     if len(pivots) != 1:

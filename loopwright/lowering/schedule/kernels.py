@@ -84,7 +84,11 @@ def _counts_tiles(schedule: Schedule, band: Band) -> bool:
 
 def _is_only_repeated(schedule: Schedule, band: Band) -> bool:
     """Whether the loop runs over time steps, where no move applies."""
-    is_still = all(movement is Movement.STILL for each, movement in moves.movements(schedule, band) if each.writes)
+    is_still = all(
+        movement is Movement.STILL
+        for each, movement in moves.movements(schedule, band)
+        if each.writes or len(each.subscripts) > 1
+    )
     return is_still and (band.origin is None or len(bands_in(band)) > 3 or len(inner_bands(band)) > 1)
 
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
+from math import inf
 
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
 
-from loopwright.analysis.cost import calls_the_maths_library
-from loopwright.analysis.linear import linear_form
+from loopwright.analysis.cost import SHORT_LOOP, calls_the_maths_library
+from loopwright.analysis.effects import effects_of
+from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.linear import difference, linear_form
+from loopwright.analysis.places import root_of, storage_of
 from loopwright.analysis.polyhedral.model import Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
 from loopwright.analysis.speed.estimate import is_short, is_straight, lanes_for, trips_of
@@ -89,6 +93,26 @@ def _crosses_pointers(schedule: Schedule, band: Band) -> bool:
     )
 
 
+def _hides_better_lanes(band: Band) -> bool:
+    """Whether a loop inside a statement, which is scheduled later, updates whole rows that this one would cross."""
+    ops = (op for statement in band.statements for top in statement.core for op in (top, *prog.statements_in(top)))
+    hidden = [op for op in ops if isinstance(op, prog.LoopOp) and (constant_trips(op)[1] or inf) > SHORT_LOOP]
+    return any(map(_fills_a_row, hidden))
+
+
+def _fills_a_row(loop: prog.LoopOp) -> bool:
+    """It stores along a row, and is no recurrence on it. A work array of a lane's own would not be crossed."""
+    effects = effects_of(loop)
+    for write in effects.writes:
+        element = write.place.owner
+        is_along = isinstance(element, prog.ElementOp) and linear_form(element.subscripts[0]).coefficient(loop.counter)
+        if is_along and (len(element.operands) > 2 or storage_of(root_of(write.place)) != prog.Storage.LOCAL):
+            rows = (each.place.owner for each in effects.reads if root_of(each.place) is root_of(write.place))
+            gaps = (difference(op.operands[1], element.operands[1]) for op in rows if isinstance(op, prog.ElementOp))
+            return not any(gaps)
+    return False
+
+
 def _starts_near(loop: prog.LoopOp) -> bool:
     return all(
         term.variable is not None and abs(factor) == 1 for term, factor in linear_form(loop.range[0]).terms.items()
@@ -110,17 +134,16 @@ def _would_round_apart(schedule: Schedule, band: Band) -> bool:
 def widths_for(schedule: Schedule, band: Band) -> list[int]:
     lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
     is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
+    # A lone vector that is never full is all masks, and what it stores is slow to load again.
+    fewest = lanes // 2 if is_outer or schedule.nest.settings.has_cheap_masks else lanes
     # In source, the other compiler vectorises; it does not do well on outer loops.
-    if (
-        (is_outer and schedule.nest.settings.output == "source")
-        or lanes < 2
-        or (trips is not None and trips < lanes // 2)
-    ):
+    if (is_outer and schedule.nest.settings.output == "source") or lanes < 2 or (trips is not None and trips < fewest):
         return []
     if (
         not all(map(_fits_lanes, band.statements))
         or _has_ranges_apart(band)
         or _crosses_pointers(schedule, band)
+        or _hides_better_lanes(band)
         or any(each.width for each in schedule.paths[band])
     ):
         return []

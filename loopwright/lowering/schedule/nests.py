@@ -118,8 +118,9 @@ def _leave_ragged_edges_scalar(ops: Sequence[Operation]) -> None:
     """In a partial tile, lanes that go across rows cannot be transposed, and gathers are slower than scalar code."""
     for loop in (each for op in ops for each in (op, *prog.statements_in(op)) if isinstance(each, prog.LoopOp)):
         if loop.width is not None and any(isinstance(op, prog.LoopOp) and _follows(op, loop) for op in loop.body.ops):
-            elements = (op for op in prog.walk(loop.body) if isinstance(op, prog.ElementOp) and len(op.subscripts) > 1)
-            if all(any(linear_form(each).coefficient(loop.counter) for each in op.subscripts[1:]) for op in elements):
+            rows = [op.subscripts[1:] for op in prog.walk(loop.body) if isinstance(op, prog.ElementOp)]
+            crossing = [any(linear_form(each).coefficient(loop.counter) for each in row) for row in rows if row]
+            if crossing and all(crossing):
                 loop.set(width=1)
 
 

@@ -15,12 +15,11 @@ from loopwright.analysis.effects import Effects, effects_of, effects_of_value, e
 from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
-from loopwright.lowering.ranges import HeldRange
+from loopwright.lowering.ranges import HeldRange, set_bounds
 from loopwright.lowering.schedule.time_swaps import copy_of_body, last_of, unroll_swaps
 
 _LARGEST_BODY = 6000
 """Ops."""
-_DIVISIONS = ("div", "rem", "floordiv", "mod")
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def _is_invariant(value: SSAValue, loop: prog.LoopOp, changes: Effects) -> bool:
 def _is_there_before(source: Operation | Block, loop: prog.LoopOp) -> bool:
     if isinstance(source, prog.Declaration):
         return not loop.is_ancestor(source) and not source.has("optional")
-    if isinstance(source, prog.ApplyOp) and source.function.data in _DIVISIONS:
+    if isinstance(source, prog.ApplyOp) and source.function.data in prog.DIVISIONS:
         return not isinstance(source.result.type, IntegerType) or bool(prog.integer_value(source.operands[1]))
     if isinstance(source, prog.LoadOp):
         return not any(isinstance(step, prog.DerefOp) for step in path_of(source.place).steps)
@@ -282,10 +281,10 @@ def _settle_allocations(loop: prog.LoopOp) -> None:
             inquiry.result.replace_all_uses_with(prog.Builder.before(inquiry).copy(model.result))
     for inquiry, number in starts.items():
         prog.replace_op(inquiry, prog.Builder.before(inquiry).constant(number))
-    for op in (*tests, *reversed(list(loop.bounds.ops))):
+    for op in tests:
         prog.erase(op)
     first, end = b.temporary("first", counter_now), b.temporary("last", lambda: b.convert(last_of(b, held), kind))
-    b.fill(loop.bounds, lambda: [b.load(first), b.load(end), held.step], kind)
+    set_bounds(b, loop, lambda: [b.load(first), b.load(end), held.step])
 
 
 # Temporaries

@@ -17,7 +17,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.effects import Access, effects_of
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
-from loopwright.lowering.ranges import HeldRange
+from loopwright.lowering.ranges import HeldRange, set_bounds
 
 _LONGEST_PERIOD = 3
 _Holdings = dict[SSAValue, SSAValue | None]
@@ -146,9 +146,9 @@ def unroll_swaps(loop: prog.LoopOp) -> None:
                 if ahead:
                     guards.enter_context(b.if_(partial(has_step, ahead)))
                 _copy_step(b, zip(work, named, strict=True), loop.counter, counter, ahead * step)
-    for op in reversed([*loop.bounds.ops, *work]):
+    for op in reversed(work):
         prog.erase(op)
-    b.fill(loop.bounds, lambda: [b.load(first), b.load(last), step], kind)
+    set_bounds(b, loop, lambda: [b.load(first), b.load(last), step])
 
 
 def _copy_step(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import VectorType, i1, i64
+from xdsl.dialects.builtin import AnyFloat, IntegerType, VectorType, i1, i64
 from xdsl.ir import SSAValue
 
 from loopwright.analysis.speed.following import mostly_follows
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from loopwright.lowering.vector.expressions import Expressions
 
 _CACHE_LINE = 64
+_MOST_SINGLE_LANES = 16
 
 
 class Access:
@@ -46,12 +47,25 @@ class Access:
             return [self.builder.value(prog.LoadLanesOp(first, width, mask, offsets))]
 
         first, offsets = self._typed(self.expressions.scalar(self.place)), self.offsets()
+        if self._goes_lane_by_lane(mask):
+            result = self.builder.constant(0, self.context.vector_of(prog.content_of(self.place)))
+            for lane in range(width):
+                piece = self.builder.value(prog.LoadLanesOp(first, 1, shift=self._lane_of(offsets, lane)))
+                number = self.builder.constant(lane)
+                result = self.context.lanes("insert", result, self._lane_of(piece, 0), number, kind=result.type)
+            return result
         return self._neighbours_if_so(first, offsets, gathered) if self._is_mostly_contiguous() else gathered()[0]
 
     def store(self, value: SSAValue, mask: SSAValue | None, is_blend: bool) -> None:
         if self.step is None or (abs(self.step) > 1 and not self.context.has_cheap_masks):
             first = self._typed(self.expressions.scalar(self.place))
-            self.builder.add(prog.StoreLanesOp(value, first, mask, self.offsets()))
+            offsets = self.offsets()
+            if not self._goes_lane_by_lane(mask):
+                self.builder.add(prog.StoreLanesOp(value, first, mask, offsets))
+                return
+            for lane in range(self.context.width):
+                piece = self.context.shuffle(value, value, [lane])
+                self.builder.add(prog.StoreLanesOp(piece, first, shift=self._lane_of(offsets, lane)))
         else:
             store = self.builder.add(prog.StoreLanesOp(self._spread(value), self._lowest(), self._spread_mask(mask)))
             store.add_flags(*["blend"] * (is_blend and mask is None))
@@ -89,6 +103,16 @@ class Access:
         for term in terms[1:]:
             total = builder.apply("add", total, term)
         return total
+
+    def _goes_lane_by_lane(self, mask: SSAValue | None) -> bool:
+        """Before AVX-512, LLVM takes a gather apart too late to see that evenly spaced lanes need no new addresses."""
+        if mask is not None or self.context.has_cheap_masks or self.context.width > _MOST_SINGLE_LANES:
+            return False
+        is_plain = isinstance(prog.content_of(self.place), IntegerType | AnyFloat)
+        return is_plain and self.element is not None and None not in map(self.shapes.stride, self.element.operands)
+
+    def _lane_of(self, vector: SSAValue, lane: int) -> SSAValue:
+        return self.context.lanes("extract", vector, self.builder.constant(lane), kind=prog.lane_of(vector.type))
 
     def _picked_from_whole_vectors(self) -> SSAValue:
         """Without a mask. The last vector is moved back, so as to end at the last lane."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block
+from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.linear import structure_of
+from loopwright.analysis.liveness import Fate, fate_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.registers import stays_in_place
 
@@ -47,7 +48,11 @@ def _shorten(store: prog.StoreOp, loop: prog.LoopOp) -> None:
         return
     one, other, addend = total.operands
     is_update = isinstance(addend.owner, prog.LoadOp) and structure_of(addend.owner.place) == structure_of(store.place)
-    is_outer_variable = isinstance(store.place.owner, prog.VariableOp) and not loop.is_ancestor(store.place.owner)
-    if is_update and (is_outer_variable or stays_in_place(store.place, loop)):
+    if is_update and (_is_carried(store.place, loop) or stays_in_place(store.place, loop)):
         builder = prog.Builder.before(total)
         prog.replace_op(total, builder.apply("add", addend, builder.apply("mul", one, other)))
+
+
+def _is_carried(place: SSAValue, loop: prog.LoopOp) -> bool:
+    is_outer_variable = isinstance(place.owner, prog.VariableOp) and not loop.is_ancestor(place.owner)
+    return is_outer_variable and fate_of(place, loop.body.block.ops) is Fate.READ

@@ -17,8 +17,6 @@ from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.neighbours import Neighbour, neighbours_in
 from loopwright.lowering.vector.shapes import Shapes
 
-_DIVISIONS = ("div", "rem", "floordiv", "mod")
-
 
 def _running_extreme(store: prog.StoreOp) -> SSAValue | None:
     """The old value in `x = min(x, y)` or `x = max(x, y)`, for integers."""
@@ -32,7 +30,7 @@ def needs_an_active_lane(region: Region, shapes: Shapes) -> bool:
     for op in prog.walk(region):
         if isinstance(op, prog.LoopOp | prog.WhileOp | prog.DerefOp | prog.InquireOp | prog.Declaration):
             return True
-        if isinstance(op, prog.ApplyOp) and op.function.data in _DIVISIONS and shapes.stride(op.result) == 0:
+        if isinstance(op, prog.ApplyOp) and op.function.data in prog.DIVISIONS and shapes.stride(op.result) == 0:
             return True
         if isinstance(op, prog.LoadOp | prog.StoreOp):
             variable = op.place.owner
@@ -131,7 +129,7 @@ class Expressions:
             truth = operands[0] if op.operands[0].type == i1 else builder.apply("ne", operands[0], 0)
             return builder.convert(truth, kind.element_type)
         if self.mask is not None:
-            divides = function in _DIVISIONS and isinstance(op.result.type, IntegerType)
+            divides = function in prog.DIVISIONS and isinstance(op.result.type, IntegerType)
             if divides and prog.integer_value(op.operands[1]) in (None, 0, -1):
                 operands[1] = builder.apply("select", self.mask, operands[1], 1)
             elif calls_the_maths_library(op):

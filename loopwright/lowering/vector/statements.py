@@ -18,12 +18,13 @@ from loopwright.lowering.vector.accesses import Access
 from loopwright.lowering.vector.blends import blends_in
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions, needs_an_active_lane
+from loopwright.lowering.vector.lane_ranges import LaneRanges
 from loopwright.lowering.vector.transposes import HeldWindow
 from loopwright.lowering.vector.windows import windows_in
 
 _CYCLES_WORTH_A_TEST = 12
 """A branch that costs less than this runs even when no lane takes it."""
-_FAR = 1 << 62
+_MOST_OPS_TO_REPEAT = 150
 
 
 @dataclass(frozen=True)
@@ -269,46 +270,43 @@ class Statements:
         """Runs over the hull of the lanes' ranges, so that the counter stays uniform and accesses contiguous."""
         builder, context = self.builder, self.context
         own = context.renamed[op.counter] if op.counter in self.shapes.contents else None
-        uneven = [index for index in (0, 1) if self.shapes.stride(op.range[index]) != 0]
-        upwards = (prog.integer_value(op.range[2]) or 0) > 0
-        ends = {index: builder.variable("end", context.vector_of(op.range[index].type)) for index in uneven}
-        step = builder.variable("step", prog.content_of(op.counter))
+        ends = self._ends_of(op, own)
+        counter = context.counters[op] = builder.variable("index", i64)
+        has_jumps = any(op.is_ancestor(jump) for jump in self.shapes.masked_jumps)
 
-        def hull() -> list[SSAValue]:
-            expressions, values = self._evaluate(op.bounds), []
-            if own is not None:
-                expressions.assign(op.counter, own, expressions.vector(op.range[0]))
-            for index, value in enumerate(op.range):
-                if index in ends:
-                    builder.store(expressions.vector(value), ends[index])
-                    lowest = upwards == (index == 0)
-                    wide = builder.convert(expressions.vector(value), i64)
-                    wanted = builder.apply("select", self._active(), wide, _FAR if lowest else -_FAR)
-                    values.append(context.lanes("reduce_min" if lowest else "reduce_max", wanted, kind=i64))
-                else:
-                    values.append(expressions.scalar(value))
-            builder.store(values[2], step)
-            return values
+        def stretch(bounds: prog.Values, mask: Callable[[], SSAValue] | None) -> None:
+            with builder.loop(counter, bounds, label := f"lanes.{len(context.counters)}") as loop:
+                loop.set(width=1)
+                if mask is None:
+                    self._sequence(list(op.body.ops))
+                    return
+                with self._masked(mask), builder.if_(self._any_active):
+                    with self._masked(self._active, op, prog.Jump.CYCLE):
+                        self._sequence(list(op.body.ops))
+                    if own is not None:
+                        with builder.statement():
+                            step = context.broadcast(builder.load(ends.step))
+                            self._evaluate().assign(op.counter, own, builder.apply("add", builder.load(own), step))
+                if has_jumps:
+                    with builder.if_(lambda: builder.apply("not", self._any_active())):
+                        builder.add(prog.JumpOp(prog.Jump.EXIT, label))
 
         def in_range() -> SSAValue:
-            mask = self._active()
-            for index, end in ends.items():
-                here = context.broadcast(builder.convert(builder.load(counter), op.range[index].type))
-                mask = context.both(
-                    mask, builder.apply("ge" if upwards == (index == 0) else "le", here, builder.load(end))
-                )
-            return mask
+            return ends.reached(self._active(), builder.load(counter))
 
-        counter = context.counters[op] = builder.variable("index", i64)
-        with builder.loop(counter, hull, label := f"lanes.{len(context.counters)}") as loop:
-            loop.set(width=1)
-            with self._masked(in_range), builder.if_(self._any_active):
-                with self._masked(self._active, op, prog.Jump.CYCLE):
-                    self._sequence(list(op.body.ops))
-                if own is not None:
-                    with builder.statement():
-                        following = builder.apply("add", builder.load(own), context.broadcast(builder.load(step)))
-                        self._evaluate().assign(op.counter, own, following)
-            if any(op.is_ancestor(jump) for jump in self.shapes.masked_jumps):
-                with builder.if_(lambda: builder.apply("not", self._any_active())):
-                    builder.add(prog.JumpOp(prog.Jump.EXIT, label))
+        is_small = sum(1 for _ in prog.walk(op.body)) <= _MOST_OPS_TO_REPEAT
+        is_plain = not any(isinstance(each, prog.JumpOp | prog.LoopOp) for each in prog.statements_in(op))
+        if own is None and is_small and is_plain and abs(prog.integer_value(op.range[2]) or 0) == 1:
+            for bounds, is_common in ends.stretches(self._active):
+                stretch(bounds, None if is_common else in_range)
+        else:
+            stretch(lambda: ends.hull(self._active()), in_range)
+
+    def _ends_of(self, op: prog.LoopOp, own: SSAValue | None) -> LaneRanges:
+        ends = LaneRanges(self.context, op)
+        with self.builder.statement():
+            expressions = self._evaluate(op.bounds)
+            if own is not None:
+                expressions.assign(op.counter, own, expressions.vector(op.range[0]))
+            ends.hold(expressions)
+        return ends

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, i1, i16, i32, i64
+from xdsl.dialects.builtin import IntegerType, ModuleOp, i1, i16, i32, i64
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from loopwright.analysis.cost import cycles_of
+from loopwright.analysis.cost import calls_the_maths_library, cycles_of
 from loopwright.analysis.effects import effects_of, effects_of_value
 from loopwright.analysis.extents import constant_trips, is_dense
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
-from loopwright.lowering.ranges import HeldRange, trip_count
+from loopwright.lowering.ranges import HeldRange, set_bounds, trip_count
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions
@@ -181,7 +181,7 @@ class _VectorLoop:
                 self._remainder(context, left)
 
     def _remainder(self, context: Lockstep, left: SSAValue) -> None:
-        if self._masked_width() < self.width:
+        if self._masked_width() < self.width or self._ends_one_by_one():
             self._masked_vectors(context, left)
             return
         with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
@@ -192,7 +192,33 @@ class _VectorLoop:
         has_loops = any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(self.loop))
         return self.width if self.cheap_masks or self.lasting or has_loops else self._lanes_of_a_register()
 
+    def _ends_one_by_one(self) -> bool:
+        """Before AVX-512 there are no masks for bytes and halves. Nothing may round otherwise in a scalar loop."""
+        ops = list(prog.walk(self.loop.body))
+        sizes = (prog.size_of(prog.content_of(op.place)) for op in ops if isinstance(op, prog.ElementOp))
+        is_exact = all(
+            variable in reductions_of(self.loop) and isinstance(prog.content_of(variable), IntegerType)
+            for variable in self.lasting
+        )
+        is_narrow = any(size in (1, 2) for size in sizes)
+        return is_narrow and is_exact and not self.cheap_masks and not any(map(calls_the_maths_library, ops))
+
+    def _one_by_one(self, first: SSAValue, left: SSAValue) -> None:
+        builder, step = self.builder, self.shapes.step
+        tail = builder.move(self.loop.clone())
+        tail.set(width=1, unroll=None)
+
+        def bounds() -> list[prog.Operand]:
+            span = builder.apply("mul", builder.apply("sub", builder.load(left), 1), step)
+            return [builder.load(first), builder.apply("add", builder.load(first), span), step]
+
+        set_bounds(builder, tail, bounds)
+
     def _masked_vectors(self, context: Lockstep, left: SSAValue) -> None:
+        if self._ends_one_by_one():
+            with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
+                self._one_by_one(context.index, left)
+            return
         builder, index, width = self.builder, context.index, self._masked_width()
         with builder.while_(lambda: builder.apply("gt", builder.load(left), 0)):
             count = builder.temporary("count", lambda: builder.apply("min", builder.load(left), width))

@@ -78,15 +78,26 @@ def _position(place: SSAValue, shapes: Shapes) -> tuple[Hashable, int] | None:
 def _in_a_record(place: SSAValue) -> tuple[SSAValue, int]:
     """The record in which a place lies at a constant number of bytes, and that number; else the place itself."""
     op, bytes_on = place.owner, 0
-    if isinstance(op, prog.ElementOp) and isinstance(op.base.owner, prog.ComponentOp) and len(op.subscripts) == 1:
-        index, op = linear_form(op.subscripts[0]).number, op.base.owner
-        if index is None:
+    if isinstance(op, prog.ElementOp) and isinstance(field := op.base.owner, prog.ComponentOp):
+        if (position := _position_in(field, op.subscripts)) is None:
             return place, 0
-        bytes_on = (index - (op.numbers_of("lowers") or [1])[0]) * (prog.size_of(prog.content_of(place)) or 0)
+        op, bytes_on = field, position * (prog.size_of(prog.content_of(place)) or 0)
     if not isinstance(op, prog.ComponentOp) or prog.rank_of(prog.content_of(op.base)):
         return place, 0
     record, offset = _in_a_record(op.base)
     return record, offset + op.offset.data + bytes_on
+
+
+def _position_in(field: prog.ComponentOp, subscripts: Sequence[SSAValue]) -> int | None:
+    """Of an element of an array that lies in a record, if it is constant."""
+    content, position, stride = prog.content_of(field.place), 0, 1
+    assert isinstance(content, prog.ArrayType)
+    lowers = field.numbers_of("lowers") or [1] * len(subscripts)
+    for subscript, lower, extent in zip(subscripts, lowers, content.shape, strict=True):
+        if (index := linear_form(subscript).number) is None or extent is None:
+            return None
+        position, stride = position + (index - lower) * stride, stride * extent
+    return position
 
 
 def row_and_position(op: prog.ElementOp) -> tuple[Hashable, int]:

@@ -52,7 +52,7 @@ subroutine masked_lanes_do_not_divide_by_zero(k)
 end
 
 ! CHECK-LABEL: "rows_are_gathered_and_backwards_is_shuffled_"
-! CHECK:       prog.load_lanes({{.*}}) <options = [offsets]>
+! CHECK:       prog.load_lanes({{.*}}) <options = [shift]>
 ! CHECK:       prog.lanes "shuffle"({{.*}}) <order = [3, 2, 1, 0]>
 subroutine rows_are_gathered_and_backwards_is_shuffled(a, b)
   real :: a(4), b(9, 4)
