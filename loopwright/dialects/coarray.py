@@ -85,7 +85,7 @@ class CoboundOp(Op):
 
 @irdl_op_definition
 class QueryOp(_KeywordOp):
-    """`this_image`, `num_images`, `team_number`, `get_team` or `image_status`. All numbers, and teams, are `i64`."""
+    """`this_image`, `num_images`, `team_number`, `get_team`, or the `image_status` of a `window`, as `i64`."""
 
     name = "coarray.query"
     HEADLINE: ClassVar = "question"

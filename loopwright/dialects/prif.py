@@ -125,7 +125,8 @@ class CallOp(Op):
 
     - Numbers, teams and addresses are values, and all else is a place.
     - A coarray's handle is the address of its memory, which begins with its cobounds. `critical_coarray` is a word.
-    - A place knows its image, so `image_num` is only given where that image must be woken. It is a window.
+    - A place knows its image, so `image_num` is only given where that image must be woken. It is a window,
+      and so is the `image` of `image_status`.
     - A `final_proc` is given the context data, as an ordinary allocatable, and runs only at `end_team`.
     - An `operation_wrapper` brings its own context, and leaves its result in its first argument.
     """

@@ -60,7 +60,7 @@ def atomic(builder: prog.Builder, op: coarray.AtomicOp) -> SSAValue | None:
 
 
 def query(builder: prog.Builder, op: coarray.QueryOp) -> SSAValue:
-    question, named = op.question.data, op.named
+    question, named = op.question.data, {"image" if key == "window" else key: each for key, each in op.named.items()}
     suffixes = {"this_image": "_no_coarray", "num_images": "".join(f"_with_{key}" for key in named)}
     return _call(builder, question + suffixes.get(question, ""), named, i64)
 

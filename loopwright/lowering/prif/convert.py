@@ -146,6 +146,6 @@ _LOWERINGS: dict[str, Callable[[_Request], object]] = {
     "team_number": lambda it: asked(it.call("teams_number", "team")),
     "get_team": lambda it: asked(it.call("teams_get", "level")),
     # Another image may change it at any time, so this is not pure.
-    "image_status": lambda it: it.build(it.call("teams_status", "team", "image").where()),
+    "image_status": lambda it: it.build(it.call("teams_status", "image")),
 }
 """The procedures that `lower-coarrays` calls."""

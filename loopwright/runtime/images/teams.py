@@ -139,18 +139,6 @@ def sibling_offset(number: int, image: int, where: bytes) -> int:
     return 0
 
 
-def status(team: Team | None, image: int, where: bytes) -> int:
+def status(window: int) -> int:
     atomics.fence()
-    return waiting.status_of(world.image_at(offset(team, image, where)))
-
-
-def with_status(team: Team | None, wanted: int, indices: Pointer[int]) -> int:
-    """Counts the images, and lists them unless `indices` is null."""
-    team, found = team or world.current_team(), 0
-    atomics.fence()
-    for index in range(team.count if atomics.load(world.ended) else 0):
-        if waiting.status_of(team.image(index)) == wanted:
-            if indices:
-                indices[found] = index + 1
-            found += 1
-    return found
+    return waiting.status_of(world.image_at(window))

@@ -7,7 +7,7 @@ from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import atomics, events, locks, transfers, world
 from loopwright.runtime.images.atomics import Operation
 from loopwright.runtime.images.world import NOBODY
-from loopwright.runtime.prif.arguments import Array, Handle, Stat, coarray_of, place_of, report, window_of
+from loopwright.runtime.prif.arguments import Array, Handle, Stat, coarray_of, place_of, report, tell_failure, window_of
 
 
 def transfer(
@@ -44,8 +44,8 @@ def transfer(
     if notify_coarray_handle or notify_ptr:
         atomics.fence()
         events.post(place_of(window, notify_coarray_handle, notify_offset, notify_ptr), window, report(stat, errmsg))
-    elif stat:
-        stat[0] = 0
+    else:
+        tell_failure(window, stat)
 
 
 def _describe(array: Descriptor, start: Address, element_size: int, extents: Array, strides: Array) -> Descriptor:
@@ -67,13 +67,13 @@ def atomic(
     new: Pointer[I32],
     stat: Stat,
 ) -> None:
-    atom = place_of(window_of(image_num), coarray_handle, offset, atom_remote_ptr)
+    window = window_of(image_num)
+    atom = place_of(window, coarray_handle, offset, atom_remote_ptr)
     operand = new[0] if new else 0 if operation == Operation.REF else value[0]
     held = atomics.apply(operation, atom, size_of(I32), operand, compare[0] if compare else 0)
     if old or operation == Operation.REF:
         (old or value)[0] = held
-    if stat:
-        stat[0] = 0
+    tell_failure(window, stat)
 
 
 def event_post(

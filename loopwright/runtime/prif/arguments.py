@@ -123,6 +123,12 @@ def window_of(image_num: Pointer[I32]) -> int:
 
 
 @inline
+def tell_failure(window: int, stat: Stat) -> None:
+    if stat:
+        stat[0] = world.Stat.FAILED_IMAGE if teams.status(window) == world.Stat.FAILED_IMAGE else 0
+
+
+@inline
 def place_of(window: int, handle: Handle, offset: Pointer[int], pointer: Pointer[Address]) -> Address:
     """By a handle and an offset, or else by the address that it has on its own image."""
     if handle:

@@ -95,7 +95,7 @@ def this_image_no_coarray(team: TeamValue, this_image: Pointer[I32]) -> None:
 
 
 def image_status(image: Pointer[I32], team: TeamValue, image_status: Pointer[I32]) -> None:
-    image_status[0] = teams.status(team_of(team), image[0], where())
+    image_status[0] = teams.status(teams.offset(team_of(team), image[0], where()))
 
 
 def form_team(

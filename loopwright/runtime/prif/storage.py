@@ -17,6 +17,7 @@ from loopwright.runtime.prif.arguments import (
     coarray_of,
     report,
     team_of,
+    tell_failure,
     where,
 )
 
@@ -206,6 +207,4 @@ def image_index(
         else:
             window = teams.offset(team_of(team), index, where())
         initial_team_index[0] = world.image_at(window) + 1
-        if stat:
-            has_failed = teams.status(world.initial, initial_team_index[0], where()) == world.Stat.FAILED_IMAGE
-            stat[0] = world.Stat.FAILED_IMAGE if has_failed else 0
+        tell_failure(window, stat)

@@ -3,6 +3,7 @@ program failed_image_survivors
   use, intrinsic :: iso_fortran_env, only: stat_failed_image
   implicit none
   integer :: share[*], me, st, i, total
+  integer, allocatable :: spare[:]
 
   me = this_image()
   share = work(me)
@@ -25,6 +26,10 @@ program failed_image_survivors
   end if
   sync all (stat=st)
   if (me == 1) print '(a,1x,l1)', 'and again', st == stat_failed_image
+  call atomic_add(share[2], 1, stat=st)
+  if (me == 1) print '(a,1x,l1)', 'so does an atom', st == stat_failed_image
+  allocate (spare[*], stat=st)
+  if (me == 1) print '(a,2(1x,l1))', 'the others allocate', st == stat_failed_image, allocated(spare)
 contains
   pure integer function work(part)
     integer, intent(in) :: part

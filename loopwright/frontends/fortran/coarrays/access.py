@@ -87,9 +87,10 @@ def coindexed(lifter: Lifter, node: nodes.Coindexed) -> Designator:
     def window() -> SSAValue:
         image = image_of(lifter, described, [lifter.index(each) for each in cosubscripts])
         named = {"image": image, **{key: build() for key, build in options.items()}}
+        found = lifter.builder.value(coarray.WindowOp(named))
         for stat in stats:
-            _report_failure(lifter, stat, named)
-        return lifter.builder.value(coarray.WindowOp(named))
+            _report_failure(lifter, stat, found)
+        return found
 
     def locate() -> SSAValue:
         return lifter.builder.value(coarray.RemoteOp(lifter.place(base), window()))
@@ -107,7 +108,7 @@ def _stats(lifter: Lifter, written: list[nodes.Keyword]) -> list[Designator]:
     return stats
 
 
-def _report_failure(lifter: Lifter, stat: Designator, image: dict[str, SSAValue]) -> None:
+def _report_failure(lifter: Lifter, stat: Designator, window: SSAValue) -> None:
     builder, statement = lifter.builder, lifter.builder.block.parent_op()
     is_condition = isinstance(statement, prog.IfOp | prog.WhileOp) and stat.type.kind >= 4
     is_plain = (
@@ -117,14 +118,26 @@ def _report_failure(lifter: Lifter, stat: Designator, image: dict[str, SSAValue]
     )
     while statement is not None and is_plain:
         is_plain, statement = not isinstance(statement, prog.ConstructorOp), statement.parent_op()
-    if not is_plain or "team_number" in image:
+    if not is_plain:
         lifter.not_covered(stat.node, "stat= among these cosubscripts")
-    status = builder.value(coarray.QueryOp("image_status", image))
-    reported = builder.apply("select", builder.apply("eq", status, coarray.FAILED), status, 0)
+    reported = failure_of(builder, window)
     if is_condition:  # Only a call may have an effect there.
         builder.add(coarray.AtomicOp("define", lifter.place(stat), builder.convert(reported, i64)))
     else:
         builder.store(builder.convert(reported, lifter.ir_type(stat.type)), lifter.place(stat))
+
+
+def failure_of(builder: prog.Builder, window: SSAValue) -> SSAValue:
+    """What `stat=` tells of an access to an image."""
+    status = builder.value(coarray.QueryOp("image_status", {"window": window}))
+    return builder.apply("select", builder.apply("eq", status, coarray.FAILED), status, 0)
+
+
+def window_of(place: SSAValue) -> SSAValue | None:
+    """None for a place on this image."""
+    while isinstance(op := place.owner, prog.PartOp):
+        place = op.base
+    return op.window if isinstance(op, coarray.RemoteOp) else None
 
 
 def _selector_options(lifter: Lifter, written: list[nodes.Keyword]) -> dict[str, Callable[[], SSAValue]]:

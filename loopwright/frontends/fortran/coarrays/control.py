@@ -111,10 +111,8 @@ def _shared_word(lifter: Lifter, node: nodes.Expression, kind: str, may_be_remot
 
 
 def _posted(lifter: Lifter, node: nodes.Expression) -> _Operands:
-    event = place = _shared_word(lifter, node, "event")
-    while isinstance(part := place.owner, prog.PartOp):
-        place = part.base
-    return {"event": event} | ({"window": part.window} if isinstance(part, coarray.RemoteOp) else {})
+    event = _shared_word(lifter, node, "event")
+    return {"event": event} | ({"window": window} if (window := access.window_of(event)) else {})
 
 
 def _formed(lifter: Lifter, number: nodes.Expression, team: nodes.Expression) -> _Operands:

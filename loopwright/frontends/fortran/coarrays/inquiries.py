@@ -18,12 +18,19 @@ from loopwright.frontends.fortran.semantics.typed import Coarray, Computed, Expr
 _Build = Callable[[], SSAValue]
 
 
-def _query(call: Call, question: str, **more: SSAValue) -> SSAValue:
-    """About the team among the call's arguments, or the current one."""
+def _team(call: Call) -> dict[str, SSAValue]:
+    """That among the call's arguments. Without one, it is the current team."""
     named = {"team": access.team_of(call.lifter, call["team"])()} if call.get("team") else {}
-    if call.get("team_number"):
-        named["team_number"] = call.lifter.index(call["team_number"])
-    return call.builder.value(coarray.QueryOp(question, named | more))
+    return named | ({"team_number": call.lifter.index(call["team_number"])} if call.get("team_number") else {})
+
+
+def _query(call: Call, question: str, **more: SSAValue) -> SSAValue:
+    return call.builder.value(coarray.QueryOp(question, _team(call) | more))
+
+
+def _status(call: Call, image: SSAValue) -> SSAValue:
+    window = call.builder.value(coarray.WindowOp({"image": image, **_team(call)}))
+    return call.builder.value(coarray.QueryOp("image_status", {"window": window}))
 
 
 def _check_team(call: Call) -> None:
@@ -149,7 +156,7 @@ def _get_team(call: Call) -> Expression:
 @function("image_status", "image:i0 team?:d0")
 def _image_status(call: Call) -> Expression:
     _check_team(call)
-    return call.computed(INTEGER, lambda: _query(call, call.name, image=call.lifter.index(call["image"])))
+    return call.computed(INTEGER, lambda: _status(call, call.lifter.index(call["image"])))
 
 
 @function("failed_images stopped_images", "team?:d0 kind?:i")
@@ -168,7 +175,7 @@ def _images_with_status(call: Call) -> Expression:
 
     def build() -> SSAValue:
         images = over_images(i64, lambda image: image)
-        mask = over_images(i1, lambda image: builder.apply("eq", _query(call, "image_status", image=image), wanted))
+        mask = over_images(i1, lambda image: builder.apply("eq", _status(call, image), wanted))
         return builder.value(prog.IntrinsicOp("pack", {"array": images, "mask": mask}, images.type))
 
     return call.computed(kind, build, (None,))

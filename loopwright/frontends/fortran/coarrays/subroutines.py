@@ -140,29 +140,31 @@ def _as_atom(call: Call, name: str) -> SSAValue:
     return call.builder.apply("select", value, 1, 0, kind=i64) if value.type == i1 else call.builder.convert(value, i64)
 
 
-def _finish(call: Call, result: SSAValue | None = None, into: str = "old") -> None:
+def _perform(call: Call, action: str, atom: SSAValue, *values: SSAValue, into: str = "old") -> None:
     builder, lifter = call.builder, call.lifter
-    if result is not None and call.get(into):
+    result = builder.value(coarray.AtomicOp(action, atom, *values))
+    if call.get(into):
         place = lifter.place(lifter.definable(call[into]))
         value = builder.apply("ne", result, 0) if call[into].type.category is Category.LOGICAL else result
         builder.store(builder.convert(value, prog.content_of(place)), place)
     if stat := call.get("stat"):
+        window = access.window_of(atom)
+        outcome = access.failure_of(builder, window) if window else builder.constant(0)
         with ExitStack() as guards:
             if has_attribute(stat, "optional"):
                 guards.enter_context(builder.if_(lambda: builder.inquire(prog.Inquiry.PRESENT, lifter.box(stat))))
-            with builder.statement():
-                builder.store(0, reports(lifter, {"stat": stat})["stat"])
+                guards.enter_context(builder.statement())
+            builder.store(builder.convert(outcome, lifter.ir_type(stat.type)), reports(lifter, {"stat": stat})["stat"])
 
 
 @subroutine("atomic_define", "atom:i0 value:i0 stat?:i0|atom:l0 value:l0 stat?:i0", is_pure=False)
 def _define(call: Call) -> None:
-    call.builder.add(coarray.AtomicOp("define", _atom(call), _as_atom(call, "value")))
-    _finish(call)
+    _perform(call, "define", _atom(call), _as_atom(call, "value"))
 
 
 @subroutine("atomic_ref", "value:i0 atom:i0 stat?:i0|value:l0 atom:l0 stat?:i0", is_pure=False)
 def _reference(call: Call) -> None:
-    _finish(call, call.builder.value(coarray.AtomicOp("ref", _atom(call, is_changed=False))), "value")
+    _perform(call, "ref", _atom(call, is_changed=False), into="value")
 
 
 @subroutine("atomic_add atomic_and atomic_or atomic_xor", "atom:i0 value:i0 stat?:i0", is_pure=False)
@@ -172,14 +174,12 @@ def _reference(call: Call) -> None:
     is_pure=False,
 )
 def _update(call: Call) -> None:
-    action = call.name.rpartition("_")[2]
-    _finish(call, call.builder.value(coarray.AtomicOp(action, _atom(call), _as_atom(call, "value"))))
+    _perform(call, call.name.rpartition("_")[2], _atom(call), _as_atom(call, "value"))
 
 
 @subroutine("atomic_cas", "atom:il0 old:=atom0 compare:=atom0 new:il0 stat?:i0", is_pure=False)
 def _compare_and_swap(call: Call) -> None:
-    operands = [_atom(call), _as_atom(call, "new"), _as_atom(call, "compare")]
-    _finish(call, call.builder.value(coarray.AtomicOp("cas", *operands)))
+    _perform(call, "cas", _atom(call), _as_atom(call, "new"), _as_atom(call, "compare"))
 
 
 @subroutine("event_query", "event:d0 count:i0 stat?:i0", is_pure=False)
@@ -187,4 +187,4 @@ def _event_query(call: Call) -> None:
     event = access.require_type(call.lifter, call["event"], "event_type", "the event")
     if has_attribute(event, "coindexed"):
         call.refuse("event", "be this image's own")
-    _finish(call, call.builder.value(coarray.AtomicOp("ref", access.word_of(call.lifter, event))), "count")
+    _perform(call, "ref", access.word_of(call.lifter, event), into="count")

@@ -477,7 +477,7 @@ contains
   contains
     logical function failed()
       failed = .false.
-      if (present(stat)) failed = stat /= 0
+      if (present(stat)) failed = stat /= 0 .and. stat /= prif_stat_failed_image  ! The other images still allocate.
       if (failed) memory = c_null_ptr
     end function
   end subroutine
