@@ -36,3 +36,9 @@ def test_the_source_route_schedules_on_request(tmp_path):
     loopwright("build", source, "--route", "source", "-o", "plain", folder=tmp_path)
     assert b"GOMP_parallel" not in (tmp_path / "plain").read_bytes()
     assert_agree(*(run([tmp_path / name], tmp_path).stdout for name in ("scheduled", "plain")))
+
+
+def test_helpers_run_in_lockstep(tmp_path):
+    """All but `by_sequence`, which needs contiguous columns, and `regrow`, whose work array changes its size."""
+    explained = loopwright("explain", COLUMNS.with_name("column_helpers.f90"), "--brief", folder=tmp_path).stdout
+    assert explained.count("stays scalar after all") == 2

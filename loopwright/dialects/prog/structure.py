@@ -84,8 +84,8 @@ class ProcedureOp(Op):
     One that is nested in another's body may use the variables declared before it.
     Flags: `program`, `pure`, `elemental`, `recursive`, `bind_c`, `private` (unseen by other objects), `inline`,
     `exported` (another part of a whole program uses it), `team` (all threads of an OpenMP region run it), `compact`
-    (quick to compile rather than to run), `kernel`, and `interface` (defined elsewhere: the body has only arguments and
-    result).
+    (quick to compile rather than to run), `kernel`, `twin` (a copy, which goes once it is not called), and `interface`
+    (defined elsewhere: the body has only arguments and result).
     """
 
     name = "prog.procedure"

@@ -5,5 +5,6 @@ A statement is read into `terms` (scalars) and `elements` (arrays, as functions 
 """
 
 PASSES: dict[str, str] = {
+    "describe-rows": "rows:DescribeRowsPass",
     "lower-arrays": "statements:LowerArrays",
 }

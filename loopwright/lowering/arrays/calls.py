@@ -22,7 +22,7 @@ from loopwright.lowering.arrays.writer import Writer, is_copied_by_bits, values_
 if TYPE_CHECKING:
     from loopwright.lowering.arrays.evaluator import Evaluator
 
-_LONGEST_COPIED = 16
+LONGEST_COPIED = 16
 
 
 def is_elementwise(call: prog.CallOp) -> bool:
@@ -150,7 +150,7 @@ class _Passed:
 
 def _is_worth_a_copy(actual: Stored, length: int) -> bool:
     """A few numbers are copied more cheaply than their strides are tested. A length of 1 is old code's `*`."""
-    return 1 < length <= _LONGEST_COPIED and len(actual.shape) == 1 and is_copied_by_bits(actual.element)
+    return 1 < length <= LONGEST_COPIED and len(actual.shape) == 1 and is_copied_by_bits(actual.element)
 
 
 def _pinned(writer: Writer, place: Term) -> Stored:

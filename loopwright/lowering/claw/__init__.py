@@ -14,4 +14,5 @@ PASSES = {
     "claw-if-extract": "if_extract:IfExtractPass",
     "claw-accelerate": "accelerate:AcceleratePass",
     "claw-parallelize": "columns.parallelize:ParallelizePass",
+    "claw-drop-names": "names:DropNamesPass",
 }

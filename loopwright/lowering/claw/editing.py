@@ -10,6 +10,7 @@ from typing import TypeVar
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import claw, prog
+from loopwright.lowering.procedures import twin_of
 from loopwright.support.diagnostics import Note, Refusal
 
 Kind = TypeVar("Kind", bound=Operation)
@@ -210,13 +211,8 @@ def copy_procedure(procedure: prog.ProcedureOp, suffix: str) -> prog.ProcedureOp
     stem = (spelling_of(procedure) or procedure.symbol.data)[: _LONGEST_NAME - len(suffix) - 4]
     endings = (f"_{suffix}{number if number > 1 else ''}" for number in range(1, len(taken) + 2))
     ending = next(each for each in endings if (stem + each).lower() not in taken)
-    copy = prog.Builder.after(procedure).move(procedure.clone())
+    copy = twin_of(procedure, ending)
     copy.set(spelling=stem + ending)
-    renamed = {each.symbol.data: f"{each.symbol.data}.{ending}" for each in (copy, *prog.procedures_in(copy))}
-    for op in (copy, *prog.walk(copy)):
-        if isinstance(op, prog.ProcedureOp | prog.CallOp | prog.ProcedureValueOp) and op.symbol.data in renamed:
-            if op is copy or op.symbol != procedure.symbol:
-                op.set(symbol=renamed[op.symbol.data])
     return copy
 
 

@@ -17,6 +17,7 @@ from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
+from loopwright.lowering.prepare.work_arrays import make_automatic
 
 _SMALL = 400
 """Ops in a procedure of scalars."""
@@ -29,6 +30,7 @@ _SHORT = 9
 _GROWTH = 8000
 """Ops that one procedure may gain."""
 _OBSTACLES = (prog.ProcedureOp, prog.LabelOp, prog.CallOp, prog.DeferOp, prog.FailOp, prog.AllocateOp)
+_REMOVABLE = (prog.ProcedureOp, prog.DeferOp, prog.AllocateOp)
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,13 @@ class InlineCallsPass(ModulePass):
         for loop in prog.statements_in(op) if prog.settings_of(op).level >= 2 else ():
             if isinstance(loop, prog.LoopOp) and (loop.width is not None or prog.settings_of(op).auto):
                 inliner.inline_in(loop)
+        _drop_unused_twins(op)
 
 
 class _Inliner:
     def __init__(self) -> None:
         self.callees = Callees()
-        self.sizes: dict[str, int | None] = {}
+        self.sizes: dict[tuple[str, bool], int | None] = {}
         self.growth: dict[Operation | None, int] = {}
         self.numbers = count(1)
 
@@ -74,27 +77,46 @@ class _Inliner:
 
     def _size_if_worthwhile(self, call: prog.CallOp, loop: prog.LoopOp) -> int | None:
         callee = self.callees.body_of(call)
-        size = None if callee is None or callee.is_ancestor(call) else self._flattened_size(callee)
-        if callee is None or size is None:
+        if callee is None or callee.is_ancestor(call):
             return None
         arrays = [each for each in call.arguments if prog.rank_of(prog.content_of(each))]
         has_rows = any(_is_row(each, loop) or _is_filled_from_rows(each, loop) for each in arrays)
-        return size if size <= (_LARGE if has_rows else _limit_for(callee)) else None
+        is_column = (has_rows or loop.width is not None) and self._may_flatten(callee)
+        size = self._flattened_size(callee, is_column)
+        return size if size is not None and size <= (_LARGE if has_rows or is_column else _limit_for(callee)) else None
 
-    def _flattened_size(self, procedure: prog.ProcedureOp) -> int | None:
+    def _may_flatten(self, procedure: prog.ProcedureOp) -> bool:
+        """Whether it is small enough together with all that it calls, and has only obstacles that may yet go."""
+        pending, size = [procedure], 0
+        while pending and size <= _LARGE:
+            for op in prog.walk(own := pending.pop()):
+                if prog.procedure_of(op) is not own:
+                    continue
+                size += 1
+                if isinstance(op, prog.CallOp) and (body := self.callees.body_of(op)):
+                    pending.append(body)
+                elif _is_obstacle(op) and not isinstance(op, _REMOVABLE):
+                    return False
+        return size <= _LARGE
+
+    def _flattened_size(self, procedure: prog.ProcedureOp, is_column: bool) -> int | None:
         """Inlines the procedure's own calls first. None if something remains that a loop could not vectorise."""
-        symbol = procedure.symbol.data
-        if symbol not in self.sizes:
-            self.sizes[symbol] = None
+        key = procedure.symbol.data, is_column
+        if key not in self.sizes:
+            self.sizes[key] = None
             calls = [op for op in prog.walk(procedure) if isinstance(op, prog.CallOp)]
             bodies = [self.callees.body_of(call) for call in calls]
-            sizes = [None if body is None else self._flattened_size(body) for body in bodies]
-            if all(size is not None and size <= _SMALL for size in sizes) and sum(filter(None, sizes)) <= _GROWTH:
+            sizes = [None if body is None else self._flattened_size(body, is_column) for body in bodies]
+            most = _LARGE if is_column else _SMALL
+            if all(size is not None and size <= most for size in sizes) and sum(filter(None, sizes)) <= _GROWTH:
                 for call in calls:
                     self._inline(call)
+            if is_column:
+                _drop_unused_guests(procedure)
+                make_automatic(procedure, self.callees)
             ops = list(prog.walk(procedure))
-            self.sizes[symbol] = None if any(map(_is_obstacle, ops)) else len(ops)
-        return self.sizes[symbol]
+            self.sizes[key] = None if any(map(_is_obstacle, ops)) else len(ops)
+        return self.sizes[key]
 
     def _inline(self, call: prog.CallOp) -> None:
         callee, statement = self.callees.body_of(call), call.parent_op()
@@ -155,6 +177,23 @@ def _limit_for(callee: prog.ProcedureOp) -> int:
     loops = (op for op in prog.statements_in(callee) if isinstance(op, prog.LoopOp | prog.WhileOp))
     is_straight = all(isinstance(op, prog.LoopOp) and (constant_trips(op)[1] or _SMALL) <= SHORT_LOOP for op in loops)
     return _STRAIGHT if is_straight else _SMALL
+
+
+def _drop_unused_twins(module: ModuleOp) -> None:
+    """Those that a pass made to be inlined need not be compiled by themselves."""
+    while twins := [op for op in prog.procedures_in(module) if op.has("twin")]:
+        called = {op.symbol for op in prog.walk(module) if isinstance(op, prog.CallOp)}
+        if not (unused := [op for op in twins if op.symbol not in called]):
+            break
+        for op in reversed(unused):
+            prog.erase(op)
+
+
+def _drop_unused_guests(host: prog.ProcedureOp) -> None:
+    named = {op.symbol for op in prog.walk(host) if isinstance(op, prog.CallOp | prog.ProcedureValueOp)}
+    for op in list(host.body.block.ops):
+        if isinstance(op, prog.ProcedureOp) and op.symbol not in named:
+            prog.erase(op)
 
 
 def _is_obstacle(op: Operation) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import arguments, small_bodies
@@ -30,6 +30,7 @@ def build(
     passing = [arguments.passing(pair, is_bound_to_c) for pair in pairs] + [prog.Passing.VALUE] * len(lengths)
     intents = [pair.intent for pair in pairs] + ["in"] * len(lengths)
     flags = [flag for flag in ("pure", "bind_c") if interface.has(flag)] + ["elemental"] * is_elemental
+    flags += ["by_sequence"] * (not is_elemental and any(map(_may_begin_an_array, pairs, values)))
     if reference.address:
         op = prog.CallOp("", [*values, *lengths, reference.address(operands)], result, passing, [*flags, "indirect"])
         if reference.symbol:
@@ -45,6 +46,11 @@ def build(
     if lifter.is_source and any(keywords := _keywords(reference, pairs)):
         op.set(keywords=prog.words(keywords))
     return lifter.builder.add(op)
+
+
+def _may_begin_an_array(pair: arguments.Pair, value: SSAValue) -> bool:
+    element = value.owner.base if isinstance(value.owner, prog.SubstringOp) else value
+    return isinstance(element.owner, prog.ElementOp) and (pair.dummy is None or pair.dummy.rank != 0)
 
 
 def _length_used(pair: arguments.Pair) -> int:

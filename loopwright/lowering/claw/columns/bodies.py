@@ -52,6 +52,7 @@ class Body:
         self.texts = Texts(self.procedure)
         self.is_blocked = self.settings.target == "cpu"
         self.is_parallel = self.settings.target != "none" and not routine.is_ordered
+        self.lanes = min(_LANES, self.settings.vector_bytes // prog.WORD * _MOST_VECTORS_IN_FLIGHT)
         self.blocks: Blocks | None = None
         self.breaks: set[Operation] = set()
         self.privates: dict[prog.LoopOp, list[prog.VariableOp]] = {}
@@ -78,9 +79,14 @@ class Body:
         collective = [each for each in self.routine.forwards if each not in divergence.per_column]
         loops = {forward: self.space.over(list(forward.body.block.ops)) for forward in collective}
         self.space.loops.update(nest[0] for nest in loops.values())
+        described = {each.name for each in self.signature.arguments if each.passing == prog.Passing.DESCRIPTOR}
         for variable in whole:
             self.replacements[variable] = promote(
-                variable, self._layout(variable), self.space.sizes, self.space.subscripts
+                variable,
+                self._layout(variable),
+                self.space.sizes,
+                self.space.subscripts,
+                name_of(variable) in described,
             )
         self._finish()
         if self.settings.output == "native" and self.blocks:
@@ -134,8 +140,11 @@ class Body:
         return self.routine.divergence(self.signatures)
 
     def _wrap(self, obstacle: Operation, reason: str) -> None:
-        manner = "one after another" if self.routine.is_ordered else "without vectors"
-        prog.remark(obstacle, "note", f"the columns of `{self.signature.name}` run {manner}: {reason}")
+        if self.settings.output == "native" and not self.routine.is_ordered:
+            prog.remark(obstacle, "decision", f"`{self.signature.name}` is called for each column: {reason}")
+        else:
+            manner = "one after another" if self.routine.is_ordered else "without vectors"
+            prog.remark(obstacle, "note", f"the columns of `{self.signature.name}` run {manner}: {reason}")
         copy = wrapper.wrap(self.routine, self.texts)
         if self.is_parallel:
             transfers.mark_device_routine(copy)
@@ -225,6 +234,7 @@ class Body:
                 loop.add_flags(*["independent"] * self.is_parallel, *["grid"] * is_grid)
             if self.is_parallel and self.settings.target == "cpu":
                 loops[-1].add_flags("parallel")
+                loops[0].set(width=self.lanes if self.settings.output == "native" and not calls else None)
             if self.is_parallel:
                 self.privates[loops[-1]] = privates
 
@@ -270,7 +280,7 @@ class Body:
         loop.add_flags("independent")
         has_arrays = any(prog.rank_of(each.content) for each in privates)
         if is_plain and (self.settings.output == "native" or not has_arrays):
-            loop.set(width=min(_LANES, self.settings.vector_bytes // prog.WORD * _MOST_VECTORS_IN_FLIGHT))
+            loop.set(width=self.lanes)
         self.privates[loop] = privates
 
     def _finish(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.lowering.claw.columns.signatures import Layout, leads, merged
+from loopwright.lowering.claw.columns.signatures import Layout, merged
 from loopwright.lowering.claw.references import Mention, declared_bounds, mentions_of, part, redeclare, replace_place
 
 Subscripts = Callable[[prog.Builder, Operation], Sequence[SSAValue]]
@@ -17,9 +17,12 @@ _PER_DIMENSION = (prog.Inquiry.LOWER, prog.Inquiry.UPPER, prog.Inquiry.EXTENT, p
 _OF_ALL = (prog.Inquiry.PRESENT, prog.Inquiry.ELEMENT_SIZE)
 
 
-def promote(variable: prog.VariableOp, layout: Layout, bounds: Bounds, subscripts: Subscripts) -> prog.VariableOp:
+def promote(
+    variable: prog.VariableOp, layout: Layout, bounds: Bounds, subscripts: Subscripts, is_described: bool = False
+) -> prog.VariableOp:
+    """An argument that `is_described` is to be passed by descriptor."""
     passing = variable.passing.data if variable.passing else None
-    if passing == prog.Passing.REFERENCE and not leads(layout):
+    if passing == prog.Passing.REFERENCE and is_described:
         # The caller's array may be longer than the dummy, which would put each column but the first in the wrong place.
         _spell_out_bounds(variable)
         passing = prog.Passing.DESCRIPTOR

@@ -157,12 +157,18 @@ class Routine:
         reads = tuple(sorted(self.shared_reads))
         return Signature(spelling_of(self.procedure), self.dimensions, tuple(arguments), result, reads, self.is_ordered)
 
+    def _spares_a_copy(self, dummy: prog.VariableOp) -> bool:
+        """Part of a field's columns, as in `q(2:n, :)`, would be copied for an explicit shape."""
+        is_ours = prog.settings_of(dummy).output == "native" and not self.procedure.has("bind_c")
+        has_levels = prog.rank_of(dummy.content) == 1 and not dummy.has("assumed_size")
+        return is_ours and has_levels and dummy.storage.data == prog.Storage.ARGUMENT
+
     def _argument(self, variable: SSAValue) -> Argument:
         op = variable.owner
         assert isinstance(op, prog.VariableOp)
         layout = (self.layouts.get(variable) or self.stated_layout(variable)) if variable in self.promoted else ()
         passing = op.passing.data if op.passing else prog.Passing.REFERENCE
-        if layout and not leads(layout):
+        if layout and (not leads(layout) or self._spares_a_copy(op)):
             passing = prog.Passing.DESCRIPTOR
         elif layout and passing == prog.Passing.VALUE:
             passing = prog.Passing.REFERENCE

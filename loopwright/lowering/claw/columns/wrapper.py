@@ -7,12 +7,12 @@ from collections.abc import Collection
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Divergence
-from loopwright.analysis.columns_usage import nested
+from loopwright.analysis.columns_usage import bodies_of, nested
 from loopwright.analysis.places import root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.promotion import loses_bounds
 from loopwright.lowering.claw.columns.routines import Routine, is_promotable, is_value_argument
-from loopwright.lowering.claw.editing import Texts, copy_procedure, name_of, requests, spelling_of, unwrap
+from loopwright.lowering.claw.editing import Texts, copy_procedure, is_source, name_of, requests, spelling_of, unwrap
 
 
 def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Operation, str] | None:
@@ -34,6 +34,8 @@ def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Op
             return op, "it has a `go to`"
         if isinstance(op, prog.VariableOp) and op.place in divergence.varying and not _is_plain(op):
             return op, f"`{spelling_of(op)}` cannot be an element of an array"
+        if array := _passed_by_sequence(op, divergence):
+            return op, f"an element of `{spelling_of(array)}` may stand for the array that begins there"
         if isinstance(op, prog.DeferOp) or _is_fixed_text(op, names, texts) or (has_begun and _includes(op, texts)):
             return op, "this cannot be changed to suit several columns"
         if isinstance(op, prog.StatementOp) and op.has("opaque") and _is_sealed_off(op, divergence.varying):
@@ -61,6 +63,19 @@ def _is_plain(variable: prog.VariableOp) -> bool:
         return True
     is_record = isinstance(prog.element_of(variable.content), prog.RecordType | prog.OpaqueType)
     return is_promotable(variable.place) and not is_record and not variable.has("may_overlap")
+
+
+def _passed_by_sequence(statement: Operation, divergence: Divergence) -> SSAValue | None:
+    """In a promoted array, the next element in memory is another column's."""
+    heads = [op for region in statement.regions if region not in bodies_of(statement) for op in prog.walk(region)]
+    for call in (op for op in heads if isinstance(op, prog.CallOp) and op.has("by_sequence")):
+        body = divergence.usages.callees.body_of(call)
+        scalars = [index for index, each in enumerate(body.arguments if body else ()) if not prog.rank_of(each.content)]
+        for index, actual in enumerate(call.arguments):
+            is_element = isinstance(actual.owner, prog.ElementOp | prog.SubstringOp) and index not in scalars
+            if is_element and root_of(actual) in divergence.varying:
+                return root_of(actual)
+    return None
 
 
 def _is_free_jump(routine: Routine, op: Operation) -> bool:
@@ -106,6 +121,8 @@ def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
     for forward in requests(procedure, claw.ForwardOp):
         unwrap(forward)
     copy = copy_procedure(procedure, "column")
+    if not is_source(copy):
+        copy.add_flags("private", "twin")
     _empty(procedure, {name_of(each) for each in routine.promoted}, texts)
     ends = [op for op in procedure.body.block.ops if isinstance(op, prog.TextOp) and op.kind.data == "unit"]
     builder = prog.Builder.before(ends[0]) if ends else prog.Builder.at_end(procedure.body)
@@ -144,6 +161,6 @@ def _call(builder: prog.Builder, procedure: prog.ProcedureOp, copy: prog.Procedu
     result = procedure.result_variable
     call = builder.add(prog.CallOp(copy.symbol.data, values, result.content if result else None, passing))
     call.set(spelling=copy.spelling)
-    call.add_flags(*(flag for flag in ("pure", "bind_c") if copy.has(flag)))
+    call.add_flags("conforming", *(flag for flag in ("pure", "bind_c") if copy.has(flag)))
     if result is not None:
         builder.add(prog.AssignOp(call.results[0], builder.value(prog.NameOp(result.place))))
