@@ -51,8 +51,9 @@ def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, reque
     if request.transport == "mpi" and any(b"lw_images_" in each or b"lw_prif_" in each for each in contents):
         if shared:
             raise Refusal("bad-option", None, "`--comm mpi` is for a program, not for a shared library")
-        contents.append(mpi.TRANSPORT)
-        flags += mpi.link_flags()
+        guests = mpi.guest_flags(contents)
+        contents += [mpi.TRANSPORT, *map(str.encode, guests)]
+        flags += [*guests, *mpi.link_flags()]
     runtime = objects_for(contents)
     with replacing(output) as linked:
         needed = ["-Wl,--as-needed", *dict.fromkeys(libraries), "-lgomp", "-lm", "-pthread"]

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from loopwright.support.diagnostics import Refusal
 
 TRANSPORT = b"lw_images_mpi_start_"
 """What the symbols of the module that starts an MPI job begin with."""
+_GUESTS = "lw_images_mpi_guests_"
+_REPLACED = {"init": "succeed", "finalize": "succeed", "init_thread": "tell_thread_level"}
+_CALL = re.compile(rb"\0(?:mpi_[a-z0-9_]+_|MPI_[A-Z][a-z_]+)\0")
 _HELP = "pip install 'loopwright[mpi]', or set MPICC to the mpicc of an MPICH or Open MPI"
 
 
@@ -32,6 +37,12 @@ def link_flags() -> list[str]:
     if shown.returncode or not flags:
         raise Refusal("no-mpi", None, f"`{wrapper} -show` names no library", help=_HELP)
     return ["-no-pie", *flags]
+
+
+def guest_flags(objects: Sequence[bytes]) -> list[str]:
+    """For a program that calls MPI itself. They name symbols of the runtime."""
+    names = [(f"mpi_{name}{binding}_", own) for name, own in _REPLACED.items() for binding in ("", "_f08")]
+    return [f"-Wl,--defsym={name}={_GUESTS}{own}" for name, own in names] if any(map(_CALL.search, objects)) else []
 
 
 def launcher(images: int) -> list[str]:

@@ -48,6 +48,15 @@ def test_two_images_on_one_host_and_a_third_on_another(built, tmp_path, name, li
     assert int(result.stderr.split()[-1]) > 1_000_000, "the data did not cross the network"
 
 
+def test_a_program_may_call_mpi_itself(tmp_path):
+    flags = [each for each in run(["mpicc.openmpi", "-show"], tmp_path).stdout.split() if each.startswith("-I")]
+    command = ["build", Path(__file__).parent / "programs" / "hybrid.f90", *flags, "-lmpi_mpifh", "--comm", "mpi"]
+    loopwright(*command, "-o", "hybrid", folder=tmp_path, env={"MPICC": "mpicc.openmpi"})
+    for images in (1, 2):
+        result = run([*HOSTS, *OPEN_MPI, "-n", images, "./hybrid"], tmp_path, env=AS_ROOT | SPREAD)
+        assert result.stdout == f"passed on {images}\n"
+
+
 def test_an_mpi_without_one_sided_access_is_told_apart(built, tmp_path):
     command = [*HOSTS, *OPEN_MPI, "--mca", "osc", "sm", "-H", "10.0.0.1,10.0.0.2", built("sharing", "openmpi")]
     result = run(command, tmp_path, env=AS_ROOT, check=False)

@@ -12,14 +12,8 @@ from loopwright.runtime.libc import Timespec
 
 PAGE = os.sysconf("SC_PAGESIZE")
 PROT_NONE, READ_AND_WRITE, PROT_EXEC = 0, 3, 4
-MAP_SHARED, MAP_PRIVATE, MAP_FIXED, MAP_ANONYMOUS, MAP_NORESERVE, MAP_FIXED_NOREPLACE = (
-    1,
-    2,
-    0x10,
-    0x20,
-    0x4000,
-    1 << 20,
-)
+MAP_SHARED, MAP_PRIVATE, MAP_FIXED, MAP_ANONYMOUS = 1, 2, 0x10, 0x20
+MAP_NORESERVE, MAP_FIXED_NOREPLACE = 0x4000, 1 << 20
 UNRESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
 MADV_REMOVE, MADV_DONTDUMP = 9, 16
 MREMAP_MAYMOVE, MREMAP_FIXED = 1, 2
@@ -101,6 +95,8 @@ def waitpid(process: I32, status: Pointer[I32], options: I32) -> I32: ...
 def kill(process: I32, signal: I32) -> I32: ...
 @external
 def _exit(status: I32) -> None: ...
+@external
+def atexit(work: Callable[[], None]) -> I32: ...
 @external
 def prctl(option: I32, *values: object) -> I32: ...
 @external

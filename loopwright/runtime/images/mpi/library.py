@@ -42,6 +42,8 @@ class Tag(IntEnum):
 @external
 def MPI_Init_thread(count: Address, values: Address, wanted: I32, provided: Pointer[I32]) -> I32: ...
 @external
+def MPI_Query_thread(provided: Pointer[I32]) -> I32: ...
+@external
 def MPI_Finalize() -> I32: ...
 @external
 def MPI_Abort(group: int, status: I32) -> I32: ...
@@ -51,6 +53,8 @@ def MPI_Comm_rank(group: int, rank: Pointer[I32]) -> I32: ...
 def MPI_Comm_size(group: int, size: Pointer[I32]) -> I32: ...
 @external
 def MPI_Comm_split_type(group: int, kind: I32, key: I32, info: int, made: Pointer[int]) -> I32: ...
+@external
+def MPI_Comm_dup(group: int, made: Pointer[int]) -> I32: ...
 @external
 def MPI_Comm_free(group: Pointer[int]) -> I32: ...
 @external
@@ -128,6 +132,8 @@ def MPI_Compare_and_swap(
 
 
 lock = libc.Mutex()
+has_guests: bool = False
+"""The program calls MPI too, and does not hold the lock."""
 interface: int = Interface.STANDARD
 everyone: int = 0
 no_info: int = 0
@@ -184,11 +190,17 @@ def _learn_constants() -> None:
 
 def join() -> None:
     _learn_constants()
-    serialized, provided = _number(2048, 2, 2), buffer(I32, 1)
-    MPI_Init_thread(NULL, NULL, serialized, provided)
+    wanted, provided = _number(4096, 3, 3) if has_guests else _number(2048, 2, 2), buffer(I32, 1)
+    MPI_Init_thread(NULL, NULL, wanted, provided)
     world.me, world.count = place_in(everyone)
-    if provided[0] < serialized:
-        refuse("this MPI does not allow MPI_THREAD_SERIALIZED")
+    if provided[0] < wanted:
+        refuse("this MPI does not allow calls from several threads")
+    if has_guests:
+        MPI_Comm_dup(everyone, address_of(everyone))
+
+
+def leave() -> None:
+    MPI_Finalize()
 
 
 def refuse(reason: str) -> None:

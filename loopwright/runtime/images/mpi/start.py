@@ -36,7 +36,10 @@ def prepare() -> None:
 def _start() -> None:
     library.join()
     if world.count == 1:
-        library.MPI_Finalize()
+        if library.has_guests:
+            linux.atexit(library.leave)
+        else:
+            library.leave()
         return
     if world.count > world.MOST_IMAGES:
         library.refuse(TOO_MANY)
@@ -135,7 +138,7 @@ def _end(status: int, exit_status: int) -> None:
     helper.stop()
     if world.network is not None:
         exposure.close()
-    library.MPI_Finalize()
+    library.leave()
 
 
 def _linger_on_one_node() -> None:
