@@ -43,3 +43,41 @@ call set_once(a(2:, :))
 call its_source_changes(a(:, 2), k)
 call its_source_changes(a(2, :), k)
 end
+
+! CHECK-LABEL: "same_shapes_"
+! CHECK-COUNT-2: prog.allocate
+! CHECK-NOT:   prog.allocate
+subroutine same_shapes(total)
+  real, allocatable :: old(:), new(:)
+  read *, n
+  allocate (old(0:n), new(n + 1))
+  new = 1
+  old = new
+  new = old
+  total = sum(new)
+end
+
+! CHECK-LABEL: "size_read_again_"
+! CHECK-COUNT-3: prog.allocate
+subroutine size_read_again(total)
+  real, allocatable :: old(:), new(:)
+  read *, n
+  allocate (old(n))
+  read *, n
+  allocate (new(n))
+  new = 1
+  old = new
+  total = sum(old)
+end
+
+! CHECK-LABEL: "freed_in_between_"
+! CHECK-COUNT-3: prog.allocate
+subroutine freed_in_between(total)
+  real, allocatable :: old(:), new(:)
+  read *, n
+  allocate (old(n), new(n))
+  new = 1
+  deallocate (old)
+  old = new
+  total = sum(old)
+end
