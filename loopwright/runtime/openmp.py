@@ -1,4 +1,4 @@
-"""Starts the team of an OpenMP region, and tasks. Compiled code asks the system's OpenMP library for all else."""
+"""Teams, tasks and shares of work. Compiled code asks the system's OpenMP library for all else."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from loopwright.frontends.python.native import (
     U32,
     Address,
     Closure,
+    Pointer,
     Record,
     address_of,
     address_of_code,
@@ -18,6 +19,7 @@ from loopwright.frontends.python.native import (
 )
 from loopwright.runtime import control, threads
 
+PIECES_FOR_A_TASK = 4
 FINAL, HAS_DEPENDENCES = 2, 8
 """Flags of a task, as libgomp numbers them."""
 
@@ -88,6 +90,60 @@ def task(
 def _perform(task: Task) -> None:
     control.teams += 1
     task.body(address_of(task))
+    control.teams -= 1
+
+
+@external
+def GOMP_barrier() -> None: ...
+@external
+def GOMP_taskwait() -> None: ...
+
+
+def barrier() -> None:
+    """The library's makes a system call, even for one thread."""
+    if omp_get_num_threads() > 1:
+        GOMP_barrier()
+
+
+def share(count: int, begin: Pointer[int], end: Pointer[int]) -> None:
+    """This thread's range under the static schedule, as the library would give it."""
+    own, size = threads.omp_get_thread_num(), omp_get_num_threads()
+    begin[0] = count // size * own + min(own, count % size)
+    end[0] = begin[0] + count // size + (own < count % size)
+
+
+class Part(Record):
+    """Some blocks of a loop."""
+
+    body: Closure[[int, int], None]
+    begin: int
+    end: int
+
+
+def start_workshare() -> None:
+    if threads.omp_get_level():
+        threads.among_waiting = _run_as_tasks
+
+
+def end_workshare() -> None:
+    threads.among_waiting = None
+
+
+def _run_as_tasks(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
+    part, size = Part(), max(min(omp_get_num_threads(), min(blocks, pieces // PIECES_FOR_A_TASK)), 1)
+    part.body = body
+    end_workshare()
+    for number in range(1, size):
+        part.begin, part.end = blocks * number // size, blocks * (number + 1) // size
+        GOMP_task(address_of_code(_run_part), address_of(part), NULL, size_of(Part), size_of(int), 1, 0, NULL, 0, NULL)
+    body(0, blocks // size)
+    GOMP_taskwait()
+    start_workshare()
+
+
+def _run_part(part: Part) -> None:
+    control.teams += 1
+    part.body(part.begin, part.end)
     control.teams -= 1
 
 

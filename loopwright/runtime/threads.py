@@ -7,6 +7,8 @@ with what the others have left. In a short loop that would cost more than it gai
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from loopwright.frontends.python.native import (
     I32,
     U32,
@@ -21,6 +23,7 @@ from loopwright.frontends.python.native import (
     atomic_store,
     buffer,
     external,
+    thread_local,
 )
 from loopwright.runtime import control, pacing
 
@@ -33,6 +36,8 @@ WORDS_IN_A_SHARE = 16
 
 last_region: int = 0
 """How many threads the program's latest OpenMP region asked for."""
+among_waiting: Callable[[Closure[[int, int], None], int, int], None] | None = thread_local(None)
+"""Runs a loop in place of `run`, while this thread is in a `workshare` construct."""
 
 
 @external
@@ -57,6 +62,9 @@ class Team(Record):
 
 def run(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
     """Calls `body(begin, end)` on ranges that together cover the blocks. Their work is worth that many `pieces`."""
+    if among_waiting is not None:
+        among_waiting(body, blocks, pieces)
+        return
     size = 1 if omp_get_level() else min(min(omp_get_max_threads(), MOST_THREADS), min(blocks, pieces))
     if size > 1 and pieces >= LONG_LOOP:
         pacing.interrupt()

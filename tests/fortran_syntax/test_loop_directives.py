@@ -27,7 +27,7 @@ def test_transformed_loops_give_the_same_result(tmp_path):
     assert directives == ["!$omp parallel do"]
 
 
-@pytest.mark.parametrize("name", ["openmp", "openmp_regions", "openmp_tasks"])
+@pytest.mark.parametrize("name", ["openmp", "openmp_regions", "openmp_shares", "openmp_tasks"])
 def test_openmp_gives_the_same_result(name, tmp_path):
     source = PROGRAMS / f"{name}.f90"
     assert_agree(native_output(source, tmp_path, "-fopenmp"), reference_output(source, tmp_path, "-fopenmp"))

@@ -80,7 +80,7 @@ class _Finder:
         if has_threads and self.is_for_gpu:
             return
         if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp | prog.ConstructOp):
-            has_threads |= op.has("team")
+            has_threads = op.has("team") or (has_threads and not op.has("workshare"))
             for region in op.regions:
                 self.visit(region.block, has_threads)
 

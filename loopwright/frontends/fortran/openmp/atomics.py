@@ -1,7 +1,8 @@
-"""`!$omp atomic`. An update computes its value from the old one, and tries again until no thread came between."""
+"""`!$omp atomic`. Most updates compute a value from the old one, and try again until no thread came between."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -37,7 +38,7 @@ def lift(lifter: Lifter, node: nodes.OpenMP) -> None:
         access = _Access(lifter, shared)
         if steps:
             lifter.definable(access.variable)
-            access.update(lifter.expression(access.in_terms_of_old(steps[0].value)))
+            access.update(access.in_terms_of_old(steps[0].value))
         else:
             access.read()
         if capture:
@@ -110,8 +111,24 @@ class _Access:
             with self.builder.statement():
                 self._set_old(self._atomic("load"))
 
-    def update(self, value: Expression) -> None:
-        builder = self.builder
+    def _addend(self, written: nodes.Expression) -> Callable[[], SSAValue] | None:
+        """Builds what is added, if the update is an addition of integers, which the processor does in one step."""
+        if not isinstance(written, nodes.Binary) or written.operator not in ("+", "-"):
+            return None
+        left, right = map(self.lifter.expression, (written.left, written.right))
+        left, right = (right, left) if written.operator == "+" and right is self.old else (left, right)
+        is_plain = isinstance(right, Constant | Designator) and right is not self.old
+        if (
+            left is not self.old
+            or not is_plain
+            or right.type != left.type
+            or left.type.category is not Category.INTEGER
+        ):
+            return None
+        return lambda: self.builder.apply("paren" if written.operator == "+" else "neg", self.lifter.value(right))
+
+    def update(self, written: nodes.Expression) -> None:
+        builder, value = self.builder, self.lifter.expression(written)
 
         def compute() -> None:
             with builder.statement():
@@ -122,6 +139,11 @@ class _Access:
                 privates.transfer(builder, self.place, self.old.locate())
                 compute()
                 privates.transfer(builder, self.new.locate(), self.place)
+            return
+        if addend := self._addend(written):
+            with builder.statement():
+                self._set_old(self._atomic("add", addend()))
+            compute()
             return
         self.read()
         is_due = builder.temporary("due", lambda: builder.constant(1, i1))

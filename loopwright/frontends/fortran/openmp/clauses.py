@@ -79,13 +79,19 @@ class Clauses:
 
     def _keep_counters(self, construct: nodes.OpenMP) -> None:
         """After a `simd` construct, the counters of its loops have their final values."""
-        depth, body = self.scalar("collapse", Category.INTEGER), construct.body
-        for _ in range(self.lifter.integer_constant(depth, "`collapse`") if depth else 1):
+        body = construct.body
+        for _ in range(self.depth):
             if (loop := next((each for each in body if isinstance(each, nodes.Do)), None)) is None:
                 return
             counter, body = self.lifter.counter(loop.counter).locate(), loop.body
             if counter not in (*self.lists["private"], *self.lists["lastprivate"]):
                 self.lists["lastprivate"].append(counter)
+
+    @property
+    def depth(self) -> int:
+        """How many loops the construct is for."""
+        given = self.scalar("collapse", Category.INTEGER)
+        return self.lifter.integer_constant(given, "`collapse`") if given else 1
 
     def __contains__(self, name: str) -> bool:
         return name in self.others

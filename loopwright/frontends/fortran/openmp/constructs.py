@@ -50,11 +50,11 @@ def _lift(lifter: Lifter, node: nodes.OpenMP) -> None:
 def _parallel(lifter: Lifter, node: nodes.OpenMP) -> None:
     clauses, inner = Clauses(lifter, node), node.kind.removeprefix("parallel")
     if inner == "workshare":
-        body = partial(_first_thread_only, lifter, node)
+        body = partial(_first_thread_only, lifter, node, worksharing.with_helpers)
     elif inner:
         body = partial(_SHARERS[inner], lifter, node, clauses, False)
     else:
-        body = partial(statements.lift_all, lifter, node.body)
+        body = partial(_plainly, lifter, node)
     regions.region(lifter, clauses, body, is_combined=inner not in ("", "workshare"))
 
 
@@ -63,7 +63,13 @@ def _shared(lifter: Lifter, node: nodes.OpenMP) -> None:
     _SHARERS[node.kind](lifter, node, clauses, "nowait" not in clauses)
 
 
-def _first_thread_only(lifter: Lifter, node: nodes.OpenMP) -> None:
+def _plainly(lifter: Lifter, node: nodes.OpenMP) -> None:
+    statements.lift_all(lifter, node.body)
+
+
+def _first_thread_only(
+    lifter: Lifter, node: nodes.OpenMP, lift_body: Callable[[Lifter, nodes.OpenMP], None] = _plainly
+) -> None:
     builder, chosen = lifter.builder, Clauses(lifter, node).scalar("filter", Category.INTEGER)
 
     def is_chosen() -> SSAValue:
@@ -71,7 +77,7 @@ def _first_thread_only(lifter: Lifter, node: nodes.OpenMP) -> None:
         return builder.apply("eq", own, builder.convert(lifter.value(chosen), i32) if chosen else 0)
 
     with builder.if_(is_chosen):
-        statements.lift_all(lifter, node.body)
+        lift_body(lifter, node)
 
 
 def _between_calls(lifter: Lifter, node: nodes.OpenMP, prefix: str, *lock: SSAValue) -> None:
@@ -110,7 +116,7 @@ _LIFTERS: dict[str, Callable[[Lifter, nodes.OpenMP], None]] = {
     "critical": _critical,
     "ordered": _bracketed,
     "atomic": atomics.lift,
-    "barrier": partial(_called, "GOMP_barrier"),
+    "barrier": partial(_called, "lw_openmp_barrier"),
     "flush": partial(_called, "lw_openmp_flush"),
     "task": tasks.task,
     "taskloop": tasks.taskloop,

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, effects_of
 from loopwright.dialects import looptransform, prog
-from loopwright.frontends.fortran.openmp import privates, worksharing
+from loopwright.frontends.fortran.openmp import privates, ranges
 from loopwright.frontends.fortran.openmp.clauses import Clauses
 from loopwright.frontends.fortran.openmp.nesting import SHARED_LOOPS, TEAM_LOOPS
 from loopwright.frontends.fortran.semantics import entities, statements
@@ -125,7 +125,7 @@ def _is_plain(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses) -> bool:
 
 def _lift(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses) -> None:
     """One thread is a valid team, so a loop that threads cannot be trusted with runs in order, with its copies."""
-    loop, sharings = worksharing.lift_loop(lifter, node.body), _sharings(clauses)
+    loop, sharings = ranges.lift_loop(lifter, node.body), _sharings(clauses)
     effects = effects_of(loop, Callees())
     obstacle = "it has a `linear` clause" if "linear" in clauses else None
     if sharings is None:

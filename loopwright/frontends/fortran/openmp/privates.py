@@ -24,6 +24,10 @@ def call_team(builder: prog.Builder, symbol: str, *arguments: prog.Operand) -> N
         builder.call(symbol, *arguments, flags=["infallible"])
 
 
+def barrier(builder: prog.Builder) -> None:
+    call_team(builder, "lw_openmp_barrier")
+
+
 def ask_team(builder: prog.Builder, symbol: str) -> SSAValue:
     return builder.call(symbol, result=i32, flags=["infallible"]).results[0]
 

@@ -16,7 +16,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.places import has_flag, storage_of
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.openmp import privates, regions, worksharing
+from loopwright.frontends.fortran.openmp import privates, ranges, regions
 from loopwright.frontends.fortran.openmp.clauses import Clauses, can_be_copied
 from loopwright.frontends.fortran.semantics import statements
 from loopwright.frontends.fortran.semantics.datatypes import Category
@@ -46,9 +46,9 @@ def taskloop(lifter: Lifter, node: nodes.OpenMP) -> None:
     if set(clauses.lists["firstprivate"]) & set(clauses.lists["lastprivate"]):
         lifter.not_covered(node, "a variable that a `taskloop` copies both in and out")
     with builder.scope():
-        share, tasks, number = worksharing.Range(builder), builder.variable("tasks", i64), builder.variable("task", i64)
-        counting = builder.add(prog.BlockOp())
-        builder.set(tasks, lambda: _count_tasks(lifter, clauses, builder.load(share.count)))
+        share, tasks, number = ranges.Range(builder), builder.variable("tasks", i64), builder.variable("task", i64)
+        with builder.statement() as counting:
+            builder.store(_count_tasks(lifter, clauses, builder.load(share.count)), tasks)
 
         def boundary(ahead: int) -> SSAValue:
             before = builder.apply("mul", builder.apply("add", builder.load(number), ahead), builder.load(share.count))
@@ -56,7 +56,7 @@ def taskloop(lifter: Lifter, node: nodes.OpenMP) -> None:
 
         def body() -> None:
             with builder.scope() as block:
-                counter = share.lift_loop(lifter, node, prog.Builder.at_end(counting.body)).counter
+                counter = share.lift_loops(lifter, node, prog.Builder.before(counting), 1)[0].counter
             last = clauses.lists["lastprivate"]
             copies = privates.Privates(block, [*last, *clauses.operators, counter])
             copies.begin((), clauses.operators)

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import i1, i8, i64
+from xdsl.dialects.builtin import i1, i8
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.openmp import privates
-from loopwright.frontends.fortran.openmp.clauses import Clauses, can_be_copied
+from loopwright.frontends.fortran.openmp.clauses import Clauses
+from loopwright.frontends.fortran.openmp.ranges import Range
 from loopwright.frontends.fortran.semantics import statements
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.syntax import nodes
@@ -30,57 +31,8 @@ def asked(builder: prog.Builder, symbol: str, *arguments: prog.Operand) -> SSAVa
     return builder.apply("ne", builder.apply("and", answer, 1), 0)
 
 
-def lift_loop(lifter: Lifter, items: Sequence[nodes.Item]) -> prog.LoopOp:
-    """Lifts the loop of a directive, and the lines that lead to it."""
-    statements.lift_all(lifter, items)
-    loop = lifter.builder.block.last_op
-    if not isinstance(loop, prog.LoopOp):
-        lifter.refuse(items[-1], "bad-directive", "the counter of an OpenMP loop must be an integer")
-    return loop
-
-
-class Range:
-    """Of `count` pieces of work, which are numbered from 0, those from `begin` up to `end`."""
-
-    def __init__(self, builder: prog.Builder) -> None:
-        self.builder = builder
-        self.variables = [builder.variable(name, i64) for name in ("count", "begin", "end", "first", "step")]
-        self.count, self.begin, self.end, self.first, self.step = self.variables
-
-    def is_last(self) -> SSAValue:
-        return self.builder.apply("eq", self.builder.load(self.end), self.builder.load(self.count))
-
-    def lift_loop(self, lifter: Lifter, node: nodes.OpenMP, earlier: prog.Builder) -> prog.LoopOp:
-        """Lifts a construct's loop to run this range of its iterations, and has `earlier` count them all."""
-        builder, op = self.builder, lift_loop(lifter, node.body)
-        if not can_be_copied(op.counter):
-            lifter.not_covered(node.body[-1], "a private copy of this counter")
-        self._measure(earlier, op)
-        known_step = prog.integer_value(op.range[2])
-
-        def bounds() -> list[SSAValue]:
-            first = builder.load(self.first)
-            step = builder.load(self.step) if known_step is None else builder.constant(known_step)
-            ends = builder.load(self.begin), builder.apply("sub", builder.load(self.end), 1)
-            return [*(builder.apply("add", first, builder.apply("mul", each, step)) for each in ends), step]
-
-        for old in reversed(list(op.bounds.ops)):
-            prog.erase(old)
-        builder.fill(op.bounds, bounds, prog.content_of(op.counter))
-        return op
-
-    def _measure(self, builder: prog.Builder, op: prog.LoopOp) -> None:
-        with builder.statement():
-            copies: dict[SSAValue, SSAValue] = {}
-            start, end, step = (builder.convert(builder.copy(each, copies), i64) for each in op.range)
-            builder.store(start, self.first)
-            builder.store(step, self.step)
-            length = builder.apply("add", builder.apply("sub", end, start), step)
-            builder.store(builder.apply("max", builder.apply("div", length, step), 0), self.count)
-
-
 class _Share(Range):
-    """The ranges that the library gives this thread."""
+    """The ranges that this thread is given."""
 
     def __init__(self, lifter: Lifter, clauses: Clauses) -> None:
         super().__init__(lifter.builder)
@@ -88,27 +40,46 @@ class _Share(Range):
         self.also_private: list[SSAValue] = []
 
     @contextmanager
-    def ranges(self, schedule: str, chunk: Callable[[], prog.Operand]) -> Iterator[prog.BlockOp]:
-        """Builds what is done with each range. `count` must be set before the block that this gives."""
-        builder, begin, end = self.builder, self.begin, self.end
-        prefix = "GOMP_loop_ordered" if "ordered" in self.clauses else "GOMP_loop"
-        has_more, did_last = builder.variable("more", i1), builder.temporary("final", lambda: builder.constant(0, i1))
-        size = builder.temporary("chunk", lambda: builder.operand(chunk(), i64))
+    def ranges(self, schedule: str, chunk: Callable[[], prog.Operand] | None, waits: bool) -> Iterator[prog.BlockOp]:
+        """Builds what is done with each range. `count` must be set before the block that this gives.
+
+        Without a `chunk`, each thread works out its one range for itself.
+        """
+        builder = self.builder
+        did_last = builder.temporary("final", lambda: builder.constant(0, i1))
+        with builder.scope() as block, self._asking(schedule, chunk) if chunk else self._even():
+            block.add_flags("team")
+            builder.set(did_last, self.is_last)
+            with builder.scope():
+                yield block
+            builder.location = self.location
+        self._privatise(block, did_last)
+        if chunk:
+            privates.call_team(builder, "GOMP_loop_end_nowait")
+        if waits:
+            privates.barrier(builder)
+
+    @contextmanager
+    def _even(self) -> Iterator[None]:
+        builder = self.builder
+        with builder.statement():
+            builder.call("lw_openmp_share", builder.load(self.count), self.begin, self.end, flags=["infallible"])
+        with builder.if_(lambda: builder.apply("lt", builder.load(self.begin), builder.load(self.end))):
+            yield
+
+    @contextmanager
+    def _asking(self, schedule: str, chunk: Callable[[], prog.Operand]) -> Iterator[None]:
+        builder, prefix = self.builder, "GOMP_loop_ordered" if "ordered" in self.clauses else "GOMP_loop"
 
         def start() -> SSAValue:
-            null, count = builder.constant(0, prog.ADDRESS), builder.load(self.count)
-            how = _SCHEDULES[schedule], builder.load(size)
-            return asked(builder, f"{prefix}_start", 0, count, 1, *how, begin, end, null, null)
+            null, how = builder.constant(0, prog.ADDRESS), (_SCHEDULES[schedule], chunk())
+            count = builder.load(self.count)
+            return asked(builder, f"{prefix}_start", 0, count, 1, *how, self.begin, self.end, null, null)
 
-        with builder.scope() as block:
-            block.add_flags("team")
-            builder.set(has_more, start)
-            with builder.while_(partial(builder.load, has_more)):
-                yield block
-                builder.location = self.location
-                builder.set(did_last, self.is_last)
-                builder.set(has_more, lambda: asked(builder, f"{prefix}_runtime_next", begin, end))
-        self._privatise(block, did_last)
+        has_more = builder.temporary("more", start)
+        with builder.while_(partial(builder.load, has_more)):
+            yield
+            builder.set(has_more, lambda: asked(builder, f"{prefix}_runtime_next", self.begin, self.end))
 
     def _privatise(self, block: prog.BlockOp, did_last: SSAValue) -> None:
         builder, lists, operators = self.builder, self.clauses.lists, self.clauses.operators
@@ -116,15 +87,12 @@ class _Share(Range):
         copies = privates.Privates(block, [*lists["private"], *first, *last, *operators, *self.also_private])
         copies.begin(first, operators)
         if set(first) & set(last):
-            privates.call_team(copies.before, "GOMP_barrier")
+            privates.barrier(copies.before)
         copies.end(builder, last, partial(builder.load, did_last), operators)
-
-    def finish(self, waits: bool) -> None:
-        privates.call_team(self.builder, "GOMP_loop_end" if waits else "GOMP_loop_end_nowait")
 
 
 def loop(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> None:
-    """Of collapsed loops, only the outermost is shared out."""
+    """Under any schedule but the even one, the pieces are iterations of the outermost loop alone."""
     builder, schedule = lifter.builder, clauses.word("schedule") or "static"
     for name, is_covered in (
         ("schedule", schedule in _SCHEDULES),
@@ -134,17 +102,17 @@ def loop(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> N
         if name in clauses and not is_covered:
             clauses.not_covered(name)
     chunk = clauses.scalar("schedule", Category.INTEGER, 1)
-
-    def chunk_size() -> prog.Operand:
-        return builder.apply("max", lifter.index(chunk), 1) if chunk else int(schedule in ("dynamic", "guided"))
-
+    is_even = schedule in ("static", "auto") and chunk is None and "ordered" not in clauses
     with builder.scope():
         share = _Share(lifter, clauses)
-        with share.ranges(schedule, chunk_size) as block:
-            op = share.lift_loop(lifter, node, prog.Builder.before(block))
-            op.add_flags(*["reassociate"] * bool(clauses.operators))
-            share.also_private.append(op.counter)
-        share.finish(waits)
+        usual = int(schedule in ("dynamic", "guided"))
+        size = builder.temporary(
+            "chunk", lambda: builder.apply("max", lifter.index(chunk), 1) if chunk else builder.constant(usual)
+        )
+        with share.ranges(schedule, None if is_even else partial(builder.load, size), waits) as block:
+            nest = share.lift_loops(lifter, node, prog.Builder.before(block), clauses.depth if is_even else 1)
+            nest[0].add_flags(*["reassociate"] * bool(clauses.operators))
+            share.also_private += [each.counter for each in nest]
 
 
 def sections(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> None:
@@ -157,25 +125,36 @@ def sections(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) 
     with builder.scope():
         share = _Share(lifter, clauses)
         builder.set(share.count, lambda: len(node.body))
-        with share.ranges("dynamic", lambda: 1):
+        with share.ranges("dynamic", lambda: 1, waits):
             for number, section in enumerate(node.body):
                 assert isinstance(section, nodes.OpenMP)
                 with builder.if_(partial(is_turn_of, number)):
                     statements.lift_all(lifter, section.body)
-        share.finish(waits)
 
 
 def single(lifter: Lifter, node: nodes.OpenMP, clauses: Clauses, waits: bool) -> None:
-    """Also `workshare`, all of whose units of work one thread may take."""
+    """Also `workshare`. The thread that takes it hands out parts of its loops as tasks, for those that wait."""
     builder, lists, location = lifter.builder, clauses.lists, lifter.builder.location
     copied = lists["copyprivate"]
     with _broadcasting(builder, copied) if copied else builder.if_(partial(asked, builder, "GOMP_single_start")):
         with builder.scope() as block:
-            statements.lift_all(lifter, node.body)
+            if node.kind == "single":
+                statements.lift_all(lifter, node.body)
+            else:
+                with_helpers(lifter, node)
         builder.location = location
         privates.Privates(block, [*lists["private"], *lists["firstprivate"]]).begin(lists["firstprivate"], {})
     if waits or copied:
-        privates.call_team(builder, "GOMP_barrier")
+        privates.barrier(builder)
+
+
+def with_helpers(lifter: Lifter, node: nodes.OpenMP) -> None:
+    builder = lifter.builder
+    privates.call_team(builder, "lw_openmp_start_workshare")
+    with builder.scope() as block:
+        block.add_flags("workshare")
+        statements.lift_all(lifter, node.body)
+    privates.call_team(builder, "lw_openmp_end_workshare")
 
 
 @contextmanager

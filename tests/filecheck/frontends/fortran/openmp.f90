@@ -5,7 +5,7 @@
 ! CHECK:       prog.call "lw_openmp_parallel"
 ! CHECK:       prog.procedure "a_region_is_a_nested_procedure_.team.{{.*}}" <flags = [private, team]>
 ! CHECK:       %[[COPY:.*]] = prog.variable "total"
-! CHECK:       prog.call "GOMP_barrier"
+! CHECK:       prog.call "lw_openmp_barrier"
 ! CHECK:       prog.call "GOMP_atomic_start"
 ! CHECK:       prog.load(%[[COPY]])
 ! CHECK:       prog.store({{.*}}, %[[TOTAL]])
