@@ -133,7 +133,7 @@ def _apart(start: int, size: int | None, other_start: int, other_size: int | Non
 def _parts_differ(first: Path, second: Path) -> bool:
     for one, other in zip(first.steps, second.steps, strict=False):
         if isinstance(one, prog.ComponentOp) and isinstance(other, prog.ComponentOp):
-            if one.field != other.field:
+            if (one.field, one.offset) != (other.field, other.offset):
                 return _apart(one.offset.data, _field_size(one), other.offset.data, _field_size(other))
             if one.subscripts or other.subscripts or prog.rank_of(prog.content_of(one.base)):
                 return False

@@ -105,7 +105,8 @@ def spelling_of(place: SSAValue) -> str:
     op = place.owner
     if isinstance(op, prog.Declaration):
         return op.spelling.data
-    if isinstance(op, prog.ComponentOp):
+    # The C++ frontend has parts without a name, and parts that stand for a container's elements.
+    if isinstance(op, prog.ComponentOp) and op.field.data.isidentifier() and not op.field.data.startswith("_"):
         return op.field.data
     return spelling_of(op.operands[0]) if isinstance(op, Operation) and op.operands else "memory"
 

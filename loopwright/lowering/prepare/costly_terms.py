@@ -47,16 +47,23 @@ def _is_plain_and_innermost(loop: prog.LoopOp) -> bool:
 def _separate_in(top: Operation) -> None:
     statements = [each for each in (top, *prog.statements_in(top)) if isinstance(each, prog.StatementOp)]
     for statement in statements:
-        update = update_of(last) if (last := statement.body.block.last_op) is not None else None
-        if update is None or not update.rounds or not isinstance(update.load.result.type, AnyFloat):
-            continue
-        terms = _terms_of(update)
+        # One statement may update all the parts of a small record.
+        while (update := _costly_update(statement, top)) is not None:
+            _separate(update, _terms_of(update), top)
+
+
+def _costly_update(statement: prog.StatementOp, top: Operation) -> Update | None:
+    """The last that is left in it, if that can be parted from its terms."""
+    stores = [op for op in statement.body.block.ops if isinstance(op, prog.StoreOp)]
+    for update in filter(None, map(update_of, reversed(stores))):
+        terms = _terms_of(update) if update.rounds and isinstance(update.load.result.type, AnyFloat) else []
         work = [op for term in terms for op in expression_ops(term)] if statement is top else prog.walk(top)
         cycles = sum(
             cycles_of_op(op) for op in work if isinstance(op, prog.ApplyOp) and isinstance(op.result.type, AnyFloat)
         )
         if terms and cycles >= _COSTLY and _can_follow(update, statement, top):
-            _separate(update, terms, top)
+            return update
+    return None
 
 
 def _terms_of(update: Update) -> list[SSAValue]:
@@ -75,24 +82,24 @@ def _can_follow(update: Update, statement: Operation, top: Operation) -> bool:
         each.op not in (update.load, update.store) and own.overlaps(each) for each in effects.accesses
     ):
         return False
-    if statement is top:
-        return len(effects.writes) == 1 and effects_of_value(place).is_pure
+    if statement is top and len(effects.writes) == 1:
+        return effects_of_value(place).is_pure
     return takes_any_store(place) and not top.is_ancestor(place.owner)
 
 
 def _separate(update: Update, terms: list[SSAValue], top: Operation) -> None:
     (link,), statement = update.links, update.store.parent_op()
     assert statement is not None
-    before, inside, after = prog.Builder.before(top), prog.Builder.before(statement), prog.Builder.after(top)
+    before, inside, after = prog.Builder.before(top), prog.Builder.before(update.store), prog.Builder.after(top)
     variables = [before.variable("term", term.type) for term in terms]
     for variable, term, neutral in zip(variables, terms, _NEUTRAL[link.function.data], strict=True):
         if statement is not top:
             with before.statement():
                 before.store(neutral, variable)
-        with inside.statement():
-            inside.store(inside.copy(term), variable)
+        inside.store(term, variable)
     with after.statement():
         held, place = iter(variables), after.copy(update.load.place)
         operands = [after.load(place if each is update.load.result else next(held)) for each in link.operands]
         after.store(after.apply(link.function.data, *operands), place)
-    prog.erase(statement)
+    prog.erase(update.store)
+    prog.erase_unused(statement)

@@ -117,6 +117,24 @@ static void ranges(Row &out, Matrix &rows, int n)
     show("ranges", out), show("first row", rows[0]), show("last row", rows.back());
 }
 
+struct Force { double x, y; Force &operator+=(Force o) { x += o.x, y += o.y; return *this; } };
+
+static void guarded_sums(Row &out, int n)
+{
+    Force total{};
+    int taken = 0;
+    for (int i = 0; i < n; i++) // lifted
+        if (out[i] > 3) total += {1 / out[i], std::sqrt(out[i])};
+    for (int i = 0; i < n; i++) // lifted
+        if (out[i] > 3) total.x += std::sqrt(std::abs(out[taken++]));
+    for (int i = 0; i < n; i++) { // lifted
+        Force own{};
+        for (const double &other : out) if (&other != &out[i]) own += {1 / other, i / other};
+        total.y += own.x - own.y;
+    }
+    std::printf("%a %a %d\n", total.x, total.y, taken);
+}
+
 int main(int count, char **)
 {
     for (volatile int is_ragged = 0; is_ragged < 2; is_ragged = is_ragged + 1) {
@@ -125,5 +143,6 @@ int main(int count, char **)
         Matrix rows(6, Row(9));
         rows[5].resize(9 + 3 * is_ragged);
         algorithms(out, other, rows, n), changing_arguments(out), lambdas(out, n), ranges(out, rows, n);
+        guarded_sums(out, n);
     }
 }
