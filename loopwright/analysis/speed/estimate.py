@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ComplexType, IntegerType
 
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
 from loopwright.analysis.polyhedral.expressions import counter
-from loopwright.analysis.polyhedral.model import Loop, Reference, Statement
+from loopwright.analysis.polyhedral.model import Loop, Nest, Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
 from loopwright.analysis.polyhedral.sets import is_possible
 from loopwright.analysis.speed.movement import Direction, Movement, direction_of, movement_of
@@ -121,9 +121,13 @@ def arithmetic_of(statement: Statement) -> float:
     return max(0.1, total - sum(cycles_of_op(each.access.op) for each in statement.references))
 
 
-def _long_divisions_in(statement: Statement) -> int:
+def _long_divisions_in(statement: Statement, nest: Nest) -> int:
     ops = (op for top in statement.core for op in prog.walk(top) if isinstance(op, prog.ApplyOp))
-    divisors = (op.operands[1] for op in ops if op.function.data in prog.DIVISIONS)
+    divisors = (
+        op.operands[1]
+        for op in ops
+        if op.function.data in prog.DIVISIONS and not nest.invariants.is_invariant(op.result)
+    )
     return sum(
         isinstance(each.type, IntegerType)
         and each.type.bitwidth > 32
@@ -139,9 +143,17 @@ def has_hidden_loop(statement: Statement) -> bool:
 
 
 def _is_in_records(reference: Reference) -> bool:
-    """Whether it takes a field from an array of records."""
+    """Whether it takes a field from an array of records, or a fixed element from short rows, as `x(2, i)` does."""
     steps = dropwhile(lambda step: not isinstance(step, int), reference.array.steps)
-    return not reference.array.rows and any(isinstance(step, prog.ComponentOp) for step in steps)
+    first, *others = reference.subscripts or [None]
+    is_in_short_rows = bool(others) and first is not None and not first.counters and _has_siblings(reference)
+    return not reference.array.rows and (is_in_short_rows or any(isinstance(step, prog.ComponentOp) for step in steps))
+
+
+def _has_siblings(reference: Reference) -> bool:
+    """Whether other elements are taken from the same row or plane."""
+    last, own = reference.subscripts[-1], reference.subscripts
+    return any(each.subscripts[-1:] == (last,) and each.subscripts != own for each in reference.array.references)
 
 
 def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
@@ -222,7 +234,7 @@ class _Placed:
         accesses = {(each.array, each.subscripts, each.writes): each for each in self.statement.references}
         arithmetic = arithmetic_of(self.statement)
         if self.vector is not None:
-            arithmetic += _LANE_BY_LANE * self.lanes * _long_divisions_in(self.statement)
+            arithmetic += _LANE_BY_LANE * self.lanes * _long_divisions_in(self.statement, self.schedule.nest)
         memory = sum(self._of_access(each) for each in accesses.values() if not each.array.is_scalar)
         memory += self._streaming()
         if not has_hidden_loop(self.statement):

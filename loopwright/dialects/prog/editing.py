@@ -54,6 +54,14 @@ def statements_in(root: Operation | Region) -> Iterator[Operation]:
             _push(pending, op.regions)
 
 
+def ops_after(op: Operation) -> list[Operation]:
+    """The rest of its block."""
+    found = []
+    while op.next_op is not None:
+        found.append(op := op.next_op)
+    return found
+
+
 def has_blocks(loop: Operation) -> bool:
     return any(isinstance(op, LoopOp) and op.has("block") for op in statements_in(loop))
 

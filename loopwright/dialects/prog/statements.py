@@ -145,7 +145,10 @@ class WhileOp(_Conditional):
 
 @irdl_op_definition
 class IfOp(_Conditional):
-    """`else if` is an `if` alone in `otherwise`, with the flag `chained`. The flag `unlikely` marks a rare `then`."""
+    """`else if` is an `if` alone in `otherwise`, with the flag `chained`. The flag `unlikely` marks a rare `then`.
+
+    Under `masking`, as in `where`, the elements that either branch stores to exist whichever way the test goes.
+    """
 
     name = "prog.if"
     test = region_def("single_block")

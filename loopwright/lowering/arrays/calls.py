@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
@@ -94,13 +94,30 @@ class _Passed:
         else:
             actual = _pinned(writer, evaluator.term(place))
             if _is_worth_a_copy(actual, length):
-                actual = replace(actual, shape=[Index(length)])
-            elif is_contiguous(place) is None:
+                return self.copied_in_part(actual, length, comes_back)
+            if is_contiguous(place) is None:
                 return self.copied_if_scattered(actual, comes_back)
         copy = writer.array_like("copy", actual, flags=["raw"])
         writer.copy(copy, actual.loaded())
         if comes_back:
             self.afterwards.append(lambda: writer.copy(actual, copy.loaded()))
+        assert copy.whole is not None
+        return copy.whole
+
+    def copied_in_part(self, actual: Stored, length: int, comes_back: bool) -> Term:
+        """Programs do pass fewer elements than a dummy has, and what follows those belongs to others."""
+        writer = self.evaluator.writer
+        copy = writer.array("copy", [Index(length)], actual.element)
+        positions = [[Index(each)] for each in range(length)]
+        for position in positions:
+            writer.assign(copy.at(position), terms.load(actual.at(position)))
+
+        def write_back() -> None:
+            for position in positions:
+                with writer.guarded([terms.compare("lt", position[0], actual.shape[0])]):
+                    writer.assign(actual.at(position), terms.load(copy.at(position)))
+
+        self.afterwards += [write_back] * comes_back
         assert copy.whole is not None
         return copy.whole
 

@@ -113,7 +113,7 @@ def _step(evaluator: Evaluator, op: prog.WhereOp | prog.AssignOp | prog.CallOp) 
     branches = [[_step(evaluator, inner) for inner in _contents(region)] for region in (op.then, op.otherwise)]
 
     def step(position: Position) -> None:
-        with writer.when(mask.at(position)) as choice:
+        with writer.when(mask.at(position), ["masking"]) as choice:
             pass
         for region, steps in zip((choice.then, choice.otherwise), branches, strict=True):
             with writer.builder.inside(region):

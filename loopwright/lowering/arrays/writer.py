@@ -207,12 +207,12 @@ class Writer:
             yield op
 
     @contextmanager
-    def guarded(self, conditions: Sequence[Term]) -> Iterator[None]:
+    def guarded(self, conditions: Sequence[Term], flags: Sequence[str] = ()) -> Iterator[None]:
         """Tests each condition only if those before it hold."""
         with ExitStack() as stack:
             for condition in conditions:
                 if condition != terms.TRUE:
-                    stack.enter_context(self.when(condition))
+                    stack.enter_context(self.when(condition, flags))
             yield
 
     def leave(self, label: str) -> None:
@@ -250,15 +250,15 @@ class Writer:
     def sweep(
         self, nest: Nest, stores: Mapping[Term, Term], guards: Sequence[Term] = (), flags: Sequence[str] = ()
     ) -> None:
-        """Loops around some assignments, which are given by place."""
+        """Loops around some assignments, which are given by place. The `guards` are elements of masks."""
         with self.loops(nest, flags, skipped=1):
             # On a GPU each edge would be a kernel of its own.
             parts = [] if self.unit.settings.target == "gpu" else [*stores, *stores.values(), *guards]
             for piece in pieces_of(nest, parts):
-                tests = [*piece.tests, *map(piece.resolved, guards)]
                 with (
                     self.loop(nest.counters[0], *_bounds(piece.first, piece.last, nest.up[0]), flags=flags),
-                    self.guarded(tests),
+                    self.guarded(piece.tests),
+                    self.guarded([piece.resolved(guard) for guard in guards], ["masking"]),
                 ):
                     for place, value in stores.items():
                         self.assign(piece.resolved(place), piece.resolved(value), len(nest.counters))

@@ -2,6 +2,7 @@
 
 PASSES = {
     "inline-calls": "inline:InlineCallsPass",
+    "resolve-pointers": "pointers:ResolvePointersPass",
     "fold-associations": "associations:FoldAssociationsPass",
     "open-blocks": "blocks:OpenBlocksPass",
     "expose-fields": "polymorphic_fields:ExposeFieldsPass",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees, effects_of
@@ -29,19 +29,13 @@ class FoldAssociationsPass(ModulePass):
             if isinstance(each, prog.AssociateOp) and isinstance(each.selected.type, prog.RefType):
                 assert each.parent is not None
                 if each.parent not in scopes:
-                    scopes[each.parent] = effects_of(_following(each), callees)
+                    scopes[each.parent] = effects_of(prog.ops_after(each), callees)
                 needed = effects_of([*each.selector.ops, *each.lowers.ops], callees)
                 if needed.is_pure and not scopes[each.parent].may_change(needed) and not _is_captured(each):
                     foldable.append(each)
         # The innermost first, since it turns its own uses into ones that those around it can fold.
         for each in reversed(foldable):
             _fold(each)
-
-
-def _following(op: Operation) -> list[Operation]:
-    assert op.parent is not None
-    ops = list(op.parent.ops)
-    return ops[ops.index(op) + 1 :]
 
 
 def _is_captured(association: prog.AssociateOp) -> bool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, product
+from itertools import count
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
@@ -17,6 +17,7 @@ from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
+from loopwright.lowering.prepare.small_arguments import Copy, is_better_copied
 from loopwright.lowering.prepare.work_arrays import make_automatic
 
 _SMALL = 400
@@ -25,8 +26,6 @@ _STRAIGHT = 1500
 """Ops in one without long loops, which only its caller's loop can vectorise."""
 _LARGE = 4000
 """Ops in one that is handed a row of an array, and so may run many times faster with its callers in lockstep."""
-_SHORT = 9
-"""Elements."""
 _GROWTH = 8000
 """Ops that one procedure may gain."""
 _OBSTACLES = (prog.ProcedureOp, prog.LabelOp, prog.CallOp, prog.DeferOp, prog.FailOp, prog.AllocateOp)
@@ -127,6 +126,10 @@ class _Inliner:
         if (result := callee.result_variable) is not None:
             mapping[result.place] = builder.variable(result.spelling.data, result.content)
         actuals = dict(zip(callee.arguments, call.arguments, strict=True))
+        copies = {
+            each.place: Copy(builder, each, given) for each, given in actuals.items() if is_better_copied(each, given)
+        }
+        mapping |= {dummy: copy.place for dummy, copy in copies.items()}
         with builder.scope(label := f"inlined.{next(self.numbers)}") as scope:
             for dummy, actual in actuals.items():
                 if not prog.rank_of(dummy.content):
@@ -136,8 +139,8 @@ class _Inliner:
                     mapping[op.place] = _bind_array(builder, op, actuals[op], mapping)
                 elif not (op.results and op.results[0] in mapping):
                     builder.move(op.clone(mapping))
-        for dummy in filter(_is_better_copied, actuals):
-            _work_on_a_copy(mapping[dummy.place], dummy, scope)
+        for copy in copies.values():
+            copy.write_back()
         returns = [op for op in prog.walk(scope) if isinstance(op, prog.JumpOp) and op.kind.data == prog.Jump.RETURN]
         for jump in returns:
             if jump is scope.body.block.last_op:
@@ -227,7 +230,7 @@ def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
     if isinstance(wanted, prog.ArrayType):
         is_described = dummy.passing is not None and dummy.passing.data == prog.Passing.DESCRIPTOR
         is_alike = isinstance(actual.type, prog.RefType) and wanted.rank == prog.rank_of(given)
-        return is_alike and (is_described or _lies_over(dummy, given))
+        return is_better_copied(dummy, actual) or (is_alike and (is_described or _lies_over(dummy, given)))
     return wanted == given
 
 
@@ -268,32 +271,6 @@ def _bind_scalar(builder: prog.Builder, dummy: prog.VariableOp, actual: SSAValue
         if isinstance(actual.owner, prog.Declaration)
         else builder.associate(spelling, partial(builder.copy, actual))
     )
-
-
-def _is_better_copied(dummy: prog.VariableOp) -> bool:
-    """Whether it is a short vector that is only read or only written, and whose memory nothing else may see."""
-    content = dummy.content
-    is_short = isinstance(content, prog.ArrayType) and content.rank == 1 and 1 < (content.shape[0] or 0) <= _SHORT
-    is_number = isinstance(prog.element_of(content), AnyFloat | ComplexType)
-    is_one_way = has_flag(dummy.place, "intent_in", "intent_out") and not has_flag(dummy.place, "target", "may_overlap")
-    return is_short and is_number and is_one_way and None not in map(prog.integer_value, dummy.bound_values)
-
-
-def _work_on_a_copy(name: SSAValue, dummy: prog.VariableOp, scope: prog.BlockOp) -> None:
-    """Each element is then touched once, outside any branch, which is what vectors across the calls need."""
-    assert isinstance(name.owner, prog.AssociateOp) and isinstance(dummy.content, prog.ArrayType)
-    is_left_early = any(isinstance(op, prog.JumpOp) and op.target is None for op in prog.walk(scope))
-    if not isinstance(name.owner.selected.owner, prog.SectionOp) or (is_left_early and dummy.has("intent_out")):
-        return
-    lower = prog.integer_value(dummy.bound_values[0]) if dummy.bound_values else 1
-    subscripts = range(lower or 0, (lower or 0) + (dummy.content.shape[0] or 0))
-    builder = prog.Builder.after(name.owner)
-    copy = builder.variable(dummy.spelling.data, dummy.content, lambda: [subscripts[0], subscripts[-1]])
-    name.replace_all_uses_with(copy)
-    steps = [(builder, name, copy), *[(prog.Builder.at_end(scope.body), copy, name)] * dummy.has("intent_out")]
-    for (at, source, target), subscript in product(steps, subscripts):
-        with at.statement():
-            at.store(at.load(at.element(source, subscript)), at.element(target, subscript))
 
 
 def _bind_array(

@@ -75,7 +75,7 @@ def _is_small(place: SSAValue) -> bool:
 
 def _is_worth_expanding(loop: prog.LoopOp) -> bool:
     fewest, most = constant_trips(loop)
-    if not 0 < fewest == most or fewest > _MOST_ELEMENTS or linear_form(loop.range[0]).terms or not _is_in_a_loop(loop):
+    if not 0 < fewest == most or fewest > _MOST_ELEMENTS or linear_form(loop.range[0]).terms or not _is_repeated(loop):
         return False
     ops = list(prog.walk(loop.body))
     is_plain = not any(isinstance(op, prog.JumpOp | prog.LabelOp | prog.CallOp | prog.DeferOp) for op in ops)
@@ -102,9 +102,11 @@ def _shares_an_innermost_loop(loop: prog.LoopOp) -> bool:
     )
 
 
-def _is_in_a_loop(op: Operation) -> bool:
+def _is_repeated(op: Operation) -> bool:
+    """Whether it is in a loop that is long enough to be scheduled."""
     parent = op.parent_op()
-    return parent is not None and (isinstance(parent, prog.LoopOp) or _is_in_a_loop(parent))
+    is_long = isinstance(parent, prog.LoopOp) and (constant_trips(parent)[1] or _MOST_ELEMENTS) > _TINY_LOOP
+    return is_long or (parent is not None and _is_repeated(parent))
 
 
 def _expand(loop: prog.LoopOp) -> None:

@@ -41,7 +41,7 @@ def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
         others = (each for each in effects.accesses if structure_of(each.place) != key)
         if any(write.overlaps(each) and not are_apart(write, each) for each in others):
             continue
-        if _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
+        if branch.has("masking") or _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
             found.append(Blend(write.place, [each.op for each in own], _always(loop.body.ops, key, (prog.StoreOp,))))
     return found
 

@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from xdsl.ir import Operation
 
 from loopwright.analysis.effects import Access
-from loopwright.analysis.places import is_indirect, path_of
+from loopwright.analysis.places import Path, is_indirect, path_of
 from loopwright.dialects import prog
 
 
+def _name_of_array(path: Path) -> Hashable:
+    """Of an element of what a variable, or one of its components, is or points at. None for any other place."""
+    if (
+        not isinstance(path.root.owner, prog.VariableOp)
+        or not path.steps
+        or not isinstance(path.steps[-1], prog.ElementOp)
+    ):
+        return None
+    if not all(
+        isinstance(step, prog.ComponentOp | prog.DerefOp) and len(step.operands) == 1 for step in path.steps[:-1]
+    ):
+        return None
+    return path.root, *(step.offset for step in path.steps if isinstance(step, prog.ComponentOp))
+
+
 def are_apart(one: Access, other: Access) -> bool:
-    """Whether they go to different variables, inside a construct that is flagged `disjoint`."""
+    """Whether they go to different variables or pointers, inside a construct that is flagged `disjoint`."""
     first, second = path_of(one.place), path_of(other.place)
-    if first.root is second.root or is_indirect(first) or is_indirect(second):
+    if is_indirect(first) or is_indirect(second):
+        names = {_name_of_array(first), _name_of_array(second)}
+        if None in names or len(names) == 1:
+            return False
+    elif first.root is second.root:
         return False
     op: Operation | None = one.op
     while op is not None and not (isinstance(op, prog.Op) and op.has("disjoint")):
