@@ -126,10 +126,7 @@ class _Search:
         """Legal and new ones: the starts, and then the neighbours of the fastest so far that has any left."""
         first, tried, seen = starts(target), set[Choice](), set[tuple[str, ...]]([()])
         while True:
-            ranked = sorted(
-                (each for each in results if not results[each][0].fault), key=lambda c: results[c][0].seconds
-            )
-            pending = chain(first, (near for each in ranked for near in neighbours(target, each)))
+            pending = chain(first, (near for each in _ranked(results) for near in neighbours(target, each)))
             if (choice := next((each for each in pending if each not in tried), None)) is None:
                 return
             tried.add(choice)
@@ -149,3 +146,13 @@ class _Search:
         if after < _MARGIN * before:
             self.best, self.tuned.seconds = timing._replace(seconds=after), after
             self.tuned.directives[target] = directives
+
+
+def _ranked(results: dict[Choice, tuple[Timing, list[str]]]) -> list[Choice]:
+    """The fastest first, but only a clear gain takes the lead, or the search would creep along every plateau."""
+    seconds = {choice: timing.seconds for choice, (timing, _) in results.items() if not timing.fault}
+    leader = None
+    for choice in seconds:
+        if leader is None or seconds[choice] < _MARGIN * seconds[leader]:
+            leader = choice
+    return sorted(seconds, key=lambda choice: (choice != leader, seconds[choice]))

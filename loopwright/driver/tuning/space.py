@@ -26,7 +26,6 @@ _USUAL_TILE = 64
 _CACHE_TILE = 256
 _ROWS_IN_REGISTERS = 6
 _MOST_REGISTERS = 8
-_BEST_ORDERS = 2
 
 
 class Choice(NamedTuple):
@@ -46,7 +45,7 @@ class Choice(NamedTuple):
             f"order {','.join(self.order)}",
             self.sizes and f"tiles {'x'.join(map(str, self.sizes))}",
             self.vector and f"{self.vector} in {self.registers} vector{'s' * (self.registers > 1)}",
-            self.jam[0] and f"{self.jam[0]} jammed by {self.jam[1]}",
+            self.jam[0] not in ("", self.vector, self.order[-1]) and f"{self.jam[0]} jammed by {self.jam[1]}",
             self.sizes and self.packed and f"{self.packed} packed",
             not self.has_threads and "no threads",
         ]
@@ -88,15 +87,22 @@ def _requests(target: Target, choice: Choice) -> Iterator[RequestOp]:
 
 
 def starts(target: Target) -> list[Choice]:
-    """The orders that the cost model likes best, and the usual tilings."""
+    """The usual tilings, and for each loop in vectors, innermost and not, the order that the cost model likes best.
+
+    The scheduler has taken the model's favourite already. The others win where the model misjudges a length.
+    """
     plain = [Choice(order, vector=name, registers=2) for order in permutations(target.names) for name in order[-2:]]
     priced = [
         (estimate(made, made.body), each)
         for each in plain
         if (made := shaped(target.schedule, *_requests(target, each)))
     ]
-    found = (each for _, each in sorted(priced) if legal(target.schedule, *_requests(target, each)))
-    best = [each for each, _ in zip(found, range(_BEST_ORDERS), strict=False)] or [Choice(tuple(target.names))]
+    found: dict[tuple[str, bool], Choice] = {}
+    for _, each in sorted(priced):
+        kind = each.vector, each.vector == each.order[-1]
+        if kind not in found and legal(target.schedule, *_requests(target, each)):
+            found[kind] = each
+    best = list(found.values()) or [Choice(tuple(target.names))]
     tiled = [best[0]._replace(sizes=(_USUAL_TILE,) * len(target.names))] if target.names[1:] else []
     return [*_register_tiles(target), *best, *tiled]
 

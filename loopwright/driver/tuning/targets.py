@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.polyhedral.extraction import model_nest
@@ -57,7 +58,22 @@ def targets_at(places: Sequence[Position], request: Request) -> Iterator[list[Ta
     for place in places:
         loop = loops.get((place.path, place.line))
         is_ours = Path(place.path) in request.inputs
-        yield list(_targets_in(loop, SourceFile.read(place.path))) if loop and is_ours else []
+        if loop is None or not is_ours:
+            yield []
+            continue
+        file = SourceFile.read(place.path)
+        yield [*_targets_in(loop, file)] or [each for copied in _originals(loop) for each in _targets_in(copied, file)]
+
+
+def _originals(loop: prog.LoopOp) -> list[prog.LoopOp]:
+    """The nests of C that inlining has copied into this loop. The copies have the place of the call."""
+
+    def counters(nest: Operation) -> list[str]:
+        return [spelling_of(op.counter) for op in (nest, *prog.statements_in(nest)) if isinstance(op, prog.LoopOp)]
+
+    copied = [counters(op) for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp)]
+    nests = (op for each in prog.procedures_in(prog.module_of(loop)) for op in each.body.ops if op is not loop)
+    return [op for op in nests if isinstance(op, prog.LoopOp) and counters(op) in copied]
 
 
 def _modules(request: Request) -> Iterator[ModuleOp]:
