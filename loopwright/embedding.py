@@ -119,7 +119,7 @@ def object_code(module: ModuleOp) -> bytes:
 def load_module(module: ModuleOp) -> Library:
     """Compiles a module, and gives its procedures as `loopwright.load` does."""
     from loopwright.driver.loading.interfaces import signatures_in
-    from loopwright.driver.loading.library import OWN_SYMBOLS_FIRST, open_library
+    from loopwright.driver.loading.library import LINK_FLAGS, open_library
 
     # CLAW's directives may give a procedure other arguments.
     module = with_deep_stack(module.clone)
@@ -127,5 +127,5 @@ def load_module(module: ModuleOp) -> Library:
     with TemporaryDirectory(dir=cache_folder("programs")) as scratch:
         code, library = Path(scratch, "module.o"), Path(scratch, "module.so")
         code.write_bytes(object_code(module))
-        link([Compiled([code])], [], library, Request((), product="library", link_flags=(OWN_SYMBOLS_FIRST,)))
+        link([Compiled([code])], [], library, Request((), product="library", link_flags=LINK_FLAGS))
         return open_library(library, signatures_in(module))

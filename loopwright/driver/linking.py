@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,10 +52,9 @@ def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, reque
     if request.transport == "mpi" and any(b"lw_images_" in each or b"lw_prif_" in each for each in contents):
         if shared:
             raise Refusal("bad-option", None, "`--comm mpi` is for a program, not for a shared library")
-        guests = mpi.guest_flags(contents)
-        contents += [mpi.TRANSPORT, *map(str.encode, guests)]
-        flags += [*guests, *mpi.link_flags()]
-    runtime = objects_for(contents)
+        contents.append(mpi.TRANSPORT)
+        flags += [*mpi.guest_flags(contents), *mpi.link_flags()]
+    runtime = objects_for([*contents, *(os.fsencode(each) for each in flags if each.startswith("-Wl,"))])
     with replacing(output) as linked:
         needed = ["-Wl,--as-needed", *dict.fromkeys(libraries), "-lgomp", "-lm", "-pthread"]
         try:

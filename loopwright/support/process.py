@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import gc
 import marshal
+import signal
 import sys
 from contextlib import suppress
 from functools import cache
@@ -22,7 +23,13 @@ _new_methods: dict[str, bytes] = {}
 def claim() -> None:
     """Call it before the dialects are imported."""
     global is_ours
+    if is_ours:
+        return
     is_ours = True
+    # Until the command has something to clean up, Ctrl-C may end it at once, without Python's traceback.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        with suppress(ValueError):
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(*RARE_COLLECTIONS)
     # `dataclasses` compiles its methods from text at each import, which is a quarter of a small build.
     vars(dataclasses)["exec"] = _run_compiled

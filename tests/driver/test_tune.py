@@ -1,5 +1,7 @@
 """`loopwright tune`. Programs really run, but the tests say how long they take."""
 
+from pathlib import Path
+
 import pytest
 from programs import loopwright, reference_output
 
@@ -77,6 +79,23 @@ def test_only_legal_schedules_are_candidates(tmp_path):
     legal = [each for each in choices if schedule_for(target, each)]
     assert {each.order for each in choices} > {each.order for each in legal} == {("i8", "j")}
     assert any(each.vector == "j" for each in legal) and not any(each.sizes for each in legal)
+
+
+def test_the_search_starts_with_each_loop_in_vectors():
+    source = Path(__file__).parents[2] / "examples" / "tracers.f90"
+    ((target,),) = targets_at([Position(str(source), 20, 5)], parse(["tune", str(source)]).request)
+    assert {each.vector for each in starts(target)} == {"cell", "kind"}
+
+
+def test_a_nest_is_found_from_the_loop_that_it_was_inlined_in(tmp_path):
+    source = tmp_path / "steps.c"
+    source.write_text(
+        "static void twice(int n, float a[n][n]) {\n"
+        "  for (int i = 0; i < n; i++)\n    for (int j = 0; j < n; j++) a[i][j] *= 2;\n}\n"
+        "void steps(int n, float a[n][n]) {\n  for (int t = 0; t < n; t++) twice(n, a);\n}\n"
+    )
+    ((target,),) = targets_at([Position(str(source), 6, 3)], parse(["tune", str(source)]).request)
+    assert target.lines == [2, 3]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`loopwright.load`: results, checks of arguments, run-time errors and the cache."""
 
+import inspect
 import sys
 import threading
 
@@ -229,6 +230,7 @@ def test_strings_and_complex_numbers(state):
 def test_c(folder):
     kernels = loopwright.load(folder / "kernels.c", defines=["SCALE=2"])
     assert (kernels.step(5), kernels.step(6), hasattr(kernels, "twice")) == (False, True, False)
+    assert [kernels.total(numpy.full(n, 0.25, "float32"), n) for n in (1, 3)] == [0.5, 1.5]
     assert kernels.total(numpy.ones((2, 3), "float32"), 6) == 12
     a, b = numpy.arange(6.0).reshape(2, 3), numpy.zeros((3, 2))
     a.flags.writeable = False
@@ -238,3 +240,46 @@ def test_c(folder):
         kernels.transpose(3, 2, a, b)
     with pytest.raises(ValueError, match="overlap"):
         kernels.transpose(2, 2, b, b)
+
+
+REPEATED = """subroutine mix(n, x, weight, shift, step, y, is_odd, tiny)
+  integer, value :: n
+  real(8), intent(in) :: x(n), shift
+  real, value :: weight
+  integer(2), intent(inout) :: step
+  real(8), intent(inout) :: y(:, :)
+  logical, intent(out) :: is_odd
+  real, intent(out) :: tiny
+  if (step == 99) stop 5
+  y(2, size(y, 2)) = weight * x(n) + shift
+  step = -step
+  is_odd = mod(n, 2) == 1
+  tiny = weight / 4
+end
+"""
+
+
+def test_a_repeated_call_runs_no_python_and_is_checked_all_the_same(folder):
+    (folder / "repeated.f90").write_text(REPEATED)
+    mix, x, y, entered = loopwright.load(folder / "repeated.f90").mix, numpy.arange(3.0), numpy.zeros((4, 6)), []
+    assert mix(3, x, 2.0, 0.5, 1, y) == (-1, True, 0.5)
+    sys.setprofile(lambda frame, event, _: entered.append(frame) if event == "call" else None)
+    outcome = mix(3, x + 1, 3.0, x[1], 7, y[::-2, :2])
+    sys.setprofile(None)
+    assert (outcome, y[1, 1], y[1, 5], y.sum(), entered) == ((-7, True, 0.75), 10, 4.5, 14.5, [])
+    for arguments, error in [
+        ((4, x, 2.0, 0.5, 1, y), ValueError),
+        ((3, x[:2], 2.0, 0.5, 1, y), ValueError),
+        ((3, y[1, :3], 2.0, 0.5, 1, y[::-1]), ValueError),
+        ((3, y[:3, 0], 2.0, 0.5, 1, y.copy()), ValueError),
+        ((3, x, 2.0, 0.5, 1, x), ValueError),
+        ((3, x, 2.0, 0.5, 1, numpy.broadcast_to(y, y.shape)), ValueError),
+        ((3, x.astype("int64"), 2.0, 0.5, 1, y), TypeError),
+        ((3, x, 2.0, 0.5, 2**15, y), OverflowError),
+        ((3, x, 2.0, 0.5, 2**64, y), OverflowError),
+        ((3, x, 2.0, 0.5, 99, y), loopwright.RunTimeError),
+    ]:
+        for _ in range(2):
+            with pytest.raises(error):
+                mix(*arguments)
+    assert str(inspect.signature(mix)) == "(n, x, weight, shift, step, y)" and "x: float64" in mix.__doc__

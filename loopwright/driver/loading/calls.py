@@ -16,6 +16,7 @@ from typing import Any
 import numpy
 
 from loopwright.driver.loading import conversions, descriptors
+from loopwright.driver.loading.repeats import quickened
 from loopwright.driver.loading.signatures import Argument, Signature
 
 Function = Callable[..., Any]
@@ -58,7 +59,7 @@ def python_function(signature: Signature, library: ctypes.CDLL) -> Function:
     function.__code__ = function.__code__.replace(co_name=signature.name, co_varnames=(*names, *local_names))
     function.__name__ = function.__qualname__ = signature.name
     function.__doc__ = "\n".join(map(_described, signature.arguments)).strip()
-    return function
+    return quickened(function, signature, library, scope)
 
 
 def _numbered(signature: Signature) -> list[tuple[int, Argument]]:
@@ -176,7 +177,7 @@ def _shape_test(at: int, argument: Argument) -> Iterator[str]:
 def _overlap_tests(arrays: Sequence[tuple[int, Argument]]) -> Iterator[str]:
     """Two arrays that each own their memory need no closer look."""
     for (one, first), (other, second) in combinations(arrays, 2):
-        if (first.is_exclusive or second.is_exclusive) and not first.intent == second.intent == "in":
+        if first.must_not_overlap(second):
             is_given = f"a{one} is not None and a{other} is not None"
             yield f"if {is_given} and (a{one} is a{other} or not a{one}.base is a{other}.base is None):"
             yield f"    conversions.check_apart(arguments[{one}], arguments[{other}], name, a{one}, a{other})"

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from loopwright.driver.languages import language_of
 from loopwright.driver.launch import cached_program
 from loopwright.driver.loading.calls import Function, python_function
+from loopwright.driver.loading.repeats import SYMBOL
 from loopwright.driver.loading.signatures import Signature, decode, encode
 from loopwright.driver.loading.variables import python_property
 from loopwright.driver.request import Request
@@ -20,8 +21,8 @@ from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 
-OWN_SYMBOLS_FIRST = "-Wl,-Bsymbolic"
-"""A library's calls go to its own procedures, whatever else in the process has their names."""
+LINK_FLAGS = ("-Wl,-Bsymbolic", f"-Wl,--undefined={SYMBOL}")
+"""A library's calls go to its own procedures, whatever else in the process has their names. And Python calls it."""
 
 
 class Library:
@@ -84,7 +85,7 @@ def load(
         product="library",
         settings=Settings(target=target, fp_model=fp_model, check_bounds=check_bounds, openmp=openmp),
         reading=Reading(tuple(defines), tuple(map(Path, include_folders)), modules),
-        link_flags=(*link_flags, OWN_SYMBOLS_FIRST),
+        link_flags=(*link_flags, *LINK_FLAGS),
     )
     request.settings.check()
     if in_sac := [path for path in inputs if language_of(path) == "sac"]:

@@ -37,6 +37,10 @@ class Argument(NamedTuple):
     def is_passed(self) -> bool:
         return not self.formula and not (self.is_returned and self.intent == "out")
 
+    def must_not_overlap(self, other: Argument) -> bool:
+        are_arrays = bool(self.order and other.order)
+        return are_arrays and (self.is_exclusive or other.is_exclusive) and not self.intent == other.intent == "in"
+
 
 class Signature(NamedTuple):
     name: str

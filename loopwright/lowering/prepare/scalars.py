@@ -120,7 +120,7 @@ class _Forwarder:
             if isinstance(inquiry, prog.InquireOp) and inquiry.what.data in _BOUNDS and inquiry.dimension is not None:
                 start = 2 * inquiry.dimension.data
                 ends = needed[start : start + 1 + (inquiry.what.data != prog.Inquiry.LOWER)]
-                if all(
+                if ends and all(  # An array of assumed rank is asked about dimensions that it may not have.
                     end is not None and all(self._is_declared_before(each, inquiry) for each in end) for end in ends
                 ):
                     prog.replace_op(inquiry, _bound(inquiry, *bounds[start : start + 2]))
