@@ -83,7 +83,7 @@ def test_only_legal_schedules_are_candidates(tmp_path):
 
 def test_the_search_starts_with_each_loop_in_vectors():
     source = Path(__file__).parents[2] / "examples" / "tracers.f90"
-    ((target,),) = targets_at([Position(str(source), 20, 5)], parse(["tune", str(source)]).request)
+    ((target,),) = targets_at([Position(str(source), 13, 3)], parse(["tune", str(source)]).request)
     assert {each.vector for each in starts(target)} == {"cell", "kind"}
 
 

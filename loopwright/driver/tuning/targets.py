@@ -49,31 +49,41 @@ class Target:
 
 def targets_at(places: Sequence[Position], request: Request) -> Iterator[list[Target]]:
     """For each place of a loop, the chains in it. Those with directives of their own are left alone."""
+    modules = list(_modules(request))
     loops = {
-        (position.path, position.line): op
-        for module in _modules(request)
-        for op in reversed(list(prog.statements_in(module)))
-        if isinstance(op, prog.LoopOp) and (position := prog.position_of(op))
+        (at.path, at.line): op for module in modules for op in _loops_in(module)[::-1] if (at := prog.position_of(op))
+    }
+    nests = {
+        procedure.symbol.data: [op for op in procedure.body.ops if isinstance(op, prog.LoopOp)]
+        for module in modules
+        for procedure in prog.procedures_in(module)
     }
     for place in places:
         loop = loops.get((place.path, place.line))
-        is_ours = Path(place.path) in request.inputs
-        if loop is None or not is_ours:
-            yield []
-            continue
-        file = SourceFile.read(place.path)
-        yield [*_targets_in(loop, file)] or [each for copied in _originals(loop) for each in _targets_in(copied, file)]
+        chosen = [] if loop is None else _inlined_in(loop, nests) or [loop]
+        placed = (
+            (each, at.path) for each in chosen if (at := prog.position_of(each)) and Path(at.path) in request.inputs
+        )
+        yield [target for each, path in placed for target in _targets_in(each, SourceFile.read(path))]
 
 
-def _originals(loop: prog.LoopOp) -> list[prog.LoopOp]:
-    """The nests of C that inlining has copied into this loop. The copies have the place of the call."""
+def _loops_in(op: Operation) -> list[prog.LoopOp]:
+    return [each for each in (op, *prog.statements_in(op)) if isinstance(each, prog.LoopOp)]
 
-    def counters(nest: Operation) -> list[str]:
-        return [spelling_of(op.counter) for op in (nest, *prog.statements_in(nest)) if isinstance(op, prog.LoopOp)]
 
-    copied = [counters(op) for op in prog.statements_in(loop) if isinstance(op, prog.LoopOp)]
-    nests = (op for each in prog.procedures_in(prog.module_of(loop)) for op in each.body.ops if op is not loop)
-    return [op for op in nests if isinstance(op, prog.LoopOp) and counters(op) in copied]
+def _inlined_in(loop: prog.LoopOp, nests: Mapping[str, list[prog.LoopOp]]) -> list[prog.LoopOp]:
+    """The nests of other procedures that the loop repeats. Inlining gives the loop their time."""
+
+    def counters(nest: prog.LoopOp) -> list[str]:
+        return [spelling_of(op.counter) for op in _loops_in(nest)]
+
+    if not (inner := _loops_in(loop)[1:]):
+        calls = dict.fromkeys(op.symbol.data for op in prog.walk(loop) if isinstance(op, prog.CallOp))
+        return [nest for symbol in calls for nest in nests.get(symbol, ())]
+    # C's frontend has inlined already, and all loops of a copy have the place of the call.
+    places = Counter(op.location for op in inner)
+    copies = [counters(op) for op in inner if places[op.location] > 1]
+    return [nest for each in nests.values() for nest in each if nest is not loop and counters(nest) in copies]
 
 
 def _modules(request: Request) -> Iterator[ModuleOp]:
