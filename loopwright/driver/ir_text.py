@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from io import StringIO
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Dialect
+from xdsl.ir import Dialect, Operation
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
@@ -21,6 +21,15 @@ _ESCAPED = re.compile(rb'[^ -~]|["\\]')
 
 
 class _Printer(Printer):
+    def print_op(self, op: Operation) -> None:
+        """xDSL's own form of a declaration leaves out how its arguments are passed."""
+        is_generic = self.print_generic_format
+        self.print_generic_format |= (
+            op.name == "llvm.func" and "arg_attrs" in op.properties and not op.regions[0].blocks
+        )
+        super().print_op(op)
+        self.print_generic_format = is_generic
+
     def print_bytes_literal(self, bytestring: bytes) -> None:
         """xDSL prints byte by byte, which is most of the time where ops have locations."""
         escaped = _ESCAPED.sub(lambda found: rb"\\" if found[0] == b"\\" else rb"\%02X" % ord(found[0]), bytestring)

@@ -48,9 +48,14 @@ def _declare_early(lifter: Lifter, variable: Variable) -> None:
     """A variable in the bounds of another that is declared before it, or one that has no declaration."""
     if not variable.bounds and not variable.length and not variable.corank:
         declare_at_start(lifter, variable, lifter.frame.op.body)
-    else:
-        with lifter.builder.inside(lifter.frame.home or lifter.frame.op.body):
-            declare(lifter, variable)
+        return
+    home = lifter.frame.op.body if variable.has("parameter") else lifter.frame.home or lifter.frame.op.body
+    position = lifter.builder.block
+    with lifter.builder.inside(home):
+        # A module's constant is first named inside a statement, which it must come before.
+        if (last := home.block.last_op) is not None and last.is_ancestor(position):
+            lifter.builder.next_op = last
+        declare(lifter, variable)
 
 
 def _note(lifter: Lifter, variable: Variable, place: SSAValue) -> SSAValue:
