@@ -56,6 +56,7 @@ class StoreLanesOp(_LaneAccess):
     """Writes the elements that `prog.load_lanes` would read. Of lanes that store to one element the last wins.
 
     The flag `blend` says that some lanes store what is there already, since that is quicker than a mask.
+    Under `owned` that may be done to the lanes that are off, provided that some lane is on.
     """
 
     name = "prog.store_lanes"

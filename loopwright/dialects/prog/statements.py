@@ -70,7 +70,8 @@ class LoopOp(Op):
 
     `names` are what directives call the loop, and `label` what jumps call it. Three flags state facts: `independent`
     (the user asserts that no iteration depends on another), `reassociate` (its sums and products may be reordered), and
-    `disjoint` (in it, different variables do not overlap where one is written).
+    `disjoint` (in it, different variables do not overlap where one is written). A fourth, `columns`, says that
+    wherever the counter is a subscript, each iteration has such an element, and no other iteration touches it.
 
     The rest orders code generation, and is checked by whoever sets it. `parallel` runs iterations on threads, `grid` on
     a GPU, and `sequential` forbids both. In source output, `block` within a `grid` shares them among the threads of one

@@ -92,6 +92,15 @@ def _store_lanes(state: Lowering, op: prog.StoreLanesOp) -> None:
         if mask is None:
             # LLVM makes a masked store of any other that keeps some lanes as they were.
             code.store(stored, address, form.alignment, VOLATILE if op.has("blend") else place.owner)
+        elif op.has("owned"):
+            is_wanted = code.intrinsic("vector.reduce.or", (mask,), i1).results[0]
+            address = code.select(is_wanted, address, code.slot(form.size or 0))
+            code.store(
+                code.select(mask, stored, code.load(address, stored.type, form.alignment)),
+                address,
+                form.alignment,
+                VOLATILE,
+            )
         else:
             operands = (stored, address, code.constant(form.alignment, i32), mask)
             access = code.intrinsic("masked.store" if address.type is POINTER else "masked.scatter", operands)

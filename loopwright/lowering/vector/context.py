@@ -34,6 +34,9 @@ class Lockstep:
     changed: dict[SSAValue, SSAValue] = field(default_factory=dict)
     """For some of those variables, one with the lanes that have stored to it."""
 
+    owns_idle_lanes: bool = False
+    """Whether a store may write back what the lanes that are off hold, and should, since its mask costs more."""
+
     def vector_of(self, kind: Attribute) -> VectorType[Attribute]:
         return prog.vector(stored_as(kind), self.width)
 

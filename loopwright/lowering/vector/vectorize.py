@@ -325,6 +325,7 @@ class _VectorLoop:
         """If the variable `count` is given, only that many lanes are on."""
         builder = self.builder
         tail = builder.temporary("within", lambda: self._first_lanes(context, count)) if count else None
+        context.owns_idle_lanes = tail is None and self.loop.has("columns") and not self.cheap_masks
         statements = Statements(context, tail)
         for variable in self.shapes.contents:
             if variable not in self.lasting and not self.loop.is_ancestor(variable.owner):

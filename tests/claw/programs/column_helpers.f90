@@ -45,16 +45,16 @@ contains
     real(8), intent(inout) :: q(n)
     real(8), intent(in) :: source(n)
     real(8) :: diagonal(n), rhs(n)
+    integer :: k
     !$claw define dimension column(1:columns) parallelize
-    diagonal = 2 + source
+    diagonal = [(2 + k*source(k), k=1, n)]
     rhs = q + source
     call solve(n - 1, diagonal, rhs, q)
   end subroutine
 
   subroutine by_sequence(n, q)
-    integer, intent(in) :: n
-    real(8), intent(inout) :: q(n)
-    real(8) :: work(n)
+    integer :: n
+    real(8) :: q(n), work(n)
     !$claw define dimension column(1:columns) parallelize
     call halve_the_rest(n, q)
     work = q

@@ -217,7 +217,7 @@ class Body:
     def _written_in(self, ops: Stretch, kept: Collection[prog.VariableOp]) -> list[prog.VariableOp]:
         """The variables from outside that each thread or lane needs for itself."""
         owners = [each.owner for each in self.usages.total(ops).writes if self.usages.is_local(each)]
-        inside = set(nested(ops))
+        inside = {each for op in ops for each in (op, *prog.walk(op))}
         found = [op for op in owners if isinstance(op, prog.VariableOp) and op not in kept and op not in inside]
         return sorted(found, key=cmp_to_key(_by_name))
 
@@ -234,7 +234,8 @@ class Body:
                 loop.add_flags(*["independent"] * self.is_parallel, *["grid"] * is_grid)
             if self.is_parallel and self.settings.target == "cpu":
                 loops[-1].add_flags("parallel")
-                loops[0].set(width=self.lanes if self.settings.output == "native" and not calls else None)
+                if self.settings.output == "native" and not calls:
+                    self._mark_lanes(loops[0], [], is_plain=True)
             if self.is_parallel:
                 self.privates[loops[-1]] = privates
 
@@ -277,7 +278,7 @@ class Body:
         return not self._calls_promoted(run) and (self.settings.output == "native" or is_plain)
 
     def _mark_lanes(self, loop: prog.LoopOp, privates: list[prog.VariableOp], is_plain: bool) -> None:
-        loop.add_flags("independent")
+        loop.add_flags("independent", *["columns"] * (self.settings.output == "native"))
         has_arrays = any(prog.rank_of(each.content) for each in privates)
         if is_plain and (self.settings.output == "native" or not has_arrays):
             loop.set(width=self.lanes)

@@ -120,6 +120,7 @@ def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
     procedure = routine.procedure
     for forward in requests(procedure, claw.ForwardOp):
         unwrap(forward)
+    written = routine.written
     copy = copy_procedure(procedure, "column")
     if not is_source(copy):
         copy.add_flags("private", "twin")
@@ -128,7 +129,7 @@ def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
     builder = prog.Builder.before(ends[0]) if ends else prog.Builder.at_end(procedure.body)
     builder.location = routine.origin.location
     with builder.statement():
-        _call(builder, procedure, copy)
+        _call(builder, procedure, copy, written)
     routine.forwards = {}
     routine.forget_analysis()
     return copy
@@ -154,13 +155,14 @@ def _empty(procedure: prog.ProcedureOp, promoted: set[str], texts: Texts) -> Non
             prog.erase(op)
 
 
-def _call(builder: prog.Builder, procedure: prog.ProcedureOp, copy: prog.ProcedureOp) -> None:
+def _call(builder: prog.Builder, procedure: prog.ProcedureOp, copy: prog.ProcedureOp, written: set[SSAValue]) -> None:
     values = [builder.value(prog.NameOp(each.place)) for each in procedure.arguments]
     values = [builder.load(each) if is_value_argument(root_of(each)) else each for each in values]
     passing = [prog.Passing(each.passing.data) for each in procedure.arguments if each.passing]
     result = procedure.result_variable
     call = builder.add(prog.CallOp(copy.symbol.data, values, result.content if result else None, passing))
-    call.set(spelling=copy.spelling)
+    changed = (each.place in written and not is_value_argument(each.place) for each in procedure.arguments)
+    call.set(spelling=copy.spelling, intents=prog.words("inout" if each else "in" for each in changed))
     call.add_flags("conforming", *(flag for flag in ("pure", "bind_c") if copy.has(flag)))
     if result is not None:
         builder.add(prog.AssignOp(call.results[0], builder.value(prog.NameOp(result.place))))

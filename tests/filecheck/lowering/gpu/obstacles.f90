@@ -82,7 +82,7 @@ subroutine complex_root(n, z)
   z = sqrt(z)
 end
 
-! CHECK: stays on the host, because the device has no reals of 16 bytes
+! CHECK: stays on the host, because the device has no numbers of 16 bytes
 subroutine quadruple(n, a)
   real(16) :: a(n)
   a = a*a
