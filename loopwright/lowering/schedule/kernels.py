@@ -10,15 +10,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
 
+from loopwright.analysis.polyhedral.model import Statement
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
 from loopwright.analysis.speed.estimate import estimate, is_short, lanes_for
 from loopwright.analysis.speed.movement import Movement, direction_of
-from loopwright.dialects.looptransform import TileOp
+from loopwright.dialects.looptransform import DistributeOp, TileOp
 from loopwright.lowering.schedule import innermost, moves, triangles
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _MARGIN = 0.8
 """A move must bring the estimate down to this share, since it also costs code and compile time."""
+_ROWS_BEFORE_A_SUM = 16
 _MOST_FAILURES = 2
 """Of one kind of move at one loop: its variants are seldom legal where the best are not."""
 
@@ -59,6 +61,7 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
         moves.jammed(improved, key),
         moves.staggered_copies(improved, key),
         _parted_in_blocks(plain, improved, key),
+        _with_sums_apart(plain, improved, key),
     ]
 
 
@@ -76,6 +79,27 @@ def _parted_in_blocks(plain: Schedule, improved: Schedule, key: str) -> moves.Ca
     block = TileOp([key], flags=["peel"], sizes=[2 * lanes_for(plain, band)])
     if parted := legal(plain, block, moves.distribution(key, cuts, keys)):
         yield _search(parted, keys, _all_moves)
+
+
+def _with_sums_apart(plain: Schedule, improved: Schedule, key: str) -> moves.Candidates:
+    """A sum over all rows, such as a residual, would keep them from running side by side. It follows each block."""
+    band, inner = plain.band(key), inner_bands(plain.band(key))
+    is_sum = [_is_ordered_sum(leaf.statement) for leaf in band.leaves]
+    if len(inner) != 1 or inner_bands(inner[0]) or band.size or all(is_sum) or not any(is_sum):
+        return
+    if any(each.width for each in bands_in(improved.band(key))):
+        return
+    keys = moves.piece_keys(plain, key, 2)
+    block = TileOp([key], sizes=[_ROWS_BEFORE_A_SUM])
+    if parted := legal(plain, block, DistributeOp([key], keys, copies=list(map(int, is_sum)))):
+        yield _search(parted, keys[:1], _all_moves)
+
+
+def _is_ordered_sum(statement: Statement) -> bool:
+    writes = [each for each in statement.references if each.writes]
+    return bool(writes) and all(
+        each.array.is_scalar and each.scope is None and each.update and not each.may_reorder for each in writes
+    )
 
 
 def _counts_tiles(schedule: Schedule, band: Band) -> bool:

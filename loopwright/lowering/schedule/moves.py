@@ -194,7 +194,7 @@ def staggered_lanes(schedule: Schedule, key: str) -> Candidates:
     """For a sweep in place: each lane takes a row, and keeps more than one square behind the row before it."""
     band = schedule.band(key)
     inner, widths = inner_bands(band), widths_for(schedule, band)
-    if len(inner) != 1 or inner_bands(inner[0]) or band.size or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
+    if len(inner) != 1 or inner_bands(inner[0]) or band.peel or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
         return
     along = {each for each, way in movements(schedule, inner[0]) if each.writes and way is Movement.UNIT}
     is_sweep = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from xdsl.dialects.builtin import IntegerType, f64, i1, i32, i64
+from xdsl.dialects.builtin import IntegerType, Signedness, f64, i1, i16, i32, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import calls_the_maths_library
@@ -16,6 +16,9 @@ from loopwright.lowering.vector.accesses import Access
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.neighbours import Neighbour, neighbours_in
 from loopwright.lowering.vector.shapes import Shapes
+
+_HALVES = (i16, IntegerType(16, Signedness.UNSIGNED))
+_NARROWABLE = frozenset(["add", "sub", "mul", "neg", "abs", "min", "max", "select", *prog.COMPARISONS])
 
 
 def _running_extreme(store: prog.StoreOp) -> SSAValue | None:
@@ -143,9 +146,20 @@ class Expressions:
                 if function == "div"
                 else builder.apply("sub", operands[0], builder.apply("mul", quotient, operands[1]))
             )
+        if half := self._half_that_holds(op):
+            condition, numbers = operands[: function == "select"], operands[function == "select" :]
+            result = builder.apply(function, *condition, *(builder.convert(each, half) for each in numbers))
+            return builder.convert(result, kind.element_type)
         applied = builder.add(prog.ApplyOp(function, operands, kind))
         applied.add_flags(*op.words_of("flags"))
         return applied.result
+
+    def _half_that_holds(self, op: prog.ApplyOp) -> IntegerType | None:
+        """Arithmetic on bytes is written in 32 bits, but twice as many lanes of 16 fill a register."""
+        kind = op.operands[-1].type
+        if not isinstance(kind, IntegerType) or kind.bitwidth <= 16 or op.function.data not in _NARROWABLE:
+            return None
+        return next((half for half in _HALVES if self.shapes.magnitudes.fit(half, op.result, *op.operands)), None)
 
     def _conditional(self, op: prog.ConditionalOp) -> None:
         uniform = self.shapes.stride(op.result) == 0

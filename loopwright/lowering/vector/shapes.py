@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.analysis.cost import NEAR_ELEMENTS
+from loopwright.analysis.magnitudes import Magnitudes
 from loopwright.dialects import prog
 
 Stride = int | None
@@ -73,6 +74,7 @@ class Shapes:
             for operand in op.operands:
                 if isinstance(operand.owner, prog.Declaration):
                     self._mentions[operand].append(op)
+        self.magnitudes = Magnitudes(self._definition_of)
         known = None
         while known != (state := (dict(self.contents), len(self.divergent), len(self.masked_jumps))):
             known = state
@@ -80,6 +82,13 @@ class Shapes:
 
     def stride(self, value: SSAValue) -> Stride:
         return self.strides.get(value, 0)
+
+    def _definition_of(self, place: SSAValue) -> SSAValue | None:
+        """What the one store gives a variable that each iteration has for itself."""
+        if place not in self.private or self.loop.sharings.get(place, prog.Sharing.PRIVATE) is not prog.Sharing.PRIVATE:
+            return None
+        store, *others = [op for op in self._mentions[place] if not isinstance(op, prog.LoadOp)] or [None]
+        return store.value if isinstance(store, prog.StoreOp) and not others else None
 
     def step_along_a_row(self, place: SSAValue) -> int | None:
         """In elements, if the lanes take every element of one row, or every few."""

@@ -135,3 +135,28 @@ subroutine lanes_trail_the_row_before(n, a, b, d); integer :: a(n), b(n), d(0:n,
     end do
   end do
 end
+
+! CHECK:      decision: scheduled:
+! CHECK-NEXT: loop(j) tile
+! CHECK-NEXT: loop(j) distribute
+! CHECK-NEXT: loop(j_1,i) skew
+subroutine a_residual_follows_each_block_of_rows(n, a, total); real :: a(n, n)
+  do j = 2, n
+    do i = 2, n
+      change = (a(i - 1, j) + a(i, j - 1))/2 - a(i, j)
+      a(i, j) = a(i, j) + change
+      total = total + change**2
+    end do
+  end do
+end
+
+! CHECK:      decision: scheduled:
+! CHECK-NOT:  loop(j) vectorize
+! CHECK:      loop(i) vectorize
+subroutine rows_under_a_test_keep_their_own_lanes(n, a, b, c); real :: a(n, n), b(n, n), c(n, n)
+  do j = 1, n
+    do k = 1, n
+      if (b(k, j) /= 0) c(:, j) = c(:, j) + b(k, j)*a(:, k)
+    end do
+  end do
+end
