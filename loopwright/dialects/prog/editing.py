@@ -8,9 +8,10 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from loopwright.dialects.prog.lanes import LanesOp, LoadLanesOp
 from loopwright.dialects.prog.places import InquireOp, PartOp, ViewOp
-from loopwright.dialects.prog.statements import LoopOp, StatementOp
+from loopwright.dialects.prog.statements import BlockOp, LoopOp, StatementOp
 from loopwright.dialects.prog.structure import Declaration
 from loopwright.dialects.prog.values import AbsentOp, ApplyOp, ConstantOp, LoadOp
+from loopwright.dialects.shortcuts import link
 
 _WITHOUT_EFFECT = (ConstantOp, ApplyOp, LoadOp, PartOp, ViewOp, InquireOp, AbsentOp, LanesOp, LoadLanesOp)
 
@@ -69,6 +70,15 @@ def has_blocks(loop: Operation) -> bool:
 def erase(op: Operation) -> None:
     op.detach()
     op.erase()
+
+
+def open_block(block: BlockOp) -> None:
+    """Puts its statements in its place."""
+    assert block.parent is not None
+    for op in list(block.body.ops):
+        op.detach()
+        link(block.parent, op, block)
+    erase(block)
 
 
 def replace_op(op: Operation, value: SSAValue) -> None:

@@ -68,6 +68,17 @@ def _fold(association: prog.AssociateOp) -> None:
         prog.erase(association)
 
 
+def _declared_lower(array: SSAValue, dimension: int) -> int | None:
+    variable = array.owner
+    if not isinstance(variable, prog.VariableOp) or len(bounds := variable.bound_values) < prog.rank_of(
+        variable.content
+    ):
+        return None
+    has_uppers = len(bounds) >= 2 * prog.rank_of(variable.content) - variable.has("assumed_size")
+    is_string = isinstance(prog.element_of(variable.content), prog.CharacterType)
+    return None if is_string else prog.integer_value(bounds[dimension * (2 if has_uppers else 1)])
+
+
 class _View:
     """An association's array as ranges of the array under it. All numbers are `i64`."""
 
@@ -110,6 +121,8 @@ class _View:
     def _end(self, dimension: int, which: prog.Inquiry) -> SSAValue:
         index, span = self.ranges[dimension]
         given = span.first if which is prog.Inquiry.LOWER else span.last
+        if given is None and which is prog.Inquiry.LOWER and (lower := _declared_lower(self.base, index)) is not None:
+            return self.builder.constant(lower)
         return self._number(given) if given else self.builder.inquire(which, self.builder.copy(self.base), index)
 
     def _number(self, value: SSAValue) -> SSAValue:

@@ -58,12 +58,8 @@ def _open_all(procedure: prog.ProcedureOp, blocks: list[prog.BlockOp]) -> None:
         return
     left = {jump.target for jump in jumps if jump.target is not None}
     for block in reversed(blocks):
-        inside = list(block.body.block.ops)
-        if block.flags is None and block.label not in left and all(map(_can_outlast_its_block, inside)):
-            builder = prog.Builder.before(block)
-            for op in inside:
-                builder.move(op)
-            prog.erase(block)
+        if block.flags is None and block.label not in left and all(map(_can_outlast_its_block, block.body.ops)):
+            prog.open_block(block)
 
 
 def _can_outlast_its_block(op: Operation) -> bool:

@@ -1,4 +1,4 @@
-"""Turns a procedure's allocatable work arrays into automatic ones, which lanes and GPU threads can each have.
+"""Turns a block's allocatable work arrays into automatic ones, which lanes and GPU threads can each have.
 
 allocate(w(n)); w = x(:n); ..; deallocate(w)  ->  real :: w(n); w = x(:n); ..
 """
@@ -6,7 +6,7 @@ allocate(w(n)); w = x(:n); ..; deallocate(w)  ->  real :: w(n); w = x(:n); ..
 from __future__ import annotations
 
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, effects_of, expression_ops
 from loopwright.analysis.linear import Linear, linear_form
@@ -14,21 +14,21 @@ from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 
 
-def make_automatic(procedure: prog.ProcedureOp, callees: Callees) -> None:
+def make_automatic(block: Block, callees: Callees) -> None:
     """Takes those that one unconditional statement allocates, and whose shape stays. There must be no labels."""
-    for op in list(procedure.body.block.ops):
-        if op.parent is not None and (allocation := _allocation_in(op)) and _is_plain(allocation.box, procedure):
+    for op in list(block.ops):
+        if op.parent is not None and (allocation := _allocation_in(op)) and _is_plain(allocation.box, block):
             if (upkeep := _upkeep(op, allocation, callees)) is not None:
                 _replace(allocation, op, upkeep)
             elif _is_superseded(op, allocation):
                 prog.erase(op)
 
 
-def _is_plain(box: SSAValue, procedure: prog.ProcedureOp) -> bool:
+def _is_plain(box: SSAValue, block: Block) -> bool:
     variable, content = box.owner, prog.content_of(box)
     if not isinstance(variable, prog.VariableOp) or not isinstance(content, prog.AllocatableType):
         return False
-    is_own = variable.parent_op() is procedure and variable.storage.data == prog.Storage.LOCAL
+    is_own = variable.parent is block and variable.storage.data == prog.Storage.LOCAL
     has_numbers = isinstance(prog.element_of(content.target), IntegerType | AnyFloat | ComplexType | prog.LogicalType)
     return is_own and has_numbers and prog.rank_of(content.target) > 0 and not has_flag(box, "target", "volatile")
 

@@ -47,6 +47,35 @@ contains
     end do
   end
 
+  function steps(x)
+    real, intent(in) :: x(:)
+    real :: steps(size(x) - 1)
+    steps = x(2:) - x(:size(x) - 1)
+  end
+
+  ! CHECK-LABEL: "__m_MOD_a_result_becomes_a_work_array"
+  ! CHECK-NOT:   {{prog.call|prog.allocat}}
+  ! CHECK:       prog.variable "result" <storage = "local"> : !prog.ref<!prog.array<[?], f32>>
+  ! CHECK-NOT:   {{prog.call|prog.allocat}}
+  subroutine a_result_becomes_a_work_array(a, b)
+    real :: a(:), b(:)
+    b = b + 2*steps(a)
+  end
+
+  ! CHECK-LABEL: "__m_MOD_a_small_section_is_copied"
+  ! CHECK:       prog.variable "tensor" <storage = "local"> : !prog.ref<!prog.array<[2, 2], f32>>
+  ! CHECK-NOT:   prog.call
+  subroutine a_small_section_is_copied(a, m)
+    real :: a(m, m, 99)
+    do i = 1, 99
+      call symmetrise(a(:, :, i))
+    end do
+  end
+  subroutine symmetrise(tensor)
+    real, intent(inout) :: tensor(2, 2)
+    tensor(1, 2) = tensor(2, 1)
+  end
+
   ! CHECK-LABEL: "__m_MOD_an_association_outlives_its_subscript"
   ! CHECK:       prog.associate "t"
   subroutine an_association_outlives_its_subscript(a, j)
