@@ -97,6 +97,15 @@ def test_a_process_that_dies_ends_the_job(built, tmp_path, environment):
     assert "error: image 2 was ended by a signal: Aborted" in result.stderr
 
 
+@pytest.mark.parametrize(("room", "message"), [("64m", "ERROR STOP 7"), ("4k", "/dev/shm may be full")])
+def test_a_job_that_fails_leaves_no_segment(built, tmp_path, room, message):
+    script = f'mount -t tmpfs -o size={room} none /dev/shm && ! "$@" >&2 && ls /dev/shm'
+    job = [MPIEXEC, "-n", "3", built("endings", "mpich"), "error stop"]
+    result = run(["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *job], tmp_path)
+    assert message in result.stderr
+    assert result.stdout == ""
+
+
 @pytest.mark.parametrize("environment", [{}, SPREAD])
 def test_a_failed_image_releases_its_lock(built, tmp_path, environment):
     command = [MPIEXEC, "-n", "3", built("endings", "mpich"), "failed holder"]

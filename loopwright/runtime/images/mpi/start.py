@@ -16,7 +16,7 @@ from loopwright.runtime import control, libc
 from loopwright.runtime.images import barriers, launch, linux, mapping, supervisor, waiting, world
 from loopwright.runtime.images.atomics import Operation
 from loopwright.runtime.images.mapping import NO_FILE
-from loopwright.runtime.images.mpi import access, exposure, helper, letters, library, rounds
+from loopwright.runtime.images.mpi import access, exposure, helper, letters, library, rounds, segments
 from loopwright.runtime.images.world import Topic
 
 PATH_ROOM = 64
@@ -34,7 +34,9 @@ def prepare() -> None:
 
 
 def _start() -> None:
+    linux.signal(linux.SIGBUS, segments.report_lack_of_room)
     library.join()
+    linux.signal(linux.SIGBUS, None)
     if world.count == 1:
         if library.has_guests:
             linux.atexit(library.leave)
@@ -47,6 +49,7 @@ def _start() -> None:
     node = 0
     library.MPI_Comm_split_type(library.everyone, library.by_node, world.me, library.no_info, address_of(node))
     _share_memory(node)
+    segments.remove_names()
     launch.settle(_end, _divide_cores(node))
     for signal in linux.FAULTS:
         linux.signal(signal, _die)
