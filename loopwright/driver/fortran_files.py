@@ -149,7 +149,7 @@ class Summaries:
         found = (
             module_files.locate(name, self.request.settings, self.request.reading) for name in sorted(file.reaches)
         )
-        return [path for path in found if path is not None]
+        return [*filter(None, found), *(module_files.mpi_headers(self.given) if "mpi" in file.reaches else ())]
 
     def dependencies_of(self, file: ProgramFile) -> list[Path]:
         outside = [path for path in self.read_by(file) if path.parent != self.folder]

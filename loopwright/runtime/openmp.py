@@ -1,3 +1,4 @@
+# mypy: disable-error-code="empty-body"
 """Teams, tasks and shares of work. Compiled code asks the system's OpenMP library for all else."""
 
 from __future__ import annotations

@@ -30,6 +30,12 @@ def is_foreign(module: str, reading: Reading) -> bool:
     return _search(f"{module}.mod", reading) is not None
 
 
+def mpi_headers(reading: Reading) -> list[Path]:
+    """`mpif.h` and the files that it may include, which in native code stand in for the module `mpi`."""
+    folder = next((each for each in reading.include_folders if (each / "mpif.h").is_file()), None)
+    return sorted(folder.glob("mpif*.h")) if folder else []
+
+
 def _search(name: str, reading: Reading) -> Path | None:
     folders = [*([reading.module_folder] if reading.module_folder else []), *reading.include_folders, Path()]
     return next((folder / name for folder in folders if (folder / name).is_file()), None)

@@ -66,7 +66,7 @@ def root_of(place: SSAValue) -> SSAValue:
 
 def is_exposed(variable: prog.VariableOp) -> bool:
     """Whether something else may reach its memory."""
-    return any(variable.has(flag) for flag in ("target", "may_overlap", "volatile", "asynchronous"))
+    return any(variable.has(flag) for flag in ("target", "may_overlap", "volatile"))
 
 
 class Survey:

@@ -37,7 +37,7 @@ class Items:
             if not isinstance(node, nodes.ImpliedDo):
                 self._transfer(self._checked(lifter.expression(node)))
             elif run := None if tells_where_it_failed else runs.run_of(lifter, node, self.is_input):
-                run.count(lifter)
+                run.finish_counters(lifter)
                 with lifter.builder.if_(partial(run.has_elements, lifter)):
                     self.build([run.section])
             else:

@@ -28,14 +28,14 @@ class Run(NamedTuple):
     loops: list[nodes.ImpliedDo]
     """The outermost first."""
 
-    def count(self, lifter: Lifter) -> None:
+    def finish_counters(self, lifter: Lifter) -> None:
         """Gives the counters their final values."""
         with ExitStack() as nest:
             for loop in self.loops:
                 nest.enter_context(lifter.implied_do(loop))
 
     def has_elements(self, lifter: Lifter) -> SSAValue:
-        """After `count`. An array without them need not exist."""
+        """After `finish_counters`. An array without them need not exist."""
         builder = lifter.builder
         moved = [
             builder.apply("ne", *(lifter.index(lifter.expression(each)) for each in (loop.counter, loop.first)))

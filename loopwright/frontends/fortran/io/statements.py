@@ -35,9 +35,9 @@ def lift(lifter: Lifter, node: nodes.InputOutput | nodes.Stop) -> None:
 def _stop(lifter: Lifter, node: nodes.Stop) -> None:
     if node.kind != "error stop":
         lifter.require_impure(node, f"'{node.kind}'")
-    code = node.code and lifter.expect(
-        lifter.expression(node.code), Category.INTEGER, Category.CHARACTER, what="a stop code"
-    )
+    code = lifter.expression(node.code) if node.code else None
+    if code:
+        lifter.expect(code, Category.INTEGER, Category.CHARACTER, what="a stop code")
     if node.kind == "pause":
         _pause(lifter, node, code)
         return

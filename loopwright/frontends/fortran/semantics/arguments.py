@@ -14,6 +14,7 @@ from loopwright.frontends.fortran.semantics import (
     constants,
     definability,
     designators,
+    message_passing,
     representation,
     variables,
 )
@@ -146,6 +147,8 @@ def pair_up(
 
 def _unchecked(lifter: Lifter, name: str, argument: Argument) -> Pair:
     actual = argument.value
+    if argument.keyword and message_passing.is_own(name.lower()):
+        lifter.not_covered(actual.node, "a keyword in a call of MPI")
     if argument.keyword or _has(actual, "assumed_rank") or isinstance(actual, Null):
         lifter.refuse(actual.node, "argument", f"this argument needs an explicit interface for '{name}'")
     return Pair(None, actual, _possible_intent(lifter, actual))

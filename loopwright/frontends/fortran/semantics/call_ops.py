@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import arguments, small_bodies
+from loopwright.frontends.fortran.semantics import arguments, message_passing, small_bodies
 from loopwright.frontends.fortran.syntax import nodes
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def build(
     interface = reference.interface
     is_bound_to_c = interface.has("bind_c")
     values = [arguments.operand(lifter, pair, is_bound_to_c) for pair in pairs]
+    message_passing.expose_buffers(reference.symbol, values)
     operands = {pair.actual: value for pair, value in zip(pairs, values, strict=True) if pair.actual}
     measured = interface.assumed_lengths
     lengths = [arguments.length_of(lifter, pair.actual) for pair in pairs if pair.dummy in measured]

@@ -12,6 +12,7 @@ from loopwright.frontends.fortran.semantics import (
     assignment,
     constants,
     datatypes,
+    message_passing,
     procedures,
     representation,
     statements,
@@ -122,7 +123,7 @@ def external(lifter: Lifter, name: nodes.Name, typed: Symbol | None, is_subrouti
     """A procedure that is called without being declared as one."""
     if typed is None and not is_subroutine and may_be_unseen(lifter, name):
         lifter.not_covered(name, UNSEEN)
-    if lifter.scope.forbids_implicit_externals:
+    if lifter.scope.forbids_implicit_externals and not message_passing.is_own(name.name):
         lifter.refuse(name, "undeclared", f"the procedure '{name.spelling}' is not declared")
     procedure = Procedure(name)
     procedure.symbol = f"{name.name}_"

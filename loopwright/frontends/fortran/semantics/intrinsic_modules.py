@@ -66,20 +66,25 @@ def procedure(name: str, module: str | None = None, is_subroutine: bool = False)
 def scope_of(name: str) -> Scope | None:
     if name not in NAMES:
         return None
-    from loopwright.frontends.fortran.semantics import lifter, units
-    from loopwright.frontends.fortran.syntax.parser import parse_file
-
-    file = SourceFile.read(Path(__file__).parent.parent / "modules" / f"{name}.f90")
-    settings = Settings(whole_program=True)
-    reader = lifter.Lifter(parse_file(file, settings, Reading()), settings, Reading())
-    units.lift_file(reader)
-    scope = reader.modules.find(name, nodes.Node())
-    assert scope is not None
+    scope = read(name, SourceFile.read(Path(__file__).parent.parent / "modules" / f"{name}.f90"), Reading())
     for symbol in scope.declared:
         if isinstance(symbol, IntrinsicName):
             symbol.origin = name
         elif isinstance(symbol, DerivedType) and symbol.name in _ADDRESSES:
             symbol.attributes = ("address",)
+    return scope
+
+
+def read(name: str, file: SourceFile, reading: Reading) -> Scope:
+    """A module that has no code."""
+    from loopwright.frontends.fortran.semantics import lifter, units
+    from loopwright.frontends.fortran.syntax.parser import parse_file
+
+    settings = Settings(whole_program=True)
+    reader = lifter.Lifter(parse_file(file, settings, reading), settings, reading)
+    units.lift_file(reader)
+    scope = reader.modules.find(name, nodes.Node())
+    assert scope is not None
     return scope
 
 

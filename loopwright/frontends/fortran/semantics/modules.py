@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import LocationAttr
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import entities, intrinsic_modules, statements
+from loopwright.frontends.fortran.semantics import entities, intrinsic_modules, message_passing, statements
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Symbol
 from loopwright.frontends.fortran.syntax import nodes
@@ -88,6 +88,8 @@ class Modules:
         module = None if item.nature == "intrinsic" else self.find(name, item.module)
         if module is None and item.nature != "non_intrinsic":
             module = intrinsic_modules.scope_of(name)
+        is_mpi = module is None and name == message_passing.MODULE and not lifter.is_source
+        module = message_passing.scope_in(lifter.reading) if is_mpi else module
         module = module or self._missing(name, item.module)
         if lifter.is_source and any(each.original.name not in module.names for each in item.names):
             lifter.has_gaps |= module is intrinsic_modules.scope_of(name)
@@ -103,6 +105,8 @@ class Modules:
             lifter.scope.use({key: exported[key] for key in exported if key not in renamed} if renamed else exported)
         for each in item.names:
             symbol = exported.get(each.original.name)
+            if symbol is None and is_mpi and message_passing.is_own(each.original.name):
+                symbol = message_passing.subroutine(each.original)
             if symbol is None and not lifter.has_gaps and "(" not in each.original.name:
                 if module is intrinsic_modules.scope_of(name):
                     lifter.not_covered(each.original, f"'{each.original.spelling}' of the module {name}")

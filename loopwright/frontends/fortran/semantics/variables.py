@@ -22,6 +22,7 @@ _FLAGS = {
     "contiguous": "contiguous",
     "volatile": "volatile",
     "target": "target",
+    "asynchronous": "target",
     "equivalenced": "may_overlap",
     "parameter": "constant",
     "unseen": "unseen",
@@ -97,7 +98,7 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
         lifter.not_covered(mention, variable.uncovered)
     if variable.type.derived:
         representation.define_record(lifter, variable.type.derived)
-    flags = [_FLAGS[attribute] for attribute in variable.attributes if attribute in _FLAGS]
+    flags = list(dict.fromkeys(_FLAGS[attribute] for attribute in variable.attributes if attribute in _FLAGS))
     flags += [f"intent_{variable.intent}"] if variable.intent else []
     flags += ["target"] if variable.has_coarrays and "target" not in flags else []
     flags += ["assumed_size"] if variable.form is Form.ASSUMED_SIZE else []
