@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from loopwright.cli.reporting import reporter_for
@@ -14,6 +16,8 @@ from loopwright.support.diagnostics import Refusal
 from loopwright.support.process import remember_methods
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PARENT, _START_TICKS = 1, 19
+"""Among the fields of /proc/PID/stat that follow the name."""
 
 
 def exit_after(work: Callable[[], int]) -> NoReturn:
@@ -56,11 +60,13 @@ def _reporting(work: Callable[[], int]) -> int:
 def _interrupt_on_signals() -> list[int]:
     """Gives the list that the signal will be put in. One that the caller ignores, as `nohup` does, stays ignored."""
     received: list[int] = []
+    start = time.clock_gettime(time.CLOCK_BOOTTIME)
     handled = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
 
     def interrupt(number: int, _: object) -> None:
         received.append(number)
         if len(received) == 1:  # A second Ctrl-C must not cut the cleaning up short.
+            _end_descendants(start)
             raise KeyboardInterrupt
 
     def end_silently() -> None:
@@ -71,3 +77,19 @@ def _interrupt_on_signals() -> list[int]:
         signal.signal(number, interrupt)
     os.register_at_fork(after_in_child=end_silently)
     return received
+
+
+def _end_descendants(since: float) -> None:
+    """`kill` reaches only this process, and gcc passes no signal on. Older children are the shell's, such as `tee`."""
+    parents = {}
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, IndexError):
+            fields = status.read_bytes().rpartition(b")")[2].split()
+            if int(fields[_START_TICKS]) >= int(since * os.sysconf("SC_CLK_TCK")):
+                parents[int(status.parent.name)] = int(fields[_PARENT])
+    family = [os.getpid()]
+    for member in family:
+        family += [each for each, parent in parents.items() if parent == member]
+    for member in family[1:]:
+        with suppress(OSError):
+            os.kill(member, signal.SIGTERM)

@@ -68,6 +68,7 @@ def run_profiled(program: Path, command: Sequence[str], folder: Path) -> tuple[i
     with sampling(folder) as (variables, profile):
         running = subprocess.Popen(command, executable=program, env=os.environ | variables)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, lambda number, _: running.send_signal(number))
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(ending, lambda number, _: running.send_signal(number))
         status = running.wait()
     return (status if status >= 0 else 128 - status), profile

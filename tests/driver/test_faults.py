@@ -63,6 +63,20 @@ def test_an_interrupted_build_leaves_no_file_or_process(folder, number, send):
     assert files_around(folder) == before and not processes_in(build.pid)
 
 
+def test_the_system_compiler_ends_with_the_build(folder):
+    os.mkfifo(folder / "never.h")
+    (folder / "waits.c").write_text('#define NAME "never.h"\n#include NAME\n')
+    before = files_around(folder)
+    with subprocess.Popen([*LOOPWRIGHT, "build", "waits.c"], cwd=folder, start_new_session=True) as build:
+        with (folder / "never.h").open("w"):  # This returns when the compiler has opened it too.
+            build.terminate()
+            build.wait()
+            deadline = time.monotonic() + 60
+            while processes_in(build.pid) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            assert not processes_in(build.pid) and files_around(folder) == before
+
+
 @pytest.mark.parametrize(
     ("limit", "most", "command", "message"),
     [
