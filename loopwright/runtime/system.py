@@ -8,7 +8,6 @@ from loopwright.runtime import control, libc, scalars
 TRUNCATED, NO_SUCH_VARIABLE, NO_SUCH_ARGUMENT = -1, 1, 42
 CANNOT_START, NOT_FOUND = 1, 3
 SHELL_REFUSALS = (126, 127)
-LONGEST_PATH = 4096
 
 
 def _terminated(text: bytes) -> Pointer[U8]:
@@ -132,15 +131,15 @@ def _outcome(has_failed: bool, status: bytes) -> int:
 
 
 def getcwd_intrinsic(folder: bytes, status: bytes) -> int:
-    text = buffer(U8, LONGEST_PATH)
-    error = _outcome(not libc.getcwd(text, min(len(folder) + 1, LONGEST_PATH)), status)
+    text = buffer(U8, libc.PATH_MAX)
+    error = _outcome(not libc.getcwd(text, min(len(folder) + 1, libc.PATH_MAX)), status)
     scalars.set_text(folder, b"" if error else c_string(text).encode())
     return error
 
 
 def hostnm_intrinsic(name: bytes, status: bytes) -> int:
-    text = buffer(U8, LONGEST_PATH)
-    error = _outcome(libc.gethostname(text, LONGEST_PATH) != 0, status)
+    text = buffer(U8, libc.PATH_MAX)
+    error = _outcome(libc.gethostname(text, libc.PATH_MAX) != 0, status)
     scalars.set_text(name, b"" if error else c_string(text).encode())
     return error
 

@@ -8,7 +8,6 @@ from loopwright.runtime import libc
 from loopwright.runtime.io.statement import Statement
 from loopwright.runtime.io.units import Unit
 
-LONGEST_PATH = 4096
 PERMISSIONS = 0o666
 
 
@@ -18,16 +17,16 @@ def look_up(path: str, facts: libc.Statx) -> bool:
 
 def connect(statement: Statement, unit: Unit, status: int, action: int) -> None:
     """To the statement's file, or else to `fort.N`. An absent action is the widest that the file allows."""
-    made_name = buffer(U8, LONGEST_PATH)
+    made_name = buffer(U8, libc.PATH_MAX)
     path = c_string(statement.file_name.start if statement.has(Specifier.FILE) else made_name)
     if status == Word.SCRATCH:
         folder = libc.getenv("TMPDIR")
-        libc.snprintf(made_name, LONGEST_PATH, "%s/loopwright.XXXXXX", c_string(folder) if folder else "/tmp")
+        libc.snprintf(made_name, libc.PATH_MAX, "%s/loopwright.XXXXXX", c_string(folder) if folder else "/tmp")
         descriptor, action = libc.mkostemp(made_name, libc.O_CLOEXEC), action or Word.READWRITE
         if descriptor >= 0:
             libc.unlink(path)
     else:
-        libc.snprintf(made_name, LONGEST_PATH, "fort.%ld", unit.number)
+        libc.snprintf(made_name, libc.PATH_MAX, "fort.%ld", unit.number)
         if look_up(path, facts := libc.Statx()) and facts.mode & libc.S_IFMT == libc.S_IFDIR:
             _cannot_open(statement, path, libc.EISDIR)
             return

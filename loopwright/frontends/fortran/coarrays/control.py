@@ -11,7 +11,6 @@ from xdsl.ir import Attribute, SSAValue
 
 from loopwright.dialects import coarray, prog
 from loopwright.frontends.fortran.coarrays import access, declarations
-from loopwright.frontends.fortran.intrinsics.calls import has_attribute
 from loopwright.frontends.fortran.semantics import association, designators, statements, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
@@ -66,7 +65,7 @@ def unless_failed(lifter: Lifter, options: Mapping[str, Expression]) -> Iterator
 def value_or_zero(lifter: Lifter, number: Expression) -> SSAValue:
     """Zero if it is an absent argument."""
     builder = lifter.builder
-    if not has_attribute(number, "optional"):
+    if not number.has("optional"):
         return lifter.index(number)
     choice = builder.add(prog.ConditionalOp(builder.inquire(prog.Inquiry.PRESENT, lifter.box(number)), i64))
     builder.fill(choice.then, lambda: [lifter.index(number)])

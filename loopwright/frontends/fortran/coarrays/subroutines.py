@@ -17,9 +17,9 @@ from loopwright.frontends.fortran.coarrays.control import (
     unless_failed,
     value_or_zero,
 )
-from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
+from loopwright.frontends.fortran.intrinsics.calls import Call
 from loopwright.frontends.fortran.intrinsics.signatures import subroutine
-from loopwright.frontends.fortran.semantics import calls, units
+from loopwright.frontends.fortran.semantics import calls, own_variables, units
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Interface, Static, Variable, made_name
@@ -60,7 +60,7 @@ def _broadcast(call: Call) -> None:
 def _broadcast_deeply(call: Call) -> None:
     """offered => a; sync all; if (this_image() /= source) a = offered[source]; sync all"""
     lifter, builder, data = call.lifter, call.builder, call["a"]
-    if has_attribute(data, "assumed_rank"):
+    if data.has("assumed_rank"):
         lifter.not_covered(data.node, "a broadcast of allocatable components, in an array whose rank is not known")
     pointer = prog.PointerType(lifter.ir_type(data.type, (None,) * data.rank))
     with builder.scope():
@@ -118,7 +118,7 @@ def _define_step(call: Call, symbol: str, operation: Variable) -> None:
     op = prog.ProcedureOp(symbol, "reduce", ["private"])
     lifter.define(op)
     with units.frame_of(lifter, op, Scope(Kind.PROCEDURE, None)):
-        units.declare_arguments(lifter, interface)
+        own_variables.declare_arguments(lifter, interface)
         left, right = (lifter.variable(dummy, dummy.node) for dummy in interface.dummies)
         name = made_name(operation.name, call.node)
         reference = calls.direct(lifter, operation, name, [Argument(None, left), Argument(None, right)])
@@ -128,7 +128,7 @@ def _define_step(call: Call, symbol: str, operation: Variable) -> None:
 
 def _atom(call: Call, is_changed: bool = True) -> SSAValue:
     atom = call["atom"]
-    if not has_attribute(atom, "coindexed") and not has_attribute(atom, "in_coarray"):
+    if not atom.has("coindexed") and not atom.has("in_coarray"):
         call.refuse("atom", "be a coarray, or a part of one")
     if atom.type.kind != 4:
         call.refuse("atom", "be of kind atomic_int_kind or atomic_logical_kind")
@@ -151,7 +151,7 @@ def _perform(call: Call, action: str, atom: SSAValue, *values: SSAValue, into: s
         window = access.window_of(atom)
         outcome = access.failure_of(builder, window) if window else builder.constant(0)
         with ExitStack() as guards:
-            if has_attribute(stat, "optional"):
+            if stat.has("optional"):
                 guards.enter_context(builder.if_(lambda: builder.inquire(prog.Inquiry.PRESENT, lifter.box(stat))))
                 guards.enter_context(builder.statement())
             builder.store(builder.convert(outcome, lifter.ir_type(stat.type)), reports(lifter, {"stat": stat})["stat"])
@@ -185,6 +185,6 @@ def _compare_and_swap(call: Call) -> None:
 @subroutine("event_query", "event:d0 count:i0 stat?:i0", is_pure=False)
 def _event_query(call: Call) -> None:
     event = access.require_type(call.lifter, call["event"], "event_type", "the event")
-    if has_attribute(event, "coindexed"):
+    if event.has("coindexed"):
         call.refuse("event", "be this image's own")
     _perform(call, "ref", access.word_of(call.lifter, event), into="count")

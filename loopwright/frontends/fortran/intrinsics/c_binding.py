@@ -6,11 +6,11 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
+from loopwright.frontends.fortran.intrinsics.calls import Call
 from loopwright.frontends.fortran.intrinsics.inquiries import address_of, is_set
 from loopwright.frontends.fortran.intrinsics.signatures import function, subroutine
 from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Type
-from loopwright.frontends.fortran.semantics.typed import Expression, ProcedureDesignator
+from loopwright.frontends.fortran.semantics.typed import Designator, Expression, ProcedureDesignator
 
 
 def _c_type(call: Call, name: str) -> Type:
@@ -24,7 +24,7 @@ def _check_address(call: Call, name: str, *kinds: str) -> None:
 
 @function("c_loc", "x:*.")
 def _c_loc(call: Call) -> Expression:
-    if not any(has_attribute(call.first, each) for each in ("pointer", "target", "through_pointer")):
+    if not any(call.first.has(each) for each in ("pointer", "target", "through_pointer")):
         call.refuse("x", "be a pointer or a target")
     return call.inquiry(_c_type(call, "c_ptr"), lambda: address_of(call, "x"))
 
@@ -50,7 +50,7 @@ def _c_associated(call: Call) -> Expression:
 def _c_f_pointer(call: Call) -> None:
     builder, lifter, pointer = call.builder, call.lifter, call["fptr"]
     _check_address(call, "cptr", "c_ptr")
-    if not has_attribute(pointer, "pointer") or pointer.type.is_polymorphic:
+    if not pointer.has("pointer") or pointer.type.is_polymorphic:
         call.refuse("fptr", "be a pointer that is not polymorphic")
     if bool(pointer.rank) != ("shape" in call.arguments):
         call.invocation.refuse("'c_f_pointer' takes the argument 'shape' if, and only if, the pointer is an array")
@@ -68,8 +68,10 @@ def _c_f_pointer(call: Call) -> None:
     for lower, extent in zip(items("lower"), items("shape"), strict=True):
         bounds += [lower, builder.apply("sub", builder.apply("add", lower, extent), 1)]
     content = lifter.ir_type(pointer.type, (None,) * pointer.rank)
-    if prog.size_of(prog.element_of(content)) is None:
-        lifter.not_covered(pointer.node, "'c_f_pointer' to a string whose length is not constant")
+    if isinstance(pointer, Designator) and pointer.length:
+        bounds.append(lifter.index(pointer.length))
+    elif prog.size_of(prog.element_of(content)) is None:
+        lifter.not_covered(pointer.node, "'c_f_pointer' to a string of deferred length")
     view = builder.value(prog.ViewOp(lifter.value(call["cptr"]), content, bounds))
     builder.add(prog.PointOp(lifter.definable(pointer).locate(), options={"target": view}))
 

@@ -33,13 +33,8 @@ Fold = Callable[..., Any]
 Formula = Callable[..., SSAValue]
 """Takes a builder and the arguments' values, and builds the function from `prog.apply`."""
 
-LARGEST_FOLDED_ARRAY = 1 << 20
 _ONLY_MOVING = ("merge", "transpose", "spread", "reshape", "cshift", "pack", "unpack")
 """These fold without a look at the elements."""
-
-
-def has_attribute(expression: Expression | None, attribute: str) -> bool:
-    return isinstance(expression, Designator) and expression.has(attribute)
 
 
 def size_of(shape: Shape) -> int | None:
@@ -157,7 +152,7 @@ class Call:
 
     def _are_constants(self, shape: Shape) -> bool:
         size = size_of(shape)
-        is_small = size is not None and size <= LARGEST_FOLDED_ARRAY
+        is_small = size is not None and size <= constants.LARGEST_CONSTANT
         return is_small and all(isinstance(argument, Constant) for argument in self.data)
 
     def elements(self, name: str) -> Sequence[Any]:

@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.intrinsics.calls import LARGEST_FOLDED_ARRAY, Call
+from loopwright.frontends.fortran.intrinsics.calls import Call
 from loopwright.frontends.fortran.intrinsics.signatures import function
+from loopwright.frontends.fortran.semantics.constants import LARGEST_CONSTANT
 from loopwright.frontends.fortran.semantics.datatypes import LOGICAL, Category, character
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression
 from loopwright.frontends.fortran.syntax.nodes import Name
@@ -66,7 +67,7 @@ def _repeat(call: Call) -> Expression:
     call.check_range("ncopies", 0)
     length, copies = call.first.type.length, call.known("ncopies")
     kind = character(None if length is None or copies is None else length * copies)
-    if call.can_fold() and (kind.length or 0) <= LARGEST_FOLDED_ARRAY:
+    if call.can_fold() and (kind.length or 0) <= LARGEST_CONSTANT:
         return call.constant(kind, call.known("string") * copies)
     return call.as_written(kind, ())
 

@@ -166,24 +166,10 @@ def _arithmetic(call: Call) -> Expression:
 # Modes and flags
 
 
-@function(
-    " ".join(
-        f"ieee_support_{feature}"
-        for feature in (
-            "datatype",
-            "denormal",
-            "divide",
-            "inf",
-            "io",
-            "nan",
-            "sqrt",
-            "standard",
-            "subnormal",
-            "underflow_control",
-        )
-    ),
-    "x?:r.",
-)
+_FEATURES = "datatype denormal divide inf io nan sqrt standard subnormal underflow_control"
+
+
+@function(" ".join(f"ieee_support_{feature}" for feature in _FEATURES.split()), "x?:r.")
 @function("ieee_support_rounding", "round_value:d0 x?:r.")
 @function("ieee_support_flag", "flag:d0 x?:r.")
 @function("ieee_support_halting", "flag:d0")

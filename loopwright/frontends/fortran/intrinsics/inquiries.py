@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.dialects.prog import Inquiry
-from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute, size_of
+from loopwright.frontends.fortran.intrinsics.calls import Call, size_of
 from loopwright.frontends.fortran.intrinsics.characters import length_of
 from loopwright.frontends.fortran.intrinsics.signatures import function, subroutine
 from loopwright.frontends.fortran.semantics.datatypes import INDEX, INTEGER, LOGICAL, NULL, Category, Type
@@ -28,13 +28,13 @@ from loopwright.frontends.fortran.semantics.typed import (
 def _known_bound(what: str, array: Expression, dimension: int) -> int | None:
     extent = array.shape[dimension]
     lower: int | None = 1
-    if has_attribute(array, "whole") or (isinstance(array, Constant) and array.lowers):
+    if array.has("whole") or (isinstance(array, Constant) and array.lowers):
         assert isinstance(array, Designator | Constant)
         lower = array.lowers[dimension] if array.lowers else None
     if what in ("size", "shape"):
         return extent
     if what == "lbound":
-        is_open = has_attribute(array, "assumed_size") and dimension == array.rank - 1
+        is_open = array.has("assumed_size") and dimension == array.rank - 1
         return 1 if extent == 0 else lower if extent or lower == 1 or is_open else None
     return 0 if extent == 0 else None if extent is None or lower is None else lower + extent - 1
 
@@ -63,7 +63,7 @@ class _Bounds:
         if what in ("size", "shape") or _known_bound("lbound", array, dimension) == 1:
             return self.inquire(Inquiry.EXTENT, dimension)
         bound = self.inquire(Inquiry.LOWER if what == "lbound" else Inquiry.UPPER, dimension)
-        if self.call.lifter.is_source or (has_attribute(array, "assumed_size") and dimension == array.rank - 1):
+        if self.call.lifter.is_source or (array.has("assumed_size") and dimension == array.rank - 1):
             return bound
         is_empty = builder.apply("le", self.inquire(Inquiry.EXTENT, dimension), 0)
         return builder.apply("select", is_empty, int(what == "lbound"), bound)
@@ -92,13 +92,13 @@ class _Bounds:
 def _bounds(call: Call) -> Expression:
     array, kind = call.first, call.kind(Category.INTEGER)
     is_scalar = call.name == "size" or "dim" in call.arguments
-    if has_attribute(array, "assumed_rank"):
+    if array.has("assumed_rank"):
         call.check_range("dim", 1, prog.HIGHEST_RANK)
         return call.as_written(kind, () if is_scalar else (None,), ["inquiry"])
     if not array.rank and call.name != "shape":
         call.refuse("array", "be an array")
     dimension = call.dimension(array.rank)
-    is_open = has_attribute(array, "assumed_size") and call.name != "lbound"
+    is_open = array.has("assumed_size") and call.name != "lbound"
     if is_open and (dimension == array.rank - 1 or not call.get("dim")):
         call.invocation.refuse("the last dimension of an assumed-size array has no upper bound", array)
     if dimension is None and array.rank == 1 and is_scalar:
@@ -138,7 +138,7 @@ def _fitted(call: Call, bound: SSAValue, kind: Type) -> SSAValue:
 
 @function("rank", "a:*.")
 def _rank(call: Call) -> Expression:
-    if has_attribute(call.first, "assumed_rank"):
+    if call.first.has("assumed_rank"):
         return _asked(call, INTEGER, Inquiry.RANK)
     return call.constant(INTEGER, call.first.rank)
 
@@ -149,7 +149,7 @@ def _asked(call: Call, kind: Type, what: Inquiry) -> Expression:
 
 @function("is_contiguous", "array:*.")
 def _is_contiguous(call: Call) -> Expression:
-    if not call.first.rank and not has_attribute(call.first, "assumed_rank"):
+    if not call.first.rank and not call.first.has("assumed_rank"):
         call.refuse("array", "be an array")
     if not isinstance(call.first, Designator) or call.first.has("vector_subscript"):
         return call.constant(LOGICAL, not isinstance(call.first, Designator))
@@ -186,7 +186,7 @@ def _storage_size(call: Call) -> Expression:
 @function("sizeof c_sizeof", "x:*.")
 def _sizeof(call: Call) -> Expression:
     size, count = element_size(call, call.first), call.constant(INDEX, 1)
-    elements = _bounds(call.named("size")) if call.first.rank or has_attribute(call.first, "assumed_rank") else count
+    elements = _bounds(call.named("size")) if call.first.rank or call.first.has("assumed_rank") else count
     if isinstance(size, int) and isinstance(elements, Constant) and isinstance(elements.scalar, int):
         return call.constant(INDEX, size * elements.scalar)
     return call.inquiry(
@@ -248,9 +248,9 @@ def _associated(call: Call) -> Expression:
     if not (isinstance(pointer, ProcedureDesignator) and pointer.is_pointer):
         _demand(call, "pointer", "pointer", "a pointer")
     if target is not None and isinstance(pointer, Designator):
-        if not any(has_attribute(target, each) for each in ("pointer", "target", "through_pointer")):
+        if not any(target.has(each) for each in ("pointer", "target", "through_pointer")):
             call.refuse("target", "be a pointer or a target")
-        is_ranked = not pointer.has("assumed_rank") and not has_attribute(target, "assumed_rank")
+        is_ranked = not pointer.has("assumed_rank") and not target.has("assumed_rank")
         if (is_ranked and target.rank != pointer.rank) or not (
             pointer.type.accepts(target.type) or target.type.accepts(pointer.type)
         ):

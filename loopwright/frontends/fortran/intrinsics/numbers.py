@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.intrinsics.bits import from_boz
-from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute, scalar_type
+from loopwright.frontends.fortran.intrinsics.calls import Call, scalar_type
 from loopwright.frontends.fortran.intrinsics.signatures import FUNCTIONS, checked, function, lifted_for_presence
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation
 from loopwright.frontends.fortran.semantics.datatypes import (
@@ -40,7 +40,7 @@ def _conversion(call: Call, kind: Type) -> Expression:
         return replace(call.lifter.convert(replace(given, node=call.node, lowers=()), kind), node=call.node)
     if given.type.category is Category.COMPLEX and kind.category is not Category.COMPLEX:
         return call.elemental(kind, None, lambda builder, value: _part_of(builder, "real", value))
-    if given.type != kind and has_attribute(given, "whole") and given.rank:
+    if given.type != kind and given.has("whole") and given.rank:
         # A bare conversion is the one that assignment implies, which keeps the array's bounds.
         return call.elemental(kind, None, lambda builder, value: builder.apply("paren", value))
     return call.apply("paren" if given.type == kind else "convert", kind, None)

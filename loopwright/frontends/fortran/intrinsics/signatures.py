@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeVar
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.intrinsics.calls import Call, has_attribute
+from loopwright.frontends.fortran.intrinsics.calls import Call
 from loopwright.frontends.fortran.semantics.builtin import Intrinsic, Invocation, match_arguments
 from loopwright.frontends.fortran.semantics.datatypes import UNKNOWN, Category
 from loopwright.frontends.fortran.semantics.intrinsic_modules import COARRAY_PROCEDURES
@@ -62,7 +62,7 @@ class Dummy(NamedTuple):
         if given.type.category not in self.categories:
             wanted = "data" if self.categories == _LETTERS["*"] else " or ".join(self.categories)
             return f"{wanted}, not {given.type}"
-        if has_attribute(given, "assumed_rank"):
+        if given.has("assumed_rank"):
             return None if self.rank == "." else "of known rank"
         if self.rank == "+" and not given.rank:
             return "an array"
@@ -120,7 +120,9 @@ class _Function:
 def lifted_for_presence(call: Call, handler: Handler) -> Expression | None:
     """An optional argument that is itself an optional dummy counts only if it is there when the program runs."""
     result = handler(call)
-    doubtful = next((name for name in sorted(call.optional) if has_attribute(call.get(name), "optional")), None)
+    doubtful = next(
+        (name for name in sorted(call.optional & call.arguments.keys()) if call[name].has("optional")), None
+    )
     if doubtful is None or result is None or call.lifter.is_source:
         return result
     argument = call[doubtful]

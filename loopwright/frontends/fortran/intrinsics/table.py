@@ -40,7 +40,7 @@ def _specifics(argument: Type, names: str, result: Type | None = None) -> dict[s
 SPECIFICS = {
     **_specifics(INTEGER, "i:abs i:dim i:sign max0=max min0=min"),
     **_specifics(INTEGER, "amax0=max amin0=min", REAL),
-    **_specifics(REAL, "a:log a:log10 a:mod amax1=max amin1=min ifix=int algama=log_gamma"),
+    **_specifics(REAL, "a:log a:log10 a:mod amax1=max amin1=min ifix=int"),
     **_specifics(REAL, "max1=max min1=min", INTEGER),
     **_specifics(
         DOUBLE,
@@ -60,6 +60,7 @@ SPECIFICS = {
 _SYNONYMS = {
     "imag": "aimag",
     "imagpart": "aimag",
+    "algama": "log_gamma",
     "lgamma": "log_gamma",
     "besj0": "bessel_j0",
     "besj1": "bessel_j1",

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from xdsl.ir import SSAValue
 
-from loopwright.dialects import prog
 from loopwright.frontends.directives.clauses import Clause, Fragment
 from loopwright.frontends.fortran.loop_directives.clauses import clauses_of, name_of, parse_fragment
+from loopwright.frontends.fortran.openmp import sharing
 from loopwright.frontends.fortran.semantics.datatypes import NUMERIC, Category
 from loopwright.frontends.fortran.semantics.symbols import Variable
 from loopwright.frontends.fortran.semantics.typed import Designator, Expression, ProcedureDesignator
@@ -168,7 +168,7 @@ class Clauses:
         place, is_threadprivate = variable.locate(), variable.root.has("threadprivate")
         if clause.name == "copyin" and not is_threadprivate:
             lifter.refuse(variable.node, "bad-directive", "`copyin` takes only `threadprivate` variables")
-        if clause.name != "shared" and (not can_be_copied(place) or variable.root.has("other_result")):
+        if clause.name != "shared" and (not sharing.can_be_copied(place) or variable.root.has("other_result")):
             lifter.not_covered(variable.node, "a private copy of this kind of variable")
         if clause.name == "reduction":
             if variable.has("pointer") or variable.type.derived:
@@ -188,14 +188,6 @@ def _starts_allocated(lifter: Lifter, variable: Designator) -> bool:
     if definition.default:
         lifter.not_covered(variable.node, "a private copy of a variable with allocatable components and defaults")
     return True
-
-
-def can_be_copied(place: SSAValue) -> bool:
-    op, content = place.owner, prog.content_of(place)
-    if not isinstance(op, prog.VariableOp) or op.has("assumed_size") or op.has("optional"):
-        return False
-    held = content.target if isinstance(content, prog.BoxType) else content
-    return not isinstance(prog.element_of(content), prog.ClassType) and not isinstance(held, prog.AssumedRankType)
 
 
 def _not_covered(clause: Clause, what: str) -> NoReturn:

@@ -12,8 +12,8 @@ from xdsl.ir import SSAValue
 from loopwright.analysis.places import storage_of
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.loop_directives.clauses import clauses_of
-from loopwright.frontends.fortran.openmp import privates, regions
-from loopwright.frontends.fortran.openmp.clauses import Clauses, can_be_copied
+from loopwright.frontends.fortran.openmp import privates, sharing
+from loopwright.frontends.fortran.openmp.clauses import Clauses
 from loopwright.frontends.fortran.semantics import statements
 from loopwright.frontends.fortran.syntax import nodes
 from loopwright.frontends.fortran.syntax.lines import NAME
@@ -38,12 +38,12 @@ def on_host(lifter: Lifter, node: nodes.OpenMP, lift: Callable[[], None]) -> Non
     ):
         return
     mapped = {word for name, text in texts if name in _RETURNING for word in _listed(text)}
-    copied = [each for each in regions.from_outside(block) if _is_changed_scalar(each, block, mapped)]
+    copied = [each for each in sharing.from_outside(block) if _is_changed_scalar(each, block, mapped)]
     saved = [lifter.places.get(each) for each in lifter.scope.unit.variables if each.has("save")]
     for variable in copied:
         # Under `declare target` it would be no copy.
         is_saved = storage_of(variable) == prog.Storage.GLOBAL or variable in saved
-        if (is_saved and not regions.counts_in(block, variable)) or not can_be_copied(variable):
+        if (is_saved and not sharing.counts_in(block, variable)) or not sharing.can_be_copied(variable):
             lifter.not_covered(node, "a `target` construct that may change a saved or optional scalar without a `map`")
     privates.Privates(block, copied).begin(copied, {})
 
@@ -62,7 +62,7 @@ def _is_changed_scalar(variable: SSAValue, block: prog.BlockOp, mapped: set[str]
         return False
     is_scalar = isinstance(declaration.content, IntegerType | AnyFloat | ComplexType | prog.LogicalType)
     uses = [use for use in variable.uses if block.is_ancestor(use.operation)]
-    return is_scalar and not regions.is_always_shared(variable) and any(not _reads(x.operation, x.index) for x in uses)
+    return is_scalar and not sharing.is_always_shared(variable) and any(not _reads(x.operation, x.index) for x in uses)
 
 
 def _reads(op: object, index: int) -> bool:

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.openmp.clauses import can_be_copied
+from loopwright.frontends.fortran.openmp import sharing
 from loopwright.frontends.fortran.semantics import statements
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -42,7 +42,7 @@ class Range:
     def lift_loops(self, lifter: Lifter, node: nodes.OpenMP, earlier: prog.Builder, depth: int) -> list[prog.LoopOp]:
         """The pieces are the iterations of up to `depth` loops. `earlier` counts them."""
         builder, nest = self.builder, _rectangle(lift_loop(lifter, node.body), depth)
-        if not all(can_be_copied(loop.counter) for loop in nest):
+        if not all(sharing.can_be_copied(loop.counter) for loop in nest):
             lifter.not_covered(node.body[-1], "a private copy of this counter")
         levels = [_Level(earlier, loop) for loop in nest]
         self.variables += [each for level in levels for each in level.measures]

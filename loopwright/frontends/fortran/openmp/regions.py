@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from loopwright.analysis.places import has_flag, root_of
+from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.openmp import privates
-from loopwright.frontends.fortran.openmp.clauses import Clauses, can_be_copied
+from loopwright.frontends.fortran.openmp import privates, sharing
+from loopwright.frontends.fortran.openmp.clauses import Clauses
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.support.diagnostics import NotCovered
 
@@ -40,11 +40,17 @@ def region(lifter: Lifter, clauses: Clauses, body: Callable[[], object], *, is_c
             body()
         builder.location = location
         listed = {variable for variables in clauses.lists.values() for variable in variables}
-        unlisted = [each for each in from_outside(block) if each not in listed and not is_always_shared(each)]
-        counters = [each for each in unlisted if counts_in(block, each)]
-        by_default = [each for each in unlisted if default in ("private", "firstprivate") and follows_default(each)]
-        is_deep = default == "private" and any(has_allocatables(lifter, prog.content_of(each)) for each in by_default)
-        if is_deep or not all(map(can_be_copied, (*counters, *by_default))):
+        unlisted = [
+            each for each in sharing.from_outside(block) if each not in listed and not sharing.is_always_shared(each)
+        ]
+        counters = [each for each in unlisted if sharing.counts_in(block, each)]
+        by_default = [
+            each for each in unlisted if default in ("private", "firstprivate") and sharing.follows_default(each)
+        ]
+        is_deep = default == "private" and any(
+            sharing.has_allocatables(lifter, prog.content_of(each)) for each in by_default
+        )
+        if is_deep or not all(map(sharing.can_be_copied, (*counters, *by_default))):
             raise NotCovered(prog.position_of(procedure), "a private copy of some variable in this region")
         own = {name: [] if is_combined else variables for name, variables in clauses.lists.items()}
         operators = {} if is_combined else clauses.operators
@@ -83,35 +89,6 @@ def _kept_for_team(builder: prog.Builder, variable: SSAValue) -> SSAValue:
     return kept
 
 
-def from_outside(code: Operation) -> Iterator[SSAValue]:
-    named = dict.fromkeys(each for op in prog.walk(code) for each in op.operands)
-    return (each for each in named if isinstance(each.owner, prog.Declaration) and not code.is_ancestor(each.owner))
-
-
-def counts_in(code: Operation, variable: SSAValue) -> bool:
-    users = (use.operation for use in variable.uses if use.index == 0)
-    return any(isinstance(user, prog.LoopOp) and code.is_ancestor(user) for user in users)
-
-
-def is_always_shared(variable: SSAValue) -> bool:
-    return has_flag(variable, "constant", "thread_local", "unseen", "assumed_size")
-
-
-def follows_default(variable: SSAValue) -> bool:
-    return isinstance(variable.owner, prog.VariableOp) and prog.content_of(variable) != prog.PROCEDURE
-
-
-def has_allocatables(lifter: Lifter, content: Attribute) -> bool:
-    """Among its components."""
-    kind = prog.element_of(content.target if isinstance(content, prog.AllocatableType) else content)
-    fields = [
-        field for op in lifter.definitions if isinstance(op, prog.RecordOp) and op.kind == kind for field in op.fields
-    ]
-    return any(
-        isinstance(each.content, prog.AllocatableType) or has_allocatables(lifter, each.content) for each in fields
-    )
-
-
 def finish(lifter: Lifter) -> None:
     """Moves a procedure's regions and tasks to its end, where passes expect nested procedures."""
     for capture in lifter.frame.captures:
@@ -120,7 +97,7 @@ def finish(lifter: Lifter) -> None:
     for procedure in lifter.frame.regions:
         host = prog.procedure_of(procedure)
         assert host is not None
-        for variable in list(from_outside(procedure)):
+        for variable in list(sharing.from_outside(procedure)):
             assert isinstance(variable.owner, Operation)
             if not isinstance(variable.owner.parent_op(), prog.ProcedureOp):
                 _relay(variable, procedure, host)

@@ -16,8 +16,8 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.places import has_flag, storage_of
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.openmp import privates, ranges, regions
-from loopwright.frontends.fortran.openmp.clauses import Clauses, can_be_copied
+from loopwright.frontends.fortran.openmp import privates, ranges, regions, sharing
+from loopwright.frontends.fortran.openmp.clauses import Clauses
 from loopwright.frontends.fortran.semantics import statements
 from loopwright.frontends.fortran.semantics.datatypes import Category
 from loopwright.frontends.fortran.syntax import nodes
@@ -139,9 +139,9 @@ class _Task:
         """Makes the private copies, once the constructs around the task have made theirs."""
         block = self.procedure.body.block.last_op
         assert isinstance(block, prog.BlockOp)
-        ways = {each: self._way_of(each, block) for each in regions.from_outside(block)}
+        ways = {each: self._way_of(each, block) for each in sharing.from_outside(block)}
         copied = [each for each, way in ways.items() if way != "shared"]
-        if not all(map(can_be_copied, copied)):
+        if not all(map(sharing.can_be_copied, copied)):
             raise NotCovered(prog.position_of(self.procedure), "a private copy of some variable in this task")
         valued = [each for each in copied if ways[each] == "firstprivate"]
         # What the row cannot carry is read where it is, so the task must run before that changes.
@@ -158,9 +158,9 @@ class _Task:
     def _way_of(self, variable: SSAValue, block: prog.BlockOp) -> str:
         if variable in self.own:
             return "firstprivate"
-        if regions.is_always_shared(variable) or not regions.follows_default(variable):
+        if sharing.is_always_shared(variable) or not sharing.follows_default(variable):
             return "shared"
-        way = self.ways.get(_name(variable)) or ("private" if regions.counts_in(block, variable) else self.default)
+        way = self.ways.get(_name(variable)) or ("private" if sharing.counts_in(block, variable) else self.default)
         if way in (None, "none"):
             way = "shared" if self._belongs_to_all(variable) else "firstprivate"
         is_fixed = has_flag(variable, "intent_in") and not isinstance(prog.content_of(variable), prog.PointerType)
@@ -177,8 +177,8 @@ class _Task:
     def _is_plain(self, variable: SSAValue) -> bool:
         """Whether it is a fixed number of bytes that own nothing."""
         content = prog.content_of(variable)
-        owns = isinstance(content, prog.AllocatableType) or regions.has_allocatables(self.lifter, content)
-        return can_be_copied(variable) and prog.size_of(content) is not None and not owns
+        owns = isinstance(content, prog.AllocatableType) or sharing.has_allocatables(self.lifter, content)
+        return sharing.can_be_copied(variable) and prog.size_of(content) is not None and not owns
 
     def _carry(self, offsets: dict[SSAValue, int], words: int, copies: privates.Privates) -> None:
         statement, host = self.call.parent_op(), prog.procedure_of(self.procedure)

@@ -48,10 +48,6 @@ def describe(given: Expression) -> str:
     return f"{given.type} of rank {given.rank}" if given.shape else str(given.type)
 
 
-def _has(given: Expression, attribute: str) -> bool:
-    return isinstance(given, Designator) and given.has(attribute)
-
-
 def fits(interface: Interface, given: list[Argument], elementally: bool) -> bool:
     """Whether a generic reference may mean this procedure: by types, kinds and ranks."""
     dummies = interface.dummies or []
@@ -71,13 +67,13 @@ def _is_distinguished(dummy: Variable, actual: Expression, elementally: bool) ->
         return dummy.has("pointer") or dummy.has("allocatable") or dummy.has("optional")
     if dummy.interface:
         return isinstance(actual, ProcedureDesignator) and not _results_differ(dummy.interface, actual.interface)
-    if (dummy.has("allocatable") and not _has(actual, "allocatable") and not isinstance(actual, Null)) or (
-        dummy.has("pointer") and _has(actual, "allocatable") and dummy.intent != "in"
+    if (dummy.has("allocatable") and not actual.has("allocatable") and not isinstance(actual, Null)) or (
+        dummy.has("pointer") and actual.has("allocatable") and dummy.intent != "in"
     ):
         return False
     if dummy.form is Form.ASSUMED_RANK:
         return dummy.type.accepts(actual.type)
-    has_rank = not _has(actual, "assumed_rank") and (elementally or dummy.rank == actual.rank)
+    has_rank = not actual.has("assumed_rank") and (elementally or dummy.rank == actual.rank)
     return has_rank and dummy.type.accepts(actual.type)
 
 
@@ -149,7 +145,7 @@ def _unchecked(lifter: Lifter, name: str, argument: Argument) -> Pair:
     actual = argument.value
     if argument.keyword and message_passing.is_own(name.lower()):
         lifter.not_covered(actual.node, "a keyword in a call of MPI")
-    if argument.keyword or _has(actual, "assumed_rank") or isinstance(actual, Null):
+    if argument.keyword or actual.has("assumed_rank") or isinstance(actual, Null):
         lifter.refuse(actual.node, "argument", f"this argument needs an explicit interface for '{name}'")
     return Pair(None, actual, _possible_intent(lifter, actual))
 
@@ -196,19 +192,19 @@ class _Check(NamedTuple):
         dummy, actual = self.dummy, self.actual
         if dummy.form is Form.ASSUMED_RANK:
             return
-        if _has(actual, "assumed_rank"):
+        if actual.has("assumed_rank"):
             self.refuse("has a rank, but is given an assumed-rank array")
         if dummy.shape and dummy.form in (Form.EXPLICIT, Form.ASSUMED_SIZE):
             # The dummy takes the elements from this one on, in any shape.
-            starts_sequence = _has(actual, "element") or actual.type.category is Category.CHARACTER
+            starts_sequence = actual.has("element") or actual.type.category is Category.CHARACTER
             if not (actual.shape or starts_sequence or dummy.type.category is Category.ASSUMED):
                 self.refuse("is an array, but is given a scalar")
-            if _has(actual, "assumed_size") and actual.type.is_polymorphic and not dummy.type.is_polymorphic:
+            if actual.has("assumed_size") and actual.type.is_polymorphic and not dummy.type.is_polymorphic:
                 self.lifter.not_covered(actual.node, "a polymorphic assumed-size array for a dummy that is not")
             self._sequence()
         elif dummy.rank != actual.rank:
             self.refuse(f"has rank {dummy.rank}, but is given rank {actual.rank}")
-        elif _has(actual, "assumed_size"):
+        elif actual.has("assumed_size"):
             self.refuse("takes its shape from the caller, which an assumed-size array does not have")
 
     def _sequence(self) -> None:
@@ -217,7 +213,7 @@ class _Check(NamedTuple):
             return
         root = actual.root if isinstance(actual, Designator) and isinstance(actual.node, nodes.Apply) else None
         is_direct = isinstance(actual.node, nodes.Apply) and isinstance(actual.node.base, nodes.Name)
-        if not actual.shape and root and is_direct and not _has(actual, "contiguous") and root.selector is None:
+        if not actual.shape and root and is_direct and not actual.has("contiguous") and root.selector is None:
             self.refuse("is an array, and cannot start at an element of one that may not be contiguous")
         if actual.shape and None not in (*actual.shape, *dummy.shape):
             wanted, given = constants.element_count(dummy.shape), constants.element_count(actual.shape)
@@ -226,15 +222,11 @@ class _Check(NamedTuple):
 
     def _attributes(self) -> None:
         dummy, actual = self.dummy, self.actual
-        if dummy.has("allocatable") and not _has(actual, "allocatable"):
+        if dummy.has("allocatable") and not actual.has("allocatable"):
             self.refuse("must be given an allocatable")
         if isinstance(actual, Designator) or dummy.corank:
             self._images()
-        if (
-            dummy.has("pointer")
-            and not _has(actual, "pointer")
-            and not (dummy.intent == "in" and _has(actual, "target"))
-        ):
+        if dummy.has("pointer") and not actual.has("pointer") and not (dummy.intent == "in" and actual.has("target")):
             self.refuse("must be given a pointer")
         if dummy.is_box and dummy.intent != "in" and not _is_same_box(dummy, actual):
             self.refuse(f"is {dummy.type}, and must be given exactly that type, not {actual.type}")
@@ -242,24 +234,24 @@ class _Check(NamedTuple):
             self._box(actual)
         if dummy.intent in ("out", "inout"):
             self.lifter.definable(actual, association=dummy.has("pointer"))
-            if _has(actual, "vector_subscript") and dummy.shape:
+            if actual.has("vector_subscript") and dummy.shape:
                 self.refuse("is changed, and cannot be given a section with a vector subscript")
 
     def _images(self) -> None:
         dummy, actual = self.dummy, self.actual
         coarray = actual.coarray if isinstance(actual, Designator) else None
-        if dummy.corank and (coarray is None or _has(actual, "vector_subscript")):
+        if dummy.corank and (coarray is None or actual.has("vector_subscript")):
             self.refuse("must be given a coarray")
         if dummy.has("allocatable") and dummy.corank != (coarray.declared.corank if coarray else 0):
             if dummy.corank or dummy.intent != "in":
                 self.refuse("is allocatable, and must be given one of its own corank")
         needs_packing = dummy.shape and (dummy.form is not Form.ASSUMED_SHAPE or dummy.has("contiguous"))
-        if dummy.corank and needs_packing and not _has(actual, "contiguous"):
+        if dummy.corank and needs_packing and not actual.has("contiguous"):
             self.refuse("is a coarray, which cannot be copied, and must be given a contiguous array")
         root = actual.root if isinstance(actual, Designator) and dummy.corank else None
         if root and not root.selector and dummy.has("volatile") != root.has("volatile"):
             self.refuse("must be volatile if, and only if, the coarray that it is given is")
-        if not _has(actual, "coindexed"):
+        if not actual.has("coindexed"):
             return
         if dummy.is_box and dummy.intent != "in":
             self.refuse("cannot be given an allocatable or pointer of another image")
@@ -341,7 +333,7 @@ def _data(lifter: Lifter, actual: Expression, keeps_class: bool) -> SSAValue:
 
 
 def _copy(lifter: Lifter, dummy: Variable, actual: Expression, is_bound_to_c: bool) -> SSAValue:
-    if dummy.has("optional") and any(_has(actual, each) for each in ("optional", "allocatable", "pointer")):
+    if dummy.has("optional") and any(actual.has(each) for each in ("optional", "allocatable", "pointer")):
         lifter.not_covered(actual.node, "an argument that may be absent, given to an optional `value` dummy")
 
     def build() -> SSAValue:
@@ -356,12 +348,12 @@ def _copy(lifter: Lifter, dummy: Variable, actual: Expression, is_bound_to_c: bo
 def _box(lifter: Lifter, dummy: Variable, actual: Expression) -> SSAValue:
     if isinstance(actual, ProcedureDesignator) and actual.is_pointer and actual.locate:
         return lifter.mark(actual.locate(), actual.node)
-    if _has(actual, "pointer" if dummy.has("pointer") else "allocatable"):
+    if actual.has("pointer" if dummy.has("pointer") else "allocatable"):
         given = prog.PointerType(lifter.ir_type(actual.type, actual.shape))
         is_alike = _is_same_box(dummy, actual) and prog.size_of(given) == representation.size_of(dummy)
         if is_alike or dummy.has("allocatable") or dummy.intent != "in":
             box = lifter.box(actual)
-            if dummy.form is Form.ASSUMED_RANK and not _has(actual, "assumed_rank") and not lifter.is_source:
+            if dummy.form is Form.ASSUMED_RANK and not actual.has("assumed_rank") and not lifter.is_source:
                 return lifter.builder.value(prog.CastOp(box, representation.content_type(dummy)))
             return box
     # A target, or nothing, for a pointer that the procedure only reads.

@@ -12,7 +12,15 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import assignment, calls, datatypes, designators, units, variables
+from loopwright.frontends.fortran.semantics import (
+    assignment,
+    calls,
+    datatypes,
+    designators,
+    own_variables,
+    units,
+    variables,
+)
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
 from loopwright.frontends.fortran.semantics.symbols import Component, DerivedType, Interface, Variable, made_name
 from loopwright.frontends.fortran.semantics.typed import Argument, Designator, Expression
@@ -103,7 +111,7 @@ def _subroutine(
         op = prog.ProcedureOp(symbol, "assign", [*interface.attributes, "private"])
         lifter.define(op)
         with units.frame_of(lifter, op, Scope(Kind.PROCEDURE, None)):
-            units.declare_arguments(lifter, interface)
+            own_variables.declare_arguments(lifter, interface)
             for component in definition.flat_components:
                 _assign_component(lifter, component, *(lifter.variable(each, each.node) for each in interface.dummies))
     return calls.Reference("assignment(=)", interface, arguments, symbol)

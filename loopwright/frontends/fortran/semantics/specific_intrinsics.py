@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
-from loopwright.frontends.fortran.semantics import datatypes, intrinsic_modules, units
+from loopwright.frontends.fortran.semantics import datatypes, intrinsic_modules, own_variables, units
 from loopwright.frontends.fortran.semantics.builtin import Invocation
 from loopwright.frontends.fortran.semantics.datatypes import Type
 from loopwright.frontends.fortran.semantics.scopes import Kind, Scope
@@ -16,31 +16,9 @@ from loopwright.frontends.fortran.syntax import nodes
 if TYPE_CHECKING:
     from loopwright.frontends.fortran.semantics.lifter import Lifter
 
+_OF_REALS = "abs acos aint anint asin atan atan2 cos cosh dim dprod exp nint sign sin sinh sqrt tan tanh"
 _OWN_NAMES = {
-    **dict.fromkeys(
-        [
-            "abs",
-            "acos",
-            "aint",
-            "anint",
-            "asin",
-            "atan",
-            "atan2",
-            "cos",
-            "cosh",
-            "dim",
-            "dprod",
-            "exp",
-            "nint",
-            "sign",
-            "sin",
-            "sinh",
-            "sqrt",
-            "tan",
-            "tanh",
-        ],
-        datatypes.REAL,
-    ),
+    **dict.fromkeys(_OF_REALS.split(), datatypes.REAL),
     **dict.fromkeys(["aimag", "conjg"], datatypes.complex_()),
     "mod": datatypes.INTEGER,
 }
@@ -98,7 +76,7 @@ def wrapper(lifter: Lifter, name: str, mention: nodes.Node) -> Procedure:
         op = prog.ProcedureOp(procedure.symbol, name, ["pure", "private"])
         lifter.define(op)
         with units.frame_of(lifter, op, Scope(Kind.PROCEDURE, None)):
-            units.declare_arguments(lifter, procedure.interface)
+            own_variables.declare_arguments(lifter, procedure.interface)
             with lifter.statement(mention):
                 lifter.assign(lifter.variable(result, result.node), _value(lifter, name, dummies, mention))
     return procedure

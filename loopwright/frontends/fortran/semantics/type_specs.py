@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     constants,
     datatypes,
@@ -115,8 +116,8 @@ def require(lifter: Lifter, variable: Variable, condition: object, problem: str)
 
 
 def _form_of(lifter: Lifter, variable: Variable, dimensions: list[nodes.Bounds]) -> Form:
-    if len(dimensions) > 15:
-        lifter.refuse(variable.node, "rank", "an array has at most 15 dimensions")
+    if len(dimensions) > prog.HIGHEST_RANK:
+        lifter.refuse(variable.node, "rank", f"an array has at most {prog.HIGHEST_RANK} dimensions")
     if isinstance(dimensions[0].upper, nodes.AssumedRank):
         require(
             lifter,

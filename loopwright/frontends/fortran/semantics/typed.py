@@ -37,6 +37,10 @@ class Expression:
     def rank(self) -> int:
         return len(self.shape)
 
+    def has(self, attribute: str) -> bool:
+        """Only a `Designator` has any."""
+        return False
+
 
 @dataclass(eq=False)
 class Constant(Expression):
