@@ -10,7 +10,6 @@ import gc
 import importlib
 import itertools
 import multiprocessing
-import pkgutil
 import resource
 import shutil
 import sys
@@ -22,8 +21,8 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from programs import REFERENCES, run
+from warm import import_the_compiler
 
-import loopwright
 from loopwright.cli.options import parse
 from loopwright.driver import build, cxx, mpi
 from loopwright.frontends.cxx import completion, selection
@@ -157,13 +156,6 @@ def _try(generator, seed, folder, options):
         (folder / "failure.txt").write_text(traceback.format_exc())
         sys.exit(1)
     print(f"{generator} {seed}: {options.count} routines agree in {builds} builds", flush=True)
-
-
-def import_the_compiler():
-    """Forked processes then start warm."""
-    for module in pkgutil.walk_packages(loopwright.__path__, "loopwright."):
-        if not module.name.startswith(("loopwright.runtime", "loopwright.__main__")):
-            importlib.import_module(module.name)
 
 
 def main():

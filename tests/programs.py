@@ -6,8 +6,12 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 import tomllib
+from itertools import count
 from pathlib import Path
+
+from warm import MOST_SECONDS, run_warm
 
 REFERENCES = {
     ".f90": ["gfortran", "-O0", "-fcheck=bounds"],
@@ -16,25 +20,31 @@ REFERENCES = {
     ".cpp": ["g++", "-O1", "-std=c++17"],
 }
 NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+COLD_CALLS = 3
+_calls = count()
 
 
 def run(command, folder, *, env=None, stdin=None, check=True):
-    result = subprocess.run(
-        [str(part) for part in command],
-        cwd=folder,
-        env={**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive", **(env or {})},
-        input=stdin or "",
-        capture_output=True,
-        errors="replace",
-        timeout=300,
-    )
+    words, options = list(map(str, command)), {"capture_output": True, "errors": "replace", "timeout": MOST_SECONDS}
+    return _checked(subprocess.run(words, cwd=folder, env=_variables(env), input=stdin or "", **options), check)
+
+
+def loopwright(*arguments, folder, env=None, stdin=None, check=True):
+    """The first few calls start Python afresh, as a user does, which a single test finds quicker too."""
+    if next(_calls) < COLD_CALLS or threading.current_thread() is not threading.main_thread():
+        return run([sys.executable, "-m", "loopwright", *arguments], folder, env=env, stdin=stdin, check=check)
+    return _checked(run_warm(list(map(str, arguments)), folder, _variables(env), stdin or ""), check)
+
+
+def _variables(own):
+    variables = {**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive", **(own or {})}
+    return {name: str(value) for name, value in variables.items()}
+
+
+def _checked(result, must_succeed):
     assert "Traceback" not in result.stderr, result.stderr
-    assert not check or result.returncode == 0, f"{command} gave {result.returncode}\n{result.stderr}"
+    assert not must_succeed or result.returncode == 0, f"{result.args} gave {result.returncode}\n{result.stderr}"
     return result
-
-
-def loopwright(*arguments, folder, **options):
-    return run([sys.executable, "-m", "loopwright", *arguments], folder, **options)
 
 
 def installed_commands(folder):

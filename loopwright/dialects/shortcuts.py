@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from abc import ABCMeta
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Block, BlockOps, Operation, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
+from xdsl.irdl.declarative_assembly_format import FormatProgram
 
 from loopwright.support import process
 
 _new = object.__new__
+_format_from = FormatProgram.from_str
 
 
 class Concrete(ABCMeta):
@@ -106,6 +109,16 @@ def _parent_op(op: Operation) -> Operation | None:
     return None if region is None else region.parent
 
 
+class _LateFormat:
+    """An op's textual form, which is worked out only if it is printed or parsed."""
+
+    def __init__(self, *definition: Any) -> None:
+        self._program = cache(partial(_format_from, *definition))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._program(), name)
+
+
 def _replace(kind: type, **members: object) -> None:
     for name, member in members.items():
         setattr(kind, name, member)
@@ -126,6 +139,7 @@ def _install() -> None:
     _replace(Use, **_reading(operation="_operation", index="_index"))
     _replace(Operation, parent_op=_parent_op, **_reading(next_op="_next_op", prev_op="_prev_op"))
     _replace(Block, **_reading(first_op="_first_op", last_op="_last_op", args="_args"))
+    _replace(FormatProgram, from_str=_LateFormat)
     _replace(BlockOps, __iter__=_ops_in)
     _replace(builtin.IntegerType, __hash__=lambda kind: hash(kind.width.data), **_reading(bitwidth="width.data"))
     numbers = (builtin.IntegerType, builtin.VectorType, builtin.ComplexType, builtin.IndexType)

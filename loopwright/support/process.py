@@ -38,8 +38,10 @@ def claim() -> None:
 def remember_methods() -> None:
     """For later commands. A cache that cannot be kept only costs time."""
     if _new_methods:
+        _known_methods().update(_new_methods)
+        _new_methods.clear()
         with suppress(Refusal, OSError):
-            store_entry(_entry(), marshal.dumps(_known_methods() | _new_methods))
+            store_entry(_entry(), marshal.dumps(_known_methods()))
 
 
 def _entry() -> Path:

@@ -5,7 +5,7 @@ import resource
 from dataclasses import replace
 
 import pytest
-from differential import import_the_compiler
+from warm import import_the_compiler
 
 from loopwright.cli.options import parse
 from loopwright.driver.build import build, translate
