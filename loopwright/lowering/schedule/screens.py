@@ -173,36 +173,40 @@ def _may_fault(op: Operation) -> bool:
 
 
 def _in_strips(loop: prog.LoopOp, tests: _Tests, width: int) -> None:
-    b = prog.Builder.before(loop)
+    b, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
+
+    def past_first(distance: SSAValue) -> SSAValue:
+        total = b.add(prog.ApplyOp("add", [b.load(first), b.convert(distance, kind)], kind))
+        total.add_flags("exact")
+        return total.result
+
     with b.scope():
         held, done = HeldRange.of(loop, b), b.variable("done", i64)
-        with b.loop(done, lambda: [0, b.apply("sub", b.load(held.trips), 1), width]) as strips:
+        with b.loop(done, lambda: [0, b.apply("sub", b.load(held.trips), 1), width], flags=["transformed"]) as strips:
             strips.set(width=1)
             left = b.temporary("left", lambda: b.apply("sub", b.load(held.trips), b.load(done)))
-            first = b.temporary("first", lambda: held.counter_after(b, b.load(done)))
+            first = b.temporary("first", lambda: b.convert(held.counter_after(b, b.load(done)), kind))
             hit = b.temporary("hit", lambda: b.apply("lt", b.load(left), width))
             with b.if_(lambda: b.apply("not", b.load(hit))):
-                lane = b.variable("lane", i64)
-                with b.loop(lane, lambda: [b.load(first), b.apply("add", b.load(first), width - 1), 1]) as screen:
+                lane = b.variable("lane", kind)
+                with b.loop(lane, lambda: [b.load(first), past_first(b.constant(width - 1)), 1]) as screen:
                     _copy_tests(b, tests, lane, hit)
                 screen.set(width=width)
                 screen.share({hit: prog.Sharing.OR})
             with b.if_(lambda: b.load(hit)):
                 b.move(loop)
-
-        def last() -> SSAValue:
-            return b.apply("add", b.load(first), b.apply("sub", b.apply("min", b.load(left), width), 1))
-
-        set_bounds(b, loop, lambda: [b.load(first), last(), 1])
+        set_bounds(
+            b, loop, lambda: [b.load(first), past_first(b.apply("sub", b.apply("min", b.load(left), width), 1)), 1]
+        )
         loop.set(width=1)
         held.finish(b, loop.counter)
 
 
 def _copy_tests(b: prog.Builder, tests: _Tests, lane: SSAValue, hit: SSAValue) -> None:
-    loop, kind = tests.loop, prog.content_of(tests.loop.counter)
+    loop = tests.loop
     named = dict.fromkeys(each for op in prog.walk(loop.body) for each in op.operands if each in tests.temporaries)
     copies = {each: b.variable("own", prog.content_of(each)) for each in named if not loop.is_ancestor(each.owner)}
-    copies[loop.counter] = b.temporary("index", lambda: b.convert(b.load(lane), kind))
+    copies[loop.counter] = lane
     for op in loop.body.block.ops:
         clone = b.move(op.clone(copies))
         pairs = zip((op, *prog.statements_in(op)), [clone, *prog.statements_in(clone)], strict=True)

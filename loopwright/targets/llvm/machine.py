@@ -12,6 +12,13 @@ from llvmlite import binding
 
 from loopwright.support.settings import Settings
 
+_X86_OPTIONS = {
+    # That pass aborts on a move of unknown size.
+    "x86-disable-avoid-SFB": ("true", "false"),
+    # It would turn the maxima of a dynamic program into branches, which no processor can predict.
+    "x86-cmov-converter": ("false", "true"),
+}
+"""Only an LLVM with the x86 target has these."""
 _OPTIONS = {
     # An overlap test that is hoisted out of a nest covers whole arrays, and so fails for two columns of one matrix.
     "hoist-runtime-checks": ("false", "true"),
@@ -20,8 +27,7 @@ _OPTIONS = {
     "dag-maps-huge-region": ("100", "1000"),
     # To spare a few spills, it would run the parts of a wide vector one after another, each waiting for itself.
     "misched-regpressure": ("false", "true"),
-    # That pass aborts on a move of unknown size. Only an LLVM with the x86 target has the option.
-    **({"x86-disable-avoid-SFB": ("true", "false")} if platform.machine() == "x86_64" else {}),
+    **(_X86_OPTIONS if platform.machine() == "x86_64" else {}),
 }
 """Our value of each, and LLVM's."""
 

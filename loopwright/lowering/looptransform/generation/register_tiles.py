@@ -119,7 +119,8 @@ class RegisterTiles:
         )
         if buffer is None:
             indices = [each for each in reference.subscripts if each is not None]
-            if reference.scope is not None or not indices:
+            has_copies = reference.scope and min(tile.lane.counters | tile.row.counters) <= reference.scope.depth
+            if has_copies or not indices or self.nest.invariants.is_inside(array.root.owner):
                 return None
             subscripts = linearised(array, indices)[array.rows :]
         else:
