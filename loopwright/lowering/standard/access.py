@@ -67,7 +67,8 @@ def _load(state: Lowering, op: prog.LoadOp) -> Parts | None:
 def _store(state: Lowering, op: prog.StoreOp) -> None:
     value, place = op.operands
     parts = state.parts(value)
-    state.write(parts, state.place(place))
+    if place not in state.without_memory:
+        state.write(parts, state.place(place))
     if state.survey.writers_of(place) == 1 and form_of(value.type).nature is not Nature.BYTES:
         # Most variables that passes make are set once, and their loads need not wait for LLVM to go.
         state.code.known["stored", place] = parts

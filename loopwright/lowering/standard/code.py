@@ -276,7 +276,7 @@ class Code:
         """
         if owner == VOLATILE:
             access.attributes["volatile"] = UNIT
-        elif owner is not None:
+        elif owner:
             path, _, variable = owner.partition("|")
             path = f"{self.own_tree}/{path}" if self.own_tree else f"any/{path.partition('/')[0]}"
             access.attributes["owner"] = _text(path)

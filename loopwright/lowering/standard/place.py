@@ -17,6 +17,8 @@ DESCRIPTORS = "descriptors"
 DATA = "data"
 SHARED = "data/shared"
 """What pointers may reach."""
+NO_OWNER = ""
+"""For a number that LLVM will keep in a register."""
 ASSUMED_SIZE = -1
 
 

@@ -62,6 +62,8 @@ class Lowering:
         self.code = code
         self.values: dict[SSAValue, Parts] = {}
         self.places: dict[SSAValue, Place] = {}
+        self.without_memory: set[SSAValue] = set()
+        """Variables that are set once, and whose loads take that value."""
         self.indices: dict[SSAValue, Index] = {}
         """The loads of loop counters, as wide as addresses."""
         self.incoming: dict[Operation, Parts] = {}

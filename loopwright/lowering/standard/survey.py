@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from loopwright.dialects import prog
+from loopwright.lowering.standard.forms import form_of
 
 STATUS = "lw_control_status"
 _LARGEST_ON_STACK = 64 << 10
@@ -31,6 +32,7 @@ class Facts:
     host: Facts | None
     size: int = 0
     has_loop: bool = False
+    has_labels: bool = False
     is_closure: bool = False
     """It is nested, and its value is taken."""
     may_fail: bool = False
@@ -84,6 +86,7 @@ class Survey:
         self.with_jumps: set[Operation] = set()
         """Constructs that cannot stay structured."""
         self.with_vectors: set[Operation] = set()
+        self._deferred: set[SSAValue] = set()
         self._writers: dict[SSAValue, int | None] = {}
         self._visit_scope(module.body.block)
         for op in [op for facts in self.procedures.values() for op in facts.values]:
@@ -109,6 +112,18 @@ class Survey:
             is_plain = is_private and all(isinstance(user, prog.StoreOp | prog.LoopOp) for user in others)
             self._writers[place] = len(others) if is_plain else None
         return self._writers[place]
+
+    def is_a_value(self, place: SSAValue, facts: Facts) -> bool:
+        """Whether the statement after a number's declaration is all that sets it, so that it needs no memory."""
+        if self.writers_of(place) != 1 or facts.has_labels or place in self._deferred:
+            return False
+        assert isinstance(place.owner, Operation)
+        statement = place.owner.next_op
+        store = statement.body.block.last_op if type(statement) is prog.StatementOp else None
+        if not isinstance(store, prog.StoreOp) or store.place is not place or not form_of(store.value.type).bits:
+            return False
+        assert store.parent is not None
+        return all(use.operation is store or not store.parent.is_ancestor(use.operation) for use in place.uses)
 
     def _visit_scope(self, block: Block) -> None:
         for op in block.ops:
@@ -162,7 +177,10 @@ class Survey:
             case prog.WhileOp():
                 facts.has_loop = True
                 _mark(op, self.with_jumps)
+            case prog.DeferOp():
+                self._deferred.update(operand for inner in prog.walk(op) for operand in inner.operands)
             case prog.JumpOp() | prog.LabelOp():
+                facts.has_labels |= isinstance(op, prog.LabelOp)
                 _mark(op, self.with_jumps)
             case prog.FailOp():
                 self._note_failure(op, facts)

@@ -18,6 +18,7 @@ from loopwright.lowering.standard.linking import call_runtime
 from loopwright.lowering.standard.place import (
     DATA,
     DESCRIPTORS,
+    NO_OWNER,
     SHARED,
     Place,
     contiguous_place,
@@ -125,6 +126,9 @@ def _global(state: Lowering, op: prog.VariableOp, bounds: Sequence[Index]) -> Pl
 
 
 def _give_owner(state: Lowering, op: prog.VariableOp, place: Place) -> None:
+    if state.survey.writers_of(op.place) is not None and form_of(op.content).bits:
+        place.owner = NO_OWNER
+        return
     place.target_is_contiguous = op.has("contiguous")
     name = op.symbol.data if op.symbol else state.unit.fresh(op.place.name_hint or "variable")
     is_shared = is_exposed(op) or op.place in state.survey.pointed_at
@@ -140,6 +144,9 @@ _PLACERS = {prog.Storage.ARGUMENT.value: _argument, prog.Storage.GLOBAL.value: _
 @lowers(prog.VariableOp)
 def _variable(state: Lowering, op: prog.VariableOp) -> Place | None:
     if op.place.first_use is None and op.storage.data != prog.Storage.RESULT:
+        return None
+    if state.survey.is_a_value(op.place, state.facts):
+        state.without_memory.add(op.place)
         return None
     place = _PLACERS.get(op.storage.data, _local)(state, op, state.indices_of(op.bounds))
     _give_owner(state, op, place)
