@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.endings import walk_past_endings
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, may_overlap
 from loopwright.dialects import prog
@@ -40,16 +41,16 @@ class DescribeRowsPass(ModulePass):
             return
         loops = [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]
         calls = {
-            call: None
+            call: loop
             for loop in loops
             for call in (_calls_in(loop) if loop.width or loop.has("grid") else _calls_on_rows(loop) * settings.auto)
         }
-        for call in [each for each in calls if twins.is_small_and_quiet(each)]:
+        for call in [each for each, loop in calls.items() if twins.may_be_inlined(each, loop)]:
             twins.redirect(call)
 
 
 def _calls_in(root: Operation) -> list[prog.CallOp]:
-    return [op for op in prog.walk(root) if isinstance(op, prog.CallOp)]
+    return [op for op in walk_past_endings(root) if isinstance(op, prog.CallOp)]
 
 
 def _calls_on_rows(loop: prog.LoopOp) -> list[prog.CallOp]:
@@ -66,14 +67,15 @@ class _Twins:
         self.callees = Callees()
         self.made: dict[tuple[prog.ProcedureOp, tuple[int, ...]], prog.ProcedureOp] = {}
 
-    def is_small_and_quiet(self, call: prog.CallOp) -> bool:
+    def may_be_inlined(self, call: prog.CallOp, loop: prog.LoopOp) -> bool:
         pending, size = [call], 0
         while pending and size <= _LARGEST:
             if (body := self.callees.body_of(pending.pop())) is None:
                 return False
-            size += sum(1 for _ in prog.walk(body))
-            pending += _calls_in(body)
-        return size <= _LARGEST and not effects_of(call, self.callees).others
+            ops = list(walk_past_endings(body) if loop.has("columns") else prog.walk(body))
+            size += len(ops)
+            pending += [op for op in ops if isinstance(op, prog.CallOp)]
+        return size <= _LARGEST
 
     def redirect(self, call: prog.CallOp) -> None:
         callee = self.callees.body_of(call)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from xdsl.dialects.builtin import IntegerType, i64
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.endings import is_ending
 from loopwright.dialects import prog
-from loopwright.lowering.gpu.obstacles import is_ending
 
 WORK = "gpu.work"
 """The label of the block that holds a thread's iterations."""

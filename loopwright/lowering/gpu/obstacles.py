@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 
 from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.effects import effects_of
+from loopwright.analysis.endings import is_ending
 from loopwright.dialects import offload, prog
 from loopwright.lowering.gpu.uses import name_of
 
@@ -21,10 +22,6 @@ BYTE_MOVES = ("memcpy", "memmove", "memset")
 
 class Obstacle(Exception):
     """Its text completes "stays on the host, because"."""
-
-
-def is_ending(op: Operation) -> bool:
-    return isinstance(op, prog.FailOp) or (isinstance(op, prog.CallOp) and op.symbol.data.startswith("lw_control_stop"))
 
 
 def is_built_in(call: prog.CallOp) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,11 +13,13 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import SHORT_LOOP
 from loopwright.analysis.effects import Callees
+from loopwright.analysis.endings import walk_past_endings
 from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
 from loopwright.lowering.prepare.call_sites import inline_call
+from loopwright.lowering.prepare.jumps import structure_jumps
 from loopwright.lowering.prepare.work_arrays import make_automatic
 
 _SMALL = 400
@@ -28,7 +31,7 @@ _LARGE = 4000
 _GROWTH = 8000
 """Ops that one procedure may gain."""
 _OBSTACLES = (prog.ProcedureOp, prog.LabelOp, prog.CallOp, prog.DeferOp, prog.FailOp, prog.AllocateOp)
-_REMOVABLE = (prog.ProcedureOp, prog.DeferOp, prog.AllocateOp)
+_REMOVABLE = (prog.ProcedureOp, prog.LabelOp, prog.DeferOp, prog.AllocateOp)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class InlineCallsPass(ModulePass):
             call = each.body.block.last_op if isinstance(each, prog.StatementOp) else None
             if isinstance(call, prog.CallOp) and _gives_an_operand(call):
                 inliner.inline_result(call)
+        # Such a function may have been all that kept the other calls of a column in place.
+        for loop in prog.statements_in(op) if prog.settings_of(op).auto else ():
+            if isinstance(loop, prog.LoopOp) and loop.has("columns"):
+                inliner.inline_in(loop)
         _drop_unused_twins(op)
 
 
@@ -62,7 +69,9 @@ class _Inliner:
         self.numbers = count(1)
 
     def inline_in(self, loop: prog.LoopOp) -> None:
-        calls = [op for op in prog.walk(loop.body) if isinstance(op, prog.CallOp)]
+        calls = [
+            op for op in _ops_in(loop, loop.has("columns")) if isinstance(op, prog.CallOp) and loop.body.is_ancestor(op)
+        ]
         if not calls or any(self._nearest_loop(call) is not loop and not loop.width for call in calls):
             return
         sizes = [self._size_if_worthwhile(call, loop) for call in calls]
@@ -85,15 +94,15 @@ class _Inliner:
             return None
         arrays = [each for each in call.arguments if prog.rank_of(prog.content_of(each))]
         has_rows = any(_is_row(each, loop) or _is_filled_from_rows(each, loop) for each in arrays)
-        is_column = (has_rows or loop.width is not None) and self._may_flatten(callee)
+        is_column = (has_rows or loop.width is not None) and self._may_flatten(callee, loop)
         size = self._flattened_size(callee, is_column)
         return size if size is not None and size <= (_LARGE if has_rows or is_column else _limit_for(callee)) else None
 
-    def _may_flatten(self, procedure: prog.ProcedureOp) -> bool:
+    def _may_flatten(self, procedure: prog.ProcedureOp, loop: prog.LoopOp) -> bool:
         """Whether it is small enough together with all that it calls, and has only obstacles that may yet go."""
         pending, size = [procedure], 0
         while pending and size <= _LARGE:
-            for op in prog.walk(own := pending.pop()):
+            for op in _ops_in(own := pending.pop(), loop.has("columns")):
                 if prog.procedure_of(op) is not own:
                     continue
                 size += 1
@@ -108,7 +117,7 @@ class _Inliner:
         key = procedure.symbol.data, is_column
         if key not in self.sizes:
             self.sizes[key] = None
-            calls = [op for op in prog.walk(procedure) if isinstance(op, prog.CallOp)]
+            calls = [op for op in _ops_in(procedure, is_column) if isinstance(op, prog.CallOp)]
             bodies = [self.callees.body_of(call) for call in calls]
             sizes = [None if body is None else self._flattened_size(body, is_column) for body in bodies]
             most = _LARGE if is_column else _SMALL
@@ -117,8 +126,10 @@ class _Inliner:
                     self._inline(call)
             if is_column:
                 _drop_unused_guests(procedure)
-                make_automatic(procedure.body.block, self.callees)
-            ops = list(prog.walk(procedure))
+                structure_jumps(procedure)
+                if not any(isinstance(op, prog.LabelOp) for op in prog.statements_in(procedure)):
+                    make_automatic(procedure.body.block, self.callees)
+            ops = list(_ops_in(procedure, is_column))
             self.sizes[key] = None if any(map(_is_obstacle, ops)) else len(ops)
         return self.sizes[key]
 
@@ -178,6 +189,11 @@ def _drop_unused_guests(host: prog.ProcedureOp) -> None:
     for op in list(host.body.block.ops):
         if isinstance(op, prog.ProcedureOp) and op.symbol not in named:
             prog.erase(op)
+
+
+def _ops_in(root: Operation, leaves_out_endings: bool) -> Iterator[Operation]:
+    """Lanes leave lockstep for a branch that ends the program, so that may hold anything."""
+    return walk_past_endings(root) if leaves_out_endings else prog.walk(root)
 
 
 def _is_obstacle(op: Operation) -> bool:

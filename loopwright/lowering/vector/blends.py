@@ -28,7 +28,11 @@ class Blend(NamedTuple):
 
 def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
     loop, effects = context.shapes.loop, effects_of(branch)
-    if branch.parent_op() is not loop or any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop)):
+    if (
+        effects.others
+        or branch.parent_op() is not loop
+        or any(isinstance(op, prog.JumpOp) for op in prog.statements_in(loop))
+    ):
         return []
     groups: dict[Hashable, list[Access]] = defaultdict(list)
     for access in effects.accesses:

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import NEAR_ELEMENTS
+from loopwright.analysis.endings import ends_the_program
 from loopwright.analysis.magnitudes import Magnitudes
 from loopwright.dialects import prog
 
@@ -114,6 +115,30 @@ class Shapes:
                 return None if parent is self.loop else parent
         return None
 
+    def is_ending(self, region: Region) -> bool:
+        """Only among columns may a later iteration be the one that stops the program."""
+        return self.loop.has("columns") and ends_the_program(region)
+
+    def variables_in(self, ending: Region) -> list[SSAValue]:
+        """Those from outside it."""
+        return list(
+            dict.fromkeys(
+                each for op in prog.walk(ending) for each in op.operands if not ending.is_ancestor(each.owner)
+            )
+        )
+
+    def loop_counted_by(self, variable: SSAValue, ending: Region) -> prog.LoopOp | None:
+        assert ending.parent is not None
+        around = _ancestors(ending.parent, self.loop)
+        return next((op for op in around if isinstance(op, prog.LoopOp) and op.counter is variable), None)
+
+    def _check_ending(self, ending: Region) -> None:
+        counters = {op.counter for op in self._ops if isinstance(op, prog.LoopOp) and not ending.is_ancestor(op)}
+        for variable in self.variables_in(ending):
+            is_array = self.holds_lanes(variable) and prog.rank_of(prog.content_of(variable)) > 0
+            if is_array or (variable in counters and self.loop_counted_by(variable, ending) is None):
+                raise NotVectorisable(f"it may show {_named(variable)} and stop")
+
     def target_of(self, jump: prog.JumpOp) -> Operation:
         if jump.kind.data in (prog.Jump.EXIT, prog.Jump.CYCLE):
             for op in [*_ancestors(jump, self.loop), *([self.loop] if jump.kind.data == prog.Jump.CYCLE else [])]:
@@ -124,7 +149,7 @@ class Shapes:
     def _visit(self, block: Block) -> None:
         for op in block.ops:
             for region in op.regions:
-                self._visit(region.block)
+                self._check_ending(region) if self.is_ending(region) else self._visit(region.block)
             if isinstance(op, prog.ApplyOp):
                 self.strides[op.result] = self._applied(op)
             elif isinstance(op, prog.LoadOp):

@@ -17,6 +17,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.vector.accesses import Access
 from loopwright.lowering.vector.blends import blends_in
 from loopwright.lowering.vector.context import Lockstep
+from loopwright.lowering.vector.endings import run_for_first_lane
 from loopwright.lowering.vector.expressions import Expressions, needs_an_active_lane
 from loopwright.lowering.vector.lane_ranges import LaneRanges
 from loopwright.lowering.vector.transposes import HeldWindow
@@ -114,6 +115,13 @@ class Statements:
                     self._sequence(ops[done:])
                 return
 
+    def _region(self, region: Region) -> None:
+        if not self.shapes.is_ending(region):
+            self._sequence(list(region.ops))
+            return
+        with self.builder.if_(self._any_active, ["unlikely"]):
+            run_for_first_lane(region, self.context, lambda: [self._active()])
+
     def _run(self, ops: Sequence[Operation]) -> None:
         width = self.context.width
         can_transpose = self.tail is None and not self.masks and width & (width - 1) == 0 and _is_simple(ops[0])
@@ -160,7 +168,7 @@ class Statements:
                     builder.fill(region, self._uniform(op, index))
                 else:
                     with builder.inside(region):
-                        self._sequence(list(op.regions[index].ops))
+                        self._region(op.regions[index])
 
     @contextmanager
     def _blended(self, op: Operation) -> Iterator[None]:
@@ -243,7 +251,7 @@ class Statements:
                 continue
             is_tested = needs_an_active_lane(region, self.shapes) or cycles_of(region) > _CYCLES_WORTH_A_TEST
             with self._masked(mask), builder.if_(self._any_active) if is_tested else builder.scope():
-                self._sequence(list(region.ops))
+                self._region(region)
 
     def _masked_while(self, op: prog.WhileOp, running: SSAValue) -> None:
         builder = self.builder

@@ -125,11 +125,12 @@ class Body:
             self.breaks = take_out_of_branches(divergence)
             divergence = self._analyse(nested(self.breaks)) if self.breaks else divergence
         self._check_optionals(divergence)
-        self._isolate_stops(divergence)
+        if self.settings.output == "source":
+            self._isolate_stops(divergence)
         return divergence
 
     def _isolate_stops(self, divergence: Divergence) -> None:
-        """A test that may stop the program cannot be vectorised, so it gets a loop apart from its neighbours."""
+        """Fortran compilers do not vectorise a test that may stop the program, so it gets a loop of its own."""
         for op in divergence.per_column:
             is_outermost = op.parent_op() not in divergence.per_column
             if is_outermost and any(each.kind == "stop" for each in divergence.usages.total([op]).effects):

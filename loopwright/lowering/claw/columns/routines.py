@@ -8,8 +8,8 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Collective, Divergence
-from loopwright.analysis.columns_usage import Usages, nested
-from loopwright.analysis.effects import Callees, Effect, effects_of_value
+from loopwright.analysis.columns_usage import Usages, bodies_of, nested
+from loopwright.analysis.effects import Callees, Effect, effects_of, effects_of_value
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.signatures import (
@@ -44,6 +44,31 @@ def root_variable(value: SSAValue) -> SSAValue | None:
 def _shows_order(effect: Effect) -> bool:
     """The directive vouches for procedures that cannot be seen, but an impure intrinsic is known to keep a state."""
     return effect.kind in ("input", "output") or (effect.kind == "unknown" and effect.reason.startswith("`"))
+
+
+def _ordered_in(usages: Usages, callers: tuple[Operation, ...]) -> Iterator[Operation]:
+    """The statements whose effects show the order of the columns. A message just before `stop` does not count."""
+    for op in nested(usages.procedure.body.block.ops):
+        if any(map(_shows_order, usages.own(op).effects)) and not _ends_in_stop(op, usages):
+            heads = [inner for region in op.regions if region not in bodies_of(op) for inner in region.block.ops]
+            calls = (each for each in heads if isinstance(each, prog.CallOp))
+            bodies = {body for call in calls if (body := usages.callees.body_of(call)) and body not in callers}
+            others = [
+                each
+                for each in heads
+                if not isinstance(each, prog.CallOp) or usages.callees.body_of(each) not in bodies
+            ]
+            if (
+                not bodies
+                or any(map(_shows_order, effects_of(others, usages.callees).others))
+                or any(any(_ordered_in(Usages(body, usages.callees), (*callers, body))) for body in bodies)
+            ):
+                yield op
+
+
+def _ends_in_stop(op: Operation, usages: Usages) -> bool:
+    rest = (effect for each in (op, *following(op)) for effect in usages.own(each).effects)
+    return isinstance(op.parent_op(), prog.IfOp) and any(effect.kind == "stop" for effect in rest)
 
 
 def promoted_calls(root: Operation, symbols: Mapping[str, object]) -> list[prog.CallOp]:
@@ -136,16 +161,7 @@ class Routine:
         return Divergence(self.usages, self.promoted, collectives)
 
     def first_ordered(self) -> Operation | None:
-        """A statement whose effects show the order of the columns. A message just before `stop` does not count."""
-        for op in nested(self.procedure.body.block.ops):
-            effects = [] if op in self.forwards else self.usages.own(op).effects
-            if any(map(_shows_order, effects)) and not self._ends_in_stop(op):
-                return op
-        return None
-
-    def _ends_in_stop(self, op: Operation) -> bool:
-        rest = (effect for each in (op, *following(op)) for effect in self.usages.own(each).effects)
-        return isinstance(op.parent_op(), prog.IfOp) and any(effect.kind == "stop" for effect in rest)
+        return next((op for op in _ordered_in(self.usages, ()) if op not in self.forwards), None)
 
     def note_shared_reads(self) -> None:
         reads = self.usages.total(self.procedure.body.block.ops).reads
