@@ -78,6 +78,13 @@ MONSTERS = {
     "instantiations.cpp": (directed("a[i] = Tree<40, int>::v;", TREE), "limit"),
     "type-names.cpp": (directed("a[i] = sizeof(P40) + p[i].v;", PAIRS), None),
     "templates.cpp": (directed("a[i] = T<9999>::v;", TEMPLATE), "does-not-compile"),
+    "pastes.sac": (sac(f"return {'T(' * 40}x{')' * 40};", "#define P(x) x##x\n#define T(x) P(x)\n"), "limit"),
+    "structs.sac": (
+        sac("return s40{};", "struct s0 { int a; };" + doubling("struct s@ { struct s~ a, b; };")),
+        "limit",
+    ),
+    "inlines.sac": (sac("return g40(1);", C_FUNCTIONS.replace("int g", "inline int g")), None),
+    "joins.sac": (sac(f"x = [1]; {'x = x ++ x;' * 28} return sum(x);"), None),
     "includes.sac": (ITSELF.replace("F90", "sac"), "limit"),
     "constructs.sac": (sac("x = 1;" + "if (true) { " * 9999 + "x = 2;" + "}" * 9999 + "return x;"), "limit"),
     "parentheses.sac": (sac(f"return {PARENTHESES};"), "limit"),

@@ -8,6 +8,7 @@ import numpy as np
 from generators import Chooser, Program
 
 SHAPES = [(3,), (12,), (40,), (4, 3), (9, 4), (6, 11), (17, 16), (20, 2), (3, 4, 5), (5, 9, 3), (2, 3, 10)]
+SHAPES += [(5, 5), (3, 3, 3), (12, 10)]
 PRELUDE = """
 use StdIO: all;
 use Array: all;
@@ -18,6 +19,8 @@ noinline int[*] either(bool is_first, int[*] m, int[*] n) { return is_first ? m 
 int[*] unranked(int[*] m) { return reshape(take([hidden(dim(m))], shape(m)), m); }
 int[+] halved(int[+] m, int k) { return k == 0 ? m : halved(m / 2 + k, k - 1); }
 int[*] mixed(int[*] m, int[*] n) { return (m + 3 * n) % 101; }
+struct Pair { int count; double weight; };
+int[*] unpaired(struct Pair[*] p) { p.count += toi(p.weight); return p.count - toi(reverse(p).weight); }
 noinline int digest(int[*] m)
 {
   return with { (0 * shape(m) <= iv < shape(m)) : m[iv] % 1000 * (1 + sum(iv * iv) + iv[0]); } : fold(+, 0);
@@ -173,6 +176,32 @@ class Expressions(Chooser):
         index = self.pick(f"mod({moved}, {extents})", f"({moved} + 2 * {extents}) % {extents}")
         text = f"{{ iv -> ({x})[{index}] | iv < {extents} }}"
         return text, lambda v: np.roll(f(v), np.negative(counts), range(len(shape)))
+
+    def form_stencil(self, shape, depth):
+        (x, f, y, g), names = self.two(shape, 0), self.vector(shape)
+        inner = tuple(slice(1, -1) for _ in shape)
+        cells = f"iv -> ({x})[iv - 1] * ({x})[iv + 1] % 7 | 0 * {names} < iv < {names} - 1; iv -> 3 | iv < {names}"
+
+        def model(values):
+            before, after = (np.roll(f(values), count, range(len(shape))) for count in (1, -1))
+            return changed(np.full(shape, 3), inner, np.fmod(before * after, 7)[inner]) - g(values)
+
+        return f"({{ {cells} }} - {y})", model
+
+    def form_chosen_rows(self, shape, depth):
+        (x, f, y, g), cut = self.two(shape, 0), self.between(0, shape[0])
+        text = f"{{ [r] -> r < {self.number(cut)} ? ({x})[r] : ({y})[r] - ({x})[0] | [r] < [{shape[0]}] }}"
+        return text, lambda v: np.concatenate([f(v)[:cut], (g(v) - f(v)[0])[cut:]])
+
+    def form_ravel(self, shape, depth):
+        (x, f), size = self.expression(shape, depth), self.vector([int(np.prod(shape))])
+        return f"reshape({self.vector(shape)}, rotate(1, reshape({size}, {x})))", lambda v: np.roll(f(v), 1)
+
+    def form_struct(self, shape, depth):
+        (x, f, y, g), names = self.two(shape, 0), self.vector(shape)
+        x, y = self.ranked(x, shape), self.ranked(y, shape)
+        pairs = f"{{ iv -> Pair{{({x})[iv], tod(({y})[iv])}} | iv < {names} }}"
+        return f"unpaired({pairs})", lambda v: f(v) + g(v) - np.flip(g(v), 0)
 
     def generator(self, frame):
         """Its text, and which indices it has."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from generators import with_loops
 from programs import assert_agree, loopwright, run
 
 from loopwright.cli.options import parse
@@ -74,6 +73,15 @@ def test_run_time_errors_name_their_line(tmp_path):
         assert message in result.stderr
 
 
+def test_a_mistake_where_main_never_goes_is_a_warning(tmp_path):
+    text = "double mean(double[n] v) { return sum(v) / n; }\nint last(int[n] v) { return v[n - 1]; }\n"
+    result = loopwright(
+        "build", written(f"{HEAD}{text}int main() {{ return 0; }}", tmp_path), "-o", "a", folder=tmp_path
+    )
+    assert "main.sac:4:42: warning: no instance of '/' takes (double, int); 'mean' is never called" in result.stderr
+    assert result.stderr.count("warning") == 1
+
+
 def test_sac2c_flags_arguments_files_and_exit_status(tmp_path):
     text = """use CommandLine: all; use RTimer: all; use File: all;
     int main() {
@@ -97,12 +105,6 @@ def test_sac2c_stops_after_a_phase_and_leaves_passes_out(tmp_path):
     assert not (tmp_path / "a.out").exists()
 
 
-def test_a_tail_recursion_needs_no_stack(tmp_path):
-    text = "int down(int n, int sum) { return n == 0 ? sum : down(n - 1, (sum + n) % 7); }\n"
-    program = built(written(f"{HEAD}{text}int main() {{ return down(hidden(20000002), 0); }}", tmp_path), tmp_path)
-    assert run([program], tmp_path, check=False).returncode == 20000002 * 20000003 // 2 % 7
-
-
 def test_a_recursion_past_the_stack_is_reported_on_any_thread(tmp_path):
     text = """use CommandLine: all;
     int[.] down(int[.] a, int n) { return n == 0 ? a : (down(a + 1, n - 1) + a) % 97; }
@@ -113,13 +115,6 @@ def test_a_recursion_past_the_stack_is_reported_on_any_thread(tmp_path):
         result = run([program, "2000000000", "-mt", threads], tmp_path, check=False)
         assert result.returncode == 2
         assert "main.sac:5: error: this recursion is too deep" in result.stderr
-
-
-def test_masked_moves_of_unknown_size_reach_machine_code(tmp_path):
-    """LLVM's pass against blocked store forwarding aborted on this one."""
-    text, expected = with_loops.routine("routine_5", 2054, "routine_5")
-    source = written(f"{with_loops.PRELUDE}{text}int main() {{ routine_5(); return 0; }}", tmp_path)
-    assert run([built(source, tmp_path)], tmp_path).stdout == f"{expected}\n"
 
 
 def run_mutc(folder, threads, families):

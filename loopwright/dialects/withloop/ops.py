@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from xdsl.dialects.builtin import StringAttr, i1
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
@@ -174,3 +174,7 @@ class StartOp(Op):
 
     def __init__(self) -> None:
         self.build_from()
+
+
+def is_loop(op: Operation) -> bool:
+    return isinstance(op, prog.LoopOp | prog.WhileOp) or (isinstance(op, GeneratorOp) and bool(op.counters))

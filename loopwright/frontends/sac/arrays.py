@@ -29,6 +29,8 @@ from loopwright.frontends.sac.values import (
 )
 from loopwright.frontends.sac.writer import Writer
 
+_MOST_CHOICES = 8
+"""An index that picks among more scalars than this looks them up in memory."""
 Cells = Callable[[Shape], AnyValue]
 """Writes the code for the cell at an index."""
 
@@ -131,6 +133,9 @@ def select(writer: Writer, array: Value, index: Shape) -> Value:
         return array
     index = tuple(writer.named(each, "index") for each in index)
     writer.check(index, array.shape)
+    choices = prod(extent.known or 1 for at, extent in zip(index, array.shape, strict=False) if at.known is None)
+    if array.place is None and choices > _MOST_CHOICES:
+        array = stored(writer, array)
     return tabulate(writer, array, array.shape[len(index) :], lambda rest: element(writer, array, index + rest))
 
 
@@ -216,12 +221,22 @@ def reshaped(writer: Writer, array: Value, frame: Shape) -> Value:
 
     if len(shape) == len(array.shape) and all(map(terms.same, shape, array.shape)):
         return array
+    if len(frame) == 1 and array.rank > 1 and array.place is not None:
+        return _unravelled(writer, array, shape)
 
     def source(index: Shape) -> Term:
         offset = linear_index(index[: len(frame)], frame)
         return element(writer, array, _index_at(writer, offset, array.frame) + index[len(frame) :])
 
     return tabulate(writer, array, shape, source)
+
+
+def _unravelled(writer: Writer, array: Value, shape: Shape) -> Value:
+    """Walks the source, which needs no divisions."""
+    ravel, rank = writer.array(array, shape), array.rank
+    with defining(writer, ravel), generator(writer, []), generator(writer, whole(array.shape)) as index:
+        writer.put(element(writer, array, index), ravel, (linear_index(index[:rank], array.frame), *index[rank:]))
+    return with_shape(writer, ravel, shape)
 
 
 def _index_at(writer: Writer, offset: Term, shape: Shape) -> Shape:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.frontends.sac import arrays, control, externals, nodes, primitives, signatures
+from loopwright.frontends.sac import arrays, control, externals, nodes, primitives, signatures, tails
 from loopwright.frontends.sac.modules import Modules
 from loopwright.frontends.sac.procedures import Procedures
 from loopwright.frontends.sac.signatures import Match
@@ -21,6 +23,7 @@ from loopwright.frontends.sac.values import AnyValue, Unranked, Value
 from loopwright.frontends.sac.writer import Writer
 from loopwright.support.diagnostics import Note, Refusal
 from loopwright.support.limits import DEEPEST_CONSTRUCT
+from loopwright.support.settings import Settings
 
 if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
@@ -28,8 +31,8 @@ if TYPE_CHECKING:
 _MOST_INLINED = 600
 _MOST_INLINED_ON_REQUEST = 40_000
 """How many tokens all further copies of one function may have."""
-_MOST_COPIED = 100_000
-"""And those of all functions together."""
+_MOST_CALLS = 10_000
+"""Once so many calls have been evaluated, the library's too, no function gets further copies for its shapes."""
 _LARGEST_SHARED = 500
 """A function of more tokens is inlined only if the program has just one call of it."""
 
@@ -37,18 +40,27 @@ _LARGEST_SHARED = 500
 class Program:
     """What all procedures share."""
 
-    def __init__(self, modules: Modules, module: ModuleOp) -> None:
+    def __init__(self, modules: Modules, module: ModuleOp, settings: Settings) -> None:
         self.modules, self.module = modules, module
+        self.may_reorder = settings.level > 0 and settings.fp_model != "strict"
         self.active: list[tuple[nodes.Function, list[AnyValue]]] = []
         """The functions that are being evaluated, with their arguments."""
         self.procedures, self.tables = Procedures(self), Tables(module)
         self.index_lengths: set[terms.Term] = set()
         """Of the vectors of unknown length that have been used as indices or shapes."""
+        self.offsets: dict[SSAValue | None, tuple[Value, terms.Term]] = {}
+        """For the index vector of a generator whose length only the run tells: the frame, and the offset in it."""
         self._inlined: Counter[nodes.Function] = Counter()
-        self._copied = 0
+        self.reached: set[nodes.Function] = set()
+        self._evaluated = 0
+        self._loops: dict[nodes.Function, nodes.Function | None] = {}
         own = [each.functions.values() for each in modules.loaded.values() if not each.is_library]
         everything = nodes.walk([list(each) for each in own])
         self._calls = Counter(each.name for each in everything if isinstance(each, nodes.Call))
+
+    @property
+    def is_thrifty(self) -> bool:
+        return self._evaluated > _MOST_CALLS
 
     def model(self, writer: Writer, base: str) -> Value:
         return self.modules.types.model(writer, base)
@@ -60,16 +72,22 @@ class Program:
             if isinstance(op, withloop.GeneratorOp) and len(op.counters) == 1:
                 op.add_flags(*[withloop.SHORT] * (terms.term_of(prog.yielded(op)[1]) in lengths))
 
-    def redefines(self, *names: str) -> bool:
-        return any(
-            name in each.functions for each in self.modules.loaded.values() if not each.is_library for name in names
+    def redefines(self, name: str, base: str | None = None) -> bool:
+        """Whether the program has a function of this name, for this type if one is given."""
+        own = (
+            each
+            for module in self.modules.loaded.values()
+            if not module.is_library
+            for each in module.functions.get(name, ())
         )
+        return any(base in (None, *(kind.base for kind, _ in each.parameters[:1])) for each in own)
 
     def is_library(self, function: nodes.Function) -> bool:
         return self.modules.loaded[function.module].is_library
 
     def call(self, caller: Evaluator, call: nodes.Call, arguments: list[AnyValue]) -> list[AnyValue]:
         """Gives the results, and then the value of each variable that the call may change."""
+        self._evaluated += 1
         home = self.modules.named(call.module, call.at) if call.module else self.modules.loaded[caller.function.module]
         instances = self.modules.instances(call.name, home)
         return _Dispatch(caller, call, arguments, instances).among(sorted(instances, key=signatures.generality))
@@ -92,7 +110,6 @@ class Program:
         arguments[:0] = _as_stated(writer, function, match, given)
         at = writer.at
         if self._is_inlined(function):
-            self._copied += function.size * bool(self._inlined[function]) * (not self.is_library(function))
             self._inlined[function] += 1
             results = self.run(caller, writer, function, arguments)
         else:
@@ -104,12 +121,20 @@ class Program:
         writer.locate(at)
         return results
 
+    def _as_loop(self, function: nodes.Function) -> nodes.Function | None:
+        """Only if its calls of its own name can mean nothing else."""
+        if function not in self._loops:
+            name = function.at.text
+            is_alone = self.modules.instances(name, self.modules.loaded[function.module]) == [function]
+            self._loops[function] = tails.as_loop(function) if is_alone and not primitives.exists(name) else None
+        return self._loops[function]
+
     def _is_inlined(self, function: nodes.Function) -> bool:
         if "noinline" in function.flags or self.is_library(function):
             return "noinline" not in function.flags
         budget = _MOST_INLINED_ON_REQUEST if "inline" in function.flags else _MOST_INLINED
         is_allowed = function.size <= _LARGEST_SHARED or self._calls[function.at.text] <= 1
-        is_allowed &= self._copied <= _MOST_COPIED or not self._inlined[function]
+        is_allowed &= not self.is_thrifty or not self._inlined[function]
         is_allowed &= all(each is not function for each, _ in self.active)
         return is_allowed and self._inlined[function] * function.size <= budget
 
@@ -122,9 +147,17 @@ class Program:
         names = [name for _, name in function.parameters]
         bound |= dict(zip(names, _as_stated(writer, function, match, [bound[name] for name in names]), strict=True))
         match.names |= bound
+        self.reached.add(function)
         self.active.append((function, given))
         try:
             with writer.trusting(self.is_library(function)):
+                if looped := self._as_loop(function):
+                    with suppress(Refusal), writer.attempt() as attempt:
+                        results = type(caller)(self, writer, looped, {}).run_function(
+                            replace(match, names=dict(match.names))
+                        )
+                        attempt.is_kept = True
+                        return results
                 return type(caller)(self, writer, function, {}).run_function(match)
         finally:
             self.active.pop()

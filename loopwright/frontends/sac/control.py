@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -47,7 +47,7 @@ def branch(writer: Writer, condition: Term, then: Callable[[], Scope], otherwise
     if op.then.block.is_empty and op.otherwise.block.is_empty and len(cheap) == len(changed):
         prog.erase(op)
         return merged | _selected(writer, condition, cheap)
-    with _before(writer, op):
+    with writer.before(op):
         met = {name: Meeting(writer, form, _spelling(name)) for name, form in forms.items()}
     for side, region in enumerate((op.then, op.otherwise)):
         with builder.inside(region):
@@ -57,13 +57,6 @@ def branch(writer: Writer, condition: Term, then: Callable[[], Scope], otherwise
 
 def _spelling(name: str) -> str:
     return name if name.isidentifier() else "value"
-
-
-@contextmanager
-def _before(writer: Writer, op: prog.IfOp) -> Iterator[None]:
-    outer, writer.builder.next_op = writer.builder.next_op, op
-    yield
-    writer.builder.next_op = outer
 
 
 def _cheap_pair(one: AnyValue, other: AnyValue) -> tuple[Value, Value] | None:
@@ -113,8 +106,8 @@ def carry(
     forms = {name: Form.of(value) for name, value in start.items()}
     lost: Scope = {}
     while True:
-        assumed, effects = _keys(forms), writer.effects
-        with writer.builder.scope() as attempt:
+        assumed = _keys(forms)
+        with writer.attempt() as attempt:
             met = {name: Meeting(writer, form, _spelling(name)) for name, form in forms.items()}
             joins.meet(writer, [(each, start[name]) for name, each in met.items()])
 
@@ -131,10 +124,9 @@ def carry(
 
             carried = lost | {name: each.value for name, each in met.items()}
             repeat(dict(carried), hand_round)
-        writer.keep_if(attempt, _keys(forms) == assumed)
-        if _keys(forms) == assumed:
+            attempt.is_kept = _keys(forms) == assumed
+        if attempt.is_kept:
             return carried
-        writer.effects = effects
 
 
 def _keys(forms: dict[str, Form]) -> dict[str, object]:
@@ -199,7 +191,8 @@ def _only_measured(limit: nodes.Expression, body: list[nodes.Node]) -> set[str]:
         each.name for each in parts if isinstance(each, nodes.Name) and each not in measured
     }
     for each in nodes.walk(body):
-        if isinstance(each, nodes.Assignment) and not _is_call_on_name(each.value, "modarray", each.names):
+        is_update = isinstance(each, nodes.Assignment) and _is_call_on_name(each.value, "modarray", each.names)
+        if isinstance(each, nodes.Assignment | nodes.Reentry) and not is_update:
             names.difference_update(each.names)
     return names.difference(nodes.changed_in(body))
 
@@ -213,15 +206,14 @@ def _is_call_on_name(node: nodes.Node, function: str, names: list[str] | None = 
 
 def _run_counted(evaluator: Evaluator, loop: nodes.Loop) -> bool:
     writer, builder = evaluator.writer, evaluator.writer.builder
-    counting = _counting(loop, knows_shapes=not evaluator.program.redefines("shape", "modarray"))
+    counting = _counting(loop, knows_shapes=not any(map(evaluator.program.redefines, ("shape", "modarray"))))
     if counting is None or not isinstance(start := evaluator.scope.get(counting[0]), Value):
         return False
     (name, step, limit), effects = counting, writer.effects
-    with builder.scope() as attempt:
+    with writer.attempt() as attempt:
         end = writer.bound(evaluator.value(limit), "limit")
-    is_counted = str(start) == str(end) == "int" and effects == writer.effects
-    writer.keep_if(attempt, is_counted)
-    if not is_counted or not isinstance(end, Value):
+        attempt.is_kept = str(start) == str(end) == "int" and effects == writer.effects
+    if not attempt.is_kept or not isinstance(end, Value):
         return False
     first, body = start.term, loop.body[:-1]
     last = end.term if loop.condition.at.text.endswith("=") else terms.plus(end.term, -1 if step > 0 else 1)

@@ -11,6 +11,7 @@ from loopwright.frontends.sac.evaluator import Evaluator
 from loopwright.frontends.sac.exports import define_entry
 from loopwright.frontends.sac.modules import Modules
 from loopwright.frontends.sac.signatures import Match
+from loopwright.frontends.sac.unreached import mistakes_in
 from loopwright.frontends.sac.values import Value
 from loopwright.frontends.sac.writer import Writer
 from loopwright.support.diagnostics import Refusal
@@ -23,9 +24,13 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
     modules, module = Modules(file, reading), ModuleOp([])
     builder = prog.Builder(module.body.block, prog.location(file.path, 1, 1))
     sources = [builder.add(prog.SourceOp("sac", each)) for each in dict.fromkeys(modules.files)]
-    program = Program(modules, module)
+    program = Program(modules, module, settings)
     if reading.entry is None:
         _define_main(program, file)
+        for function, mistake in mistakes_in(program, settings):
+            at = mistake.position
+            builder.location = prog.location(at.path, at.line, at.column) if at else builder.location
+            builder.add(prog.RemarkOp("warning", f"{mistake.text}; '{function.at.text}' is never called"))
     else:
         define_entry(program, reading.entry)
     program.finish()
@@ -42,6 +47,7 @@ def _define_main(program: Program, file: SourceFile) -> None:
         raise Refusal("no-main", file.position(0), "there is no function 'int main()'", help=help)
     builder = prog.Builder(program.module.body.block, prog.location_at(main.at.file, main.at.offset))
     program.active.append((main, []))
+    program.reached.add(main)
     writer = Writer(builder.add(prog.ProcedureOp("sac_main", flags=["program"])), main.at)
     with writer.builder.statement():
         writer.builder.add(withloop.StartOp())

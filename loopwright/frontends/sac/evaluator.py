@@ -92,6 +92,8 @@ class Evaluator:
             match statement:
                 case nodes.Assignment():
                     self._assignment(statement)
+                case nodes.Reentry():
+                    self._reenter(statement)
                 case nodes.Declaration():
                     self.declared |= dict.fromkeys(statement.names, statement.type)
                 case nodes.If():
@@ -99,6 +101,22 @@ class Evaluator:
                 case nodes.Loop():
                     control.run_loop(self, statement)
         return self.scope
+
+    def _reenter(self, statement: nodes.Reentry) -> None:
+        """Refuses arguments that a loop would know less of than a procedure: those of another rank or index length."""
+        given = [self.writer.bound(value) for each in statement.arguments for value in self.values(each)]
+        self.writer.locate(statement.at)
+        match, old = (
+            signatures.matched(self.function, given),
+            [self.scope[name] for _, name in self.function.parameters],
+        )
+        if match is None or match.deferred or not all(map(_is_like, old, given)):
+            raise self.writer.refusal("unsupported", "this call cannot be a turn of a loop")
+        fits = terms.all_of(match.conditions + match.constraints)
+        self.writer.require(fits, f"the shapes of the arguments do not fit '{self.function.at.text}'")
+        for name in statement.names:
+            new = match.names[name]
+            self.scope[name] = self.scope[name] if new == self.scope[name] else new
 
     def _branch(self, statement: nodes.If) -> None:
         self.scope |= control.branch(
@@ -271,3 +289,9 @@ class Evaluator:
             return found.items
         self.program.index_lengths.add(found.shape[0])
         return None
+
+
+def _is_like(old: AnyValue | str, new: AnyValue) -> bool:
+    if not isinstance(old, Value) or not isinstance(new, Value) or (old.base, old.rank) != (new.base, new.rank):
+        return False
+    return old.base != "int" or old.place is not None or old.shape == new.shape

@@ -4,26 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopwright.dialects import withloop
 from loopwright.dialects.withloop.terms import Term
 from loopwright.frontends.sac import arrays, control, unranked
-from loopwright.frontends.sac.generators import (
-    Part,
-    Target,
-    unrolled,
-)
-from loopwright.frontends.sac.values import (
-    AnyValue,
-    Shape,
-    Value,
-    elements_of,
-)
+from loopwright.frontends.sac.generators import Part, Target, in_copies, unrolled
+from loopwright.frontends.sac.values import AnyValue, Shape, Value, elements_of
 
 if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
+
+_LONGEST_RUN = 9
 
 
 class Counted(NamedTuple):
@@ -62,6 +56,15 @@ def total_in(carried: control.Scope, name: str, target: Target) -> AnyValue:
     return total
 
 
+def _run_length(evaluator: Evaluator, target: Target, count: int) -> int:
+    """A long sum of reals is added up in several runs, so that its additions need not wait for each other."""
+    combiner, program = target.operation.combiner, evaluator.program
+    is_sum = target.kind == "fold" and combiner is not None and combiner.name == "+"
+    is_real = target.arguments[0].base in ("float", "double")
+    may_reorder = program.may_reorder and not program.redefines("+", target.arguments[0].base)
+    return ceil(count / ceil(count / _LONGEST_RUN)) if count and is_sum and is_real and may_reorder else count
+
+
 def fold(evaluator: Evaluator, target: Target, parts: Sequence[tuple[Part, Counted | None]]) -> AnyValue:
     writer, neutral = evaluator.writer, target.arguments[0]
 
@@ -72,12 +75,21 @@ def fold(evaluator: Evaluator, target: Target, parts: Sequence[tuple[Part, Count
         cell = partial(counting.cells, at)
         return control.choose(writer, holds, lambda: [accumulated(evaluator, target, total, cell)], lambda: [total])[0]
 
-    if (points := unrolled(writer, [part for part, _ in parts])) is not None:
-        with writer.copies(len(points)):
-            for part, counting in parts:
-                for index in part.points() or ():
-                    neutral = step(neutral, part, counting, index)
-        return neutral
+    if unrolled(writer, [part for part, _ in parts]) is not None:
+        points = [(*each, index) for each in parts for index in each[0].points() or ()]
+        run = _run_length(evaluator, target, len(points)) if all(each is None for _, each in parts) else len(points)
+        totals = [neutral]
+
+        def add(position: int) -> AnyValue:
+            part, _, index = points[position]
+            if position and position % run == 0:
+                totals.append(part.cells(index))
+            else:
+                totals[-1] = step(totals[-1], *points[position])
+            return totals[-1]
+
+        if in_copies(writer, [partial(add, position) for position in range(len(points))]) is not None:
+            return reduce(lambda total, other: accumulated(evaluator, target, total, lambda: other), totals)
 
     def repeat(carried: control.Scope, hand_round: Callable[[control.Scope], None]) -> None:
         total = total_in(carried, "total", target)

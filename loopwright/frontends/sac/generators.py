@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
+from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import ONE, ZERO, Range, apply
+from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
 from loopwright.frontends.sac import arrays, control, nodes, unranked
 from loopwright.frontends.sac.arrays import Cells
 from loopwright.frontends.sac.values import (
@@ -20,6 +20,7 @@ from loopwright.frontends.sac.values import (
     elements_of,
     extents_of,
     fixed,
+    is_small,
     known,
     scalar,
     vector,
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
     from loopwright.frontends.sac.evaluator import Evaluator
 
 _MOST_COPIES = 128
-_LARGEST_STENCIL, _WIDEST_STENCIL = 27, 5
-"""A box of so many indices, and so many along one axis, is unrolled although no small array is that large."""
+_LONGEST_COPIES, _LONGEST_ARRAY_COPIES = 1200, 10_000
+"""In ops."""
 
 
 class Part(NamedTuple):
@@ -46,8 +47,8 @@ class Part(NamedTuple):
                 return None
             first, limit, step, width = bounds
             axes.append([at for at in range(first, limit) if (at - first) % step < width])
-        most = _LARGEST_STENCIL if len(axes) > 1 and max(map(len, axes)) <= _WIDEST_STENCIL else SMALL
-        return [fixed(index) for index in product(*axes)] if prod(map(len, axes)) <= most else None
+        is_few = not all(axes) or is_small([len(each) for each in axes])
+        return [fixed(index) for index in product(*axes)] if is_few else None
 
     def covers(self, frame: Shape) -> bool:
         return all(
@@ -182,18 +183,43 @@ def unrolled(writer: Writer, parts: Sequence[Part]) -> list[tuple[Shape, Cells]]
     return found if is_few else None
 
 
+def in_copies(writer: Writer, steps: Sequence[Callable[[], AnyValue]]) -> list[AnyValue] | None:
+    """Writes each step of an unrolled WITH-loop; or none, if they turn out to be long and to have loops.
+
+    Copies that give arrays may be longer, since folding can join them into one stencil.
+    """
+    results, size = list[AnyValue](), 0
+    with writer.attempt() as attempt, writer.copies(len(steps)):
+        for step in steps:
+            with writer.builder.scope() as copy:
+                results.append(result := step())
+            if len(steps) > 1 and not writer.is_trusted and any(map(withloop.is_loop, prog.statements_in(copy))):
+                size = max(size, sum(1 for _ in prog.walk(copy)))
+            writer.dissolve(copy)
+            is_array = not isinstance(result, Value) or result.place is not None
+            if size * (len(steps) - len(results)) > (_LONGEST_ARRAY_COPIES if is_array else _LONGEST_COPIES):
+                break
+        else:
+            attempt.is_kept = True
+    return results if attempt.is_kept else None
+
+
+def is_made_in(scope: prog.BlockOp, term: Term) -> bool:
+    return any(scope.is_ancestor(each.owner) for each in terms.variables_of(term))
+
+
 def zero_cell(writer: Writer, parts: Sequence[Part]) -> Value | None:
     """The default where none is given. None if the cells have no known rank."""
     if not parts:
         raise writer.refusal("type", "a genarray without generators needs a default")
     ranges, cells = parts[0]
-    with writer.trial() as trial:
+    with writer.attempt() as trial:
         effects = writer.effects
         with arrays.generator(writer, ranges) as index:
             cell = cells(index)
         if not isinstance(cell, Value):
             return None
-        is_local = [any(trial.is_ancestor(each.owner) for each in terms.variables_of(extent)) for extent in cell.shape]
+        is_local = [is_made_in(trial.scope, extent) for extent in cell.shape]
         if any(is_local) and effects != writer.effects:
             raise writer.refusal("unsupported", "cannot tell the shape of the cells; use genarray with a default")
     shape = cell.shape

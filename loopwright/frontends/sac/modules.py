@@ -94,11 +94,9 @@ def _check_names(function: nodes.Function, known: set[str]) -> None:
     """Finds a misspelt variable even where no call leads. Types and shapes are checked only where they are known."""
     everything = list(nodes.walk(function))
     known |= {name for each in everything if isinstance(each, nodes.Assignment) for name in each.names}
-    known |= {name for _, name in function.parameters}
+    known |= {*function.bound_names, *(name for kind in function.results for name in kind.names)}
     for each in everything:
         known |= {each.vector or "", *(each.components or ())} if isinstance(each, nodes.Generator) else set()
-    for kind in (*function.results, *(kind for kind, _ in function.parameters)):
-        known |= {name for axes in kind.axes for name in axes[:2] if isinstance(name, str)}
     for each in everything:
         if isinstance(each, nodes.Name) and each.name not in known:
             raise each.at.refusal("undefined", f"'{each.name}' is not defined")

@@ -40,6 +40,13 @@ class Type(NamedTuple):
     axes: tuple[Axes, ...] = ()
 
     @property
+    def names(self) -> list[str]:
+        """That its patterns bind."""
+        return [
+            name for each in self.axes for name in each[:2] if isinstance(name, str) and name not in ("*", "+", "_")
+        ]
+
+    @property
     def rank(self) -> int | None:
         counts = [each.length for each in self.axes]
         return None if None in counts else sum(each or 0 for each in counts)
@@ -176,6 +183,14 @@ class Assignment(Node):
 
 
 @dataclass(eq=False)
+class Reentry(Node):
+    """Binds the function's parameters and the names in their patterns anew, as a call of it would."""
+
+    names: list[str]
+    arguments: list[Expression]
+
+
+@dataclass(eq=False)
 class Declaration(Node):
     type: Type
     names: list[str]
@@ -213,6 +228,11 @@ class Function(Node):
     returned: Several | None = None
     size: int = 0
     """In tokens."""
+
+    @property
+    def bound_names(self) -> list[str]:
+        patterns = [name for kind, _ in self.parameters for name in kind.names]
+        return list(dict.fromkeys([*(name for _, name in self.parameters), *patterns]))
 
     @property
     def handed_back(self) -> list[tuple[Type, str]]:
@@ -261,7 +281,7 @@ def changed_in(root: object) -> dict[str, None]:
 def assigned_in(statements: list[Node]) -> dict[str, None]:
     names = changed_in(statements)
     for each in statements:
-        if isinstance(each, Assignment):
+        if isinstance(each, Assignment | Reentry):
             names |= dict.fromkeys(each.names)
         elif isinstance(each, If | Loop):
             names |= assigned_in(each.body if isinstance(each, Loop) else each.then + each.otherwise)

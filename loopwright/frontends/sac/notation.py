@@ -120,7 +120,7 @@ def _count_of_results(evaluator: Evaluator, head: Head, frame: Value) -> int:
         return 1
     if isinstance(value, nodes.With):
         return len(value.operations)
-    with evaluator.writer.trial():
+    with evaluator.writer.attempt():
         index = arrays.tabulate(
             evaluator.writer, frame, frame.shape, lambda _: load(evaluator.writer.variable("i", "int"))
         )

@@ -121,7 +121,8 @@ def _structural(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> A
         case "sel", [at, array]:
             if isinstance(array, Value) and (index := evaluator.index(at)) is not None:
                 return arrays.select(writer, array, index)
-            return evaluator.library("_selected", evaluator.vector(at), array)
+            found = unranked.element_at_hand(evaluator, at, array)
+            return found or evaluator.library("_selected", evaluator.vector(at), array)
         case "reshape", [shape, array]:
             if (frame := evaluator.index(shape)) is None:
                 return evaluator.library("_reshaped", evaluator.vector(shape), array)

@@ -91,6 +91,7 @@ class Procedures:
         # A recursion that changes its shapes would need a procedure for each level.
         outer = [_key(list(map(_constant_form, given))) for owner, given in self._program.active if owner is function]
         is_shared = (bool(outer) and _key(forms) not in outer) or self._program.is_library(function)
+        is_shared |= self._program.is_thrifty and bool(others)
         if (function, _key(forms)) in self._instances or not (is_shared or len(others) >= _MOST_SHAPES):
             return forms, False
         kinds = [kind for kind, _ in function.parameters + function.objects]
@@ -108,17 +109,12 @@ class Procedures:
         model = self._program.model(writer, kind.base)
         if model.base == "string":
             return Form(strings.of_characters(Value("char", "char", (terms.ZERO,))), (None,))
-        outline = [
-            terms.constant(each.extent) if isinstance(each.extent, int) else None
-            for each in kind.axes
-            for _ in range(each.length or 0)
-        ]
-        if kind.rank is None:
-            first = next((each for each in arguments if not isinstance(each, Value) or each.rank), None)
-            if not isinstance(first, Value):
-                return Form.of_any_rank(model)
-            outline = [None] * first.rank
-        return Form(replace(model, shape=(terms.ZERO,) * len(outline) + model.shape), (*outline, *model.shape))
+        if kind.rank is not None:
+            return declared_form(model, kind)
+        first = next((each for each in arguments if not isinstance(each, Value) or each.rank), None)
+        if not isinstance(first, Value):
+            return Form.of_any_rank(model)
+        return declared_form(model, kind._replace(axes=(nodes.Axes(None),) * first.rank))
 
     def _define(
         self, caller: Evaluator, key: tuple[nodes.Function, Hashable], instance: _Instance, forms: list[Form]
@@ -170,10 +166,11 @@ class Procedures:
         outputs = [Meeting(writer, form, "result") for form in instance.results]
         joins.meet(writer, zip(outputs, results, strict=True))
         given = [place for each in inputs for place in each.variables]
-        declare_arguments(procedure, given, [place for each in outputs for place in each.variables])
+        _declare_arguments(procedure, given, [place for each in outputs for place in each.variables])
         procedure.add_flags(*["recursive"] * instance.is_recursive)
-        for op in prog.statements_in(procedure) if self._program.is_library(function) else ():
-            # What the library does not inline is bookkeeping or output, where only the time to compile counts.
+        is_bookkeeping = self._program.is_library(function) and not function.at.text.endswith("_ravel")
+        for op in prog.statements_in(procedure) if is_bookkeeping else ():
+            # Unless it moves a whole ravel, only the time to compile counts for what the library does not inline.
             if isinstance(op, withloop.GeneratorOp):
                 op.add_flags(withloop.SHORT)
             elif isinstance(op, prog.LoopOp):
@@ -183,7 +180,17 @@ class Procedures:
         return True
 
 
-def declare_arguments(procedure: prog.ProcedureOp, inputs: list[SSAValue], outputs: list[SSAValue]) -> None:
+def declared_form(model: Value, kind: nodes.Type) -> Form:
+    """Of a type that has a rank."""
+    outline = [
+        terms.constant(each.extent) if isinstance(each.extent, int) else None
+        for each in kind.axes
+        for _ in range(each.length or 0)
+    ]
+    return Form(replace(model, shape=(terms.ZERO,) * len(outline) + model.shape), (*outline, *model.shape))
+
+
+def _declare_arguments(procedure: prog.ProcedureOp, inputs: list[SSAValue], outputs: list[SSAValue]) -> None:
     top = prog.Builder.at_start(procedure.body)
     for position, place in enumerate([*inputs, *outputs]):
         assert isinstance(place.owner, prog.VariableOp)

@@ -55,10 +55,8 @@ class Match:
 
     def _is_late(self, axes: nodes.Axes) -> bool:
         """Whether it mentions a name that a deferred pattern binds, or a number of axes that is not known."""
-        late = {name for kind, _ in self.deferred for each in kind.axes for name in each[:2] if isinstance(name, str)}
-        return not (late - {"*", "+", "_"}).isdisjoint(axes[:2]) or (
-            axes.run in self.names and self._count(axes) is None
-        )
+        late = {name for kind, _ in self.deferred for name in kind.names}
+        return not late.isdisjoint(axes[:2]) or (axes.run in self.names and self._count(axes) is None)
 
     def _add_axes(self, axes: nodes.Axes, extents: Shape) -> bool:
         if isinstance(axes.run, str) and axes.run not in "*+_":
@@ -135,7 +133,7 @@ def matched(function: nodes.Function, arguments: Sequence[AnyValue]) -> Match | 
     if len(arguments) != count and not ("variadic" in function.flags and len(arguments) > count):
         return None
     pairs = list(zip(function.parameters, arguments, strict=False))
-    mentioned = {name for kind, _ in function.parameters for axes in kind.axes for name in axes[:2]}
+    mentioned = {name for kind, _ in function.parameters for name in kind.names}
     # A parameter may be what a pattern names, as in `f(int r, int[r:outer,d:inner] a)`.
     match.names = {name: value for (_, name), value in pairs if name in mentioned and value.base == "int"}
     if not all(match.add(kind, value) for (kind, _), value in pairs):

@@ -28,12 +28,31 @@ class Bounds(NamedTuple):
     limit: Value
     step: Value
     width: Value
+    covered: Value | None = None
+    """A frame of which it certainly has every index."""
+
+    @property
+    def vectors(self) -> tuple[Value, Value, Value, Value]:
+        return self.first, self.limit, self.step, self.width
 
 
 def _ranked(evaluator: Evaluator, name: str, *arguments: AnyValue) -> Value:
     result = evaluator.library(name, *arguments)
     assert isinstance(result, Value)
     return result
+
+
+def is_same(one: Value, other: Value | None) -> bool:
+    return other is not None and one.place is not None and one.place is other.place
+
+
+def element_at_hand(evaluator: Evaluator, at: AnyValue, array: AnyValue) -> Value | None:
+    """A selection that needs no vector, since its index is that of a generator over this array's own shape."""
+    frame, offset = evaluator.program.offsets.get(elements_of(at).place, (None, ZERO))
+    if isinstance(array, Value) or not isinstance(at, Value) or not is_same(array.extents, frame):
+        return None
+    with evaluator.writer.trusting():
+        return arrays.select(evaluator.writer, array.ravel, (offset,))
 
 
 def shaped(evaluator: Evaluator, extents: Value, ravel: Value) -> AnyValue:
@@ -86,7 +105,15 @@ def bounds_of(
     else:
         limit = moved(upper or model, generator.includes_upper)
     first = moved(lower, generator.excludes_lower) if lower else each(generator.excludes_lower)
-    bounds = Bounds(first, limit, moved(step, 0) if step else each(1), moved(width, 0) if width else each(1))
+    reaches_end = generator.includes_upper if upper is None else not generator.includes_upper and is_same(upper, frame)
+    is_whole = reaches_end and not (lower or step or width or named or generator.excludes_lower)
+    bounds = Bounds(
+        first,
+        limit,
+        moved(step, 0) if step else each(1),
+        moved(width, 0) if width else each(1),
+        frame if is_whole else None,
+    )
     evaluator.call_library("_require_steps", bounds.step)
     return bounds
 
@@ -101,7 +128,7 @@ def generated(
     """The array of cells like `model`: from the first part that has the index, or else from `others`."""
     writer, count = evaluator.writer, _ranked(evaluator, "_count", frame)
     for bounds, _ in parts:
-        evaluator.call_library("_require_within", *bounds, frame)
+        evaluator.call_library("_require_within", *bounds.vectors, frame)
     like = model if isinstance(model, Value) else model.ravel
 
     def cell(index: Value, rest: Sequence[tuple[Bounds, VectorCells]]) -> AnyValue:
@@ -111,12 +138,18 @@ def generated(
 
         if not rest:
             return fitted(others)[0]
-        holds = _ranked(evaluator, "_holds", index, *rest[0][0]).term
+        holds = (
+            terms.TRUE
+            if is_same(frame, rest[0][0].covered)
+            else _ranked(evaluator, "_holds", index, *rest[0][0].vectors).term
+        )
         return control.choose(writer, holds, lambda: fitted(rest[0][1]), lambda: [cell(index, rest[1:])])[0]
 
     rows = writer.array(like, (writer.named(count.term), *like.shape))
     with arrays.defining(writer, rows), arrays.generator(writer, [Range(ZERO, rows.shape[0])]) as offset:
-        found = cell(_ranked(evaluator, "_index", scalar(offset[0]), frame), parts)
+        index = _ranked(evaluator, "_index", scalar(offset[0]), frame)
+        evaluator.program.offsets |= {index.place: (frame, offset[0])} if index.place else {}
+        found = cell(index, parts)
         arrays.put_cell(writer, arrays.conforming(writer, found, like, like.shape, "the cell"), rows, offset)
     extents = _ranked(evaluator, "++", frame, extents_of(model))
     return shaped(evaluator, extents, arrays.ravel_of(writer, arrays.with_shape(writer, rows, rows.shape)))
@@ -125,34 +158,38 @@ def generated(
 def genarray(
     evaluator: Evaluator, frame: Value, parts: Sequence[tuple[Bounds, VectorCells]], default: AnyValue | None
 ) -> AnyValue:
-    filler = default or _zero_cell(evaluator, parts)
+    filler = default or _zero_cell(evaluator, frame, parts)
     return generated(evaluator, frame, parts, lambda _: filler, filler)
 
 
-def _zero_cell(evaluator: Evaluator, parts: Sequence[tuple[Bounds, VectorCells]]) -> AnyValue:
+def _zero_cell(evaluator: Evaluator, frame: Value, parts: Sequence[tuple[Bounds, VectorCells]]) -> AnyValue:
     writer = evaluator.writer
     if not parts:
         raise writer.refusal("type", "a genarray without generators needs a default")
     bounds, cells = parts[0]
-    with writer.trial():
+    with writer.attempt():
+        evaluator.program.offsets |= (
+            {bounds.first.place: (frame, ZERO)} if is_same(frame, bounds.covered) and bounds.first.place else {}
+        )
         model = cells(bounds.first)
+        evaluator.program.offsets.pop(bounds.first.place, None)
     if isinstance(model, Value) and all(each.known is not None for each in model.shape):
         return arrays.zeros(writer, model, model.shape)
     elements = elements_of(model)
 
     def no_cell() -> list[AnyValue]:
-        frame = (ZERO,) * (model.rank if isinstance(model, Value) else 0)
-        return [arrays.zeros(writer, elements, frame + elements.shape[elements.rank :])]
+        empty = (ZERO,) * (model.rank if isinstance(model, Value) else 0)
+        return [arrays.zeros(writer, elements, empty + elements.shape[elements.rank :])]
 
-    runs = _ranked(evaluator, "_holds", bounds.first, *bounds).term
+    runs = _ranked(evaluator, "_holds", bounds.first, *bounds.vectors).term
     return control.choose(writer, runs, lambda: [evaluator.library("_zeros", cells(bounds.first))], no_cell)[0]
 
 
 def modarray(evaluator: Evaluator, source: AnyValue, parts: Sequence[tuple[Bounds, VectorCells]]) -> AnyValue:
     if not parts:
         return source
-    length = scalar(parts[0][0].first.shape[0])
-    frame = _ranked(evaluator, "_first", length, extents_of(source))
+    length, frame = scalar(parts[0][0].first.shape[0]), extents_of(source)
+    frame = frame if terms.same(length.term, frame.shape[0]) else _ranked(evaluator, "_first", length, frame)
     model = evaluator.library("_cell_like", length, source)
     result = generated(evaluator, frame, parts, lambda index: evaluator.library("_selected", index, source), model)
     if isinstance(source, Unranked):
@@ -166,6 +203,6 @@ def offsets_of(evaluator: Evaluator, bounds: Bounds) -> tuple[Range, Callable[[S
 
     def index_at(offset: Shape) -> tuple[Value, Term]:
         index = _ranked(evaluator, "+", bounds.first, _ranked(evaluator, "_index", scalar(offset[0]), box))
-        return index, _ranked(evaluator, "_holds", index, *bounds).term
+        return index, _ranked(evaluator, "_holds", index, *bounds.vectors).term
 
     return Range(ZERO, evaluator.writer.named(_ranked(evaluator, "_count", box).term)), index_at

@@ -13,6 +13,8 @@ from loopwright.dialects.withloop.terms import Term
 
 SMALL = 16
 """An array of a fixed shape and at most so many elements is held as scalars."""
+_LARGEST_STENCIL, _WIDEST_STENCIL = 27, 5
+"""So is a box of so many elements, and so many along one axis."""
 HIGHEST_RANK = 12
 """Of the arrays that get a loop for each axis."""
 INTEGERS = {
@@ -123,7 +125,12 @@ def known(shape: Iterable[Term]) -> tuple[int, ...] | None:
 
 def small_extents(shape: Shape) -> tuple[int, ...] | None:
     extents = known(shape)
-    return extents if extents is not None and prod(max(each, 1) for each in extents) <= SMALL else None
+    return extents if extents is not None and is_small(extents) else None
+
+
+def is_small(extents: Sequence[int]) -> bool:
+    most = _LARGEST_STENCIL if max(extents, default=0) <= _WIDEST_STENCIL else SMALL
+    return prod(max(each, 1) for each in extents) <= most
 
 
 def differ(left: Shape, right: Shape) -> bool:

@@ -17,6 +17,8 @@ from loopwright.frontends.sac.generators import (
     by_components,
     cells_of,
     frame_for,
+    in_copies,
+    is_made_in,
     unrolled,
     with_length,
     write_parts,
@@ -78,12 +80,33 @@ def _result(evaluator: Evaluator, target: Target, parts: list[Part]) -> AnyValue
     if target.kind == "modarray":
         assert isinstance(start, Value)
         return _modarray(writer, start, len(frame), parts)
+    is_one_piece = start is None and len(parts) == 1 and parts[0].covers(frame) and small_extents(frame) is None
+    if is_one_piece and (made := _of_its_cells(writer, frame, parts[0])):
+        return made
     default = start if isinstance(start, Value) else zero_cell(writer, parts)
     if default is not None:
         return genarray(writer, frame, parts, default)
     bounds = [unranked.Bounds(*(vector([axis[k] for axis in each.ranges]) for k in range(4))) for each in parts]
     cells = [partial(_at_vector, each.cells, writer, len(frame)) for each in parts]
     return unranked.genarray(evaluator, vector(frame), list(zip(bounds, cells, strict=True)), None)
+
+
+def _of_its_cells(writer: Writer, frame: Shape, part: Part) -> Value | None:
+    """An array that needs no default, so that its cell is evaluated only once. None if the cells' shapes may differ."""
+    builder, array = writer.builder, None
+    with writer.attempt() as attempt:
+        with builder.scope() as body, arrays.generator(writer, part.ranges) as index:
+            cell = part.cells(index)
+            if isinstance(cell, Value) and not any(is_made_in(body, each) for each in cell.shape):
+                cell = arrays.conforming(writer, cell, cell, cell.shape, "the cell")
+                with writer.before(body):
+                    array = writer.array(cell, frame + cell.shape)
+                arrays.put_cell(writer, cell, array, index)
+        if array is not None:
+            with arrays.defining(writer, array):
+                writer.dissolve(body)
+            attempt.is_kept = True
+    return array
 
 
 def _at_vector(cells: Cells, writer: Writer, length: int, index: Value) -> AnyValue:
@@ -107,7 +130,8 @@ def _unranked_result(
 def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], filler: Value) -> Value:
     shape = frame + filler.shape
     if small_extents(shape) is not None and (points := unrolled(writer, parts)) is not None:
-        return _small(writer, frame, points, lambda _: filler, filler)
+        if small := _small(writer, frame, points, lambda _: filler, filler):
+            return small
     covering = next((count for count, part in enumerate(parts, 1) if part.covers(frame)), None)
     parts = parts[:covering] if covering else [*parts, Part(arrays.whole(frame), lambda _: filler)]
     for part in parts:
@@ -121,7 +145,8 @@ def genarray(writer: Writer, frame: Shape, parts: Sequence[Part], filler: Value)
 def _modarray(writer: Writer, source: Value, length: int, parts: Sequence[Part]) -> Value:
     frame, model = source.shape[:length], replace(source, shape=source.shape[length:])
     if source.place is None and (points := unrolled(writer, parts)) is not None:
-        return _small(writer, frame, points, lambda index: arrays.select(writer, source, index), model)
+        if small := _small(writer, frame, points, lambda index: arrays.select(writer, source, index), model):
+            return small
     if any(part.covers(frame) for part in parts):
         return genarray(writer, frame, parts, model)
     for part in parts:
@@ -133,10 +158,12 @@ def _modarray(writer: Writer, source: Value, length: int, parts: Sequence[Part])
     return arrays.with_shape(writer, array, source.shape)
 
 
-def _small(writer: Writer, frame: Shape, points: list[tuple[Shape, Cells]], others: Cells, model: Value) -> Value:
+def _small(
+    writer: Writer, frame: Shape, points: list[tuple[Shape, Cells]], others: Cells, model: Value
+) -> Value | None:
     makers = dict(reversed(points))
     for point in makers:
         writer.check(point, frame)
-    with writer.copies(len(points)):
-        cells = [makers.get(index, others)(index) for index in arrays.indices_of(known(frame) or ())]
-    return arrays.stacked(writer, frame, cells, model)
+    steps = [partial(makers.get(index, others), index) for index in arrays.indices_of(known(frame) or ())]
+    cells = in_copies(writer, steps)
+    return None if cells is None else arrays.stacked(writer, frame, cells, model)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
@@ -21,6 +21,12 @@ _UNNAMED = ("array", "result")
 """Such an array takes the first name that the program gives it, for the sake of C and of reports."""
 _LONGEST_INDEX = 16
 """Integer expressions up to this size are repeated rather than named, so that subscripts stay affine."""
+
+
+@dataclass
+class Attempt:
+    scope: prog.BlockOp
+    is_kept: bool = False
 
 
 class Writer:
@@ -60,19 +66,36 @@ class Writer:
             self.unrolled = outer
 
     @contextmanager
-    def trial(self) -> Iterator[prog.BlockOp]:
-        """What is written here is thrown away."""
+    def attempt(self) -> Iterator[Attempt]:
+        """What is written here is thrown away, unless it is kept by the end."""
         effects = self.effects
         with self.builder.scope() as scope:
-            yield scope
-        prog.erase(scope)
-        self.effects = effects
+            attempt = Attempt(scope)
+        try:
+            with self.builder.inside(scope.body):
+                yield attempt
+        finally:
+            if attempt.is_kept:
+                self.dissolve(scope)
+            else:
+                prog.erase(scope)
+                self.effects = effects
 
-    def keep_if(self, scope: prog.BlockOp, is_kept: bool) -> None:
-        """Takes the statements out of a scope, or drops them."""
-        for op in list(scope.body.block.ops) if is_kept else ():
+    def dissolve(self, scope: prog.BlockOp) -> None:
+        """Moves a scope's statements here."""
+        for op in list(scope.body.block.ops):
             self.builder.move(op)
         prog.erase(scope)
+
+    @contextmanager
+    def before(self, op: Operation) -> Iterator[None]:
+        builder = self.builder
+        assert op.parent is not None
+        outer, (builder.block, builder.next_op) = (builder.block, builder.next_op), (op.parent, op)
+        try:
+            yield
+        finally:
+            builder.block, builder.next_op = outer
 
     def variable(self, spelling: str, kind: str) -> SSAValue:
         return self.builder.variable(spelling, terms.TYPES[kind])

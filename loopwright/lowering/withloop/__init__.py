@@ -5,6 +5,7 @@ PASSES = {
     "withloop-inline": "inlining:InlinePass",
     "withloop-remove-dead": "dead:RemoveDeadPass",
     "withloop-simplify": "simplification:SimplifyPass",
+    "withloop-sink-cells": "branches:SinkCellsPass",
     "withloop-fold": "folding:FoldPass",
     "withloop-drop-overwritten": "overwritten:DropOverwrittenPass",
     "withloop-partition": "partitions:PartitionPass",

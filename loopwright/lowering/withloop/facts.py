@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from math import prod
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -10,8 +12,16 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ZERO, Range, Term, apply
 
-SHORT_AXIS = 8
+SHORT_AXIS = 9
 """An axis of a constant extent up to this holds the components of a cell, rather than more cells."""
+LARGEST_CELL = 32
+"""Short axes that together have more elements are a small grid."""
+
+
+def ends_in_cells(extents: Iterable[int | None]) -> bool:
+    """The extents are given from the last axis on."""
+    short = list(takewhile(lambda each: each is not None and each <= SHORT_AXIS, extents))
+    return bool(short) and prod(each or 0 for each in short) <= LARGEST_CELL
 
 
 def ancestors(op: Operation) -> Iterator[Operation]:
@@ -93,10 +103,6 @@ def is_steady(variable: SSAValue) -> bool:
 
 def index_of(access: withloop.SelectOp | withloop.PutOp) -> tuple[Term, ...]:
     return tuple(map(terms.term_of, access.indices))
-
-
-def is_loop(op: Operation) -> bool:
-    return isinstance(op, prog.LoopOp | prog.WhileOp) or (isinstance(op, withloop.GeneratorOp) and bool(op.counters))
 
 
 def runs_at_all(loop: prog.LoopOp) -> Term:

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from loopwright.dialects import prog, withloop
-from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop import is_loop, terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
 from loopwright.lowering.withloop.edits import erase_unused, set_access, set_ranges, set_terms
 from loopwright.lowering.withloop.facts import (
@@ -21,7 +21,6 @@ from loopwright.lowering.withloop.facts import (
     counters_of,
     index_of,
     is_local,
-    is_loop,
     ranges_of,
     shape_of,
     users_of,

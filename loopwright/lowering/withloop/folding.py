@@ -15,8 +15,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
-from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop import is_loop, terms
 from loopwright.dialects.withloop.terms import Term
+from loopwright.lowering.withloop.cutting import can_cut, cut
 from loopwright.lowering.withloop.edits import copy_statements, erase_unused, substitute
 from loopwright.lowering.withloop.facts import (
     ancestors,
@@ -24,9 +25,9 @@ from loopwright.lowering.withloop.facts import (
     definition_of,
     index_of,
     is_failure,
-    is_loop,
     mentioned_in,
     puts_of,
+    ranges_of,
     statement_of,
     top_statement,
     users_of,
@@ -41,6 +42,8 @@ _MOST_CHOICES = 3
 _MOST_QUESTIONS = 4000
 """Selections times pieces."""
 _MOST_COPIES = 8
+_MOST_READERS = 2
+"""Generators of a WITH-loop that may be cut further."""
 _LARGEST_CHEAP_BODY = 60
 _LARGEST_COPIES = 600
 _LARGEST_BODY = 1000
@@ -54,7 +57,8 @@ class FoldPass(ModulePass):
     """Computes an array's elements where they are selected, so that it is never stored.
 
     That is done if it only rearranges another array, or if each element is read about once. Where the generator
-    that holds an element is known only at run time, as at the edge of a `shift`, it must be both.
+    that holds an element is known only at run time, as at the edge of a `shift`, it must be both. Or else the reader
+    is cut into an interior and its borders, for each of which that generator is known.
     """
 
     name = "withloop-fold"
@@ -62,9 +66,12 @@ class FoldPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for procedure in prog.procedures_in(op) if prog.settings_of(op).level else ():
             # A loop comes after those inside it, which are then not copied unfolded.
-            for loop in [each for each in procedure.walk(region_first=True) if isinstance(each, withloop.WithOp)]:
-                _fold_with_sources(loop)
-            simplify(procedure)
+            loops = [each for each in procedure.walk(region_first=True) if isinstance(each, withloop.WithOp)]
+            count = sum(map(_fold_with_sources, loops))
+            # Only now has each reader taken in the element-wise steps on the way to it.
+            count += sum(_fold(each, may_cut=True) for each in loops if each.parent and len(each.generators) > 1)
+            if count:
+                simplify(procedure)
 
 
 @dataclass(frozen=True)
@@ -97,30 +104,56 @@ class _Reading:
         return {piece for _, choices in self.selections for _, piece in choices if piece}
 
 
-def _fold_with_sources(loop: withloop.WithOp | None) -> None:
+def _fold_with_sources(loop: withloop.WithOp | None) -> int:
+    """Gives how many it has folded."""
+    count = 0
     while loop is not None and loop.arrays and loop.parent is not None:
         sources = list(loop.arrays[1:])
-        loop = definition_of(sources[0]) if _fold(loop) and sources else None
+        if not _fold(loop):
+            break
+        loop, count = definition_of(sources[0]) if sources else None, count + 1
+    return count
 
 
-def _fold(producer: withloop.WithOp) -> bool:
-    array = producer.arrays[0]
-    if any(each.has(withloop.ORDERED) for each in producer.generators):
+def _fold(producer: withloop.WithOp, may_cut: bool = False) -> bool:
+    if not producer.arrays or any(each.has(withloop.ORDERED) for each in producer.generators):
         return False
     own = {producer, *puts_of(producer)}
-    users = [op for op in users_of(array) if op not in own]
+    users = [op for op in users_of(producer.arrays[0]) if op not in own]
     selections = [each for each in users if isinstance(each, withloop.SelectOp)]
     if not selections or len(selections) != len(users) or not (pieces := pieces_of(producer)):
         return False
     if len(pieces) * len(selections) > _MOST_QUESTIONS or (len(producer.generators) > 1 and cell_copy_of(producer)):
         return False
     readings = _readings(producer, pieces, _in_order(selections, producer))
+    if may_cut and readings and len(readings) == 1 and _cut_reader(producer, readings[0]):
+        return _fold(producer)
     if readings is None or not _pays(producer, readings) or _is_obstructed(producer, readings):
         return False
     for reading in readings:
         _serve(producer, reading)
     prog.erase(producer)
     return True
+
+
+def _cut_reader(producer: withloop.WithOp, reading: _Reading) -> bool:
+    """Along the box of the producer's one costly piece, if the reader walks that with its own counters."""
+    dear, reader = [each for each in reading.pieces if not _is_cheap(each)], statement_of(statement_of(reading.first))
+    if len(dear) != 1 or len(reading.choices) < 2 or not isinstance(reader, withloop.GeneratorOp):
+        return False
+    consumer, piece = statement_of(reader), dear[0]
+    if not isinstance(consumer, withloop.WithOp) or not consumer.arrays or len(consumer.generators) > _MOST_READERS:
+        return False
+    index, counters = piece.counters_at(index_of(reading.first)), counters_of(reader)
+    offsets = [terms.apply("sub", *pair).known for pair in zip(index, counters, strict=False)]
+    if len(index) != len(counters) or None in offsets or _is_obstructed(producer, [reading]):
+        return False
+    box = [
+        axis._replace(first=terms.plus(axis.first, -(offset or 0)), limit=terms.plus(axis.limit, -(offset or 0)))
+        for axis, offset in zip(ranges_of(piece.generator), offsets, strict=True)
+    ]
+    inside = _Reading([choice := _Choice(terms.TRUE, piece)], [(reading.first, [choice])])
+    return can_cut(reader, box) and _pays(producer, [inside]) and bool(cut(reader, box))
 
 
 def _in_order(selections: list[withloop.SelectOp], producer: withloop.WithOp) -> list[withloop.SelectOp]:
@@ -193,6 +226,8 @@ def _shared_statements(piece: Piece) -> list[Operation]:
 
 
 def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
+    if all(map(_is_a_fixed_entry, readings)):
+        return True
     dear = {piece for each in readings for piece in each.pieces if not _is_cheap(piece)}
     runs: dict[Operation, list[_Reading]] = defaultdict(list)
     for reading in readings:
@@ -215,6 +250,15 @@ def _pays(producer: withloop.WithOp, readings: list[_Reading]) -> bool:
             _are_apart(producer, *pair) for each in runs.values() for pair in combinations(each, 2)
         )
     return all(size <= _LARGEST_BODY for size in sizes.values())
+
+
+def _is_a_fixed_entry(reading: _Reading) -> bool:
+    """Whether its index is constant and its value a short expression, which no loop need compute twice."""
+    is_fixed = all(at.known is not None for selection, _ in reading.selections for at in index_of(selection))
+    return is_fixed and all(
+        not _shared_statements(piece) and len(statement_of(piece.put).regions[0].block.ops) <= _LARGEST_CHEAP_BODY
+        for piece in reading.pieces
+    )
 
 
 def _would_lose_tiles(piece: Piece, selection: withloop.SelectOp) -> bool:
@@ -264,14 +308,27 @@ def _reads_once(selection: withloop.SelectOp, producer: withloop.WithOp) -> bool
 
     Those must be generators, since in the program's own loop the work might lose its vectors and threads.
     """
-    parts = [part for each in index_of(selection) for part in terms.linear(each)[0]]
-    used = {each for part in parts if part.function in ("load", "wrap", "div") for each in terms.variables_of(part)}
+    parts = {part for each in index_of(selection) for part in terms.linear(each)[0]}
     for op in ancestors(selection):
         if op.is_ancestor(producer):
             break
-        if is_loop(op) and (not isinstance(op, withloop.GeneratorOp) or not used.issuperset(op.operands)):
+        if is_loop(op) and not isinstance(op, withloop.GeneratorOp):
             return False
+        if isinstance(op, withloop.GeneratorOp):
+            if not all(_moves_with(parts, *pair) for pair in zip(op.counters, ranges_of(op), strict=True)):
+                return False
     return True
+
+
+def _moves_with(parts: set[Term], counter: SSAValue, axis: terms.Range) -> bool:
+    """A quotient repeats itself, unless the step makes up for that or the remainder is used too, as by `reshape`."""
+    has_remainder = any(each.function == "rem" and counter in terms.variables_of(each) for each in parts)
+    return any(
+        part.function in ("load", "wrap")
+        or (part.function == "div" and (has_remainder or (part.arguments[1] == axis.step and axis.width == terms.ONE)))
+        for part in parts
+        if counter in terms.variables_of(part)
+    )
 
 
 def _is_obstructed(producer: withloop.WithOp, readings: list[_Reading]) -> bool:

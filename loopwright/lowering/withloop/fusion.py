@@ -10,13 +10,12 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
-from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop import is_loop, terms
 from loopwright.lowering.withloop.edits import move_statements
 from loopwright.lowering.withloop.facts import (
     counters_of,
     index_of,
     is_failure,
-    is_loop,
     mentioned_in,
     ranges_of,
     with_loops_in,

@@ -12,20 +12,20 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
+from loopwright.dialects.withloop import is_loop
 from loopwright.lowering.withloop.edits import erase_unused
 from loopwright.lowering.withloop.facts import (
+    LARGEST_CELL,
     SHORT_AXIS,
     ancestors,
     copied_together,
     is_local,
-    is_loop,
     statement_of,
     users_of,
     writers_of,
 )
 from loopwright.lowering.withloop.simplification import simplify
 
-_MOST_SCALARS = 32
 _Parts = dict[tuple[int, ...], SSAValue]
 
 
@@ -58,12 +58,16 @@ def _axes_to_split(group: list[SSAValue]) -> int:
     shape = withloop.storage_type(group[0]).shape
     indices = [op.indices[::-1] for op in users if isinstance(op, withloop.SelectOp | withloop.PutOp)]
     is_constant = [
-        extent is not None and all(prog.integer_value(each[axis]) in range(extent) for each in indices)
+        extent is not None and all(_is_within(each[axis], extent) for each in indices)
         for axis, extent in enumerate(shape)
     ]
-    if all(is_constant) and prod(each or 0 for each in shape) <= _MOST_SCALARS:
+    if all(is_constant) and prod(each or 0 for each in shape) <= LARGEST_CELL:
         return len(shape)
     return int(len(shape) > 1 and is_constant[0] and (shape[0] or 0) <= SHORT_AXIS and all(map(_is_work_array, group)))
+
+
+def _is_within(index: SSAValue, extent: int) -> bool:
+    return (number := prog.integer_value(index)) is not None and 0 <= number < extent
 
 
 def _is_work_array(array: SSAValue) -> bool:

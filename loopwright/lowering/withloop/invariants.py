@@ -11,9 +11,9 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog
-from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop import is_loop, terms
 from loopwright.dialects.withloop.terms import Term
-from loopwright.lowering.withloop.facts import has_effect, is_loop, mentioned_in, runs_at_all, written_in
+from loopwright.lowering.withloop.facts import has_effect, mentioned_in, runs_at_all, written_in
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class HoistInvariantsPass(ModulePass):
 
 
 def _is_heavy(statement: Operation) -> bool:
-    return any(is_loop(op) or isinstance(op, prog.CallOp) for op in (statement, *prog.walk(statement)))
+    return any(
+        is_loop(op) or isinstance(op, prog.CallOp | prog.AllocateOp) for op in (statement, *prog.walk(statement))
+    )
 
 
 def _invariants_of(loop: prog.LoopOp | prog.WhileOp) -> list[Operation]:

@@ -10,15 +10,14 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
-from loopwright.lowering.withloop.edits import copy_statements, move_statements, new_generator
+from loopwright.dialects.withloop.terms import ZERO, Range, Term, apply
+from loopwright.lowering.withloop.cutting import can_cut, cut, is_dense
+from loopwright.lowering.withloop.edits import move_statements, new_generator
 from loopwright.lowering.withloop.facts import counters_of, ranges_of, with_loops_in
 from loopwright.lowering.withloop.proofs import Facts
 from loopwright.lowering.withloop.reuse import can_overwrite, is_read_later
 
 _MOST_PIECES = 4
-_LARGEST_BODY = 200
-"""In ops. The body is copied twice for each axis."""
 
 
 @dataclass(frozen=True)
@@ -40,13 +39,9 @@ class PartitionPass(ModulePass):
                 _keep_off(generator, [ranges_of(each) for each in generators[position + 1 :]])
 
 
-def _is_dense(ranges: list[Range]) -> bool:
-    return all(each.step == ONE == each.width for each in ranges)
-
-
 def _is_better_made_anew(loop: withloop.WithOp) -> bool:
     generators, source = loop.generators, loop.arrays[1]
-    is_plain = len(generators) == 1 and bool(generators[0].counters) and _is_dense(ranges_of(generators[0]))
+    is_plain = len(generators) == 1 and bool(generators[0].counters) and is_dense(ranges_of(generators[0]))
     return is_plain and (is_read_later(source, loop) or not can_overwrite(loop, source))
 
 
@@ -67,7 +62,7 @@ def _keep_off(generator: withloop.GeneratorOp, winners: list[list[Range]]) -> No
         return
     pieces = [generator]
     for winner in winners:
-        may_cut = len(pieces) <= _MOST_PIECES and not generator.has(withloop.ORDERED)
+        may_cut = len(pieces) <= _MOST_PIECES
         pieces = [new for piece in pieces for new in _without(piece, winner, may_cut)]
 
 
@@ -83,30 +78,13 @@ def _may_meet(generator: withloop.GeneratorOp, condition: Term) -> bool:
 def _without(under: withloop.GeneratorOp, hole: list[Range], may_cut: bool) -> list[withloop.GeneratorOp]:
     if not _may_meet(under, _inside(under, hole)):
         return [under]
-    ops = list(prog.walk(under.body))
-    if may_cut and len(ops) <= _LARGEST_BODY and _is_dense(ranges_of(under) + hole):
-        return _cut(under, hole)
-    if any(isinstance(op, withloop.CheckOp | prog.FailOp | prog.CallOp | prog.WhileOp) for op in ops):
+    if may_cut and can_cut(under, hole):
+        slabs = cut(under, hole)
+        prog.erase(under)
+        return slabs
+    if any(isinstance(op, withloop.CheckOp | prog.FailOp | prog.CallOp | prog.WhileOp) for op in prog.walk(under.body)):
         builder = prog.Builder.before(under)
         with builder.if_(lambda: terms.emit(builder, apply("not", _inside(under, hole)))) as guard:
             move_statements(builder, under.body.block)
         prog.Builder.at_end(under.body).move(guard)
     return [under]
-
-
-def _cut(under: withloop.GeneratorOp, hole: list[Range]) -> list[withloop.GeneratorOp]:
-    slabs, outer, facts = [], ranges_of(under), Facts.at(under)
-    builder, middle = prog.Builder.before(under), list[Range]()
-    for axis, (whole, gap) in enumerate(zip(outer, hole, strict=False)):
-        first = apply("max", whole.first, apply("min", gap.first, whole.limit))
-        limit = apply("max", first, apply("min", gap.limit, whole.limit))
-        for side in (Range(whole.first, first), Range(limit, whole.limit)):
-            if facts.allow(apply("lt", whole.first, whole.limit), apply("lt", side.first, side.limit)):
-                slabs.append(
-                    slab := new_generator(builder, [*middle, side, *outer[axis + 1 :]], under.words_of("flags"))
-                )
-                renamed = dict(zip(under.counters, slab.counters, strict=True))
-                copy_statements(prog.Builder.at_end(slab.body), under.body.block.ops, renamed)
-        middle.append(Range(first, limit))
-    prog.erase(under)
-    return slabs

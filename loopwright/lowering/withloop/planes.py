@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from loopwright.dialects import prog, withloop
-from loopwright.lowering.withloop.facts import SHORT_AXIS
+from loopwright.lowering.withloop.facts import SHORT_AXIS, ends_in_cells
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class PlanesPass(ModulePass):
 
 def _has_short_cells(variable: SSAValue) -> bool:
     shape = withloop.storage_type(variable).shape if withloop.is_array(variable) else ()
-    is_short = [extent is not None and extent <= SHORT_AXIS for extent in shape]
-    return len(shape) > 1 and is_short[0] and not all(is_short)
+    return ends_in_cells(shape) and any(each is None or each > SHORT_AXIS for each in shape)
 
 
 def _turn(array: SSAValue) -> None:

@@ -75,7 +75,10 @@ class Facts:
         """Whether the machine's sums in a term are those of mathematics."""
         sums = [each for each in terms.parts_of(term) if each.kind == "int" and each.function in _SUMS]
         known = (part for each in (term, *self.conditions) for part in terms.parts_of(each)) if sums else ()
-        typed = self.given(*(_fits(each) for each in known if each.function == "load" and each.kind == "int"))
+        exact = [each for each in known if each.function == "load"]
+        # What the conditions compare is a bound of a loop, or has passed this test.
+        exact += [side for each in self.conditions if sums and each.function in _RELATIONS for side in each.arguments]
+        typed = self.given(*(_fits(each) for each in exact if each.kind == "int" and each.known is None))
         return all(typed.prove(_fits(each)) for each in sums)
 
 

@@ -13,7 +13,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
-from loopwright.lowering.withloop.facts import ancestors, is_local, is_loop, statement_of, top_statement, users_of
+from loopwright.dialects.withloop import is_loop
+from loopwright.lowering.withloop.facts import ancestors, is_local, statement_of, top_statement, users_of
 
 _LARGEST_COPIED = 256
 """Elements. Counting would cost more than copying so few."""

@@ -93,7 +93,9 @@ class _Simplifier:
 
     def _simplified(self, facts: Facts, term: Term, is_index: bool) -> Term:
         if not term.arguments:
-            return self._values.get(term, term)
+            value = self._values.get(term, term)
+            is_remainder = is_index and value.function in ("rem", "mod")
+            return _periodic(facts, value) if is_remainder else value
         is_inner_index = term.function == "element" or (is_index and term.function not in terms.SCRAMBLING)
         term = terms.with_arguments(term, [self._simplified(facts, each, is_inner_index) for each in term.arguments])
         if len(term.arguments) != 2 or term.arguments[0].kind != "int" or term.function == "element":

@@ -9,10 +9,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
-from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop import is_loop, terms
 from loopwright.dialects.withloop.terms import ONE, Range
 from loopwright.lowering.withloop.edits import copy_statements, dissolve, set_ranges, substitute
-from loopwright.lowering.withloop.facts import SHORT_AXIS, ancestors, is_loop, ranges_of
+from loopwright.lowering.withloop.facts import SHORT_AXIS, ancestors, ends_in_cells, ranges_of
 from loopwright.lowering.withloop.simplification import simplify
 
 _MOST_OPS = 1500
@@ -33,10 +33,12 @@ class UnrollPass(ModulePass):
 
 
 def _unroll(generator: withloop.GeneratorOp) -> bool:
-    rank = len(generator.counters)
+    rank, has_cells = len(generator.counters), ends_in_cells(map(_trips, reversed(ranges_of(generator))))
     for axis, extent in reversed(list(enumerate(ranges_of(generator)))):
         trips = _trips(extent)
-        if trips == 1 or (trips and axis == len(generator.counters) - 1 and _is_worth_it(generator, trips)):
+        if trips == 1 or (
+            has_cells and trips and axis == len(generator.counters) - 1 and _is_worth_it(generator, trips)
+        ):
             _unroll_axis(generator, axis, trips)
     is_changed = len(generator.counters) < rank
     if not generator.counters and isinstance(generator.parent_op(), withloop.GeneratorOp):

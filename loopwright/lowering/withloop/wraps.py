@@ -14,7 +14,7 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Term, apply
 from loopwright.lowering.withloop.edits import erase_unused, set_terms
-from loopwright.lowering.withloop.facts import ancestors, written_in
+from loopwright.lowering.withloop.facts import ancestors, runs_at_all, written_in
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,13 @@ def _split(loop: prog.LoopOp) -> None:
         each if each.known is not None else terms.load(builder.temporary("edge", partial(terms.emit, builder, each)))
         for each in (start, end)
     )
-    _add_piece(builder, loop.clone(), first, terms.plus(start, -1))
-    _add_piece(builder, plain, start, end)
-    _add_piece(builder, loop.clone(), terms.plus(end, 1), last)
+    pieces = [
+        (loop.clone(), first, terms.plus(start, -1)),
+        (plain, start, end),
+        (loop.clone(), terms.plus(end, 1), last),
+    ]
+    for piece, low, high in pieces:
+        set_terms(builder.move(piece), (low, high, ONE))
+        if runs_at_all(piece) == terms.FALSE:
+            prog.erase(piece)
     prog.erase(loop)
-
-
-def _add_piece(builder: prog.Builder, piece: prog.LoopOp, first: Term, last: Term) -> None:
-    set_terms(builder.move(piece), (first, last, ONE))
