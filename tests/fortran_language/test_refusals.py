@@ -47,7 +47,7 @@ real a(2), b(2, 2); a = @a + b; end | arrays of ranks 1 and 2 do not conform
 logical l; l = @l == l; end | the operator == is not defined for logical(4) and logical(4)
 if (@1) stop; end | the condition must be logical
 real a(2); x = @a(1, 1); end | this array has rank 1, but is given 2 subscripts
-real a(2); x = a(@1.0); end | a subscript must be integer
+real a(2); x = a(@.true.); end | a subscript must be integer
 real a(2); a(1:2:@0) = 0; end | a stride cannot be zero
 character(2) s; s = @s(1:3); end | this substring lies outside its string
 {TYPE}type(t) x; x%@j = 1; end | type(t) has no component 'j'

@@ -33,9 +33,12 @@ end module
 
 program optional_work
   use optional_parts
+  use ieee_exceptions
   implicit none
   integer :: i, j, key, numbers(6) = [5, 3, 0, 9, 1, 0], truths(3) = [.true., .false., .true.]
   logical :: flags(3)
+  type(cell), allocatable :: cells(:)
+  type(ieee_status_type) :: saved
   type(cell), pointer :: nowhere => null()
 
   do i = 1, 6
@@ -59,6 +62,10 @@ program optional_work
   truths = .not. flags
   print *, truths, row(2), size(row(3)), first(3), second(5), associated(pointed())
   call ask(pointed())
+  call ieee_get_status(saved)
+  allocate (cells(numbers(5)/2.0))
+  print *, size(cells), numbers(i*3.7), numbers(2.5:i + 2.5), amax1(0.1d0, -1d0*i), dmin1(0.1, 1.0*i), max0(1_8*i, 2_8)
+  call ieee_set_status(saved)
   ! Each lies so near the middle of two reals that rounding it to a double first would give the wrong one.
   print '(3z9)', 1.00000005960464477540, 1.00000017881393432617, real(2_8**60 + 2_8**36 + 1)
 end program

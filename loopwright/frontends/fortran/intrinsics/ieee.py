@@ -177,12 +177,13 @@ def _supported(call: Call) -> Expression:
     return call.constant(LOGICAL, True)
 
 
+@subroutine("ieee_get_status ieee_set_status", "status_value:d0", is_pure=False)
 @subroutine("ieee_set_flag", "flag:d flag_value:l")
 @subroutine("ieee_set_halting_mode", "flag:d halting:l")
 @subroutine("ieee_set_rounding_mode", "round_value:d0 radix?:i0", is_pure=False)
 @subroutine("ieee_set_underflow_mode", "gradual:l0", is_pure=False)
 def _set_mode(call: Call) -> None:
-    """No flag is ever read, and asking for the usual mode changes nothing."""
+    """No flag is ever read, and saving, restoring or asking for the usual modes changes nothing."""
     if call.get("round_value"):
         _check_type(call, "round_value", "ieee_round_type")
         call = _with_codes(call, "round_value")

@@ -81,23 +81,18 @@ def _lift_as(generic: str, invocation: Invocation) -> Expression | None:
     return FUNCTIONS[generic].lift(replace(invocation, name=generic))
 
 
-def _widened(invocation: Invocation, value: Expression, wanted: Type) -> Expression:
-    """As in gfortran, `dmax1` and its like also take narrower kinds."""
-    is_narrower = value.type.category is wanted.category and value.type.kind < wanted.kind
-    return invocation.lifter.convert(value, wanted) if is_narrower else value
-
-
 def _lift_specific(invocation: Invocation) -> Expression | None:
-    generic, wanted, converted = SPECIFICS[invocation.name]
-    wanted, converted = invocation.lifter.promoted(wanted), converted and invocation.lifter.promoted(converted)
-    if generic in ("max", "min"):
-        given = [each._replace(value=_widened(invocation, each.value, wanted)) for each in invocation.arguments]
-        invocation = replace(invocation, arguments=given)
+    """As in gfortran, `amax1` and its like take any kind."""
+    lifter, (generic, wanted, converted) = invocation.lifter, SPECIFICS[invocation.name]
+    wanted, is_extreme = lifter.promoted(wanted), generic in ("max", "min")
     for _, argument in invocation.arguments:
-        if argument.type.category is not Category.UNKNOWN and not argument.type.same_as(wanted):
+        fits = argument.type.category is wanted.category if is_extreme else argument.type.same_as(wanted)
+        if not fits and argument.type.category is not Category.UNKNOWN:
             invocation.refuse(f"the arguments of '{invocation.name}' must be {wanted}, not {argument.type}", argument)
     result = _lift_as(generic, invocation)
-    return invocation.lifter.convert(result, converted) if result and converted else result
+    if result is None or result.type.category is Category.UNKNOWN or not (converted or is_extreme):
+        return result
+    return lifter.convert(result, lifter.promoted(converted) if converted else wanted)
 
 
 @cache

@@ -3,6 +3,9 @@ module ieee_exceptions
   type :: ieee_flag_type
     integer, private :: code
   end type
+  type :: ieee_status_type
+    integer, private :: code
+  end type
   type(ieee_flag_type), parameter :: ieee_invalid = ieee_flag_type(1), ieee_overflow = ieee_flag_type(2)
   type(ieee_flag_type), parameter :: ieee_divide_by_zero = ieee_flag_type(3), ieee_underflow = ieee_flag_type(4)
   type(ieee_flag_type), parameter :: ieee_inexact = ieee_flag_type(5)

@@ -134,10 +134,10 @@ def _allocate(lifter: Lifter, node: nodes.Allocate, written: nodes.Expression, o
 def _bounds(lifter: Lifter, extent: nodes.Expression) -> list[Expression]:
     if not isinstance(extent, nodes.Range):
         one = constants.constant(nodes.Node(), datatypes.INDEX, 1)
-        return [one, lifter.scalar(extent, Category.INTEGER, "a bound")]
+        return [one, designators.whole_number(lifter, extent, "a bound")]
     if extent.lower is None or extent.upper is None or extent.stride:
         lifter.refuse(extent, "syntax", "expected `upper` or `lower:upper`")
-    return [lifter.scalar(bound, Category.INTEGER, "a bound") for bound in (extent.lower, extent.upper)]
+    return [designators.whole_number(lifter, bound, "a bound") for bound in (extent.lower, extent.upper)]
 
 
 def _model(lifter: Lifter, box: Designator, model: Expression) -> SSAValue:

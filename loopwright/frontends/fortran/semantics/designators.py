@@ -130,15 +130,19 @@ def subscripts_of(lifter: Lifter, node: nodes.Apply, rank: int) -> list[Subscrip
 def _subscript(lifter: Lifter, node: nodes.Expression) -> Subscript:
     if isinstance(node, nodes.Range):
         parts = (node.lower, node.upper, node.stride)
-        triplet = Triplet(*(lifter.scalar(part, Category.INTEGER, "a subscript") if part else None for part in parts))
+        triplet = Triplet(*(whole_number(lifter, part, "a subscript") if part else None for part in parts))
         if triplet.step and known_integer(triplet.step) == 0:
             lifter.refuse(triplet.step.node, "constant", "a stride cannot be zero")
         return triplet
+    return whole_number(lifter, node, "a subscript", highest_rank=1)
+
+
+def whole_number(lifter: Lifter, node: nodes.Expression, what: str, highest_rank: int = 0) -> Expression:
+    """As in gfortran, a real is truncated."""
     found = lifter.expression_or_unknown(node, datatypes.INTEGER)
-    is_old = lifter.parsed.fixed_form or "-std=legacy" in lifter.reading.host_flags
-    if found.type.category is Category.REAL and is_old:
-        found = lifter.convert(found, datatypes.INTEGER)
-    return lifter.expect(found, Category.INTEGER, rank=min(found.rank, 1), what="a subscript")
+    if found.type.category is Category.REAL:
+        found = lifter.convert(found, datatypes.INDEX)
+    return lifter.expect(found, Category.INTEGER, rank=min(found.rank, highest_rank), what=what)
 
 
 def indexed(lifter: Lifter, base: Designator, subscripts: Sequence[Subscript], node: nodes.Node) -> Designator:

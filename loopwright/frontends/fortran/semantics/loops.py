@@ -64,13 +64,10 @@ def bounds_of(lifter: Lifter, node: _Counted, kind: Type) -> list[Expression]:
 
 
 def _bound(lifter: Lifter, node: nodes.Expression) -> Expression:
-    # Old programs count integers between real limits.
+    """Old programs count between real limits."""
     found = lifter.expression_or_unknown(node, datatypes.INTEGER)
-    return (
-        found
-        if found.type.category is Category.REAL and not found.shape
-        else lifter.expect(found, Category.INTEGER, what="a loop's bound")
-    )
+    is_real = found.type.category is Category.REAL
+    return lifter.expect(found, Category.REAL if is_real else Category.INTEGER, what="a loop's bound")
 
 
 @contextmanager

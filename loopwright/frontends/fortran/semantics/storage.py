@@ -227,16 +227,16 @@ def _fill(lifter: Lifter, data: nodes.DataSet) -> None:
     value: Constant | Null | None = None
     left = 0
     for part in parts:
-        offsets = [0] if part.variable.has("pointer") else part.elements()
-        while offsets:
+        offsets, done = [0] if part.variable.has("pointer") else part.elements(), 0
+        while done < len(offsets):
             if not left:
                 value, left = next(values, (None, 0))
             if value is None:  # As in gfortran, the rest of an array stays zero.
                 if part is not parts[-1] or part.array is None:
                     lifter.refuse(data, "shape", "there are more variables than values")
                 return
-            filled, offsets = offsets[:left], offsets[left:]
-            left -= len(filled)
+            filled = offsets[done : done + left]
+            done, left = done + len(filled), left - len(filled)
             _set(lifter, part, filled, value)
     if left or next(values, None) is not None:
         lifter.refuse(data, "shape", "there are more values than variables")
