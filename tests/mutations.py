@@ -2,21 +2,30 @@
 
     python tests/mutations.py .f90 .c .sac .mlir --seeds 0:1000 --keep failures
 
-One input for each distinct crash is left in the folder `keep`.
+Without `--command`, they are not optimised and stop before LLVM, which is quick. One input for each
+distinct crash is left in the folder `keep`.
 """
 
 import argparse
+import gc
+import multiprocessing
 import random
 import re
-import signal
+import resource
 import sys
 import traceback
 from collections import Counter
+from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import loopwright.cli  # noqa: F401 (It makes xDSL quicker.)
+from warm import import_the_compiler
+
+from loopwright.cli.options import parse
 from loopwright.driver import languages
+from loopwright.driver.build import build, translate
 from loopwright.driver.ir_text import parse_ir
 from loopwright.driver.pipelines import run_pipeline
 from loopwright.support.diagnostics import Refusal
@@ -109,32 +118,59 @@ def outcome_of(file, seed):
     return "result"
 
 
+def _through_command(command, file):
+    """The same by way of the driver, so with LLVM and the system's compiler."""
+    with TemporaryDirectory() as folder:
+        (source := Path(folder, Path(file.path).name)).write_bytes(file.content)
+        flags = ["-I", str(Path(file.path).parent), "-J", folder, "-o", f"{folder}/output"]
+        request = replace(parse([*command.split(), str(source), *flags]).request, report=lambda message: None)
+        try:
+            (translate if command.startswith("translate") else build)(request)
+        except Refusal as refusal:
+            assert refusal.position is not None or refusal.code == "host-compiler", f"no position: {refusal}"
+            return refusal.code
+    return "result"
+
+
+def _try(file, seed, commands, sender):
+    """In a process of its own, so that an abort or an endless loop ends only this mutant's turn."""
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
+    try:
+        if commands and languages.language_of(file.path):
+            outcome = _through_command(commands[seed % len(commands)], file)
+        else:
+            outcome = with_deep_stack(lambda: outcome_of(file, seed))
+        sender.send(("results" if outcome == "result" else "refusals", "", ""))
+    except Exception as error:
+        frame = [each for each in traceback.extract_tb(error.__traceback__) if str(ROOT) in each.filename][-1]
+        sender.send(("crashes", f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}", f"{error!r:.200}"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suffixes", nargs="+")
     parser.add_argument("--seeds", default="0:100", type=lambda text: range(*map(int, text.split(":"))))
+    parser.add_argument("--command", action="append", help="such as 'build -c'; several take turns")
     parser.add_argument("--keep", default="failures", type=Path)
     options = parser.parse_args()
     options.keep.mkdir(parents=True, exist_ok=True)
-    signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    outcomes, crashes = Counter(), set()
-    for seed, suffix in ((seed, suffix) for seed in options.seeds for suffix in options.suffixes):
-        file = mutant(suffix, seed)
-        signal.setitimer(signal.ITIMER_VIRTUAL, MOST_CPU_SECONDS)
-        try:
-            outcome = with_deep_stack(lambda file=file, seed=seed: outcome_of(file, seed))
-            outcomes["results" if outcome == "result" else "refusals"] += 1
-        except (Exception, KeyboardInterrupt) as error:
-            if isinstance(error, KeyboardInterrupt) and signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
-                raise
-            outcomes["crashes"] += 1
-            frame = [each for each in traceback.extract_tb(error.__traceback__) if str(ROOT) in each.filename][-1]
-            if (place := f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}") not in crashes:
-                crashes.add(place)
-                (options.keep / f"{seed}{suffix}").write_bytes(file.content)
-                print(f"{seed}{suffix} from {Path(file.path).name}: {place}: {error!r:.200}", flush=True)
+    import_the_compiler()
+    with_deep_stack(lambda: outcome_of(SourceFile("warm.f90", b"print *, 1\nend\n"), 1))
+    gc.freeze()
+    outcomes, places = Counter(), set()
+    for seed, suffix in product(options.seeds, options.suffixes):
+        file, (receiver, sender) = mutant(suffix, seed), multiprocessing.Pipe(duplex=False)
+        process = multiprocessing.get_context("fork").Process(target=_try, args=(file, seed, options.command, sender))
+        process.start()
+        process.join()
+        outcome, place, text = receiver.recv() if receiver.poll() else ("crashes", seed, f"status {process.exitcode}")
+        outcomes[outcome] += 1
+        if outcome == "crashes" and place not in places:
+            places.add(place)
+            (options.keep / f"{seed}{suffix}").write_bytes(file.content)
+            print(f"{seed}{suffix} from {Path(file.path).name}: {place}: {text}", flush=True)
     print(dict(outcomes))
-    return int(bool(crashes))
+    return int(bool(places))
 
 
 if __name__ == "__main__":

@@ -160,7 +160,7 @@ def by_products(files: dict[str, bytes], request: Request) -> dict[Path, bytes]:
     """Module files go where `-J` says, or here if later commands need them. One that has not changed keeps its time,
     so that `make` leaves its users alone."""
     folder = request.reading.module_folder
-    if folder is None and request.product == "executable":
+    if not request.writes_modules or (folder is None and request.product == "executable"):
         return {}
     placed = {(folder or Path()) / name: content for name, content in files.items()}
     return {path: content for path, content in placed.items() if not path.is_file() or read_bytes(path) != content}

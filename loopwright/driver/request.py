@@ -28,6 +28,8 @@ class Request:
     reading: Reading = field(default_factory=Reading)
     march: str = "native"
     link_flags: tuple[str, ...] = ()
+    writes_modules: bool = True
+    """Whether later commands may need the summaries of its modules."""
     write_dependencies: bool = False
     dependency_file: Path | None = None
     compile_commands: Path | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loopwright.driver import written_files
+from loopwright.driver.cxx_database import request_for
 from loopwright.driver.host_tools import host_flags, run_host
 from loopwright.driver.languages import language_of
 from loopwright.driver.launch import cached_program
@@ -55,13 +56,15 @@ def _build_original(request: Request, scratch: Path) -> Path:
         elif path not in fortran and not is_linker_input(path):
             raise Refusal("bad-option", None, f"`verify` has no system compiler for {path}")
     exact = replace(request, settings=replace(request.settings, fp_model="strict"))
-    openmp = ["-fopenmp"] * request.settings.openmp
     objects = [scratch / f"{index}.o" for index in range(len(jobs))]
+    openmp: list[str] = []
     for (compiler, path, flags), made in zip(jobs, objects, strict=True):
-        run_host(compiler, [*flags, *host_flags(exact), *openmp, "-c", path, "-o", made])
+        own = exact if compiler == "FC" else request_for(path, exact)
+        openmp += ["-fopenmp"] * own.settings.openmp
+        run_host(compiler, [*flags, *host_flags(own), *["-fopenmp"] * own.settings.openmp, "-c", path, "-o", made])
     compilers = {compiler for compiler, _, _ in jobs}
     linker = next((each for each in ("FC", "CXX") if each in compilers), "CC")
-    libraries = [*request.link_flags, *openmp, *["-lstdc++"] * (compilers >= {"FC", "CXX"}), "-lm"]
+    libraries = [*request.link_flags, *openmp[:1], *["-lstdc++"] * (compilers >= {"FC", "CXX"}), "-lm"]
     run_host(linker, [*objects, *filter(is_linker_input, request.inputs), "-o", scratch / "original", *libraries])
     return scratch / "original"
 

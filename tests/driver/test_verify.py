@@ -71,3 +71,9 @@ def test_two_failures_are_no_agreement(tmp_path):
     (tmp_path / "fail.c").write_text("int main(void) { return 3; }\n")
     result = loopwright("verify", "fail.c", folder=tmp_path, check=False)
     assert result.returncode == 1 and "both programs fail, with exit status 3" in result.stdout
+
+
+def test_the_original_takes_its_flags_from_the_database_too(tmp_path):
+    (tmp_path / "a.c").write_text('#include <stdio.h>\nint main(void) { printf("%d\\n", COUNT); }\n')
+    (tmp_path / "compile_commands.json").write_text('[{"directory": ".", "file": "a.c", "command": "cc -DCOUNT=3"}]')
+    assert "identical" in loopwright("verify", "a.c", "-p", ".", folder=tmp_path).stdout

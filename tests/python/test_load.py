@@ -158,6 +158,17 @@ def test_what_cannot_be_called_or_compiled_says_why(model, folder):
     assert caught.value.position.line == 2
 
 
+def test_a_module_that_is_gone_is_not_remembered(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    user = "integer function level()\nuse sizes\nlevel = levels\nend\n"
+    (tmp_path / "a.f90").write_text(f"module sizes\ninteger, parameter :: levels = 3\nend\n{user}")
+    assert loopwright.load("a.f90").level() == 3
+    (tmp_path / "a.f90").write_text(user)
+    with pytest.raises(loopwright.Refusal, match="sizes"):
+        loopwright.load("a.f90")
+    assert [each.name for each in tmp_path.iterdir()] == ["a.f90"]
+
+
 STATE = """module state
   real(8) :: rate = 0.5d0, table(2, 3) = 1
   real, allocatable :: field(:, :)

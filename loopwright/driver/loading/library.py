@@ -16,7 +16,7 @@ from loopwright.driver.loading.repeats import SYMBOL
 from loopwright.driver.loading.signatures import Signature, decode, encode
 from loopwright.driver.loading.variables import python_property
 from loopwright.driver.request import Request
-from loopwright.support.cache import cache_folder, digest, load_entry, store_entry
+from loopwright.support.cache import digest, load_entry, store_entry
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
@@ -77,14 +77,12 @@ def load(
         raise Refusal("bad-option", None, "`load` needs a Fortran, C or SaC file")
     if any(isinstance(each, str | os.PathLike) for each in (defines, include_folders, link_flags)):
         raise TypeError("`defines`, `include_folders` and `link_flags` each take a list")
-    # Module summaries stay out of the user's folder.
-    modules = cache_folder("modules") / digest(*(str(path.absolute()) for path in inputs), *defines)
-    modules.mkdir(exist_ok=True)
     request = Request(
         inputs,
         product="library",
         settings=Settings(target=target, fp_model=fp_model, check_bounds=check_bounds, openmp=openmp),
-        reading=Reading(tuple(defines), tuple(map(Path, include_folders)), modules),
+        reading=Reading(tuple(defines), tuple(map(Path, include_folders))),
+        writes_modules=False,
         link_flags=(*link_flags, *LINK_FLAGS),
     )
     request.settings.check()

@@ -18,6 +18,7 @@ from loopwright.analysis.polyhedral.schedule import Schedule, original_schedule
 from loopwright.analysis.polyhedral.sets import TooHard
 from loopwright.dialects import looptransform, prog
 from loopwright.driver import cxx
+from loopwright.driver.cxx_database import request_for
 from loopwright.driver.fortran_files import Summaries, in_build_order
 from loopwright.driver.languages import language_of
 from loopwright.driver.machine import with_machine
@@ -88,7 +89,8 @@ def _inlined_in(loop: prog.LoopOp, nests: Mapping[str, list[prog.LoopOp]]) -> li
 
 def _modules(request: Request) -> Iterator[ModuleOp]:
     request = replace(request, settings=replace(with_machine(request.settings, request.march), auto=True))
-    yield from (cxx.lifted(SourceFile.read(path), request) for path in request.inputs if language_of(path) == "cxx")
+    for path in (each for each in request.inputs if language_of(each) == "cxx"):
+        yield cxx.lifted(SourceFile.read(path), request_for(path, request))
     with TemporaryDirectory(prefix="loopwright-") as scratch:
         summaries = Summaries(request, Path(scratch))
         for file in in_build_order([path for path in request.inputs if language_of(path) == "fortran"], request):
