@@ -13,12 +13,13 @@ from loopwright.frontends.python.native import (
     atomic_store,
     inline,
 )
-from loopwright.runtime import libc
+from loopwright.runtime import clocks, libc
 from loopwright.runtime.images import atomics, linux, world
 from loopwright.runtime.images.world import TOPICS, Bell
 
 YIELDS, FEWEST_YIELDS = 2000, 4
 """Each gives all the images on the core a turn, so a crowd gets fewer."""
+FEWEST_SPINS = 1000
 CROWD = 64
 NAP_NANOSECONDS = 100_000_000
 """A sleeper looks again this often, by which the supervisor knows that it is stuck."""
@@ -26,6 +27,12 @@ SPINS_IN_A_POLL = 16
 SERVING_YIELDS = 100_000
 DOZE_MICROSECONDS = 50
 EVERYBODY = (1 << 31) - 1
+LONG_YIELD, TOLERATED_LOSS, SLEEP_PRICE = 200_000, 4_000_000, 20_000
+"""In nanoseconds."""
+
+loss: int = 0
+"""On a busy machine a yield gives another program a whole turn, while a sleeper gets its core back as it is woken. This
+is the time lost so, less the price of each wait since."""
 
 
 class Waiter(Record):
@@ -42,15 +49,18 @@ class Waiter(Record):
             world.network.serve()
             self.make_way()
             return
-        self.rounds += 1
+        self.rounds = max(self.rounds + 1, world.spins - FEWEST_SPINS if loss > TOLERATED_LOSS else 0)
         if self.rounds > world.spins:
             self.rest(awaited, topic, where)
 
     def rest(self, awaited: int, topic: int, where: bytes) -> None:
+        global loss
         if self.rounds == world.spins + 1:
             announce(topic)
-        if self.rounds <= world.spins + YIELDS // world.crowding // world.crowding + FEWEST_YIELDS:
-            linux.sched_yield()
+            loss = max(loss - SLEEP_PRICE, 0)
+        yields = YIELDS // world.crowding // world.crowding + FEWEST_YIELDS
+        if self.rounds <= world.spins + yields and loss <= TOLERATED_LOSS:
+            _yield()
         else:
             self._sleep(world.images[awaited].bells[topic], where)
 
@@ -81,6 +91,15 @@ class Waiter(Record):
         if self.watched is not None:
             atomic_add(address_of(self.watched.sleepers), -1)
             atomic_add(address_of(world.images[world.me].sleeps), 1)
+
+
+def _yield() -> None:
+    """If images take turns on a core, a long one is no loss."""
+    global loss
+    start = 0 if world.crowding > 1 else clocks.now(libc.CLOCK_MONOTONIC)
+    linux.sched_yield()
+    if start and (elapsed := clocks.now(libc.CLOCK_MONOTONIC) - start) > LONG_YIELD:
+        loss += min(elapsed, TOLERATED_LOSS)
 
 
 def stretch() -> int:
