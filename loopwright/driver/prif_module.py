@@ -12,7 +12,7 @@ from string import Template
 
 from loopwright.dialects import coarray, prif
 from loopwright.dialects.io.codes import Category
-from loopwright.runtime.images.world import Stat
+from loopwright.runtime.images.reports import Stat
 from loopwright.runtime.prif import images
 
 _TYPES = {

@@ -6,37 +6,45 @@ import pytest
 from programs import assert_agree, loopwright, run
 
 PROGRAMS = Path(__file__).parent / "programs"
-IMAGES = {
-    "allocatable_lifetime": 3,
-    "atomic_operations": 4,
-    "co_reduce_operations": 6,
-    "cobounds_inquiry": 7,
-    "critical_ledger": 4,
-    "events_until_count": 4,
-    "failed_image_survivors": 4,
-    "lock_status": 3,
-    "move_alloc_growth": 3,
-    "pointer_component_window": 3,
-    "team_allocation": 4,
+NATIVE, BOTH = ["native"], ["native", "source"]
+PRINTING = {
+    "allocatable_lifetime": (3, NATIVE),
+    "atomic_operations": (4, BOTH),
+    "co_reduce_operations": (6, BOTH),
+    "cobounds_inquiry": (7, BOTH),
+    "critical_ledger": (4, NATIVE),
+    "events_until_count": (4, NATIVE),
+    "failed_image_survivors": (4, BOTH),
+    "lock_status": (3, BOTH),
+    "move_alloc_growth": (3, BOTH),
+    "pointer_component_window": (3, NATIVE),
+    "team_allocation": (4, BOTH),
+}
+"""Their images, and the routes that they are built by."""
+SELF_CHECKING = {
+    "access": BOTH,
+    "translation": BOTH,
+    "halos": NATIVE,
+    "native_only": NATIVE,
+    "constructs": ["source"],
+    "prif_calls": ["source"],
 }
 
 
-def built(source, folder):
-    loopwright("build", source, "--route", "native", "-o", "program", folder=folder)
-    return lambda images, **options: run(
-        [folder / "program"], folder, env={"LOOPWRIGHT_IMAGES": str(images)}, **options
-    )
+def built(source, folder, route="native"):
+    loopwright("build", source, "--route", route, *["-O1"] * (route == "source"), "-o", "program", folder=folder)
+    return lambda images, **options: run(["./program"], folder, env={"LOOPWRIGHT_IMAGES": str(images)}, **options)
 
 
-@pytest.mark.parametrize("name", IMAGES)
-def test_a_program_prints_what_the_standard_says(name, tmp_path):
-    output = built(PROGRAMS / f"{name}.f90", tmp_path)(IMAGES[name]).stdout
+@pytest.mark.parametrize(("name", "route"), [(name, route) for name in PRINTING for route in PRINTING[name][1]])
+def test_a_program_prints_what_the_standard_says(name, route, tmp_path):
+    output = built(PROGRAMS / f"{name}.f90", tmp_path, route)(PRINTING[name][0]).stdout
     assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
 
 
-@pytest.mark.parametrize("name", ["access", "halos", "translation", "native_only"])
-def test_each_image_sees_the_others_data(name, tmp_path):
-    program = built(PROGRAMS / f"{name}.f90", tmp_path)
+@pytest.mark.parametrize(("name", "route"), [(name, route) for name in SELF_CHECKING for route in SELF_CHECKING[name]])
+def test_a_program_that_checks_itself(name, route, tmp_path):
+    program = built(PROGRAMS / f"{name}.f90", tmp_path, route)
     for images in (1, 2, 3):
         assert program(images).stdout.split() == ["checked", str(images)]
 

@@ -3,21 +3,11 @@
 import re
 from pathlib import Path
 
-import pytest
 from programs import assert_agree, loopwright, run
 
 from loopwright.dialects import prif
 
 PROGRAMS = Path(__file__).parent / "programs"
-IMAGES = {
-    "atomic_operations": 4,
-    "co_reduce_operations": 6,
-    "cobounds_inquiry": 7,
-    "failed_image_survivors": 4,
-    "lock_status": 3,
-    "move_alloc_growth": 3,
-    "team_allocation": 4,
-}
 COUNTER = """\
 module counter
   private
@@ -51,19 +41,6 @@ def built(folder, *inputs):
 def written(folder, text, name="input.f90"):
     (folder / name).write_bytes(text.encode())
     return name
-
-
-@pytest.mark.parametrize("name", IMAGES)
-def test_a_program_prints_what_the_standard_says(name, tmp_path):
-    output = built(tmp_path, PROGRAMS / f"{name}.f90")(IMAGES[name]).stdout
-    assert_agree(output, (PROGRAMS / f"{name}.expected").read_text(), 1e-6)
-
-
-@pytest.mark.parametrize("name", ["access", "constructs", "translation", "prif_calls"])
-def test_a_program_that_checks_itself(name, tmp_path):
-    program = built(tmp_path, PROGRAMS / f"{name}.f90")
-    for images in (1, 2, 3):
-        assert program(images).stdout.split() == ["checked", str(images)]
 
 
 def test_another_build_system_needs_only_the_exported_files(tmp_path):

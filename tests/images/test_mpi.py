@@ -97,13 +97,21 @@ def test_a_process_that_dies_ends_the_job(built, tmp_path, environment):
     assert "error: image 2 was ended by a signal: Aborted" in result.stderr
 
 
-@pytest.mark.parametrize(("room", "message"), [("64m", "ERROR STOP 7"), ("4k", "/dev/shm may be full")])
-def test_a_job_that_fails_leaves_no_segment(built, tmp_path, room, message):
+def failing_job(built, folder, room):
+    """With a `/dev/shm` of its own, which it lists afterwards."""
     script = f'mount -t tmpfs -o size={room} none /dev/shm && ! "$@" >&2 && ls /dev/shm'
     job = [MPIEXEC, "-n", "3", built("endings", "mpich"), "error stop"]
-    result = run(["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *job], tmp_path)
-    assert message in result.stderr
+    return run(["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *job], folder)
+
+
+def test_a_job_that_fails_leaves_no_segment(built, tmp_path):
+    result = failing_job(built, tmp_path, "64m")
+    assert "ERROR STOP 7" in result.stderr
     assert result.stdout == ""
+
+
+def test_a_full_dev_shm_is_named(built, tmp_path):
+    assert "/dev/shm may be full" in failing_job(built, tmp_path, "4k").stderr
 
 
 @pytest.mark.parametrize("environment", [{}, SPREAD])

@@ -20,9 +20,10 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import libc
-from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images import reports, waiting, world
+from loopwright.runtime.images.reports import NOBODY
 from loopwright.runtime.images.transfers import copy_value
-from loopwright.runtime.images.world import NOBODY, PAYLOAD, RADIX, Exchange, Level, Message, Slot, Team, Topic
+from loopwright.runtime.images.world import PAYLOAD, RADIX, Exchange, Level, Message, Slot, Team, Topic
 
 SCATTER = 0x9E3779B97F4A7C15
 
@@ -42,7 +43,7 @@ def prepare(team: Team) -> None:
     team.older, world.newest_team = world.newest_team, team
     if world.network is not None or team.count == 1:
         return
-    team.levels = world.vital(libc.calloc(depth_of(team.count), size_of(Level)))
+    team.levels = reports.vital(libc.calloc(depth_of(team.count), size_of(Level)))
     start, size = 0, team.count
     while size > 1:
         level = team.levels[team.depth]
@@ -103,7 +104,7 @@ def _meet_at(team: Team, depth: int, exchange: Exchange, absence: int) -> int:
                     continue
                 message = _slots_of(team, speaker)[depth].messages[team.epoch & 1]
             if message.signature != exchange.signature:
-                world.mismatch(team.image(speaker), exchange.where)
+                reports.mismatch(team.image(speaker), exchange.where)
             absence, payload = max(absence, message.absence), message.payload
         if not part:
             copy_value(total, payload, size)
@@ -130,5 +131,5 @@ def _find_speaker(team: Team, depth: int, part: int, waiter: waiting.Waiter, whe
     for index in range(level.start_of_part(part), level.start_of_part(part + 1)):
         if _has_come(team, index, _slots_of(team, index)[depth].messages[team.epoch & 1], waiter, where):
             return index, NOBODY
-        absence = max(absence, world.absence_of(team.image(index), world.images[team.image(index)].current_status()))
+        absence = max(absence, reports.absence_of(team.image(index), world.images[team.image(index)].current_status()))
     return -1, absence

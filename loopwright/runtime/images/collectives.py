@@ -9,9 +9,10 @@ from __future__ import annotations
 from loopwright.frontends.python.native import NULL, U8, Address, Closure, Pointer, address_of, buffer, inline, start_of
 from loopwright.runtime import libc, memory
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import barriers, mapping, transfers, world
+from loopwright.runtime.images import barriers, mapping, reports, transfers, world
 from loopwright.runtime.images.folds import Fold, Operation
-from loopwright.runtime.images.world import NETWORK_PAYLOAD, NOBODY, PAYLOAD, RADIX, Exchange, Level, Report, Team
+from loopwright.runtime.images.reports import NOBODY, Report
+from loopwright.runtime.images.world import NETWORK_PAYLOAD, PAYLOAD, RADIX, Exchange, Level, Team
 
 BLOCK = 8192
 
@@ -61,7 +62,7 @@ def _on_array(fold: Fold, data: Descriptor, report: Report) -> None:
     if transfers.is_contiguous(data):
         _run(fold, data.address.view(size), report)
         return
-    packed = world.vital(memory.allocate(size))
+    packed = reports.vital(memory.allocate(size))
     transfers.pack(packed, data)
     _run(fold, packed.view(size), report)
     transfers.unpack(data, packed)
@@ -71,8 +72,8 @@ def _on_array(fold: Fold, data: Descriptor, report: Report) -> None:
 def _run(fold: Fold, data: bytes, report: Report) -> None:
     team = world.current_team()
     has_image = fold.image != 0 or fold.operation == Operation.BROADCAST
-    if not has_image or world.has_member(team, fold.image, report):
-        world.conclude(combine(team, fold, data, report[2]), report)
+    if not has_image or reports.is_member(fold.image, team.count, report):
+        reports.conclude(combine(team, fold, data, report[2]), report)
 
 
 def combine(team: Team, fold: Fold, data: bytes, where: bytes) -> int:
@@ -86,7 +87,7 @@ def combine(team: Team, fold: Fold, data: bytes, where: bytes) -> int:
     is_reachable = world.network is not None or bool(mapping.shared_address(world.me, start_of(data)))
     if is_reachable and (gets_result or is_kept):
         return _in_place(team, fold, exchange, data)
-    copy = world.vital(memory.allocate(len(data)))
+    copy = reports.vital(memory.allocate(len(data)))
     libc.memcpy(copy, start_of(data), len(data))
     if (absence := _in_place(team, fold, exchange, copy.view(len(data)))) == NOBODY and gets_result:
         libc.memcpy(start_of(data), copy, len(data))
@@ -144,7 +145,7 @@ def _work_on_share(team: Team, level: Level, fold: Fold, turn: int, size: int) -
     blocks, share = (size + step - 1) // step, team.index - level.start
     # The first copy takes the total itself, unless its image is to keep its data.
     is_apart = is_folded and int(targets[0]) != int(source)
-    spare = world.vital(memory.allocate(step)) if is_apart else NULL
+    spare = reports.vital(memory.allocate(step)) if is_apart else NULL
     for block in range(blocks * share // level.size, blocks * (share + 1) // level.size):
         start, length = block * step, min(step, size - block * step)
         total = spare or source + start

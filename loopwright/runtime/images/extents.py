@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, Address, Pointer, Record, pointer_at, size_of
 from loopwright.runtime import libc
-from loopwright.runtime.images import linux, world
+from loopwright.runtime.images import linux, reports
 from loopwright.runtime.images.world import ALIGNMENT
 
 RETURNED_SIZE = 16 << 20
@@ -67,7 +67,7 @@ class Extents(Record):
     def _insert(self, index: int, start: int, end: int) -> None:
         if self.count == self.capacity:
             self.capacity = 2 * self.capacity + 64
-            self.free = world.vital(libc.realloc(self.free, self.capacity * size_of(Extent)))
+            self.free = reports.vital(libc.realloc(self.free, self.capacity * size_of(Extent)))
         libc.memmove(self.free + index + 1, self.free + index, (self.count - index) * size_of(Extent))
         self.free[index].start, self.free[index].end = start, end
         self.count += 1

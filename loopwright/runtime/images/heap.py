@@ -9,8 +9,9 @@ from loopwright.dialects.coarray import HEADER_BYTES
 from loopwright.frontends.python.native import NULL, Address, Pointer, Record, address_of
 from loopwright.runtime import coarrays, memory
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import barriers, mapping, sync, world
-from loopwright.runtime.images.world import ALIGNMENT, NOBODY, Report, Stat, Team
+from loopwright.runtime.images import barriers, mapping, reports, sync, world
+from loopwright.runtime.images.reports import NOBODY, Report, Stat
+from loopwright.runtime.images.world import ALIGNMENT, Team
 
 Deallocate: TypeAlias = Callable[[Address], None]
 """Finalises and frees an ordinary allocatable."""
@@ -42,7 +43,7 @@ def allocate(size: int, deallocate: Deallocate | None, report: Report) -> Addres
     whole = size + ALIGNMENT
     start = _take(whole) if 0 <= size < memory.LARGEST else NULL
     if not start:
-        world.complain(Stat.ALLOCATION, report, "cannot allocate a coarray of %ld bytes", size)
+        reports.complain(Stat.ALLOCATION, report, "cannot allocate a coarray of %ld bytes", size)
         return NULL
     header = start.cast(Header)[0]
     header.size, header.holder, header.deallocate, header.team = whole, NULL, deallocate, world.current_team()
@@ -51,7 +52,7 @@ def allocate(size: int, deallocate: Deallocate | None, report: Report) -> Addres
         newest.newer = header
     newest = header
     barriers.allocated_bytes += whole
-    world.conclude(NOBODY, report)
+    reports.conclude(NOBODY, report)
     return start + ALIGNMENT
 
 

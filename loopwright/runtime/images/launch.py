@@ -17,8 +17,9 @@ from loopwright.frontends.python.native import (
     size_of,
 )
 from loopwright.runtime import control, libc
-from loopwright.runtime.images import barriers, linux, mapping, supervisor, waiting, world
-from loopwright.runtime.images.world import ALIGNMENT, MOST_ON_A_NODE, Image, Slot, Stat
+from loopwright.runtime.images import barriers, linux, mapping, reports, supervisor, waiting, world
+from loopwright.runtime.images.reports import Stat
+from loopwright.runtime.images.world import ALIGNMENT, MOST_ON_A_NODE, Image, Slot
 
 SPINS = 20_000
 SetThreads: TypeAlias = Callable[[I32], None]
@@ -47,7 +48,7 @@ def lay_out(zeroed: Address) -> None:
 
 def _map_shared_records() -> None:
     block = linux.mmap(NULL, shared_size(), linux.READ_AND_WRITE, mapping.SHARED | linux.MAP_ANONYMOUS, -1, 0)
-    lay_out(world.vital(NULL if int(block) == -1 else block))
+    lay_out(reports.vital(NULL if int(block) == -1 else block))
 
 
 def form_initial_team() -> None:

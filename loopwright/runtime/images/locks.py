@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import (
     I32,
+    NULL,
     Address,
     Pointer,
     atomic_compare_exchange,
@@ -15,9 +16,10 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import scalars
-from loopwright.runtime.images import atomics, waiting, world
+from loopwright.runtime.images import atomics, reports, waiting, world
 from loopwright.runtime.images.atomics import Operation
-from loopwright.runtime.images.world import NOBODY, Report, Stat, Topic
+from loopwright.runtime.images.reports import NOBODY, Report, Stat
+from loopwright.runtime.images.world import Topic
 
 ROUNDS_BETWEEN_LOOKS = 16
 """Over a network, at whether the holder still runs."""
@@ -39,11 +41,11 @@ def lock(variable: Pointer[I32], acquired: bytes, report: Report) -> None:
     if start_of(acquired):
         scalars.set_integer(acquired, not holder)
     if holder == world.me + 1:
-        world.complain(Stat.LOCKED, report, "this image already holds the lock")
+        reports.complain(Stat.LOCKED, report, "this image already holds the lock")
     elif holder and (not start_of(acquired) or waiting.status_of(holder - 1) == Stat.FAILED_IMAGE):
         _contend(variable, acquired, report, Stat.UNLOCKED_FAILED_IMAGE)
     else:
-        world.conclude(NOBODY, report)
+        reports.conclude(NOBODY, report)
 
 
 def _contend(variable: Pointer[I32], acquired: bytes, report: Report, failure: int) -> None:
@@ -62,9 +64,9 @@ def _contend(variable: Pointer[I32], acquired: bytes, report: Report, failure: i
             break
     waiter.finish()
     if status == Stat.FAILED_IMAGE:
-        world.complain(failure, report, "image %ld failed while it held the lock", holder)
+        reports.complain(failure, report, "image %ld failed while it held the lock", holder)
     else:
-        world.conclude(world.absence_of(holder - 1, status) if holder else NOBODY, report)
+        reports.conclude(reports.absence_of(holder - 1, status) if holder else NOBODY, report)
 
 
 @inline
@@ -75,12 +77,12 @@ def _is_worth_asking(rounds: int) -> bool:
 def unlock(variable: Pointer[I32], report: Report) -> None:
     holder = _swap(variable, world.me + 1, 0)
     if not holder:
-        world.complain(Stat.UNLOCKED, report, "the lock is not locked")
+        reports.complain(Stat.UNLOCKED, report, "the lock is not locked")
     elif holder != world.me + 1:
-        world.complain(Stat.LOCKED_OTHER_IMAGE, report, "image %ld holds the lock", holder)
+        reports.complain(Stat.LOCKED_OTHER_IMAGE, report, "image %ld holds the lock", holder)
     else:
         waiting.ring(world.me, Topic.LOCK)
-        world.conclude(NOBODY, report)
+        reports.conclude(NOBODY, report)
 
 
 def _on_first_image(variable: Address) -> Pointer[I32]:
@@ -89,9 +91,10 @@ def _on_first_image(variable: Address) -> Pointer[I32]:
 
 def enter_critical(variable: Address, report: Report) -> None:
     if _swap(_on_first_image(variable), 0, world.me + 1):
-        _contend(_on_first_image(variable), world.without_stat(b"")[0], report, Stat.FAILED_IMAGE)
+        absent: Address = NULL
+        _contend(_on_first_image(variable), absent.view(0), report, Stat.FAILED_IMAGE)
     else:
-        world.conclude(NOBODY, report)
+        reports.conclude(NOBODY, report)
 
 
 def leave_critical(variable: Address) -> None:

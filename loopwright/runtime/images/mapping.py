@@ -25,7 +25,7 @@ from loopwright.frontends.python.native import (
     size_of,
 )
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import linux, world
+from loopwright.runtime.images import linux, reports, world
 from loopwright.runtime.images.extents import Extents
 from loopwright.runtime.images.linux import PAGE
 from loopwright.runtime.images.world import ALIGNMENT
@@ -95,7 +95,7 @@ def new_file(size: int) -> int:
         return NO_FILE
     made = linux.memfd_create(FILE_NAME, linux.MFD_CLOEXEC)
     if made < 0 or linux.fchmod(made, 0o600) or libc.ftruncate(made, size):
-        world.give_up("cannot make shared memory")
+        reports.give_up("cannot make shared memory")
     return made
 
 
@@ -113,7 +113,7 @@ def largest_stride(slices: int) -> int:
             return stride
         stride //= 2
     libc.set_errno(libc.ENOMEM)
-    world.give_up("too little address space")
+    reports.give_up("too little address space")
     return 0
 
 
@@ -125,7 +125,7 @@ def create(slices_file: int, slices: int, start: Address) -> None:
     flags = SHARED | linux.MAP_FIXED | (linux.MAP_ANONYMOUS if file == NO_FILE else 0)
     is_mapped = bool(arena.start) and linux.mmap(arena.start, size, linux.READ_AND_WRITE, flags, file, 0) == arena.start
     if not is_mapped or not _map(arena.start + size, size, 0):
-        world.give_up("cannot map shared memory")
+        reports.give_up("cannot map shared memory")
     libc.madvise(arena.start, arena.size, linux.MADV_DONTDUMP)
     stack.size = int(min(_limit(linux.RLIMIT_STACK), world.stride // 16)) // PAGE * PAGE
     stack.start = _page_of(external_variable("__libc_stack_end", Address)[0]) + (PAGE - stack.size)
@@ -161,7 +161,7 @@ def _share_static_data() -> None:
             if is_unknown or static.start + offset < initialised or residence[(offset - first) // PAGE] & 1:
                 libc.memcpy(own.start + offset, static.start + offset, PAGE)
     if not _map(static.start, static.size, own_slice * world.stride):
-        world.give_up("cannot map static data")
+        reports.give_up("cannot map static data")
     if world.network is None:
         _view_static_data(0, world.me)
         _view_static_data(world.me + 1, world.count)
@@ -176,7 +176,7 @@ def _view_static_data(first: int, end: int) -> None:
     if is_affordable and _reserve(view, size) and _map(view, size, first * world.stride):
         libc.madvise(view, size, linux.MADV_DONTDUMP)
     elif end - first == 1:
-        world.give_up("cannot map the static data of the other images")
+        reports.give_up("cannot map the static data of the other images")
     else:
         _view_static_data(first, (first + end) // 2)
         _view_static_data((first + end) // 2, end)
@@ -185,7 +185,7 @@ def _view_static_data(first: int, end: int) -> None:
 def _share_stack() -> None:
     """From another stack, so that nothing changes between the copy and the mapping."""
     global stack_in_use
-    contexts = world.vital(libc.calloc(1, 2 * size_of(linux.Context) + HELPER_STACK)).cast(linux.Context)
+    contexts = reports.vital(libc.calloc(1, 2 * size_of(linux.Context) + HELPER_STACK)).cast(linux.Context)
     main, helper = contexts[0], contexts[1]
     linux.getcontext(helper)
     helper.link, helper.stack, helper.stack_size = main, contexts + 2, HELPER_STACK
@@ -199,7 +199,7 @@ def _move_stack() -> None:
     unused = int(stack_in_use) - int(stack.start)
     libc.memcpy(own.start + static.size + unused, stack_in_use, stack.size - unused)
     if not _map(stack.start, stack.size, own_slice * world.stride + static.size):
-        world.give_up("cannot map the stack")
+        reports.give_up("cannot map the stack")
     if _has_code_on_the_stack():
         linux.mprotect(stack.start, stack.size, linux.READ_AND_WRITE | linux.PROT_EXEC)
 

@@ -17,7 +17,7 @@ from loopwright.frontends.python.native import (
 )
 from loopwright.runtime import control, memory, scalars
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import state, transfers, world
+from loopwright.runtime.images import reports, state, transfers
 
 DUPLICATE = TABLE_HEAD.index("duplicate")
 TOO_DYNAMIC = b"a value whose dynamic type is an extension with allocatable components cannot be copied over MPI"
@@ -66,7 +66,7 @@ def assign(target: bytes, value: bytes) -> None:
     if len(value) >= len(target):
         transfers.put(start_of(target), start_of(value), len(target))
         return
-    padded = world.vital(memory.allocate(len(target)))
+    padded = reports.vital(memory.allocate(len(target)))
     scalars.set_text(padded.view(len(target)), value)
     transfers.put(start_of(target), padded, len(target))
     memory.release(padded)
@@ -74,7 +74,7 @@ def assign(target: bytes, value: bytes) -> None:
 
 def assign_later(target: bytes, value: bytes) -> None:
     """As `forall` does, once every value is known."""
-    entry = world.vital(memory.allocate(size_of(Postponed) + len(target))).cast(Postponed)
+    entry = reports.vital(memory.allocate(size_of(Postponed) + len(target))).cast(Postponed)
     entry[0].next, entry[0].target, entry[0].size = None, start_of(target), len(target)
     scalars.set_text((entry + 1).view(len(target)), value)
     if postponed.last is None:

@@ -14,8 +14,8 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import control, libc
-from loopwright.runtime.images import linux, waiting, world
-from loopwright.runtime.images.world import Stat
+from loopwright.runtime.images import linux, reports, waiting, world
+from loopwright.runtime.images.reports import Stat
 
 TICK_NANOSECONDS = 250_000_000
 TICKS_OF_GRACE = 8
@@ -133,7 +133,7 @@ def supervise(signals: linux.Mask, started: int) -> None:
     """Does not return. The signals are blocked."""
     supervisor, tick = Supervisor(), waiting.stretched(libc.Timespec(), TICK_NANOSECONDS)
     supervisor.running = started
-    supervisor.sightings = world.vital(libc.calloc(world.count, size_of(Sighting)))
+    supervisor.sightings = reports.vital(libc.calloc(world.count, size_of(Sighting)))
     if started < world.count and not is_interrupted(signals):
         libc.dprintf(2, "error: cannot start image %ld: %s\n", started + 1, libc.strerror(libc.errno()))
         supervisor.end_all(control.ERROR_EXIT)

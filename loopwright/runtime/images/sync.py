@@ -5,8 +5,9 @@ from __future__ import annotations
 from loopwright.frontends.python.native import NULL, Pointer, Record, atomic_load, atomic_store, inline, size_of
 from loopwright.runtime import libc, scalars
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import atomics, barriers, waiting, world
-from loopwright.runtime.images.world import NOBODY, Report, Stat, Team, Topic
+from loopwright.runtime.images import atomics, barriers, reports, waiting, world
+from loopwright.runtime.images.reports import NOBODY, Report, Stat
+from loopwright.runtime.images.world import Team, Topic
 
 
 class Partner(Record):
@@ -25,17 +26,17 @@ def all(report: Report) -> None:
 
 
 def team(group: Team | None, report: Report) -> None:
-    world.conclude(barriers.meet(group or world.current_team(), report[2]), report)
+    reports.conclude(barriers.meet(group or world.current_team(), report[2]), report)
 
 
 def memory(report: Report) -> None:
     atomics.fence()
-    world.conclude(NOBODY, report)
+    reports.conclude(NOBODY, report)
 
 
 def image(index: int, report: Report) -> None:
     group = world.current_team()
-    if world.has_member(group, index, report):
+    if reports.is_member(index, group.count, report):
         _signal(group.image(index - 1))
         _finish(_await(group.image(index - 1), NOBODY, report), report)
 
@@ -69,10 +70,10 @@ def _are_distinct_members(group: Team, indices: Descriptor, report: Report) -> b
     global lists
     lists += 1
     for each in range(indices.count()):
-        if not world.has_member(group, index := _index(indices, each), report):
+        if not reports.is_member(index := _index(indices, each), group.count, report):
             return False
         if (partner := _partner(group.image(index - 1))).last_named == lists:
-            world.complain(Stat.BAD_IMAGE, report, "image %ld is named twice", index)
+            reports.complain(Stat.BAD_IMAGE, report, "image %ld is named twice", index)
             return False
         partner.last_named = lists
     return True
@@ -82,7 +83,7 @@ def _are_distinct_members(group: Team, indices: Descriptor, report: Report) -> b
 def _partner(other: int) -> Partner:
     global partners
     if not partners:
-        partners = world.vital(libc.calloc(world.count, size_of(Partner)))
+        partners = reports.vital(libc.calloc(world.count, size_of(Partner)))
     return partners[other]
 
 
@@ -108,7 +109,7 @@ def _await(other: int, absence: int, report: Report) -> int:
     theirs, wanted, waiter = _count(other, world.me), partners[other].signals, waiting.Waiter()
     while atomic_load(theirs, "acquire") < wanted:
         if (status := world.images[other].current_status()) and atomic_load(theirs, "acquire") < wanted:
-            absence = max(absence, world.absence_of(other, status))
+            absence = max(absence, reports.absence_of(other, status))
             break
         waiter.pause(other, Topic.PAIR, report[2])
     waiter.finish()
@@ -118,4 +119,4 @@ def _await(other: int, absence: int, report: Report) -> int:
 @inline
 def _finish(absence: int, report: Report) -> None:
     waiting.announce(Topic.PAIR)
-    world.conclude(absence, report)
+    reports.conclude(absence, report)

@@ -4,9 +4,21 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import U8, Address, Pointer, address_of, size_of
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import atomics, barriers, collectives, heap, state, sync, transfers, waiting, world
+from loopwright.runtime.images import (
+    atomics,
+    barriers,
+    collectives,
+    heap,
+    reports,
+    state,
+    sync,
+    transfers,
+    waiting,
+    world,
+)
 from loopwright.runtime.images.folds import Fold, Operation
-from loopwright.runtime.images.world import ALIGNMENT, NOBODY, Member, Report, Request, Slot, Stat, Team
+from loopwright.runtime.images.reports import NOBODY, Report, Stat
+from loopwright.runtime.images.world import ALIGNMENT, Member, Request, Slot, Team
 
 INITIAL, PARENT = -1, -2
 
@@ -15,7 +27,7 @@ own_request = Request()
 
 def _zeroed(size: int) -> Address:
     """A team lasts as long as the program, since copies of its value may be anywhere."""
-    block = world.vital(memory.allocate(size + ALIGNMENT))
+    block = reports.vital(memory.allocate(size + ALIGNMENT))
     libc.memset(block, 0, size + ALIGNMENT)
     return block + -int(block) % ALIGNMENT
 
@@ -23,7 +35,7 @@ def _zeroed(size: int) -> Address:
 def form(number: int, wanted_index: int, report: Report) -> Team | None:
     parent = world.current_team()
     if number <= 0:
-        world.complain(Stat.BAD_TEAM, world.without_stat(report[2]), "a team number must be positive, not %ld", number)
+        reports.fail(report[2], "a team number must be positive, not %ld", number)
     team = _zeroed(size_of(Team)).cast(Team)[0]
     team.number, team.parent, team.requests = number, parent, _zeroed(parent.count * size_of(Request))
     own_request.number, own_request.wanted_index, own_request.place = number, wanted_index, address_of(team)
@@ -35,7 +47,7 @@ def form(number: int, wanted_index: int, report: Report) -> Team | None:
     if not _seat(team, parent, report):
         return None
     barriers.prepare(team)
-    world.conclude(absence, report)
+    reports.conclude(absence, report)
     return team
 
 
@@ -70,7 +82,7 @@ def _seat(team: Team, parent: Team, report: Report) -> bool:
         seat = (request.wanted_index or seated) - 1
         if not 0 <= seat < team.count or team.members[seat].place:
             template = "new_index=%ld is repeated, or is not among the %ld images of the team"
-            world.complain(Stat.BAD_TEAM, report, template, seat + 1, team.count)
+            reports.complain(Stat.BAD_TEAM, report, template, seat + 1, team.count)
             return False
         team.members[seat].image, team.members[seat].place = parent.image(index), request.place
         if index == parent.index:
@@ -80,7 +92,7 @@ def _seat(team: Team, parent: Team, report: Report) -> bool:
 
 def change(team: Team | None, report: Report) -> None:
     if team is None or team.parent is not world.current_team():
-        world.complain(Stat.BAD_TEAM, world.without_stat(report[2]), "this team was not formed by the current team")
+        reports.fail(report[2], "this team was not formed by the current team")
     else:
         state.enter(team)
         sync.all(report)
@@ -113,7 +125,10 @@ def count(team: Team | None) -> int:
 def offset(team: Team | None, image: int, where: bytes) -> int:
     """The image's window."""
     team = team or world.current_team()
-    return world.window_of(team.image(image - 1)) if world.has_member(team, image, world.without_stat(where)) else 0
+    if not 1 <= image <= team.count:
+        reports.fail(where, reports.NO_SUCH_IMAGE, image, team.count)
+        return 0
+    return world.window_of(team.image(image - 1))
 
 
 def sibling_count(number: int, where: bytes) -> int:
@@ -122,7 +137,7 @@ def sibling_count(number: int, where: bytes) -> int:
         return world.count
     found = 0 if team.parent is None or number <= 0 else _count_numbered(team, team.parent, number)
     if not found:
-        world.complain(Stat.BAD_TEAM, world.without_stat(where), "no sibling team has the number %ld", number)
+        reports.fail(where, "no sibling team has the number %ld", number)
     return found
 
 
@@ -135,7 +150,7 @@ def sibling_offset(number: int, image: int, where: bytes) -> int:
             seated += 1
             if (request.wanted_index or seated) == image:
                 return world.window_of(parent.image(index))
-    world.complain(Stat.BAD_IMAGE, world.without_stat(where), world.NO_SUCH_IMAGE, image, size)
+    reports.fail(where, reports.NO_SUCH_IMAGE, image, size)
     return 0
 
 

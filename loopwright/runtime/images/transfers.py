@@ -9,7 +9,7 @@ from __future__ import annotations
 from loopwright.frontends.python.native import I32, Address, inline, size_of
 from loopwright.runtime import libc, memory
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import world
+from loopwright.runtime.images import reports, world
 
 
 @inline
@@ -54,7 +54,7 @@ def _move_strided(local: Descriptor, remote: Descriptor, is_put: bool) -> None:
         if is_contiguous(local):
             world.network.move_strided(local.address, remote, is_put)
             return
-        packed = world.vital(memory.allocate(size))
+        packed = reports.vital(memory.allocate(size))
         if is_put:
             pack(packed, local)
         world.network.move_strided(packed, remote, is_put)
@@ -62,7 +62,7 @@ def _move_strided(local: Descriptor, remote: Descriptor, is_put: bool) -> None:
             unpack(local, packed)
         memory.release(packed)
     elif _overlap(local, remote):
-        packed = world.vital(memory.allocate(size))
+        packed = reports.vital(memory.allocate(size))
         pack(packed, local if is_put else remote)
         unpack(remote if is_put else local, packed)
         memory.release(packed)

@@ -1,4 +1,4 @@
-"""What images know of each other, and how their statements report failure.
+"""What images know of each other.
 
 An image's *window* is what must be added to the address of a coarray here to name the same one there. On one node the
 sum is an address like any other. If the images are *spread* over a network it is *far*: the other image's own address,
@@ -10,12 +10,10 @@ from __future__ import annotations
 import platform
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TypeAlias
 
 from loopwright.frontends.python.native import (
     I32,
     NULL,
-    U8,
     U64,
     Address,
     Pointer,
@@ -23,26 +21,16 @@ from loopwright.frontends.python.native import (
     address_of,
     atomic_load,
     buffer,
-    c_string,
     inline,
     pointer_at,
-    start_of,
     trailing_zeros,
 )
-from loopwright.runtime import control, libc, scalars
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images.folds import Fold
-
-Report: TypeAlias = tuple[bytes, bytes, bytes]
-"""A statement's `stat` and `errmsg` variables, and its position in the source."""
 
 ADDRESS_BITS = 47 if platform.machine() == "x86_64" else 48
 MOST_IMAGES = (1 << 64 - ADDRESS_BITS) - 1
 MOST_ON_A_NODE = 4096
-NOBODY = 0
-"""The *absence* if all took part. Any other names an image and why it did not, and the greater is the graver."""
-STOPPED_ABSENCE = 1 << 32
-NO_SUCH_IMAGE = "image %ld is not among the %ld images of the team"
 RADIX = 8
 """How many parts meet at each level of a barrier in shared memory."""
 MOST_STEPS = 64 - ADDRESS_BITS + 2
@@ -50,13 +38,6 @@ PAYLOAD, NETWORK_PAYLOAD = 232, 8192
 """How many bytes a barrier can carry."""
 ALIGNMENT = 128
 """Processors fetch cache lines in pairs."""
-
-
-class Stat(IntEnum):
-    LOCKED, LOCKED_OTHER_IMAGE, UNLOCKED = range(1, 4)
-    BAD_IMAGE, BAD_TEAM, NO_POSTER = range(4, 7)
-    ALLOCATION = 5014
-    STOPPED_IMAGE, FAILED_IMAGE, UNLOCKED_FAILED_IMAGE = range(6000, 6003)
 
 
 class Topic(IntEnum):
@@ -250,66 +231,3 @@ def owner_of(address: Address) -> int:
 @inline
 def at_its_owner(address: Address) -> int:
     return int(address) & (1 << ADDRESS_BITS) - 1
-
-
-@inline
-def absence_of(image: int, status: int) -> int:
-    """A stopped image is reported before a failed one."""
-    return image + 1 + (STOPPED_ABSENCE if status == Stat.STOPPED_IMAGE else 0)
-
-
-@inline
-def conclude(absence: int, report: Report) -> bool:
-    """Tells whether all went well."""
-    if absence != NOBODY:
-        miss(absence, report)
-    elif start_of(report[0]):
-        scalars.set_integer(report[0], 0)
-    return absence == NOBODY
-
-
-def miss(absence: int, report: Report) -> None:
-    if absence > STOPPED_ABSENCE:
-        complain(Stat.STOPPED_IMAGE, report, "image %ld has stopped", absence - STOPPED_ABSENCE)
-    else:
-        complain(Stat.FAILED_IMAGE, report, "image %ld has failed", absence)
-
-
-def mismatch(image: int, where: bytes) -> None:
-    template = "this statement does not match the collective, allocation or synchronisation of image %ld"
-    complain(0, without_stat(where), template, image + 1)
-
-
-def complain(stat: int, report: Report, template: str, first: int = 0, second: int = 0) -> None:
-    """Ends the program if the statement has no `stat`. The template is `printf`'s."""
-    text = buffer(U8, control.LONGEST_MESSAGE)
-    libc.snprintf(text, control.LONGEST_MESSAGE, template, first, second)
-    if not start_of(report[0]):
-        control.error(report[2], c_string(text).encode())
-    scalars.set_integer(report[0], stat)
-    scalars.set_text(report[1], c_string(text).encode())
-
-
-@inline
-def without_stat(where: bytes) -> Report:
-    absent: Address = NULL
-    return absent.view(0), absent.view(0), where
-
-
-@inline
-def has_member(group: Team, index: int, report: Report) -> bool:
-    if not 1 <= index <= group.count:
-        complain(Stat.BAD_IMAGE, report, NO_SUCH_IMAGE, index, group.count)
-    return 1 <= index <= group.count
-
-
-def vital(block: Address) -> Address:
-    """Memory without which the images cannot keep in step."""
-    if not block:
-        give_up("out of memory")
-    return block
-
-
-def give_up(what: str) -> None:
-    libc.dprintf(2, "error: cannot run images: %s (%s)\n", what, libc.strerror(libc.errno()))
-    libc.exit(control.ERROR_EXIT)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import I32, U8, Address, Pointer, size_of
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import atomics, events, locks, transfers, world
+from loopwright.runtime.images import atomics, events, locks, reports, transfers
 from loopwright.runtime.images.atomics import Operation
-from loopwright.runtime.images.world import NOBODY
+from loopwright.runtime.images.reports import NOBODY
 from loopwright.runtime.prif.arguments import Array, Handle, Stat, coarray_of, place_of, report, tell_failure, window_of
 
 
@@ -100,7 +100,7 @@ def wait(
 
 def event_query(event_var_ptr: Pointer[Address], count: Pointer[int], stat: Stat) -> None:
     count[0] = atomics.apply(Operation.REF, event_var_ptr[0], size_of(int), 0, 0)
-    world.conclude(NOBODY, report(stat, None))
+    reports.conclude(NOBODY, report(stat, None))
 
 
 def lock(

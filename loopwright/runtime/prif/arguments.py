@@ -19,8 +19,9 @@ from loopwright.frontends.python.native import (
     size_of,
 )
 from loopwright.runtime.descriptors import Descriptor, Dimension
-from loopwright.runtime.images import state, teams, world
-from loopwright.runtime.images.world import Report, Team
+from loopwright.runtime.images import reports, state, teams, world
+from loopwright.runtime.images.reports import Report
+from loopwright.runtime.images.world import Team
 
 Stat: TypeAlias = Pointer[I32]
 
@@ -73,7 +74,7 @@ TeamValue: TypeAlias = Pointer[Team | None]
 
 
 class Common(Record):
-    """The start of the common block in `frontends/fortran/serial/support.f90`. The module has it too."""
+    """The start of the common block in `frontends/fortran/serial/helpers/module.f90`. The module has it too."""
 
     registry: Address
     position: bytes
@@ -125,7 +126,7 @@ def window_of(image_num: Pointer[I32]) -> int:
 @inline
 def tell_failure(window: int, stat: Stat) -> None:
     if stat:
-        stat[0] = world.Stat.FAILED_IMAGE if teams.status(window) == world.Stat.FAILED_IMAGE else 0
+        stat[0] = reports.Stat.FAILED_IMAGE if teams.status(window) == reports.Stat.FAILED_IMAGE else 0
 
 
 @inline

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from loopwright.frontends.python.native import I32, Address, Pointer, Record, buffer
 from loopwright.runtime import control, libc, memory
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import collectives, world
+from loopwright.runtime.images import collectives, reports
 from loopwright.runtime.prif.arguments import Array, Stat, report, where
 
 MOST_TYPES = 16
@@ -94,7 +94,7 @@ def reduce(
 ) -> None:
     data = _described(Descriptor(), a, a_ptr, element_size, element_count[0] if element_count else 0)
     reduction.wrapper, reduction.context, reduction.size = operation_wrapper, cdata[0], data.element_size
-    reduction.element = world.vital(memory.allocate(data.element_size))
+    reduction.element = reports.vital(memory.allocate(data.element_size))
     image = result_image[0] if result_image else 0
     collectives.reduce_array(data, image, report(stat, errmsg), _step)  # type: ignore[arg-type]
     memory.release(reduction.element)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from loopwright.frontends.python.native import I32, Address, Pointer, address_of, size_of
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import heap, sync, teams, world
-from loopwright.runtime.images.world import NOBODY, Report, Team
+from loopwright.runtime.images import heap, reports, sync, teams, world
+from loopwright.runtime.images.reports import NOBODY, Report
+from loopwright.runtime.images.world import Team
 from loopwright.runtime.prif.arguments import (
     Array,
     Coarray,
@@ -25,7 +26,7 @@ newest: Coarray | None = None
 
 
 def _new(lower: Array, upper: Array) -> Coarray:
-    made = world.vital(libc.calloc(1, size_of(Coarray))).cast(Coarray)[0]
+    made = reports.vital(libc.calloc(1, size_of(Coarray))).cast(Coarray)[0]
     made.corank, made.origin = lower.length(), made
     for index in range(made.corank):
         made.lower[index] = lower.word(index)[0]
@@ -64,7 +65,7 @@ def deallocate_coarrays(
     if coarray_handles is None:
         _release(coarray_of(coarray_handle).origin, report(stat, errmsg))
         return
-    world.conclude(NOBODY, report(stat, errmsg))
+    reports.conclude(NOBODY, report(stat, errmsg))
     for index in range(coarray_handles.length()):
         _release(coarray_of(coarray_handles.word(index).cast(Coarray | None)).origin, report(stat, errmsg))
 
@@ -93,14 +94,14 @@ def end_team(stat: Stat, errmsg: Array | None) -> None:
 def allocate(size_in_bytes: Pointer[int], allocated_memory: Pointer[Address], stat: Stat, errmsg: Array | None) -> None:
     allocated_memory[0] = memory.allocate(size_in_bytes[0])
     if allocated_memory[0]:
-        world.conclude(NOBODY, report(stat, errmsg))
+        reports.conclude(NOBODY, report(stat, errmsg))
     else:
-        world.complain(world.Stat.ALLOCATION, report(stat, errmsg), "cannot allocate %ld bytes", size_in_bytes[0])
+        reports.complain(reports.Stat.ALLOCATION, report(stat, errmsg), "cannot allocate %ld bytes", size_in_bytes[0])
 
 
 def deallocate(mem: Pointer[Address], stat: Stat, errmsg: Array | None) -> None:
     memory.release(mem[0])
-    world.conclude(NOBODY, report(stat, errmsg))
+    reports.conclude(NOBODY, report(stat, errmsg))
 
 
 def alias_create(
@@ -199,9 +200,7 @@ def image_index(
     count = teams.sibling_count(team_number[0], where()) if team_number else teams.count(team_of(team))
     if image_index:
         image_index[0] = index if index <= count else 0
-    elif not 1 <= index <= count:
-        world.complain(world.Stat.BAD_IMAGE, report(stat, None), world.NO_SUCH_IMAGE, index, count)
-    else:
+    elif reports.is_member(index, count, report(stat, None)):
         if team_number:
             window = teams.sibling_offset(team_number[0], index, where())
         else:

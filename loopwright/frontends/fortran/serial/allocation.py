@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from loopwright.frontends.fortran.coarrays.declarations import pairs_of
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.symbols import Variable
 from loopwright.frontends.fortran.semantics.type_specs import specified_type
@@ -103,9 +104,7 @@ def allocate(rewriter: Rewriter, node: nodes.Allocate) -> Lines | None:
         if pointer.type.is_polymorphic:
             made = _of_dynamic_type(rewriter, node, pointer, model)
         bounds = f"({listed(*map(rewriter.text, shaped.arguments))})" if isinstance(shaped, nodes.Apply) else ""
-        pairs = [
-            (each.lower, each.upper) if isinstance(each, nodes.Range) else (None, each) for each in written.arguments
-        ]
+        pairs = pairs_of(written.arguments)
         sharing = share(
             rewriter, made, cobounds(rewriter, pairs), "copied" if "source" in options else "undefined", reports
         )

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 
-NAME = re.compile(r"\bcaf_\w+")
+_HELPERS = Path(__file__).with_name("helpers")
+_NAME = re.compile(r"\bcaf_\w+")
 _PROCEDURE = re.compile(
     r"^(?:  !.*\n)*  (?:[a-z].* )?(?:function|subroutine) (caf_\w+).*\n(?:.*\n)*?  end .*\n", re.MULTILINE
 )
@@ -95,11 +96,10 @@ _SECTIONS = """\
 def _parts() -> tuple[list[str], dict[str, str]]:
     """The lines of the specification part, and the text of each procedure."""
     # Fixed form cannot continue a line that ends in a comment.
-    text = re.sub(r"(?<=\S) +! .*", "", Path(__file__).with_name("support.f90").read_text())
-    head, _, rest = text.partition("\ncontains\n")
-    return head[head.index("module caf_support") :].splitlines(), {
-        each[1]: each[0] for each in _PROCEDURE.finditer(rest)
-    }
+    texts = {path.stem: re.sub(r"(?<=\S) +! .*", "", path.read_text()) for path in sorted(_HELPERS.glob("*.f90"))}
+    head, _, texts["module"] = texts["module"].partition("\ncontains\n")
+    procedures = {each[1]: each[0] for text in texts.values() for each in _PROCEDURE.finditer(text)}
+    return head[head.index("module caf_support") :].splitlines(), procedures
 
 
 def _accessors(kind: Type, rank: int) -> tuple[str, str]:
@@ -151,7 +151,7 @@ class Support:
         while pending:
             if (name := pending.pop()) in self._procedures and name not in needed:
                 needed.add(name)
-                pending += NAME.findall(self._procedures[name])
+                pending += _NAME.findall(self._procedures[name])
         head = [
             line.replace("caf_support", self.name).replace("caf_file = ''", f"caf_file = {self.file}")
             for line in _parts()[0]

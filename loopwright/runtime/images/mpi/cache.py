@@ -27,7 +27,7 @@ from loopwright.frontends.python.native import (
     trailing_zeros,
 )
 from loopwright.runtime import libc
-from loopwright.runtime.images import mapping, world
+from loopwright.runtime.images import mapping, reports, world
 from loopwright.runtime.images.mpi import exposure, library, pieces
 from loopwright.runtime.images.transfers import copy_value
 
@@ -120,7 +120,7 @@ def _find(start: int) -> Line:
         taken += 1
         _free(lines[index])
         if not lines[index].data:
-            lines[index].data = world.vital(libc.calloc(2, LINE))
+            lines[index].data = reports.vital(libc.calloc(2, LINE))
             lines[index].is_stored = lines[index].data + LINE
         atomic_store(address_of(lines[index].start), start, "release")
     _hint(start)[0] = index
@@ -161,7 +161,7 @@ def _write_back(line: Line) -> None:
     global outgoing
     if not line.dirty:
         return
-    outgoing = outgoing or world.vital(libc.malloc(LINE))
+    outgoing = outgoing or reports.vital(libc.malloc(LINE))
     start, size = world.at_its_owner(pointer_at(line.start)), 0
     pieces.batch.begin(world.owner_of(pointer_at(line.start)), outgoing, True)
     while line.dirty:

@@ -20,7 +20,7 @@ from loopwright.frontends.python.native import (
     pointer_at,
 )
 from loopwright.runtime import libc
-from loopwright.runtime.images import mapping, world
+from loopwright.runtime.images import mapping, reports, world
 from loopwright.runtime.images.atomics import Operation
 from loopwright.runtime.images.mapping import GRAIN
 from loopwright.runtime.images.mpi import library
@@ -75,7 +75,7 @@ def open() -> None:
         library.refuse("this MPI offers no one-sided access here; over TCP, Open MPI 4 needs `--mca osc pt2pt`")
     library.MPI_Comm_set_errhandler(library.everyone, library.errors_are_fatal)
     library.MPI_Win_lock_all(library.no_check, window)
-    stage = world.vital(libc.malloc(STAGE_BYTES))
+    stage = reports.vital(libc.malloc(STAGE_BYTES))
     _attach(int(mapping.static.start), int(mapping.static.start) + mapping.static.size)
     coarrays.start = coarrays.end = mapping.coarrays.reach
     others.start = others.end = int(mapping.own.start) + world.stride // 2

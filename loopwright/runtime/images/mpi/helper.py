@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, U8, Address, address_of, atomic_load, atomic_store, size_of
 from loopwright.runtime import control, libc
-from loopwright.runtime.images import atomics, linux, supervisor, waiting, world
+from loopwright.runtime.images import atomics, linux, reports, supervisor, waiting, world
 from loopwright.runtime.images.mpi import access, letters, library
 
 SHORT_NAP, LONG_NAP = 100, 1000
@@ -28,7 +28,7 @@ def start() -> None:
     linux.sigprocmask(linux.SIG_BLOCK, every, usual)
     if error := linux.pthread_create(address_of(thread), NULL, _watch if world.network is None else _serve, NULL):
         libc.set_errno(error)
-        world.give_up("cannot start a thread")
+        reports.give_up("cannot start a thread")
     linux.sigprocmask(linux.SIG_SETMASK, usual, None)
 
 
@@ -76,7 +76,7 @@ def _serve(_: Address) -> None:
 def _watch(_: Address) -> None:
     """On one node, the first image's looks for a deadlock."""
     watcher, watches = supervisor.Supervisor(), 0
-    watcher.sightings = world.vital(libc.calloc(world.count, size_of(supervisor.Sighting)))
+    watcher.sightings = reports.vital(libc.calloc(world.count, size_of(supervisor.Sighting)))
     while _goes_on_after(WATCH_MICROSECONDS):
         watches += 1
         if not world.me and watches % (WATCHES_IN_A_TICK * waiting.stretch()) == 0 and watcher.reports_deadlock():

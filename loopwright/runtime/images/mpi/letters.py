@@ -18,10 +18,11 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import waiting, world
+from loopwright.runtime.images import reports, waiting, world
 from loopwright.runtime.images.mpi import access, library
 from loopwright.runtime.images.mpi.library import Tag
-from loopwright.runtime.images.world import NETWORK_PAYLOAD, NOBODY, Team
+from loopwright.runtime.images.reports import NOBODY
+from loopwright.runtime.images.world import NETWORK_PAYLOAD, Team
 
 
 class Kind(IntEnum):
@@ -62,7 +63,7 @@ partners: Pointer[Partner] = NULL
 
 def open() -> None:
     global partners
-    partners = world.vital(libc.calloc(world.count, size_of(Partner)))
+    partners = reports.vital(libc.calloc(world.count, size_of(Partner)))
 
 
 def send(image: int, kind: int, payload: bytes) -> None:
@@ -103,7 +104,7 @@ def _receive(image: int) -> None:
     library.wait(address_of(request))
     received += 1
     if incoming.kind == Kind.BARRIER:
-        copy = world.vital(memory.allocate(HEADER + incoming.size))
+        copy = reports.vital(memory.allocate(HEADER + incoming.size))
         libc.memcpy(copy, address_of(incoming), HEADER + incoming.size)
         incoming.team.inboxes[incoming.inbox] = copy
     elif incoming.kind == Kind.SIGNAL:

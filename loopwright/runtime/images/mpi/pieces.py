@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.frontends.python.native import I32, NULL, Address, Pointer, Record, address_of, buffer, inline
 from loopwright.runtime import libc
-from loopwright.runtime.images import world
+from loopwright.runtime.images import reports
 from loopwright.runtime.images.mapping import GRAIN
 from loopwright.runtime.images.mpi import exposure, library
 
@@ -68,7 +68,7 @@ class Pieces(Record):
 
     def _get_with_gaps(self) -> None:
         global hull
-        hull = hull or world.vital(libc.malloc(LARGEST_HULL))
+        hull = hull or reports.vital(libc.malloc(LARGEST_HULL))
         exposure.get(hull, self.high - self.low, self.image, self.low, self.high, 0)
         exposure.await_local(self.image)
         target = self.packed

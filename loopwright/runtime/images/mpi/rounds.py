@@ -18,12 +18,13 @@ from loopwright.frontends.python.native import (
     start_of,
 )
 from loopwright.runtime import libc, memory
-from loopwright.runtime.images import world
+from loopwright.runtime.images import reports, world
 from loopwright.runtime.images.folds import Fold, Operation
 from loopwright.runtime.images.mpi import access, letters, library
 from loopwright.runtime.images.mpi.letters import Kind, Letter
 from loopwright.runtime.images.mpi.library import Tag
-from loopwright.runtime.images.world import MOST_STEPS, NOBODY, Exchange, Team
+from loopwright.runtime.images.reports import NOBODY
+from loopwright.runtime.images.world import MOST_STEPS, Exchange, Team
 
 NO_PARTNER = -1
 LARGEST_PART = 1 << 24
@@ -37,6 +38,11 @@ def _doublings(team: Team) -> int:
 @inline
 def _paired(team: Team) -> int:
     return 2 * (team.count - (1 << _doublings(team)))
+
+
+@inline
+def _inbox(team: Team) -> int:
+    return 2 * team.step + team.epoch % 2
 
 
 def _partner(team: Team, step: int) -> int:
@@ -84,11 +90,7 @@ def _send_step(team: Team, exchange: Exchange) -> None:
     partner, letter = _partner(team, team.step), letters.outgoing
     if partner != NO_PARTNER and (team.step <= _doublings(team) or partner > team.index):
         letter.team = team.members[partner].place.cast(Team)[0] if team.members else team
-        letter.inbox, letter.signature, letter.absence = (
-            2 * team.step + team.epoch % 2,
-            exchange.signature,
-            team.absence,
-        )
+        letter.inbox, letter.signature, letter.absence = _inbox(team), exchange.signature, team.absence
         letters.send(team.image(partner), Kind.BARRIER, exchange.data)
 
 
@@ -97,7 +99,7 @@ def _advance(team: Team, exchange: Exchange) -> bool:
     while True:
         partner, is_last = _partner(team, team.step), team.step > _doublings(team)
         if partner != NO_PARTNER and (not is_last or partner < team.index):
-            inbox = team.inboxes + (2 * team.step + team.epoch % 2)
+            inbox = team.inboxes + _inbox(team)
             if not inbox[0]:
                 return False
             _read(team, exchange, inbox[0].cast(Letter)[0], partner < team.index, is_last)
@@ -115,7 +117,7 @@ def _read(team: Team, exchange: Exchange, letter: Letter, is_earlier: bool, is_r
     if team.absence != NOBODY:
         return
     if letter.signature != exchange.signature:
-        world.mismatch(letter.sender, exchange.where)
+        reports.mismatch(letter.sender, exchange.where)
     if is_result:
         libc.memcpy(start_of(exchange.data), letter.payload, letter.size)
     elif exchange.fold is not None and letter.size:
@@ -134,7 +136,7 @@ def combine(team: Team, fold: Fold, data: Address, size: int) -> None:
     """After a barrier at which nobody was absent."""
     part = max(LARGEST_PART // fold.element_size, 1) * fold.element_size
     is_broadcast = fold.operation == Operation.BROADCAST
-    theirs = NULL if is_broadcast else world.vital(memory.allocate(min(size, part)))
+    theirs = NULL if is_broadcast else reports.vital(memory.allocate(min(size, part)))
     while size:
         length = min(size, LARGEST_PART if is_broadcast else part)
         if is_broadcast:

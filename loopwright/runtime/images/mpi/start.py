@@ -13,7 +13,7 @@ from loopwright.frontends.python.native import (
     startup,
 )
 from loopwright.runtime import control, libc
-from loopwright.runtime.images import barriers, launch, linux, mapping, supervisor, waiting, world
+from loopwright.runtime.images import barriers, launch, linux, mapping, reports, supervisor, waiting, world
 from loopwright.runtime.images.atomics import Operation
 from loopwright.runtime.images.mapping import NO_FILE
 from loopwright.runtime.images.mpi import access, exposure, helper, letters, library, rounds, segments
@@ -55,7 +55,7 @@ def _start() -> None:
         linux.signal(signal, _die)
     library.MPI_Comm_free(address_of(node))
     if world.network is None:
-        records = world.vital(mapping.others.take(launch.shared_size()))
+        records = reports.vital(mapping.others.take(launch.shared_size()))
         launch.lay_out(pointer_at(library.from_first(int(records), library.everyone)))
         world.images[world.me].process = libc.getpid()
     else:
@@ -72,7 +72,7 @@ def _share_memory(node: int) -> None:
     sharing = libc.getenv("LOOPWRIGHT_NODE_SHARING")
     is_allowed = (not sharing or c_string(sharing).encode() != b"off") and slices <= world.MOST_ON_A_NODE
     file = _file_of_the_first(node, mapping.new_file(slices * world.stride) if is_allowed and not position else NO_FILE)
-    access.neighbours = world.vital(libc.calloc(slices, size_of(int)))
+    access.neighbours = reports.vital(libc.calloc(slices, size_of(int)))
     if library.least(file) == NO_FILE:
         if file != NO_FILE:
             libc.close(file)
@@ -137,7 +137,7 @@ def _end(status: int, exit_status: int) -> None:
     if world.network is None:
         _linger_on_one_node()
     else:
-        _linger_spread(world.absence_of(world.me, status))
+        _linger_spread(reports.absence_of(world.me, status))
     helper.stop()
     if world.network is not None:
         exposure.close()
@@ -155,7 +155,7 @@ def _linger_on_one_node() -> None:
 def _linger_spread(absence: int) -> None:
     """The first sum is complete when all have ended. Then nobody writes, and the rest tell when all has been read."""
     _sum_unread_letters(absence)
-    while _sum_unread_letters(world.NOBODY):
+    while _sum_unread_letters(reports.NOBODY):
         pass
 
 
@@ -168,7 +168,7 @@ def _sum_unread_letters(absence: int) -> int:
             address_of(own), address_of(total), 1, library.int64, add, library.everyone, address_of(request)
         )
     while True:
-        while absence != world.NOBODY and answered != letters.received:
+        while absence != reports.NOBODY and answered != letters.received:
             answered = letters.received
             letters.bid_farewell(absence)
             rounds.relay(absence)
