@@ -78,7 +78,8 @@ def lines(rewriter: Rewriter, node: nodes.Construct) -> Lines | None:
 
 def _where(rewriter: Rewriter, node: nodes.Where, control: str | None = None) -> Lines:
     """One statement after the other, each under a mask that is a variable. `control` is that of an outer construct."""
-    shape, parts = colons(rewriter.known(node.mask).rank), [node, *node.branches]
+    shape = colons(rewriter.known(node.mask).rank)
+    parts: list[nodes.Where | nodes.ElseWhere] = [node, *node.branches]
     made: Lines = []
     for part in parts:
         mask = control
