@@ -71,10 +71,15 @@ def storage_dependences(array: Array) -> Iterator[Dependence]:
 
 
 def _is_denied(dependence: Dependence) -> bool:
-    """`do concurrent` and `ivdep` assert that a loop carries nothing; a scalar that it writes must be private."""
-    if dependence.level is None or not dependence.source.loops[dependence.level].op.has("independent"):
+    """`do concurrent` and `ivdep` assert that a loop carries nothing; a scalar that it writes must be private.
+
+    An array that the loop lists as private is one array again once the loop is taken apart.
+    """
+    if dependence.level is None or not (loop := dependence.source.loops[dependence.level].op).has("independent"):
         return False
     references = dependence.references
+    if references is not None and root_of(references[0].access.place) in loop.shared:
+        return False
     is_scalar = references is not None and references[0].array.is_scalar and references[0].is_exact
     return dependence.kind in (Kind.PROVEN, Kind.UNKNOWN) and not is_scalar
 

@@ -147,8 +147,9 @@ class _Records:
         if isinstance(source, prog.ConstantOp):
             return source.content
         variable = source.place.owner
-        is_whole_global = isinstance(variable, prog.VariableOp) and variable.offset is None
-        return self.constants.get(getattr(variable, "symbol", None)) if is_whole_global else None
+        if isinstance(variable, prog.VariableOp) and variable.symbol is not None and variable.offset is None:
+            return self.constants.get(variable.symbol)
+        return None
 
 
 def _bounds_of(field: prog.FieldOp | prog.ComponentOp, array: prog.ArrayType) -> list[tuple[int, int]]:

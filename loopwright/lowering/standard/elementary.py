@@ -149,14 +149,15 @@ def _exp(x: _Reals, low: _Reals | None = None) -> _Reals:
     x = x.unless(x.test("olt", -format.reach), -format.reach)
     x = x.unless(x.test("ogt", format.reach), format.reach)
     # Adding this rounds to an integer, and leaves k and two biases in the low bits.
-    shifter = 1.5 * 2**format.fraction_bits + 2 * format.bias
+    shifter: float = 1.5 * 2**format.fraction_bits + 2 * format.bias
     shifted = x.fma(float(1 / _LN2), shifter)
     k, (ln2_high, ln2_low) = shifted - shifter, format.split(_LN2)
     r = k.fma(-ln2_high, x)
     r = k.fma(-ln2_low, r) if low is None else r + k.fma(-ln2_low, low)
     half = shifted.on_bits("shrui", 1)
     first, second = (each.on_bits("shli", format.fraction_bits) for each in (half, shifted.on_bits("subi", half)))
-    return r.series(format.exp_series).fma(r * r, r).fma(first, first) * second
+    scaled: _Reals = r.series(format.exp_series).fma(r * r, r).fma(first, first)
+    return scaled * second
 
 
 def _reduced(x: _Reals) -> tuple[_Reals, _Reals]:
