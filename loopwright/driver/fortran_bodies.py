@@ -47,7 +47,7 @@ def _bundle(procedure: prog.ProcedureOp, definitions: dict[str, Definition]) -> 
             size += 1
             if size > _LARGEST_BODY or isinstance(op, prog.ProcedureOp | prog.ProcedureValueOp):
                 return []
-            if not isinstance(op, prog.CallOp | prog.VariableOp) or op.symbol is None:
+            if not isinstance(op, prog.CallOp | prog.VariableOp) or op.symbol is None or op.has("indirect"):
                 continue
             used = definitions.get(op.symbol.data)
             if isinstance(op, prog.VariableOp) and not (used and used.has("private")):
@@ -82,7 +82,7 @@ def _copy_name(symbol: str) -> str:
 def _add_copies(module: ModuleOp, text: str, defined: set[str]) -> None:
     bundle = parse_ir(SourceFile("summary", text.encode()))
     for op in prog.walk(bundle):
-        if isinstance(op, prog.ProcedureOp | prog.CallOp):
+        if isinstance(op, prog.ProcedureOp | prog.CallOp) and not op.has("indirect"):
             op.set(symbol=_copy_name(op.symbol.data))
     for symbol, member in _definitions(bundle).items():
         if symbol not in defined:

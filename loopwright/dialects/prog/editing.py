@@ -57,10 +57,19 @@ def statements_in(root: Operation | Region) -> Iterator[Operation]:
 
 def ops_after(op: Operation) -> list[Operation]:
     """The rest of its block."""
-    found = []
-    while op.next_op is not None:
-        found.append(op := op.next_op)
+    found, following = [], op.next_op
+    while following is not None:
+        found.append(following)
+        following = following.next_op
     return found
+
+
+def loop_around(op: Operation) -> LoopOp | None:
+    """The nearest."""
+    parent = op.parent_op()
+    while parent is not None and not isinstance(parent, LoopOp):
+        parent = parent.parent_op()
+    return parent
 
 
 def has_blocks(loop: Operation) -> bool:

@@ -210,6 +210,12 @@ class CallOp(Op):
     def arguments(self) -> Sequence[SSAValue]:
         return self.values[:-1] if self.has("indirect") else self.values
 
+    def call_directly(self, symbol: str) -> None:
+        """For an indirect call whose procedure is known."""
+        self.operands = self.arguments
+        self.remove_flags("indirect")
+        self.set(symbol=symbol)
+
     def verify_(self) -> None:
         if len(self.words_of("passing")) != len(self.arguments):
             raise VerifyException("each argument needs its way of passing")

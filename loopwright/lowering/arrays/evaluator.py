@@ -182,7 +182,7 @@ class Evaluator:
         if (
             isinstance(term, Index | Literal | Variable)
             or term.is_place
-            or term.is_a((prog.InquireOp, prog.ConstantOp))
+            or term.is_a((prog.InquireOp, prog.ConstantOp, prog.BindingOp))
         ):
             is_subscripted = term.is_a((prog.ElementOp, prog.SubstringOp))
             operands = [Index.of(each) if is_subscripted and not each.is_place else each for each in term.operands]

@@ -36,6 +36,7 @@ class Catalogue:
     def __init__(self, module: ModuleOp) -> None:
         self.records = {op.kind.symbol.data: op for op in module.body.block.ops if isinstance(op, prog.RecordOp)}
         self.has_any_finalizer = any(map(finalizers_of, self.records.values()))
+        self.has_bindings = any(record.bindings for record in self.records.values())
         self.is_complete = prog.settings_of(module).whole_program
         """No other object extends a type."""
         self._procedures_in = cache(self._bound_in_slot)
@@ -53,11 +54,11 @@ class Catalogue:
         if record.parent_symbol is not None:
             yield from self.lineage(self.records[record.parent_symbol.data])
 
-    def only_procedure(self, op: prog.BindingOp) -> str | None:
-        """The symbol of what a binding is called for, if that is the same in every type that the object can have."""
+    def only_known_procedure(self, op: prog.BindingOp) -> str | None:
+        """What a binding is called for, if that is the same in every type of this module that the object can have."""
         declared = prog.element_of(prog.content_of(op.instance))
         is_only_called = all(isinstance(use.operation, prog.CallOp) for use in op.result.uses)
-        if not self.is_complete or not is_only_called or not isinstance(declared, prog.ClassType):
+        if not is_only_called or not isinstance(declared, prog.ClassType):
             return None
         found = self._procedures_in(declared.symbol.data, op.slot.data)
         return found[0] if len(found) == 1 else None

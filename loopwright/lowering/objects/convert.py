@@ -13,6 +13,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.objects import allocation, assignment, scopes, tables
 from loopwright.lowering.objects.building import ObjectBuilder
 from loopwright.lowering.objects.catalogue import Catalogue
+from loopwright.lowering.objects.guessing import guess_bindings
 
 _OURS = frozenset(
     [
@@ -38,14 +39,6 @@ def _erase_with_loads(op: Operation) -> None:
             _erase_with_loads(value.owner)
 
 
-def _call_directly(address: SSAValue, symbol: str) -> None:
-    for call in [use.operation for use in address.uses]:
-        assert isinstance(call, prog.CallOp)
-        call.operands = call.arguments
-        call.remove_flags("indirect")
-        call.set(symbol=symbol)
-
-
 def _rewrite(b: ObjectBuilder, op: Operation) -> None:
     result: SSAValue | None = None
     match op:
@@ -61,8 +54,10 @@ def _rewrite(b: ObjectBuilder, op: Operation) -> None:
             result = b.load(variable.place)
         case prog.ExtendsOp():
             result = tables.extends(b, op)
-        case prog.BindingOp() if symbol := b.catalogue.only_procedure(op):
-            _call_directly(op.result, symbol)
+        case prog.BindingOp() if b.catalogue.is_complete and (symbol := b.catalogue.only_known_procedure(op)):
+            for call in [use.operation for use in op.result.uses]:
+                assert isinstance(call, prog.CallOp)
+                call.call_directly(symbol)
         case prog.BindingOp():
             result = tables.binding(b, op)
         case _:
@@ -84,7 +79,9 @@ class LowerObjects(ModulePass):
     name = "lower-objects"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        catalogue = Catalogue(op)
+        catalogue, settings = Catalogue(op), prog.settings_of(op)
+        if settings.auto and settings.target != "gpu" and not catalogue.is_complete:
+            guess_bindings(op, catalogue)
         for each in [each for each in prog.walk(op) if type(each) in _OURS]:
             if not isinstance(each, prog.VariableOp):
                 _rewrite(ObjectBuilder(catalogue, prog.Builder.before(each)), each)

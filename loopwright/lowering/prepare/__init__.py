@@ -1,6 +1,7 @@
 """Makes core IR easy to schedule."""
 
 PASSES = {
+    "specialise-callbacks": "callbacks:SpecialiseCallbacksPass",
     "inline-calls": "inline:InlineCallsPass",
     "resolve-pointers": "pointers:ResolvePointersPass",
     "fold-associations": "associations:FoldAssociationsPass",

@@ -72,7 +72,7 @@ class _Inliner:
         calls = [
             op for op in _ops_in(loop, loop.has("columns")) if isinstance(op, prog.CallOp) and loop.body.is_ancestor(op)
         ]
-        if not calls or any(self._nearest_loop(call) is not loop and not loop.width for call in calls):
+        if not calls or any(prog.loop_around(call) is not loop and not loop.width for call in calls):
             return
         sizes = [self._size_if_worthwhile(call, loop) for call in calls]
         host = prog.procedure_of(loop)
@@ -81,12 +81,6 @@ class _Inliner:
             self.growth[host] = grown
             for call in calls:
                 self._inline(call)
-
-    @staticmethod
-    def _nearest_loop(op: Operation | None) -> Operation | None:
-        while op is not None and not isinstance(op, prog.LoopOp):
-            op = op.parent_op()
-        return op
 
     def _size_if_worthwhile(self, call: prog.CallOp, loop: prog.LoopOp) -> int | None:
         callee = self.callees.body_of(call)

@@ -90,9 +90,7 @@ def _is_worth_expanding(loop: prog.LoopOp) -> bool:
 
 def _shares_an_innermost_loop(loop: prog.LoopOp) -> bool:
     """Whether the loop around it has other work too, and no inner loop that is worth vectors."""
-    outer = loop.parent_op()
-    while outer is not None and not isinstance(outer, prog.LoopOp):
-        outer = outer.parent_op()
+    outer = prog.loop_around(loop)
     if outer is None or outer.has("transformed"):
         return False
     others = [op for op in prog.statements_in(outer) if not loop.is_ancestor(op)]
