@@ -68,7 +68,9 @@ def _keeps_its_type(place: SSAValue, loop: prog.LoopOp, callees: Callees) -> boo
         root = root.owner.base
     if not isinstance(root.owner, prog.Declaration) or loop.is_ancestor(root.owner) or has_flag(root, "optional"):
         return False
-    return not isinstance(place.owner, prog.DerefOp) or not effects_of(loop, callees).may_change(effects_of_value(place))
+    return not isinstance(place.owner, prog.DerefOp) or not effects_of(loop, callees).may_change(
+        effects_of_value(place)
+    )
 
 
 def _add_version(loop: prog.LoopOp, catalogue: Catalogue) -> None:
@@ -87,7 +89,9 @@ def _add_version(loop: prog.LoopOp, catalogue: Catalogue) -> None:
         return builder.apply("eq", found, builder.value(prog.ProcedureValueOp(symbol, prog.ADDRESS)))
 
     def are_right() -> SSAValue:
-        return reduce(lambda one, other: builder.apply("and", one, other), [is_right(*each) for each in guesses.values()])
+        return reduce(
+            lambda one, other: builder.apply("and", one, other), [is_right(*each) for each in guesses.values()]
+        )
 
     with builder.if_(are_right) as choice:
         builder.move(quick)

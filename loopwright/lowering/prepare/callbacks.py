@@ -34,7 +34,9 @@ class SpecialiseCallbacksPass(ModulePass):
             taker = takers.get(call.symbol.data)
             if taker is None or not (given := _callbacks_of(call, taker, procedures)):
                 continue
-            symbol = ".".join([taker.symbol.data, *(f"{position}.{each.symbol.data}" for position, each in given.items())])
+            symbol = ".".join(
+                [taker.symbol.data, *(f"{position}.{each.symbol.data}" for position, each in given.items())]
+            )
             if symbol not in procedures and room and (home := _home_for([taker, *given.values()])):
                 procedures[symbol] = _specialised(taker, given, symbol, home)
                 room -= 1
