@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.linear import Linear
 from loopwright.dialects import prog
+
+
+def widened(builder: prog.Builder, value: SSAValue) -> SSAValue:
+    """A copy of an integer expression, in `i64`."""
+    return builder.convert(builder.copy(value), i64)
+
+
+def built(builder: prog.Builder, form: Linear) -> SSAValue:
+    parts = (builder.apply("mul", widened(builder, term.value), factor) for term, factor in form.terms.items())
+    return reduce(partial(builder.apply, "add"), parts, builder.constant(form.constant))
 
 
 def trip_count(builder: prog.Builder, first: SSAValue, last: SSAValue, step: SSAValue) -> SSAValue:

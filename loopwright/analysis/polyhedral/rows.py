@@ -10,6 +10,7 @@ from math import gcd
 from loopwright.analysis.polyhedral.expressions import (
     FALSE,
     ONE,
+    TRUE,
     ZERO,
     Condition,
     Expr,
@@ -64,13 +65,21 @@ def _delinearise(nest: Nest, array: Array) -> bool:
     if len(rows) < len(digits) or (array.is_written and not is_affine):
         return False
     holds = all_of(_fits(rows, index, length) for index, length in enumerate(lengths)) if array.is_written else None
-    if holds == FALSE:
+    if holds == FALSE or (holds is not None and _runs_through_rows(rows, lengths, holds)):
         return False
     array.strides, array.rows_hold = tuple(strides), holds or array.rows_hold
     for reference in array.references:
         reference.piecewise = (*reference.piecewise[:-1], *rows.get(reference, [None] * len(strides)))
         reference.subscripts = tuple(map(nest.invariants.affine, reference.piecewise))
     return True
+
+
+def _runs_through_rows(rows: dict[Reference, list[Expr]], lengths: Sequence[Expr], holds: Condition) -> bool:
+    """Whether a reference that has no row may well go past the first, as in a loop over all of the array."""
+    others = {reference: digits for reference, digits in rows.items() if any(each != ZERO for each in digits[1:])}
+    if not others or holds == TRUE or not any(rows[each][0].counters for each in rows.keys() - others.keys()):
+        return False
+    return not holds.symbols <= _fits(others, 0, lengths[0]).symbols.union(*(each.symbols for each in lengths))
 
 
 def row_lengths(array: Array) -> list[Expr]:
@@ -98,11 +107,13 @@ def _strides(coefficients: list[list[Expr]], is_written: bool) -> list[Expr]:
     """From 1 upwards."""
     multiples: dict[Expr, int] = {}
     uses: Counter[Expr] = Counter()
-    for each in (each for one in coefficients for each in one if each.number is None):
-        content = gcd(*map(int, each.terms.values()))
-        shape = each // (content if _leading(each)[1] > 0 else -content)
-        multiples[shape] = gcd(multiples.get(shape, 0), content)
-        uses[shape] += 1
+    for one in coefficients:
+        for each in (each for each in one if each.number is None):
+            content = gcd(*map(int, each.terms.values()))
+            shape = each // (content if _leading(each)[1] > 0 else -content)
+            multiples[shape] = gcd(multiples.get(shape, 0), content)
+            # A subscript with one counter may well walk the diagonal, by a row and one more.
+            uses[shape] += len(one) > 1
     strides = [ONE]
     for shape in sorted(multiples, key=lambda each: (len(_leading(each)[0]), -uses[each], len(each.terms))):
         if _leading(shape)[0] not in (_leading(stride)[0] for stride in strides):

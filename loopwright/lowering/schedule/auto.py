@@ -131,10 +131,10 @@ def _only_repeats(loop: prog.LoopOp, ops: list[Operation]) -> bool:
 
 def _pairs_of_accesses(effects: Effects) -> int:
     """Those with different constant subscripts are told apart without isl."""
-    elements = [each for each in effects.accesses if isinstance(each.place.owner, prog.ElementOp)]
-    keys = [(root_of(each.place), tuple(map(prog.integer_value, each.place.owner.operands[1:]))) for each in elements]
+    elements = [(each, op) for each in effects.accesses if isinstance(op := each.place.owner, prog.ElementOp)]
+    keys = [(root_of(each.place), tuple(map(prog.integer_value, op.subscripts))) for each, op in elements]
     counts, roots = Counter(keys), Counter(root for root, _ in keys)
-    written = (key for key, each in zip(keys, elements, strict=True) if each.writes)
+    written = (key for key, (each, _) in zip(keys, elements, strict=True) if each.writes)
     return sum(roots[key[0]] if None in key[1] else counts[key] for key in written)
 
 

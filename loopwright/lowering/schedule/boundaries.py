@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerType, ModuleOp, i1, i64
+from xdsl.dialects.builtin import IntegerType, ModuleOp, i1
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
@@ -18,7 +18,7 @@ from loopwright.analysis.linear import Linear, Term, linear_form
 from loopwright.analysis.places import is_exposed
 from loopwright.analysis.polyhedral.invariants import may_fault
 from loopwright.dialects import prog
-from loopwright.lowering.ranges import set_bounds
+from loopwright.lowering.ranges import built, set_bounds, widened
 
 _WIDEST_EDGE = 8
 _MOST_OPS = 1500
@@ -67,10 +67,10 @@ def _split(loop: prog.LoopOp) -> None:
         prog.erase(inside)
         return
     builder = prog.Builder.before(loop)
-    first, last = (builder.temporary("end", partial(_wide, builder, end)) for end in loop.range[:2])
+    first, last = (builder.temporary("end", partial(widened, builder, end)) for end in loop.range[:2])
 
     def bound(side: int, function: str, start: SSAValue) -> SSAValue:
-        forms = (_built(builder, rest * -side) for sign, rest in interior.limits if sign == side)
+        forms = (built(builder, rest * -side) for sign, rest in interior.limits if sign == side)
         return reduce(partial(builder.apply, function), forms, builder.load(start))
 
     def plus(variable: SSAValue, number: int) -> SSAValue:
@@ -92,15 +92,6 @@ def _split(loop: prog.LoopOp) -> None:
         if all(sign != side for sign, _ in interior.limits):
             prog.erase(piece)
     prog.erase_unused(inside)
-
-
-def _wide(builder: prog.Builder, value: SSAValue) -> SSAValue:
-    return builder.convert(builder.copy(value), i64)
-
-
-def _built(builder: prog.Builder, form: Linear) -> SSAValue:
-    parts = (builder.apply("mul", _wide(builder, term.value), factor) for term, factor in form.terms.items())
-    return reduce(partial(builder.apply, "add"), parts, builder.constant(form.constant))
 
 
 class _Interior:

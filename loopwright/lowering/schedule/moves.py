@@ -74,7 +74,7 @@ def _has_branches(statement: Statement) -> bool:
 def _has_ranges_apart(band: Band) -> bool:
     """Whether an inner loop may start far apart in neighbouring iterations, whose lanes would then take turns."""
     for inner in bands_in(band)[1:]:
-        if inner.origin and band.origin and band.origin.depth in inner.origin.first.counters:
+        if inner.origin and band.origin and _starts_at(inner, band):
             if inner.origin.first.coefficient(f"c{band.origin.depth}").number not in (-1, 0, 1):
                 return True
     ops = (op for statement in band.statements for top in statement.core for op in (top, *prog.statements_in(top)))
@@ -105,8 +105,9 @@ def _fills_a_row(loop: prog.LoopOp) -> bool:
     effects = effects_of(loop)
     for write in effects.writes:
         element = write.place.owner
-        is_along = isinstance(element, prog.ElementOp) and linear_form(element.subscripts[0]).coefficient(loop.counter)
-        if is_along and (len(element.operands) > 2 or storage_of(root_of(write.place)) != prog.Storage.LOCAL):
+        if not isinstance(element, prog.ElementOp) or not linear_form(element.subscripts[0]).coefficient(loop.counter):
+            continue
+        if len(element.subscripts) > 1 or storage_of(root_of(write.place)) != prog.Storage.LOCAL:
             rows = (each.place.owner for each in effects.reads if root_of(each.place) is root_of(write.place))
             gaps = (difference(op.operands[1], element.operands[1]) for op in rows if isinstance(op, prog.ElementOp))
             return not any(gaps)
@@ -182,12 +183,18 @@ def _walks_rows(schedule: Schedule, lanes: Band, inner: Band) -> bool:
 def transposed(schedule: Schedule, key: str) -> Candidates:
     """Lanes across rows, with the loops along the rows unrolled, so that squares of elements can be transposed."""
     band = schedule.band(key)
-    inner = inner_bands(band)
-    if any(map(inner_bands, inner)) or not widths_for(schedule, band) or _size_of(band) * _SQUARE > _MOST_JAMMED_OPS:
+    inner = [each for each in bands_in(band)[1:] if not inner_bands(each)]
+    if len(bands_in(band)) > len(inner) + 2 or not widths_for(schedule, band):
+        return
+    if _size_of(band) * _SQUARE > _MOST_JAMMED_OPS or any(_starts_at(each, band) for each in inner):
         return
     unrolls = [UnrollOp([each.key], factor=_SQUARE) for each in inner if _walks_rows(schedule, band, each)]
     for width in widths_for(schedule, band)[:2] if unrolls else ():
         yield shaped(schedule, VectorizeOp([key], width=width), *(each.clone() for each in unrolls))
+
+
+def _starts_at(inner: Band, outer: Band) -> bool:
+    return bool(inner.origin and outer.origin and outer.origin.depth in inner.origin.first.counters)
 
 
 def staggered_lanes(schedule: Schedule, key: str) -> Candidates:

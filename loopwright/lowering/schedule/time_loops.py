@@ -16,6 +16,7 @@ from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import HeldRange, set_bounds
+from loopwright.lowering.schedule.flat_loops import with_rows
 from loopwright.lowering.schedule.time_swaps import copy_of_body, last_of, unroll_swaps
 
 _LARGEST_BODY = 6000
@@ -69,6 +70,7 @@ def _regularise(loop: prog.LoopOp) -> None:
     if remaining is not None:
         _settle_allocations(remaining)
         _hoist_temporaries(remaining)
+        with_rows(remaining, partial(_is_invariant, loop=remaining, changes=effects_of(remaining)))
         unroll_swaps(remaining)
 
 

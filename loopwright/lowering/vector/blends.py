@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, effects_of, effects_of_value
-from loopwright.analysis.linear import structure_of
+from loopwright.analysis.linear import difference, structure_of
 from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.context import Lockstep
@@ -43,11 +43,22 @@ def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
         if write is None or not _is_plain_row(write.place, context):
             continue
         others = (each for each in effects.accesses if structure_of(each.place) != key)
-        if any(write.overlaps(each) and not are_apart(write, each) for each in others):
+        if any(
+            write.overlaps(each) and not are_apart(write, each) and not _in_other_rows(write, each) for each in others
+        ):
             continue
         if branch.has("masking") or _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
             found.append(Blend(write.place, [each.op for each in own], _always(loop.body.ops, key, (prog.StoreOp,))))
     return found
+
+
+def _in_other_rows(write: Access, other: Access) -> bool:
+    """The subscripts of the write never change in an iteration, so neither do any that differ by a constant."""
+    one, another = write.place.owner, other.place.owner
+    if not isinstance(one, prog.ElementOp) or not isinstance(another, prog.ElementOp):
+        return False
+    is_same_array = structure_of(one.base) == structure_of(another.base)
+    return is_same_array and any(map(difference, one.subscripts[1:], another.subscripts[1:]))
 
 
 def _is_plain_row(place: SSAValue, context: Lockstep) -> bool:

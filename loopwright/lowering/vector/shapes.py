@@ -88,8 +88,8 @@ class Shapes:
         """What the one store gives a variable that each iteration has for itself."""
         if place not in self.private or self.loop.sharings.get(place, prog.Sharing.PRIVATE) is not prog.Sharing.PRIVATE:
             return None
-        store, *others = [op for op in self._mentions[place] if not isinstance(op, prog.LoadOp)] or [None]
-        return store.value if isinstance(store, prog.StoreOp) and not others else None
+        writers = [op for op in self._mentions[place] if not isinstance(op, prog.LoadOp)]
+        return writers[0].value if len(writers) == 1 and isinstance(writers[0], prog.StoreOp) else None
 
     def step_along_a_row(self, place: SSAValue) -> int | None:
         """In elements, if the lanes take every element of one row, or every few."""
