@@ -31,6 +31,24 @@ HELPERS = """\
     {kind}, intent(in) :: v(count)
     slope = v(count) - v(1)
   end function
+  subroutine sweep(count, v, by)
+    integer :: count, l
+    {kind} :: v(0:count - 1), by
+    {kind}, allocatable :: old(:)
+    old = v
+    do l = 1, count - 1
+      if (v(l) > by) go to 10
+      if (count > 99) error stop 'too many levels'
+      v(l) = (old(l) + v(l - 1))/2
+    end do
+    v(0) = (by + maxval(v))/2
+10  call order(v(0), v(count - 1))
+  end subroutine
+  pure function smoothed(v)
+    {kind}, intent(in) :: v(:)
+    {kind} :: smoothed(size(v))
+    smoothed = (v + v(size(v):1:-1))/2
+  end function
 """
 
 
@@ -129,6 +147,9 @@ class Body(Writer):
         return self.pick(
             [f"call relax({self.section(False, CHANGED)}, {self.pick('dt', *SCALARS)})"],
             [f"call order({self.pick(*SCALARS)}, {self.element(counters, CHANGED)})"],
+            [f"call sweep(nz{self.pick('', ' - 1')}, {self.section(False, CHANGED)}, {self.pick('dt', *SCALARS)})"],
+            [f"call sweep(nz - 1, {self.pick('work(2)', 'half(1)', 'work')}, dt)"],
+            [f"{self.section(False, CHANGED)} = smoothed({self.any_section()})"],
             *[[*forward, f"call {self.callee}(nz, dt, table, {profiles}, top, {self.pick(*SCALARS)})"]]
             * (4 if self.callee else 0),
         )
@@ -170,7 +191,7 @@ class Body(Writer):
     def block(self, counters, loops, depth, count=None):
         forms = [self.assignment] * (8 if counters else 2) + [self.setting, self.array_statement]
         forms += [self.loop] * [6, 1, 0][len(counters)] * (depth < 3) + [self.branch] * 2 * (depth < 3)
-        forms += [self.call] * bool(self.callee)
+        forms += [self.call] * (1 + bool(self.callee))
         if self.chance(self.oddness):
             forms += [self.jump, self.jump, self.call, *[self.scope] * (depth < 3)]
         chosen = [self.pick(*forms) for _ in range(count or self.pick(1, 1, 2, 3))]
@@ -180,21 +201,25 @@ class Body(Writer):
         def shape(explicit):
             return self.pick(explicit, ",".join(f"{each[:2] * (':' in each)}" or ":" for each in explicit.split(",")))
 
+        jumps = self.chance(0.15)
         return [
             f"subroutine {name}({', '.join(ARGUMENTS)})",
-            "integer, intent(in) :: nz, top",
+            self.pick("integer, intent(in) :: nz, top", "integer :: nz, top"),
             f"{self.kind}, intent(in) :: dt, table(nz), w({shape('nz')})",
             f"{self.kind}, intent(inout) :: q({shape('nz')}), t({shape('0:nz')}), c({shape('nz,2')}), s",
             f"{self.kind} :: x, y, work(nz), half(0:nz)",
             "integer :: k, l, m",
             "logical :: wet",
             *directive,
+            *["if (nz < 0) go to 99"] * jumps,
             f"x = {self.pick('dt', 'q(1)')}; y = {self.pick('1', 's')}; m = {self.pick('2', 'min(max(top, 1), nz)')}",
             f"wet = {self.pick('.true.', 'w(1) > 0')}",
             f"work = {self.pick('0', 'w', 'table')}; half = {self.pick(1, 't')}",
             *self.block([], [], 0, self.pick(2, 3, 4)),
             f"s = {self.blend(self.blend('s', 'x'), self.blend('y', 'work(m)'))}",
+            *["if (x > y) go to 99"] * jumps,
             "t(0) = half(m)",
+            *["99 continue"] * jumps,
             "end subroutine",
         ]
 
