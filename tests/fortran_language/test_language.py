@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from programs import assert_agree, native_output, reference_output
+from programs import assert_agree, native_output, reference_output, run
 
 from loopwright.dialects import prog
 from loopwright.driver import languages
@@ -67,3 +67,10 @@ def test_do_concurrent_is_independent_unless_it_may_share_scratch(header, body, 
     """
     module = languages.read(SourceFile("input.f90", text.encode()), Settings(), Reading())
     assert [op.has("independent") for op in prog.walk(module) if isinstance(op, prog.LoopOp)] == promises
+
+
+def test_string_functions_of_gfortran_can_be_called(tmp_path):
+    (tmp_path / "library.f90").write_text("character(6) function told(n, a)\ncharacter(*) a\ntold = a(n:n)//a\nend\n")
+    (tmp_path / "main.f90").write_text("character(6) told\nprint '(2a)', told(2, 'abc'), '|'\nend\n")
+    run(["gfortran", "-c", "library.f90"], tmp_path)
+    assert native_output(tmp_path / "main.f90", tmp_path, "library.o", "-lgfortran") == "babc  |\n"

@@ -126,6 +126,7 @@ real(16), parameter :: x = sum([1q0]); y = @x; end | 'sum' of quadruple precisio
 subroutine s; @entry e; contains; subroutine r; end; end | `entry` in a procedure that contains others
 @go to 10; do i = 1, 2; 10 x = 1; end do; end | a jump into a construct
 use omp_lib; i = @omp_sync_hint_none; end | 'omp_sync_hint_none' of the module omp_lib
+subroutine s(f); character(*) f; print *, @f(1); end | a function that is given a length
 use @netcdf; end | the module netcdf
 """
 

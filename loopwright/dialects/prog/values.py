@@ -176,6 +176,7 @@ class CallOp(Op):
     An argument is a place or a value, passed as `passing[k]` says. `keywords[k]` is how the source names it, or empty.
     Flags: `pure` (writes only its arguments, and reads globals), `const` (pure, and reads only its arguments),
     `elemental`, `bind_c`, `infallible` (never sets the run-time status), and `copies` (its result is not finalised).
+    Under `gives_string`, the first argument stands for a function's result, and its length follows it directly.
     Under `by_sequence`, an argument that is an element may stand for the array that begins there.
     `intents[k]` is `in`, `out` or `inout`; without it any place may be read and written. A C function with `...` has
     `fixed` arguments before it.

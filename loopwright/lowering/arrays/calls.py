@@ -157,6 +157,8 @@ class _Passed:
             call.set(passing=prog.words([prog.Passing.REFERENCE] * is_result_argument + passing), keywords=None)
             if is_result_argument and op.intents is not None:
                 call.set(intents=prog.words(["inout", *op.words_of("intents")]))
+            if is_result_argument and isinstance(prog.content_of(values[0]), prog.CharacterType):
+                call.add_flags("gives_string")
             if self.hides_arguments:
                 call.remove_flags("pure", "const")
             if result and not is_result_argument:

@@ -168,6 +168,8 @@ def _call(state: Lowering, op: prog.CallOp) -> Parts:
     pending = Call(state, op.result.type if op.result else None)
     for position, (argument, passing) in enumerate(zip(op.arguments, op.words_of("passing"), strict=True)):
         _add_argument(pending, argument, passing, bound_to_c)
+        if position == 0 and op.has("gives_string"):
+            pending.add_address(pending.lengths.pop())
         if op.fixed is not None and position < op.fixed.data:
             pending.fixed = len(pending.operands)
     callee: str | SSAValue = symbol

@@ -70,7 +70,10 @@ def plan_of(unit: Unit, facts: Facts) -> Plan:
             convention.address()
             is_described = passing == prog.Passing.DESCRIPTOR and not isinstance(content, prog.BoxType)
             plan.add(POINTER, argument, _address_notes(argument, is_described))
-            if passing == prog.Passing.REFERENCE and has_hidden_length(content, procedure.has("bind_c")):
+            if argument.has("result") and isinstance(content, prog.CharacterType):
+                convention.address()
+                plan.add(i64, argument)
+            elif passing == prog.Passing.REFERENCE and has_hidden_length(content, procedure.has("bind_c")):
                 with_length.append(argument)
         elif isinstance(content, prog.ProcedureType):
             convention.address()

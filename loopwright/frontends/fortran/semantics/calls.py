@@ -382,6 +382,9 @@ def result_of(lifter: Lifter, reference: Reference, node: nodes.Node) -> Express
         lifter.refuse(node, "type", f"'{reference.spelling}' is a subroutine, and has no value")
     if result.settle().uncovered:
         lifter.not_covered(node, result.uncovered or "")
+    is_chosen = reference.interface.dummies is None or result.has("assumed_length")
+    if is_chosen and result.type == datatypes.character(None) and not lifter.is_source:
+        lifter.not_covered(node, "a function that is given a length which is not constant")
     pairs, elemental_shape = _checked(lifter, reference, result, node)
     kind, shape, is_box = result.type, elemental_shape or result.shape, result.is_box
 

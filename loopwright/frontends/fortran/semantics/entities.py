@@ -264,9 +264,11 @@ def _set_type(lifter: Lifter, variable: Variable, declared: Declared) -> None:
         )
     elif isinstance(length, nodes.Star):
         variable.attributes += ("assumed_length",)
-        if variable.has("result") or variable.has("other_result"):
-            lifter.not_covered(length, "functions whose length is assumed")
-        is_allowed = variable.has("dummy") or variable.has("parameter")
+        is_result = variable.has("result") or variable.has("other_result")
+        is_external = lifter.scope.kind is Kind.PROCEDURE and lifter.scope.host and lifter.scope.host.kind is Kind.FILE
+        if is_result and (lifter.is_source or not is_external or declared.dimensions or variable.is_box):
+            lifter.not_covered(length, "this function whose length is assumed")
+        is_allowed = is_result or variable.has("dummy") or variable.has("parameter")
         type_specs.require(lifter, variable, is_allowed, "has an assumed length, and must be an argument or a constant")
     if variable.is_box and (variable.length or variable.has("assumed_length")):
         if lifter.is_source:

@@ -57,7 +57,8 @@ def _mismatch(call: ImplicitCall, procedure: Procedure) -> str | None:
     dummies, result = procedure.interface.dummies or [], procedure.interface.result
     if (result is None) != (call.result is None):
         return f"is a {'subroutine' if result is None else 'function'}"
-    if result and call.result and not result.uncovered and result.type != call.result.type:
+    is_chosen = result and call.result and result.has("assumed_length") and result.type.same_as(call.result.type)
+    if result and call.result and not result.uncovered and not is_chosen and result.type != call.result.type:
         return f"returns {_with_length(result)}, but is taken to return {_with_length(call.result)}"
     if len(dummies) != len(call.arguments):
         return f"takes {len(dummies)} arguments, not {len(call.arguments)}"
