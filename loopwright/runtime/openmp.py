@@ -69,15 +69,11 @@ def GOMP_task(
 def omp_in_final() -> I32: ...
 
 
-@external
-def omp_get_num_threads() -> I32: ...
-
-
 def task(
     body: Closure[[Address], None], row: Address, words: int, may_wait: int, is_final: int, dependences: Address
 ) -> None:
     row.cast(Task)[0].body = body
-    is_alone = omp_get_num_threads() == 1
+    is_alone = threads.omp_get_num_threads() == 1
     if omp_in_final() or (is_alone and not is_final):  # Nothing is ever left for later, so the library need not know.
         _perform(row.cast(Task)[0])
         return
@@ -102,13 +98,13 @@ def GOMP_taskwait() -> None: ...
 
 def barrier() -> None:
     """The library's makes a system call, even for one thread."""
-    if omp_get_num_threads() > 1:
+    if threads.omp_get_num_threads() > 1:
         GOMP_barrier()
 
 
 def share(count: int, begin: Pointer[int], end: Pointer[int]) -> None:
     """This thread's range under the static schedule, as the library would give it."""
-    own, size = threads.omp_get_thread_num(), omp_get_num_threads()
+    own, size = threads.omp_get_thread_num(), threads.omp_get_num_threads()
     begin[0] = count // size * own + min(own, count % size)
     end[0] = begin[0] + count // size + (own < count % size)
 
@@ -131,7 +127,7 @@ def end_workshare() -> None:
 
 
 def _run_as_tasks(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
-    part, size = Part(), max(min(omp_get_num_threads(), min(blocks, pieces // PIECES_FOR_A_TASK)), 1)
+    part, size = Part(), max(min(threads.omp_get_num_threads(), min(blocks, pieces // PIECES_FOR_A_TASK)), 1)
     part.body = body
     end_workshare()
     for number in range(1, size):

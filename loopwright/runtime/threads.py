@@ -45,6 +45,10 @@ def GOMP_parallel(work: Address, data: Address, threads: U32, flags: U32) -> Non
 @external
 def omp_get_max_threads() -> I32: ...
 @external
+def omp_get_num_threads() -> I32: ...
+
+
+@external
 def omp_get_thread_num() -> I32: ...
 @external
 def omp_get_level() -> I32: ...
@@ -90,8 +94,10 @@ def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: 
 
 def _work(team: Team) -> None:
     own = omp_get_thread_num()
-    if team.chunk == 0 and own < team.size:
-        _run_blocks(team, team.blocks * own // team.size, team.blocks * (own + 1) // team.size)
+    # The team may be smaller than was asked for, as under OMP_THREAD_LIMIT or OMP_DYNAMIC.
+    size = min(team.size, omp_get_num_threads())
+    if team.chunk == 0 and own < size:
+        _run_blocks(team, team.blocks * own // size, team.blocks * (own + 1) // size)
     elif own < team.size:
         _take_chunks(team, own)
 

@@ -34,3 +34,13 @@ def test_threads_do_not_change_a_bit(tmp_path):
 
 def test_strict_gives_the_bits_of_the_unoptimised_program(tmp_path):
     assert outputs(tmp_path, "-ffp-model=strict") == {reference_output(tmp_path / "bits.f90", tmp_path)}
+
+
+def test_a_team_that_is_smaller_than_asked_for_does_all_the_work(tmp_path):
+    source = tmp_path / "roots.f90"
+    source.write_text(
+        "real :: a(40000)\na = 0\ndo i = 1, 40000\n  a(i) = sqrt(1.0*i)\nend do\nprint *, a(::999)\nend\n"
+    )
+    loopwright("build", source, "-o", "roots", folder=tmp_path)
+    few = {"OMP_NUM_THREADS": "4", "OMP_THREAD_LIMIT": "2"}
+    assert run([tmp_path / "roots"], tmp_path, env=few).stdout == reference_output(source, tmp_path)

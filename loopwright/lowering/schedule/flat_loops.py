@@ -106,14 +106,16 @@ def _plan(flat: object, around: prog.LoopOp, is_invariant: Callable[[SSAValue], 
 
 def _unconverted(value: SSAValue) -> SSAValue:
     op = value.owner
-    is_passed_on = isinstance(op, prog.ApplyOp) and op.function.data in ("convert", "paren")
-    return _unconverted(op.operands[0]) if is_passed_on and isinstance(op.operands[0].type, IntegerType) else value
+    if isinstance(op, prog.ApplyOp) and op.function.data in ("convert", "paren"):
+        return _unconverted(op.operands[0]) if isinstance(op.operands[0].type, IntegerType) else value
+    return value
 
 
 def _factors_of(value: SSAValue) -> list[SSAValue]:
     op = (value := _unconverted(value)).owner
-    is_product = isinstance(op, prog.ApplyOp) and op.function.data == "mul"
-    return [each for operand in op.operands for each in _factors_of(operand)] if is_product else [value]
+    if isinstance(op, prog.ApplyOp) and op.function.data == "mul":
+        return [each for operand in op.operands for each in _factors_of(operand)]
+    return [value]
 
 
 def _strides(value: SSAValue, is_invariant: Callable[[SSAValue], bool]) -> Iterator[_Product]:

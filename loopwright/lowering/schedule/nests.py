@@ -53,6 +53,10 @@ def schedule_nest(
         prog.remark(first_loop, "decision", "this nest is too intricate to analyse as a whole")
         yield from ((op, has_threads) for op in ops)
         return
+    if len(loops := [op for op in ops if isinstance(op, prog.LoopOp)]) > 1 and _disagree_on_rows(original):
+        for loop in loops:
+            yield from schedule_nest([loop], callees, has_threads, plans)
+        return
     if _is_clearer_inside(original):
         yield from ((op, has_threads) for op in ops)
         return
@@ -79,6 +83,12 @@ def schedule_nest(
 
 def _is_hosted(op: Operation) -> bool:
     return any(source.language.data == "cxx" for source in prog.sources_of(op)[:1])
+
+
+def _disagree_on_rows(schedule: Schedule) -> bool:
+    """Whether an array that is written has subscripts such as `i*n + j` for which no rows could be found."""
+    references = (each for array in schedule.nest.arrays if array.is_written for each in array.references)
+    return any(each.subscripts.count(None) > each.written.count(None) and not each.array.strides for each in references)
 
 
 def _is_clearer_inside(schedule: Schedule) -> bool:

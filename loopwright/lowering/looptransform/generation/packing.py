@@ -72,7 +72,7 @@ class _Packer:
     def _points(self, indices: _Indices, uses: Sequence[tuple[Leaf, Reference]]) -> isl.Set:
         """The outer loops' values, then the buffer's subscripts, then the array's."""
         return union(
-            image(each.depth, leaf.domain, [*leaf.values[: self.depth], *indices[each], *_subscripts(each)])
+            image(each.depth, each.domain & leaf.only, [*leaf.values[: self.depth], *indices[each], *_subscripts(each)])
             for leaf, each in uses
         )
 
