@@ -109,12 +109,8 @@ def fetch(copy: Descriptor, source: Descriptor, field: Field, window: int, where
     if not source.address:
         copy.address = NULL
         return
-    packed, stride = Descriptor(), source.element_size
-    packed.copy(source)
-    for index in range(source.rank):
-        packed.dimensions[index].stride = stride
-        stride *= max(source.dimensions[index].extent, 0)
-    copy.address = packed.address = _allocate(stride, where)
+    packed = transfers.packed_like(Descriptor(), source)
+    copy.address = packed.address = _allocate(source.count() * source.element_size, where)
     transfers.get_strided(packed, source)
     _own_elements(packed, packed.count(), packed.element_size, field, window, where)
     if field.holding != Holding.THIN:

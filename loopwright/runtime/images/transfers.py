@@ -11,6 +11,9 @@ from loopwright.runtime import libc, memory
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import reports, world
 
+SHORT_ROW = 5
+"""Shorter rows are copied across, since each costs a call."""
+
 
 @inline
 def copy_value(target: Address, source: Address, size: int) -> None:
@@ -38,7 +41,7 @@ def put(remote: Address, local: Address, size: int) -> None:
 
 
 def get_strided(local: Descriptor, remote: Descriptor) -> None:
-    """The two have as many elements, of the same size."""
+    """The two have one shape, and elements of one size."""
     _move_strided(local, remote, is_put=False)
 
 
@@ -66,10 +69,12 @@ def _move_strided(local: Descriptor, remote: Descriptor, is_put: bool) -> None:
         pack(packed, local if is_put else remote)
         unpack(remote if is_put else local, packed)
         memory.release(packed)
+    elif is_contiguous(local) and is_contiguous(remote):
+        libc.memcpy(near if is_put else local.address, local.address if is_put else near, size)
     elif is_put:
-        _copy(near, remote, local.address, local)
+        _copy(near, remote, local.address, local, local.rank)
     else:
-        _copy(local.address, local, near, remote)
+        _copy(local.address, local, near, remote, local.rank)
 
 
 def hull_of(array: Descriptor) -> tuple[int, int]:
@@ -91,32 +96,40 @@ def is_contiguous(array: Descriptor) -> bool:
     return array.count() <= 1 or (length == array.count() and stride == array.element_size)
 
 
-def _packed_like(packed: Descriptor, array: Descriptor) -> Descriptor:
-    packed.element_size, packed.rank = array.element_size, 1
-    packed.dimensions[0].extent, packed.dimensions[0].stride = array.count(), array.element_size
+def packed_like(packed: Descriptor, array: Descriptor) -> Descriptor:
+    packed.copy(array)
+    stride = array.element_size
+    for index in range(array.rank):
+        packed.dimensions[index].stride = stride
+        stride *= max(array.dimensions[index].extent, 0)
     return packed
 
 
 def pack(packed: Address, array: Descriptor) -> None:
-    _copy(packed, _packed_like(Descriptor(), array), array.address, array)
+    _copy(packed, packed_like(Descriptor(), array), array.address, array, array.rank)
 
 
 def unpack(array: Descriptor, packed: Address) -> None:
-    _copy(array.address, array, packed, _packed_like(Descriptor(), array))
+    _copy(array.address, array, packed, packed_like(Descriptor(), array), array.rank)
 
 
-def _copy(into: Address, target: Descriptor, out_of: Address, source: Descriptor) -> None:
-    """The descriptors give only the shapes."""
-    (target_run, target_stride), (source_run, source_stride) = target.run(), source.run()
-    index, count = 0, target.count()
-    while index < count:
-        length = min(target_run - index % target_run, source_run - index % source_run)
-        to, start = into + target.offset_of(index), out_of + source.offset_of(index)
-        copy_row(to, target_stride, start, source_stride, length, target.element_size)
-        index += length
+def _copy(into: Address, target: Descriptor, out_of: Address, source: Descriptor, rank: int) -> None:
+    """The first dimensions. The descriptors give only the strides, and one shape."""
+    size, to, start = target.element_size, target.dimensions, source.dimensions
+    if not rank:
+        copy_value(into, out_of, size)
+    elif rank == 1:
+        _copy_row(into, to[0].stride, out_of, start[0].stride, max(to[0].extent, 0), size)
+    elif rank == 2 and to[0].extent < SHORT_ROW:
+        for index in range(to[0].extent):
+            goal, origin = into + index * to[0].stride, out_of + index * start[0].stride
+            _copy_row(goal, to[1].stride, origin, start[1].stride, max(to[1].extent, 0), size)
+    else:
+        for index in range(to[rank - 1].extent):
+            _copy(into + index * to[rank - 1].stride, target, out_of + index * start[rank - 1].stride, source, rank - 1)
 
 
-def copy_row(into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int, size: int) -> None:
+def _copy_row(into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int, size: int) -> None:
     if into_stride == size and out_of_stride == size:
         libc.memcpy(into, out_of, count * size)
     elif size == size_of(I32):

@@ -1,4 +1,4 @@
-! Strided puts before a synchronisation, whether the receiver is there to take them, late, or not sending at all.
+! Strided puts and gets beside a synchronisation, whether the neighbour is there to take them, late, or not sending at all.
 program halos
   implicit none
   integer, parameter :: n = 100
@@ -29,10 +29,31 @@ program halos
     if (any(moving(0, :) /= [(merge(mark(left, j), 0, left == 1 .or. step < 200), j=1, n)])) error stop 3
     ! A third image may read the halo as soon as the images have met.
     if (fixed(0, n)[left] /= -mark(modulo(left - 2, np) + 1, n)) error stop 4
+    call faces
   end do
   sync all
   if (me == 1) print *, 'checked', np
 contains
+  subroutine faces
+    integer, save :: cube(24, 6, 5)[*]
+    integer :: i, j, k
+    cube = reshape([(mark(me, 0)*10 + i, i=1, size(cube))], shape(cube))
+    sync all
+    ! The second get overwrites a part of the first, and the put forwards both.
+    cube(1:2, :, :) = cube(11:12, :, :)[left]
+    cube(2, :, 2:) = cube(13, :, 2:)[right]
+    cube(23:24, :, :)[right] = cube(1:2, :, :)
+    do k = 1, 5
+      do j = 1, 6
+        cube(3, j, k) = cube(14, j, k)[right]
+      end do
+    end do
+    sync all
+    if (j /= 7 .or. k /= 6) error stop 5
+    if (any(cube(1:3, 6, 5) /= 10*[mark(left, 0), mark(right, 0), mark(right, 0)] + 696 + [11, 13, 14])) error stop 6
+    if (any(cube(24, 1, :2) /= 10*[mark(modulo(left - 2, np) + 1, 0), mark(me, 0)] + [12, 157])) error stop 7
+  end subroutine
+
   pure integer function mark(image, j)
     integer, intent(in) :: image, j
     mark = 100000*image + 100*step + j

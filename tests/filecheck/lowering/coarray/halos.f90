@@ -10,13 +10,44 @@ end subroutine
 ! CHECK:         prog.call "lw_halos_settle"
 ! CHECK:         coarray.control "sync_all"
 
-subroutine read_back(u, k, x)
+subroutine elements(u, k, n)
   real :: u(9, 99)[*]
-  u(9, :)[k] = u(2, :)
-  x = u(9, 1)[k]
+  sync all
+  do j = 1, n
+    u(1, j) = u(8, j)[k]
+  end do
+end subroutine
+! CHECK-LABEL: prog.procedure "elements_"
+! CHECK:         prog.section
+! CHECK:         prog.call "lw_halos_offer"
+! CHECK:         prog.loop(%[[COUNTER:.*]]) {
+! CHECK:         prog.store({{.*}}, %[[COUNTER]])
+! CHECK:         prog.call "lw_halos_settle"
+
+subroutine image_by_image(u, n)
+  real :: u(9, 99)[*]
+  sync all
+  do j = 1, n
+    u(1, j) = u(8, j)[j]
+  end do
+end subroutine
+! CHECK-LABEL: prog.procedure "image_by_image_"
+! CHECK-NOT:     lw_halos
+
+subroutine dependent(u, k)
+  integer :: u(9, 99)[*]
+  u(1, :) = u(8, :)[k]
+  u(9, :) = u(u(1, 1), :)[k]
   sync all
 end subroutine
-! CHECK-LABEL: prog.procedure "read_back_"
+! CHECK-LABEL: prog.procedure "dependent_"
+! CHECK-NOT:     lw_halos
+
+subroutine perhaps_in_a_thread(u, k)
+  real :: u(9, 99)[*]
+  u(9, :)[k] = u(2, :)
+end subroutine
+! CHECK-LABEL: prog.procedure "perhaps_in_a_thread_"
 ! CHECK-NOT:     lw_halos
 
 subroutine contiguous(u, k)
