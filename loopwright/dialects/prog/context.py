@@ -48,6 +48,17 @@ def procedure_of(op: Operation) -> ProcedureOp | None:
     return parent
 
 
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """The constructs and statements around an op, from its parent out to its procedure, which is left out."""
+    while (parent := op.parent_op()) is not None and not isinstance(parent, ProcedureOp):
+        yield (op := parent)
+
+
+def is_in_pure_procedure(op: Operation) -> bool:
+    procedure = procedure_of(op)
+    return procedure is not None and (procedure.has("pure") or procedure.has("elemental"))
+
+
 def procedures_in(scope: Operation) -> Iterator[ProcedureOp]:
     """Every procedure, each host before those in it, without a walk through statements."""
     for op in list(scope.regions[0].block.ops):

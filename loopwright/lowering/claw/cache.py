@@ -17,6 +17,7 @@ from loopwright.analysis.places import may_overlap, path_of, root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing, variables
 from loopwright.lowering.claw.editing import refusal, spelling_of
+from loopwright.lowering.claw.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class _Cache:
         ]
         if effects.may_change(effects_of_value(loop.range[0])) or any(each.may_read(counter) for each in others):
             return None
-        store, texts = writes[0].op, editing.Texts(loop)
+        store, texts = writes[0].op, Texts(loop)
         is_read = any(isinstance(op, prog.StatementOp) and any(self._reads(op)) for op in body)
         if (
             not isinstance(store, prog.StoreOp)
@@ -173,7 +174,7 @@ class _Cache:
         for op in list(block.ops):
             reads = list(self._reads(op))
             has_calls = any(isinstance(inner, prog.CallOp) for region in op.regions[:1] for inner in region.block.ops)
-            spoils = isinstance(op, prog.LabelOp) or editing.Texts(op).conditional(op) is not None or self._spoils([op])
+            spoils = isinstance(op, prog.LabelOp) or Texts(op).conditional(op) is not None or self._spoils([op])
             if reads and not (spoils and has_calls):
                 if not is_valid:
                     self._load(editing.ahead_of(op))

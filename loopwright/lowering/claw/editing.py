@@ -1,8 +1,7 @@
-"""What the passes of this stage share: finding requests and their statements, and the text around them."""
+"""What the passes of this stage share: finding requests and their statements, and moving those."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,13 +9,13 @@ from typing import TypeVar
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import claw, prog
+from loopwright.lowering.claw.texts import Texts, words_in
 from loopwright.lowering.procedures import twin_of
 from loopwright.support.diagnostics import Note, Refusal
 
 Kind = TypeVar("Kind", bound=Operation)
 _LONGEST_NAME = 63
 _LOOP_MARKERS = (claw.FusionOp, claw.InterchangeOp, claw.IfExtractOp, claw.ReshapeOp, claw.RecheckOp, claw.AccelerateOp)
-_LOOP_WORDS = r"(?:(?:target|teams|parallel|kernels|serial)\s*)*(?:do|loop|simd|distribute|taskloop)\b"
 
 
 def requests(root: Operation, kind: type[Kind]) -> list[Kind]:
@@ -93,8 +92,7 @@ def closers_of(loop: Operation) -> list[Operation]:
     """The line just after a loop that ends its directive."""
     texts = Texts(loop)
     after = next((op for op in following(loop) if not isinstance(op, prog.TextOp) or op.kind.data != "comment"), None)
-    line = texts.directive(after)
-    return [after] if after and line and re.match(rf"end\s*{_LOOP_WORDS}", line[1]) else []
+    return [after] if after and texts.ends_loop_directive(after) else []
 
 
 def ahead_of(op: Operation) -> prog.Builder:
@@ -145,68 +143,9 @@ def name_of(variable: SSAValue | Operation) -> str:
     return spelling_of(variable).lower()
 
 
-def _words(text: str) -> set[str]:
-    """The names outside strings and comments."""
-    return set(re.findall(r"\b[a-z]\w*", re.sub(r"'[^'\n]*'|\"[^\"\n]*\"|!.*", " ", text)))
-
-
-class Texts:
-    """The text that ops stand for."""
-
-    def __init__(self, op: Operation) -> None:
-        sources = prog.sources_of(op)
-        self.content = sources[0].content.data if sources else b""
-
-    def of(self, op: Operation) -> str:
-        return self.as_written(op).lower()
-
-    def as_written(self, op: Operation) -> str:
-        if isinstance(op, prog.TextOp | prog.DirectiveOp) and op.text is not None:
-            return prog.plain_text(op.text.data)
-        span = prog.span_of(op)
-        return self.content[span.start : span.end].decode(errors="replace") if span else ""
-
-    def words(self, op: Operation) -> set[str]:
-        return _words(self.of(op))
-
-    def directive(self, op: Operation | None) -> tuple[str, str] | None:
-        """The language and the rest of an OpenACC or OpenMP line."""
-        is_line = isinstance(op, prog.DirectiveOp) or (isinstance(op, prog.TextOp) and op.kind.data == "directive")
-        found = re.match(r"\s*[!c*]\$(acc|omp)\s*(.*)", self.of(op), re.DOTALL) if op and is_line else None
-        return (found[1], found[2]) if found else None
-
-    def loop_directive(self, op: Operation) -> bool:
-        line = self.directive(op)
-        return line is not None and re.match(_LOOP_WORDS, line[1]) is not None
-
-    def conditional(self, op: Operation) -> str | None:
-        """`if`, `el` or `endif`, for such a preprocessor line."""
-        is_line = isinstance(op, prog.TextOp) and op.kind.data == "preprocessor"
-        found = re.match(r"\s*#\s*(if|el|endif)", self.of(op)) if is_line else None
-        return found[1] if found else None
-
-    def unbalanced(self, ops: Iterable[Operation]) -> Operation | None:
-        """A line of a preprocessor conditional that is only partly among the ops."""
-        opened: list[Operation] = []
-        for op in ops:
-            keyword = self.conditional(op)
-            if keyword == "if":
-                opened.append(op)
-            elif keyword and not opened:
-                return op
-            elif keyword == "endif":
-                opened.pop()
-        return opened[0] if opened else None
-
-    def require_balanced(self, ops: Iterable[Operation], request: Operation) -> None:
-        if line := self.unbalanced(ops):
-            text = "the directive would move only a part of a preprocessor conditional"
-            raise refusal("split-conditional", request, text, (line, "this line belongs to it"))
-
-
 def copy_procedure(procedure: prog.ProcedureOp, suffix: str) -> prog.ProcedureOp:
     """A copy under a name that the file does not have, after the original."""
-    taken = _words(Texts(procedure).content.decode(errors="replace").lower())
+    taken = words_in(Texts(procedure).content.decode(errors="replace").lower())
     taken.update(name_of(each) for each in prog.procedures_in(prog.module_of(procedure)))
     stem = (spelling_of(procedure) or procedure.symbol.data)[: _LONGEST_NAME - len(suffix) - 4]
     endings = (f"_{suffix}{number if number > 1 else ''}" for number in range(1, len(taken) + 2))

@@ -16,10 +16,11 @@ from loopwright.analysis.places import root_of, variable_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing, variables
 from loopwright.lowering.claw.axes import axes_of, carrier_of, subscripted
-from loopwright.lowering.claw.editing import Texts, move_all, name_of, refusal, spelling_of
+from loopwright.lowering.claw.editing import move_all, name_of, refusal, spelling_of
 from loopwright.lowering.claw.iteration import Demotion, Iteration
 from loopwright.lowering.claw.references import declared_bounds
 from loopwright.lowering.claw.sums import ONE, build_linear, numeric, scaled, spelled_form
+from loopwright.lowering.claw.texts import Texts
 from loopwright.support.diagnostics import Refusal
 
 

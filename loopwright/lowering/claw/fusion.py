@@ -18,7 +18,7 @@ from loopwright.analysis.places import may_overlap, root_of
 from loopwright.dialects import claw, looptransform, prog
 from loopwright.lowering.claw import editing, loop_core
 from loopwright.lowering.claw.editing import refusal
-from loopwright.lowering.claw.variables import ancestors
+from loopwright.lowering.claw.texts import Texts
 from loopwright.support.diagnostics import Refusal
 
 _MANY = 3
@@ -41,7 +41,7 @@ class FusionPass(ModulePass):
             # Joining loops brings inner ones together and copies what is between, so those are looked for again.
             spoiled: set[Block | None] = set()
             for members in groups.values():
-                blocks = {each.parent for each in (members[0], *ancestors(members[0]))}
+                blocks = {each.parent for each in (members[0], *prog.ancestors(members[0]))}
                 if op.is_ancestor(members[0]) and spoiled.isdisjoint(blocks):
                     spoiled.add(members[0].parent)
                     _fuse(members)
@@ -73,7 +73,7 @@ def _join_at_once(loops: list[prog.LoopOp], first: claw.FusionOp) -> bool:
     if any(editing.next_statement(one) is not other for one, other in pairwise(loops)):
         return False
     ops = list(editing.following(loops[0]))
-    editing.Texts(loops[0]).require_balanced(ops[: ops.index(loops[-1])], first)
+    Texts(loops[0]).require_balanced(ops[: ops.index(loops[-1])], first)
     request = looptransform.FuseOp(loop_core.named(loops), flags=["by_value", "across"], depth=first.depth.data)
     try:
         loop_core.transform(request, loops, first)
@@ -126,7 +126,7 @@ def join(
         text = "the loops before this one are joined only behind a run-time test, so it cannot join them"
         raise refusal("bad-fusion", origin, text)
     ops = list(editing.following(loop))
-    editing.Texts(loop).require_balanced(ops[: ops.index(other)], origin)
+    Texts(loop).require_balanced(ops[: ops.index(other)], origin)
     request = looptransform.FuseOp(loop_core.named([loop, other]), flags=["by_value", *flags], depth=depth)
     return loop_core.transform(request, [loop, other], origin)
 

@@ -16,6 +16,7 @@ from loopwright.analysis.places import has_flag, root_of, variable_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing, fusion, if_extract, interchange, loop_core
 from loopwright.lowering.claw.editing import move_all, name_of, refusal, spelling_of
+from loopwright.lowering.claw.texts import Texts
 from loopwright.support.diagnostics import Refusal
 
 
@@ -45,7 +46,7 @@ class _Hoist:
         return refusal("bad-hoist", self.request, f"cannot hoist the loops: {problem}", *notes)
 
     def apply(self) -> None:
-        request, texts = self.request, editing.Texts(self.request)
+        request, texts = self.request, Texts(self.request)
         for op in list(nested(request.body.block.ops)):
             if (line := texts.directive(op)) and line[0] in request.words_of("cleanup"):
                 prog.erase(op)

@@ -15,6 +15,7 @@ from loopwright.analysis.places import root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing
 from loopwright.lowering.claw.editing import move_all, refusal, spelling_of
+from loopwright.lowering.claw.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class IfExtractPass(ModulePass):
                 raise refusal("bad-if-extract", request, "the loop must hold one `if` and nothing else")
             if problem := obstacle(choice, loop, callees):
                 raise refusal("bad-if-extract", request, f"cannot extract the `if`: {problem}", (choice, "this is it"))
-            editing.Texts(loop).require_balanced(choice.then.block.ops, request)
+            Texts(loop).require_balanced(choice.then.block.ops, request)
             prog.erase(request)
             _extract(choice, loop, callees)
 

@@ -13,8 +13,9 @@ from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import is_exposed, root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing
-from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of
+from loopwright.lowering.claw.editing import name_of, refusal, spelling_of
 from loopwright.lowering.claw.references import demote, mentions_of
+from loopwright.lowering.claw.texts import Texts
 from loopwright.support.diagnostics import Refusal
 
 

@@ -14,7 +14,8 @@ from xdsl.passes import ModulePass
 from loopwright.analysis.liveness import is_read_after
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw import editing, variables
-from loopwright.lowering.claw.editing import Texts, name_of, refusal, spelling_of
+from loopwright.lowering.claw.editing import name_of, refusal, spelling_of
+from loopwright.lowering.claw.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def _line_of(loop: Operation, texts: Texts) -> Operation | None:
 def shared_loops(nest: Operation) -> Iterator[tuple[prog.LoopOp, prog.LoopOp]]:
     """Each loop of the nest that a directive shares out, after the loop at which that directive stands."""
     texts = Texts(nest)
-    for owner in (*variables.ancestors(nest), nest, *prog.statements_in(nest)):
+    for owner in (*prog.ancestors(nest), nest, *prog.statements_in(nest)):
         if isinstance(owner, prog.LoopOp) and (line := _line_of(owner, texts)):
             collapse = re.search(r"collapse\s*\(\s*(\d+)", texts.of(line))
             loops = editing.nest_of(owner)[: int(collapse[1]) if collapse else 1]

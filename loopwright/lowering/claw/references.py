@@ -11,7 +11,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from loopwright.analysis.effects import effects_of_value, expression_ops
 from loopwright.analysis.linear import difference
 from loopwright.dialects import prog
-from loopwright.lowering.claw.editing import Texts, name_of, procedure_around
+from loopwright.lowering.claw.editing import name_of, procedure_around
+from loopwright.lowering.claw.texts import Texts
 
 Item = TypeVar("Item")
 Dimensions = Sequence[tuple[SSAValue, SSAValue | None]]

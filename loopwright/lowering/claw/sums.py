@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.linear import Linear, Term, is_exact, linear_form, structure_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.editing import Texts
+from loopwright.lowering.claw.texts import Texts
 
 ZERO, ONE = Linear({}, 0), Linear({}, 1)
 

@@ -9,7 +9,8 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.places import path_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.signatures import Signature
-from loopwright.lowering.claw.editing import Texts, is_filler
+from loopwright.lowering.claw.editing import is_filler
+from loopwright.lowering.claw.texts import Texts
 
 _DATA = {"openacc": "!$acc {}data", "openmp": "!$omp {}target data"}
 _UPDATE = {"openacc": "!$acc update {}({}) if_present", "openmp": "!$omp target update {}({})"}

@@ -11,15 +11,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from loopwright.analysis.liveness import is_read_after
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.editing import Texts, markers_of, name_of, procedure_around
-
-
-def ancestors(op: Operation) -> Iterator[Operation]:
-    """From the parent out to the procedure, which is left out."""
-    parent = op.parent_op()
-    while parent is not None and not isinstance(parent, prog.ProcedureOp):
-        yield parent
-        parent = parent.parent_op()
+from loopwright.lowering.claw.editing import markers_of, name_of, procedure_around
+from loopwright.lowering.claw.texts import Texts
 
 
 def declare(near: Operation, spelling: str, content: Attribute, like: SSAValue | None = None) -> SSAValue:
@@ -39,7 +32,7 @@ def type_spelling(element: Attribute, like: SSAValue | None) -> Attribute | None
 
 def counter_named(name: str, op: Operation) -> SSAValue:
     """A counter for a loop around `op`: the variable of that name, if nothing needs its value."""
-    active = {root_of(each.counter) for each in ancestors(op) if isinstance(each, prog.LoopOp)}
+    active = {root_of(each.counter) for each in prog.ancestors(op) if isinstance(each, prog.LoopOp)}
     for variable in procedure_around(op).variables:
         place = variable.place
         if name_of(variable) == name and isinstance(variable.content, IntegerType) and place not in active:
@@ -62,7 +55,7 @@ def make_private(variable: SSAValue, user: Operation) -> None:
 
 def open_directives(user: Operation, texts: Texts) -> Iterator[Operation]:
     """Innermost first."""
-    for op in (user, *ancestors(user)):
+    for op in (user, *prog.ancestors(user)):
         markers = markers_of(op)
         yield from (each for each in reversed(markers) if op is not user and texts.directive(each))
         closed: list[str] = []

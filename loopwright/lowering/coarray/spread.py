@@ -51,15 +51,10 @@ def _remotes_in(root: Operation | Region) -> Iterator[coarray.RemoteOp]:
     return (op for op in prog.walk(root) if isinstance(op, coarray.RemoteOp))
 
 
-def _ancestors(op: Operation) -> Iterator[Operation]:
-    while (parent := op.parent_op()) is not None and not isinstance(parent, prog.ProcedureOp):
-        yield (op := parent)
-
-
 def _unit_around(remote: coarray.RemoteOp) -> Operation | None:
     """The outermost loop that is worth copying, so that the usual version is scheduled as if there were no other."""
     unit = None
-    for op in _ancestors(remote):
+    for op in prog.ancestors(remote):
         if isinstance(op, prog.Declaration | prog.ConstructorOp):  # No `if` can stand in these.
             unit = None
         elif isinstance(op, _SIMPLE) or (isinstance(op, prog.LoopOp | prog.WhileOp) and _is_worth_copying(op)):
@@ -86,7 +81,7 @@ def _second_version(unit: Operation) -> prog.IfOp:
 
 def _outermost_foralls(branch: prog.IfOp) -> list[prog.ForallOp]:
     foralls = [op for op in prog.walk(branch.then) if isinstance(op, prog.ForallOp) and any(_remotes_in(op))]
-    return [op for op in foralls if not any(isinstance(each, prog.ForallOp) for each in _ancestors(op))]
+    return [op for op in foralls if not any(isinstance(each, prog.ForallOp) for each in prog.ancestors(op))]
 
 
 def _assignments_in(forall: Operation) -> list[Operation]:
@@ -94,7 +89,7 @@ def _assignments_in(forall: Operation) -> list[Operation]:
 
 
 def _is_a_step(statement: prog.StatementOp) -> bool:
-    return not any(isinstance(each, prog.ConstructorOp) for each in _ancestors(statement))
+    return not any(isinstance(each, prog.ConstructorOp) for each in prog.ancestors(statement))
 
 
 def _assign_afterwards(forall: prog.ForallOp) -> None:

@@ -23,10 +23,12 @@ def is_parallel(op: Operation) -> bool:
 
 
 def is_outermost(loop: prog.LoopOp) -> bool:
-    outer: Operation | None = loop.parent_op()
-    while outer is not None and not is_parallel(outer):
-        outer = outer.parent_op()
-    return outer is None and is_parallel(loop)
+    return is_parallel(loop) and not any(map(is_parallel, prog.ancestors(loop)))
+
+
+def loops_around(op: Operation) -> list[prog.LoopOp]:
+    """Innermost first."""
+    return [each for each in prog.ancestors(op) if isinstance(each, prog.LoopOp)]
 
 
 def loops_in(root: Operation) -> list[prog.LoopOp]:

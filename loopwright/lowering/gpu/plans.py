@@ -16,7 +16,7 @@ from loopwright.lowering.gpu import workspace
 from loopwright.lowering.gpu.captures import Capture, Captures, Kind
 from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.endings import Endings
-from loopwright.lowering.gpu.grids import Grid, is_disjoint, loops_in
+from loopwright.lowering.gpu.grids import Grid, is_disjoint, loops_around, loops_in
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
 from loopwright.lowering.gpu.layouts import layout_of
 from loopwright.lowering.gpu.obstacles import Obstacle, check_ops
@@ -141,7 +141,7 @@ class Plan:
 
         def statements(loop: prog.LoopOp) -> SSAValue:
             most = builder.constant(1, f64)
-            for inner in (each for each in loops_in(loop)[1:] if _loop_around(each) is loop):
+            for inner in (each for each in loops_in(loop)[1:] if loops_around(each)[0] is loop):
                 most = builder.apply("max", most, statements(inner))
             return builder.apply("mul", most, builder.convert(self._trips(loop), f64))
 
@@ -149,8 +149,3 @@ class Plan:
         factor = _ALWAYS if self.original.has("grid") else USUAL_TRIPS if hides_work else 1
         total = builder.apply("mul", statements(self.draft.loop), factor)
         return builder.convert(builder.apply("min", total, _ALWAYS), i64)
-
-
-def _loop_around(op: Operation) -> Operation | None:
-    parent = op.parent_op()
-    return parent if parent is None or isinstance(parent, prog.LoopOp) else _loop_around(parent)

@@ -17,6 +17,7 @@ from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import has_flag, is_indirect, path_of, storage_of
 from loopwright.dialects import offload, prog
 from loopwright.dialects.offload import HostOp, Intent, Role
+from loopwright.lowering.gpu.grids import loops_around
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
 from loopwright.lowering.gpu.obstacles import BYTE_MOVES
 from loopwright.lowering.gpu.reach import Reach, own_ops
@@ -78,23 +79,19 @@ class _Procedure:
         self.procedure, self.reach, self.callees, self.overlaid = procedure, reach, callees, overlaid
         self.ops = own_ops(procedure)
         self.is_launching = procedure.symbol.data in reach.launching
-        self.busy = {outer for op in self.ops if reach.may_launch(op) for outer in self._around(op)}
+        self.busy = {outer for op in self.ops if reach.may_launch(op) for outer in prog.ancestors(op)}
         """The constructs during which arrays may go to the device."""
         self.effects: dict[Operation, Effects] = {}
         self.in_place: list[Touch] = []
         self.hoisted: dict[Operation, dict[Hashable, Hoisted]] = {}
         self.lent: dict[SSAValue, bool] = {}
 
-    def _around(self, op: Operation) -> Iterator[Operation]:
-        while (parent := op.parent_op()) is not None and parent is not self.procedure:
-            yield (op := parent)
-
     # What is touched
 
     def plan(self) -> None:
         """Asks about effects while no procedure has the new ops in it."""
         for touch in (touch for op in self.ops for touch in self._touches_of(op) if self._may_be_lent(touch)):
-            loops = [op for op in self._around(touch.op) if isinstance(op, prog.LoopOp | prog.WhileOp)]
+            loops = [op for op in prog.ancestors(touch.op) if isinstance(op, prog.LoopOp | prog.WhileOp)]
             found = (
                 (loop, array)
                 for loop in reversed(loops)
@@ -239,9 +236,7 @@ class _Procedure:
         """Between launches it pays to find the rows that a loop needs."""
         array = builder.copy(hoisted.array)
         elements = [_element_of(each.place, hoisted.array) for each in hoisted.touches]
-        if has_no_size(array) or not self.busy.isdisjoint(
-            op for op in self._around(loop) if isinstance(op, prog.LoopOp)
-        ):
+        if has_no_size(array) or not self.busy.isdisjoint(loops_around(loop)):
             with suppress(Unbounded):
                 if None not in elements:
                     intervals = Intervals(builder, loop, self._effects_of(loop).may_write)
@@ -260,8 +255,7 @@ class _Procedure:
             self._explain(touch.op, touch.place, intent)
 
     def _loops_of_threads(self, op: Operation) -> list[prog.LoopOp]:
-        loops = (each for each in self._around(op) if isinstance(each, prog.LoopOp))
-        return [each for each in loops if each.has("parallel") or each.width]
+        return [each for each in loops_around(op) if each.has("parallel") or each.width]
 
     def _before(self, op: Operation, note: HostOp) -> None:
         """Threads and lanes do not ask for themselves: all comes back before their loop."""
@@ -277,7 +271,7 @@ class _Procedure:
 
     def _explain(self, op: Operation, place: SSAValue, intent: Intent) -> None:
         """Says nothing of the loops that only run instead of a kernel."""
-        is_spare = any(isinstance(each, prog.LoopOp) and each.has("fallback") for each in (op, *self._around(op)))
+        is_spare = any(isinstance(each, prog.LoopOp) and each.has("fallback") for each in (op, *prog.ancestors(op)))
         if prog.settings_of(op).explain and not is_spare:
             does = "writes" if intent is Intent.WRITE else "reads"
             text = f"the host {does} `{name_of(place)}`, which comes back first if a kernel has changed it"

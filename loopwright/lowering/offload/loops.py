@@ -15,7 +15,7 @@ from loopwright.analysis.effects import Callees, effects_of
 from loopwright.analysis.own_directives import directives_around
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.expand import Expansion, array_assignment
+from loopwright.lowering.claw.expansion import Expansion, array_assignment
 from loopwright.lowering.gpu.grids import Grid, is_outermost, is_parallel, loops_in
 from loopwright.lowering.gpu.obstacles import Obstacle, is_built_in
 from loopwright.lowering.gpu.uses import is_inside, name_of
@@ -75,11 +75,6 @@ def _has_own_offload(module: ModuleOp) -> bool:
     return any(map(_OWN_OFFLOAD.search, (*texts, *(each for each in lines if b"data" in each))))
 
 
-def _is_pure(op: Operation) -> bool:
-    procedure = prog.procedure_of(op)
-    return procedure is not None and (procedure.has("pure") or procedure.has("elemental"))
-
-
 def _expand_assignments(module: ModuleOp, callees: Callees) -> None:
     if any(_OWN_OPENMP.search(source.content.data) for source in prog.sources_of(module)):
         return
@@ -87,7 +82,7 @@ def _expand_assignments(module: ModuleOp, callees: Callees) -> None:
     within = {op for holder in holders for op in prog.statements_in(holder)}
     for statement in list(prog.statements_in(module)):
         assignment = array_assignment(statement)
-        if assignment is None or statement in within or _is_pure(statement):
+        if assignment is None or statement in within or prog.is_in_pure_procedure(statement):
             continue
         content = prog.content_of(assignment.place)
         is_large = (prog.size_of(content) or _LEAST_BYTES) >= _LEAST_BYTES
@@ -99,7 +94,7 @@ def _expand_assignments(module: ModuleOp, callees: Callees) -> None:
 
 
 def _check(loop: prog.LoopOp, callees: Callees) -> None:
-    if _is_pure(loop):
+    if prog.is_in_pure_procedure(loop):
         raise Obstacle("a pure procedure can have no directives")
     if any(directives_around(loop)):
         raise Obstacle("it is under one of the program's own directives")

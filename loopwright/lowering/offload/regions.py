@@ -132,13 +132,9 @@ def _ends_of(nest: Nest, root: SSAValue) -> tuple[Expr, Expr]:
 
 
 def add_data_regions(kernels: Collection[prog.LoopOp], callees: Callees) -> None:
-    holders = {holder for kernel in kernels for holder in _with_ancestors(kernel)}
+    holders = {holder for kernel in kernels for holder in (kernel, *prog.ancestors(kernel))}
     for procedure in dict.fromkeys(filter(None, map(prog.procedure_of, kernels))):
         _cover(procedure.body.block, kernels, holders, callees)
-
-
-def _with_ancestors(op: Operation | None) -> list[Operation]:
-    return [] if op is None or isinstance(op, prog.ProcedureOp) else [op, *_with_ancestors(op.parent_op())]
 
 
 def _cover(block: Block, kernels: Collection[Operation], holders: set[Operation], callees: Callees) -> None:

@@ -42,8 +42,8 @@ class SplitRecordsPass(ModulePass):
             _replace_by_fields(variable)
 
 
-def _in_loop(op: Operation | None) -> bool:
-    return op is not None and (isinstance(op, prog.LoopOp) or _in_loop(op.parent_op()))
+def _in_loop(op: Operation) -> bool:
+    return any(isinstance(each, prog.LoopOp) for each in (op, *prog.ancestors(op)))
 
 
 def _is_record(place: SSAValue) -> bool:

@@ -48,9 +48,7 @@ class LoopDirectives:
         return text or (f"!GCC$ unroll {loop.unroll.data}" if loop.unroll else None)
 
     def _may_spread(self, loop: prog.LoopOp) -> bool:
-        procedure = prog.procedure_of(loop)
-        is_pure = procedure is not None and (procedure.has("pure") or procedure.has("elemental"))
-        if is_pure or not (loop.has("parallel") or loop.has("grid")):
+        if prog.is_in_pure_procedure(loop) or not (loop.has("parallel") or loop.has("grid")):
             return False
         return not any(map(_ALLOWS_NO_THREADS[self.dialect].match, directives_around(loop)))
 
@@ -58,7 +56,7 @@ class LoopDirectives:
         words, nest = [], [loop]
         if loop.has("block"):
             words.append("parallel do")
-        elif self._may_spread(loop) and self.spread.isdisjoint(_around(loop)):
+        elif self._may_spread(loop) and self.spread.isdisjoint(prog.ancestors(loop)):
             words += ["target teams distribute"] * loop.has("grid") + ["parallel do"] * (not prog.has_blocks(loop))
             nest = self._collapse(loop)
         if (width := nest[-1].width) is not None and width.data > 1:
@@ -71,7 +69,7 @@ class LoopDirectives:
             return "!$acc loop seq"
         if loop.has("block"):
             return " ".join(["!$acc loop vector", *self._portable_clauses([loop])])
-        if not self._may_spread(loop) or not self.spread.isdisjoint(_around(loop)):
+        if not self._may_spread(loop) or not self.spread.isdisjoint(prog.ancestors(loop)):
             return None
         if prog.Sharing.LAST in loop.sharings.values():  # OpenACC cannot keep the final iteration's value.
             return None
@@ -141,8 +139,3 @@ def _only_loop(loop: prog.LoopOp) -> prog.LoopOp | None:
         if not _is_hoisted(op) and not (isinstance(op, prog.TextOp) and op.kind.data == "comment")
     ]
     return written[0] if len(written) == 1 and isinstance(written[0], prog.LoopOp) else None
-
-
-def _around(op: Operation) -> Iterator[Operation]:
-    while (parent := op.parent_op()) is not None:
-        yield (op := parent)

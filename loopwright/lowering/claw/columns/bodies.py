@@ -26,7 +26,6 @@ from loopwright.lowering.claw.columns.regions import Partition, Stretch, confine
 from loopwright.lowering.claw.columns.routines import Routine, promoted_calls
 from loopwright.lowering.claw.columns.signatures import Layout, Signature, callee_of
 from loopwright.lowering.claw.editing import (
-    Texts,
     closers_of,
     markers_of,
     name_of,
@@ -35,9 +34,9 @@ from loopwright.lowering.claw.editing import (
     spelling_of,
     unwrap,
 )
-from loopwright.lowering.claw.expand import Expansion, array_assignment
+from loopwright.lowering.claw.expansion import Expansion, array_assignment
 from loopwright.lowering.claw.references import mentions_of, respell_constants
-from loopwright.lowering.claw.variables import ancestors
+from loopwright.lowering.claw.texts import Texts
 
 _LANES = 16
 _MOST_VECTORS_IN_FLIGHT = 4
@@ -63,7 +62,7 @@ class Body:
         divergence = partition.divergence
         self.usages = divergence.usages
         calls = promoted_calls(self.procedure, self.signatures)
-        self.calling = {holder for call in calls for holder in ancestors(call)}
+        self.calling = {holder for call in calls for holder in prog.ancestors(call)}
         self.space = Space(self.procedure, self.routine.dimensions, self._bound_arguments())
         varying = [op for op in nested(self.procedure.body.block.ops) if isinstance(op, prog.VariableOp)]
         varying = [op for op in varying if op.place in divergence.varying and op not in divergence.per_column]

@@ -151,7 +151,7 @@ class _Tree:
     def _source(self, load: prog.LoadOp, statement: Operation) -> Operation | None:
         """The earlier statement of the tree that sets what is loaded; the whole tree if no single one does."""
         root = root_of(load.place)
-        for op in (statement, *variables.ancestors(statement)):
+        for op in (statement, *prog.ancestors(statement)):
             if op is self.choice:
                 break
             earlier = op.prev_op

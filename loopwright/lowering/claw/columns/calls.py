@@ -83,7 +83,7 @@ class Widening:
         self.call, self.signature, self.ranges, self.origin = call, signature, ranges, origin
         self.statement = statement
         self.sweeps = ranges.sweeps
-        self.loops = sorted((each.loop for each in self.sweeps), key=_depth)
+        self.loops = sorted((each.loop for each in self.sweeps), key=lambda loop: len(list(prog.ancestors(loop))))
         self.scope = prog.Builder.before(self.loops[0] if self.loops else statement).add(prog.BlockOp())
         self.before = prog.Builder.at_end(self.scope.body)
         self.after: list[Callable[[], None]] = []
@@ -323,8 +323,3 @@ class Widening:
         prog.replace_value(old.result, inside.load(self._in_buffer(inside, buffer, result)))
         self.after.append(lambda: self._for_each_column(lambda: builder.move(self.statement)))
         return call
-
-
-def _depth(op: Operation) -> int:
-    parent = op.parent_op()
-    return 0 if parent is None else 1 + _depth(parent)

@@ -12,7 +12,7 @@ from loopwright.lowering.claw import editing, transfers
 from loopwright.lowering.claw.accelerate import accelerate
 from loopwright.lowering.claw.columns.routines import promoted_calls
 from loopwright.lowering.claw.columns.signatures import Signature
-from loopwright.lowering.claw.expand import Expansion, array_assignment
+from loopwright.lowering.claw.expansion import Expansion, array_assignment
 
 
 def apply_elementals(module: ModuleOp, imported: Mapping[str, Signature]) -> dict[str, Signature]:

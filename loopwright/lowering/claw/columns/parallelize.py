@@ -19,7 +19,8 @@ from loopwright.lowering.claw.columns.ranges import Ranges
 from loopwright.lowering.claw.columns.roots import widen_root
 from loopwright.lowering.claw.columns.routines import promoted_calls
 from loopwright.lowering.claw.columns.signatures import Signature, callee_of, export, take_imported
-from loopwright.lowering.claw.editing import Texts, procedure_around, refusal, requests, unwrap
+from loopwright.lowering.claw.editing import procedure_around, refusal, requests, unwrap
+from loopwright.lowering.claw.texts import Texts
 
 
 @dataclass(frozen=True)

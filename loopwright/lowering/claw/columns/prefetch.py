@@ -12,7 +12,6 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.variables import ancestors
 
 _LINE_BYTES = 64
 
@@ -25,7 +24,7 @@ def add_prefetches(loops: Iterable[prog.LoopOp], fields: Collection[SSAValue], b
             if not isinstance(op, prog.ElementOp) or op.base not in fields:
                 continue
             first, *others = map(linear_form, op.subscripts)
-            counters = {root_of(each.counter) for each in ancestors(op) if isinstance(each, prog.LoopOp)}
+            counters = {root_of(each.counter) for each in prog.ancestors(op) if isinstance(each, prog.LoopOp)}
             variables = [term.variable for form in others for term in form.terms]
             is_known = all(each in counters or (each and has_flag(each, "intent_in")) for each in variables)
             key = (op.base, *(None if form.terms else form.constant for form in others))

@@ -14,7 +14,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from loopwright.analysis.columns import Divergence
 from loopwright.analysis.columns_usage import Usages, bodies_of, nested, target_of
 from loopwright.dialects import prog
-from loopwright.lowering.claw.editing import Texts, is_comment, is_filler
+from loopwright.lowering.claw.editing import is_comment, is_filler
+from loopwright.lowering.claw.texts import Texts
 
 Stretch = list[Operation]
 
@@ -46,6 +47,10 @@ def _repeats(op: Operation, variable: SSAValue) -> bool:
     return False
 
 
+def _with_ancestors(ops: Iterable[Operation]) -> set[Operation]:
+    return {each for op in ops for each in (op, *prog.ancestors(op))}
+
+
 class Partition:
     def __init__(self, divergence: Divergence, texts: Texts, breaks: Collection[Operation]) -> None:
         """Each of the `breaks` begins a run."""
@@ -53,7 +58,7 @@ class Partition:
         self.divergence, self.usages, self.texts = divergence, divergence.usages, texts
         self.body = self.usages.procedure.body.block
         while True:
-            self._mixed = self._with_ancestors(divergence.per_column)
+            self._mixed = _with_ancestors(divergence.per_column)
             self._outer = self._find_outer()
             self.regions = list(self._regions(self.body))
             self.confined = confined(self.usages, self.regions, self.body.ops)
@@ -70,25 +75,16 @@ class Partition:
         loops = [op for region in self.regions for op in nested(region) if isinstance(op, prog.LoopOp)]
         return [loop for loop in loops if not counters.isdisjoint(self.usages.own(loop).writes)]
 
-    def _with_ancestors(self, ops: Iterable[Operation]) -> set[Operation]:
-        found: set[Operation] = set()
-        for first in ops:
-            op: Operation | None = first
-            while op is not None and op not in found and op is not self.usages.procedure:
-                found.add(op)
-                op = op.parent_op()
-        return found
-
     def _find_outer(self) -> set[Operation]:
         """The collective calls, the constructs around them, and the jumps that act on those."""
         per_column = self.divergence.per_column
-        outer = self._with_ancestors(op for op in self.divergence.collectives if op not in per_column)
+        outer = _with_ancestors(op for op in self.divergence.collectives if op not in per_column)
         jumps = [op for op in nested(self.body.ops) if isinstance(op, prog.JumpOp) and op not in per_column]
         while outer:
             leaving = [op for op in jumps if op not in outer and target_of(op) in (*outer, self.usages.procedure)]
             if not leaving:
                 break
-            outer |= self._with_ancestors(leaving)
+            outer |= _with_ancestors(leaving)
         return outer
 
     def _regions(self, block: Block) -> Iterator[Stretch]:

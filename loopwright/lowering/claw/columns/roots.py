@@ -16,9 +16,10 @@ from loopwright.lowering.claw.columns.planning import loops_around
 from loopwright.lowering.claw.columns.ranges import Ranges, Sweep
 from loopwright.lowering.claw.columns.routines import root_variable
 from loopwright.lowering.claw.columns.signatures import Argument, Signature, merged, shared_key
-from loopwright.lowering.claw.editing import Texts, closers_of, executable, markers_of, refusal, spelling_of
+from loopwright.lowering.claw.editing import closers_of, executable, markers_of, refusal, spelling_of
 from loopwright.lowering.claw.references import changes_with, mentions
 from loopwright.lowering.claw.sums import ONE, numeric
+from loopwright.lowering.claw.texts import Texts
 from loopwright.support.diagnostics import Refusal
 
 

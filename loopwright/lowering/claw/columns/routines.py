@@ -175,7 +175,8 @@ class Routine:
 
     def _spares_a_copy(self, dummy: prog.VariableOp) -> bool:
         """Part of a field's columns, as in `q(2:n, :)`, would be copied for an explicit shape."""
-        is_ours = prog.settings_of(dummy).output == "native" and not self.procedure.has("bind_c")
+        settings = prog.settings_of(dummy)
+        is_ours = settings.output == "native" and not settings.check_bounds and not self.procedure.has("bind_c")
         has_levels = prog.rank_of(dummy.content) == 1 and not dummy.has("assumed_size")
         return is_ours and has_levels and dummy.storage.data == prog.Storage.ARGUMENT
 

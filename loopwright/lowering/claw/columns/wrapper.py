@@ -12,7 +12,8 @@ from loopwright.analysis.places import root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.promotion import loses_bounds
 from loopwright.lowering.claw.columns.routines import Routine, is_promotable, is_value_argument
-from loopwright.lowering.claw.editing import Texts, copy_procedure, is_source, name_of, requests, spelling_of, unwrap
+from loopwright.lowering.claw.editing import copy_procedure, is_source, name_of, requests, spelling_of, unwrap
+from loopwright.lowering.claw.texts import Texts
 
 
 def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Operation, str] | None:
