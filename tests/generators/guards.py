@@ -7,7 +7,7 @@ from generators.kernels import VECTORS, Kernel
 
 class Guarded(Kernel):
     def test_of(self, counters):
-        one, other = self.random.sample([*counters, self.pick("m", "3", "n/2")], 2)
+        one, other = self.random.sample([*counters, self.pick("m", "3", "n/2", "steps", "steps")], 2)
         parity = f"{self.language.remainder('(' + ' + '.join(counters[-2:]) + ')', 2)} == {self.pick(0, 1)}"
         return self.pick(*[f"{self.near(one)} {self.pick('<', '>', '>=', '<=')} {other}"] * 4, parity)
 

@@ -88,7 +88,7 @@ def _is_hosted(op: Operation) -> bool:
 def _disagree_on_rows(schedule: Schedule) -> bool:
     """Whether an array that is written has subscripts such as `i*n + j` for which no rows could be found."""
     references = (each for array in schedule.nest.arrays if array.is_written for each in array.references)
-    return any(each.subscripts.count(None) > each.written.count(None) and not each.array.strides for each in references)
+    return any(each.subscripts == (None,) and each.written != (None,) for each in references)
 
 
 def _is_clearer_inside(schedule: Schedule) -> bool:

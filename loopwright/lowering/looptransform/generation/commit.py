@@ -12,7 +12,7 @@ from loopwright.analysis.places import has_flag, variable_of
 from loopwright.analysis.polyhedral.dependences import Kind, dependences_of
 from loopwright.analysis.polyhedral.expressions import ZERO, Condition, Expr
 from loopwright.analysis.polyhedral.legality import Verdict
-from loopwright.analysis.polyhedral.model import Array, Nest
+from loopwright.analysis.polyhedral.model import Array, Construct, Nest
 from loopwright.analysis.polyhedral.rows import row_lengths
 from loopwright.analysis.polyhedral.schedule import Band
 from loopwright.analysis.polyhedral.sets import OPERATIONS, budget, condition_of, image
@@ -69,13 +69,17 @@ def _write(verdict: Verdict, site: Site) -> Guard:
     computed = {each for each in nest.computed if is_native or is_reordered or each.owner in nest.invariants.inner}
     privatiser = Privatiser(verdict.order)
 
+    cuts = {
+        band: _branches_to_cut_at(nest, band) for band in schedule.bands if is_native and band not in verdict.carrying
+    }
+
     def must_open(band: Band) -> bool:
-        if (band.width and band.width == band.size) or privatiser.needs_open(band):
+        if (band.width and band.width == band.size) or privatiser.needs_open(band) or cuts.get(band):
             return True
         changes = (variable_of(each.place) for statement in band.statements for each in statement.effects.writes)
         return bool(band.width or band.parallel) and not is_native and not computed.isdisjoint(changes)
 
-    items = Planner(must_open).plan(schedule.body)
+    items = Planner(must_open, set[Construct]().union(*cuts.values())).plan(schedule.body)
     is_intact = all(isinstance(item, Run) for item in items) and not any(
         band.width or band.parallel for band in schedule.bands
     )
@@ -91,6 +95,17 @@ def _write(verdict: Verdict, site: Site) -> Guard:
     writer.write(final_values(nest, set() if is_intact else nest.counters, computed), site)
     hopes = nest.hopes._replace(no_wrap=schedule.pays_if & nest.hopes.no_wrap)
     return Guard(hopes, verdict.linearised, dependences_of(nest).apart if is_disjoint else verdict.apart, tiles.dense)
+
+
+def _branches_to_cut_at(nest: Nest, band: Band) -> set[Construct]:
+    """The constructs in a vector loop whose one branch changes sides where only the running program knows."""
+    loop = band.origin
+    if loop is None or (band.width or 1) == 1 or band.directives or any(isinstance(node, Band) for node in band.body):
+        return set()
+    inside = {each for statement in band.statements for each in statement.ancestors if loop in each.loops}
+    tests = [test for each in inside if (test := nest.symbolic.conditions.get(each.op)) and loop.depth in test.counters]
+    is_anywhere = len(tests) == 1 and tests[0].numbers_of("p") - loop.parts[0].domain.numbers_of("p")
+    return inside if is_anywhere and "floor" not in tests[0].text else set()
 
 
 def _is_all_testable(nest: Nest) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -88,11 +88,12 @@ class _Stretch:
 
 
 class Planner:
-    def __init__(self, must_open: Callable[[Band], bool]) -> None:
-        self.must_open = must_open
+    def __init__(self, must_open: Callable[[Band], bool], opened: Container[Construct]) -> None:
+        """isl is left to settle the conditions of the `opened` branches, by cutting the loop around them."""
+        self.must_open, self.opened = must_open, opened
 
     def plan(self, nodes: Sequence[Node]) -> list[Item]:
-        return _items(self._gather(nodes))
+        return _items(self._gather(nodes), self.opened)
 
     def _gather(self, nodes: Sequence[Node]) -> list[Item | _Stretch]:
         gathered: list[Item | _Stretch] = []
@@ -117,9 +118,11 @@ class Planner:
                 return _Stretch(
                     inner.statements, inner.values[:-1], inner.only, loop.depth, {**inner.marks, loop: band}
                 )
-        level = Level(band, _items(body))
+        level = Level(band, _items(body, self.opened))
         is_innermost = all(isinstance(item, Run) for item in level.body)
-        if band.parallel or band.directives or (band.atomic and not band.unrolled and not band.width):
+        if any(each in self.opened for statement in band.statements for each in statement.ancestors) and band.width:
+            level.style = "separate"
+        elif band.parallel or band.directives or (band.atomic and not band.unrolled and not band.width):
             level.style = "atomic"
         elif band.unrolled or (is_innermost and band.width):
             level.style = "unroll" if band.unrolled else "separate"
@@ -132,17 +135,17 @@ def _is_intact(band: Band, loop: Loop, body: _Stretch) -> bool:
     return is_whole and is_same and not any(loop.depth in each.counters for each in (*body.values[:-1], body.only))
 
 
-def _items(gathered: Iterable[Item | _Stretch]) -> list[Item]:
-    return [item for each in gathered for item in (_runs(each) if isinstance(each, _Stretch) else [each])]
+def _items(gathered: Iterable[Item | _Stretch], opened: Container[Construct]) -> list[Item]:
+    return [item for each in gathered for item in (_runs(each, opened) if isinstance(each, _Stretch) else [each])]
 
 
-def _runs(stretch: _Stretch) -> list[Run]:
+def _runs(stretch: _Stretch, opened: Container[Construct]) -> list[Run]:
     """One for each sequence of parts that have one parent."""
     present = set(stretch.statements)
     sequences: list[list[Part]] = []
     for statement in stretch.statements:
         inside = [each for each in statement.ancestors if each.depth >= stretch.depth]
-        part = next((each for each in inside if _is_whole(each, present, stretch)), statement)
+        part = next((each for each in inside if each not in opened and _is_whole(each, present, stretch)), statement)
         if sequences and sequences[-1][-1].op.parent is part.op.parent:
             sequences[-1] += [] if part is sequences[-1][-1] else [part]
         else:
