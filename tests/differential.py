@@ -65,6 +65,7 @@ ROUTES = {
     "automatic-offload": Route(
         ("--auto", "--target", "gpu", "--directive", "openmp", STRICT), threads=(3,), host_flags=_OFFLOAD
     ),
+    "by-source": Route((), way="source"),
     "emulated-gpu": Route(("--target", "gpu", STRICT), threads=(2,), environment=_EMULATED),
     "images": Route((), threads=(1,)),
     "images-by-source": Route(("-O1",), threads=(1,), way="source"),

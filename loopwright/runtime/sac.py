@@ -266,8 +266,7 @@ def now() -> float:
 
 
 def create_timer() -> Timer:
-    timer: Timer = libc.calloc(1, size_of(Timer))
-    return timer
+    return libc.calloc(1, size_of(Timer)).cast(Timer)[0]
 
 
 def create_interval(name: Pointer[U8], number: I32, unit: I32) -> Timer:
@@ -283,7 +282,7 @@ def describe_interval(number: Pointer[I32], unit: Pointer[I32], timer: Timer) ->
 
 def destroy_timer(timer: Timer) -> None:
     libc.free(timer.name)
-    libc.free(timer)
+    libc.free(address_of(timer))
 
 
 def start_timer(timer: Timer) -> None:
@@ -304,7 +303,7 @@ def read_timer(timer: Timer) -> float:
 
 
 def create_generator(seed: float, multiplier: float) -> Generator:
-    generator: Generator = libc.malloc(size_of(Generator))
+    generator = libc.malloc(size_of(Generator)).cast(Generator)[0]
     generator.state, generator.multiplier = U64(int(seed)), U64(int(multiplier))
     return generator
 

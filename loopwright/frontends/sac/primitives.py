@@ -35,6 +35,7 @@ _SCALARS = tuple(KINDS)
 _CONVERSIONS = {**{f"to{suffix}": base for suffix, base in SUFFIXES.items()}, "tochar": "char", "tobool": "bool"}
 _WIDENED = ("div", "rem", "mod", "shl", "shr", "convert")
 """On bytes and shorts these work in `int`, as in C."""
+_MULTIPLIED_POWERS = (3, 4, 5, 6, 7, 8)
 _LARGEST = {"float": 3.4028234663852886e38, "double": sys.float_info.max}
 _ELEMENTAL: dict[tuple[str, int], tuple[str, tuple[str, ...]]] = {
     **{(name, 2): (nodes.OPERATORS[name], _NUMBERS) for name in "+-*/"},
@@ -55,6 +56,7 @@ _ELEMENTAL: dict[tuple[str, int], tuple[str, tuple[str, ...]]] = {
     ("_wrap", 2): ("wrap", ("int",)),
 }
 _NAMES = {name for name, _ in _ELEMENTAL} | {"shape", "dim", "sel", "reshape", "genarray", "modarray", "where"}
+_NAMES |= {"one", "_least", "_most"}
 
 
 def exists(name: str) -> bool:
@@ -73,9 +75,24 @@ def _computed(writer: Writer, function: str, kind: str, *operands: Term) -> Term
     if function in ("div", "rem", "mod") and kind in terms.BITS:
         operands = operands[0], writer.named(last, "divisor")
         writer.require(apply("ne", operands[1], terms.constant(0, kind)), "division by zero")
-    if function == "pow" and last.function == "constant" and last.leaf == 2:
-        return apply("mul", *[writer.named(operands[0])] * 2)
+    if function == "pow" and last.function == "constant" and last.leaf in (1, 2):
+        return _power(writer, operands[0], int(last.leaf))
     return apply(function, *operands, kind=kind)
+
+
+def _power(writer: Writer, base: Term, exponent: int) -> Term:
+    if exponent == 1:
+        return base
+    base = writer.named(base)
+    square = apply("mul", *[writer.named(_power(writer, base, exponent // 2))] * 2)
+    return apply("mul", square, base) if exponent % 2 else square
+
+
+def _roughly(writer: Writer, function: str, kind: str, base: Term, exponent: Term) -> Term:
+    """Products for a small power, which are as exact as the vector routine."""
+    if exponent.function == "constant" and exponent.leaf in _MULTIPLIED_POWERS:
+        return _power(writer, base, int(exponent.leaf))
+    return _computed(writer, function, kind, base, exponent)
 
 
 def _on_codes(writer: Writer, function: str, kind: str, *characters: Term) -> Term:
@@ -93,9 +110,9 @@ def evaluate(evaluator: Evaluator, name: str, arguments: list[AnyValue]) -> AnyV
     if is_elemental(name, arguments):
         function = _ELEMENTAL[name, len(arguments)][0]
         base = _CONVERSIONS.get(name, "bool" if function in prog.COMPARISONS else arguments[0].base)
-        compute = partial(
-            _on_codes if arguments[0].base == "char" else _computed, evaluator.writer, function, KINDS[base]
-        )
+        way: Callable[..., Term] = _on_codes if arguments[0].base == "char" else _computed
+        way = _roughly if function == "pow" and evaluator.program.may_reorder else way
+        compute = partial(way, evaluator.writer, function, KINDS[base])
         return _mapped(evaluator, compute, arguments, Value(base, KINDS[base]), name)
     found = _structural(evaluator, name, arguments)
     return found or (_internal(evaluator, name, arguments) if evaluator.writer.is_trusted else None)

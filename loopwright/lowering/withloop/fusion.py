@@ -11,16 +11,20 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import is_loop, terms
-from loopwright.lowering.withloop.edits import move_statements
+from loopwright.lowering.withloop.edits import erase_unused, move_statements
 from loopwright.lowering.withloop.facts import (
     counters_of,
+    definition_of,
     index_of,
     is_failure,
+    is_local,
     mentioned_in,
     ranges_of,
+    users_of,
     with_loops_in,
     written_in,
 )
+from loopwright.lowering.withloop.reuse import give_back, work_in
 
 _LARGEST_BODY = 300
 """In ops, of the fused generator."""
@@ -33,15 +37,22 @@ _REDUCTIONS = ("add", "mul", "min", "max", "and", "or")
 class FusePass(ModulePass):
     """Gives neighbouring WITH-loops one generator, if they have the same indices and share an array.
 
-    The second may read of the first's result only the cell at hand. The scheduler fuses what needs a delay.
+    The second may read of the first's result only the cell at hand. If nothing else reads that result, it
+    is then not stored. The scheduler fuses what needs a delay.
     """
 
     name = "withloop-fuse"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for loop in with_loops_in(op) if prog.settings_of(op).level else ():
-            if _is_light(loop) and (found := _next_loop(loop)) and _is_light(found) and _go_together(loop, found):
-                _fuse(loop, found)
+            if _is_light(loop) and (found := _next_loop(loop)) and _is_light(found):
+                # An input that the first makes is better never stored than reused.
+                source = give_back(found) if written_in(loop).intersection(found.arrays[1:]) else None
+                if _go_together(loop, found):
+                    _fuse(loop, found)
+                    _keep_in_scalars(found.generators[0])
+                elif source is not None:
+                    work_in(found, source)
 
 
 def _is_light(loop: withloop.WithOp) -> bool:
@@ -105,3 +116,21 @@ def _fuse(first: withloop.WithOp, second: withloop.WithOp) -> None:
     move_statements(prog.Builder.at_start(other.body), one.body.block)
     other.add_flags(*one.words_of("flags"))
     prog.erase(one)
+
+
+def _keep_in_scalars(generator: withloop.GeneratorOp) -> None:
+    for statement in list(generator.body.block.ops):
+        put = statement.body.block.last_op if isinstance(statement, prog.StatementOp) else None
+        if not isinstance(put, withloop.PutOp) or not is_local(put.array):
+            continue
+        start = definition_of(put.array)
+        reads = [op for op in users_of(put.array) if op not in (put, start)]
+        is_own = start is not None and start.operation.data == "genarray" and not start.generators
+        if start and is_own and all(isinstance(op, withloop.SelectOp) and generator.is_ancestor(op) for op in reads):
+            cell = prog.Builder.before(statement).variable("cell", put.value.type)
+            prog.Builder.before(put).store(put.value, cell)
+            for read in reads:
+                prog.replace_op(read, prog.Builder.before(read).load(cell))
+            prog.erase(put)
+            prog.erase(start)
+            erase_unused(generator)

@@ -27,6 +27,8 @@ from loopwright.lowering.withloop.facts import (
 )
 from loopwright.lowering.withloop.proofs import meeting
 
+_BY_CHOICE = "by_choice"
+"""The flag of a `modarray` that needs only its source's memory."""
 _MOST_PAIRS = 2000
 """Of a read and a put."""
 
@@ -50,10 +52,29 @@ class ReusePass(ModulePass):
             else:
                 continue
             if source is not None:
-                loop.operands = [loop.arrays[0], source]
-                loop.set(operation="modarray")
-                for read in _readers(loop, source):
-                    read.operands[0] = loop.arrays[0]
+                work_in(loop, source)
+
+
+def work_in(loop: withloop.WithOp, source: SSAValue) -> None:
+    loop.add_flags(*[_BY_CHOICE] * (loop.operation.data == "genarray"))
+    loop.operands = [loop.arrays[0], source]
+    loop.set(operation="modarray")
+    for read in _readers(loop, source):
+        read.operands[0] = loop.arrays[0]
+
+
+def give_back(loop: withloop.WithOp) -> SSAValue | None:
+    """Undoes `work_in` for what was a `genarray`, and gives the input."""
+    if not loop.has(_BY_CHOICE):
+        return None
+    result, source = loop.arrays
+    for read in _readers(loop, result):
+        if isinstance(read, withloop.SelectOp):
+            read.operands[0] = source
+    loop.operands = [result]
+    loop.set(operation="genarray")
+    loop.remove_flags(_BY_CHOICE)
+    return source
 
 
 def _readers(loop: withloop.WithOp, array: SSAValue) -> list[Operation]:
