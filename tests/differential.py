@@ -80,7 +80,7 @@ def taking_every_nest():
         patch.object(completion, "LEAST_WORK", -1e300),
         patch.object(selection, "_futility", lambda lifted: None),
         patch.object(selection, "_weakness", lambda lifted: None),
-        patch.object(cxx, "_gains", lambda nest: True),
+        patch.object(cxx, "gains", lambda nest: True),
     ):
         yield
 

@@ -20,6 +20,7 @@ from loopwright.driver import languages
 from loopwright.driver.compile import lower, native_object, translated_source
 from loopwright.driver.cxx_database import files_in as files_in
 from loopwright.driver.cxx_database import request_for
+from loopwright.driver.cxx_gains import gains
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.request import Compiled, Request
 from loopwright.frontends.cxx.joining import headers_of, joined
@@ -196,24 +197,9 @@ def _scheduled(nests: Sequence[prog.ProcedureOp], module: ModuleOp, request: Req
     if nests:
         lower(native, "to-scheduled", request)
     for nest in nests:
-        if not _gains(nest):
+        if not gains(nest):
             prog.erase(nest)
     return native
-
-
-def _gains(nest: prog.ProcedureOp) -> bool:
-    loops = (op for op in prog.statements_in(nest) if isinstance(op, prog.LoopOp))
-    return nest.has(cxx.DIRECTED) or any(
-        op.width or ((op.has("transformed") or op.has("parallel")) and not _is_mere_slice(op)) for op in loops
-    )
-
-
-def _is_mere_slice(loop: prog.LoopOp) -> bool:
-    """Whether it is an innermost loop, in another, that only got threads. Testing for those each time costs more."""
-    is_innermost = not any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(loop))
-    guard = loop.parent_op()
-    is_repeated = isinstance(guard, prog.IfOp) and isinstance(guard.parent_op(), prog.LoopOp)
-    return loop.has("parallel") and is_innermost and is_repeated
 
 
 def _prerequisites(rule: Path) -> list[Path]:

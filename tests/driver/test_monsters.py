@@ -66,6 +66,10 @@ MONSTERS = {
     "temporaries.f90": (fortran(f"do k0 = 1, n\n{TEMPORARIES}a(k40) = 1\nend do\n"), None),
     "shifts.f90": (fortran(f"a = {'eoshift(' * 30}a{', 1)' * 30}\n"), None),
     "macros.c": (directed("a[i] = M40;", MACROS), "limit"),
+    "offsets.c": (
+        directed(f"a[i] = {' + '.join(f'b[i + d[{k}]]' for k in range(12))};", "long d[12]; extern int *b;\n"),
+        None,
+    ),
     "includes.c": (directed("a[i] = 1;", ITSELF.replace("F90", "c")), "does-not-compile"),
     "constructs.c": (directed("if (n) " * 999 + "a[i] = 1;"), "limit"),
     "parentheses.c": (directed(f"a[i] = {PARENTHESES};"), "does-not-compile"),

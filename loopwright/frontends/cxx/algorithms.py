@@ -7,9 +7,11 @@ from functools import partial, reduce
 
 from xdsl.ir import SSAValue
 
+from loopwright.dialects import prog
 from loopwright.frontends.cxx import library
 from loopwright.frontends.cxx.checks import require_order
 from loopwright.frontends.cxx.kinds import CType
+from loopwright.frontends.cxx.loops import Index
 from loopwright.frontends.cxx.memory import is_same_start
 from loopwright.frontends.cxx.objects import Cell, Meaning, Place, Pointer, Unliftable, Value
 from loopwright.frontends.cxx.tree import CASTS, Kind, Node
@@ -57,15 +59,18 @@ class AlgorithmLifter(WalkingLifter):
         best = Cell(self.builder.variable("extreme", user.type.content), user.type)
         with self.builder.statement():
             self.write(best, self.read(self.dereference(first(), call), call), call)
-        with self.counting(call, call, partial(self._between, call)) as counter:
+
+        def turn(index: Index) -> None:
             with self.defining(call):
                 start = first()
             with self.builder.statement():
                 pair = [
                     self.number(self.read(each, call), user.type.content, call)
-                    for each in (best, self._at(start, counter, call))
+                    for each in (best, self._at(start, index, call))
                 ]
                 self.write(best, self.numbers.extreme(call.spelling[:3], *pair), call)
+
+        self.repeat(call, call, partial(self._between, call), turn)
         self.frame.bindings[user] = best
 
     def _on_bytes(self, call: Node, is_copy: bool) -> None:
@@ -75,7 +80,12 @@ class AlgorithmLifter(WalkingLifter):
         element, factors = target.type.inner, _factors(size)
         each_size = element.size if element.levels[-1].is_number else None
         whole = next(
-            (k for k in factors if k.kind == Kind.SIZEOF and each_size and (k.constant or 0.5) % each_size == 0), None
+            (
+                k
+                for k in factors
+                if k.kind in (Kind.SIZEOF, Kind.INTEGER) and each_size and (k.constant or 0.5) % each_size == 0
+            ),
+            None,
         )
         is_zero = source.bare.kind == Kind.INTEGER and not source.constant
         if whole is None or not (_shape(source.type.inner) == _shape(element) if is_copy else is_zero):
@@ -98,12 +108,6 @@ class AlgorithmLifter(WalkingLifter):
             raise self._obstacle(call)
         if given.type.key != method.scope.type.key if is_copy else not method.arguments[-1].type.is_reference:
             raise self._obstacle(call)
-        if method.spelling == "fill" and self.is_bundle(method.scope.type) and self.assigns_plainly(method.scope.type):
-            with self.builder.statement():
-                elements, each = self.parts_of(own(), call)[0], self.value(given)
-                for element in self.parts_of(elements, call):
-                    self.write(element, each, call)
-            return
 
         def count() -> SSAValue:
             length = self.length_of(own(), call)
@@ -132,7 +136,7 @@ class AlgorithmLifter(WalkingLifter):
                 raise self._obstacle(call)
             return length
 
-        with self.counting(call, call, checked_count) as counter:
+        def turn(index: Index) -> None:
             with self.defining(call):
                 start, given = target(), source()
             kind = start.pointee.levels[-1]
@@ -141,8 +145,10 @@ class AlgorithmLifter(WalkingLifter):
             # The library would move elements that overlap, although it need not.
             if is_copy and isinstance(given, Pointer) and is_same_start(start.start, given.start):
                 raise self._obstacle(call)
-            value = partial(self._at, given, counter, call) if is_copy else partial(self.copied, given)
-            self._set_all(call, start.pointee, partial(self._at, start, counter, call), value, is_copy)
+            value = partial(self._at, given, index, call) if is_copy else partial(self.copied, given)
+            self._set_all(call, start.pointee, partial(self._at, start, index, call), value, is_copy)
+
+        self.repeat(call, call, checked_count, turn)
 
     def _set_all(
         self, call: Node, kind: CType, place: Callable[[], Place], value: Callable[[], Meaning], is_copy: bool
@@ -152,18 +158,22 @@ class AlgorithmLifter(WalkingLifter):
                 self.write(place(), self.read(value(), call), call)
             return
 
-        def inside(row: Callable[[], Meaning]) -> Place:
-            return self.dereference(self.advanced(self.read(row(), call), self.builder.load(counter), call), call)
+        def inside(row: Callable[[], Meaning], index: Index) -> Place:
+            return self.dereference(self.advanced(self.read(row(), call), index(), call), call)
 
-        with self.counting(call, call, partial(self.extent, kind, self.builder, call)) as counter:
+        def turn(index: Index) -> None:
             self._set_all(
-                call, kind.inner, partial(inside, place), partial(inside, value) if is_copy else value, is_copy
+                call,
+                kind.inner,
+                partial(inside, place, index),
+                partial(inside, value, index) if is_copy else value,
+                is_copy,
             )
 
-    def _at(self, start: Value, counter: SSAValue, call: Node) -> Place:
-        return self.dereference(
-            self.advanced(self.read(self.copied(start), call), self.builder.load(counter), call), call
-        )
+        self.repeat(call, call, partial(self.extent, kind, self.builder, call), turn)
+
+    def _at(self, start: Value, index: Index, call: Node) -> Place:
+        return self.dereference(self.advanced(self.read(self.copied(start), call), index(), call), call)
 
     def _start(self, iterator: Node) -> Pointer:
         if (pointer := self.pointer_in(iterator)) is None:
@@ -194,9 +204,9 @@ def _uncast(node: Node) -> Node:
 
 
 def _factors(size: Node) -> list[Node]:
-    """Of a product in 64 bits, which does not wrap."""
+    """Of a product that does not wrap."""
     product = size.bare
-    if product.is_binary("*") and product.type.size == size.type.size == 8:
+    if product.is_binary("*") and (product.type.size == prog.WORD or not prog.is_unsigned(product.type.content)):
         return [factor for each in product.children for factor in _factors(each)]
     return [product]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.kinds import CType
 from loopwright.frontends.cxx.libclang import clang
@@ -22,11 +23,12 @@ from loopwright.frontends.cxx.objects import (
     Unliftable,
     Value,
 )
+from loopwright.frontends.cxx.ranges import counting_loop, values_of
 from loopwright.frontends.cxx.tree import Kind, Node
 from loopwright.frontends.cxx.unit import Unit
 
-_MOST_BYTES = 16 * prog.WORD
-_MOST_ELEMENTS = 16
+_MOST_BYTES = 32 * prog.WORD
+_MOST_ELEMENTS = 32
 
 
 class BundleLifter(MemoryLifter):
@@ -85,6 +87,20 @@ class BundleLifter(MemoryLifter):
             self.lessons.in_memory.add(bundle.variable)
         return Unliftable(node, f"this use of a `{bundle.kind.spelling}`")
 
+    def _would_unroll(self, subscript: SSAValue) -> bool:
+        """Has the next attempt write out the short loops that the subscript depends on, if it has only those."""
+        loads = [op for op in expression_ops(subscript) if isinstance(op, prog.LoadOp)]
+        loops = [loop for loop in map(counting_loop, loads) if loop is not None and loop in self.loops]
+        if len(loops) < len(loads) or not loops or any(self.loops[each] in self.lessons.unrolled for each in loops):
+            return False
+        bounds = [each for loop in loops for each in loop.range if prog.integer_value(each) is None]
+        if bounds:
+            return self._would_unroll(bounds[0])
+        if not all(len(values_of(loop) or ()) in range(1, _MOST_ELEMENTS + 1) for loop in loops):
+            return False
+        self.lessons.unrolled.update(self.loops[loop] for loop in loops)
+        return True
+
     # What the layer below does with memory
 
     def place_of(self, meaning: Meaning, node: Node) -> SSAValue:
@@ -116,6 +132,8 @@ class BundleLifter(MemoryLifter):
         if not isinstance(pointer, Pointer) or not isinstance(pointer.start, Bundle):
             return super().dereference(pointer, node)
         index = 0 if pointer.offset is None else prog.integer_value(pointer.offset)
+        if index is None and pointer.offset is not None and self._would_unroll(pointer.offset):
+            raise Unliftable(node, "a subscript that is not constant")
         if index is None or not 0 <= index < len(pointer.start.parts):
             raise self.needing_memory(pointer.start, node)
         return pointer.start.parts[index]

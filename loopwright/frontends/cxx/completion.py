@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.expressions import Mention
-from loopwright.frontends.cxx.gathers import Gathers
+from loopwright.frontends.cxx.gathers import bound_vectors
 from loopwright.frontends.cxx.interface import Argument
 from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.loops import LoopLifter
@@ -37,7 +37,6 @@ class Completion:
         self.writes = self.overlap.accesses(self.ops, writes=True)
         self.has_unknown = _has_unknown(self.ops)
         self._versions: dict[prog.LoopOp, list[tuple[SSAValue, SSAValue]]] = {}
-        self._gathers: Gathers | None = None
         self.work: list[tuple[int, list[Polynomial]]] | None = None
         """An estimate, as a sum of products; None if there is none."""
 
@@ -192,9 +191,8 @@ class Completion:
     # The finished procedure
 
     def finish(self) -> None:
-        if (provenance := self.lifter.rules.provenance) is not None and not self.lifter.rules.keeps_text:
-            self._gathers = Gathers(self.interface, provenance, self.ops)
-            self._gathers.bound_vectors()
+        if not self.lifter.rules.keeps_text and self.interface.vectors:
+            bound_vectors(self.interface, self.ops)
         self._build_precondition(self.lifter.swaps.finish())
         for loop, pairs in self._versions.items():
             version(loop, pairs)
@@ -308,9 +306,7 @@ class Completion:
             and argument is not None
             and (argument.is_derived or argument.outside.key in self.interface.assumed)
         )
-        if is_settled or not self.overlap.may_meet(write, other):
-            return False
-        return self._gathers is None or not self._gathers.are_apart(write.variable, other.variable)
+        return not is_settled and self.overlap.may_meet(write, other)
 
     def _passing(self, argument: Argument, is_written: bool, is_exposed: bool) -> prog.Passing | None:
         variable, root = argument.variable, argument.outside.root

@@ -116,6 +116,11 @@ class ContainerLifter(ComplexLifter):
         if isinstance(meaning, Bundle) and isinstance(inline := meaning.parts[0], Bundle):
             return Pointer(inline, inline.kind.inner)
         container, element, count = self._container(meaning, node)
+        # A copy of the whole goes through the member, and the loop core must see that both reach the same elements.
+        if count is not None and self.is_bundle(container.kind):
+            first = self.read(self.parts_of(container, node)[0], node)
+            assert isinstance(first, Pointer)
+            return first
         if isinstance(container, Outside) and container.key in self.lessons.swapped:
             return Pointer(self.builder.load(self.swaps.handle_of(container)), element)
         if isinstance(container, Outside):

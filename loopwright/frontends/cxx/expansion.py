@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+
+from xdsl.dialects.builtin import i1
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx import library
@@ -52,6 +55,9 @@ class ExpansionLifter(AlgorithmLifter):
     def _expand_all(self, expressions: list[Node]) -> None:
         """C leaves the order of operands open, so a call that is certain to happen may come first."""
         for call in (call for each in expressions for call in _certain_calls(each)):
+            if call.kind != Kind.CALL:
+                self._expand_choice(call)
+                continue
             is_value = call.type.is_number or (self.is_bundle(call.type) and _gives_a_value(call))
             if library.library_name(call.referenced or call) in ("min_element", "max_element"):
                 self.extreme_element(call)
@@ -64,6 +70,33 @@ class ExpansionLifter(AlgorithmLifter):
                 self.frame.bindings.pop(call, None)
                 result = self._inline(call)
                 self.frame.bindings.update({} if result is None else {call: result})
+
+    def _expand_choice(self, choice: Node) -> None:
+        """`?:`, `&&` or `||` becomes an `if`, when such a call is in a part that may be skipped."""
+        test, *arms = choice.children
+        calls = (each for arm in arms for each in arm.walk() if each.kind == Kind.CALL)
+        if (
+            not choice.type.is_number
+            or choice.type.scalar is None
+            or not any(needs_statements(self.callee_of(each)) for each in calls)
+        ):
+            return
+        self.frame.bindings.pop(choice, None)
+        result = Cell(self.builder.variable("chosen", choice.type.content), choice.type)
+
+        def take(arm: Node | None) -> None:
+            self._expand_all([arm] if arm else [])
+            with self.builder.statement():
+                value = self.value if choice.kind == Kind.CONDITIONAL else self.condition
+                self.write(result, value(arm) if arm else self.builder.constant(choice.operator == "||", i1), choice)
+
+        then, otherwise = {"&&": [*arms, None], "||": [None, *arms]}.get(choice.operator, [*arms])
+        with self.conditionally():
+            with self.builder.if_(partial(self.condition, test)) as branch:
+                take(then)
+            with self.builder.inside(branch.otherwise):
+                take(otherwise)
+        self.frame.bindings[choice] = result
 
     def _inline(self, call: Node, is_discarded: bool = False) -> Cell | Bundle | None:
         function = self.inlinable(call)
@@ -155,13 +188,13 @@ def _is_tested(expression: Node) -> bool:
 
 
 def _certain_calls(node: Node) -> Iterator[Node]:
-    """Those that are evaluated whatever the values are, each after those in its arguments."""
+    """The calls and choices that are evaluated whatever the values are, each after those in its arguments."""
     if node.kind in (Kind.LAMBDA, Kind.SIZEOF) or not node.is_expression:
         return
     is_sequenced = node.kind == Kind.CONDITIONAL or node.is_binary("&&", "||", ",")
     for child in node.children[:1] if is_sequenced else node.children:
         yield from _certain_calls(child)
-    if node.kind == Kind.CALL:
+    if node.kind in (Kind.CALL, Kind.CONDITIONAL) or node.is_binary("&&", "||"):
         yield node
 
 

@@ -14,7 +14,7 @@ from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.bundles import BundleLifter
 from loopwright.frontends.cxx.checks import lift_check
 from loopwright.frontends.cxx.kinds import CType, is_integer
-from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.memory import Rules, is_same_start
 from loopwright.frontends.cxx.numbers import FUNCTIONS
 from loopwright.frontends.cxx.objects import (
     AddressOf,
@@ -93,6 +93,12 @@ class ExpressionLifter(BundleLifter):
 
     def read(self, meaning: Meaning, node: Node, is_spelled: bool = False) -> Value:
         """`is_spelled` says that the node's text is this read and nothing more."""
+        if (
+            isinstance(meaning, Cell)
+            and self.tables.rows
+            and (number := self.tables.number_at(meaning.place)) is not None
+        ):
+            return self.builder.constant(number, meaning.kind.content)
         value = super().read(meaning, node)
         if is_spelled and isinstance(meaning, Outside | Cell):
             self._spell(value, node)
@@ -400,7 +406,11 @@ class ExpressionLifter(BundleLifter):
             left, right = right, left
         if node.operator in ("+", "-") and right.type.is_number:
             return self.advanced(self.value(left), self.index(right), node, backwards=node.operator == "-")
-        values = [self.value(left), self.value(right)]
+        stores, values = self.stores, [self.value(left), self.value(right)]
+        one, other = values
+        if isinstance(one, Pointer) and isinstance(other, Pointer) and self.stores == stores:
+            if is_same_start(one.start, other.start) and not self.rules.keeps_text:
+                return self.numbers.apply(FUNCTIONS[node.operator], self.offset_of(one), self.offset_of(other))
         first, second = (self.number(each, i64, node) for each in values)
         result = self.numbers.apply(FUNCTIONS[node.operator], first, second)
         if node.operator != "-":

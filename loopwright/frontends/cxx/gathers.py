@@ -9,38 +9,15 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import prog
-from loopwright.frontends.cxx.interface import Argument, Interface
-from loopwright.frontends.cxx.provenance import Provenance
-from loopwright.frontends.cxx.tree import Node
+from loopwright.frontends.cxx.interface import Interface
 
 
-class Gathers:
-    def __init__(self, interface: Interface, provenance: Provenance, ops: Sequence[Operation]) -> None:
-        self._interface, self._provenance = interface, provenance
-        self._arrays = dict.fromkeys(each for each in _gathered_from(ops) if each in interface.arguments)
-
-    def bound_vectors(self) -> None:
-        """A vector's size says how far such a subscript may reach."""
-        for argument in (self._interface.arguments[each] for each in self._arrays):
-            vector, variable = argument.outside, argument.variable
-            if vector.key in self._interface.vectors and argument.is_behind and len(variable.bound_values) == 1:
-                self._interface.close(variable, self._interface.length(vector, vector.kind.template_argument(0)))
-
-    def are_apart(self, *arrays: SSAValue | None) -> bool:
-        """Whether one of two arrays is such, and the rest of the file shows that they are different objects."""
-        if not any(each in self._arrays for each in arrays):
-            return False
-        one, other = (_name_of(self._interface.arguments.get(each)) if each else None for each in arrays)
-        return bool(one and other and self._provenance.are_apart(one, other, self._interface.usage.function))
-
-
-def _name_of(array: Argument | None) -> Node | None:
-    """The variable that it is, or that points into it."""
-    if array is None or not isinstance(array.variable.content, prog.ArrayType):
-        return None
-    declaration, kind = array.outside.root.declaration, array.outside.kind
-    is_whole = declaration is not None and declaration.type is kind and (kind.is_array or array.is_behind)
-    return declaration if is_whole else None
+def bound_vectors(interface: Interface, ops: Sequence[Operation]) -> None:
+    """A vector's size says how far such a subscript may reach."""
+    for argument in filter(None, map(interface.arguments.get, dict.fromkeys(_gathered_from(ops)))):
+        vector, variable = argument.outside, argument.variable
+        if vector.key in interface.vectors and argument.is_behind and len(variable.bound_values) == 1:
+            interface.close(variable, interface.length(vector, vector.kind.template_argument(0)))
 
 
 def _gathered_from(ops: Sequence[Operation]) -> Iterator[SSAValue]:

@@ -30,6 +30,13 @@ class Argument:
     is_natural: bool = False
     """It is known not to be negative."""
 
+    @property
+    def array_name(self) -> Node | None:
+        """The variable that it is, or that points into it, if it is an array."""
+        declaration, kind = self.outside.root.declaration, self.outside.kind
+        is_whole = declaration is not None and declaration.type is kind and (kind.is_array or self.is_behind)
+        return declaration if is_whole and isinstance(self.variable.content, prog.ArrayType) else None
+
 
 class Interface:
     def __init__(self, procedure: prog.ProcedureOp, usage: Usage, statements: Sequence[Node], lessons: Lessons) -> None:

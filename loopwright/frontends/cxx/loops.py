@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Attribute, SSAValue
@@ -14,11 +15,15 @@ from loopwright.frontends.cxx.headers import Counting, Header, Limit, counting_o
 from loopwright.frontends.cxx.kinds import is_integer, value_range
 from loopwright.frontends.cxx.memory import Rules
 from loopwright.frontends.cxx.objects import Cell, Lessons, Meaning, Outside
-from loopwright.frontends.cxx.ranges import Polynomial
-from loopwright.frontends.cxx.statements import StatementLifter, continues_in
+from loopwright.frontends.cxx.ranges import Polynomial, values_of
+from loopwright.frontends.cxx.statements import StatementLifter, continues_in, jumps_out
 from loopwright.frontends.cxx.tree import Kind, Node
+from loopwright.frontends.cxx.usage import assigned_in
 
 _LARGEST = value_range(i64)[1]
+_MOST_COPIES = 400
+
+Index = Callable[[], SSAValue]
 
 
 class Uncounted(Exception):
@@ -30,7 +35,7 @@ class LoopLifter(StatementLifter):
         self, procedure: prog.ProcedureOp, function: Node, statements: Sequence[Node], rules: Rules, lessons: Lessons
     ) -> None:
         super().__init__(procedure, function, statements, rules, lessons)
-        self.loops: dict[prog.LoopOp, Node] = {}
+        self._copies_left = _MOST_COPIES
         self.replaced_counters: dict[str, None] = {}
         self.wide_loops: set[prog.LoopOp] = set()
         self.uncounted: dict[Node, str] = {}
@@ -92,11 +97,18 @@ class LoopLifter(StatementLifter):
             self.frame.bindings[declaration] = (
                 WideCounter(counter, kind, None, name) if is_wide else Cell(counter, kind)
             )
+
+        def body(value: int | None = None) -> None:
+            if value is not None:
+                self.alias(declaration, partial(self.builder.constant, value, kind.content), self.frame)
+            self.body(header.body)
+            for advance in counting.other_advances:
+                self.declare(advance)
+
         try:
-            with self.builder.inside(loop.body), self.looping(loop):
-                self.body(header.body)
-                for advance in counting.other_advances:
-                    self.declare(advance)
+            if own is not None or declaration in assigned_in(header.body) or not self._unroll(loop, node, body):
+                with self.builder.inside(loop.body), self.looping(loop):
+                    body()
         finally:
             self.frame.bindings.pop(declaration, None)
             if outer is not None:
@@ -134,13 +146,28 @@ class LoopLifter(StatementLifter):
         del self.mentions[count:]
         return meaning
 
-    @contextmanager
-    def counting(self, node: Node, named: Node, count: Callable[[], SSAValue]) -> Iterator[SSAValue]:
-        """Builds a loop that the source has only implicitly, and gives its counter, which starts at 0."""
+    def repeat(self, node: Node, named: Node, count: Callable[[], SSAValue], body: Callable[[Index], None]) -> None:
+        """Builds a loop that the source has only implicitly, and whose index starts at 0."""
         counter = self.new_counter(named, i64, "_index")
-        with self.builder.loop(counter, lambda: [0, self.widening.plus(count(), -1), 1]) as loop, self.looping(loop):
-            self.loops[loop] = node
-            yield counter
+        loop = self.builder.add(prog.LoopOp(counter))
+        self.builder.fill(loop.bounds, lambda: [0, self.widening.plus(count(), -1), 1], i64)
+        self.loops[loop] = node
+        if node.kind == Kind.RANGE_FOR:
+            loop.set(names=prog.words([prog.ascii_text(named.spelling)]))
+        if not self._unroll(loop, node, lambda value: body(partial(self.builder.constant, value))):
+            with self.builder.inside(loop.body), self.looping(loop):
+                body(partial(self.builder.load, counter))
+
+    def _unroll(self, loop: prog.LoopOp, node: Node, body: Callable[[int], None]) -> bool:
+        """Puts copies of its body in the place of an empty loop, if an earlier attempt asked for that."""
+        values = values_of(loop) if node in self.lessons.unrolled else None
+        if values is None or len(values) > self._copies_left or any(jumps_out(node.children[-1])):
+            return False
+        self._copies_left -= len(values)
+        prog.erase(loop)
+        for value in values:
+            body(value)
+        return True
 
     def new_counter(self, declaration: Node, content: Attribute, suffix: str = "") -> SSAValue:
         variable = prog.VariableOp(

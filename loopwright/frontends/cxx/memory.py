@@ -96,6 +96,8 @@ class MemoryLifter:
         """The places whose address was computed."""
         self.bundled: dict[SSAValue, Bundle] = {}
         """The bundle that each of these variables is a part of."""
+        self.loops: dict[prog.LoopOp, Node] = {}
+        """What each stands for."""
         self.extents: dict[int, Callable[[prog.Builder], SSAValue]] = {}
         """For each type of variable-length array, what builds its extent."""
 
@@ -391,6 +393,10 @@ class MemoryLifter:
 def is_same_start(one: object, other: object) -> bool:
     if isinstance(one, Outside) and isinstance(other, Outside):
         return one.key == other.key
+    if isinstance(one, Bundle) and isinstance(other, Bundle):
+        firsts = one.scalars[0], other.scalars[0]
+        is_same = firsts[0] is firsts[1] or (isinstance(firsts[0], Cell) and firsts[0] == firsts[1])
+        return is_same and one.kind.key == other.kind.key
     if isinstance(one, Row) and isinstance(other, Row) and len(one.subscripts) == len(other.subscripts):
         return all(map(are_same, (one.base, *one.subscripts), (other.base, *other.subscripts)))
     return isinstance(one, SSAValue) and isinstance(other, SSAValue) and are_same(one, other)

@@ -184,8 +184,10 @@ class Lessons:
     """Loops that cannot be counted and declarations that cannot be aliases, each with the reason."""
     in_memory: set[Node] = field(default_factory=set)
     """Variables that cannot be bundles, walkers or tables."""
+    unrolled: set[Node] = field(default_factory=set)
+    """Short loops that are written out, so that what they subscript can stay a bundle."""
     swapped: dict[object, Outside] = field(default_factory=dict)
     """The vectors that change places, by their keys."""
 
     def __len__(self) -> int:
-        return len(self.varying) + len(self.unstable) + len(self.in_memory) + len(self.swapped)
+        return len(self.varying) + len(self.unstable) + len(self.in_memory) + len(self.unrolled) + len(self.swapped)

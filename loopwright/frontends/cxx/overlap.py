@@ -55,6 +55,7 @@ class Overlap:
     def __init__(self, lifter: MemoryLifter) -> None:
         self._interface, self._ranges = lifter.interface, lifter.ranges
         self._is_typed = lifter.is_typed
+        self._provenance = None if lifter.rules.keeps_text else lifter.rules.provenance
         self.addressed = {_base_of(place) for place in lifter.addressed if _is_live(place)}
         self.tests: dict[object, Test] = {}
 
@@ -99,11 +100,19 @@ class Overlap:
             return False
         if other.origin not in _MAY_MEET[one.origin] and (one.pointer is None or one.pointer != other.pointer):
             return False
-        if not self._is_typed:
-            return True
+        return not (self._is_typed and self._types_differ(one, other)) and not self._objects_differ(one, other)
+
+    def _types_differ(self, one: Touch, other: Touch) -> bool:
         if one.member and other.member and one.member != other.member and self._are_scalars(one, other):
-            return False
-        return _family(one.kind) is None or _family(other.kind) is None or _family(one.kind) == _family(other.kind)
+            return True
+        families = {_family(one.kind), _family(other.kind)}
+        return None not in families and len(families) == 2
+
+    def _objects_differ(self, *touches: Touch) -> bool:
+        arguments = (self._interface.arguments.get(each.variable) if each.variable else None for each in touches)
+        one, other = (each and each.array_name for each in arguments)
+        provenance, function = self._provenance, self._interface.usage.function
+        return bool(one and other and provenance and provenance.are_apart(one, other, function))
 
     @staticmethod
     def _are_scalars(*touches: Touch) -> bool:

@@ -7,9 +7,8 @@ from contextlib import nullcontext
 
 from xdsl.ir import SSAValue
 
-from loopwright.dialects import prog
 from loopwright.frontends.cxx.libclang import clang
-from loopwright.frontends.cxx.loops import LoopLifter
+from loopwright.frontends.cxx.loops import Index, LoopLifter
 from loopwright.frontends.cxx.objects import Bundle, Frame, Meaning, Place, Pointer, Unliftable
 from loopwright.frontends.cxx.tree import Kind, Node
 
@@ -34,18 +33,17 @@ class RangeLifter(LoopLifter):
     def _range_loop(self, node: Node, whole: Callable[[], Meaning]) -> None:
         variable, over, body = node.children
 
-        def element() -> Place:
-            return self.dereference(self.advanced(self._first(whole(), node), self.builder.load(counter), over), over)
+        def turn(index: Index) -> None:
+            def element() -> Place:
+                return self.dereference(self.advanced(self._first(whole(), node), index(), over), over)
 
-        with self.counting(node, (variable.bindings or [variable])[0], lambda: self._count(whole(), node)) as counter:
-            loop = self.builder.block.parent_op()
-            assert isinstance(loop, prog.LoopOp)
-            loop.set(names=prog.words([prog.ascii_text((variable.bindings or [variable])[0].spelling)]))
             with self.defining(node):
                 self._first(whole(), node)
             self._bind_element(variable.declared, element)
             self.unpack(variable.declared)
             self.body(body)
+
+        self.repeat(node, (variable.bindings or [variable])[0], lambda: self._count(whole(), node), turn)
 
     def _first(self, whole: Meaning, loop: Node) -> Pointer:
         over = loop.children[1]

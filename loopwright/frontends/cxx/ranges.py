@@ -278,6 +278,14 @@ def counting_loop(load: prog.LoadOp) -> prog.LoopOp | None:
     return None
 
 
+def values_of(loop: prog.LoopOp) -> range | None:
+    """Of its counter, if its bounds are constants."""
+    first, last, step = map(prog.integer_value, loop.range)
+    if first is None or last is None or not step or abs(last - first) > 1 << 32:
+        return None
+    return range(first, last + (1 if step > 0 else -1), step)
+
+
 def cannot_trap(op: Operation) -> bool:
     """Whether it is cheap and safe to compute even where the program would not."""
     if not isinstance(op, prog.ApplyOp):

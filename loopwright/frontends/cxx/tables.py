@@ -6,6 +6,7 @@ import struct
 from math import prod
 
 from xdsl.dialects.builtin import f32, f64
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.interface import Interface
@@ -37,6 +38,22 @@ class Tables:
         prog.Builder.at_end(variable.bounds).fill(variable.bounds, lambda: bounds)
         self.rows[declaration], self.contents[symbol] = Row(variable.place, (), declaration.type), content
         return self.rows[declaration]
+
+    def number_at(self, place: SSAValue) -> int | None:
+        """Of an element of a table of integers, whose subscripts are constants."""
+        element, kind = place.owner, prog.content_of(place)
+        table = element.base.owner if isinstance(element, prog.ElementOp) else None
+        if not isinstance(element, prog.ElementOp) or not isinstance(table, prog.VariableOp) or table.symbol is None:
+            return None
+        assert isinstance(table.content, prog.ArrayType)
+        position = 0
+        for subscript, extent in reversed(list(zip(element.subscripts, table.content.shape, strict=True))):
+            if (index := prog.integer_value(subscript)) not in range(extent or 0) or not is_integer(kind):
+                return None
+            position = position * (extent or 0) + (index or 0)
+        size = prog.size_of(kind) or 0
+        content = self.contents[table.symbol.data][position * size :][:size]
+        return int.from_bytes(content, "little", signed=not prog.is_unsigned(kind))
 
 
 def numbers_in(variable: Node) -> bytes | None:

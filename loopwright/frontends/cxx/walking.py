@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.headers import header_of
+from loopwright.frontends.cxx.loops import Index
 from loopwright.frontends.cxx.memory import is_same_start
 from loopwright.frontends.cxx.objects import (
     Alias,
@@ -155,9 +155,11 @@ class WalkingLifter(RangeLifter):
                 moved = {k: self._moved(self.copied(start), steps(), k) for k, start in starts.items()}
             self.frame.bindings.update((variable, Alias(meaning)) for variable, meaning in moved.items())
 
-        with self.counting(node, variables[0], count) as counter:
-            move_all(partial(self.builder.load, counter))
+        def turn(index: Index) -> None:
+            move_all(index)
             self.body(header.body)
+
+        self.repeat(node, variables[0], count, turn)
         self.frame.bindings.update((variable, Alias(start)) for variable, start in starts.items())
         move_all(lambda: self.numbers.apply("max", count(), 0))
         return True

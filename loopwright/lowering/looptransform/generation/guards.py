@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
@@ -19,6 +20,7 @@ from loopwright.analysis.polyhedral.expressions import (
     any_of,
     at_least,
     cases_of,
+    extreme,
     named,
     symbol,
 )
@@ -29,6 +31,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.site import Site, Subscript, is_fortran, linearised
 
 _Ends = tuple[Expr, Expr] | None
+_MOST_UNRELATED = 3
 _ABOVE_ALL_ADDRESSES = (1 << 63) - 1
 
 
@@ -52,8 +55,18 @@ class Footprint:
         uses = {(each.depth, each.domain, each.piecewise[dimension]): None for each in self.array.references}
         if any(subscript is None for _, _, subscript in uses):
             return None
-        cases = ((depth, domain, case) for depth, domain, subscript in uses for case in cases_of(subscript) or ())
-        return range_of(union(image(depth, domain & when, [value]) for depth, domain, (when, value) in cases), 0)
+        by_parameters = defaultdict(list)
+        for depth, domain, subscript in uses:
+            for when, value in cases_of(subscript) or ():
+                parameters = frozenset(name for name in value.symbols if name[0] != "c")
+                by_parameters[parameters].append(image(depth, domain & when, [value]))
+        if len(by_parameters) <= _MOST_UNRELATED or dimension < self.array.rows:
+            return range_of(union(each for group in by_parameters.values() for each in group), 0)
+        # isl would go through every order that the offsets can have. A group that is not touched only widens the box.
+        ranges = [ends for group in by_parameters.values() if (ends := range_of(union(group), 0))]
+        if len(ranges) < len(by_parameters):
+            return None
+        return extreme("min", (low for low, _ in ranges)), extreme("max", (high for _, high in ranges))
 
     def _packed_ends(self) -> list[_Ends]:
         """Its subscript grows from the first iteration to the last."""
