@@ -10,7 +10,7 @@
 
 constexpr int SIDE = 24;
 static const int STEPS[3] = {-1, 1, 0};
-static int order[SIDE], stride = SIDE;
+static int order[SIDE], flat[SIDE * SIDE], stride = SIDE;
 using Complex = std::complex<double>;
 
 static int small(long v) { return v & 63; }
@@ -21,6 +21,15 @@ template <class F> static long twice(F f, int v) { return f(v) + f(v + 1); }
 template <class F> static void each(int n, const F &f) { for (int k = 0; k < n; k++) f(k); }
 static int chosen(int k, int v) { switch (k % 3) { case 0: return v; case 1: v += 2; } return v + 1; }
 static int horner(int v) { static const int c[] = {1, 0, 3}; int s = 0; for (int each : c) s = s * v + each; return s; }
+
+template <class T> static std::array<T, 3> turned(std::array<T, 3> v)
+{
+    std::array<T, 3> w;
+    w.fill(1);
+    for (size_t k = 0; k < v.size(); k++) w[(k + 1) % 3] += v[k];
+    return w;
+}
+template <class T> static int folded(const std::array<T, 3> &v, int k) { return std::accumulate(v.begin(), v.end(), v[k] * 2); }
 
 template <class T> struct Vec {
     T p, q;

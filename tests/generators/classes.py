@@ -87,6 +87,8 @@ class Routine(Chooser):
             f"std::real(Complex({p}, 1) * std::conj(Complex(2, {q})))",
             f"chosen((int){counter}, {p})",
             f"horner({p})",
+            f"({p} > 9 && horner({q}) % 2 ? chosen({p}, {q}) : &{self.at('x', counter)} == &{self.at('y', 2)})",
+            f"folded(turned<T>({{(T){p}, (T){q}, 3}}), {self.pick(1, f'{counter} % 3')})",
             f"twice([&](int k) {{ return {p} + k; }}, 3)",
             f"twice([=](int k) {{ return (int){counter} * k; }}, 2)",
             f"twice(half, (int){q})",
@@ -118,6 +120,9 @@ class Routine(Chooser):
             self.assignment(here, ij, names="bxy"),
             f"{self.at('x', 'i')} = small({self.at('x', 'i')} + {self.value(ij, 'aby')});",
             f"total += small({self.value(ij)});",
+            f"if (small({self.value(ij)}) > 9) sums += Complex(1.0 * small({here}) / 4, total++ / 8.0 / (1 + j % 2));",
+            f"{{ std::array<T, 3> s{{{here}, 2}}; for (int k = 0; k < 3; k++) for (int l = 0; l <= k; l++)"
+            f" s[k] = small(s[l] + {self.at('y', 'j + STEPS[k] + 1')}); {here} = s[{self.pick(2, 'j % 3')}]; }}",
             f"std::swap({here}, {self.read(ij, 'ab', True)});",
             f"{{ T &r = {here}; const T old = r; {simple} r = small(r + old); }}",
             f"if (int k = small({self.value(ij)}); k > 30) {simple} else {here} = k;",
@@ -161,6 +166,8 @@ class Routine(Chooser):
             f" small({self.value(('i', 'j'))});"
             f" for (int j = 0; j < m; j++) {self.at('a', 'i', 'j')} = w[m - j] / 2; }}",
             f"{{ T w[SIDE][2] = {{}}; std::memset(w, 0, sizeof w[0] * m); w[i][1] = {given}; {own} = w[m][1]; }}",
+            f"for (int k = 0; k < SIDE * m; k++) flat[k] = small(flat[k] + k + (int)i);"
+            f" for (int j = 0; j < m; j++) {own} = flat[i * SIDE + j] = small(flat[j * SIDE + i] + {own});",
             f"each(m, [&](int j) {{ {self.assignment(self.at('a', 'i', 'j'), ('i', 'j'))} }});",
             self.pick("std::swap(x, y);", "x = y;", "x.swap(y);", "x.assign(x.size(), 2);") if self.is_vector else ";",
         )
@@ -197,10 +204,10 @@ class Routine(Chooser):
                 f"{'template <class T> ' * is_template}static long {self.name}({matrix} a, {matrix} b,",
                 f"    {line} x, {line} y, int n, int m, bool overlaps)",
                 "{",
-                f"    {'' if is_template else f'using T = {kind}; '}long total = 0;",
+                f"    {'' if is_template else f'using T = {kind}; '}long total = 0; Complex sums;",
                 *(f"    auto {name} = {self.pick(*captures)};" for name in self.lambdas),
                 f"    {nest}",
-                "    return total;",
+                "    return total + 16 * (sums.real() + 3 * sums.imag());",
                 "}",
             ]
         )

@@ -13,6 +13,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.expressions import Mention
+from loopwright.frontends.cxx.flat_loops import FlatLoop, flat_loops
 from loopwright.frontends.cxx.gathers import bound_vectors
 from loopwright.frontends.cxx.interface import Argument
 from loopwright.frontends.cxx.kinds import is_integer, value_range
@@ -37,6 +38,7 @@ class Completion:
         self.writes = self.overlap.accesses(self.ops, writes=True)
         self.has_unknown = _has_unknown(self.ops)
         self._versions: dict[prog.LoopOp, list[tuple[SSAValue, SSAValue]]] = {}
+        self._flat_loops: list[FlatLoop] = []
         self.work: list[tuple[int, list[Polynomial]]] | None = None
         """An estimate, as a sum of products; None if there is none."""
 
@@ -62,6 +64,8 @@ class Completion:
                 self.interface.assume_fixed(argument.outside)
             elif prog.is_unsigned(prog.content_of(place)) and argument.outside.root.is_private:
                 self._bound_running_index(argument)
+        if self.lifter.rules.may_guess:
+            self._flat_loops = list(flat_loops(self.interface, self.ranges, self.ops))
         self._check_assumed()
 
     def _bound_running_index(self, index: Argument) -> None:
@@ -193,11 +197,15 @@ class Completion:
     def finish(self) -> None:
         if not self.lifter.rules.keeps_text and self.interface.vectors:
             bound_vectors(self.interface, self.ops)
-        self._build_precondition(self.lifter.swaps.finish())
+        self._build_precondition(
+            [*self.lifter.swaps.finish(), *(test for each in self._flat_loops for test in each.tests)]
+        )
         for loop, pairs in self._versions.items():
             version(loop, pairs)
         for alias in self.lifter.aliases:
             prog.erase(alias.definition)
+        for flat in (each for each in self._flat_loops if each.loop not in self._versions):
+            flat.split(self.interface)
         self._erase_unused()
         self._forget_stale_text()
         self._settle_arguments()

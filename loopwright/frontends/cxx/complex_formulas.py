@@ -41,12 +41,18 @@ class ComplexFormulas:
             real, imaginary = wide.quotient(*(self.builder.convert(each, f64) for each in operands))
             return self.builder.convert(real, self.kind), self.builder.convert(imaginary, self.kind)
 
+        def is_safe(part: SSAValue) -> SSAValue:
+            return self.apply(
+                "or", self.apply("gt", self.apply("abs", part), 1 / _SAFE_SIZE), self.apply("eq", part, 0)
+            )
+
         def is_extreme() -> SSAValue:
             above, below = self._size(*operands[:2]), self._size(*operands[2:])
             is_small = self.apply("lt", self.apply("add", above, below), _SAFE_SIZE)
-            return self.apply("not", self.apply("and", is_small, self.apply("gt", below, 1 / _SAFE_SIZE)))
+            tests = [is_small, self.apply("gt", below, 0), *map(is_safe, operands[2:])]
+            return self.apply("not", reduce(partial(self.apply, "and"), tests))
 
-        return self._unless(is_extreme, lambda: self._extreme_quotient(*operands), self._plain_quotient(*operands))
+        return self._unless(is_extreme, lambda: self._extreme_quotient(*operands), self._smith_quotient(*operands))
 
     def exponential(self, x: SSAValue, y: SSAValue) -> Pair:
         turn, length = (self.apply("cos", y), self.apply("sin", y)), self.apply("exp", x)
@@ -96,26 +102,31 @@ class ComplexFormulas:
         is_due = self.apply("and", self._is_nan(lost[1]), reduce(either, [*infinite, *overflows]))
         return self._either(is_due, self._scaled(self._plain_product(*tamed), self._number(math.inf)), lost)
 
-    def _plain_quotient(self, a: SSAValue, b: SSAValue, c: SSAValue, d: SSAValue) -> Pair:
-        """Smith's method: divides through by the larger half of the divisor."""
+    def _smith_quotient(self, a: SSAValue, b: SSAValue, c: SSAValue, d: SSAValue, is_careful: bool = False) -> Pair:
+        """Divides through by the larger half of the divisor. Care is needed where their ratio underflows."""
         apply, times = self.apply, self.times
         is_swapped = apply("lt", apply("abs", c), apply("abs", d))
-        (large, small), (first, second) = (
-            self._either(is_swapped, (d, c), (c, d)),
-            self._either(is_swapped, (b, a), (a, b)),
-        )
+        large, small = self._either(is_swapped, (d, c), (c, d))
+        first, second = self._either(is_swapped, (b, a), (a, b))
         ratio = apply("div", small, large)
-        divisor, scaled = apply("add", times(small, ratio), large), times(first, ratio)
-        imaginary = self.select(is_swapped, apply("sub", scaled, second), apply("sub", second, scaled))
-        return apply("div", apply("add", times(second, ratio), first), divisor), apply("div", imaginary, divisor)
+
+        def reduced(part: SSAValue) -> SSAValue:
+            if not is_careful:
+                return times(part, ratio)
+            is_normal = apply("gt", apply("abs", ratio), sys.float_info.min)
+            return self.select(is_normal, times(part, ratio), times(small, apply("div", part, large)))
+
+        divisor, less = apply("add", times(small, ratio), large), reduced(first)
+        imaginary = self.select(is_swapped, apply("sub", less, second), apply("sub", second, less))
+        return apply("div", apply("add", reduced(second), first), divisor), apply("div", imaginary, divisor)
 
     def _extreme_quotient(self, a: SSAValue, b: SSAValue, c: SSAValue, d: SSAValue) -> Pair:
         apply, infinity, both = self.apply, self._number(math.inf), partial(self.apply, "and")
-        above, below = self._size(a, b), self._size(c, d)
-        is_huge = apply("gt", apply("add", above, below), sys.float_info.max / 2)
-        is_tiny = both(apply("lt", below, 1 / _SAFE_SIZE), apply("lt", above, _SAFE_SIZE))
-        scale = self.select(is_huge, self._number(0.25), self.select(is_tiny, self._number(2.0**100), self._number(1)))
-        result = lost = self._plain_quotient(*self._scaled((a, b), scale), *self._scaled((c, d), scale))
+        below, precision = self._size(c, d), sys.float_info.epsilon
+        scale = self.select(apply("lt", below, precision), self._number(1 / precision), self._number(1))
+        scale = self.select(apply("gt", below, sys.float_info.max / 2), self._number(0.5), scale)
+        (a, b), (c, d) = self._scaled((a, b), scale), self._scaled((c, d), scale)
+        result = lost = self._smith_quotient(a, b, c, d, is_careful=True)
 
         def boxed(part: SSAValue) -> SSAValue:
             return apply("copysign", self.select(self._is_infinite(part), self._number(1), self._number(0)), part)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -53,6 +54,21 @@ class Polynomial:
     @property
     def constant(self) -> int | None:
         return None if any(atoms for atoms, _ in self.terms) else sum(number for _, number in self.terms)
+
+    @property
+    def leading(self) -> tuple[tuple[int, ...], int]:
+        return max(self.terms, key=lambda term: (len(term[0]), term[0][::-1]))
+
+    def divided_by(self, divisor: Polynomial) -> Polynomial | None:
+        """None unless nothing remains."""
+        quotient, rest, (lead, size) = Polynomial(), self, divisor.leading
+        while rest.terms:
+            atoms, coefficient = rest.leading
+            if coefficient % size or not Counter(lead) <= Counter(atoms):
+                return None
+            part = Polynomial.of({tuple(sorted((Counter(atoms) - Counter(lead)).elements())): coefficient // size})
+            quotient, rest = quotient + part, rest - part * divisor
+        return quotient
 
 
 def _polynomial(value: Polynomial | int) -> Polynomial:
@@ -166,6 +182,17 @@ class Ranges:
         if any(each is None or each.outside.key in self._interface.lessons.varying for each in arguments):
             return False
         return all(each is not None and self._interface.assume_fixed(each.outside) for each in arguments)
+
+    def coefficients(self, polynomial: Polynomial) -> list[Polynomial] | None:
+        """What each atom that varies is multiplied by. None if two are multiplied with each other."""
+        found: dict[int, Polynomial] = defaultdict(Polynomial)
+        for atoms, coefficient in polynomial.terms:
+            varying = [each for each in atoms if not self._atoms[each].is_fixed]
+            if len(varying) > 1:
+                return None
+            for atom in varying:
+                found[atom] += Polynomial.of({tuple(each for each in atoms if each != atom): coefficient})
+        return list(found.values())
 
     # Bounds
 

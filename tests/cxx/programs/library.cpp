@@ -135,6 +135,21 @@ static void guarded_sums(Row &out, int n)
     std::printf("%a %a %d\n", total.x, total.y, taken);
 }
 
+static void flat_copies(int n, int m, int spare)
+{
+    Row u((n + 2) * m * 3 + spare, 1), v(u.size(), 2);
+    for (int t = 0; t < 3; t++) { // lifted
+        for (int i = 1; i <= n; i++) for (int j = 0; j < m; j++) v[i * m + j] = u[(i - 1) * m + j] + u[(i + 1) * m + j] + j;
+        u = v;
+    }
+    for (int t = 0; t < 3; t++) { // lifted
+        for (int k = 0; k < 3 * (n + 2) * m; k++) u[k] += v[k] + k;
+        for (int p = 1; p < 3; p++) for (int i = 0; i < n; i++) for (int j = 0; j < m; j++)
+            v[(p * (n + 2) + i) * m + j] = u[((p - 1) * (n + 2) + i + 1) * m + j];
+    }
+    show("flat", u), show("by rows", v);
+}
+
 int main(int count, char **)
 {
     for (volatile int is_ragged = 0; is_ragged < 2; is_ragged = is_ragged + 1) {
@@ -143,6 +158,6 @@ int main(int count, char **)
         Matrix rows(6, Row(9));
         rows[5].resize(9 + 3 * is_ragged);
         algorithms(out, other, rows, n), changing_arguments(out), lambdas(out, n), ranges(out, rows, n);
-        guarded_sums(out, n);
+        guarded_sums(out, n), flat_copies(n, 5, is_ragged), flat_copies(-1 - is_ragged, is_ragged, 4);
     }
 }
