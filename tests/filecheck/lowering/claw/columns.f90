@@ -23,7 +23,7 @@ contains
 
   ! NATIVE: prog.loop(%i_offset, {{.*}}flags = [parallel, independent]
   ! NATIVE: prog.loop(%k)
-  ! NATIVE: prog.loop(%i, %part) <flags = [independent], width = 16, sharing = [private]>
+  ! NATIVE: prog.loop(%i, %part) <flags = [independent, columns], width = 16, sharing = [private]>
   ! NATIVE: prog.prefetch
   subroutine absorb(levels, q)
     integer, intent(in) :: levels
