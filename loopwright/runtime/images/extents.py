@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import NULL, Address, Pointer, Record, pointer_at, size_of
+from loopwright.frontends.python.native import NULL, Address, Pointer, Record, atomic_load, pointer_at, size_of
 from loopwright.runtime import libc
 from loopwright.runtime.images import linux, reports
 from loopwright.runtime.images.world import ALIGNMENT
+from loopwright.runtime.memory import HUGE_PAGE
 
 RETURNED_SIZE = 16 << 20
 """The pages of a block this large go back to the system when it is released."""
+LEAST_HUGE = 1 << 18
+"""A block this large is worth huge pages."""
 
 
 class Extent(Record):
@@ -27,6 +30,13 @@ class Extents(Record):
     """The end of the highest part that was ever taken."""
     keeps_pages: bool
     """A network card may hold on to the old ones."""
+    huge_end: int
+    """Below this, pages are made huge as they are taken, and are kept."""
+    huge_reach: int
+
+    def begin(self, start: int, end: int, huge_size: int) -> None:
+        self.reach, self.huge_reach, self.huge_end = start, start, start + huge_size - huge_size % HUGE_PAGE
+        self.add(start, end)
 
     def take(self, size: int) -> Address:
         size += -size % ALIGNMENT
@@ -38,12 +48,22 @@ class Extents(Record):
                 self.reach = max(self.reach, extent.start)
                 if extent.start == extent.end:
                     self._remove(index)
+                if size >= LEAST_HUGE:
+                    self._make_huge(start, start + size)
                 return pointer_at(start)
         return NULL
 
+    def _make_huge(self, start: int, end: int) -> None:
+        """A fault in shared memory is slow. By default Linux brings in only small pages there, unless it is made to."""
+        first, last = max(start - start % HUGE_PAGE, self.huge_reach), min(end + -end % HUGE_PAGE, self.huge_end)
+        for page in range(first, last, HUGE_PAGE):
+            atomic_load(pointer_at(page).cast(int))  # It leaves a range without any page as it is.
+            libc.madvise(pointer_at(page), HUGE_PAGE, linux.MADV_COLLAPSE)
+            self.huge_reach = page + HUGE_PAGE
+
     def release(self, block: Address, size: int) -> None:
-        if size >= RETURNED_SIZE and not self.keeps_pages:
-            skipped = -int(block) % linux.PAGE
+        skipped = max(-int(block) % linux.PAGE, self.huge_end - int(block))
+        if size - skipped >= RETURNED_SIZE and not self.keeps_pages:
             libc.madvise(block + skipped, (size - skipped) // linux.PAGE * linux.PAGE, linux.MADV_REMOVE)
         self.add(int(block), int(block) + size + -size % ALIGNMENT)
 

@@ -107,7 +107,7 @@ def _become_image(parent: int, cores: int) -> None:
     if world.me and (nothing := libc.open("/dev/null", libc.O_RDONLY)) > 0:
         linux.dup2(nothing, 0)
         libc.close(nothing)
-    mapping.share(world.me)
+    mapping.share(world.me, world.count)
     settle(_end, cores)
 
 

@@ -42,6 +42,9 @@ SMALLEST_STRIDE = 16 * GRAIN
 SHARED = linux.MAP_SHARED | linux.MAP_NORESERVE
 HELPER_STACK = 1 << 16
 PAGES_AT_ONCE = 4096
+HUGE_SHARE, MOST_HUGE = 16, 1 << 29
+"""Huge pages take memory whether they are used or not. So the heaps of one kind have them for only this fraction of the
+machine's memory, and each for only these bytes."""
 
 
 class Range(Record):
@@ -135,7 +138,7 @@ def slice_at(position: int) -> Address:
     return arena.start + position * world.stride
 
 
-def share(position: int) -> None:
+def share(position: int, images_on_node: int) -> None:
     """In each image, before it has threads."""
     global own_slice
     own_slice, own.start, own.size = position, slice_at(position), world.stride
@@ -144,10 +147,10 @@ def share(position: int) -> None:
     if file != NO_FILE:
         libc.close(file)
     start, half = int(own.start), world.stride // 2
-    coarrays.reach = start + static.size + stack.size + -(start + static.size + stack.size) % GRAIN
-    others.reach = start + half
-    coarrays.add(coarrays.reach, start + half)
-    others.add(others.reach, start + world.stride)
+    first = start + static.size + stack.size
+    huge_size = min(coarrays.largest // HUGE_SHARE // images_on_node, MOST_HUGE)
+    coarrays.begin(first + -first % GRAIN, start + half, huge_size)
+    others.begin(start + half, start + world.stride, huge_size)
     memory.obtain_from(_obtain, _give_back)
 
 

@@ -83,7 +83,7 @@ def _share_memory(node: int) -> None:
     if slices < world.count:
         world.network = network
     mapping.create(file, slices, pointer_at(mapping.ARENA - (0 if world.network is None else position * world.stride)))
-    mapping.share(position)
+    mapping.share(position, library.place_in(node)[1])
 
 
 def _file_of_the_first(node: int, own: int) -> int:
