@@ -3,6 +3,7 @@
 PASSES = {
     "specialise-callbacks": "callbacks:SpecialiseCallbacksPass",
     "inline-calls": "inline:InlineCallsPass",
+    "make-automatic": "work_arrays:MakeAutomaticPass",
     "resolve-pointers": "pointers:ResolvePointersPass",
     "fold-associations": "associations:FoldAssociationsPass",
     "open-blocks": "blocks:OpenBlocksPass",

@@ -1,17 +1,35 @@
-"""Turns a block's allocatable work arrays into automatic ones, which lanes and GPU threads can each have.
-
-allocate(w(n)); w = x(:n); ..; deallocate(w)  ->  real :: w(n); w = x(:n); ..
-"""
+"""Turns a block's allocatable work arrays into automatic ones, which can shrink, and which lanes can each have."""
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, i64
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, ModuleOp, i64
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Callees, effects_of, expression_ops
 from loopwright.analysis.linear import Linear, linear_form
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
+
+
+@dataclass(frozen=True)
+class MakeAutomaticPass(ModulePass):
+    """Declares a procedure's allocatable work array where it is allocated, if that happens once.
+
+    allocate(w(n)); w = x(:n); ..; deallocate(w)  ->  real :: w(n); w = x(:n); ..
+    """
+
+    name = "make-automatic"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        callees, settings = Callees(), prog.settings_of(op)
+        for procedure in prog.procedures_in(op) if settings.auto and settings.target != "gpu" else ():
+            has_labels = any(isinstance(each, prog.LabelOp) for each in procedure.body.ops)
+            if not has_labels and not procedure.has("program") and not procedure.has("recursive"):
+                make_automatic(procedure.body.block, callees)
 
 
 def make_automatic(block: Block, callees: Callees) -> None:
@@ -90,7 +108,7 @@ def _is_superseded(start: Operation, allocation: prog.AllocateOp) -> bool:
 
 def _allocates(ops: list[Operation]) -> bool:
     """If so, what was freed before them is meant to be reused."""
-    return any(isinstance(each, prog.AllocateOp) for op in ops for each in prog.walk(op))
+    return any(isinstance(each, prog.AllocateOp | prog.CallOp) for op in ops for each in prog.walk(op))
 
 
 def _test_of_shape(holder: Operation, box: SSAValue) -> Operation | None:
