@@ -9,7 +9,7 @@ from programs import assert_agree, loopwright, native_output, reference_output, 
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-@pytest.mark.parametrize("name", ["strings", "control"])
+@pytest.mark.parametrize("name", ["strings", "control", "callbacks", "remainders"])
 def test_agrees_with_gfortran(tmp_path, name):
     source = PROGRAMS / f"{name}.f90"
     assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path), tolerance=1e-5)
@@ -70,3 +70,20 @@ def test_a_run_time_error_names_its_line(tmp_path):
         assert f"faulty.f90:{number + 5}: error: {text}" in result.stderr
     assert run(["./faulty"], tmp_path, stdin="99").stdout.split() == ["0.00000000"]
     assert "faulty.f90" in run(["readelf", "--debug-dump=decodedline", "faulty"], tmp_path).stdout
+
+
+def test_the_first_iteration_that_fails_ends_the_program(tmp_path):
+    source = tmp_path / "checked.f90"
+    source.write_text(
+        """real :: t(900, 900) = 1
+        t(700, 300) = 9; t(800, 300) = -1; t(1, 301) = -1
+        do j = 1, 900; do i = 1, 900
+          if (t(i, j) < 0) error stop 3
+          if (t(i, j) > 5) error stop 4
+          t(i, j) = exp(t(i, j))
+        end do; end do
+        print *, sum(t)
+        end"""
+    )
+    result = loopwright("run", source, folder=tmp_path, check=False)
+    assert (result.returncode, result.stdout) == (4, "")

@@ -9,6 +9,7 @@ PASSES = {
     "open-blocks": "blocks:OpenBlocksPass",
     "expose-fields": "polymorphic_fields:ExposeFieldsPass",
     "split-records": "records:SplitRecordsPass",
+    "defer-stops": "assertions:DeferStopsPass",
     "structure-skips": "skips:StructureSkipsPass",
     "forward-sizes": "scalars:ForwardSizesPass",
     "expand-tables": "tables:ExpandTablesPass",

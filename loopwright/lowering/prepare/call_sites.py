@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
+from loopwright.lowering.prepare.presence import answer_presence, drop_settled_branches, if_present, is_absent, stand_in
 from loopwright.lowering.prepare.small_arguments import Copy, is_better_copied
 
 
@@ -21,9 +23,11 @@ def inline_call(call: prog.CallOp, label: str, callees: Callees) -> prog.BlockOp
     mapping: dict[SSAValue, SSAValue] = {}
     if (result := callee.result_variable) is not None:
         mapping[result.place] = builder.variable(result.spelling.data, result.content)
-    actuals = dict(zip(callee.arguments, call.arguments, strict=True))
+    given = dict(zip(callee.arguments, call.arguments, strict=True))
+    mapping |= {dummy.place: stand_in(builder, dummy) for dummy, actual in given.items() if is_absent(actual)}
+    actuals = {dummy: if_present(actual) for dummy, actual in given.items() if not is_absent(actual)}
     copies = {
-        each.place: Copy(builder, each, given) for each, given in actuals.items() if is_better_copied(each, given)
+        dummy.place: Copy(builder, dummy, each) for dummy, each in actuals.items() if is_better_copied(dummy, each)
     }
     mapping |= {dummy: copy.place for dummy, copy in copies.items()}
     with builder.scope(label) as scope:
@@ -35,6 +39,13 @@ def inline_call(call: prog.CallOp, label: str, callees: Callees) -> prog.BlockOp
                 mapping[op.place] = _bind_array(builder, op, actuals[op], mapping)
             elif not (op.results and op.results[0] in mapping):
                 builder.move(op.clone(mapping))
+    questions = [
+        (use.operation, given[dummy]) for dummy in given for use in dummy.place.uses if _asks_presence(use.operation)
+    ]
+    for question, actual in questions:
+        answer_presence(mapping[question.results[0]], actual)
+    if questions:
+        drop_settled_branches(scope)
     for copy in copies.values():
         copy.write_back()
     returns = [op for op in prog.walk(scope) if isinstance(op, prog.JumpOp) and op.kind.data == prog.Jump.RETURN]
@@ -46,6 +57,9 @@ def inline_call(call: prog.CallOp, label: str, callees: Callees) -> prog.BlockOp
     if result is not None and call.result is not None:
         call.result.replace_all_uses_with(prog.Builder.before(call).load(mapping[result.place]))
     prog.erase(call)
+    for choice in {actual.owner: None for actual in given.values() if if_present(actual) is not actual}:
+        if isinstance(choice, prog.ConditionalOp) and choice.result.first_use is None:
+            prog.erase(choice)
     prog.erase_unused(statement)
     if isinstance(statement, prog.StatementOp) and statement.body.block.is_empty:
         prog.erase(statement)
@@ -76,8 +90,10 @@ def _can_run_first(call: prog.CallOp, callee: prog.ProcedureOp, statement: Opera
 
 def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
     wanted, given = dummy.content, prog.content_of(actual)
-    if dummy.has("optional") or isinstance(actual.owner, prog.AbsentOp) or has_flag(dummy.place, "volatile"):
+    if has_flag(dummy.place, "volatile") or (dummy.has("optional") and not _may_be_optional(dummy, actual)):
         return False
+    if is_absent(actual):
+        return dummy.has("optional")
     if isinstance(wanted, prog.ClassType):
         return isinstance(actual.type, prog.RefType) and not prog.rank_of(given) and _ignores_dynamic_type(dummy)
     element = prog.element_of(wanted)
@@ -88,6 +104,21 @@ def _fits(dummy: prog.VariableOp, actual: SSAValue) -> bool:
         is_alike = isinstance(actual.type, prog.RefType) and wanted.rank == prog.rank_of(given)
         return is_better_copied(dummy, actual) or (is_alike and (is_described or _lies_over(dummy, given)))
     return wanted == given
+
+
+def _may_be_optional(dummy: prog.VariableOp, actual: SSAValue) -> bool:
+    """Whether it holds numbers, and nothing is read to bind it."""
+    is_number = isinstance(prog.element_of(dummy.content), IntegerType | AnyFloat | ComplexType | prog.LogicalType)
+    is_by_value = dummy.passing is not None and dummy.passing.data == prog.Passing.VALUE
+    return (
+        is_number
+        and not is_by_value
+        and not isinstance(if_present(actual).owner, prog.ConditionalOp | prog.CastOp | prog.NameOp)
+    )
+
+
+def _asks_presence(op: Operation) -> bool:
+    return isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.PRESENT
 
 
 def _ignores_dynamic_type(dummy: prog.VariableOp) -> bool:

@@ -18,6 +18,7 @@ from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
+from loopwright.lowering.prepare.assertions import is_plain_error_stop
 from loopwright.lowering.prepare.call_sites import inline_call
 from loopwright.lowering.prepare.jumps import structure_jumps
 from loopwright.lowering.prepare.work_arrays import make_automatic
@@ -187,7 +188,8 @@ def _drop_unused_guests(host: prog.ProcedureOp) -> None:
 
 def _ops_in(root: Operation, leaves_out_endings: bool) -> Iterator[Operation]:
     """Lanes leave lockstep for a branch that ends the program, so that may hold anything."""
-    return walk_past_endings(root) if leaves_out_endings else prog.walk(root)
+    ops = walk_past_endings(root) if leaves_out_endings else prog.walk(root)
+    return (op for op in ops if not is_plain_error_stop(op.parent_op()))
 
 
 def _is_obstacle(op: Operation) -> bool:

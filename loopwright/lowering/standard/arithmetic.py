@@ -15,10 +15,12 @@ from loopwright.lowering.standard.code import NO_OVERFLOW, Code
 from loopwright.lowering.standard.creation import Properties
 from loopwright.lowering.standard.forms import POINTER, Form, Nature, Parts, form_of
 from loopwright.lowering.standard.powers import power
+from loopwright.lowering.standard.shuffles import all_lanes
 from loopwright.lowering.standard.state import Lowering, lowers
 
 _FAST_FLAGS = ("reassoc", "contract", "nsz", "arcp", "afn")
 _FAST = {"fastmath": arith.FastMathFlagsAttr([FastMathFlag(flag) for flag in _FAST_FLAGS])}
+_EXACT_QUOTIENTS = {32: 2.0**22, 64: 2.0**51}
 _ON_ANY_INTEGER = {
     **{"add": "arith.addi", "sub": "arith.subi", "mul": "arith.muli", "shl": "arith.shli"},
     **{"and": "arith.andi", "or": "arith.ori", "xor": "arith.xori"},
@@ -101,13 +103,36 @@ def _on_reals(state: Lowering, function: str, form: Form, operands: Parts) -> SS
             return code.constant(0, kind)
         case "floordiv":
             return combine(state, "floor", form, combine(state, "div", form, *operands))
+        case "rem":
+            return _remainder(state, form, *operands)
         case "mod":
-            rest, zero = library.call(state, "fmod", form, operands), code.constant(0, kind)
+            rest, zero = _remainder(state, form, *operands), code.constant(0, kind)
             opposed = code.compare("ne", *(code.compare_reals("olt", each, zero) for each in operands))
             moved = code.select(opposed, combine(state, "add", form, rest, operands[1]), rest)
             signed_zero = combine(state, "copysign", form, zero, operands[1])
             return code.select(code.compare_reals("oeq", rest, zero), signed_zero, moved)
-    return library.call(state, "fmod" if function == "rem" else function, form, operands)
+    return library.call(state, function, form, operands)
+
+
+def _remainder(state: Lowering, form: Form, value: SSAValue, divisor: SSAValue) -> SSAValue:
+    """C's `fmod`. A multiply-add gives it exactly, unless the quotient has too many digits or is no number."""
+    code, settings = state.code, state.unit.settings
+    if not settings.has_fma or settings.target == "gpu" or form.bits not in _EXACT_QUOTIENTS:
+        return library.call(state, "fmod", form, (value, divisor))
+
+    def real(function: str, *operands: SSAValue) -> SSAValue:
+        return code.pure(_ON_REAL[function], operands, value.type)
+
+    size, unit = real("abs", value), real("abs", divisor)
+    quotient = real("trunc", real("div", size, unit))
+    rest = real("fma", real("neg", quotient), unit, size)
+    rest = code.select(code.compare_reals("olt", rest, code.constant(0, value.type)), real("add", rest, unit), rest)
+    is_short = code.compare_reals("olt", quotient, code.constant(_EXACT_QUOTIENTS[form.bits], value.type))
+    is_exact = code.condition(code.both(is_short, code.compare_reals("ord", rest, rest)))
+    signed = real("copysign", rest, value)
+    return code.choose(
+        all_lanes(code, is_exact), lambda: (signed,), lambda: (library.call(state, "fmod", form, (value, divisor)),)
+    )[0]
 
 
 def convert(code: Code, value: SSAValue, source: Form, target: Form) -> SSAValue:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, f128, i1
+from xdsl.dialects.builtin import AnyFloat, ComplexType, f128
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.lowering.standard.calls import call_maths
 from loopwright.lowering.standard.code import Code
 from loopwright.lowering.standard.forms import Parts, lanes_in
-from loopwright.lowering.standard.shuffles import extract, insert
+from loopwright.lowering.standard.shuffles import all_lanes, extract, insert
 from loopwright.lowering.standard.state import Lowering
 
 _ORDINARY = {"exp": ((0.0, 1e38), (0.0, 1e308)), "sqrt": ((1e-15, 1e18), (1e-145, 1e153))}
@@ -90,13 +90,12 @@ def _by_formula(state: Lowering, function: str, operand: Parts, real: RealArithm
         real("ge", size, code.constant(least, kind)), real("le", size, code.constant(greatest, kind))
     )
     assert not isinstance(is_ordinary, bool)
-    are_all = code.intrinsic("vector.reduce.and", (is_ordinary,), i1).results[0]
 
     def mended() -> Parts:
         careful = _by_library(state, function, [operand])
         return tuple(code.select(is_ordinary, *halves) for halves in zip(quick, careful, strict=True))
 
-    return code.choose(are_all, lambda: quick, mended)
+    return code.choose(all_lanes(code, is_ordinary), lambda: quick, mended)
 
 
 def apply(state: Lowering, function: str, operands: Sequence[Parts], real: RealArithmetic) -> Parts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, i1, i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
@@ -35,6 +35,11 @@ def from_lanes(code: Code, values: Sequence[SSAValue]) -> SSAValue:
     for lane, value in enumerate(values):
         result = insert(code, result, value, lane)
     return result
+
+
+def all_lanes(code: Code, condition: SSAValue) -> SSAValue:
+    """A scalar is one lane."""
+    return code.intrinsic("vector.reduce.and", (condition,), i1).results[0] if lanes_in(condition.type) else condition
 
 
 def _shuffle(code: Code, left: SSAValue, right: SSAValue, order: Sequence[int]) -> SSAValue:

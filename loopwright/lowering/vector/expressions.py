@@ -135,6 +135,8 @@ class Expressions:
             divides = function in prog.DIVISIONS and isinstance(op.result.type, IntegerType)
             if divides and prog.integer_value(op.operands[1]) in (None, 0, -1):
                 operands[1] = builder.apply("select", self.mask, operands[1], 1)
+            elif function in ("rem", "mod") and not divides:
+                operands = [builder.apply("select", self.mask, each, 1) for each in operands]
             elif calls_the_maths_library(op):
                 # Its routines take a slow path if any lane holds an odd value.
                 operands[0] = builder.apply("select", self.mask, operands[0], 1)

@@ -1,0 +1,29 @@
+! RUN: xopt %s -p to-core,defer-stops | filecheck %s
+
+! CHECK-LABEL: "stops_after_the_nest_"
+! CHECK:       prog.loop(%j
+! CHECK:       prog.loop(%i
+! CHECK:       prog.jump "cycle"
+! CHECK:       prog.jump "cycle"
+! CHECK:       prog.call "lw_control_stop"
+! CHECK-NOT:   prog.jump
+subroutine stops_after_the_nest(t, n)
+  real :: t(n, n)
+  do j = 1, n
+    do i = 1, n
+      if (t(i, j) < 0) error stop 'negative'
+      t(i, j) = sqrt(t(i, j))
+    end do
+  end do
+end
+
+! CHECK-LABEL: "later_iterations_need_its_subscript_"
+! CHECK-NOT:   prog.jump
+subroutine later_iterations_need_its_subscript(t, k, n)
+  real :: t(n)
+  integer :: k(n)
+  do i = 2, n
+    if (t(k(i - 1)) < 0) error stop
+    k(i) = i
+  end do
+end

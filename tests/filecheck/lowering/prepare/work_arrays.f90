@@ -1,0 +1,23 @@
+! RUN: xopt %s -p to-core,make-automatic | filecheck %s
+
+! CHECK-LABEL: "allocated_once_"
+! CHECK-NOT:   prog.{{(de)?}}allocat
+subroutine allocated_once(a, n)
+  real :: a(n)
+  real, allocatable :: w(:)
+  allocate (w(n))
+  w(:) = a(n:1:-1)
+  a = w
+  deallocate (w)
+end
+
+! CHECK-LABEL: "freed_to_make_room_"
+! CHECK:       prog.allocate
+subroutine freed_to_make_room(a, n)
+  real :: a(n)
+  real, allocatable :: w(:)
+  w = a(n:1:-1)
+  a = w
+  deallocate (w)
+  call hungry(a)
+end
