@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from loopwright.frontends.python.native import (
     I32,
+    NULL,
     U32,
     Address,
     Closure,
@@ -34,6 +35,7 @@ CHUNKS_IN_A_SHARE = 16
 WORDS_IN_A_SHARE = 16
 """The next block and the end, padded so that no two shares meet in a pair of cache lines."""
 
+has_started: bool = False
 last_region: int = 0
 """How many threads the program's latest OpenMP region asked for."""
 among_waiting: Callable[[Closure[[int, int], None], int, int], None] | None = thread_local(None)
@@ -49,6 +51,14 @@ def omp_get_num_threads() -> I32: ...
 
 
 @external
+def omp_set_num_threads(count: I32) -> None: ...
+@external
+def pthread_atfork(before: Address, in_parent: Address, in_child: Address) -> I32: ...
+@external
+def fegetmode(modes: Pointer[int]) -> I32: ...
+@external
+def fesetmode(modes: Pointer[int]) -> I32: ...
+@external
 def omp_get_thread_num() -> I32: ...
 @external
 def omp_get_level() -> I32: ...
@@ -61,6 +71,8 @@ class Team(Record):
     blocks: int
     chunk: int
     """Zero if each thread keeps to its share."""
+    modes: int
+    """How the calling thread rounds, and whether it flushes tiny numbers to zero."""
     status: I32
 
 
@@ -79,7 +91,12 @@ def run(body: Closure[[int, int], None], blocks: int, pieces: int) -> None:
 
 
 def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: int) -> None:
+    global has_started
+    if not has_started:
+        has_started = True
+        pthread_atfork(NULL, NULL, address_of_code(_stay_alone))
     team = Team()
+    fegetmode(address_of(team.modes))
     team.body, team.size, team.blocks = body, size, blocks
     team.shares = buffer(int, MOST_THREADS * WORDS_IN_A_SHARE)
     team.chunk = max(blocks // (size * CHUNKS_IN_A_SHARE), 1) if pieces >= size * CHUNKS_IN_A_SHARE else 0
@@ -92,7 +109,20 @@ def _share_out(body: Closure[[int, int], None], blocks: int, pieces: int, size: 
     control.status = team.status
 
 
+def _stay_alone() -> None:
+    """The child of a `fork` has none of libgomp's threads, and would wait for them for ever."""
+    omp_set_num_threads(1)
+
+
 def _work(team: Team) -> None:
+    usual = buffer(int, 1)
+    fegetmode(usual)
+    fesetmode(address_of(team.modes))
+    _take_share(team)
+    fesetmode(usual)
+
+
+def _take_share(team: Team) -> None:
     own = omp_get_thread_num()
     # The team may be smaller than was asked for, as under OMP_THREAD_LIMIT or OMP_DYNAMIC.
     size = min(team.size, omp_get_num_threads())

@@ -44,3 +44,44 @@ def test_a_team_that_is_smaller_than_asked_for_does_all_the_work(tmp_path):
     loopwright("build", source, "-o", "roots", folder=tmp_path)
     few = {"OMP_NUM_THREADS": "4", "OMP_THREAD_LIMIT": "2"}
     assert run([tmp_path / "roots"], tmp_path, env=few).stdout == reference_output(source, tmp_path)
+
+
+UNAWARE = """\
+#include <fenv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { N = 1000000 };
+static double parts[N];
+
+void divide(int n, double by) {
+    for (int i = 0; i < n; i++) parts[i] = i / by;
+}
+
+int main(int count, char **words) {
+    divide(N, 2 + count);
+    fesetround(FE_UPWARD);
+    divide(N, 2 + count);
+    fesetround(FE_TONEAREST);
+    for (int i = 1; i < N; i += 30000) printf("%a\\n", parts[i]);
+    fflush(stdout);
+    if (fork() == 0) {
+        alarm(60);
+        divide(N, 6 + count);
+        printf("%a\\n", parts[N - 1]);
+        exit(0);
+    }
+    wait(NULL);
+}
+"""
+
+
+def test_a_program_that_knows_of_no_threads_may_change_its_rounding_and_fork(tmp_path):
+    source = tmp_path / "unaware.c"
+    source.write_text(UNAWARE)
+    loopwright("build", source, "-o", "unaware", "-lm", folder=tmp_path)
+    assert b"GOMP_parallel" in (tmp_path / "unaware").read_bytes()
+    output = run([tmp_path / "unaware"], tmp_path, env={"OMP_NUM_THREADS": "3"}).stdout
+    assert output == reference_output(source, tmp_path)
