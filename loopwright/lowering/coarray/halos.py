@@ -87,19 +87,28 @@ def _is_remote(place: SSAValue) -> bool:
     return isinstance(root_of(place).owner, coarray.RemoteOp)
 
 
-def _transfers(op: Operation, loops: tuple[prog.LoopOp, ...] = ()) -> list[_Transfer]:
+def _transfers(op: Operation) -> list[_Transfer]:
     """There are none unless the op does nothing else."""
+    if (transfer := _transfer(op)) is not None:
+        return [transfer]
+    if isinstance(op, prog.IfOp):
+        inner = [_transfers(each) for each in (*op.then.block.ops, *op.otherwise.block.ops)]
+    elif isinstance(op, prog.LoopOp) and not op.words_of("flags"):  # Those may let threads run it.
+        inner = [_transfers(each) for each in op.body.block.ops]
+    else:
+        return []
+    return [each for found in inner for each in found] if all(inner) else []
+
+
+def _transfer(op: Operation, loops: tuple[prog.LoopOp, ...] = ()) -> _Transfer | None:
     if isinstance(op, prog.LoopOp):
         body = list(op.body.block.ops)
-        return _transfers(body[0], (op, *loops)) if len(body) == 1 and prog.integer_value(op.range[2]) == 1 else []
-    if isinstance(op, prog.IfOp) and not loops:
-        inner = [_transfers(each) for region in (op.then, op.otherwise) for each in region.block.ops]
-        return [each for found in inner for each in found] if all(inner) else []
+        return _transfer(body[0], (op, *loops)) if len(body) == 1 and prog.integer_value(op.range[2]) == 1 else None
     last = op.body.block.last_op if isinstance(op, prog.StatementOp) else None
     if not isinstance(last, prog.AssignOp | prog.StoreOp) or not isinstance(last.value.owner, prog.LoadOp):
-        return []
+        return None
     transfer = _Transfer(last, last.value.owner, loops)
-    return [transfer] if _is_worth_offering(transfer) else []
+    return transfer if _is_worth_offering(transfer) else None
 
 
 def _is_worth_offering(transfer: _Transfer) -> bool:

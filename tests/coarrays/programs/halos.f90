@@ -42,7 +42,9 @@ contains
     ! The second get overwrites a part of the first, and the put forwards both.
     cube(1:2, :, :) = cube(11:12, :, :)[left]
     cube(2, :, 2:) = cube(13, :, 2:)[right]
-    cube(23:24, :, :)[right] = cube(1:2, :, :)
+    do i = 1, 2
+      cube(22 + i, :, :)[right] = cube(i, :, :)
+    end do
     do k = 1, 5
       do j = 1, 6
         cube(3, j, k) = cube(14, j, k)[right]
