@@ -25,7 +25,8 @@ from warm import import_the_compiler
 
 from loopwright.cli.options import parse
 from loopwright.driver import build, cxx, mpi
-from loopwright.frontends.cxx import completion, selection
+from loopwright.frontends.cxx import selection
+from loopwright.frontends.cxx.finishing import completion
 
 STRICT = "-ffp-model=strict"
 MOST_CPU_SECONDS = 150

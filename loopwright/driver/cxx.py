@@ -23,7 +23,7 @@ from loopwright.driver.cxx_database import request_for
 from loopwright.driver.cxx_gains import gains
 from loopwright.driver.host_tools import host_compiler, host_flags, run_host
 from loopwright.driver.request import Compiled, Request
-from loopwright.frontends.cxx.joining import headers_of, joined
+from loopwright.frontends.cxx.files.joining import headers_of, joined
 from loopwright.support.diagnostics import NotCovered, render
 from loopwright.support.files import write_whole
 from loopwright.support.identity import identity_defines

@@ -9,7 +9,7 @@ from warm import import_the_compiler
 
 from loopwright.cli.options import parse
 from loopwright.driver.build import build, translate
-from loopwright.frontends.cxx import growth
+from loopwright.frontends.cxx.files import growth
 from loopwright.support.diagnostics import Refusal
 
 MOST_CPU_SECONDS = 15

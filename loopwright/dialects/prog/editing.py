@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from loopwright.dialects.prog.lanes import LanesOp, LoadLanesOp
 from loopwright.dialects.prog.places import InquireOp, PartOp, ViewOp
@@ -88,6 +88,14 @@ def open_block(block: BlockOp) -> None:
         op.detach()
         link(block.parent, op, block)
     erase(block)
+
+
+def dissolve(construct: Operation, block: Block) -> None:
+    """Replaces a construct by the statements of one of its blocks."""
+    assert construct.parent is not None
+    for op in list(block.ops):
+        construct.parent.insert_op_before(block.detach_op(op), construct)
+    erase(construct)
 
 
 def replace_op(op: Operation, value: SSAValue) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from loopwright.driver.loading.scalars import Interface, Uncallable, signature_for, typed
 from loopwright.driver.loading.signatures import Argument, Signature
 from loopwright.driver.request import Request
-from loopwright.frontends.cxx.flags import parser_flags
-from loopwright.frontends.cxx.libclang import clang
-from loopwright.frontends.cxx.text import Text
-from loopwright.frontends.cxx.tree import Kind, Node
-from loopwright.frontends.cxx.unit import Unit
+from loopwright.frontends.cxx.files.flags import parser_flags
+from loopwright.frontends.cxx.files.text import Text
+from loopwright.frontends.cxx.syntax.libclang import clang
+from loopwright.frontends.cxx.syntax.tree import Kind, Node
+from loopwright.frontends.cxx.syntax.unit import Unit
 from loopwright.support.source import SourceFile
 
 _EXTERNAL_LINKAGE = 4

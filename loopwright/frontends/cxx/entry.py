@@ -7,11 +7,11 @@ import re
 from xdsl.dialects.builtin import ModuleOp
 
 from loopwright.dialects import cxx, prog
-from loopwright.frontends.cxx.flags import is_cplusplus
-from loopwright.frontends.cxx.growth import check_macros, may_explode
-from loopwright.frontends.cxx.joining import headers_of
+from loopwright.frontends.cxx.files.flags import is_cplusplus
+from loopwright.frontends.cxx.files.growth import check_macros, may_explode
+from loopwright.frontends.cxx.files.joining import headers_of
+from loopwright.frontends.cxx.files.text import Text
 from loopwright.frontends.cxx.pragmas import Role, hides_directive, pragmas_in
-from loopwright.frontends.cxx.text import Text
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 

@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from loopwright.frontends.cxx import libclang
-from loopwright.frontends.cxx.kinds import CType
-from loopwright.frontends.cxx.libclang import clang
-from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.lifting.memory import Rules
 from loopwright.frontends.cxx.pragmas import Pragma
-from loopwright.frontends.cxx.tree import FUNCTIONS, RECORDS, Kind, Node
-from loopwright.frontends.cxx.unit import Unit
+from loopwright.frontends.cxx.syntax import libclang
+from loopwright.frontends.cxx.syntax.kinds import CType
+from loopwright.frontends.cxx.syntax.libclang import clang
+from loopwright.frontends.cxx.syntax.tree import FUNCTIONS, RECORDS, Kind, Node
+from loopwright.frontends.cxx.syntax.unit import Unit
 
 _LOOP_WORDS = r"for|transform|\w*(?:FOR|EACH|LOOP|_each|foreach)\w*"
 """With the names that headers give to macros that loop."""

@@ -10,15 +10,15 @@ from xdsl.dialects.builtin import FileLineColLoc, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.dialects import cxx, prog
-from loopwright.frontends.cxx.completion import Completion
-from loopwright.frontends.cxx.expansion import ExpansionLifter
-from loopwright.frontends.cxx.kinds import is_integer
-from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.finishing.completion import Completion
+from loopwright.frontends.cxx.lifting.expansion import ExpansionLifter
+from loopwright.frontends.cxx.lifting.memory import Rules
+from loopwright.frontends.cxx.lifting.objects import Frame, Lessons, Pointer, Unliftable
+from loopwright.frontends.cxx.lifting.opaque import Description
 from loopwright.frontends.cxx.nests import Nest
-from loopwright.frontends.cxx.objects import Frame, Lessons, Pointer, Unliftable
-from loopwright.frontends.cxx.opaque import Description
 from loopwright.frontends.cxx.pragmas import Pragma, Role
-from loopwright.frontends.cxx.tree import FOR_LOOPS, Kind, Node
+from loopwright.frontends.cxx.syntax.kinds import is_integer
+from loopwright.frontends.cxx.syntax.tree import FOR_LOOPS, Kind, Node
 from loopwright.frontends.directives import Fragment
 
 _MOST_ATTEMPTS = 24

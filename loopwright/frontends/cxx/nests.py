@@ -11,9 +11,9 @@ from functools import cached_property
 from loopwright.dialects import looptransform
 from loopwright.dialects.prog import Span
 from loopwright.frontends.cxx.functions import Function
-from loopwright.frontends.cxx.headers import counter_of
 from loopwright.frontends.cxx.pragmas import Pragma, Role
-from loopwright.frontends.cxx.tree import FOR_LOOPS, Kind, Node
+from loopwright.frontends.cxx.syntax.loop_headers import counter_of
+from loopwright.frontends.cxx.syntax.tree import FOR_LOOPS, Kind, Node
 from loopwright.frontends.directives import Fragment
 from loopwright.support.diagnostics import Note, Refusal
 

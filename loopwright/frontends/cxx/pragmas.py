@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from loopwright.dialects.prog import Span
 from loopwright.frontends import directives
-from loopwright.frontends.cxx.text import Line, Text
+from loopwright.frontends.cxx.files.text import Line, Text
 from loopwright.frontends.directives import Fragment, Request
 from loopwright.support.diagnostics import Refusal
 

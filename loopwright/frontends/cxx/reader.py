@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from loopwright.dialects import cxx, prog
-from loopwright.frontends.cxx import flags
-from loopwright.frontends.cxx.constants import Constants
+from loopwright.frontends.cxx.callers.constants import Constants
+from loopwright.frontends.cxx.callers.mentions import Mentions
+from loopwright.frontends.cxx.callers.provenance import Provenance
+from loopwright.frontends.cxx.files import flags
+from loopwright.frontends.cxx.files.text import Text
 from loopwright.frontends.cxx.functions import Function, definitions_in, functions_in
 from loopwright.frontends.cxx.lifter import Lifted
-from loopwright.frontends.cxx.memory import Rules
-from loopwright.frontends.cxx.mentions import Mentions
+from loopwright.frontends.cxx.lifting.memory import Rules
 from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.pragmas import Pragma, Role, pragmas_in
-from loopwright.frontends.cxx.provenance import Provenance
 from loopwright.frontends.cxx.selection import Selection
-from loopwright.frontends.cxx.text import Text
+from loopwright.frontends.cxx.syntax.tree import Kind, Node, TooManyNodes
+from loopwright.frontends.cxx.syntax.unit import Error, Hidden, Unit
 from loopwright.frontends.cxx.timing import timed_spans
-from loopwright.frontends.cxx.tree import Kind, Node, TooManyNodes
-from loopwright.frontends.cxx.unit import Error, Hidden, Unit
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Note, Refusal
 from loopwright.support.identity import knows_identity

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from loopwright.dialects import cxx, prog
-from loopwright.frontends.cxx.completion import LEAST_WORK
-from loopwright.frontends.cxx.expansion import is_given_a_function, needs_statements
+from loopwright.frontends.cxx.finishing.completion import LEAST_WORK
 from loopwright.frontends.cxx.functions import Function
-from loopwright.frontends.cxx.headers import counter_of
 from loopwright.frontends.cxx.lifter import Lifted, lift
-from loopwright.frontends.cxx.memory import Rules
+from loopwright.frontends.cxx.lifting.expansion import is_given_a_function, needs_statements
+from loopwright.frontends.cxx.lifting.memory import Rules
+from loopwright.frontends.cxx.lifting.objects import Unliftable
 from loopwright.frontends.cxx.nests import Nest, directed_nests, merged, text_obstacle
-from loopwright.frontends.cxx.objects import Unliftable
 from loopwright.frontends.cxx.pragmas import Role
-from loopwright.frontends.cxx.tree import FOR_LOOPS, LOOPS, RECORDS, STEPS, Kind, Node
-from loopwright.frontends.cxx.usage import assigned_in
+from loopwright.frontends.cxx.syntax.loop_headers import counter_of
+from loopwright.frontends.cxx.syntax.tree import FOR_LOOPS, LOOPS, RECORDS, STEPS, Kind, Node
+from loopwright.frontends.cxx.syntax.usage import assigned_in
 from loopwright.support.limits import DEEPEST_CONSTRUCT
 
 _LONGEST_RUN = 12

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from loopwright.dialects.prog import Span
 from loopwright.frontends.cxx.functions import Function
 from loopwright.frontends.cxx.pragmas import Role
-from loopwright.frontends.cxx.tree import FOR_LOOPS, LOOPS, RECORDS, Kind, Node
+from loopwright.frontends.cxx.syntax.tree import FOR_LOOPS, LOOPS, RECORDS, Kind, Node
 
 _KEYWORD = re.compile(rb"(for|while|do)\b")
 """A macro may hold more than its loop."""

@@ -85,9 +85,7 @@ def _spell(loop: prog.LoopOp) -> bool:
         prog.Builder.at_end(scope.body).move(loop)
     if index.first_use is None and isinstance(index.owner, Operation):
         prog.erase(index.owner)
-    for op in list(scope.body.block.ops):
-        prog.Builder.before(scope).move(op)
-    prog.erase(scope)
+    prog.dissolve(scope, scope.body.block)
     return True
 
 

@@ -12,12 +12,6 @@ from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Range, Term
 
 
-def dissolve(op: Operation, block: Block) -> None:
-    """Replaces a construct by the statements of one of its blocks."""
-    move_statements(prog.Builder.before(op), block)
-    prog.erase(op)
-
-
 def move_statements(builder: prog.Builder, block: Block) -> None:
     for op in list(block.ops):
         builder.move(op)

@@ -12,7 +12,6 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.lowering.withloop.edits import (
     copy_statements,
-    dissolve,
     erase_unused,
     new_generator,
     set_access,
@@ -82,7 +81,7 @@ def _write_into_parent(cell: withloop.WithOp, copy: withloop.PutOp) -> None:
         set_access(put, copy.array, frame + index_of(put))
     prog.erase(statement_of(statement_of(copy)))
     erase_unused(cell)
-    dissolve(cell, cell.body.block)
+    prog.dissolve(cell, cell.body.block)
 
 
 def _join_nested(outer: withloop.GeneratorOp) -> None:

@@ -14,7 +14,7 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ZERO, Term, apply
 from loopwright.lowering.withloop.dead import remove_dead
-from loopwright.lowering.withloop.edits import dissolve, rewrite_terms
+from loopwright.lowering.withloop.edits import rewrite_terms
 from loopwright.lowering.withloop.facts import is_failure, is_local, is_steady
 from loopwright.lowering.withloop.proofs import Facts
 
@@ -71,7 +71,7 @@ class _Simplifier:
         if (holds := terms.term_of(op.condition).known) is not None:
             taken = (op.then if holds else op.otherwise).block
             self.visit(taken, facts)
-            dissolve(op, taken)
+            prog.dissolve(op, taken)
             return facts
         variables = terms.variables_of(terms.term_of(op.condition))
         if op.has("unlikely"):

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Term, apply
-from loopwright.lowering.withloop.edits import dissolve, move_statements
+from loopwright.lowering.withloop.edits import move_statements
 from loopwright.lowering.withloop.facts import ranges_of, statement_of, written_by
 
 
@@ -31,7 +31,7 @@ class SlicePass(ModulePass):
                 _slice(each)
             elif isinstance(each, withloop.WithOp):
                 _begin(each)
-                dissolve(each, each.body.block)
+                prog.dissolve(each, each.body.block)
 
 
 def _begin(loop: withloop.WithOp) -> None:

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import is_loop, terms
 from loopwright.dialects.withloop.terms import ONE, Range
-from loopwright.lowering.withloop.edits import copy_statements, dissolve, set_ranges, substitute
+from loopwright.lowering.withloop.edits import copy_statements, set_ranges, substitute
 from loopwright.lowering.withloop.facts import SHORT_AXIS, ancestors, ends_in_cells, ranges_of
 from loopwright.lowering.withloop.simplification import simplify
 
@@ -42,7 +42,7 @@ def _unroll(generator: withloop.GeneratorOp) -> bool:
             _unroll_axis(generator, axis, trips)
     is_changed = len(generator.counters) < rank
     if not generator.counters and isinstance(generator.parent_op(), withloop.GeneratorOp):
-        dissolve(generator, generator.body.block)
+        prog.dissolve(generator, generator.body.block)
     return is_changed
 
 

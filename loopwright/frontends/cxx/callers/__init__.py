@@ -1,0 +1,1 @@
+"""What the rest of a file shows about the arguments of a function."""

@@ -1,0 +1,1 @@
+"""libclang's tree and types, and what they show of one function."""
