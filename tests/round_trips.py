@@ -1,6 +1,6 @@
 """Prints and parses the IR after every pass, and goes on from what was parsed.
 
-    python tests/round_trips.py [-O LEVEL] [FILE...]
+    python tests/round_trips.py [--route ROUTE] [FILE...]
 
 Without files, it takes every whole program of the tests.
 """
@@ -21,7 +21,15 @@ from loopwright.support.limits import with_deep_stack
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
-TARGETS = {"fortran": ("llvm", "fortran"), "cxx": ("cxx",), "sac": ("llvm",)}
+ROUTES = {
+    "llvm": ("to-native", "llvm", Settings()),
+    "gpu": ("to-native", "llvm", Settings(target="gpu")),
+    "fortran": ("to-source", "fortran", Settings(output="source")),
+    "cxx": ("to-source", "cxx", Settings(output="source")),
+    "mutc": ("to-mutc", "mutc", Settings(output="source", target="none", emit="mutc")),
+}
+"""Each has a pipeline, a target and settings."""
+USUAL_ROUTES = {"fortran": ("llvm", "fortran"), "cxx": ("cxx",), "sac": ("llvm", "mutc")}
 
 
 def whole_programs():
@@ -37,10 +45,9 @@ def state_of(module):
     ]
 
 
-def through_text(path, target, level=3):
+def through_text(path, route):
     """Raises unless the output is that of an unbroken run. Gives how often the module was parsed again."""
-    pipeline, output = ("to-native", "native") if target == "llvm" else ("to-source", "source")
-    settings = Settings(output=output, level=level, auto=level > 1)
+    pipeline, target, settings = ROUTES[route]
     module, parsed, trips = languages.read(SourceFile.read(path), settings, Reading()), None, 0
     unbroken = module.clone()
     run_pipeline(pipeline, unbroken)
@@ -64,17 +71,17 @@ def through_text(path, target, level=3):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path, default=whole_programs())
-    parser.add_argument("-O", dest="level", type=int, default=3)
+    parser.add_argument("--route", action="append", choices=ROUTES, help="the usual ones of each language otherwise")
     options, failures = parser.parse_args(), 0
     for path in options.files:
-        for target in TARGETS[languages.language_of(path)]:
+        for route in options.route or USUAL_ROUTES[languages.language_of(path)]:
             try:
-                outcome = f"{with_deep_stack(partial(through_text, path, target, options.level))} round trips"
+                outcome = f"{with_deep_stack(partial(through_text, path, route))} round trips"
             except Exception as error:
                 is_unfit = isinstance(error, Refusal) and error.code != "bad-ir"
                 failures += not is_unfit
                 outcome = f"refused: {error.text}" if is_unfit else f"FAILED\n{traceback.format_exc(-2)}"
-            print(f"{path.name} to {target}: {outcome}", flush=True)
+            print(f"{path.name} to {route}: {outcome}", flush=True)
     return int(failures > 0)
 
 

@@ -1,18 +1,13 @@
-"""A quick slice of `mutations.py` and of `round_trips.py`."""
-
-from pathlib import Path
+"""A quick slice of `mutations.py`."""
 
 import pytest
 from mutations import mutant, outcome_of
-from round_trips import through_text
 
 from loopwright.dialects import prog
 from loopwright.driver.ir_text import parse_ir
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
 from loopwright.support.source import SourceFile
-
-TESTS = Path(__file__).parent
 
 
 @pytest.mark.parametrize(("suffix", "count"), [(".f90", 150), (".c", 25), (".sac", 25), (".mlir", 40)])
@@ -37,15 +32,3 @@ def test_malformed_ir_is_refused(text):
 def test_ir_without_locations_is_located_where_it_is_written():
     module = parse_ir(SourceFile("plain.mlir", b"\nbuiltin.module {\n}"))
     assert str(prog.position_of(module)).startswith("plain.mlir:2:")
-
-
-@pytest.mark.parametrize(
-    ("path", "target"),
-    [
-        ("sac/programs/typedef_macros.sac", "llvm"),
-        ("../examples/column_model.f90", "fortran"),
-        ("filecheck/frontends/cxx/nests.c", "cxx"),
-    ],
-)
-def test_a_pipeline_can_restart_after_any_pass(path, target):
-    assert with_deep_stack(lambda: through_text(TESTS / path, target)) > 1
