@@ -99,7 +99,9 @@ def test_sac2c_flags_arguments_files_and_exit_status(tmp_path):
 
 def test_sac2c_stops_after_a_phase_and_leaves_passes_out(tmp_path):
     source = written(f"{HEAD}int main() {{ return sum(iota(hidden(50)) * 2); }}", tmp_path)
-    folded, kept = (loopwright("sac2c", "-bopt", *flags, source, folder=tmp_path).stdout for flags in ([], ["-nowlf"]))
+    folded, kept = (
+        loopwright("sac2c", "-bopt", *flags, source, folder=tmp_path).stdout for flags in ([], ["-nowlf", "-nowlfs"])
+    )
     assert 'withloop.with "genarray"' not in folded
     assert 'withloop.with "genarray"' in kept
     assert not (tmp_path / "a.out").exists()

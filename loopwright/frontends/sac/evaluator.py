@@ -11,6 +11,7 @@ from loopwright.frontends.sac import (
     arrays,
     control,
     externals,
+    loops,
     nodes,
     notation,
     signatures,
@@ -99,7 +100,7 @@ class Evaluator:
                 case nodes.If():
                     self._branch(statement)
                 case nodes.Loop():
-                    control.run_loop(self, statement)
+                    loops.run_loop(self, statement)
         return self.scope
 
     def _reenter(self, statement: nodes.Reentry) -> None:

@@ -15,7 +15,6 @@ from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Term, apply
 from loopwright.lowering.withloop.edits import rewrite_terms
 from loopwright.lowering.withloop.facts import (
-    ancestors,
     extreme,
     has_effect,
     is_failure,
@@ -55,7 +54,7 @@ class HoistChecksPass(ModulePass):
                 hoister.settle(check)
         for statement in (each for each in prog.statements_in(op) if is_failure(each)):
             # A check that stays must not keep the cells of an array from threads.
-            for loop in ancestors(statement):
+            for loop in prog.ancestors(statement):
                 if isinstance(loop, prog.LoopOp) and loop.has(withloop.AXIS) and not loop.has("reassociate"):
                     loop.add_flags("independent")
 
@@ -89,7 +88,7 @@ class _Hoister:
         statement = place = statement_of(op)
         check = best = _Check(*map(terms.term_of, op.operands))
         may_move = True
-        for outer in ancestors(statement):
+        for outer in prog.ancestors(statement):
             if check.is_proved() or not isinstance(outer, prog.LoopOp | prog.IfOp):
                 break
             if isinstance(outer, prog.IfOp):

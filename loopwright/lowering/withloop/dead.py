@@ -12,7 +12,6 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.lowering.withloop.facts import (
-    ancestors,
     has_effect,
     statement_of,
     written_by,
@@ -40,7 +39,7 @@ def _only_checks(op: Operation) -> bool:
 
 
 def _loop_that_may_drop(op: Operation) -> Operation | None:
-    generators = (each for each in ancestors(op) if isinstance(each, withloop.GeneratorOp))
+    generators = (each for each in prog.ancestors(op) if isinstance(each, withloop.GeneratorOp))
     return next((statement_of(each) for each in generators if not each.has(withloop.ORDERED)), None)
 
 

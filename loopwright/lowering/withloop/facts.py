@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from math import prod
 
@@ -22,12 +22,6 @@ def ends_in_cells(extents: Iterable[int | None]) -> bool:
     """The extents are given from the last axis on."""
     short = list(takewhile(lambda each: each is not None and each <= SHORT_AXIS, extents))
     return bool(short) and prod(each or 0 for each in short) <= LARGEST_CELL
-
-
-def ancestors(op: Operation) -> Iterator[Operation]:
-    """From the innermost, up to the procedure."""
-    while (parent := op.parent_op()) is not None and not isinstance(parent, prog.ProcedureOp):
-        yield (op := parent)
 
 
 def statement_of(op: Operation) -> Operation:

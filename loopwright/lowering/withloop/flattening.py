@@ -16,7 +16,6 @@ from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
 from loopwright.lowering.withloop.edits import erase_unused, set_access, set_ranges, set_terms
 from loopwright.lowering.withloop.facts import (
     SHORT_AXIS,
-    ancestors,
     copied_together,
     counters_of,
     index_of,
@@ -108,7 +107,7 @@ def _is_indifferent(op: Operation, along: set[_Access]) -> bool:
     """Whether a user loses nothing that matters when rows are joined."""
     if op in along or not isinstance(op, _Access):
         return True
-    loops = [each for each in ancestors(op) if is_loop(each)]
+    loops = [each for each in prog.ancestors(op) if is_loop(each)]
     procedure = prog.procedure_of(op)
     is_sweep = len(loops) == 1 and isinstance(loops[0], withloop.GeneratorOp) and index_of(op) == counters_of(loops[0])
     return not loops or (is_sweep and procedure is not None and procedure.has("program"))

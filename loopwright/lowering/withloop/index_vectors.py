@@ -17,7 +17,6 @@ from loopwright.lowering.withloop.edits import erase_unused
 from loopwright.lowering.withloop.facts import (
     LARGEST_CELL,
     SHORT_AXIS,
-    ancestors,
     copied_together,
     is_local,
     statement_of,
@@ -73,7 +72,7 @@ def _is_within(index: SSAValue, extent: int) -> bool:
 def _is_work_array(array: SSAValue) -> bool:
     assert isinstance(array.owner, Operation)
     definitions = [op for op in writers_of(array) if not isinstance(op, withloop.PutOp)]
-    return len(definitions) == 1 and any(map(is_loop, ancestors(array.owner)))
+    return len(definitions) == 1 and any(map(is_loop, prog.ancestors(array.owner)))
 
 
 def _split(group: list[SSAValue], axes: int) -> None:

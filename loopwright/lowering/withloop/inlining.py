@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.lowering.withloop.edits import copy_statements
-from loopwright.lowering.withloop.facts import ancestors, statement_of
+from loopwright.lowering.withloop.facts import statement_of
 
 _SMALL = 150
 _SMALL_IN_A_WITH_LOOP = 2000
@@ -53,7 +53,11 @@ def _calls_in(module: ModuleOp) -> list[prog.CallOp]:
 
 
 def _largest_at(call: prog.CallOp) -> int:
-    return _SMALL_IN_A_WITH_LOOP if any(isinstance(each, withloop.GeneratorOp) for each in ancestors(call)) else _SMALL
+    return (
+        _SMALL_IN_A_WITH_LOOP
+        if any(isinstance(each, withloop.GeneratorOp) for each in prog.ancestors(call))
+        else _SMALL
+    )
 
 
 def _inline(procedure: prog.ProcedureOp, call: prog.CallOp) -> None:

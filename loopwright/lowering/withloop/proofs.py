@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import Range, Term, apply
-from loopwright.lowering.withloop.facts import ancestors, counters_of, index_of, ranges_of
+from loopwright.lowering.withloop.facts import counters_of, index_of, ranges_of
 
 _BUDGET = 50_000
 """In isl's own unit. What is harder stays open."""
@@ -28,7 +28,7 @@ class Facts:
 
     @classmethod
     def at(cls, op: Operation) -> Facts:
-        facts, path = cls(), [op, *ancestors(op)]
+        facts, path = cls(), [op, *prog.ancestors(op)]
         for outer, inner in zip(path[:0:-1], path[-2::-1], strict=True):
             region = inner.parent_region()
             facts = facts if region is outer.regions[0] else facts.inside(outer, region is outer.regions[1])

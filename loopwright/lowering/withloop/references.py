@@ -14,7 +14,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import is_loop
-from loopwright.lowering.withloop.facts import ancestors, is_local, statement_of, top_statement, users_of
+from loopwright.lowering.withloop.facts import is_local, statement_of, top_statement, users_of
 
 _LARGEST_COPIED = 256
 """Elements. Counting would cost more than copying so few."""
@@ -60,7 +60,7 @@ def _is_worth_sharing(copy: withloop.CopyOp) -> bool:
         return False
     if any(
         isinstance(op, prog.LoopOp) and op.has(withloop.AXIS) and not op.is_ancestor(source.owner)
-        for op in ancestors(copy)
+        for op in prog.ancestors(copy)
     ):
         return False
     block = statement_of(copy).parent
@@ -75,11 +75,13 @@ def _is_worth_sharing(copy: withloop.CopyOp) -> bool:
 
 
 def _nearest_loop(op: Operation) -> Operation | None:
-    return next(filter(is_loop, ancestors(op)), None)
+    return next(filter(is_loop, prog.ancestors(op)), None)
 
 
 def _is_unconditional(op: Operation, top: Operation | None) -> bool:
-    return not any(isinstance(each, prog.IfOp) and top is not None and top.is_ancestor(each) for each in ancestors(op))
+    return not any(
+        isinstance(each, prog.IfOp) and top is not None and top.is_ancestor(each) for each in prog.ancestors(op)
+    )
 
 
 def _ties(
@@ -119,7 +121,7 @@ def _first_updates(array: SSAValue, shares: list[withloop.CopyOp]) -> list[Opera
     changes = [op for op in users if isinstance(op, withloop.CopyOp | prog.AllocateOp) or _hands_over(op, array)]
     found: dict[Operation, None] = {}
     for put in (op for op in users if isinstance(op, withloop.PutOp)):
-        loops = [op for op in ancestors(put) if is_loop(op) and not any(map(op.is_ancestor, changes))]
+        loops = [op for op in prog.ancestors(put) if is_loop(op) and not any(map(op.is_ancestor, changes))]
         found[loops[-1] if loops else statement_of(put)] = None
     owning = {statement_of(op): _makes_own(op, array, shares) for op in changes}
 

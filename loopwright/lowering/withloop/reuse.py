@@ -14,7 +14,6 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import apply
 from loopwright.lowering.withloop.facts import (
-    ancestors,
     counters_of,
     index_of,
     is_local,
@@ -129,7 +128,7 @@ def _may_see(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp
         for one, other in zip(reading, putting, strict=True)
     ):
         return False
-    around = [op for op in ancestors(put) if loop.is_ancestor(op) and op.is_ancestor(read)]
+    around = [op for op in prog.ancestors(put) if loop.is_ancestor(op) and op.is_ancestor(read)]
     counters = [each for op in around if isinstance(op, withloop.GeneratorOp) for each in counters_of(op)]
     is_earlier = _comes_first(read, put, around[0])
     if is_earlier and all((each, each) in zip(reading, putting, strict=True) for each in counters):

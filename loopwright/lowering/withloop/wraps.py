@@ -14,7 +14,7 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, Term, apply
 from loopwright.lowering.withloop.edits import erase_unused, set_terms
-from loopwright.lowering.withloop.facts import ancestors, runs_at_all, written_in
+from loopwright.lowering.withloop.facts import runs_at_all, written_in
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,9 @@ class SplitWrapsPass(ModulePass):
         if prog.settings_of(op).target == "gpu":  # Each end would be a kernel of its own.
             return
         wraps = [each for each in prog.walk(op) if isinstance(each, withloop.WrapOp)]
-        loops = [next((outer for outer in ancestors(each) if isinstance(outer, prog.LoopOp)), None) for each in wraps]
+        loops = [
+            next((outer for outer in prog.ancestors(each) if isinstance(outer, prog.LoopOp)), None) for each in wraps
+        ]
         for loop in dict.fromkeys(loops):
             if loop and terms.term_of(loop.range[2]) == ONE:
                 if not any(isinstance(each, prog.LoopOp) for each in prog.statements_in(loop)):
