@@ -162,7 +162,10 @@ class IfOp(_Conditional):
 
 @irdl_op_definition
 class BlockOp(Op):
-    """A scope for declarations, which `exit` can leave. Under the flag `team`, all threads of a region run it."""
+    """A scope for declarations, which `exit` can leave.
+
+    Under the flag `team`, all threads of a region run it. Under `workshare` one does, and the others may help it.
+    """
 
     name = "prog.block"
     label = opt_prop_def(StringAttr)

@@ -85,7 +85,8 @@ class ProcedureOp(Op):
     Flags: `program`, `pure`, `elemental`, `recursive`, `bind_c`, `private` (unseen by other objects), `inline`,
     `exported` (another part of a whole program uses it), `team` (all threads of an OpenMP region run it), `compact`
     (quick to compile rather than to run), `kernel`, `twin` (a copy, which goes once it is not called), and `interface`
-    (defined elsewhere: the body has only arguments and result).
+    (defined elsewhere: the body has only arguments and result). An OpenMP `task` is nested too, and its host
+    `makes_tasks`.
     """
 
     name = "prog.procedure"

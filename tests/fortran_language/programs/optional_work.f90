@@ -11,6 +11,11 @@ contains
     dimension r(len(r) + 1)
     r = repeat('ab', n)
   end function
+  logical function noisy(code)
+    integer, intent(in) :: code
+    noisy = .false.
+    stop code
+  end function
   integer function answer()
     answer = 42
   end function
@@ -54,7 +59,7 @@ program optional_work
     end do
     numbers(j + 1) = key
   end do
-  print *, numbers
+  print *, numbers, key > 99 .and. noisy(1), key < 99 .or. noisy(2), merge(.true., noisy(3), key < 99)
 
   flags = min(numbers(2:4), 1)
   i = flags(2)
