@@ -6,11 +6,11 @@ first images, in place: they fold them on the way up, and hand the result on on 
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import NULL, U8, Address, Closure, Pointer, address_of, buffer, inline, start_of
+from loopwright.frontends.python.native import NULL, U8, Address, Pointer, address_of, buffer, inline, start_of
 from loopwright.runtime import libc, memory
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import barriers, mapping, reports, transfers, world
-from loopwright.runtime.images.folds import Fold, Operation
+from loopwright.runtime.images.folds import Combine, Fold, Operation
 from loopwright.runtime.images.reports import NOBODY, Report
 from loopwright.runtime.images.world import NETWORK_PAYLOAD, PAYLOAD, RADIX, Exchange, Level, Team
 
@@ -40,13 +40,13 @@ def broadcast_array(data: Descriptor, image: int, report: Report) -> None:
     combine_array(Operation.BROADCAST, 0, data, image, report)
 
 
-def reduce_scalar(data: bytes, image: int, report: Report, combine: Closure[[Address, Address], None]) -> None:
+def reduce_scalar(data: bytes, image: int, report: Report, combine: Combine) -> None:
     fold = Fold()
     fold.operation, fold.image, fold.combine = Operation.REDUCE, image, combine
     _on_scalar(fold, data, report)
 
 
-def reduce_array(data: Descriptor, image: int, report: Report, combine: Closure[[Address, Address], None]) -> None:
+def reduce_array(data: Descriptor, image: int, report: Report, combine: Combine) -> None:
     fold = Fold()
     fold.operation, fold.image, fold.combine = Operation.REDUCE, image, combine
     _on_array(fold, data, report)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from loopwright.dialects.io.codes import Category
 from loopwright.frontends.python.native import (
@@ -23,6 +23,8 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import libc
 
 Number = TypeVar("Number", int, float)
+Combine: TypeAlias = Closure[[Address, Address, int, int], None]
+"""Is also given the sizes, as the lengths of strings are."""
 
 
 class Operation(IntEnum):
@@ -37,7 +39,7 @@ class Fold(Record):
     element_size: int
     image: int
     """The source, or who gets the result; zero for all."""
-    combine: Closure[[Address, Address], None]
+    combine: Combine
 
     @inline
     def signature(self, size: int) -> int:
@@ -74,7 +76,7 @@ class Fold(Record):
         end, width = left + size, self.element_size
         while left < end:
             if self.operation == Operation.REDUCE:
-                self.combine(left, right)
+                self.combine(left, right, width, width)
             elif (libc.memcmp(left, right, width) < 0) == (self.operation == Operation.MAX):
                 libc.memcpy(left, right, width)
             left, right = left + width, right + width

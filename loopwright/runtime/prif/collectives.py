@@ -24,7 +24,6 @@ class Reduction(Record):
     wrapper: Wrapper
     context: Address
     element: Address
-    size: int
 
 
 samples = buffer(Sample, MOST_TYPES)
@@ -93,15 +92,15 @@ def reduce(
     errmsg: Array | None,
 ) -> None:
     data = _described(Descriptor(), a, a_ptr, element_size, element_count[0] if element_count else 0)
-    reduction.wrapper, reduction.context, reduction.size = operation_wrapper, cdata[0], data.element_size
+    reduction.wrapper, reduction.context = operation_wrapper, cdata[0]
     reduction.element = reports.vital(memory.allocate(data.element_size))
     image = result_image[0] if result_image else 0
     collectives.reduce_array(data, image, report(stat, errmsg), _step)  # type: ignore[arg-type]
     memory.release(reduction.element)
 
 
-def _step(left: Address, right: Address) -> None:
+def _step(left: Address, right: Address, size: int, _: int) -> None:
     """PRIF's wrapper leaves its result in the second argument, which here may be another image's."""
-    libc.memcpy(reduction.element, right, reduction.size)
+    libc.memcpy(reduction.element, right, size)
     reduction.wrapper(left, reduction.element, 1, reduction.context)
-    libc.memcpy(left, reduction.element, reduction.size)
+    libc.memcpy(left, reduction.element, size)

@@ -12,6 +12,12 @@ contains
     type(ledger), intent(inout) :: book
     closed = closed + size(book%rows)
   end subroutine
+
+  pure function later(one, other)
+    character(*), intent(in) :: one, other
+    character(len(one)) :: later
+    later = max(one, other)
+  end function
 end module
 
 program native_only
@@ -20,6 +26,7 @@ program native_only
   implicit none
   type(team_type) :: everyone
   type(ledger), allocatable :: book[:]
+  character(:), allocatable :: name
   integer :: right, left, i
   right = modulo(this_image(), num_images()) + 1
   left = modulo(this_image() - 2, num_images()) + 1
@@ -36,5 +43,8 @@ program native_only
     if (any(book%rows(2, :) /= [4, 3, 2, 1] + left)) error stop 1
   end team
   if (allocated(book) .or. closed /= 8) error stop 2
+  name = 'image '//achar(48 + this_image())
+  call co_reduce(name, later)
+  if (name /= 'image '//achar(48 + num_images())) error stop 3
   if (this_image() == 1) print *, 'checked', num_images()
 end program

@@ -94,8 +94,8 @@ def _reduce(call: Call) -> None:
     fits = all(each.type.same_as(kind) and each.is_scalar and not each.is_box for each in variables)
     if not interface.has("pure") or len(variables) != 3 or interface.result is None or not fits:
         call.refuse("operation", f"be a pure function of two scalars, with a result, of type {kind}")
-    if _has_allocatables(kind) or (kind.category is Category.CHARACTER and kind.length is None):
-        lifter.not_covered(call["a"].node, "a reduction of values whose size is not constant")
+    if _has_allocatables(kind):
+        lifter.not_covered(call["a"].node, "a reduction of allocatable components")
     if lifter.is_source:
         _operands(call, "result_image")
         return
@@ -113,8 +113,10 @@ def _define_step(call: Call, symbol: str, operation: Variable) -> None:
     """left = operation(left, right), however the operation takes its arguments."""
     lifter, interface = call.lifter, Interface()
     interface.dummies = [Variable(made_name(name, call.node)) for name in ("left", "right")]
+    kind = call["a"].type
+    has_any_length = kind.category is Category.CHARACTER and kind.length is None
     for dummy in interface.dummies:
-        dummy.type, dummy.attributes = call["a"].type, ("dummy",)
+        dummy.type, dummy.attributes = kind, ("dummy", *["assumed_length"] * has_any_length)
     op = prog.ProcedureOp(symbol, "reduce", ["private"])
     lifter.define(op)
     with units.frame_of(lifter, op, Scope(Kind.PROCEDURE, None)):
