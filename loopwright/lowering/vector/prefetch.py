@@ -15,7 +15,7 @@ from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.analysis.places import root_of, storage_of
 from loopwright.dialects import prog
 
-_SHORT_ROW = 2048
+_SHORT_ROW = 1024
 """Bytes."""
 _BYTES_AHEAD = 2048
 """Of one array: enough to cover the time that memory takes."""
@@ -58,7 +58,7 @@ def _prefetch_for(vector: prog.LoopOp, width: int, cache_bytes: int) -> None:
         moving = [index for index, form in enumerate(across, 1) if form.coefficient(rows.counter)]
         elements = width if vector.is_ancestor(rows) else constant_trips(vector)[1]
         row_bytes = (elements or 0) * (prog.size_of(prog.content_of(element.place)) or 0)
-        if len(moving) == 1 and 0 < row_bytes <= _SHORT_ROW and (constant_trips(rows)[1] or 99) > _MOST_ROWS_AHEAD:
+        if len(moving) == 1 and 0 < row_bytes < _SHORT_ROW and (constant_trips(rows)[1] or 99) > _MOST_ROWS_AHEAD:
             form = across[moving[0] - 1]
             direction = form.coefficient(rows.counter) * (prog.integer_value(rows.range[2]) or 0)
             others = tuple(
