@@ -171,3 +171,16 @@ def test_a_bad_database(content, tmp_path):
     written(tmp_path, "compile_commands.json", content)
     with pytest.raises(Refusal, match="bad-database"):
         build(Request((written(tmp_path, "a.c", MAIN),), Path("/dev/null"), compile_commands=tmp_path))
+
+
+def test_a_program_that_watches_floating_point_exceptions_sees_only_its_own(built, tmp_path):
+    (source := tmp_path / "flags.c").write_text("""
+        #include <fenv.h>
+        #include <stdio.h>
+        double a[9999];
+        int main(int count, char **values) {
+            a[count] = 2;
+            for (int i = 0; i < 9999; i++) if (a[i] > 0) a[i] = 1 / a[i];
+            printf("%g %d", a[1], fetestexcept(FE_DIVBYZERO));
+        }""")
+    assert built(source, ("-fno-tree-vectorize",))[0] == "0.5 0"

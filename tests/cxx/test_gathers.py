@@ -65,4 +65,6 @@ def test_references_and_lambdas(calls):
 
 def test_other_files_may_call_it():
     assert not are_apart(APART[0], linkage="")
+    assert not are_apart(APART[0], linkage="static __attribute__((used))")
+    assert are_apart(APART[0], linkage="static __attribute__((noinline))")
     assert are_apart(APART[0], linkage="", whole_program=True)

@@ -1,4 +1,5 @@
 // What the routines of classes.py work on. Loops with volatile counters stay with the system's compiler.
+#pragma GCC optimize("O0") // That compiler's work is not what is tested, and would take most of the time.
 #include <algorithm>
 #include <array>
 #include <complex>

@@ -27,6 +27,9 @@ from loopwright.support.identity import knows_identity
 from loopwright.support.limits import DEEPEST_EXPRESSION
 from loopwright.support.settings import Reading, Settings
 
+_WATCHING_FLAGS = (b"fetestexcept", b"feenableexcept", b"fegetexceptflag", b"FENV_ACCESS")
+"""Idle lanes raise floating-point exceptions that the source does not, and other threads keep theirs."""
+
 
 class Reader:
     def __init__(
@@ -60,7 +63,7 @@ class Reader:
             may_guess=settings.output != "source",
             directives=[each.span.start for each in self.directives],
             is_trusted=settings.assume_safety,
-            may_compile=flags.unfollowed_flag(reading) is None,
+            may_compile=flags.unfollowed_flag(reading) is None and not any(map(self.unit.mentions, _WATCHING_FLAGS)),
         )
         self.definitions = definitions_in(self.unit)
         if not self.rules.keeps_text:

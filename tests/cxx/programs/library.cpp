@@ -54,6 +54,21 @@ static void changing_arguments(Row &out)
     show("arguments", out);
 }
 
+static long moved_on(int *&p, int *to) { int *before = p; p = to; int *after = p; return after - before; }
+extern "C" void copy(int *, int *, int *), move(int *);
+
+static void namesakes(Row &out)
+{
+    int numbers[6] = {1, 2, 3, 4, 5, 6}, other[6] = {}, *slots[2] = {numbers, numbers};
+    for (int i = 0; i < 2; i++) out[i] += moved_on(slots[i], numbers + 3);
+    for (int i = 0; i < 2; i++) { copy(numbers, numbers + 2, other); move(other + i); }
+    std::printf("%d %d %g\n", other[0], other[1], out[1]);
+}
+// What another file might define.
+void own_copy(int *a, int *b, int *c) __asm__("copy"), own_move(int *a) __asm__("move");
+void own_copy(int *a, int *b, int *c) { *c += *a + *b; }
+void own_move(int *a) { *a += 7; }
+
 static double halved(double x) { return x / 2; }
 template <class F> static void over(int n, int m, F f) { for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) f(i, j); }
 static double applied(double (*f)(double), int n) { double s = 0; for (int k = 0; k < n; k++) s += (*f)(k); return s; }
@@ -80,8 +95,10 @@ static void lambdas(Row &out, int n)
     for (int i = 0; i < n; i++) { auto f = scaling(i); out[i] += f(2); }
     auto current = [&] { return level; };
     auto later = [=, &out] { for (int i = 0; i < n; i++) out[i] += current() - level; };
+    auto earlier = [=] { return level; };
     level = 100;
     later();
+    for (int i = 0; i < n; i++) out[i] += earlier();
     show("lambdas", out);
 }
 
@@ -158,6 +175,6 @@ int main(int count, char **)
         Matrix rows(6, Row(9));
         rows[5].resize(9 + 3 * is_ragged);
         algorithms(out, other, rows, n), changing_arguments(out), lambdas(out, n), ranges(out, rows, n);
-        guarded_sums(out, n), flat_copies(n, 5, is_ragged), flat_copies(-1 - is_ragged, is_ragged, 4);
+        namesakes(out), guarded_sums(out, n), flat_copies(n, 5, is_ragged), flat_copies(-1 - is_ragged, is_ragged, 4);
     }
 }

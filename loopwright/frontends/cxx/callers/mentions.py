@@ -13,6 +13,9 @@ from loopwright.frontends.cxx.syntax.tree import Kind, Node
 from loopwright.frontends.cxx.syntax.unit import Unit
 
 _INTERNAL_LINKAGE = 2
+_OTHER_WAY_IN = re.compile(
+    rb"\b_*asm_*\b|(?:__attribute|\[\[|pragma)[^;{]{0,200}\b_*(?:alias|weak|weakref|used|ifunc|constructor)_*\b"
+)
 
 
 class Mentions:
@@ -36,13 +39,17 @@ class Mentions:
         """None unless it is certain that the program has no other."""
         unit, word = self._unit, re.compile(os.fsencode(rf"\b{re.escape(declaration.spelling)}\b|##"))
         elsewhere = [*(each.content for each in unit.headers), *(os.fsencode(each.text) for each in unit.text.lines)]
-        is_plain = declaration.spelling.isidentifier() and not declaration.has_attributes and not unit.errors
+        is_plain = declaration.spelling.isidentifier() and not unit.errors and not self._has_other_ways_in
         if not is_plain or not self.is_hidden(declaration) or any(map(word.search, elsewhere)):
             return None
         found, counts = self.of(declaration), self._by_word[declaration.spelling]
         # In a template, or a lambda that is one, a call may not have found its function yet.
         is_resolved = declaration.kind == Kind.VARIABLE or len(found) == sum(counts.values())
         return found if is_resolved and not any(each.is_templated for each in counts) else None
+
+    @cached_property
+    def _has_other_ways_in(self) -> bool:
+        return any(_OTHER_WAY_IN.search(each.content) for each in (self._unit.text.file, *self._unit.headers))
 
     @cached_property
     def _by_word(self) -> dict[str, dict[Node, int]]:

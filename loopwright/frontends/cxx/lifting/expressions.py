@@ -240,7 +240,7 @@ class ExpressionLifter(BundleLifter):
         kind = declaration.type
         if kind.is_const and kind.is_number and not kind.is_volatile and node.constant is not None:
             return self._constant(node)
-        is_table = not self.rules.keeps_text and (kind.is_array or _is_subscripted(node))
+        is_table = self.rules.may_guess and (kind.is_array or _is_subscripted(node))
         if is_table and (table := self.tables.row_of(declaration)) is not None:
             return table
         if declaration.is_static_storage and self.interface.is_inside(declaration):
@@ -448,7 +448,7 @@ class ExpressionLifter(BundleLifter):
     def choice(
         self, test: SSAValue, kind: CType, then: Callable[[], Value], otherwise: Callable[[], Value], node: Node
     ) -> Value:
-        if self.is_bundle(kind):
+        if self.is_bundle(kind) and self.part_kinds(kind):
             return self._choice_of_parts(test, kind, then, otherwise, node)
         is_pointer = kind.is_pointer or kind.is_array
         content = prog.ADDRESS if is_pointer else i1 if kind.is_bool else kind.scalar

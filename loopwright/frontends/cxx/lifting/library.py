@@ -33,6 +33,11 @@ _COMPLEX = frozenset(name + suffix for name in ("creal", "cimag", "conj", "carg"
 _OUTPUT = frozenset(["printf", "fprintf", "puts", "fputs", "putchar", "fputc", "putc", "fflush", "fwrite", "perror"])
 LOOPING = frozenset(["transform", "for_each", "accumulate", "inner_product", "iota", "generate"])
 """The algorithms whose bodies are plain loops, and are inlined."""
+_ONLY_IN_STD = LOOPING | {
+    *("fill", "fill_n", "copy", "copy_n", "min", "max", "min_element", "max_element"),
+    *("move", "forward", "as_const", "terminate", "expect"),
+}
+"""C does not reserve these names, so another file may define anything under them."""
 CALLED_UNSEEN = frozenset(["main", "swap", "iter_swap", "begin", "end", "get", "size", "data"])
 """The library may call the user's functions of these names."""
 _READERS = frozenset(["strlen", "strcmp", "strncmp", "memcmp"])
@@ -43,7 +48,8 @@ def library_name(function: Node) -> str | None:
     is_own = not function.is_from_system and (function.definition is not None or "::" in function.qualified_name)
     if is_own and not function.spelling.startswith("__builtin_"):
         return None
-    return function.qualified_name.removeprefix("std::").removeprefix("__builtin_")
+    name = function.qualified_name
+    return None if name in _ONLY_IN_STD else name.removeprefix("std::").removeprefix("__builtin_")
 
 
 def writes_output(function: Node) -> bool:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import i64
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.callers.provenance import Provenance
@@ -59,7 +59,7 @@ class Rules:
     """Their offsets."""
     provenance: Provenance | None = None
     may_guess: bool = False
-    """The nest may rest on what is merely usual, behind a test: no directive is lost if that fails."""
+    """The nest is only ever compiled, and may rest on what is merely usual: no directive is lost if that fails."""
     may_compile: bool = True
     """No flag asks for what only the system's compiler does."""
     keeps_arrays: bool = False
@@ -384,22 +384,31 @@ class MemoryLifter:
     @property
     def expression_block(self) -> Block:
         """The statement, bounds or test that is being built."""
-        block = self.builder.block
-        while isinstance(op := block.parent_op(), prog.ConditionalOp) and op.parent is not None:
-            block = op.parent
-        return block
+        return _outside_choices(self.builder.block)
 
 
 def is_same_start(one: object, other: object) -> bool:
     if isinstance(one, Outside) and isinstance(other, Outside):
         return one.key == other.key
     if isinstance(one, Bundle) and isinstance(other, Bundle):
-        firsts = one.scalars[0], other.scalars[0]
-        is_same = firsts[0] is firsts[1] or (isinstance(firsts[0], Cell) and firsts[0] == firsts[1])
-        return is_same and one.kind.key == other.kind.key
+        return one.kind.key == other.kind.key and bool(one.scalars) and one.scalars == other.scalars
     if isinstance(one, Row) and isinstance(other, Row) and len(one.subscripts) == len(other.subscripts):
-        return all(map(are_same, (one.base, *one.subscripts), (other.base, *other.subscripts)))
-    return isinstance(one, SSAValue) and isinstance(other, SSAValue) and are_same(one, other)
+        return all(map(_is_repeated, (one.base, *one.subscripts), (other.base, *other.subscripts)))
+    return isinstance(one, SSAValue) and isinstance(other, SSAValue) and _is_repeated(one, other)
+
+
+def _is_repeated(one: SSAValue, other: SSAValue) -> bool:
+    """Whether they are the same expression, in a statement that has stored nothing so far."""
+    if one is other or not are_same(one, other):
+        return one is other
+    assert isinstance(one.owner, Operation) and one.owner.parent is not None
+    return not any(isinstance(op, prog.StoreOp) for op in _outside_choices(one.owner.parent).walk())
+
+
+def _outside_choices(block: Block) -> Block:
+    while isinstance(op := block.parent_op(), prog.ConditionalOp) and op.parent is not None:
+        block = op.parent
+    return block
 
 
 def _are_alike(one: CType, other: CType) -> bool:
