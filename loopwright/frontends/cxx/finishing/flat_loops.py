@@ -45,7 +45,9 @@ class FlatLoop:
         loop, builder = self.loop, prog.Builder.before(self.loop)
         lengths = [*(longer.divided_by(shorter) for shorter, longer in pairwise(self.strides))]
         lengths.append(self.count.divided_by(self.strides[-1]))
-        counters = [interface.declare(prog.VariableOp(f"index_{level}", i64)) for level in range(len(lengths))]
+        counters = [
+            interface.declare(prog.VariableOp("row" if level else "column", i64)) for level in range(len(lengths))
+        ]
 
         def bounds(length: Polynomial | None) -> list[prog.Operand]:
             count = self._divide(builder, "div") if length is None else self.ranges.build(builder, length)

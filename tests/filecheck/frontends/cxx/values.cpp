@@ -62,8 +62,8 @@ void a_vector_bounds_a_gather(std::vector<float> &to, const std::vector<float> &
 }
 
 // CHECK-LABEL: spelling = "a_flat_copy_gets_rows"
-// CHECK:       prog.loop(%index_1)
-// CHECK:       prog.loop(%index_0)
+// CHECK:       prog.loop(%row)
+// CHECK:       prog.loop(%column)
 void a_flat_copy_gets_rows(int n, std::vector<float> &u, std::vector<float> &v) {
   for (int t = 0; t < 9; t++) {
     for (int i = 1; i < n; i++)
