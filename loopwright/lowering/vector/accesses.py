@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import AnyFloat, IntegerType, VectorType, i1, i64
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.linear import is_exact
 from loopwright.analysis.speed.following import mostly_follows
 from loopwright.dialects import prog
 from loopwright.lowering.vector.context import stored_as
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
 
 _CACHE_LINE = 64
 _MOST_SINGLE_LANES = 16
+
+
+def without_constant(subscript: SSAValue) -> tuple[SSAValue, int]:
+    """`j` and 1 for `j + 1`. Neighbouring entries of a table then share their lanes' offsets."""
+    op = subscript.owner
+    if isinstance(op, prog.ApplyOp) and op.function.data in ("add", "sub") and is_exact(op):
+        if (number := prog.integer_value(op.operands[1])) is not None:
+            return op.operands[0], number if op.function.data == "add" else -number
+    return subscript, 0
 
 
 class Access:
@@ -95,7 +105,8 @@ class Access:
         terms = [] if self.shapes.stride(op.base) == 0 else [Access(expressions, op.base).offsets()]
         for dimension, subscript in enumerate(op.subscripts):
             if (stride := self.shapes.stride(subscript)) != 0:
-                steps = self.context.numbered(stride) if stride else builder.convert(expressions.vector(subscript), i64)
+                irregular = without_constant(subscript)[0]
+                steps = self.context.numbered(stride) if stride else builder.convert(expressions.vector(irregular), i64)
                 size = builder.inquire(prog.Inquiry.STRIDE, expressions.scalar(op.base), dimension)
                 terms.append(builder.apply("mul", steps, self.context.broadcast(size)))
         if self.shapes.private_root(self.place) is not None:
@@ -106,11 +117,11 @@ class Access:
         return total
 
     def _goes_lane_by_lane(self, mask: SSAValue | None) -> bool:
-        """Before AVX-512, LLVM takes a gather apart too late to see that evenly spaced lanes need no new addresses."""
+        """Before AVX-512, LLVM takes a gather apart too late to see which lanes' addresses it has already."""
         if mask is not None or self.context.has_cheap_masks or self.context.width > _MOST_SINGLE_LANES:
             return False
         is_plain = isinstance(prog.content_of(self.place), IntegerType | AnyFloat)
-        return is_plain and self.element is not None and None not in map(self.shapes.stride, self.element.operands)
+        return is_plain and self.element is not None and not self._is_mostly_contiguous()
 
     def _lane_of(self, vector: SSAValue, lane: int) -> SSAValue:
         return self.context.lanes("extract", vector, self.builder.constant(lane), kind=prog.lane_of(vector.type))

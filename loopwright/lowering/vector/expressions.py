@@ -12,7 +12,7 @@ from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.reductions import update_of
 from loopwright.dialects import prog
-from loopwright.lowering.vector.accesses import Access
+from loopwright.lowering.vector.accesses import Access, without_constant
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.neighbours import Neighbour, neighbours_in
 from loopwright.lowering.vector.shapes import Shapes
@@ -105,8 +105,10 @@ class Expressions:
         return self.vectors[value]
 
     def _first_subscript(self, value: SSAValue) -> SSAValue:
-        """Zero where there is no rule: the lanes' offsets then hold all of the subscript."""
-        return self.builder.constant(0) if self.shapes.stride(value) is None else self.first_lane(value)
+        """Where there is no rule, the lanes' offsets hold all of the subscript but its constant."""
+        if self.shapes.stride(value) is None:
+            return self.builder.constant(without_constant(value)[1])
+        return self.first_lane(value)
 
     def first_lane(self, value: SSAValue) -> SSAValue:
         """In `i64`, so that LLVM sees addresses grow evenly."""

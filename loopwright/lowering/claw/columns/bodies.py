@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from functools import cmp_to_key
 
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import f64, i32
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.columns import Divergence
 from loopwright.analysis.columns_usage import nested, target_of
+from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.liveness import is_read_after
 from loopwright.analysis.places import has_flag, root_of, variable_of
 from loopwright.dialects import claw, prog
@@ -126,6 +127,8 @@ class Body:
         self._check_optionals(divergence)
         if self.settings.output == "source":
             self._isolate_stops(divergence)
+        elif self.is_blocked:
+            self._isolate_maths(divergence)
         return divergence
 
     def _isolate_stops(self, divergence: Divergence) -> None:
@@ -134,6 +137,13 @@ class Body:
             is_outermost = op.parent_op() not in divergence.per_column
             if is_outermost and any(each.kind == "stop" for each in divergence.usages.total([op]).effects):
                 self.breaks.update(filter(None, (op, next_statement(op))))
+
+    def _isolate_maths(self, divergence: Divergence) -> None:
+        """In a loop of its own, the processor overlaps one vector's long wait with the next vector's work."""
+        for op in divergence.per_column:
+            if isinstance(op, prog.StatementOp) and op.parent_op() not in divergence.per_column:
+                if any(calls_the_maths_library(each) and each.results[0].type == f64 for each in op.body.ops):
+                    self.breaks.update(filter(None, (op, next_statement(op))))
 
     def _analyse(self, changed: Iterable[Operation]) -> Divergence:
         self.routine.usages.refresh(changed)
