@@ -217,7 +217,7 @@ class Nest:
     arrays: list[Array] = field(default_factory=list)
     hopes: Hopes = field(default_factory=Hopes)
     memo: dict[Hashable, object] = field(default_factory=dict)
-    """Answers that hold for every schedule."""
+    """Answers that hold for every schedule, and the schedules that are known to be legal."""
 
     @property
     def statements(self) -> list[Statement]:

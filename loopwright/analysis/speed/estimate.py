@@ -10,17 +10,14 @@ from math import ceil, prod
 
 from xdsl.dialects.builtin import ComplexType, IntegerType
 
-from loopwright.analysis.cost import SHORT_LOOP, cycles_of, cycles_of_op
-from loopwright.analysis.polyhedral.expressions import counter
+from loopwright.analysis.cost import cycles_of, cycles_of_op
 from loopwright.analysis.polyhedral.model import Loop, Nest, Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
-from loopwright.analysis.polyhedral.sets import is_possible
 from loopwright.analysis.speed.movement import Direction, Movement, direction_of, movement_of
 from loopwright.analysis.speed.recurrences import carried_reads, recurrence_cycles
+from loopwright.analysis.speed.trips import USUAL_TRIPS, is_short, is_sliver, likely_trips, runs_of, trips_of
 from loopwright.dialects import prog
 
-USUAL_TRIPS = 200
-_WINDOW_TRIPS = 7
 _SCALAR = {False: 0.5, True: 1.0}
 """Cycles for a load, and for a store."""
 _WHOLE_VECTOR = {False: 1.0, True: 1.5}
@@ -40,51 +37,6 @@ _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
 _WAITS_IN_A_HIDDEN_LOOP = 3.0
-
-
-def trips_of_loop(loop: Loop) -> int | None:
-    length = (loop.last - loop.first).number
-    return None if length is None else max(0, length // loop.step + 1)
-
-
-@lru_cache(maxsize=256)
-def trips_of(schedule: Schedule, band: Band) -> int | None:
-    """If they are constant."""
-    if band.size is not None:
-        return band.size
-    ends = [leaf.coordinates[schedule.depth(band)] for leaf in band.leaves]
-    lengths = [None if end.first is None or end.last is None else (end.last - end.first).number for end in ends]
-    return None if None in lengths else max(max(0, (length or 0) // band.step + 1) for length in lengths)
-
-
-def is_short(schedule: Schedule, band: Band) -> bool:
-    """Such a loop ends up as straight code."""
-    return band.unrolled or (band.width is None and (trips_of(schedule, band) or USUAL_TRIPS) <= SHORT_LOOP)
-
-
-@lru_cache(maxsize=256)
-def is_sliver(leaf: Leaf) -> bool:
-    """Whether it was split off with only a few of a loop's iterations."""
-    moved = (leaf.domain.substitute({f"c{depth}": counter(depth) + SHORT_LOOP}) for depth in leaf.only.counters)
-    return any(not is_possible(leaf.domain & each) for each in moved)
-
-
-def _is_window(loop: Loop) -> bool:
-    """Whether it reaches equally far either way from a point, as from `-r` to `r`."""
-    return not (loop.first + loop.last).numbers_of("p") and not (loop.last - loop.first).counters
-
-
-def _likely_trips_of_loop(loop: Loop) -> int:
-    trips = trips_of_loop(loop)
-    return trips if trips is not None else _WINDOW_TRIPS if loop.depth > 1 and _is_window(loop) else USUAL_TRIPS
-
-
-def likely_trips(schedule: Schedule, band: Band) -> int:
-    return trips_of(schedule, band) or (_likely_trips_of_loop(band.origin) if band.origin else 0) or USUAL_TRIPS
-
-
-def runs_of(statement: Statement) -> int:
-    return prod(map(_likely_trips_of_loop, statement.loops))
 
 
 @lru_cache(maxsize=256)

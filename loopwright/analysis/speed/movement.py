@@ -14,7 +14,7 @@ from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.expressions import Expr
 from loopwright.analysis.polyhedral.model import Array, Reference
-from loopwright.analysis.polyhedral.schedule import Leaf
+from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
 from loopwright.analysis.speed.following import mostly_follows
 from loopwright.dialects import prog
 
@@ -147,3 +147,14 @@ def _mostly_steps(reference: Reference, direction: Direction) -> bool:
     element, loops = reference.access.place.owner, reference.statement.loops
     moving = [loop.op for loop, change in zip(loops, direction, strict=False) if change]
     return isinstance(element, prog.ElementOp) and len(moving) == 1 and mostly_follows(element.subscripts[0], moving[0])
+
+
+def movements(schedule: Schedule, band: Band) -> list[tuple[Reference, Movement]]:
+    """Of each element that the loop touches."""
+    depth = schedule.depth(band)
+    return [
+        (reference, movement_of(reference, direction_of(leaf, depth, band.step)))
+        for leaf in band.leaves
+        for reference in leaf.statement.references
+        if not reference.array.is_scalar
+    ]

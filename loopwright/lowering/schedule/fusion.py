@@ -17,12 +17,12 @@ from loopwright.analysis.polyhedral.dependences import Dependence, Kind, depende
 from loopwright.analysis.polyhedral.expressions import TRUE, Expr
 from loopwright.analysis.polyhedral.model import Array, Loop, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule
-from loopwright.analysis.speed.estimate import is_short, trips_of
-from loopwright.analysis.speed.movement import Movement
+from loopwright.analysis.speed.movement import Movement, movements
+from loopwright.analysis.speed.trips import is_short, trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import FuseOp, SeamOp
 from loopwright.lowering.schedule.delays import depends_on, gaps_between, gaps_within, least_delays, margins_of
-from loopwright.lowering.schedule.moves import movements, vectorised
+from loopwright.lowering.schedule.moves import vectorised
 from loopwright.lowering.schedule.overwritten import without_overwritten_stores
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 

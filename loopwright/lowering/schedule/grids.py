@@ -11,10 +11,9 @@ from math import prod
 
 from loopwright.analysis.polyhedral.legality import check
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule
-from loopwright.analysis.speed.estimate import is_short, trips_of
-from loopwright.analysis.speed.movement import Movement
+from loopwright.analysis.speed.movement import Movement, movements
+from loopwright.analysis.speed.trips import is_short, trips_of
 from loopwright.dialects.looptransform import DistributeOp, InterchangeOp, ParallelizeOp
-from loopwright.lowering.schedule.moves import movements
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _WARP = 32

@@ -12,19 +12,18 @@ from loopwright.analysis.polyhedral.expressions import FALSE, TRUE, Condition, a
 from loopwright.analysis.polyhedral.legality import Violation, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, with_leaves
 from loopwright.analysis.polyhedral.sets import condition_of
-from loopwright.analysis.speed.movement import Movement
+from loopwright.analysis.speed.movement import Movement, movements
 from loopwright.dialects.looptransform import SplitOp, TileOp, VectorizeOp
 from loopwright.lowering.schedule.moves import (
     Candidates,
     distribution,
-    movements,
     parts_no_scalar,
     piece_keys,
     split,
     vectorised_if_legal,
-    widths_for,
 )
 from loopwright.lowering.schedule.trials import legal, shaped
+from loopwright.lowering.schedule.widths import widths_for
 
 _MOST_STATEMENTS = 24
 _STRIP = 64

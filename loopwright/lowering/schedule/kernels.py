@@ -12,11 +12,13 @@ from itertools import islice
 
 from loopwright.analysis.polyhedral.model import Statement
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
-from loopwright.analysis.speed.estimate import estimate, is_short, lanes_for
-from loopwright.analysis.speed.movement import Movement, direction_of
+from loopwright.analysis.speed.estimate import estimate, lanes_for
+from loopwright.analysis.speed.movement import Movement, direction_of, movements
+from loopwright.analysis.speed.trips import is_short
 from loopwright.dialects.looptransform import DistributeOp, TileOp
 from loopwright.lowering.schedule import innermost, moves, triangles
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
+from loopwright.lowering.schedule.widths import widths_for
 
 _MARGIN = 0.8
 """A move must bring the estimate down to this share, since it also costs code and compile time."""
@@ -73,7 +75,7 @@ def _parted_in_blocks(plain: Schedule, improved: Schedule, key: str) -> moves.Ca
     cuts = [
         band.body.index(each) for each, one, other in zip(inner[1:], kinds, kinds[1:], strict=False) if one != other
     ]
-    if not cuts or band.size or any(map(inner_bands, inner)) or not moves.widths_for(plain, band):
+    if not cuts or band.size or any(map(inner_bands, inner)) or not widths_for(plain, band):
         return
     keys = moves.piece_keys(plain, key, len(cuts) + 1)
     block = TileOp([key], flags=["peel"], sizes=[2 * lanes_for(plain, band)])
@@ -110,7 +112,7 @@ def _is_only_repeated(schedule: Schedule, band: Band) -> bool:
     """Whether the loop runs over time steps, where no move applies."""
     is_still = all(
         movement is Movement.STILL
-        for each, movement in moves.movements(schedule, band)
+        for each, movement in movements(schedule, band)
         if each.writes or len(each.subscripts) > 1
     )
     return is_still and (band.origin is None or len(bands_in(band)) > 3 or len(inner_bands(band)) > 1)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
-from loopwright.analysis.speed.estimate import USUAL_TRIPS, arithmetic_of, is_sliver, trips_of
-from loopwright.analysis.speed.movement import Movement
+from loopwright.analysis.speed.estimate import arithmetic_of
+from loopwright.analysis.speed.movement import Movement, movements
+from loopwright.analysis.speed.trips import USUAL_TRIPS, is_sliver, trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
 from loopwright.lowering.schedule.innermost import split_around_a_pivot
-from loopwright.lowering.schedule.moves import movements
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _FEWEST_TRIPS = 4

@@ -18,7 +18,7 @@ from loopwright.analysis.polyhedral.grids import Position, axes_of, positions_in
 from loopwright.analysis.polyhedral.model import Array, Reference, Statement
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.polyhedral.sets import TooHard, budget, constant_range, map_of
-from loopwright.analysis.speed.estimate import USUAL_TRIPS, is_short, trips_of, trips_of_loop
+from loopwright.analysis.speed.trips import USUAL_TRIPS, is_short, trips_of, trips_of_loop
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import DistributeOp, InterchangeOp, SkewOp, SlantOp
 from loopwright.lowering.schedule.trials import bands_in, fresh_key, inner_bands, legal

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from weakref import WeakSet
-
 from loopwright.analysis.polyhedral.legality import check
 from loopwright.analysis.polyhedral.model import Statement
 from loopwright.analysis.polyhedral.schedule import Band, Node, Schedule
@@ -11,8 +9,6 @@ from loopwright.analysis.polyhedral.sets import TooHard
 from loopwright.dialects.looptransform import RequestOp
 from loopwright.lowering.looptransform.transformations import transform
 from loopwright.support.diagnostics import Refusal
-
-_KNOWN_LEGAL: WeakSet[Schedule] = WeakSet()
 
 
 def shaped(schedule: Schedule | None, *requests: RequestOp) -> Schedule | None:
@@ -33,17 +29,18 @@ def legal(schedule: Schedule | None, *requests: RequestOp) -> Schedule | None:
             return None
     except TooHard:
         return None
-    _KNOWN_LEGAL.add(result)
+    result.nest.memo[result] = True
     return result
 
 
 def _changed_since_legal(schedule: Schedule) -> set[Statement] | None:
     """The statements in the loops that later requests name. The whole schedule is checked before it is written."""
     changed: set[Statement] = set()
-    while schedule not in _KNOWN_LEGAL and schedule.previous and schedule.request:
+    known_legal = schedule.nest.memo
+    while schedule not in known_legal and schedule.previous and schedule.request:
         keys, schedule = schedule.request.words_of("loops"), schedule.previous
         changed.update(statement for band in schedule.bands if band.key in keys for statement in band.statements)
-    return changed if schedule in _KNOWN_LEGAL or schedule.keeps_order else None
+    return changed if schedule in known_legal or schedule.keeps_order else None
 
 
 def bands_in(node: Node) -> list[Band]:

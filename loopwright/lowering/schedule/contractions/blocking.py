@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from loopwright.analysis.polyhedral.model import Nest, Reference
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
-from loopwright.analysis.speed.estimate import trips_of
+from loopwright.analysis.speed.trips import trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import InterchangeOp, PackOp, ParallelizeOp, TileOp, UnrollOp, VectorizeOp
 from loopwright.lowering.looptransform.generation.site import is_fortran

@@ -11,7 +11,7 @@ from loopwright.analysis.polyhedral.elementwise import Accumulation, accumulatio
 from loopwright.analysis.polyhedral.expressions import ONE, Expr, counter
 from loopwright.analysis.polyhedral.model import Nest, Reference, Statement
 from loopwright.analysis.polyhedral.sets import image, range_of
-from loopwright.analysis.speed.estimate import trips_of_loop
+from loopwright.analysis.speed.trips import trips_of_loop
 from loopwright.dialects import prog
 
 _FEWEST_ROWS = 4

@@ -2,7 +2,7 @@
 
 // CHECK:      decision: scheduled
 // CHECK-NEXT: loop(t) slant
-// CHECK:      loop(column) vectorize
+// CHECK:      loop(t_tile) parallelize_thread
 void a_flat_copy_gets_rows(int n, int m, int steps, double *u, double *v) {
     for (int t = 0; t < steps; t++) {
         for (int i = 1; i < n - 1; i++)

@@ -1,0 +1,1 @@
+"""Clears a loop over time of what would keep it from being scheduled as one nest."""
