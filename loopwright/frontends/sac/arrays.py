@@ -14,6 +14,7 @@ from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
 from loopwright.frontends.sac.values import (
     HIGHEST_RANK,
+    SMALL,
     AnyValue,
     Shape,
     Unranked,
@@ -29,8 +30,6 @@ from loopwright.frontends.sac.values import (
 )
 from loopwright.frontends.sac.writer import Writer
 
-_MOST_CHOICES = 8
-"""An index that picks among more scalars than this looks them up in memory."""
 Cells = Callable[[Shape], AnyValue]
 """Writes the code for the cell at an index."""
 
@@ -133,10 +132,17 @@ def select(writer: Writer, array: Value, index: Shape) -> Value:
         return array
     index = tuple(writer.named(each, "index") for each in index)
     writer.check(index, array.shape)
-    choices = prod(extent.known or 1 for at, extent in zip(index, array.shape, strict=False) if at.known is None)
-    if array.place is None and choices > _MOST_CHOICES:
+    if array.place is None and _is_better_looked_up(array, index):
         array = stored(writer, array)
     return tabulate(writer, array, array.shape[len(index) :], lambda rest: element(writer, array, index + rest))
+
+
+def _is_better_looked_up(array: Value, index: Shape) -> bool:
+    """In memory, rather than by a choice for each scalar. A generator that walks the array then reads vectors."""
+    choices = prod(extent.known or 1 for at, extent in zip(index, array.shape, strict=False) if at.known is None)
+    variables = [variable for at in index for variable in terms.variables_of(at)] if choices > SMALL // 2 else []
+    is_walked = any(isinstance(use.operation, withloop.GeneratorOp) for each in variables for use in each.uses)
+    return choices > SMALL or is_walked
 
 
 def put_cell(writer: Writer, cell: Value, array: Value, index: Shape) -> None:
