@@ -140,6 +140,10 @@ static void guarded_sums(Row &out, int n)
 {
     Force total{};
     int taken = 0;
+    for (int i = 0; i < n; i++) { // lifted
+        { if (i % 3 == 0) continue; total.x += 1; }
+        total.y += 1;
+    }
     for (int i = 0; i < n; i++) // lifted
         if (out[i] > 3) total += {1 / out[i], std::sqrt(out[i])};
     for (int i = 0; i < n; i++) // lifted

@@ -96,7 +96,15 @@ class StatementLifter(DeclarationLifter):
     def _skips_rest(self, statement: Node, rest: Sequence[Node]) -> bool:
         """Lifts `if (c) continue; rest` as `if (!c) rest`."""
         is_loop_body = self._loop is not None and self.builder.block.parent_op() is self._loop.op
-        if not is_loop_body or statement.kind != Kind.IF or len(statement.children) != 2:
+        # The rest of an inner block is not all that `continue` skips.
+        holder = statement.parent and statement.parent.parent
+        if (
+            not is_loop_body
+            or holder is None
+            or holder.kind not in LOOPS
+            or statement.kind != Kind.IF
+            or len(statement.children) != 2
+        ):
             return False
         test, then = statement.children
         if not test.is_expression or [each.kind for each in then.walk() if each.kind != Kind.COMPOUND] != [
