@@ -52,8 +52,9 @@ contains
     call solve(n - 1, diagonal, rhs, q)
   end subroutine
 
-  subroutine by_sequence(n, q)
+  subroutine by_sequence(n, kept, q)
     integer :: n
+    real(8), intent(out), optional :: kept(n)
     real(8) :: q(n), work(n)
     !$claw define dimension column(1:columns) parallelize
     call halve_the_rest(n, q)
@@ -61,6 +62,7 @@ contains
     call halve(2, work(n - 1))
     call halve(n - 1, q(2))
     q = q + work
+    if (present(kept)) kept = work
   end subroutine
 
   subroutine react(n, top, y)
@@ -115,9 +117,13 @@ program column_helpers
   print *, sum(q, 1), q(:, 2)
   !$claw parallelize forward
   do i = 1, m
-    call by_sequence(n, q(i, :))
+    call by_sequence(n, q=q(i, :))
   end do
-  print *, sum(q, 1)
+  !$claw parallelize forward
+  do i = 1, m
+    call by_sequence(n, source(i, :), q(i, :))
+  end do
+  print *, sum(q, 1), sum(source, 1)
   !$claw parallelize forward
   do i = 1, m
     call react(n, top(i), y(i, :, :))

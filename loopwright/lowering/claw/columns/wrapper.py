@@ -12,8 +12,11 @@ from loopwright.analysis.places import root_of
 from loopwright.dialects import claw, prog
 from loopwright.lowering.claw.columns.promotion import loses_bounds
 from loopwright.lowering.claw.columns.routines import Routine, is_promotable, is_value_argument
-from loopwright.lowering.claw.editing import copy_procedure, is_source, name_of, requests, spelling_of, unwrap
+from loopwright.lowering.claw.editing import copy_procedure, is_source, name_of, refusal, requests, spelling_of, unwrap
 from loopwright.lowering.claw.texts import Texts
+
+_MOST_OPTIONAL = 6
+"""Each doubles the number of calls."""
 
 
 def obstacle(routine: Routine, divergence: Divergence, texts: Texts) -> tuple[Operation, str] | None:
@@ -129,8 +132,23 @@ def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
     ends = [op for op in procedure.body.block.ops if isinstance(op, prog.TextOp) and op.kind.data == "unit"]
     builder = prog.Builder.before(ends[0]) if ends else prog.Builder.at_end(procedure.body)
     builder.location = routine.origin.location
-    with builder.statement():
-        _call(builder, procedure, copy, written)
+    optional = [each.place for each in procedure.arguments if each.has("optional") and each.place in routine.promoted]
+
+    def call_by_presence(open_: list[SSAValue], absent: set[SSAValue]) -> None:
+        """One column of an argument that is absent cannot be named."""
+        if not open_:
+            with builder.statement():
+                _call(builder, procedure, copy, written, absent)
+            return
+        with builder.if_(lambda: builder.inquire(prog.Inquiry.PRESENT, open_[0])) as choice:
+            call_by_presence(open_[1:], absent)
+        with builder.inside(choice.otherwise):
+            call_by_presence(open_[1:], {*absent, open_[0]})
+
+    if len(optional) > _MOST_OPTIONAL:
+        text = f"a routine that is called for each column can have at most {_MOST_OPTIONAL} optional promoted arguments"
+        raise refusal("not-promotable", routine.origin, text)
+    call_by_presence(optional, set())
     routine.forwards = {}
     routine.forget_analysis()
     return copy
@@ -156,14 +174,22 @@ def _empty(procedure: prog.ProcedureOp, promoted: set[str], texts: Texts) -> Non
             prog.erase(op)
 
 
-def _call(builder: prog.Builder, procedure: prog.ProcedureOp, copy: prog.ProcedureOp, written: set[SSAValue]) -> None:
-    values = [builder.value(prog.NameOp(each.place)) for each in procedure.arguments]
+def _call(
+    builder: prog.Builder,
+    procedure: prog.ProcedureOp,
+    copy: prog.ProcedureOp,
+    written: set[SSAValue],
+    absent: set[SSAValue],
+) -> None:
+    places = [each.place for each in procedure.arguments]
+    values = [builder.value(prog.AbsentOp(each.type) if each in absent else prog.NameOp(each)) for each in places]
     values = [builder.load(each) if is_value_argument(root_of(each)) else each for each in values]
     passing = [prog.Passing(each.passing.data) for each in procedure.arguments if each.passing]
     result = procedure.result_variable
     call = builder.add(prog.CallOp(copy.symbol.data, values, result.content if result else None, passing))
     changed = (each.place in written and not is_value_argument(each.place) for each in procedure.arguments)
     call.set(spelling=copy.spelling, intents=prog.words("inout" if each else "in" for each in changed))
+    call.set(keywords=prog.words(map(name_of, places)) if absent else None)
     call.add_flags("conforming", *(flag for flag in ("pure", "bind_c") if copy.has(flag)))
     if result is not None:
         builder.add(prog.AssignOp(call.results[0], builder.value(prog.NameOp(result.place))))

@@ -369,3 +369,13 @@ contains
     !$claw define dimension j(1:n) sca
   end
 end
+! -----
+module m
+contains
+  subroutine s(a, b, c, d, e, f, g)
+    real, intent(out), optional :: a, b, c, d, e, f, g
+    ! expected-error@+1 {{at most 6 optional promoted arguments}}
+    !$claw define dimension i(1:n) sca
+    print *, present(a)
+  end
+end
