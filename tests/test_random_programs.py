@@ -27,6 +27,7 @@ SLICE = [
     ("kernels", 4, 8, "translated"),
     ("kernels", 5, 8, "translated"),
     ("kernels", 2, 4, "automatic-openacc emulated-gpu"),
+    ("points", 1, 3, "default"),
     ("sweeps", 0, 8, "default"),
     ("sweeps", 1, 8, "other-machine"),
     ("with_loops", 0, 4, "default"),
