@@ -144,9 +144,15 @@ def _parts_differ(first: Path, second: Path) -> bool:
                     return True
             if isinstance(one, prog.SectionOp) or isinstance(other, prog.SectionOp):
                 return _fields_differ(first, second, first.steps.index(one) + 1)
-        elif not isinstance(one, prog.DerefOp) or not isinstance(other, prog.DerefOp):
+        elif not _are_one_step(one, other):
             return False
     return False
+
+
+def _are_one_step(one: Operation, other: Operation) -> bool:
+    """Whether both lead from one place to one place."""
+    is_alike = type(one) is type(other) and one.results[0].type == other.results[0].type
+    return is_alike and isinstance(one, prog.DerefOp | prog.CastOp)
 
 
 def _fields_differ(first: Path, second: Path, start: int) -> bool:

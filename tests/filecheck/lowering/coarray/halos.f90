@@ -24,6 +24,18 @@ end subroutine
 ! CHECK:         prog.store({{.*}}, %[[COUNTER]])
 ! CHECK:         prog.call "lw_halos_settle"
 
+subroutine of_an_object(self)
+  type field
+    real, allocatable :: u(:, :)[:]
+    integer :: left
+  end type
+  class(field) :: self
+  sync all
+  self%u(1, :) = self%u(8, :)[self%left]
+end subroutine
+! CHECK-LABEL: prog.procedure "of_an_object_"
+! CHECK:         prog.call "lw_halos_offer"
+
 subroutine image_by_image(u, n)
   real :: u(9, 99)[*]
   sync all
