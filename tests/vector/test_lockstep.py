@@ -26,3 +26,9 @@ def test_complex_values_fill_lanes(tmp_path):
 def test_local_records_are_split_into_fields(tmp_path):
     source = Path(__file__).with_name("local_records.f90")
     assert native_output(source, tmp_path, "-fopenmp") == reference_output(source, tmp_path)
+
+
+def test_threads_that_share_an_array_keep_each_others_elements(tmp_path):
+    source = Path(__file__).with_name("shared_elements.f90")
+    for flags in ([], ["-fopenmp"]):
+        assert native_output(source, tmp_path, *flags).split() == ["0", "0", "0"]

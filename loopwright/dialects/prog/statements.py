@@ -148,7 +148,8 @@ class WhileOp(_Conditional):
 class IfOp(_Conditional):
     """`else if` is an `if` alone in `otherwise`, with the flag `chained`. The flag `unlikely` marks a rare `then`.
 
-    Under `masking`, as in `where`, the elements that either branch stores to exist whichever way the test goes.
+    Under `masking`, as in `where`, the elements that either branch stores to exist whichever way the test goes,
+    and no other thread uses them.
     """
 
     name = "prog.if"

@@ -111,9 +111,10 @@ def _step(evaluator: Evaluator, op: prog.WhereOp | prog.AssignOp | prog.CallOp) 
         return partial(_assign_at, writer, operands)
     mask = mask_of(evaluator, op)
     branches = [[_step(evaluator, inner) for inner in _contents(region)] for region in (op.then, op.otherwise)]
+    masking = writer.masking()
 
     def step(position: Position) -> None:
-        with writer.when(mask.at(position), ["masking"]) as choice:
+        with writer.when(mask.at(position), masking) as choice:
             pass
         for region, steps in zip((choice.then, choice.otherwise), branches, strict=True):
             with writer.builder.inside(region):

@@ -251,6 +251,7 @@ class Writer:
         self, nest: Nest, stores: Mapping[Term, Term], guards: Sequence[Term] = (), flags: Sequence[str] = ()
     ) -> None:
         """Loops around some assignments, which are given by place. The `guards` are elements of masks."""
+        masking = self.masking()
         with self.loops(nest, flags, skipped=1):
             # On a GPU each edge would be a kernel of its own.
             parts = [] if self.unit.settings.target == "gpu" else [*stores, *stores.values(), *guards]
@@ -258,10 +259,21 @@ class Writer:
                 with (
                     self.loop(nest.counters[0], *_bounds(piece.first, piece.last, nest.up[0]), flags=flags),
                     self.guarded(piece.tests),
-                    self.guarded([piece.resolved(guard) for guard in guards], ["masking"]),
+                    self.guarded([piece.resolved(guard) for guard in guards], masking),
                 ):
                     for place, value in stores.items():
                         self.assign(piece.resolved(place), piece.resolved(value), len(nest.counters))
+
+    def masking(self) -> list[str]:
+        """The flags for a mask's branch. Other threads may be setting the elements that it leaves out."""
+        holder = self.builder.block.parent_op()
+        around = [holder, *prog.ancestors(holder)] if holder else []
+        may_be_concurrent = any(
+            (isinstance(op, prog.LoopOp) and op.has("independent"))
+            or (isinstance(op, prog.ProcedureOp) and op.has("pure") and op.result_variable is None)
+            for op in around
+        )
+        return [] if may_be_concurrent or self.unit.settings.openmp else ["masking"]
 
     def copy(self, destination: Elements, source: Source, guard: Guard = unguarded) -> None:
         """For arrays that do not overlap."""

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp, i64
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, ModuleOp, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import SHORT_LOOP
-from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.effects import Callees, Effects, effects_of, effects_of_value
 from loopwright.analysis.endings import is_ending
 from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import structure_of
@@ -64,7 +64,7 @@ def _long_loop_around(op: Operation) -> prog.LoopOp | None:
 
 
 def _may_run_on(loop: prog.LoopOp, callees: Callees) -> bool:
-    """Whether later iterations can do no harm: they end, have no output, and take no subscripts from the failed one."""
+    """Whether later iterations can do no harm: they end, have no output, and cannot leave their arrays."""
     stops = [op for op in prog.statements_in(loop) if is_plain_error_stop(op)]
     is_directed = any(map(loop.has, ("parallel", "transformed", "openmp", "columns"))) or loop.width is not None
     if not 0 < len(stops) <= _MOST_STOPS or is_directed or (prog.integer_value(loop.range[2]) or 0) <= 0:
@@ -78,7 +78,43 @@ def _may_run_on(loop: prog.LoopOp, callees: Callees) -> bool:
         and all(isinstance(each.op, prog.StoreOp | prog.LoopOp) for each in writes)
         and all(isinstance(each.place.owner, prog.VariableOp) or _is_real(each.place) for each in writes)
         and any(isinstance(each.place.owner, prog.ElementOp) for each in effects.accesses)
+        and not any(_may_guard_a_subscript(stop, loop) for stop in stops)
+        and _follows_counters(loop, Effects([each for each in writes if isinstance(each.op, prog.StoreOp)]))
     )
+
+
+def _may_guard_a_subscript(stop: Operation, loop: prog.LoopOp) -> bool:
+    """As `if (i == size + 1)` does, which later iterations pass. The tests that this pass adds are unlikely ones."""
+    branches = (op for op in prog.ancestors(stop) if isinstance(op, prog.IfOp) and loop.is_ancestor(op))
+    return any(
+        isinstance(op, prog.ApplyOp) and op.function.data in ("eq", "ne") and _are_integers(op)
+        for branch in branches
+        if not branch.has("unlikely")
+        for op in prog.walk(branch.test)
+    )
+
+
+def _are_integers(op: prog.ApplyOp) -> bool:
+    return all(isinstance(each.type, IntegerType) for each in op.operands)
+
+
+def _follows_counters(loop: prog.LoopOp, stores: Effects) -> bool:
+    """Whether nothing that could fault depends on data, which may be anything after the first failure."""
+    needs = map(effects_of_value, _risky_numbers(loop))
+    return not any(
+        stores.may_change(needed) or any(isinstance(each.place.owner, prog.ElementOp) for each in needed.reads)
+        for needed in needs
+    )
+
+
+def _risky_numbers(loop: prog.LoopOp) -> Iterator[SSAValue]:
+    for op in prog.walk(loop.body):
+        if isinstance(op, prog.PartOp):
+            yield from (each for each in op.operands if isinstance(each.type, IntegerType))
+        elif isinstance(op, prog.LoopOp):
+            yield from op.range
+        elif isinstance(op, prog.ApplyOp) and op.function.data in prog.DIVISIONS and _are_integers(op):
+            yield op.operands[1]
 
 
 def _is_real(place: SSAValue) -> bool:

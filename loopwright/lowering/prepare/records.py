@@ -54,6 +54,16 @@ def _users(place: SSAValue) -> list[Operation]:
     return [use.operation for use in place.uses]
 
 
+def _gives_its_address(field: SSAValue) -> bool:
+    """Programs do hand over one field for all that follow it, as to MPI. The runtime takes only what it is given."""
+    return any(
+        (isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.ADDRESS)
+        or (isinstance(op, prog.CallOp) and not op.symbol.data.startswith("lw_"))
+        or (isinstance(op, prog.PartOp) and _gives_its_address(op.place))
+        for op in _users(field)
+    )
+
+
 class _Records:
     def __init__(self, module: ModuleOp) -> None:
         self.fields = {op.kind: op.fields for op in module.body.ops if isinstance(op, prog.RecordOp)}
@@ -87,9 +97,7 @@ class _Records:
             case prog.NameOp() | prog.ComponentOp() if _is_record(user.place):
                 return self._is_used_by_fields(user.place)
             case prog.ComponentOp():
-                return not user.subscripts and not any(
-                    isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.ADDRESS for op in _users(user.place)
-                )
+                return not user.subscripts and not _gives_its_address(user.place)
             case prog.LoopOp():
                 return user.sharings.get(place) is prog.Sharing.PRIVATE
             case prog.LoadOp():

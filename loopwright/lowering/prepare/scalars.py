@@ -128,5 +128,7 @@ class _Forwarder:
     def _is_declared_before(self, declaration: Operation, op: Operation) -> bool:
         if declaration.parent is None or (here := declaration.parent.find_ancestor_op_in_block(op)) is None:
             return False
-        # Only another declaration's bounds can come earlier, and they are few.
+        if declaration in (turns := self.unchanging.turns) and here in turns:
+            return turns[declaration] < turns[here]
+        # Elsewhere only another declaration's bounds can come earlier, and they are few.
         return not isinstance(here, prog.Declaration) or declaration.is_before_in_block(here)

@@ -13,6 +13,7 @@ from math import prod
 from xdsl.dialects.builtin import AnyFloat, ComplexType
 from xdsl.ir import SSAValue
 
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 
@@ -32,7 +33,19 @@ def is_better_copied(dummy: prog.VariableOp, actual: SSAValue) -> bool:
     is_alike = isinstance(element, AnyFloat | ComplexType) and element == prog.element_of(prog.content_of(actual))
     has_intent = has_flag(dummy.place, "intent_in", "intent_out", "intent_inout")
     is_tied = has_flag(dummy.place, "target", "may_overlap", "volatile", "optional", "among_threads")
+    if dummy.has("intent_inout") and _may_be_shared(actual.owner):
+        return False
     return is_alike and has_intent and not is_tied and None not in map(prog.integer_value, dummy.bound_values)
+
+
+def _may_be_shared(section: prog.SectionOp) -> bool:
+    """Whether a call that runs at the same time may set some of its elements, which writing a copy back would undo."""
+    around = [op for op in prog.ancestors(section) if isinstance(op, prog.LoopOp)]
+    unordered = [loop for loop in around if loop.has("parallel") or loop.has("independent")]
+    if not unordered:
+        return prog.settings_of(section).openmp
+    forms = [linear_form(each) for each in section.subscripts if isinstance(each, SSAValue)]
+    return not all(any(form.coefficient(loop.counter) for form in forms) for loop in unordered)
 
 
 class Copy:

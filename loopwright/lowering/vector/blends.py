@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, effects_of, effects_of_value
 from loopwright.analysis.linear import difference, structure_of
-from loopwright.analysis.places import has_flag, root_of
+from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.disjoint import are_apart
@@ -47,9 +47,14 @@ def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
             write.overlaps(each) and not are_apart(write, each) and not _in_other_rows(write, each) for each in others
         ):
             continue
-        if branch.has("masking") or _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
+        if _may_rewrite(branch, write.place) or _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
             found.append(Blend(write.place, [each.op for each in own], _always(loop.body.ops, key, (prog.StoreOp,))))
     return found
+
+
+def _may_rewrite(branch: prog.IfOp, place: SSAValue) -> bool:
+    """What a mask leaves out. A target may be a coarray, whose other elements another image is setting."""
+    return branch.has("masking") and not has_flag(root_of(place), "target") and not is_indirect(path_of(place))
 
 
 def _in_other_rows(write: Access, other: Access) -> bool:

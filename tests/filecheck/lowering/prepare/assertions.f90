@@ -27,3 +27,24 @@ subroutine later_iterations_need_its_subscript(t, k, n)
     k(i) = i
   end do
 end
+
+! CHECK-LABEL: "later_iterations_would_overrun_"
+! CHECK-NOT:   prog.jump
+subroutine later_iterations_would_overrun(t, kept, k, n, room)
+  integer :: k(n), room
+  real :: t(n), kept(room)
+  do i = 1, n
+    if (i == room + 1) error stop
+    kept(i) = t(i)
+  end do
+  do i = 1, n
+    if (k(i) < 0) error stop
+    t(i) = kept(k(i))
+  end do
+  last = 0
+  do i = 1, n
+    last = last + 1
+    if (t(i) < 0) error stop
+    kept(last) = t(i)
+  end do
+end

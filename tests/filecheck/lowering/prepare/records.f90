@@ -27,4 +27,14 @@ contains
       call use(p)
     end do
   end
+
+  ! CHECK-LABEL: "__m_MOD_a_field_may_stand_for_those_after_it"
+  ! CHECK:       prog.variable "p" {{.*}}!prog.record
+  subroutine a_field_may_stand_for_those_after_it(a)
+    type(pair) :: a(9), p
+    do i = 1, 9
+      p = a(i)
+      call send(p%x, 2)
+    end do
+  end
 end

@@ -1,4 +1,4 @@
-! RUN: xopt %s -p to-core,make-automatic | filecheck %s
+! RUN: xopt %s -p to-core,make-automatic,forward-sizes | filecheck %s
 
 ! CHECK-LABEL: "allocated_once_"
 ! CHECK-NOT:   prog.{{(de)?}}allocat
@@ -20,4 +20,17 @@ subroutine freed_to_make_room(a, n)
   a = w
   deallocate (w)
   call hungry(a)
+end
+
+! CHECK-LABEL: "its_size_stays_after_its_declaration_"
+! CHECK-NOT:   prog.inquire
+! CHECK:       prog.variable "w"
+subroutine its_size_stays_after_its_declaration(a, m, k)
+  real :: a(m)
+  real, allocatable :: w(:)
+  if (m < 0) k = n
+  allocate (w(m))
+  n = size(w, 1)
+  w(:) = a(n:1:-1)
+  a = w
 end
