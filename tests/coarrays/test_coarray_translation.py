@@ -137,6 +137,12 @@ def test_directives_come_first_and_leave_positions_as_they_were(tmp_path):
     assert "call caf_at('input.f90:8:1')" in translated
 
 
+def test_the_automatic_scheduler_knows_a_name_that_change_team_gives(tmp_path):
+    text = "use iso_fortran_env\nimplicit none\ntype(team_type) t\nreal a(9)[*]\nform team (1, t)\n"
+    text += "change team (t, b[2:*] => a)\nb = 1\nprint *, b(1)[2]\nend team\nend\n"
+    assert "associate (b => a)" in loopwright("translate", "--auto", written(tmp_path, text), folder=tmp_path).stdout
+
+
 def test_only_what_is_parallel_changes(tmp_path):
     serial = "real :: a(2)\ninteger, external :: num_images\na = [1, 2]  ! sync all\nstop num_images()\nend\n"
     assert loopwright("translate", written(tmp_path, serial), folder=tmp_path).stdout == serial

@@ -261,7 +261,7 @@ def _body(lifter: Lifter, node: nodes.Construct, part: nodes.Construct | nodes.B
 
 
 def _introduce_names(lifter: Lifter, node: nodes.Construct, part: nodes.Construct | nodes.Branch) -> None:
-    if isinstance(node, nodes.Associate):
+    if isinstance(node, nodes.Associate | nodes.ChangeTeam):
         pairs = [(each.name, each.selector) for each in node.associations]
     elif isinstance(node, nodes.SelectType | nodes.SelectRank) and part is not node:
         pairs = [(association.associate_name(lifter, node), node.selector)]
