@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP, cycles_of
-from loopwright.analysis.effects import Callees, Effects, effects_of
+from loopwright.analysis.effects import Callees, Effects, effects_of, expression_ops
 from loopwright.analysis.extents import constant_trips, depth_of
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import root_of
@@ -62,15 +62,27 @@ class _Finder:
             for region in pending:
                 outermost = [op.location for op in region]
                 for hidden, is_threaded in schedule_nest(region, self.callees, has_threads):
-                    # Its bounds changed in the nest around it, but it may still be a grid by itself.
-                    may_be_grid = self.is_for_gpu and not is_threaded and hidden.location not in outermost
-                    if may_be_grid and isinstance(hidden, prog.LoopOp) and self._is_nest(hidden):
+                    # Its bounds changed in the nest around it, but it may still be a grid or a vector loop by itself.
+                    is_inner = isinstance(hidden, prog.LoopOp) and not is_threaded and hidden.location not in outermost
+                    if is_inner and self._may_stand_alone(hidden):
                         pending.append([hidden])
                     else:
                         self._descend(hidden, is_threaded)
         for op in others:
             if op.parent is not None:
                 self._descend(op, has_threads)
+
+    def _may_stand_alone(self, loop: Operation) -> bool:
+        """On a CPU, only if it keeps one end, and so is likely to be long. A sparse row keeps neither."""
+        assert isinstance(loop, prog.LoopOp)
+        if self.is_for_gpu:
+            return self._is_nest(loop)
+        around = loop.parent_op()
+        if not isinstance(around, prog.LoopOp) or depth_of(loop) > 1:
+            return False
+        written = {around.counter, *(root_of(each.place) for each in effects_of(around, self.callees).writes)}
+        ends = ([value for op in expression_ops(end) for value in op.operands] for end in loop.range[:2])
+        return sum(written.isdisjoint(end) for end in ends) == 1 and self._is_nest(loop)
 
     def _descend(self, op: Operation, has_threads: bool) -> None:
         if isinstance(op, prog.LoopOp):

@@ -160,3 +160,13 @@ subroutine rows_under_a_test_keep_their_own_lanes(n, a, b, c); real :: a(n, n), 
     end do
   end do
 end
+
+! CHECK:      decision: left in its order
+! CHECK:      loop(k{{.*}}) vectorize
+subroutine a_loop_with_one_end_from_the_data_is_taken_alone(n, m, load, worth, best); integer :: load(n), worth(n), best(0:m)
+  do i = 1, n
+    do k = m, load(i), -1
+      best(k) = max(best(k), best(k - load(i)) + worth(i))
+    end do
+  end do
+end
