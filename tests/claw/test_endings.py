@@ -1,5 +1,6 @@
-"""Checks that stop the program, and jumps, leave a column routine its vectors."""
+"""Checks that stop the program, and jumps, leave a column routine its vectors and its kernel."""
 
+import pytest
 from programs import loopwright, reference_output, run
 
 PROGRAM = """
@@ -55,12 +56,15 @@ end
 """
 
 
-def test_the_column_that_stops_shows_its_own_values(tmp_path):
+@pytest.mark.parametrize("target", ["cpu", "gpu"])
+def test_the_column_that_stops_shows_its_own_values(target, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOPWRIGHT_GPU", "emulate")
     source = tmp_path / "endings.f90"
     source.write_text(PROGRAM)
-    loopwright("build", source, "--route", "native", "-o", "program", folder=tmp_path)
+    loopwright("build", source, "--route", "native", "--target", target, "-o", "program", folder=tmp_path)
     assert run([tmp_path / "program"], tmp_path).stdout == reference_output(source, tmp_path, "-w")
     for arguments in (["in a whole vector"], ["in the", "last lanes"]):
         ours, theirs = (run([tmp_path / each, *arguments], tmp_path, check=False) for each in ("program", "reference"))
         assert (ours.returncode, ours.stdout) == (3, theirs.stdout)
-    assert "stays scalar" not in loopwright("explain", source, "--brief", folder=tmp_path).stdout
+    explained = loopwright("explain", source, "--target", target, "--brief", folder=tmp_path).stdout
+    assert "stays scalar" not in explained and "stays on the host, because" not in explained

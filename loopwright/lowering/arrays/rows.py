@@ -121,7 +121,8 @@ def _can_describe(call: prog.CallOp, callee: prog.ProcedureOp, index: int) -> bo
         return False
     rows = wanted.shape[:-1]
     is_alike = wanted.rank == given.rank and (call.has("conforming") or (None not in rows and rows == given.shape[:-1]))
-    is_short = wanted.rank == 1 and 1 < (wanted.shape[0] or 0) <= LONGEST_COPIED
+    lengths = call.attributes.get("lengths")
+    is_short = isinstance(lengths, prog.NumbersAttr) and 1 < lengths.data[index] <= LONGEST_COPIED
     is_plain = isinstance(wanted.element, _NUMBERS) and wanted.element == given.element
     return is_alike and is_plain and not is_short and not _counts_on_memory(dummy, wanted)
 

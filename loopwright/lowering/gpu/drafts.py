@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees
+from loopwright.analysis.endings import walk_past_endings
 from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import path_of
 from loopwright.dialects import prog
@@ -43,7 +44,8 @@ class Draft:
 
     def _copy_callees(self, caller: Operation, callers: tuple[str, ...]) -> None:
         """Callees come to stand before their callers."""
-        for call in [op for op in prog.walk(caller) if isinstance(op, prog.CallOp) and not is_built_in(op)]:
+        ops = walk_past_endings(caller) if caller is self.loop else prog.walk(caller)
+        for call in [op for op in ops if isinstance(op, prog.CallOp) and not is_built_in(op)]:
             body, symbol = self.callees.body_of(call), f"{self.name}.{call.symbol.data}"
             if body is None or len(body.arguments) != len(call.arguments):
                 raise Obstacle(reason_for_call(call))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from xdsl.dialects.builtin import IntegerType, i64
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.endings import is_ending
 from loopwright.dialects import prog
+from loopwright.lowering.gpu.last_words import LastWords
 
 WORK = "gpu.work"
 """The label of the block that holds a thread's iterations."""
 
 
 class Endings:
-    def __init__(self, root: Operation, host: prog.Builder) -> None:
+    def __init__(self, root: Operation, host: prog.Builder, last_words: Iterable[LastWords]) -> None:
+        self.last_words: dict[Operation, LastWords] = {each.failure: each for each in last_words}
         self.ops = [op for op in prog.walk(root) if is_ending(op)]
         self.note: SSAValue | None = None
         """The number of the ending, or zero, and then its operands."""
@@ -33,6 +37,9 @@ class Endings:
             return host.load(host.element(self.note, index))
 
         with host.if_(lambda: host.apply("eq", noted(0), number), flags=["unlikely"]), host.statement():
+            if op in self.last_words:
+                self.last_words[op].say(host, [noted(index + 1) for index in range(len(op.operands))])
+                return
             values = {
                 each: host.convert(noted(index), each.type) if _is_noted(each) else host.copy(each)
                 for index, each in enumerate(op.operands, 1)

@@ -18,6 +18,7 @@ from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.endings import Endings
 from loopwright.lowering.gpu.grids import Grid, is_disjoint, loops_around, loops_in
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
+from loopwright.lowering.gpu.last_words import take_last_words
 from loopwright.lowering.gpu.layouts import layout_of
 from loopwright.lowering.gpu.obstacles import Obstacle, check_ops
 from loopwright.lowering.gpu.uses import guarded, has_no_size, name_of, tests_to_name
@@ -44,15 +45,16 @@ class Plan:
         self.grid = Grid.of(draft.loop)
         privates = self.grid.privates
         draft.complete()
-        check_ops(draft.block, draft.loop, prog.settings_of(original).fp_model != "strict" or original.has("grid"))
         self.reductions = reductions_of(original)
         self.finals = [each for each, way in original.sharings.items() if way is prog.Sharing.LAST]
         for variable in (*self.reductions, *self.finals):
             if prog.rank_of(prog.content_of(variable)) or prog.size_of(prog.content_of(variable)) is None:
                 raise Obstacle(f"its threads would share the array `{name_of(variable)}`")
         self.own = {each: self._own_copy(each) for each in dict.fromkeys([*privates, *self.reductions, *self.finals])}
+        last_words = take_last_words(draft.loop, draft.block, host)
+        check_ops(draft.block, draft.loop, prog.settings_of(original).fp_model != "strict" or original.has("grid"))
         self.captures = Captures(draft)
-        self.endings = Endings(draft.block, host)
+        self.endings = Endings(draft.block, host, last_words)
         self.partials = {each: self._partials_for(each) for each in self.reductions}
         self.blocks = host.temporary("blocks", partial(host.constant, 0))
         self.launcher = self._launching_statement()

@@ -73,7 +73,7 @@ class _Inliner:
         calls = [
             op for op in _ops_in(loop, loop.has("columns")) if isinstance(op, prog.CallOp) and loop.body.is_ancestor(op)
         ]
-        if not calls or any(prog.loop_around(call) is not loop and not loop.width for call in calls):
+        if not calls or any(prog.loop_around(call) is not loop and not _is_in_lockstep(loop) for call in calls):
             return
         sizes = [self._size_if_worthwhile(call, loop) for call in calls]
         host = prog.procedure_of(loop)
@@ -89,7 +89,7 @@ class _Inliner:
             return None
         arrays = [each for each in call.arguments if prog.rank_of(prog.content_of(each))]
         has_rows = any(_is_row(each, loop) or _is_filled_from_rows(each, loop) for each in arrays)
-        is_column = (has_rows or loop.width is not None) and self._may_flatten(callee, loop)
+        is_column = (has_rows or _is_in_lockstep(loop)) and self._may_flatten(callee, loop)
         size = self._flattened_size(callee, is_column)
         return size if size is not None and size <= (_LARGE if has_rows or is_column else _limit_for(callee)) else None
 
@@ -184,6 +184,10 @@ def _drop_unused_guests(host: prog.ProcedureOp) -> None:
     for op in list(host.body.block.ops):
         if isinstance(op, prog.ProcedureOp) and op.symbol not in named:
             prog.erase(op)
+
+
+def _is_in_lockstep(loop: prog.LoopOp) -> bool:
+    return loop.width is not None or loop.has("columns")
 
 
 def _ops_in(root: Operation, leaves_out_endings: bool) -> Iterator[Operation]:

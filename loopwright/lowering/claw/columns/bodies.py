@@ -242,6 +242,7 @@ class Body:
             self.space.loops.add(loops[0])
             for loop in loops:
                 loop.add_flags(*["independent"] * self.is_parallel, *["grid"] * is_grid)
+            loops[0].add_flags(*["columns"] * (is_grid and self.settings.output == "native"))
             if self.is_parallel and self.settings.target == "cpu":
                 loops[-1].add_flags("parallel")
                 if self.settings.output == "native" and not calls:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -134,7 +134,7 @@ def wrap(routine: Routine, texts: Texts) -> prog.ProcedureOp:
     builder.location = routine.origin.location
     optional = [each.place for each in procedure.arguments if each.has("optional") and each.place in routine.promoted]
 
-    def call_by_presence(open_: list[SSAValue], absent: set[SSAValue]) -> None:
+    def call_by_presence(open_: Sequence[SSAValue], absent: set[SSAValue]) -> None:
         """One column of an argument that is absent cannot be named."""
         if not open_:
             with builder.statement():
