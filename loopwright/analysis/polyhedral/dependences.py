@@ -124,7 +124,7 @@ def _within(array: Array, apart: list[tuple[Array, Array]]) -> Iterator[Dependen
 def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Array]]) -> Iterator[Dependence]:
     samples = [array.references[0].access for array in (one, other)]
     is_related = root_of(samples[0].place) is root_of(samples[1].place)
-    if not is_related and not samples[0].overlaps(samples[1]):
+    if not is_related and (not samples[0].overlaps(samples[1]) or _are_other_fields(one, other)):
         return
     pairs = [
         (source, target)
@@ -147,6 +147,14 @@ def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Arra
     else:
         for source, target in pairs:
             yield from _dependences(source, target, all_pairs(source.statement, target.statement), Kind.UNKNOWN)
+
+
+def _are_other_fields(one: Array, other: Array) -> bool:
+    """Of the records in rows that are pointers: two such records are either the same or apart."""
+    fields = [array.steps[-1] for array in (one, other) if array.steps and array.key[:-1] == one.key[:-1]]
+    views = [step for step in one.steps if isinstance(step, prog.ViewOp)]
+    offsets = {each.offset.data for each in fields if isinstance(each, prog.ComponentOp)}
+    return len(offsets) == 2 and bool(views) and views[-1].has("typed")
 
 
 def is_testable(array: Array) -> bool:
