@@ -7,18 +7,18 @@ from collections.abc import Hashable
 from xdsl.dialects.builtin import AnyFloat, ComplexType
 from xdsl.ir import Operation, SSAValue
 
-from loopwright.analysis.effects import Access, Callees, effects_of
+from loopwright.analysis.effects import Access, Callees, effects_of, expression_ops
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.places import is_pointer_step, variable_of
+from loopwright.analysis.places import is_pointer_step, path_of, variable_of
 from loopwright.analysis.polyhedral.expressions import Expr, counter, in_range
 from loopwright.analysis.polyhedral.model import Array, Nest, Reference, Statement, Step
-from loopwright.analysis.polyhedral.symbolic import Context
 from loopwright.analysis.reductions import Update, update_of
-from loopwright.dialects import prog
+from loopwright.dialects import cxx, prog
 
 
 def collect_references(nest: Nest, callees: Callees) -> None:
     arrays: dict[Hashable, Array] = {}
+    rows = _rows_among_others(nest)
     for statement in nest.statements:
         statement.effects = effects_of(statement.core, callees)
         updates = {
@@ -26,7 +26,7 @@ def collect_references(nest: Nest, callees: Callees) -> None:
         }
         for access in statement.effects.accesses:
             if _matters(nest, access):
-                _add_reference(nest, statement, access, arrays, updates.get(access.op))
+                _add_reference(_Route(nest, access, rows), statement, access, arrays, updates.get(access.op))
     nest.arrays = list(arrays.values())
 
 
@@ -43,10 +43,9 @@ def _matters(nest: Nest, access: Access) -> bool:
 
 
 def _add_reference(
-    nest: Nest, statement: Statement, access: Access, arrays: dict[Hashable, Array], update: Update | None
+    route: _Route, statement: Statement, access: Access, arrays: dict[Hashable, Array], update: Update | None
 ) -> None:
-    context = nest.symbolic.contexts[access.op.parent]
-    route = _Route(nest, context)
+    nest, context = route.nest, route.context
     route.follow(access.place)
     if not access.descriptor:
         route.take_all(access.place)
@@ -78,6 +77,32 @@ def _add_reference(
     arrays[key].references.append(reference)
 
 
+def _rows_among_others(nest: Nest) -> set[prog.ViewOp]:
+    """Such as `a[0]` and `a[n - 1]` beside `a[i]`. As arrays of their own they would fail every test of overlap.
+
+    Of any other row the model could only say that it may be one of the rest, so there a test does better.
+    """
+    procedure = prog.procedure_of(nest.ops[0])
+    if procedure is None or procedure.has(cxx.DIRECTED):
+        return set()
+    views = [op for top in nest.ops for op in prog.walk(top) if isinstance(op, prog.ViewOp)]
+    fixed = {view for view in views if nest.invariants.is_invariant(view.place)}
+    tables = {_table_of(view) for view in views if view not in fixed} - {None}
+    in_bounds = {each for loop in nest.loops for bound in loop.op.range for each in _variables_in(bound)}
+    return {view for view in fixed if _table_of(view) in tables and in_bounds.issuperset(_variables_in(view.address))}
+
+
+def _variables_in(value: SSAValue) -> list[SSAValue]:
+    return [op.place for op in expression_ops(value) if isinstance(op, prog.LoadOp) and variable_of(op.place)]
+
+
+def _table_of(view: prog.ViewOp) -> SSAValue | None:
+    """The array of pointers that it is a row of."""
+    load = view.address.owner
+    path = path_of(load.place) if isinstance(load, prog.LoadOp) else None
+    return path.root if path and any(isinstance(step, prog.ElementOp) for step in path.steps) else None
+
+
 def _is_own(declaration: prog.VariableOp, statement: Statement) -> bool:
     """Whether each run of the statement has a new variable."""
     return declaration.storage.data == prog.Storage.LOCAL and any(op.is_ancestor(declaration) for op in statement.core)
@@ -102,8 +127,9 @@ class _Route:
 
     root: SSAValue
 
-    def __init__(self, nest: Nest, context: Context) -> None:
-        self.nest, self.depth, self.domain = nest, context.depth, context.domain
+    def __init__(self, nest: Nest, access: Access, fixed_rows: set[prog.ViewOp]) -> None:
+        self.nest, self.fixed_rows, self.context = nest, fixed_rows, nest.symbolic.contexts[access.op.parent]
+        self.depth, self.domain = self.context.depth, self.context.domain
         self.key: list[Hashable] = []
         self.steps: list[Step] = []
         self.subscripts: list[Expr | None] = []
@@ -141,7 +167,7 @@ class _Route:
 
     def _view(self, view: prog.ViewOp) -> None:
         invariants, load = self.nest.invariants, view.address.owner
-        if invariants.is_invariant(view.place):
+        if invariants.is_invariant(view.place) and view not in self.fixed_rows:
             self._start(view.place, structure_of(view.place))
         elif isinstance(load, prog.LoadOp) and all(map(invariants.is_invariant, view.bounds)):
             self.follow(load.place)

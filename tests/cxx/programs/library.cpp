@@ -171,6 +171,17 @@ static void flat_copies(int n, int m, int spare)
     show("flat", u), show("by rows", v);
 }
 
+static void boundary_rows(int n)
+{
+    std::vector<std::vector<Force>> u(n, std::vector<Force>(n, {1, 2})), v = u;
+    for (int t = 0; t < 3; t++) { // lifted
+        for (int j = 0; j < n; j++) u[0][j].x = t + j, u[n - 1][j] = u[n - 2][j];
+        for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++) v[i][j] = {u[i - 1][j].x + u[0][j].y, u[i + 1][j].y + i};
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) u[i][j].x += v[i][j].y, u[i][j].y = v[i][j].x + u[1][j].x;
+    }
+    std::printf("%g %g %g\n", u[0][3].y, u[2][1].y, u[n - 1][n - 1].x);
+}
+
 int main(int count, char **)
 {
     for (volatile int is_ragged = 0; is_ragged < 2; is_ragged = is_ragged + 1) {
@@ -179,6 +190,6 @@ int main(int count, char **)
         Matrix rows(6, Row(9));
         rows[5].resize(9 + 3 * is_ragged);
         algorithms(out, other, rows, n), changing_arguments(out), lambdas(out, n), ranges(out, rows, n);
-        namesakes(out), guarded_sums(out, n), flat_copies(n, 5, is_ragged), flat_copies(-1 - is_ragged, is_ragged, 4);
+        namesakes(out), boundary_rows(n), guarded_sums(out, n), flat_copies(n, 5, is_ragged), flat_copies(-1 - is_ragged, is_ragged, 4);
     }
 }
