@@ -13,10 +13,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import SHORT_LOOP
-from loopwright.analysis.effects import Callees, Effects, effects_of, effects_of_value
+from loopwright.analysis.effects import Callees, Effects, effects_of, effects_of_value, expression_ops
 from loopwright.analysis.endings import is_ending
 from loopwright.analysis.extents import constant_trips
-from loopwright.analysis.linear import structure_of
+from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.dialects import prog
 
 _NONE = 1 << 62
@@ -77,10 +77,24 @@ def _may_run_on(loop: prog.LoopOp, callees: Callees) -> bool:
         all(each.op.parent_op() in stops for each in effects.others)
         and all(isinstance(each.op, prog.StoreOp | prog.LoopOp) for each in writes)
         and all(isinstance(each.place.owner, prog.VariableOp) or _is_real(each.place) for each in writes)
-        and any(isinstance(each.place.owner, prog.ElementOp) for each in effects.accesses)
+        and _is_one_sweep(loop, effects)
         and not any(_may_guard_a_subscript(stop, loop) for stop in stops)
         and _follows_counters(loop, Effects([each for each in writes if isinstance(each.op, prog.StoreOp)]))
     )
+
+
+def _is_one_sweep(loop: prog.LoopOp, effects: Effects) -> bool:
+    """Whether it goes through arrays once. A loop over time might go on for hours after its failure."""
+    elements = [each for each in effects.accesses if isinstance(each.place.owner, prog.ElementOp)]
+    inner_writes = (each for each in elements if each.writes and _long_loop_around(each.op) is not loop)
+    return any(_moves_with(each.place, loop) for each in elements) and all(
+        _moves_with(each.place, loop) for each in inner_writes
+    )
+
+
+def _moves_with(place: SSAValue, loop: prog.LoopOp) -> bool:
+    subscripts = (each for op in expression_ops(place) if isinstance(op, prog.ElementOp) for each in op.subscripts)
+    return any(linear_form(each).coefficient(loop.counter) for each in subscripts)
 
 
 def _may_guard_a_subscript(stop: Operation, loop: prog.LoopOp) -> bool:

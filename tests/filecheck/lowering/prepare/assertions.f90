@@ -48,3 +48,16 @@ subroutine later_iterations_would_overrun(t, kept, k, n, room)
     kept(last) = t(i)
   end do
 end
+
+! CHECK-LABEL: "a_run_that_diverges_stops_at_once_"
+! CHECK-NOT:   prog.jump
+subroutine a_run_that_diverges_stops_at_once(u, forcing, n, steps)
+  integer :: step, steps
+  real :: u(n), forcing(steps)
+  do step = 1, steps
+    do i = 1, n
+      u(i) = 2 * u(i) + forcing(step)
+    end do
+    if (u(1) > 1e30) error stop 'diverged'
+  end do
+end
