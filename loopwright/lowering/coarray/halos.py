@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import groupby
+from itertools import combinations, groupby
 from typing import NamedTuple
 
 from xdsl.context import Context
@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import expression_ops
-from loopwright.analysis.linear import linear_form
+from loopwright.analysis.linear import linear_form, structure_of
 from loopwright.analysis.places import has_flag, may_overlap, root_of
 from loopwright.dialects import coarray, prog
 from loopwright.lowering.arrays.places import has_vector_subscript
@@ -67,6 +67,8 @@ class OfferHalosPass(ModulePass):
         if settings.level < 2 or settings.check_bounds or settings.shared:
             return
         for block in _blocks_that_synchronise(op):
+            for loop in [each for each in block.ops if isinstance(each, prog.LoopOp)]:
+                _distribute(loop)
             for is_run, run in groupby(list(block.ops), lambda each: bool(_transfers(each))):
                 if is_run:
                     _offer_all(list(run))
@@ -109,6 +111,29 @@ def _transfer(op: Operation, loops: tuple[prog.LoopOp, ...] = ()) -> _Transfer |
         return None
     transfer = _Transfer(last, last.value.owner, loops)
     return transfer if _is_worth_offering(transfer) else None
+
+
+def _distribute(loop: prog.LoopOp) -> None:
+    """Gives each transfer a loop of its own, if each iteration has its own elements of every array."""
+    body = list(loop.body.block.ops)
+    transfers = [found for each in body if (found := _transfer(each, (loop,)))]
+    if not 1 < len(transfers) == len(body) or prog.integer_value(loop.range[2]) != 1:
+        return
+    elements = [op for each in transfers for op in map(_selection, each.sides) if isinstance(op, prog.ElementOp)]
+    slices = {op: (structure_of(op.base), [bool(_loop_of(each, [loop])) for each in op.subscripts]) for op in elements}
+    if any(
+        slices[one] != slices[other] and may_overlap(one.base, other.base) for one, other in combinations(slices, 2)
+    ):
+        return
+    # What an array in another image's component overlaps is not known, and the image may be this one.
+    arrays = [op.base for op in elements]
+    if any(map(_is_remote, arrays)) or not _are_blind([loop], transfers, arrays):
+        return
+    for kept in range(len(body)):
+        for index, statement in enumerate(list(prog.Builder.before(loop).move(loop.clone()).body.block.ops)):
+            if index != kept:
+                prog.erase(statement)
+    prog.erase(loop)
 
 
 def _is_worth_offering(transfer: _Transfer) -> bool:
@@ -164,9 +189,7 @@ def _may_be_strided(place: SSAValue, loops: Sequence[prog.LoopOp]) -> bool:
 def _offer_all(run: list[Operation]) -> None:
     """Nothing between an offer and the end of the run may see whether it is complete."""
     transfers = [each for op in run for each in _transfers(op)]
-    moves = {op for each in transfers for op in (each.assignment, each.load)}
-    written = [each.assignment.place for each in transfers if not each.is_put]
-    if not all(_is_blind(op, written) for op in _expressions_in(run) if op not in moves):
+    if not _are_blind(run, transfers, [each.assignment.place for each in transfers if not each.is_put]):
         return
     builder = prog.Builder.after(run[-1])
     with builder.statement():
@@ -175,9 +198,11 @@ def _offer_all(run: list[Operation]) -> None:
         _offer(transfer)
 
 
-def _expressions_in(run: list[Operation]) -> Iterator[Operation]:
-    inner = (op for each in run for op in prog.walk(each))
-    return (op for op in inner if not isinstance(op, prog.StatementOp | prog.IfOp | prog.LoopOp))
+def _are_blind(run: list[Operation], transfers: Sequence[_Transfer], written: Sequence[SSAValue]) -> bool:
+    """Whether nothing but the transfers themselves reads these places, or another image."""
+    moves = {op for each in transfers for op in (each.assignment, each.load)}
+    others = (op for each in run for op in prog.walk(each) if op not in moves)
+    return all(isinstance(op, prog.StatementOp | prog.IfOp | prog.LoopOp) or _is_blind(op, written) for op in others)
 
 
 def _is_blind(op: Operation, written: Sequence[SSAValue]) -> bool:

@@ -27,6 +27,11 @@ program halos
     if (any(fixed(0, :) /= [(-mark(left, j), j=1, n)])) error stop 1
     if (any(fixed(21, :) /= [(mark(right, j), j=n, 1, -1)])) error stop 2
     if (any(moving(0, :) /= [(merge(mark(left, j), 0, left == 1 .or. step < 200), j=1, n)])) error stop 3
+    do j = 1, n
+      moving(21, j) = moving(1, j)[left]
+      moving(2, j) = moving(1, j)[right]
+    end do
+    if (any(moving(21, :) /= [(mark(left, j), j=1, n)]) .or. moving(2, n) /= mark(right, n)) error stop 8
     ! A third image may read the halo as soon as the images have met.
     if (fixed(0, n)[left] /= -mark(modulo(left - 2, np) + 1, n)) error stop 4
     call faces

@@ -36,6 +36,28 @@ end subroutine
 ! CHECK-LABEL: prog.procedure "of_an_object_"
 ! CHECK:         prog.call "lw_halos_offer"
 
+subroutine both_sides(u, k, n)
+  real :: u(9, 99)[*]
+  sync all
+  do j = 1, n
+    u(1, j) = u(8, j)[k]
+    u(9, j) = u(2, j)[k + 1]
+  end do
+end subroutine
+! CHECK-LABEL:   prog.procedure "both_sides_"
+! CHECK-COUNT-2:   prog.call "lw_halos_offer"
+
+subroutine crossing(u, k, n)
+  real :: u(9, 9, 9)[*]
+  sync all
+  do j = 1, n
+    u(1, j, 2) = u(8, j, 2)[k]
+    u(9, 2, j) = u(1, 2, j)[k]
+  end do
+end subroutine
+! CHECK-LABEL: prog.procedure "crossing_"
+! CHECK-NOT:     lw_halos
+
 subroutine image_by_image(u, n)
   real :: u(9, 99)[*]
   sync all
