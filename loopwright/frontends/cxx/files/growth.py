@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import re
 import resource
 import signal
+import time
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -46,21 +46,29 @@ def may_explode(texts: Sequence[Text]) -> bool:
 
 def try_apart(parse: Callable[[], object], text: Text) -> None:
     """Parses once in a process that may be lost, since nothing can stop libclang in this one."""
-    trial = multiprocessing.get_context("fork").Process(target=_limited, args=(parse,))
-    trial.start()
+    # Not by `multiprocessing`, which allows the workers of a caller's pool no children.
+    if not (trial := os.fork()):
+        try:
+            _limit_this_process()
+            parse()
+        finally:
+            os._exit(0)
+    ended = status = 0
     try:
-        while trial.exitcode is None:
-            trial.join(0.1)  # An interrupt gets through only between two waits.
+        while not ended:
+            time.sleep(0.005)  # An interrupt gets through only between two waits.
+            ended, status = os.waitpid(trial, os.WNOHANG)
     finally:
-        trial.kill()
-        trial.join()
-    if trial.exitcode:
+        if not ended:
+            os.kill(trial, signal.SIGKILL)
+            os.waitpid(trial, 0)
+    if status:
         problem = f"its macros or templates take more than {MOST_SECONDS} s or {MOST_BYTES >> 30} GiB to expand"
         help = "without loop directives, a build at -O1 leaves the whole file to the system's compiler"
         raise Refusal("limit", text.file.position(0), f"cannot read this file: {problem}", help=help)
 
 
-def _limited(parse: Callable[[], object]) -> None:
+def _limit_this_process() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     signal.signal(signal.SIGABRT, signal.SIG_DFL)  # Or libclang would recover from a lack of memory.
     os.environ["LIBCLANG_DISABLE_CRASH_RECOVERY"] = "1"
@@ -69,8 +77,6 @@ def _limited(parse: Callable[[], object]) -> None:
     for kind, wanted in limits.items():
         least = min(each for each in (wanted, *resource.getrlimit(kind)) if each != resource.RLIM_INFINITY)
         resource.setrlimit(kind, (least, least))
-    parse()
-    os._exit(0)
 
 
 def _definitions(texts: Sequence[Text]) -> list[tuple[str, str, str]]:

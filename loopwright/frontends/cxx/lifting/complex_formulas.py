@@ -102,7 +102,7 @@ class ComplexFormulas:
         is_due = self.apply("and", self._is_nan(lost[1]), reduce(either, [*infinite, *overflows]))
         return self._either(is_due, self._scaled(self._plain_product(*tamed), self._number(math.inf)), lost)
 
-    def _smith_quotient(self, a: SSAValue, b: SSAValue, c: SSAValue, d: SSAValue, is_careful: bool = False) -> Pair:
+    def _smith_quotient(self, a: SSAValue, b: SSAValue, c: SSAValue, d: SSAValue, *, is_careful: bool = False) -> Pair:
         """Divides through by the larger half of the divisor. Care is needed where their ratio underflows."""
         apply, times = self.apply, self.times
         is_swapped = apply("lt", apply("abs", c), apply("abs", d))
