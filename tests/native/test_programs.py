@@ -9,7 +9,7 @@ from programs import assert_agree, loopwright, native_output, reference_output, 
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-@pytest.mark.parametrize("name", ["strings", "control", "callbacks", "remainders"])
+@pytest.mark.parametrize("name", ["strings", "control", "callbacks", "remainders", "changing"])
 def test_agrees_with_gfortran(tmp_path, name):
     source = PROGRAMS / f"{name}.f90"
     assert_agree(native_output(source, tmp_path), reference_output(source, tmp_path), tolerance=1e-5)
