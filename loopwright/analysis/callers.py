@@ -1,16 +1,23 @@
-"""Finds the procedures whose calls are all in sight."""
+"""What is known of a procedure's callers."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from loopwright.dialects import prog
 
 
+def may_have_concurrent_callers(op: Operation) -> bool:
+    """Whether the program's own threads, or the iterations of a `do concurrent`, may run it on the same arrays."""
+    procedures = (each for each in (op, *prog.ancestors(op)) if isinstance(each, prog.ProcedureOp))
+    return any(each.has("pure") and each.result_variable is None for each in procedures) or prog.settings_of(op).openmp
+
+
 def all_calls_of(module: ModuleOp) -> dict[prog.ProcedureOp, list[prog.CallOp]]:
-    """Leaves out each procedure that another object may call, or whose address is taken."""
+    """For those whose calls are all in sight: no other object may call them, and their address is not taken."""
     calls: dict[str, list[prog.CallOp]] = defaultdict(list)
     escaping: set[str] = set()
     for op in prog.walk(module):

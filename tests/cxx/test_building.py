@@ -184,3 +184,18 @@ def test_a_program_that_watches_floating_point_exceptions_sees_only_its_own(buil
             printf("%g %d", a[1], fetestexcept(FE_DIVBYZERO));
         }""")
     assert built(source, ("-fno-tree-vectorize",))[0] == "0.5 0"
+
+
+def test_a_program_that_sets_the_rounding_mode_is_obeyed(built, tmp_path):
+    (source := tmp_path / "upward.c").write_text("""
+        #include <fenv.h>
+        #include <math.h>
+        #include <stdio.h>
+        double a[9999];
+        int main(int count, char **values) {
+            a[count] = 2.25;
+            fesetround(FE_UPWARD);
+            for (int i = 0; i < 9999; i++) a[i] = nearbyint(a[i]);
+            printf("%g", a[1]);
+        }""")
+    assert built(source, ())[0] == "3"

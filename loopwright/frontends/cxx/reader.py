@@ -27,8 +27,9 @@ from loopwright.support.identity import knows_identity
 from loopwright.support.limits import DEEPEST_EXPRESSION
 from loopwright.support.settings import Reading, Settings
 
-_WATCHING_FLAGS = (b"fetestexcept", b"feenableexcept", b"fegetexceptflag", b"FENV_ACCESS")
-"""Idle lanes raise floating-point exceptions that the source does not, and other threads keep theirs."""
+_USING_FENV = (b"fetestexcept", b"feenableexcept", b"fegetexceptflag", b"fesetround", b"FENV_ACCESS")
+"""Idle lanes raise floating-point exceptions that the source does not, and other threads keep their own
+flags and rounding."""
 
 
 class Reader:
@@ -63,7 +64,7 @@ class Reader:
             may_guess=settings.output != "source",
             directives=[each.span.start for each in self.directives],
             is_trusted=settings.assume_safety,
-            may_compile=flags.unfollowed_flag(reading) is None and not any(map(self.unit.mentions, _WATCHING_FLAGS)),
+            may_compile=flags.unfollowed_flag(reading) is None and not any(map(self.unit.mentions, _USING_FENV)),
         )
         self.definitions = definitions_in(self.unit)
         if not self.rules.keeps_text:

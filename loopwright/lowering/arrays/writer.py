@@ -10,6 +10,7 @@ from itertools import count
 from xdsl.dialects.builtin import ModuleOp, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from loopwright.analysis.callers import may_have_concurrent_callers
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
@@ -267,13 +268,10 @@ class Writer:
     def masking(self) -> list[str]:
         """The flags for a mask's branch. Other threads may be setting the elements that it leaves out."""
         holder = self.builder.block.parent_op()
-        around = [holder, *prog.ancestors(holder)] if holder else []
-        may_be_concurrent = any(
-            (isinstance(op, prog.LoopOp) and op.has("independent"))
-            or (isinstance(op, prog.ProcedureOp) and op.has("pure") and op.result_variable is None)
-            for op in around
-        )
-        return [] if may_be_concurrent or self.unit.settings.openmp else ["masking"]
+        assert holder is not None
+        loops = (op for op in (holder, *prog.ancestors(holder)) if isinstance(op, prog.LoopOp))
+        is_shared = any(loop.has("independent") for loop in loops) or may_have_concurrent_callers(holder)
+        return [] if is_shared else ["masking"]
 
     def copy(self, destination: Elements, source: Source, guard: Guard = unguarded) -> None:
         """For arrays that do not overlap."""
