@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
@@ -37,12 +38,14 @@ def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
     groups: dict[Hashable, list[Access]] = defaultdict(list)
     for access in effects.accesses:
         groups[structure_of(access.place)].append(access)
-    found = []
+    found, has_loops = [], any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.walk(branch))
     for key, own in groups.items():
         write = next((each for each in own if each.writes), None)
         if write is None or not _is_plain_row(write.place, context):
             continue
-        others = (each for each in effects.accesses if structure_of(each.place) != key)
+        # What is read before the first store cannot miss it.
+        earlier = [] if has_loops else list(takewhile(lambda each: not each.writes, effects.accesses))
+        others = (each for each in effects.accesses[len(earlier) :] if structure_of(each.place) != key)
         if any(
             write.overlaps(each) and not are_apart(write, each) and not _in_other_rows(write, each) for each in others
         ):
@@ -71,7 +74,7 @@ def _is_plain_row(place: SSAValue, context: Lockstep) -> bool:
     element, shapes = place.owner, context.shapes
     if not isinstance(element, prog.ElementOp) or not isinstance(prog.content_of(place), IntegerType | AnyFloat):
         return False
-    if shapes.private_root(place) or shapes.stride(place) != 1 or not context.is_dense(element.base):
+    if shapes.private_root(place) or shapes.stride(place) not in (1, -1) or not context.is_dense(element.base):
         return False
     needed = [each.place for each in effects_of_value(place).accesses]
     is_fixed = all(isinstance(each.owner, prog.Declaration) and each not in shapes.private for each in needed)
