@@ -1,4 +1,5 @@
 ! Functions with array results, and procedures of small sections, which are inlined into what uses them.
+! The output is gfortran's without its bounds checks, which take an empty array's extent for a negative one.
 module operators
   implicit none
   real(8) :: spacing = 0.5d0
@@ -15,7 +16,7 @@ contains
     real(8), allocatable :: d(:)
     integer :: i
     allocate (d(0:size(f) - 2))
-    do i = 0, ubound(d, 1)
+    do i = 0, size(d) - 1
       d(i) = f(i - 1) + i * f(i)
     end do
   end function

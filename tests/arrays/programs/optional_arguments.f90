@@ -1,4 +1,5 @@
 ! Procedures with optional arguments, inlined into loops that give them, leave them out, or may do either.
+! The output is gfortran's without its bounds checks, which fail on an unallocated array that stands for an absent one.
 module physics
   implicit none
 contains
