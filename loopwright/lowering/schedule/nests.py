@@ -24,7 +24,7 @@ from loopwright.lowering.schedule.fusion import fuse_loops
 from loopwright.lowering.schedule.grids import has_grid, map_to_grids
 from loopwright.lowering.schedule.kernels import choose_kernels, choose_small_kernels, vectorise_in_place
 from loopwright.lowering.schedule.report import describe
-from loopwright.lowering.schedule.threads import add_threads
+from loopwright.lowering.schedule.threads import add_threads, only_if_long
 from loopwright.lowering.schedule.time_tiles import tile_in_time
 from loopwright.lowering.schedule.trials import inner_bands, legal
 from loopwright.support.diagnostics import Refusal
@@ -109,7 +109,8 @@ def _improve(
         try:
             for strategy in (*plan, *([add_threads] if may_thread else [])):
                 schedule = strategy(schedule)
-            verdict = check(schedule)
+            is_for_large_sizes = schedule.pays_if != TRUE
+            verdict = check(schedule := only_if_long(schedule))
             if not verdict.is_legal or (map_to_grids in plan and not has_grid(schedule)):
                 continue
             anchor = prog.module_of(loop).body.block.first_op
@@ -120,7 +121,7 @@ def _improve(
         _leave_ragged_edges_scalar(placed)
         for about, text, story in lines:
             prog.remark(anchor or about, "decision", text, about.location, story)
-        return placed, schedule.pays_if != TRUE
+        return placed, is_for_large_sizes
     return [], False
 
 

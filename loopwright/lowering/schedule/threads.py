@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from loopwright.analysis.cost import CYCLES_FOR_A_THREAD
+from dataclasses import replace
+
+from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP
+from loopwright.analysis.polyhedral.expressions import at_least
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import arithmetic_of
 from loopwright.analysis.speed.movement import Movement, movements
@@ -28,6 +31,25 @@ def add_threads(schedule: Schedule) -> Schedule:
         if threaded is None and not band.width:
             pending += [each.key for each in inner_bands(band)]
     return schedule
+
+
+def only_if_long(schedule: Schedule) -> Schedule:
+    """A lone loop that gains nothing but threads may well run a few iterations, which would not pay for a call."""
+    band, *others = schedule.bands or [None]
+    if band is None or others or not band.parallel or band.width or band.origin is None:
+        return schedule
+    around = schedule.nest.ops[0].parent_op()
+    while isinstance(around, prog.IfOp | prog.BlockOp):
+        around = around.parent_op()
+    if not isinstance(around, prog.LoopOp | prog.WhileOp) or trips_of(schedule, band) is not None:
+        return schedule
+    fewest = int(CYCLES_FOR_A_THREAD / _cycles(schedule, band, usual=1))
+    is_long = at_least((band.origin.last - band.origin.first) * band.step, fewest)
+    is_worth_a_test = fewest > SHORT_LOOP and (schedule.nest.settings.output, schedule.nest.settings.target) == (
+        "native",
+        "cpu",
+    )
+    return replace(schedule, pays_if=schedule.pays_if & is_long) if is_worth_a_test else schedule
 
 
 def _threaded(schedule: Schedule, band: Band) -> Schedule | None:
