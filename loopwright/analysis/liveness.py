@@ -89,6 +89,16 @@ def _is_only_a_counter(variable: SSAValue, op: Operation) -> bool:
     return not is_in_its_loop(op) and all(type(user) is prog.LoopOp or is_in_its_loop(user) for user in users)
 
 
+def scalars_left_by(loop: prog.LoopOp) -> list[SSAValue]:
+    """Those that a parallel loop assigns without each iteration having its own, such as the last one's values."""
+    loops = [op for op in (loop, *prog.statements_in(loop)) if isinstance(op, prog.LoopOp)]
+    own = {each for op in loops for each in op.shared}
+    stores = (op for op in prog.walk(loop) if isinstance(op, prog.StoreOp | prog.AssignOp))
+    variables = dict.fromkeys(filter(None, (variable_of(op.place) for op in stores)))
+    scalars = (each for each in variables if not prog.rank_of(prog.content_of(each)))
+    return [each for each in scalars if each not in own and not loop.is_ancestor(each.owner)]
+
+
 def fate_of(variable: SSAValue, ops: Iterable[Operation]) -> Fate:
     """Sees only mentions of the variable, and not what reaches it through pointers or as a global."""
     return _Search(variable).through(ops)

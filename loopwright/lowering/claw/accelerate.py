@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import effects_of
+from loopwright.analysis.liveness import scalars_left_by
 from loopwright.analysis.places import has_flag, path_of, root_of
 from loopwright.dialects import claw, looptransform, prog
 from loopwright.lowering.claw import editing, loop_core, transfers
@@ -63,6 +64,8 @@ def _write_directives(loop: prog.LoopOp, text: str, is_region: bool) -> list[Ope
     clause = f" private({transfers.holes(privates)})" if privates and "loop" in text.lower().split() else ""
     loop.remove_flags("parallel", "grid")
     before = prog.Builder.before(loop)
-    lines: list[Operation] = [before.add(prog.DirectiveOp("!$acc parallel"))] if is_region else []
+    left = scalars_left_by(loop)
+    opening = "!$acc parallel" + f" copy({transfers.holes(left)})" * bool(left)
+    lines: list[Operation] = [before.add(prog.DirectiveOp(opening, left))] if is_region else []
     lines += [before.add(prog.DirectiveOp(prog.ascii_text(f"!$acc {text}{clause}"), privates if clause else ())), loop]
     return [*lines, prog.Builder.after(loop).add(prog.DirectiveOp("!$acc end parallel"))] if is_region else lines

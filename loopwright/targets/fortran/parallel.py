@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
 
-from loopwright.analysis.liveness import is_read_after
+from loopwright.analysis.liveness import is_read_after, scalars_left_by
 from loopwright.analysis.own_directives import directives_around, own_directive
 from loopwright.dialects import prog
 from loopwright.targets.fortran.declarations import is_declared_in_place
@@ -62,7 +62,8 @@ class LoopDirectives:
         if (width := nest[-1].width) is not None and width.data > 1:
             is_free = any(nest[-1].has(flag) for flag in ("independent", "parallel", "grid"))
             words.append("simd" if is_free else f"simd safelen({width.data})")
-        return " ".join(["!$omp", *words, *self._clauses(nest)]) if words else None
+        mapped = self._brought_back(loop, "map(tofrom: ") if "target teams distribute" in words else []
+        return " ".join(["!$omp", *words, *self._clauses(nest), *mapped]) if words else None
 
     def _openacc(self, loop: prog.LoopOp) -> str | None:
         if loop.has("sequential"):
@@ -74,7 +75,13 @@ class LoopDirectives:
         if prog.Sharing.LAST in loop.sharings.values():  # OpenACC cannot keep the final iteration's value.
             return None
         levels = "gang" if prog.has_blocks(loop) else "gang vector"
-        return " ".join(["!$acc parallel loop", levels, *self._portable_clauses(self._collapse(loop))])
+        clauses = self._portable_clauses(self._collapse(loop))
+        return " ".join(["!$acc parallel loop", levels, *clauses, *self._brought_back(loop, "copy(")])
+
+    def _brought_back(self, loop: prog.LoopOp, opening: str) -> list[str]:
+        """A kernel would otherwise assign to its own copy of a scalar."""
+        names = ", ".join(map(self.expressions.text, scalars_left_by(loop)))
+        return [f"{opening}{names})"] if names else []
 
     def _portable_clauses(self, nest: list[prog.LoopOp]) -> list[str]:
         return [clause for clause in self._clauses(nest) if not clause.startswith("lastprivate")]
