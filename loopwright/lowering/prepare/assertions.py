@@ -78,7 +78,7 @@ def _may_run_on(loop: prog.LoopOp, callees: Callees) -> bool:
         and all(isinstance(each.op, prog.StoreOp | prog.LoopOp) for each in writes)
         and all(isinstance(each.place.owner, prog.VariableOp) or _is_real(each.place) for each in writes)
         and _is_one_sweep(loop, effects)
-        and not any(_may_guard_a_subscript(stop, loop) for stop in stops)
+        and not any(_may_guard_a_subscript(stop, loop, Effects(writes)) for stop in stops)
         and _follows_counters(loop, Effects([each for each in writes if isinstance(each.op, prog.StoreOp)]))
     )
 
@@ -97,11 +97,14 @@ def _moves_with(place: SSAValue, loop: prog.LoopOp) -> bool:
     return any(linear_form(each).coefficient(loop.counter) for each in subscripts)
 
 
-def _may_guard_a_subscript(stop: Operation, loop: prog.LoopOp) -> bool:
-    """As `if (i == size + 1)` does, which later iterations pass. The tests that this pass adds are unlikely ones."""
+def _may_guard_a_subscript(stop: Operation, loop: prog.LoopOp, writes: Effects) -> bool:
+    """As a test of integers that change does, like `i == size`. The tests that this pass adds are unlikely ones."""
     branches = (op for op in prog.ancestors(stop) if isinstance(op, prog.IfOp) and loop.is_ancestor(op))
     return any(
-        isinstance(op, prog.ApplyOp) and op.function.data in ("eq", "ne") and _are_integers(op)
+        isinstance(op, prog.ApplyOp)
+        and op.function.data in prog.COMPARISONS
+        and _are_integers(op)
+        and writes.may_change(effects_of_value(op.results[0]))
         for branch in branches
         if not branch.has("unlikely")
         for op in prog.walk(branch.test)

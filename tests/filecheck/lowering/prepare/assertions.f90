@@ -17,6 +17,18 @@ subroutine stops_after_the_nest(t, n)
   end do
 end
 
+! CHECK-LABEL: "a_fixed_choice_guards_no_subscript_"
+! CHECK:       prog.jump "cycle"
+subroutine a_fixed_choice_guards_no_subscript(t, n)
+  real :: t(n)
+  integer :: scheme
+  common /options/ scheme
+  do i = 1, n
+    if (scheme /= 1) error stop 'no such scheme'
+    t(i) = sqrt(t(i))
+  end do
+end
+
 ! CHECK-LABEL: "later_iterations_need_its_subscript_"
 ! CHECK-NOT:   prog.jump
 subroutine later_iterations_need_its_subscript(t, k, n)
@@ -36,6 +48,10 @@ subroutine later_iterations_would_overrun(t, kept, k, n, room)
   do i = 1, n
     if (i == room + 1) error stop
     kept(i) = t(i)
+  end do
+  do i = 1, n
+    kept(i) = t(i)
+    if (i >= room) error stop
   end do
   do i = 1, n
     if (k(i) < 0) error stop
