@@ -35,8 +35,7 @@ def add_threads(schedule: Schedule) -> Schedule:
 
 def only_if_long(schedule: Schedule) -> Schedule:
     """A lone loop that gains nothing but threads may well run a few iterations, which would not pay for a call."""
-    band, *others = schedule.bands or [None]
-    if band is None or others or not band.parallel or band.width or band.origin is None:
+    if len(schedule.bands) != 1 or not (band := schedule.bands[0]).parallel or band.width or band.origin is None:
         return schedule
     around = schedule.nest.ops[0].parent_op()
     while isinstance(around, prog.IfOp | prog.BlockOp):
