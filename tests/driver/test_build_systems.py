@@ -120,7 +120,7 @@ def test_queries_go_to_the_system_compiler_and_mistakes_are_refused(project, com
     assert "sum += 2 * i" in run(["loopwright-cc", "--no-auto", "-E", "total.c"], project, env=compilers).stdout
     for arguments, message in [
         (["total.c", "-o"], "-o needs a value"),
-        (["total.c", "-o", "total.c"], "would overwrite an input"),
+        (["total.c", "-o", "total.c"], "would overwrite the input"),
         (["-c", "total.c", "other.cpp", "-o", "both.o"], "with -o exactly one"),
     ]:
         result = run(["loopwright-cc", *arguments], project, env=compilers, check=False)

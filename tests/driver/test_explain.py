@@ -88,4 +88,4 @@ def test_the_page_stands_alone_and_keeps_source_as_text(tmp_path):
     assert all(line in reader.text for line in [*WAVE.splitlines(), "<b> wave.f90:6"])
     assert not re.search(r"url\(|@import", page)
     refused = loopwright("explain", "<b> wave.f90", "-o", "<b> wave.f90", folder=tmp_path, check=False)
-    assert "would overwrite an input" in refused.stderr
+    assert "would overwrite the input" in refused.stderr

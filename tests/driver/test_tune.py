@@ -11,6 +11,7 @@ from loopwright.driver.tuning import search
 from loopwright.driver.tuning.space import neighbours, schedule_for, starts
 from loopwright.driver.tuning.targets import targets_at
 from loopwright.support.diagnostics import Position, Refusal
+from loopwright.support.sites import site_name
 
 C = """#include <stdio.h>
 #define N 400
@@ -47,6 +48,8 @@ def test_the_fastest_that_prints_the_same_is_written(tmp_path, monkeypatch):
 
         def run(self, program, most_seconds=None):
             outcome, number = super().run(program), int(program.name.removeprefix("program"))
+            if log := self.variables.get("LOOPWRIGHT_PROFILE"):
+                Path(log).write_text(f"0\n{10**12} {site_name(Position(str(source), 6, 3))}\n")
             return outcome._replace(seconds=[1, 1, 0.5, 0.4][number], lines=[] if number == 3 else outcome.lines)
 
     source, progress = tmp_path / "product.c", []

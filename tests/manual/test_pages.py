@@ -4,6 +4,7 @@ A block whose first line is a comment with a file's name is written to that file
 A `console` block also has each command's output, in which `...` is any text. Other source must be accepted.
 """
 
+import argparse
 import re
 import shutil
 import sys
@@ -88,5 +89,5 @@ def test_the_reference_is_current():
 @pytest.mark.parametrize("command", COMPILING)
 def test_each_flag_is_in_the_manual_and_has_help(command):
     manual = "".join((ROOT / "docs" / name).read_text() for name in ("command-line.md", "tools.md"))
-    for action in parser_for(command)._actions[2:]:
+    for action in (each for each in parser_for(command)._actions[2:] if each.help != argparse.SUPPRESS):
         assert action.help and re.search(rf"[` \[]{action.option_strings[0]}(?![a-z])", manual), action.option_strings
