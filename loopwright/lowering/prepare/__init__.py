@@ -11,6 +11,7 @@ PASSES = {
     "split-records": "records:SplitRecordsPass",
     "defer-stops": "assertions:DeferStopsPass",
     "structure-skips": "skips:StructureSkipsPass",
+    "reroll-loops": "rerolling:RerollLoopsPass",
     "forward-sizes": "scalars:ForwardSizesPass",
     "expand-tables": "tables:ExpandTablesPass",
     "infer-density": "density:InferDensityPass",
