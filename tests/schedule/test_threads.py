@@ -47,7 +47,6 @@ def test_a_team_that_is_smaller_than_asked_for_does_all_the_work(tmp_path):
 
 
 UNAWARE = """\
-#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -55,6 +54,7 @@ UNAWARE = """\
 
 enum { N = 1000000 };
 static double parts[N];
+void round_upwards(int wanted);
 
 void divide(int n, double by) {
     for (int i = 0; i < n; i++) parts[i] = i / by;
@@ -62,9 +62,9 @@ void divide(int n, double by) {
 
 int main(int count, char **words) {
     divide(N, 2 + count);
-    fesetround(FE_UPWARD);
+    round_upwards(1);
     divide(N, 2 + count);
-    fesetround(FE_TONEAREST);
+    round_upwards(0);
     for (int i = 1; i < N; i += 30000) printf("%a\\n", parts[i]);
     fflush(stdout);
     if (fork() == 0) {
@@ -76,12 +76,14 @@ int main(int count, char **words) {
     wait(NULL);
 }
 """
+ROUNDING = "#include <fenv.h>\nvoid round_upwards(int wanted) { fesetround(wanted ? FE_UPWARD : FE_TONEAREST); }\n"
 
 
 def test_a_program_that_knows_of_no_threads_may_change_its_rounding_and_fork(tmp_path):
-    source = tmp_path / "unaware.c"
-    source.write_text(UNAWARE)
-    loopwright("build", source, "-o", "unaware", "-lm", folder=tmp_path)
+    (tmp_path / "unaware.c").write_text(UNAWARE)
+    (tmp_path / "rounding.c").write_text(ROUNDING)
+    loopwright("build", "unaware.c", "rounding.c", "-o", "unaware", "-lm", folder=tmp_path)
+    run(["gcc", "unaware.c", "rounding.c", "-o", "reference", "-lm"], tmp_path)
     assert b"GOMP_parallel" in (tmp_path / "unaware").read_bytes()
     output = run([tmp_path / "unaware"], tmp_path, env={"OMP_NUM_THREADS": "3"}).stdout
-    assert output == reference_output(source, tmp_path)
+    assert output == run([tmp_path / "reference"], tmp_path).stdout

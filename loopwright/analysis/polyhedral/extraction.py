@@ -101,6 +101,11 @@ def _hoisted(ops: Sequence[Operation], counters: set[SSAValue]) -> list[Operatio
     return [op for op in ops if isinstance(op, prog.Declaration) and not is_own_counter(op)]
 
 
+def _is_written_declaration(op: Operation) -> bool:
+    """In Fortran source, where such a line may only open a unit or a `block`."""
+    return isinstance(op, prog.TextOp) and op.kind.data == "declaration"
+
+
 def _is_local(op: Operation) -> bool:
     return isinstance(op, prog.VariableOp) and op.storage.data == prog.Storage.LOCAL
 
@@ -244,6 +249,8 @@ class _Splitter:
             return "a jump may leave it early"
         if not any(region.block.first_op for region in op.regions[0 if isinstance(op, prog.BlockOp) else 1 :]):
             return "it is empty"
+        if isinstance(op, prog.BlockOp) and any(_is_written_declaration(each) for each in op.body.block.ops):
+            return "its declarations cannot leave it"
         if isinstance(op, prog.IfOp):
             return None if op in self.symbolic.conditions else "its condition is not affine"
         if isinstance(op, prog.LoopOp) and op not in self.symbolic.bounds:
