@@ -89,6 +89,10 @@ MONSTERS = {
     ),
     "inlines.sac": (sac("return g40(1);", C_FUNCTIONS.replace("int g", "inline int g")), None),
     "joins.sac": (sac(f"x = [1]; {'x = x ++ x;' * 28} return sum(x);"), None),
+    "shapes.sac": (
+        sac(doubling("a@ = [1]; while (sum(a@) < 99) { a@ = a@ ++ a@;") + "}" * 40 + "return 0;"),
+        "limit",
+    ),
     "includes.sac": (ITSELF.replace("F90", "sac"), "limit"),
     "constructs.sac": (sac("x = 1;" + "if (true) { " * 9999 + "x = 2;" + "}" * 9999 + "return x;"), "limit"),
     "parentheses.sac": (sac(f"return {PARENTHESES};"), "limit"),

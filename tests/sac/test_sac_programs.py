@@ -10,7 +10,7 @@ from loopwright.driver.build import build
 from loopwright.targets import mutc
 
 PROGRAMS = Path(__file__).parent / "programs"
-LEAK_CHECKED = ["recursive_merge_sort", "run_time_ranks", "shared_arrays", "strings"]
+LEAK_CHECKED = ["growing_vectors", "recursive_merge_sort", "run_time_ranks", "shared_arrays", "strings"]
 NAMES = sorted({path.stem for path in PROGRAMS.glob("*.expected")} - {"run_time_ranks", "strings"})
 """Those two take long to compile, so they run only under valgrind."""
 HEAD = "use StdIO: all;\nuse Array: all;\nnoinline int hidden(int n) { return n; }\n"
@@ -37,7 +37,9 @@ def test_native_route(name, tmp_path):
     assert printed == (PROGRAMS / f"{name}.expected").read_text()
 
 
-@pytest.mark.parametrize("name", ["language_corners", "shared_arrays", "nonscalar_cells", "integer_types"])
+@pytest.mark.parametrize(
+    "name", ["language_corners", "shared_arrays", "nonscalar_cells", "integer_types", "growing_vectors"]
+)
 def test_source_route(name, tmp_path):
     printed = run([built(PROGRAMS / f"{name}.sac", tmp_path, "--route", "source")], tmp_path).stdout
     assert_agree(printed, (PROGRAMS / f"{name}.expected").read_text())

@@ -33,6 +33,8 @@ _MOST_INLINED_ON_REQUEST = 40_000
 """How many tokens all further copies of one function may have."""
 _MOST_CALLS = 10_000
 """Once so many calls have been evaluated, the library's too, no function gets further copies for its shapes."""
+_CALL_LIMIT, _CALL_LIMIT_PER_TOKEN = 20_000, 5
+"""Past this the program is refused. Each loop that changes a shape has all that is inside it evaluated twice."""
 _LARGEST_SHARED = 500
 """A function of more tokens is inlined only if the program has just one call of it."""
 
@@ -55,6 +57,8 @@ class Program:
         self._evaluated = 0
         self._loops: dict[nodes.Function, nodes.Function | None] = {}
         own = [each.functions.values() for each in modules.loaded.values() if not each.is_library]
+        tokens = sum(function.size for named in own for instances in named for function in instances)
+        self._call_limit = _CALL_LIMIT + _CALL_LIMIT_PER_TOKEN * tokens
         everything = nodes.walk([list(each) for each in own])
         self._calls = Counter(each.name for each in everything if isinstance(each, nodes.Call))
 
@@ -88,6 +92,9 @@ class Program:
     def call(self, caller: Evaluator, call: nodes.Call, arguments: list[AnyValue]) -> list[AnyValue]:
         """Gives the results, and then the value of each variable that the call may change."""
         self._evaluated += 1
+        if self._evaluated > self._call_limit:
+            text = f"specialising this program for its shapes takes more than {self._call_limit} calls"
+            raise caller.writer.refusal("limit", text)
         home = self.modules.named(call.module, call.at) if call.module else self.modules.loaded[caller.function.module]
         instances = self.modules.instances(call.name, home)
         return _Dispatch(caller, call, arguments, instances).among(sorted(instances, key=signatures.generality))

@@ -23,6 +23,7 @@ PASSES = {
     "withloop-split-wraps": "wraps:SplitWrapsPass",
     "withloop-coalesce-scalars": "carried:CoalesceScalarsPass",
     "withloop-own-memory": "ownership:OwnMemoryPass",
+    "withloop-grow-in-place": "growth:GrowInPlacePass",
     "withloop-planes": "planes:PlanesPass",
     "withloop-count-references": "references:CountReferencesPass",
     "withloop-to-prog": "convert:ToProgPass",

@@ -120,7 +120,10 @@ def _copy(builder: prog.Builder, op: withloop.CopyOp) -> None:
     content = prog.content_of(source)
     content = content.target if isinstance(content, prog.AllocatableType) else content
     assert isinstance(content, prog.ArrayType)
-    shape = content.shape
+    # The source may have room to spare, so a fixed extent of either counts.
+    own = withloop.storage_type(target) if withloop.is_array(target) else prog.content_of(target)
+    assert isinstance(own, prog.ArrayType)
+    shape = [other if one is None else one for one, other in zip(content.shape, own.shape, strict=True)]
 
     def bounds(axis: int) -> list[SSAValue]:
         extent = shape[axis]

@@ -118,7 +118,14 @@ def can_overwrite(loop: withloop.WithOp, source: SSAValue) -> bool:
     reads = [each for each in readers if isinstance(each, withloop.SelectOp)]
     if len(reads) != len(readers) or len(reads) * len(puts) > _MOST_PAIRS:
         return False
-    return not any(_may_see(read, put, loop) for read in reads for put in puts)
+    changes = [put for put in puts if not restores(put, source)]
+    return not any(_may_see(read, put, loop) for read in reads for put in changes)
+
+
+def restores(put: withloop.PutOp, source: SSAValue) -> bool:
+    """Whether it gives an element the value that it has in the source."""
+    read = put.value.owner
+    return isinstance(read, withloop.SelectOp) and read.array is source and index_of(read) == index_of(put)
 
 
 def _may_see(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp) -> bool:
@@ -142,5 +149,5 @@ def _comes_first(read: Operation, put: Operation, around: Operation) -> bool:
     """`around` is the innermost statement that holds both."""
     if not isinstance(around, withloop.GeneratorOp | prog.IfOp):
         return isinstance(around, prog.StatementOp)
-    reading, putting = (top_statement(each, around.regions[1].block) for each in (read, put))
-    return reading is not None and putting is not None and reading.is_before_in_block(putting)
+    pairs = ([top_statement(each, region.block) for each in (read, put)] for region in around.regions[1:])
+    return any(one is not None and other is not None and one.is_before_in_block(other) for one, other in pairs)

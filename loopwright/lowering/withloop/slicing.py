@@ -13,7 +13,8 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import ONE, ZERO, Term, apply
 from loopwright.lowering.withloop.edits import move_statements
-from loopwright.lowering.withloop.facts import ranges_of, statement_of, written_by
+from loopwright.lowering.withloop.facts import puts_of, ranges_of, statement_of, with_loops_in, written_by
+from loopwright.lowering.withloop.reuse import restores
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class SlicePass(ModulePass):
     name = "withloop-slice"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for loop in with_loops_in(op):
+            # In place, such a put changes nothing, and would race with the iterations that read its element.
+            for put in [each for each in puts_of(loop) if restores(each, each.array)] if loop.arrays else ():
+                prog.erase(statement_of(put))
         for each in reversed(list(prog.statements_in(op))):
             if isinstance(each, withloop.GeneratorOp):
                 _slice(each)
@@ -62,12 +67,33 @@ def _flags_of(generator: withloop.GeneratorOp) -> list[str]:
     return [*generator.words_of("flags"), withloop.AXIS, *["independent"] * (is_hidden and not handed_round)]
 
 
+def _spans_a_search(generator: withloop.GeneratorOp) -> bool:
+    """Whether it runs over what a branching recursion lengthens by one at each level, such as the moves so far.
+
+    No such search gets deep, so preparing vectors or threads would cost more than the loop.
+    """
+    procedure, around = prog.procedure_of(generator), next(filter(withloop.is_loop, prog.ancestors(generator)), None)
+    if procedure is None or around is None or not procedure.has("recursive") or len(generator.counters) != 1:
+        return False
+    if any(withloop.is_loop(op) or isinstance(op, prog.CallOp) for op in prog.walk(generator.body)):
+        return False
+    limit = ranges_of(generator)[0].limit
+    return any(
+        terms.same(terms.term_of(given), terms.plus(limit, 1))
+        for call in prog.walk(around)
+        if isinstance(call, prog.CallOp) and call.symbol == procedure.symbol
+        for given, own in zip(call.operands, procedure.arguments, strict=True)
+        if limit.function == "load" and limit.leaf is own.place and given.type == i32
+    )
+
+
 def _slice(generator: withloop.GeneratorOp) -> None:
     builder, flags = prog.Builder.before(generator), _flags_of(generator)
+    is_short = generator.has(withloop.SHORT) or _spans_a_search(generator)
 
     def enter(counter: SSAValue, first: Term, limit: Term, step: Term) -> None:
         loop = builder.add(prog.LoopOp(counter, flags=flags))
-        loop.set(width=1 if generator.has(withloop.SHORT) else None)
+        loop.set(width=1 if is_short else None)
         builder.fill(loop.bounds, lambda: terms.emit_indices(builder, (first, terms.plus(limit, -1), step)))
         builder.block, builder.next_op = loop.body.block, None
 
