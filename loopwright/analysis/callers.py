@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.places import root_of, storage_of
 from loopwright.dialects import prog
 
 
@@ -14,6 +15,13 @@ def may_have_concurrent_callers(op: Operation) -> bool:
     """Whether the program's own threads, or the iterations of a `do concurrent`, may run it on the same arrays."""
     procedures = (each for each in (op, *prog.ancestors(op)) if isinstance(each, prog.ProcedureOp))
     return any(each.has("pure") and each.result_variable is None for each in procedures) or prog.settings_of(op).openmp
+
+
+def may_meet_foreign_threads(place: SSAValue) -> bool:
+    """Whether code in another object may work on the same array, on threads that this compilation knows nothing of."""
+    root = root_of(place)
+    is_own = storage_of(root) in (prog.Storage.LOCAL, prog.Storage.RESULT)
+    return not is_own and isinstance(root.owner, Operation) and not prog.settings_of(root.owner).whole_program
 
 
 def all_calls_of(module: ModuleOp) -> dict[prog.ProcedureOp, list[prog.CallOp]]:

@@ -13,7 +13,7 @@ from math import prod
 from xdsl.dialects.builtin import AnyFloat, ComplexType
 from xdsl.ir import SSAValue
 
-from loopwright.analysis.callers import may_have_concurrent_callers
+from loopwright.analysis.callers import may_have_concurrent_callers, may_meet_foreign_threads
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
@@ -44,7 +44,7 @@ def _may_be_shared(section: prog.SectionOp) -> bool:
     around = [op for op in prog.ancestors(section) if isinstance(op, prog.LoopOp)]
     unordered = [loop for loop in around if loop.has("parallel") or loop.has("independent")]
     if not unordered:
-        return may_have_concurrent_callers(section)
+        return may_have_concurrent_callers(section) or may_meet_foreign_threads(section.place)
     forms = [linear_form(each) for each in section.subscripts if isinstance(each, SSAValue)]
     return not all(any(form.coefficient(loop.counter) for form in forms) for loop in unordered)
 

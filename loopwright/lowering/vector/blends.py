@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.callers import may_meet_foreign_threads
 from loopwright.analysis.effects import Access, effects_of, effects_of_value
 from loopwright.analysis.linear import difference, structure_of
 from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of
@@ -57,7 +58,8 @@ def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
 
 def _may_rewrite(branch: prog.IfOp, place: SSAValue) -> bool:
     """What a mask leaves out. A target may be a coarray, whose other elements another image is setting."""
-    return branch.has("masking") and not has_flag(root_of(place), "target") and not is_indirect(path_of(place))
+    is_shared = has_flag(root_of(place), "target") or is_indirect(path_of(place)) or may_meet_foreign_threads(place)
+    return branch.has("masking") and not is_shared
 
 
 def _in_other_rows(write: Access, other: Access) -> bool:

@@ -1,4 +1,4 @@
-! RUN: xopt %s -p to-core,inline-calls,fold-associations | filecheck %s
+! RUN: xopt %s -p to-core,inline-calls,fold-associations -s whole-program | filecheck %s
 
 module m
 contains
