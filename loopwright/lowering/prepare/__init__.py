@@ -5,6 +5,7 @@ PASSES = {
     "inline-calls": "inline:InlineCallsPass",
     "make-automatic": "work_arrays:MakeAutomaticPass",
     "resolve-pointers": "pointers:ResolvePointersPass",
+    "separate-counters": "counters:SeparateCountersPass",
     "fold-associations": "associations:FoldAssociationsPass",
     "open-blocks": "blocks:OpenBlocksPass",
     "expose-fields": "polymorphic_fields:ExposeFieldsPass",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, i64
@@ -26,9 +25,6 @@ class FoldAssociationsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         callees, scopes, foldable = Callees(), {}, []
-        for loop in [each for each in prog.statements_in(op) if isinstance(each, prog.LoopOp)]:
-            if isinstance(loop.counter.owner, prog.AssociateOp) and _is_undirected(loop):
-                _give_own_counter(loop)
         for each in prog.statements_in(op):
             if isinstance(each, prog.AssociateOp) and isinstance(each.selected.type, prog.RefType):
                 assert each.parent is not None
@@ -40,22 +36,6 @@ class FoldAssociationsPass(ModulePass):
         # The innermost first, since it turns its own uses into ones that those around it can fold.
         for each in reversed(foldable):
             _fold(each)
-
-
-def _is_undirected(loop: prog.LoopOp) -> bool:
-    return loop.width is None and not any(map(loop.has, ("parallel", "openmp", "independent")))
-
-
-def _give_own_counter(loop: prog.LoopOp) -> None:
-    """Later passes take a counter for a variable that has no other name. The association follows it."""
-    name, builder = loop.counter, prog.Builder.before(loop)
-    assert isinstance(name.owner, prog.AssociateOp)
-    own = builder.variable(name.owner.spelling.data, prog.content_of(name))
-    for user in [use.operation for use in name.uses]:
-        if user is loop or (isinstance(user, prog.LoadOp) and loop.body.is_ancestor(user)):
-            user.operands[0] = own
-    for there in (prog.Builder.at_start(loop.body), prog.Builder.after(loop)):
-        there.set(name, partial(there.load, own))
 
 
 def _is_captured(association: prog.AssociateOp) -> bool:

@@ -1,7 +1,41 @@
-! Loops whose counter is another name: an associate name, or a dummy of a procedure that is inlined.
+! Loops whose counter has another name: through an association, a pointer, shared storage or a procedure that is inlined.
 module counting
   implicit none
+  integer :: level
+  real(8), parameter :: weight(3) = [1, 2, 4]
 contains
+  real(8) function height()
+    height = 2*level
+  end function
+
+  subroutine through_other_names(a)
+    real(8), intent(out) :: a(64)
+    real(8) :: t(3)
+    integer :: i, m, pair(2)
+    integer, target :: k
+    integer, pointer :: p
+    equivalence (m, pair(2))
+    do i = 1, 64
+      do level = 1, 3
+        t(level) = weight(level)*height()
+      end do
+      a(i) = t(1) + t(2)*i + t(3)
+    end do
+    do level = 1, 64
+      a(level) = a(level) + height()
+    end do
+    print *, sum(a), level
+    nullify (p)
+    p => k
+    do k = 1, 64
+      a(k) = p
+    end do
+    do m = 1, 64
+      a(m) = a(m)*pair(2)
+    end do
+    print *, sum(a), p, pair(2)
+  end subroutine
+
   subroutine add_three(x, k)
     real(8), intent(inout) :: x
     integer, intent(out) :: k
@@ -52,4 +86,5 @@ program renamed_counters
     call find(a(2:i), last(i))
   end do
   print *, last
+  call through_other_names(a)
 end program
