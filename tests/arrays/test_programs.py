@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from programs import assert_agree, loopwright, native_output, reference_output
+from programs import assert_agree, loopwright, native_output, reference_output, translated_output
 
 HERE = Path(__file__).parent
 
@@ -13,6 +13,11 @@ def test_program(source, tmp_path):
     given = source.with_suffix(".expected")
     expected = given.read_text() if given.exists() else reference_output(source, tmp_path, "-ffree-line-length-none")
     assert_agree(native_output(source, tmp_path), expected)
+
+
+def test_scheduled_source_keeps_the_other_names_of_counters(tmp_path):
+    source = HERE / "programs" / "renamed_counters.f90"
+    assert_agree(translated_output(source, tmp_path, "--auto"), reference_output(source, tmp_path))
 
 
 def test_arrays_that_do_not_conform_are_reported(tmp_path):

@@ -112,21 +112,32 @@ def _is_local(op: Operation) -> bool:
 
 def _pure_counters(effects: Effects, symbolic: Symbolic) -> set[SSAValue]:
     """The variables that are touched only inside loops that count with them."""
-    counters = {variable_of(each.place) for each in effects.accesses if isinstance(each.op, prog.LoopOp)}
+    counted = [each.place for each in effects.accesses if isinstance(each.op, prog.LoopOp)]
+    counters = set(map(variable_of, counted)) - {variable_of(each) for each in counted if _is_associate_name(each)}
     for access in effects.accesses:
         variable = variable_of(access.place)
         if variable in counters and not isinstance(access.op, prog.LoopOp):
             if not _is_counted(access.op, variable, symbolic):
                 counters.remove(variable)
-    return {each for each in counters if each is not None and not _is_seen_by_callee(each, effects, symbolic)}
+    return {each for each in counters if each is not None and not _is_seen_otherwise(each, effects, symbolic)}
 
 
-def _is_seen_by_callee(variable: SSAValue, effects: Effects, symbolic: Symbolic) -> bool:
-    calls = (
-        each for each in effects.accesses if isinstance(each.op, prog.CallOp) and each.place not in each.op.operands
+def _is_associate_name(place: SSAValue) -> bool:
+    """Which no directive may list as private."""
+    op = place.owner
+    return _is_associate_name(op.base) if isinstance(op, prog.NameOp) else isinstance(op, prog.AssociateOp)
+
+
+def _is_seen_otherwise(variable: SSAValue, effects: Effects, symbolic: Symbolic) -> bool:
+    """By a callee, or under another name."""
+    others = (
+        each
+        for each in effects.accesses
+        if (isinstance(each.op, prog.CallOp) and each.place not in each.op.operands)
+        or (variable_of(each.place) is not variable and not each.descriptor)
     )
     is_blind = symbolic.invariants.is_blind or effects.reads_exposed
-    return is_exposed(variable) and (is_blind or any(may_overlap(each.place, variable) for each in calls))
+    return is_exposed(variable) and (is_blind or any(may_overlap(each.place, variable) for each in others))
 
 
 def _is_counted(op: Operation, variable: SSAValue | None, symbolic: Symbolic) -> bool:
