@@ -7,6 +7,7 @@ from programs import assert_agree, loopwright, run
 
 from loopwright.cli.options import parse
 from loopwright.driver.build import build
+from loopwright.support.diagnostics import Refusal
 from loopwright.targets import mutc
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -82,6 +83,12 @@ def test_a_mistake_where_main_never_goes_is_a_warning(tmp_path):
     )
     assert "main.sac:4:42: warning: no instance of '/' takes (double, int); 'mean' is never called" in result.stderr
     assert result.stderr.count("warning") == 1
+
+
+def test_a_shape_that_a_loop_keeps_is_checked_when_compiling(tmp_path):
+    text = "int first(int[9] v) { return v[0]; }\nint main() { a = [1, 2]; while (a[0] < 50) a += first(a); return 0; }"
+    with pytest.raises(Refusal, match=r"no instance of 'first' takes \(int\[2\]\)"):
+        built(written(HEAD + text, tmp_path), tmp_path)
 
 
 def test_sac2c_flags_arguments_files_and_exit_status(tmp_path):

@@ -89,12 +89,16 @@ class Program:
     def is_library(self, function: nodes.Function) -> bool:
         return self.modules.loaded[function.module].is_library
 
-    def call(self, caller: Evaluator, call: nodes.Call, arguments: list[AnyValue]) -> list[AnyValue]:
-        """Gives the results, and then the value of each variable that the call may change."""
+    def count_evaluation(self, writer: Writer) -> None:
+        """Of a call, or of a loop's body."""
         self._evaluated += 1
         if self._evaluated > self._call_limit:
-            text = f"specialising this program for its shapes takes more than {self._call_limit} calls"
-            raise caller.writer.refusal("limit", text)
+            text = f"specialising this program for its shapes takes more than {self._call_limit} calls and loops"
+            raise writer.refusal("limit", text)
+
+    def call(self, caller: Evaluator, call: nodes.Call, arguments: list[AnyValue]) -> list[AnyValue]:
+        """Gives the results, and then the value of each variable that the call may change."""
+        self.count_evaluation(caller.writer)
         home = self.modules.named(call.module, call.at) if call.module else self.modules.loaded[caller.function.module]
         instances = self.modules.instances(call.name, home)
         return _Dispatch(caller, call, arguments, instances).among(sorted(instances, key=signatures.generality))

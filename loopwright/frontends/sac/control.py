@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from loopwright.dialects import prog
 from loopwright.dialects.withloop import terms
@@ -13,11 +13,10 @@ from loopwright.frontends.sac import joins
 from loopwright.frontends.sac.joins import Form, Meeting
 from loopwright.frontends.sac.values import AnyValue, Value
 from loopwright.frontends.sac.writer import Writer
-
-if TYPE_CHECKING:
-    pass
+from loopwright.support.diagnostics import Refusal
 
 Scope = dict[str, AnyValue | str]
+Repeat = Callable[[Scope, Callable[[Scope], None]], None]
 
 
 def branch(writer: Writer, condition: Term, then: Callable[[], Scope], otherwise: Callable[[], Scope]) -> Scope:
@@ -92,14 +91,45 @@ def choose(
     return [each for each in merged if not isinstance(each, str)]
 
 
-def carry(
-    writer: Writer, start: dict[str, AnyValue], repeat: Callable[[Scope, Callable[[Scope], None]], None]
-) -> Scope:
+def carry(writer: Writer, start: dict[str, AnyValue], repeat: Repeat) -> Scope:
     """Writes a loop, again with less assumed about shapes until what it hands round is what it was given.
 
     `repeat` gets the values at the top, and a function to call with those at the bottom.
     """
     forms = {name: Form.of(value) for name, value in start.items()}
+    try:
+        return _carry(writer, start, repeat, dict(forms))
+    except Refusal as refusal:
+        # The fault may come only of taking the first iteration's extents for those of all.
+        if refusal.code not in ("no-instance", "shape") or not (opened := _changing(writer, forms, repeat)):
+            raise
+    return _carry(writer, start, repeat, forms | opened)
+
+
+def _changing(writer: Writer, forms: dict[str, Form], repeat: Repeat) -> dict[str, Form]:
+    """The forms that the loop does not keep, without those extents. None is found if it is at fault for any extents."""
+    arrays = {name: each.model for name, each in forms.items() if isinstance(each.model, Value) and each.model.rank}
+    if not arrays:
+        return {}
+    end: Scope = {}
+    opened = {name: _without(forms[name], range(value.rank)) for name, value in arrays.items()}
+    with suppress(Refusal), writer.attempt():
+        top = {name: Meeting(writer, form, _spelling(name)).value for name, form in (forms | opened).items()}
+        repeat(dict(top), end.update)
+    changing = {}
+    for name in arrays:
+        old, new = top[name], end.get(name)
+        if isinstance(old, Value) and isinstance(new, Value) and (old.base, old.rank) == (new.base, new.rank):
+            if axes := [axis for axis in range(old.rank) if not terms.same(old.shape[axis], new.shape[axis])]:
+                changing[name] = _without(forms[name], axes)
+    return changing
+
+
+def _without(form: Form, axes: Container[int]) -> Form:
+    return form.fixing(lambda axis, _: axis not in axes)
+
+
+def _carry(writer: Writer, start: dict[str, AnyValue], repeat: Repeat, forms: dict[str, Form]) -> Scope:
     lost: Scope = {}
     while True:
         assumed = _keys(forms)

@@ -44,6 +44,7 @@ def _repeat(
     outer, assigned = evaluator.scope, nodes.assigned_in(body)
 
     def repeat(carried: Scope, hand_round: Callable[[Scope], None]) -> None:
+        evaluator.program.count_evaluation(evaluator.writer)
         scope = outer | carried
         with opened(scope):
             hand_round(evaluator.within(scope).run(body))
