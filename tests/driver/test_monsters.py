@@ -89,6 +89,14 @@ MONSTERS = {
     ),
     "inlines.sac": (sac("return g40(1);", C_FUNCTIONS.replace("int g", "inline int g")), None),
     "joins.sac": (sac(f"x = [1]; {'x = x ++ x;' * 28} return sum(x);"), None),
+    "specialisations.sac": (
+        sac(
+            "return g40([1]);",
+            "int g0(int[.] a) { return sum(a); }"
+            + doubling("int g@(int[.] a) { return g~(a ++ a) + g~(a ++ a ++ [1]); }"),
+        ),
+        "limit",
+    ),
     "shapes.sac": (
         sac(doubling("a@ = [1]; while (sum(a@) < 99) { a@ = a@ ++ a@;") + "}" * 40 + "return 0;"),
         "limit",

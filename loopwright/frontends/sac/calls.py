@@ -33,8 +33,8 @@ _MOST_INLINED_ON_REQUEST = 40_000
 """How many tokens all further copies of one function may have."""
 _MOST_CALLS = 10_000
 """Once so many calls have been evaluated, the library's too, no function gets further copies for its shapes."""
-_CALL_LIMIT, _CALL_LIMIT_PER_TOKEN = 20_000, 5
-"""Past this the program is refused. Each loop that changes a shape has all that is inside it evaluated twice."""
+_FURTHER_CALLS_PER_TOKEN = 3
+"""What is left then needs each function about once more. A program that takes more is growing, and is refused."""
 _LARGEST_SHARED = 500
 """A function of more tokens is inlined only if the program has just one call of it."""
 
@@ -58,7 +58,7 @@ class Program:
         self._loops: dict[nodes.Function, nodes.Function | None] = {}
         own = [each.functions.values() for each in modules.loaded.values() if not each.is_library]
         tokens = sum(function.size for named in own for instances in named for function in instances)
-        self._call_limit = _CALL_LIMIT + _CALL_LIMIT_PER_TOKEN * tokens
+        self._call_limit = _MOST_CALLS + _FURTHER_CALLS_PER_TOKEN * tokens
         everything = nodes.walk([list(each) for each in own])
         self._calls = Counter(each.name for each in everything if isinstance(each, nodes.Call))
 
