@@ -61,6 +61,8 @@ def _threaded(schedule: Schedule, band: Band) -> Schedule | None:
 def _may_pay(schedule: Schedule, band: Band) -> bool:
     if all(map(is_sliver, band.leaves)) and not inner_bands(band):
         return False
+    if band.origin is not None and band.origin.op.has("sequential"):
+        return False
     trips = trips_of(schedule, band)
     if trips is not None and trips < _FEWEST_TRIPS * (1 if inner_bands(band) else band.width or 1):
         return False
