@@ -182,6 +182,34 @@ static void boundary_rows(int n)
     std::printf("%g %g %g\n", u[0][3].y, u[2][1].y, u[n - 1][n - 1].x);
 }
 
+// These ranges run on from one row or member into the next.
+static void past_the_row()
+{
+    constexpr int n = 40;
+    static double a[n][n], b[n][n];
+    static struct { double u[n], v[n]; } pairs[n];
+    for (int t = 1; t < 4; t++) {
+        std::fill(&b[0][0], &b[0][0] + n * n, t);
+        for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++) b[i][j] += a[i - 1][j] + a[i + 1][j] + j;
+        std::memcpy(a[1], b[1], 2 * n * sizeof(double));
+    }
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < n; j++) pairs[i].v[j] = a[i][j];
+        std::memset(pairs[i].u, 0, sizeof pairs[i]);
+        for (int j = 0; j < n; j++) b[i][j] += 2 * pairs[i].v[j];
+    }
+    for (int i = 0; i < n - 1; i++) { // lifted
+        double *all = &a[0][0];
+        for (int j = 0; j < n; j++) b[i][j] += a[i][j];
+        for (int j = 0; j < n; j++) all[(i + 1) * n + j] = b[i][j] / 2;
+    }
+    for (int i = 0; i < n - 1; i++) {
+        for (int j = 0; j < n; j++) b[i][j] += a[i][j];
+        std::transform(a[i], a[i] + 2 * n, a[i], [](double x) { return x / 2; });
+    }
+    show("past the row", {&b[0][0], n * n});
+}
+
 int main(int count, char **)
 {
     for (volatile int is_ragged = 0; is_ragged < 2; is_ragged = is_ragged + 1) {
@@ -190,6 +218,7 @@ int main(int count, char **)
         Matrix rows(6, Row(9));
         rows[5].resize(9 + 3 * is_ragged);
         algorithms(out, other, rows, n), changing_arguments(out), lambdas(out, n), ranges(out, rows, n);
+        past_the_row();
         namesakes(out), boundary_rows(n), guarded_sums(out, n), flat_copies(n, 5, is_ragged), flat_copies(-1 - is_ragged, is_ragged, 4);
     }
 }
