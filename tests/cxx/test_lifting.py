@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from differential import check, generated
 from generators.c_loops import program as random_program
-from programs import assert_agree, reference_output
+from programs import assert_agree, loopwright, reference_output
 
 from loopwright.cli.xopt import xopt
 from loopwright.support.settings import Settings
@@ -70,3 +70,23 @@ def test_core_procedures_as_c(built, tmp_path):
         xopt([str(source), "-s", "output=native", "-p", "to-core", "-t", "cxx", "-o", str(tmp_path / "arrays.c")]) == 0
     )
     assert_agree(built(tmp_path / "arrays.c", settings=Settings(auto=False))[0], reference_output(source, tmp_path))
+
+
+def test_scheduled_source_lets_a_pointer_run_through_a_matrix(tmp_path):
+    source = tmp_path / "flat.c"
+    source.write_text(
+        """#include <stdio.h>
+        double a[200][200], b[200][200];
+        int main(void) {
+            for (int i = 0; i < 199; i++) {
+                for (int j = 0; j < 200; j++) b[i][j] += a[i][j] + j;
+                double *all = &a[0][0];
+                for (int j = 0; j < 200; j++) all[(i + 1) * 200 + j] = b[i][j] + 1;
+            }
+            printf("%g\\n", b[198][7]);
+        }
+        """
+    )
+    loopwright("translate", "--auto", source, "-o", "scheduled.c", folder=tmp_path)
+    assert "omp parallel" not in (tmp_path / "scheduled.c").read_text()
+    assert reference_output("scheduled.c", tmp_path, "-fopenmp") == "1591\n"

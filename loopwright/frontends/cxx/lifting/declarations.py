@@ -65,7 +65,7 @@ class DeclarationLifter(ConstructionLifter):
                 return self.alias(declaration, partial(self._frozen, declaration, initial), frame)
             is_given_number = declaration.kind == Kind.PARAMETER and is_integer(kind.content)
             if (kind.is_pointer or is_given_number) and frame.usage.is_fixed(declaration):
-                return self.alias(declaration, partial(self._fixed_value, kind, initial), frame)
+                return self.alias(declaration, partial(self._fixed_value, declaration, initial), frame)
         if kind.is_reference and (initial is None or not _is_temporary(initial)):
             raise Unliftable(declaration, f"the reference `{declaration.spelling}`")
         if initial is not None and self._is_work_array(declaration, initial):
@@ -78,13 +78,17 @@ class DeclarationLifter(ConstructionLifter):
             self.initialise(place, initial, frame.usage.is_fixed(declaration))
         frame.bindings[declaration] = place
 
-    def _fixed_value(self, kind: CType, initial: Node) -> Value:
+    def _fixed_value(self, declaration: Node, initial: Node) -> Value:
         """Programs walk through a whole matrix from `&a[0][0]`, so such a pointer is not tied to its row."""
-        value = self.as_type(self.value(initial), kind, initial)
-        if isinstance(value, Pointer) and isinstance(value.start, Row) and value.start.subscripts:
-            if all(prog.integer_value(each) == 0 for each in value.start.subscripts) and not self.rules.keeps_text:
-                return Pointer(self.address(value, initial), value.pointee)
-        return value
+        value = self.as_type(self.value(initial), declaration.type, initial)
+        if not isinstance(value, Pointer) or not isinstance(value.start, Row):
+            return value
+        if set(map(prog.integer_value, value.start.subscripts)) != {0}:
+            return value
+        if self.rules.keeps_text:
+            self.lessons.unstable[declaration] = "it may run past its row"
+            return value
+        return Pointer(self.address(value, initial), value.pointee)
 
     def unpack(self, declaration: Node) -> None:
         """Binds the names of a structured binding, once its whole has been introduced."""
