@@ -6,13 +6,14 @@ mode of `prog.access` and a place, or of a kind of `prog.effect` and None. What 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from loopwright.analysis.places import is_exposed, is_indirect, may_overlap, path_of, root_of, storage_of
+from loopwright.analysis.linear import structure_of
+from loopwright.analysis.places import is_exposed, is_indirect, may_overlap, path_of, storage_of
 from loopwright.dialects import prog
 
 
@@ -25,6 +26,13 @@ class Access(NamedTuple):
     """Whenever `op` runs, it touches all of the place."""
     descriptor: bool = False
     """It reads only where an allocatable or pointer points."""
+    by_callee: bool = False
+    """A callee reaches the place by itself, though it may be handed it too."""
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether it is a call's, and not just a use of an argument."""
+        return self.by_callee or (isinstance(self.op, prog.CallOp) and self.place not in self.op.operands)
 
     def overlaps(self, other: Access) -> bool:
         for one, another in ((self, other), (other, self)):
@@ -114,16 +122,19 @@ class Callees:
             self._summaries[symbol] = None
             body = [op for op in procedure.body.block.ops if not isinstance(op, prog.ProcedureOp)]
             effects = effects_of(body, self)
-            visible = {
-                (root_of(each.place), is_indirect(path_of(each.place)), each.writes, each.descriptor): each
-                for each in effects.accesses
-                if _outlives(each.place, procedure)
-            }
+            visible = {_as_seen(each, procedure): each for each in effects.accesses if _outlives(each.place, procedure)}
             others = {each.kind: each for each in effects.others if not isinstance(each.op, prog.JumpOp)}
             if "jump" in others:
                 others["stop"] = others.pop("jump")._replace(kind="stop")
             self._summaries[symbol] = Effects(list(visible.values()), list(others.values()), effects.reads_exposed)
         return self._summaries[symbol]
+
+
+def _as_seen(access: Access, procedure: prog.ProcedureOp) -> Hashable:
+    """Equal for accesses that no caller can tell apart. Only a host's variables have the same names there."""
+    path, kind = path_of(access.place), prog.element_of(prog.content_of(access.place))
+    where = path.root if procedure.is_ancestor(path.root.owner) else structure_of(access.place)
+    return where, kind, is_indirect(path), access.writes, access.descriptor
 
 
 def _outlives(place: SSAValue, procedure: prog.ProcedureOp) -> bool:
@@ -287,7 +298,7 @@ class _Collector:
         for access in summary.accesses:
             path = path_of(access.place)
             if path.root not in actuals or is_indirect(path):
-                self.effects.accesses.append(access._replace(op=call, certain=False))
+                self.effects.accesses.append(access._replace(op=call, certain=False, by_callee=True))
             elif _places([actual := actuals[path.root]]):
                 dummy = dummies[path.root]
                 by_value = _text(dummy, "passing") == prog.Passing.VALUE

@@ -133,8 +133,7 @@ def _is_seen_otherwise(variable: SSAValue, effects: Effects, symbolic: Symbolic)
     others = (
         each
         for each in effects.accesses
-        if (isinstance(each.op, prog.CallOp) and each.place not in each.op.operands)
-        or (variable_of(each.place) is not variable and not each.descriptor)
+        if each.is_hidden or (variable_of(each.place) is not variable and not each.descriptor)
     )
     is_blind = symbolic.invariants.is_blind or effects.reads_exposed
     return is_exposed(variable) and (is_blind or any(may_overlap(each.place, variable) for each in others))

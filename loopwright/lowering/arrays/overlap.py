@@ -43,7 +43,7 @@ def calls_in(*roots: Term) -> list[prog.CallOp]:
 def callee_touches(call: prog.CallOp, place: SSAValue, callees: Callees) -> bool:
     """Whether a procedure may reach a place other than through its arguments."""
     effects = effects_of(call, callees)
-    effects = replace(effects, accesses=[each for each in effects.accesses if each.place not in call.operands])
+    effects = replace(effects, accesses=[each for each in effects.accesses if each.is_hidden])
     return effects.may_read(place) or effects.may_write(place)
 
 

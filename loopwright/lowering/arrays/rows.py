@@ -105,7 +105,7 @@ class _Twins:
         pairs = zip(call.arguments, callee.arguments, strict=True)
         arrays = [(each, not dummy.has("intent_in")) for each, dummy in pairs if isinstance(each.type, prog.RefType)]
         accesses = effects_of(call, self.callees).accesses
-        hidden = [(each.place, each.writes) for each in accesses if each.place not in call.arguments]
+        hidden = [(each.place, each.writes) for each in accesses if each.is_hidden]
         shared = [*combinations(arrays, 2), *((one, other) for one in arrays for other in hidden)]
         return any((one[1] or other[1]) and may_overlap(one[0], other[0]) for one, other in shared)
 

@@ -212,9 +212,7 @@ class Expansion:
             for op in expression_ops(self.assignment.value)
             if isinstance(op, prog.CallOp) and _is_array(op.results[0])
         ]
-        hidden = [
-            each for call in calls for each in effects_of(call, self.callees).reads if each.place not in call.operands
-        ]
+        hidden = [each for call in calls for each in effects_of(call, self.callees).reads if each.is_hidden]
         if any(may_overlap(each.place, target) for each in hidden):
             return None
         pending = [_lead(target, each.place, scratch) for each in self.arrays if may_overlap(each.place, target)]
