@@ -14,7 +14,7 @@ SLICE = {
     "fortran": "claw/array_directives.f90 claw/column_calls.f90 claw/column_control.f90 claw/loop_directives.f90"
     " claw/old_style.F90 cxx/arrays.f90 fortran_language/constructs.f90 fortran_language/objects.f90"
     " fortran_language/pointer_tree_checkpoint.f90 fortran_language/quadruple.f90 fortran_language/storage.f"
-    " fortran_syntax/transformed.f90 looptransform/guards.f90 native/objects.f90",
+    " fortran_syntax/transformed.f90 looptransform/guards.f90 native/objects.f90 arrays/renamed_counters.f90",
     "cxx": "cxx/directives.c",
     "gpu": "looptransform/guards.f90",
     "mutc": "sac/shared_arrays.sac",

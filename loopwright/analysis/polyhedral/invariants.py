@@ -80,9 +80,14 @@ class Invariants:
             self.is_hopeful
             and is_number
             and is_other
+            and self._is_in_sight(root_of(place).owner)
             and self.is_invariant(place)
             and not has_flag(root_of(place), "optional")
         )
+
+    def _is_in_sight(self, root: Operation | Block) -> bool:
+        """A callee's own name for a global means nothing where the test would stand."""
+        return isinstance(root, Operation) and (prog.procedure_of(root) or root).is_ancestor(self._ops[0])
 
     def is_invariant(self, value: SSAValue) -> bool:
         """Of a place: whether its address is."""
