@@ -10,7 +10,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import is_exposed, is_indirect, may_overlap, path_of, storage_of
@@ -285,9 +286,10 @@ class _Collector:
                 is_scalar = passing[index] != prog.Passing.REFERENCE or call.has("elemental")
                 self._add(call, "may_read" if only_read else "may_update", argument if is_scalar else _reach(argument))
         self._read_places(call, call.values[len(call.arguments) :])
-        if call.has("pure") and not call.has("const"):
-            self.effects.reads_exposed = True
-        elif not call.has("const"):
+        if call.has("const"):
+            return
+        self.effects.reads_exposed |= call.has("pure")
+        if not call.has("pure") or _may_write_through_pointers(call):
             name = _text(call, "spelling") or call.symbol.data
             reason = "input or output" if name.startswith("lw_io_") else f"the call to `{name}`"
             self.effects.others.append(Effect(call, "unknown", reason))
@@ -307,6 +309,27 @@ class _Collector:
                 self._add(call, "may_write" if access.writes and not by_value else "may_read", actual)
         self.effects.others += [each._replace(op=call) for each in summary.others]
         self.effects.reads_exposed |= summary.reads_exposed
+
+
+def _may_write_through_pointers(call: prog.CallOp) -> bool:
+    """Even a pure subroutine may change what an argument points at, unless that is only for input or for output."""
+    intents = call.words_of("intents")
+    changed = [
+        each for index, each in enumerate(call.arguments) if intents[index : index + 1] not in (("in",), ("out",))
+    ]
+    pending, seen = [prog.content_of(each) for each in _places(changed)], set[Attribute]()
+    while pending:
+        kind = prog.element_of(pending.pop())
+        if isinstance(kind, prog.PointerType | prog.ClassType):
+            return True
+        if isinstance(kind, prog.AllocatableType):
+            pending.append(kind.target)
+        elif isinstance(kind, prog.RecordType) and kind not in seen:
+            seen.add(kind)
+            top = call.get_toplevel_object()
+            records = (op for op in top.body.ops if isinstance(op, prog.RecordOp)) if isinstance(top, ModuleOp) else ()
+            pending += [each.content for record in records if record.kind == kind for each in record.fields]
+    return False
 
 
 def _reach(argument: SSAValue) -> SSAValue:
