@@ -6,8 +6,8 @@ Each public name is imported on first use, so that a cached `loopwright run` pay
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # Importing `typing` would put off the moment from which the commands end quietly on Ctrl-C.
 if TYPE_CHECKING:
     from loopwright.driver.loading.calls import RunTimeError as RunTimeError
     from loopwright.driver.loading.library import load as load

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal
 
 from xdsl.dialects.builtin import ModuleOp
@@ -24,6 +22,7 @@ from loopwright.driver.request import Compiled, Request
 from loopwright.support.cache import cache_folder
 from loopwright.support.diagnostics import Position, Refusal
 from loopwright.support.limits import with_deep_stack
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.settings import Reading, Settings
 from loopwright.support.source import SourceFile
 
@@ -124,8 +123,8 @@ def load_module(module: ModuleOp) -> Library:
     # CLAW's directives may give a procedure other arguments.
     module = with_deep_stack(module.clone)
     transform(module, "claw")
-    with TemporaryDirectory(dir=cache_folder("programs")) as scratch:
-        code, library = Path(scratch, "module.o"), Path(scratch, "module.so")
+    with scratch_folder(cache_folder("programs")) as scratch:
+        code, library = scratch / "module.o", scratch / "module.so"
         code.write_bytes(object_code(module))
         link([Compiled([code])], [], library, Request((), product="library", link_flags=LINK_FLAGS))
         return open_library(library, signatures_in(module))

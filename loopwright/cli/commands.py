@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 from loopwright.cli.options import Command
 from loopwright.cli.reporting import Reporter
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.process import remember_methods
+from loopwright.support.process import become
 
 if TYPE_CHECKING:
     from loopwright.driver.runs import Trial
@@ -45,11 +44,9 @@ def _run(command: Command) -> int:
         program = Path(words[0])
     elif request.images is not None:
         os.environ["LOOPWRIGHT_IMAGES"] = str(request.images)
-    remember_methods()
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
         if not request.settings.profile:
-            os.execv(program, words)
+            become(program, words)
         from loopwright.driver.profiling import run_profiled
 
         status, profile = run_profiled(program, words, cached.parent)

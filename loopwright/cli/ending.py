@@ -21,23 +21,34 @@ _PARENT, _START_TICKS = 1, 19
 
 
 def exit_after(work: Callable[[], int]) -> NoReturn:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    received = _interrupt_on_signals()
+    received: list[int] = []
     try:
-        status = _reporting(work)
+        _interrupt_on_signals(received)
+        _exit(_reporting(work))
+    except BrokenPipeError:
+        _end_by(signal.SIGPIPE)
     except KeyboardInterrupt:
         with suppress(OSError):
             print("loopwright: interrupted", file=sys.stderr)
-        # A shell leaves its loop only if the signal itself ends the process.
-        number = received[0] if received else signal.SIGINT
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-        status = 128 + number
+        _end_by(received[0] if received else signal.SIGINT)
+
+
+def _exit(status: int) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
     # Taking the IR apart object by object would add a tenth to a short build.
     os._exit(status)
+
+
+def _end_by(number: int) -> NoReturn:
+    """A shell leaves its loop only if the signal itself ends the process."""
+    from loopwright.support import scratch
+
+    scratch.remove_all()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    _exit(128 + number)
 
 
 def _reporting(work: Callable[[], int]) -> int:
@@ -50,6 +61,8 @@ def _reporting(work: Callable[[], int]) -> int:
         refusal = error
     except MemoryError:
         refusal = Refusal("limit", None, "there is not enough memory", help="see `ulimit -v`, or split the file")
+    except BrokenPipeError:
+        raise
     except OSError as error:
         text = f"cannot write {error.filename or 'a file'}: {error.strerror or error}"
         refusal = Refusal("cannot-write", None, text)
@@ -57,9 +70,8 @@ def _reporting(work: Callable[[], int]) -> int:
     return 1
 
 
-def _interrupt_on_signals() -> list[int]:
-    """Gives the list that the signal will be put in. One that the caller ignores, as `nohup` does, stays ignored."""
-    received: list[int] = []
+def _interrupt_on_signals(received: list[int]) -> None:
+    """Each will be put in the list. One that the caller ignores, as `nohup` does, stays ignored."""
     start = time.clock_gettime(time.CLOCK_BOOTTIME)
     handled = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
 
@@ -76,7 +88,6 @@ def _interrupt_on_signals() -> list[int]:
     for number in handled:
         signal.signal(number, interrupt)
     os.register_at_fork(after_in_child=end_silently)
-    return received
 
 
 def _end_descendants(since: float) -> None:

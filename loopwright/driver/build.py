@@ -12,7 +12,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol, cast
 
 from loopwright.driver.inputs import named_files, protect_sources
@@ -23,6 +22,7 @@ from loopwright.driver.request import Compiled, Request
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import protect_inputs, write_all, writing
 from loopwright.support.limits import with_deep_stack
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import read_bytes
 
 _ELF = b"\x7fELF"
@@ -46,7 +46,7 @@ def build(request: Request) -> list[Path]:
     protect_inputs(written, named_files(request))
     refuse_source_names(products)
     request, groups = _for_native_code(request), _by_language(sources)
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
+    with scratch_folder() as scratch:
         results = _compile(groups, request, scratch)
         read = list(dict.fromkeys([*(path for each in results for path in each.dependencies), *named_files(request)]))
         files = {path: content for each in results for path, content in each.by_products.items()}
@@ -71,7 +71,7 @@ def refuse_source_names(products: Iterable[Path]) -> None:
 
 def compile_only(request: Request) -> None:
     """Compiles as `build` would, for the sake of what is reported, and writes nothing."""
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
+    with scratch_folder() as scratch:
         _compile(_by_language(request.inputs), _for_native_code(request), scratch)
 
 
@@ -119,9 +119,9 @@ def _for_native_code(request: Request) -> Request:
     return replace(request, settings=settings)
 
 
-def _compile(groups: dict[str, list[Path]], request: Request, scratch: str) -> list[Compiled]:
+def _compile(groups: dict[str, list[Path]], request: Request, scratch: Path) -> list[Compiled]:
     def compile_one(language: str) -> Compiled:
-        folder = Path(scratch, language)
+        folder = scratch / language
         folder.mkdir()
         return _driver(language).compile_files(groups[language], request, folder)
 

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from loopwright.driver.build import make_rule, rule_file, translations
 from loopwright.driver.inputs import named_files, protect_sources
@@ -21,6 +20,7 @@ from loopwright.frontends.fortran.syntax.options import options_for
 from loopwright.frontends.fortran.syntax.preprocessor import Preprocessor
 from loopwright.support.diagnostics import Note, Position, Refusal
 from loopwright.support.files import write_all, write_whole
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import SourceFile, read_bytes
 
 _USE = re.compile(rb"^[ \t]*use\b[ \t]*(?:,[ \t]*non_intrinsic[ \t]*)?(?:::)?[ \t]*(\w+)", re.IGNORECASE | re.MULTILINE)
@@ -34,8 +34,8 @@ def translate_as_claw(
     products = {path: output for path, output in outputs.items() if output}
     rules = {output: rule_file(output) for output in products.values() if request.write_dependencies}
     written = [*products.values(), *rules.values()]
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
-        files = _Files(request, Path(scratch), preprocess)
+    with scratch_folder() as scratch:
+        files = _Files(request, scratch, preprocess)
         copies = {path: files.add(path) for path in request.inputs}
         needed = [files.add(path) for path in files.sources_of_modules()] if find_sources else []
         read = list(dict.fromkeys([*files.read, *named_files(request)]))

@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from loopwright.driver.build import build, make_rule, refuse_source_names, rule_file
@@ -19,6 +18,8 @@ from loopwright.driver.runtime_library import objects_for
 from loopwright.support.cache import digest
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import protect_inputs, write_all, write_whole, writing
+from loopwright.support.process import become
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import read_bytes
 
 _FOR_THE_HOST = (".s", ".S", ".sx", ".i", ".ii")
@@ -49,7 +50,7 @@ class Invocation:
 def hand_to_host(compiler: str, arguments: Sequence[str]) -> NoReturn:
     command = [*host_compiler(compiler), *arguments]
     try:
-        os.execvp(command[0], command)
+        become(command[0], command)
     except OSError as error:
         text, advice = f"cannot run {command[0]}: {error.strerror}", f"install it, or set LOOPWRIGHT_{compiler}"
         raise Refusal("host-compiler", None, text, help=advice) from None
@@ -62,8 +63,8 @@ def carry_out(call: Invocation) -> None:
         output = call.output or Path("a.out")
         protect_inputs([output], inputs)
         refuse_source_names([output])
-        with TemporaryDirectory(prefix="loopwright-") as scratch:
-            objects = {source: Path(scratch, f"{index}.o") for index, source in enumerate(sources)}
+        with scratch_folder() as scratch:
+            objects = {source: scratch / f"{index}.o" for index, source in enumerate(sources)}
             read = [path for source in sources for path in _compile(source, objects[source], call)]
             line = [objects.get(each, each) if isinstance(each, Path) else each for each in call.link_line]
             with writing(_rule_files(call.rules if sources else None, output, read, inputs)):

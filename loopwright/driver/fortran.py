@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from loopwright.driver.fortran_files import ProgramFile, Summaries, by_products, in_build_order
 from loopwright.driver.fortran_native import compile_natively
@@ -15,6 +14,7 @@ from loopwright.driver.linking import is_linker_input
 from loopwright.driver.request import Compiled, Request
 from loopwright.support.diagnostics import NotCovered
 from loopwright.support.files import write_whole
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import SourceFile, read_bytes
 
 
@@ -39,8 +39,8 @@ def _may_fall_back(request: Request) -> bool:
 
 
 def translate_files(paths: Sequence[Path], request: Request) -> list[bytes]:
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
-        summaries = Summaries(request, Path(scratch))
+    with scratch_folder() as scratch:
+        summaries = Summaries(request, scratch)
         is_alone = len(paths) == 1 and not request.reading.module_folder and not request.reading.include_folders
         alone = [ProgramFile(paths[0], SourceFile.read(paths[0]), [])] if is_alone else None
         texts = {file.path: text for file, text in translations(alone or in_build_order(paths, request), summaries)}

@@ -43,15 +43,14 @@ def _recorded(record: Path) -> tuple[Path, list[str]] | None:
 
 
 def _build(request: Request, record: Path) -> tuple[Path, list[str]]:
-    from tempfile import TemporaryDirectory
-
     from loopwright.driver.build import build
+    from loopwright.support.scratch import scratch_folder
 
     notes: list[str] = []
     # Taken first, so that an edit during the build is seen by the next run.
     before = {path: _stamp(path) for path in request.inputs}
-    with TemporaryDirectory(dir=record.parent) as scratch:
-        built, start = Path(scratch, "program"), Path(scratch).stat().st_mtime_ns
+    with scratch_folder(record.parent) as scratch:
+        built, start = scratch / "program", scratch.stat().st_mtime_ns
         read = build(replace(request, output=built, report=lambda note: notes.append(str(note))))
         end = built.stat().st_mtime_ns
         program = built.replace(record.with_name(_stamp(built)))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from loopwright.driver import mpi, prif
 from loopwright.driver.host_tools import run_host
@@ -13,6 +12,7 @@ from loopwright.driver.request import Compiled, Request
 from loopwright.driver.runtime_library import objects_for
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.files import replacing
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import read_bytes
 
 _LIBRARY_OF_SYMBOL = {b"_gfortran_": "-lgfortran", b"__gxx_personality": "-lstdc++", b"\0_ZNSt": "-lstdc++"}
@@ -26,11 +26,11 @@ def joined(objects: Sequence[bytes]) -> bytes:
     """One object that stands for them all."""
     if len(objects) == 1:
         return objects[0]
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
-        paths = [Path(scratch, f"{number}.o") for number in range(len(objects))]
+    with scratch_folder() as scratch:
+        paths = [scratch / f"{number}.o" for number in range(len(objects))]
         for path, content in zip(paths, objects, strict=True):
             path.write_bytes(content)
-        run_host("CC", ["-r", "-nostdlib", *paths, "-o", whole := Path(scratch, "whole.o")])
+        run_host("CC", ["-r", "-nostdlib", *paths, "-o", whole := scratch / "whole.o"])
         return whole.read_bytes()
 
 
@@ -40,8 +40,8 @@ def link(results: Sequence[Compiled], given: Sequence[Path], output: Path, reque
     if prif.is_needed_by(contents, [*given, *request.link_flags]):
         if request.product == "library":
             raise Refusal("bad-option", None, "on the source route, coarrays cannot be in a shared library")
-        with TemporaryDirectory(prefix="loopwright-") as folder:
-            link(results, [*given, prif.place("prif.o", Path(folder))], output, request)
+        with scratch_folder() as folder:
+            link(results, [*given, prif.place("prif.o", folder)], output, request)
         return
     linkers = {each.linker for each in results}
     linker = next((name for name in ("FC", "CXX") if name in linkers), "CC")

@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from loopwright.driver import mpi
 from loopwright.driver.host_tools import host_compiler, run_host
 from loopwright.driver.runtime_library import objects_for
 from loopwright.support.cache import cache_folder, compiler_version, digest, load_entry, store_entry
 from loopwright.support.files import replacing, write_whole
+from loopwright.support.scratch import scratch_folder
 
 SYMBOLS = (b"__prif_MOD_", b"_QMprifP")
 """How gfortran and Flang spell what the module defines."""
@@ -35,10 +35,10 @@ def _compiled(*compiler: str) -> dict[str, bytes]:
     if len(found) < len(entries):
         from loopwright.driver.prif_module import text
 
-        with TemporaryDirectory(prefix="loopwright-") as scratch:
-            write_whole(Path(scratch, "prif.f90"), text().encode())
-            run_host("FC", ["-O1", "-fPIC", "-c", "prif.f90"], Path(scratch))
-            found = {name: Path(scratch, name).read_bytes() for name in _FILES}
+        with scratch_folder() as scratch:
+            write_whole(scratch / "prif.f90", text().encode())
+            run_host("FC", ["-O1", "-fPIC", "-c", "prif.f90"], scratch)
+            found = {name: scratch / name.read_bytes() for name in _FILES}
         for name, entry in entries.items():
             store_entry(entry, found[name])
     return found

@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from loopwright.driver import written_files
 from loopwright.driver.cxx_database import request_for
@@ -19,6 +18,7 @@ from loopwright.driver.runs import Line, Outcome, Trial, differences
 from loopwright.driver.written_files import Content
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
+from loopwright.support.scratch import scratch_folder
 
 _MOST_SHOWN = 5
 
@@ -26,8 +26,8 @@ _MOST_SHOWN = 5
 def verify(request: Request, trial: Trial) -> tuple[bool, str]:
     """Whether the programs agree, and a report."""
     optimised = cached_program(request)
-    with TemporaryDirectory(dir=optimised.parent) as scratch:
-        original = _build_original(request, Path(scratch))
+    with scratch_folder(optimised.parent) as scratch:
+        original = _build_original(request, scratch)
         at_first = written_files.stamps()
         before = trial.run(original)
         between = written_files.stamps()

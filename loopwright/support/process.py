@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import gc
 import marshal
+import os
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from loopwright.support.cache import cache_folder, digest, load_entry, store_entry
 from loopwright.support.diagnostics import Refusal
@@ -26,13 +28,17 @@ def claim() -> None:
     if is_ours:
         return
     is_ours = True
-    # Until the command has something to clean up, Ctrl-C may end it at once, without Python's traceback.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        with suppress(ValueError):
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(*RARE_COLLECTIONS)
     # `dataclasses` compiles its methods from text at each import, which is a quarter of a small build.
     vars(dataclasses)["exec"] = _run_compiled
+
+
+def become(program: str | Path, words: Sequence[str]) -> NoReturn:
+    """Replaces this process by a program, which gets the signals that Python ignores."""
+    remember_methods()
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(program, list(words))
 
 
 def remember_methods() -> None:

@@ -46,7 +46,9 @@ def processes_in(group):
     return found
 
 
-@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+@pytest.mark.parametrize(
+    ("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGHUP, os.kill)]
+)
 def test_an_interrupted_build_leaves_no_file_or_process(folder, number, send):
     for index in range(4):
         # The comment keeps the cache from having them.
@@ -61,6 +63,24 @@ def test_an_interrupted_build_leaves_no_file_or_process(folder, number, send):
         assert build.communicate()[1] == "loopwright: interrupted\n"
     assert build.returncode == -number
     assert files_around(folder) == before and not processes_in(build.pid)
+
+
+def test_a_build_whose_reader_has_gone_leaves_no_file(folder):
+    (folder / "warns.c").write_text("#warning unread\nint main(void) { return 0; }\n")
+    before = files_around(folder)
+    with subprocess.Popen([*LOOPWRIGHT, "build", "warns.c"], cwd=folder, stderr=subprocess.PIPE) as build:
+        build.stderr.close()
+    assert build.returncode == -signal.SIGPIPE and files_around(folder) == before
+
+
+def test_ctrl_c_among_the_first_imports_shows_no_traceback():
+    script = (
+        "import sys; from signal import SIGINT, raise_signal\n"
+        "sys.addaudithook(lambda _, given: given[:1] == ('typing',) and raise_signal(SIGINT))\n"
+        "import loopwright.cli.main"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (result.returncode, result.stderr) == (-signal.SIGINT, b"")
 
 
 def test_the_system_compiler_ends_with_the_build(folder):

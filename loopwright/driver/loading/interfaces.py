@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from xdsl.dialects.builtin import IntegerType, ModuleOp, i1
 from xdsl.ir import SSAValue
@@ -19,6 +18,7 @@ from loopwright.driver.loading.scalars import Interface, Uncallable, signature_f
 from loopwright.driver.loading.signatures import Argument, Signature
 from loopwright.driver.machine import with_machine
 from loopwright.driver.request import Request
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import SourceFile
 
 _FORMULAS = {
@@ -61,8 +61,8 @@ def _in_fortran(paths: Sequence[Path], request: Request) -> Iterator[tuple[str, 
     from loopwright.driver.fortran_files import Summaries, in_build_order
     from loopwright.driver.loading.module_data import data_in
 
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
-        summaries = Summaries(request, Path(scratch))
+    with scratch_folder() as scratch:
+        summaries = Summaries(request, scratch)
         for file in in_build_order(paths, request):
             module, parts = summaries.lift(file)
             summaries.add(parts)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import monotonic
 
 from loopwright.driver.languages import language_of
@@ -19,6 +18,7 @@ from loopwright.lowering.looptransform.story import as_directive
 from loopwright.support.cache import cache_folder
 from loopwright.support.diagnostics import Refusal
 from loopwright.support.limits import with_deep_stack
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import SourceFile
 
 _LEAST_SHARE = 0.05
@@ -49,8 +49,8 @@ def tune(request: Request, trial: Trial, seconds: float, progress: Callable[[str
     """Only the first of the inputs is changed if the request has an output."""
     if not any(language_of(path) in ("fortran", "cxx") for path in request.inputs):
         raise Refusal("bad-option", None, "`tune` needs a Fortran, C or C++ file, since it writes directives")
-    with TemporaryDirectory(dir=cache_folder("programs")) as scratch:
-        search = _Search(request, trial, Path(scratch), seconds, progress)
+    with scratch_folder(cache_folder("programs")) as scratch:
+        search = _Search(request, trial, scratch, seconds, progress)
         return with_deep_stack(search.run)
 
 

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -25,6 +24,7 @@ from loopwright.driver.machine import with_machine
 from loopwright.driver.request import Request
 from loopwright.lowering.schedule.trials import shaped
 from loopwright.support.diagnostics import Position
+from loopwright.support.scratch import scratch_folder
 from loopwright.support.source import SourceFile
 
 _DEEPEST = 5
@@ -91,8 +91,8 @@ def _modules(request: Request) -> Iterator[ModuleOp]:
     request = replace(request, settings=replace(with_machine(request.settings, request.march), auto=True))
     for path in (each for each in request.inputs if language_of(each) == "cxx"):
         yield cxx.lifted(SourceFile.read(path), request_for(path, request))
-    with TemporaryDirectory(prefix="loopwright-") as scratch:
-        summaries = Summaries(request, Path(scratch))
+    with scratch_folder() as scratch:
+        summaries = Summaries(request, scratch)
         for file in in_build_order([path for path in request.inputs if language_of(path) == "fortran"], request):
             module, parts = summaries.lift(file)
             summaries.add(parts)
