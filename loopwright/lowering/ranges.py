@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import SSAValue
 
 from loopwright.analysis.linear import Linear
@@ -14,7 +14,21 @@ from loopwright.dialects import prog
 
 def widened(builder: prog.Builder, value: SSAValue) -> SSAValue:
     """A copy of an integer expression, in `i64`."""
-    return builder.convert(builder.copy(value), i64)
+    return _in_64_bits(builder, builder.copy(value))
+
+
+def shifted_end(end: SSAValue) -> prog.ApplyOp | None:
+    """As `n - 1`, which is how C's `i < n` ends. It is the one signed sum that may not fit its type."""
+    op = end.owner
+    if not isinstance(op, prog.ApplyOp) or op.function.data not in ("add", "sub") or op.has("wraps"):
+        return None
+    return op if end.type == i32 and prog.integer_value(op.operands[1]) == 1 else None
+
+
+def _in_64_bits(builder: prog.Builder, end: SSAValue) -> SSAValue:
+    if (op := shifted_end(end)) is None:
+        return builder.convert(end, i64)
+    return builder.apply(op.function.data, builder.convert(op.operands[0], i64), 1)
 
 
 def built(builder: prog.Builder, form: Linear) -> SSAValue:
@@ -26,7 +40,7 @@ def trip_count(builder: prog.Builder, first: SSAValue, last: SSAValue, step: SSA
     numbers = [number for number in map(prog.integer_value, (first, last, step)) if number is not None]
     if len(numbers) == 3 and numbers[2]:
         return builder.constant(max(0, (numbers[1] - numbers[0]) // numbers[2] + 1))
-    first, last, step = (builder.convert(each, i64) for each in (first, last, step))
+    first, last, step = (_in_64_bits(builder, each) for each in (first, last, step))
     past = builder.apply("add", builder.apply("sub", last, first), step)
     return builder.apply("max", past if prog.integer_value(step) == 1 else builder.apply("div", past, step), 0)
 

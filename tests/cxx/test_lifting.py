@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 from differential import check, generated
+from generators import Program
 from generators.c_loops import program as random_program
-from programs import assert_agree, loopwright, reference_output
+from programs import assert_agree, reference_output
 
 from loopwright.cli.xopt import xopt
 from loopwright.support.settings import Settings
@@ -72,21 +73,7 @@ def test_core_procedures_as_c(built, tmp_path):
     assert_agree(built(tmp_path / "arrays.c", settings=Settings(auto=False))[0], reference_output(source, tmp_path))
 
 
-def test_scheduled_source_lets_a_pointer_run_through_a_matrix(tmp_path):
-    source = tmp_path / "flat.c"
-    source.write_text(
-        """#include <stdio.h>
-        double a[200][200], b[200][200];
-        int main(void) {
-            for (int i = 0; i < 199; i++) {
-                for (int j = 0; j < 200; j++) b[i][j] += a[i][j] + j;
-                double *all = &a[0][0];
-                for (int j = 0; j < 200; j++) all[(i + 1) * 200 + j] = b[i][j] + 1;
-            }
-            printf("%g\\n", b[198][7]);
-        }
-        """
-    )
-    loopwright("translate", "--auto", source, "-o", "scheduled.c", folder=tmp_path)
-    assert "omp parallel" not in (tmp_path / "scheduled.c").read_text()
-    assert reference_output("scheduled.c", tmp_path, "-fopenmp") == "1591\n"
+@pytest.mark.parametrize("name", ["rows.c", "empty_ranges.c"])
+def test_edges_of_arrays_and_of_types(name, tmp_path):
+    program = Program(".c", (PROGRAMS / name).read_text(), routes=("other-machine", "translated"))
+    check(program, tmp_path)

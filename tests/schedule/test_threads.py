@@ -49,6 +49,7 @@ def test_a_team_that_is_smaller_than_asked_for_does_all_the_work(tmp_path):
 UNAWARE = """\
 #include <stdio.h>
 #include <stdlib.h>
+#include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,7 @@ int main(int count, char **words) {
     divide(N, 2 + count);
     round_upwards(1);
     divide(N, 2 + count);
+    for (int i = N / 2; i < N; i++) parts[i] = nearbyint(parts[i]) + lrint(parts[i] / 7);
     round_upwards(0);
     for (int i = 1; i < N; i += 30000) printf("%a\\n", parts[i]);
     fflush(stdout);

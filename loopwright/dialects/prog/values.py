@@ -87,7 +87,7 @@ class ApplyOp(Op):
     and `offset` adds bytes to an address. A scalar may meet an array, but not a vector.
 
     `div` and `rem` truncate, as `convert` does; `floordiv` and `mod` round down. `round` takes halves away from zero,
-    and `roundeven` to the even side.
+    and `roundeven` to the even side, unless the program has set another rounding mode.
     `shr` keeps the sign of a signed type. `paren` is its operand, as a value that sums are not reordered across.
     Signed arithmetic never overflows, unless it has the flag `wraps`.
     """

@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
+from loopwright.lowering.ranges import widened
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.registers import promote_to_registers
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes
@@ -98,7 +99,7 @@ def _width_for(loop: prog.LoopOp, width: int) -> int:
 
 def _write_loop(loop: prog.LoopOp, builder: prog.Builder, index: SSAValue, width: int) -> None:
     def bounds() -> list[prog.Operand]:
-        first, last = (builder.convert(builder.copy(each), i64) for each in loop.range[:2])
+        first, last = (widened(builder, each) for each in loop.range[:2])
         return [first, builder.apply("sub", last, width - 1), width]
 
     with builder.loop(index, bounds):

@@ -8,10 +8,11 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
+from loopwright.lowering.ranges import shifted_end
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions
 
-_FAR = 1 << 62
+_FAR, _LARGEST = 1 << 62, (1 << 31) - 1
 _FIRST, _LAST = 0, 1
 
 
@@ -30,7 +31,13 @@ class LaneRanges:
 
     def hold(self, expressions: Expressions) -> None:
         for side, (value, variable) in enumerate(zip(self.loop.range, self.variables, strict=True)):
-            self.builder.store((expressions.vector if side in self.uneven else expressions.scalar)(value), variable)
+            evaluate = expressions.vector if side in self.uneven else expressions.scalar
+            if side == _LAST and (shift := shifted_end(value)) is not None:
+                limit = ("max", -_LARGEST) if shift.function.data == "sub" else ("min", _LARGEST - 1)
+                inside = self.builder.apply(limit[0], evaluate(shift.operands[0]), limit[1])
+                self.builder.store(self.builder.apply(shift.function.data, inside, 1), variable)
+            else:
+                self.builder.store(evaluate(value), variable)
 
     def reached(self, mask: SSAValue, index: SSAValue) -> SSAValue:
         """Of the lanes in `mask`, those whose range has the index."""

@@ -25,7 +25,8 @@ _CASTS = {
 _INTRINSICS = {
     **{"arith.minsi": "smin", "arith.maxsi": "smax", "arith.minui": "umin", "arith.maxui": "umax"},
     **{"arith.minnumf": "minnum", "arith.maxnumf": "maxnum", "math.absf": "fabs", "math.absi": "abs"},
-    **{f"math.{name}": name for name in ("sqrt", "floor", "ceil", "trunc", "round", "roundeven", "fma", "copysign")},
+    **{f"math.{name}": name for name in ("sqrt", "floor", "ceil", "trunc", "round", "fma", "copysign")},
+    "math.roundeven": "rint",  # The same, until a C program sets another rounding mode.
     **{f"math.{name}": name for name in ("ctpop", "ctlz", "cttz")},
 }
 _DEFINED_FOR_ALL = ("abs", "ctlz", "cttz")

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.lifting import library
-from loopwright.frontends.cxx.lifting.checks import require_order, stays_in_its_array
+from loopwright.frontends.cxx.lifting.checks import require_order
 from loopwright.frontends.cxx.lifting.loops import Index
 from loopwright.frontends.cxx.lifting.memory import is_same_start
 from loopwright.frontends.cxx.lifting.objects import Cell, Meaning, Place, Pointer, Unliftable, Value
@@ -173,10 +173,7 @@ class AlgorithmLifter(WalkingLifter):
         self.repeat(call, call, partial(self.extent, kind, self.builder, call), turn)
 
     def _at(self, start: Value, index: Index, call: Node) -> Place:
-        pointer = self.advanced(self.read(self.copied(start), call), index(), call)
-        if not stays_in_its_array(self, pointer, call):
-            raise self._obstacle(call)
-        return self.dereference(pointer, call)
+        return self.follow(self.advanced(self.read(self.copied(start), call), index(), call), call)
 
     def _start(self, iterator: Node) -> Pointer:
         if (pointer := self.pointer_in(iterator)) is None:

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.lifting import library
-from loopwright.frontends.cxx.lifting.objects import Pointer, Row, Unliftable
+from loopwright.frontends.cxx.lifting.objects import Unliftable
 from loopwright.frontends.cxx.syntax.kinds import is_integer
 from loopwright.frontends.cxx.syntax.tree import CASTS, Kind, Node
 
@@ -38,21 +37,6 @@ def require_order(lifter: ExpressionLifter, low: SSAValue, high: SSAValue, gap: 
     lesser, greater = lifter.widening.exact(low), lifter.widening.exact(high)
     ranges = lifter.ranges
     return bool(lesser and greater and ranges.require(ranges.polynomial(greater) - ranges.polynomial(lesser) - gap))
-
-
-def stays_in_its_array(lifter: ExpressionLifter, pointer: Pointer, node: Node) -> bool:
-    """A range may run on into the next row or member, which the loop core would take to lie apart."""
-    row = pointer.start
-    if not isinstance(row, Row):
-        return True
-    content = prog.content_of(row.base)
-    if row.kind.is_array and row.kind.inner.key == pointer.pointee.key and (row.subscripts or row.kind.count):
-        length = lifter.numbers.convert(lifter.extent(row.kind, lifter.builder, node), i64)
-    elif isinstance(content, prog.ArrayType) and (count := content.shape[-1 - len(row.subscripts)]) is not None:
-        length = lifter.builder.constant(count)
-    else:
-        return True
-    return require_order(lifter, lifter.offset_of(pointer), length, 1)
 
 
 def is_check(node: Node) -> bool:

@@ -28,7 +28,6 @@ from loopwright.frontends.cxx.lifting.objects import (
     Register,
     Row,
     Unliftable,
-    Value,
 )
 from loopwright.frontends.cxx.lifting.ranges import copy_unspelled
 from loopwright.frontends.cxx.syntax.kinds import CType, is_integer
@@ -65,7 +64,7 @@ class DeclarationLifter(ConstructionLifter):
                 return self.alias(declaration, partial(self._frozen, declaration, initial), frame)
             is_given_number = declaration.kind == Kind.PARAMETER and is_integer(kind.content)
             if (kind.is_pointer or is_given_number) and frame.usage.is_fixed(declaration):
-                return self.alias(declaration, partial(self._fixed_value, declaration, initial), frame)
+                return self.alias(declaration, lambda: self.as_type(self.value(initial), kind, initial), frame)
         if kind.is_reference and (initial is None or not _is_temporary(initial)):
             raise Unliftable(declaration, f"the reference `{declaration.spelling}`")
         if initial is not None and self._is_work_array(declaration, initial):
@@ -77,18 +76,6 @@ class DeclarationLifter(ConstructionLifter):
         if initial is not None:
             self.initialise(place, initial, frame.usage.is_fixed(declaration))
         frame.bindings[declaration] = place
-
-    def _fixed_value(self, declaration: Node, initial: Node) -> Value:
-        """Programs walk through a whole matrix from `&a[0][0]`, so such a pointer is not tied to its row."""
-        value = self.as_type(self.value(initial), declaration.type, initial)
-        if not isinstance(value, Pointer) or not isinstance(value.start, Row):
-            return value
-        if set(map(prog.integer_value, value.start.subscripts)) != {0}:
-            return value
-        if self.rules.keeps_text:
-            self.lessons.unstable[declaration] = "it may run past its row"
-            return value
-        return Pointer(self.address(value, initial), value.pointee)
 
     def unpack(self, declaration: Node) -> None:
         """Binds the names of a structured binding, once its whole has been introduced."""

@@ -320,7 +320,7 @@ class ExpressionLifter(BundleLifter):
         elif member.children[0].type.is_record:
             record = self.evaluate(member.children[0])
         else:
-            record = self.dereference(self.value(member.children[0]), member)
+            record = self.follow(self.value(member.children[0]), member)
         return self.base_class(record, declaration.scope.type, member)
 
     def _member(self, node: Node) -> Meaning:
@@ -337,7 +337,8 @@ class ExpressionLifter(BundleLifter):
         if base.type.is_number:
             raise Unliftable(node, f"a subscript of a value of type `{node.children[0].type.spelling}`")
         pointer = self.value(base)
-        return self.dereference(self.advanced(pointer, self.index(index), node), node)
+        reach = self.dereference if base.bare.type.is_array else self.follow
+        return reach(self.advanced(pointer, self.index(index), node), node)
 
     def index(self, node: Node) -> SSAValue:
         value = self.scalar(node)
@@ -355,7 +356,7 @@ class ExpressionLifter(BundleLifter):
         if operator == "*" and node.type.is_function:
             return self.value(operand)
         if operator == "*":
-            return self.dereference(self.value(operand), node)
+            return self.follow(self.value(operand), node)
         if operator == "!":
             return self.numbers.negation(self.condition(operand))
         if operator in ("+", "extension"):

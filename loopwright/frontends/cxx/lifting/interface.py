@@ -49,6 +49,8 @@ class Interface:
         """The outside objects that are taken not to change in the nest."""
         self.vectors: set[object] = set()
         """The keys of those of them that are vectors."""
+        self.flat: set[SSAValue] = set()
+        """The arrays of several dimensions that have one subscript here."""
         self._named: dict[Node, Outside] = {}
         self._top: set[Operation] = set()
         self._made: dict[object, SSAValue] = {}
@@ -180,6 +182,10 @@ class Interface:
     ) -> SSAValue:
         if (role, outside.key) in self._made:
             return self._made[role, outside.key]
+        if row is not None and row.is_array and role != "elements" and outside.key in self.lessons.flat:
+            first = f"(&{host}{'[0]' * len(row.levels)})"
+            self.flat.add(place := self._array(role, outside, origin, row.levels[-1], first, lambda _: [0]))
+            return place
         content = unbounded_array(row) if row else prog.array([None], i8)
         # The bounds may need variables of their own, which have to come first.
         detached = prog.VariableOp("bounds", content)

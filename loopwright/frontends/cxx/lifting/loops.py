@@ -21,6 +21,7 @@ from loopwright.frontends.cxx.syntax.tree import Kind, Node
 from loopwright.frontends.cxx.syntax.usage import assigned_in
 
 _LARGEST = value_range(i64)[1]
+_FAR = 1 << 61
 _MOST_COPIES = 400
 
 Index = Callable[[], SSAValue]
@@ -253,6 +254,8 @@ class _Bounds:
         elif (limit.relation[0] == "<") != (sign > 0):
             raise Uncounted("its counter moves away from its bound")
         is_included = limit.relation in ("<=", ">=") or self.counting.steps_in_test
+        if not is_included and prog.integer_value(bound) == value_range(self.kind)[sign < 0]:
+            raise Uncounted("it never runs")
         return bound if is_included else self._plus(bound, -sign)
 
     def _keep_side_in_range(
@@ -270,6 +273,10 @@ class _Bounds:
 
     def _forbid_wrapping(self, start: SSAValue, last: SSAValue, step: SSAValue, sign: int) -> None:
         if not self.is_wide:
+            if self.kind == i64 and not self.lifter.rules.keeps_text:
+                # An empty range may be given as from the greatest number to the least, whose difference overflows.
+                self.ranges.require(self._polynomial(start) * -sign + _FAR)
+                self.ranges.require(self._polynomial(last) * sign + _FAR)
             return
         kinds = [self.declared, *(limit.side.type.content for limit in self.counting.limits)]
         begun = self._polynomial(start)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -258,9 +259,41 @@ class MemoryLifter:
             raise Unliftable(node, "a volatile object")
         row = self.row_behind(pointer, node)
         subscripts = (*row.subscripts, self.builder.constant(0) if pointer.offset is None else pointer.offset)
+        if row.base in self.interface.flat:
+            lengths = (self.extent(level, self.builder, node) for level in kind.levels[:-1])
+            steps = reduce(partial(self.numbers.apply, "mul"), lengths, self.offset_of(pointer))
+            subscripts = (reduce(partial(self.numbers.apply, "add"), row.subscripts, steps),)
         if kind.is_array:
             return Row(row.base, subscripts, kind, pointer)
         return Cell(self.builder.element(row.base, *reversed(subscripts)), kind, pointer)
+
+    def follow(self, pointer: Value, node: Node) -> Place:
+        """As `dereference`, for a plain pointer. Programs let one run on into the next row, whatever C says."""
+        if not isinstance(pointer, Pointer) or not isinstance(pointer.start, Row):
+            return self.dereference(pointer, node)
+        argument = self.interface.arguments.get(pointer.start.base)
+        may_flatten = argument is not None and not argument.outside.kind.is_record
+        if not self._stays_in_its_row(pointer, node, may_test=not may_flatten and not self.conditions):
+            if argument is not None and may_flatten:
+                self.lessons.flat.add(argument.outside.key)
+            else:
+                pointer = Pointer(self.address(replace(pointer, offset=None), node), pointer.pointee, pointer.offset)
+        return self.dereference(pointer, node)
+
+    def _stays_in_its_row(self, pointer: Pointer, node: Node, may_test: bool) -> bool:
+        """Sees to it, because the loop core takes the next row or member to lie apart."""
+        row = pointer.start
+        if not isinstance(row, Row) or row.base in self.interface.flat:
+            return True
+        content = prog.content_of(row.base)
+        if row.subscripts:
+            length = self.extent(row.kind, self.builder, node)
+        elif isinstance(row.base.owner, prog.ComponentOp) and isinstance(content, prog.ArrayType):
+            length = self.builder.constant(content.shape[-1] or 0)
+        else:
+            return True
+        index, end = (self.ranges.polynomial(each) for each in (self.offset_of(pointer), length))
+        return self.ranges.require(index, end - index - 1, at_run_time=may_test)
 
     def _may_follow_early(self, pointer: Outside) -> bool:
         """Whether what it points at may be read before the nest. Under a condition it may be garbage."""

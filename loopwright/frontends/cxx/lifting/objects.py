@@ -186,8 +186,10 @@ class Lessons:
     """Variables that cannot be bundles, walkers or tables."""
     unrolled: set[Node] = field(default_factory=set)
     """Short loops that are written out, so that what they subscript can stay a bundle."""
+    flat: set[tuple[str, int, int]] = field(default_factory=set)
+    """The keys of the arrays, and of pointers to rows, that are taken as one row, since a pointer may cross rows."""
     swapped: dict[object, Outside] = field(default_factory=dict)
     """The vectors that change places, by their keys."""
 
     def __len__(self) -> int:
-        return len(self.varying) + len(self.unstable) + len(self.in_memory) + len(self.unrolled) + len(self.swapped)
+        return sum(map(len, vars(self).values()))

@@ -35,7 +35,8 @@ class RangeLifter(LoopLifter):
 
         def turn(index: Index) -> None:
             def element() -> Place:
-                return self.dereference(self.advanced(self._first(whole(), node), index(), over), over)
+                reach = self.dereference if over.type.is_array or self.is_container(over.type) else self.follow
+                return reach(self.advanced(self._first(whole(), node), index(), over), over)
 
             with self.defining(node):
                 self._first(whole(), node)

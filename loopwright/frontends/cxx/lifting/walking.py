@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
-from loopwright.frontends.cxx.lifting.checks import stays_in_its_array
 from loopwright.frontends.cxx.lifting.loops import Index
 from loopwright.frontends.cxx.lifting.memory import is_same_start
 from loopwright.frontends.cxx.lifting.objects import (
@@ -151,16 +150,13 @@ class WalkingLifter(RangeLifter):
                 raise Unliftable(node, "this loop")
             return self.distance(first, end, node)
 
-        def move_all(steps: Callable[[], SSAValue], are_followed: bool = False) -> None:
+        def move_all(steps: Callable[[], SSAValue]) -> None:
             with self.defining(node):
                 moved = {k: self._moved(self.copied(start), steps(), k) for k, start in starts.items()}
-                pointers = (each for each in moved.values() if isinstance(each, Pointer))
-                if are_followed and not all(stays_in_its_array(self, each, node) for each in pointers):
-                    raise Unliftable(node, "a range that may leave its row")
             self.frame.bindings.update((variable, Alias(meaning)) for variable, meaning in moved.items())
 
         def turn(index: Index) -> None:
-            move_all(index, are_followed=True)
+            move_all(index)
             self.body(header.body)
 
         self.repeat(node, variables[0], count, turn)
