@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import loopwright.cli.main
-from loopwright.support.process import remember_methods
+from loopwright.support.bytecode import remember_methods
 
 MOST_SECONDS = 300
 _NOT_THE_COMPILER = tuple(f"loopwright.{each}" for each in ("runtime", "__main__", "driver.loading"))

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from loopwright.cli.reporting import reporter_for
+from loopwright.support.bytecode import remember_methods
 from loopwright.support.diagnostics import Refusal
-from loopwright.support.process import remember_methods
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PARENT, _START_TICKS = 1, 19

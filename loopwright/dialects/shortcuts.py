@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABCMeta
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
+from xdsl import irdl
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Block, BlockOps, Operation, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
@@ -16,6 +17,7 @@ from xdsl.irdl.declarative_assembly_format import FormatProgram
 from loopwright.support import process
 
 _new = object.__new__
+_define = irdl.irdl_op_definition
 _format_from = FormatProgram.from_str
 
 
@@ -23,6 +25,7 @@ class Concrete(ABCMeta):
     """For classes with no virtual subclasses, which makes `isinstance` several times quicker."""
 
     __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
 
 
 class Values(SSAValues[Any]):
@@ -119,7 +122,35 @@ class _LateFormat:
         return getattr(self._program(), name)
 
 
-def _replace(kind: type, **members: object) -> None:
+class _LateMember:
+    """Stands for a member of a class until that is first read."""
+
+    def __init__(self, name: str, define: Callable[[], None]) -> None:
+        self._name, self._define = name, define
+
+    def __get__(self, op: object, kind: type) -> object:
+        self._define()
+        return getattr(kind if op is None else op, self._name)
+
+
+def _defined_late(kind: type[IRDLOperation]) -> type[IRDLOperation]:
+    """Most of xDSL's ops are never used. One cannot be made, parsed or asked about without one of these members."""
+    if not kind.__module__.startswith("xdsl."):
+        return _define(kind)
+    names = ("get_irdl_definition", "parse", "traits")
+    own = {name: vars(kind)[name] for name in names if name in vars(kind)}
+
+    def define() -> None:
+        for name in names:
+            delattr(kind, name)
+        _replace(kind, **own)
+        _define(kind)
+
+    _replace(kind, **{name: _LateMember(name, define) for name in names})
+    return kind
+
+
+def _replace(kind: object, **members: object) -> None:
     for name, member in members.items():
         setattr(kind, name, member)
 
@@ -140,12 +171,14 @@ def _install() -> None:
     _replace(Operation, parent_op=_parent_op, **_reading(next_op="_next_op", prev_op="_prev_op"))
     _replace(Block, **_reading(first_op="_first_op", last_op="_last_op", args="_args"))
     _replace(FormatProgram, from_str=_LateFormat)
+    _replace(irdl, irdl_op_definition=_defined_late)
     _replace(BlockOps, __iter__=_ops_in)
     _replace(builtin.IntegerType, __hash__=lambda kind: hash(kind.width.data), **_reading(bitwidth="width.data"))
-    numbers = (builtin.IntegerType, builtin.VectorType, builtin.ComplexType, builtin.IndexType)
-    data = (builtin.IntegerAttr, builtin.FloatAttr, builtin.IntAttr, builtin.StringAttr)
-    for kind in (SSAValue, Operation, Block, Region, *numbers, *data):
-        _replace(kind, __class__=Concrete)
+    pending: list[type] = [SSAValue, Operation, Block, Region, Attribute, irdl.AttrConstraint]
+    for kind in pending:
+        if type(kind) is ABCMeta:
+            _replace(kind, __class__=Concrete)
+            pending += kind.__subclasses__()
 
 
 if process.is_ours:

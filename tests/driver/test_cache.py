@@ -1,11 +1,14 @@
 """`run` builds again whenever the program could differ, and the cache does not grow for ever."""
 
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from programs import run
 
+import loopwright
 from loopwright.cli.options import parse
 from loopwright.driver import build, launch
 from loopwright.support.cache import load_entry, store_entry
@@ -63,3 +66,18 @@ def test_entries_that_nobody_uses_are_removed(tmp_path):
     assert load_entry(cache / "used") == b"code"
     store_entry(cache / "new", b"code")
     assert {each.name for each in cache.iterdir()} == {"used", "new", "swept"}
+
+
+def test_modules_without_pyc_files_are_compiled_once(tmp_path, monkeypatch):
+    shutil.copytree(Path(loopwright.__file__).parent, "loopwright", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setenv("LOOPWRIGHT_CACHE", str(tmp_path / "cache"))
+    script = (
+        "import sys, loopwright.cli\n"
+        "sys.addaudithook(lambda event, given: event == 'compile' and print(given[1]))\n"
+        "import loopwright.cli.options"
+    )
+    compiled = ["options.py" in run([sys.executable, "-c", script], Path()).stdout for _ in range(2)]
+    with Path("loopwright/cli/options.py").open("a") as source:
+        source.write("print('edited')\n")
+    assert compiled == [True, False] and "edited" in run([sys.executable, "-c", script], Path()).stdout

@@ -15,6 +15,7 @@ _Class = TypeVar("_Class")
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def node(cls: type[_Class]) -> type[_Class]:
     """A dataclass that generates only its constructor, since each generated method slows every start."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Or it would generate that too.
     return dataclass(slots=True, eq=False, repr=False)(cls)
 
 
