@@ -102,6 +102,8 @@ def may_overlap(one: SSAValue, other: SSAValue) -> bool:
         return not _parts_differ(first, second)
     if not first_indirect and not second_indirect and _share_a_global(first.root, second.root):
         return True
+    if first_indirect != second_indirect and has_flag((first if first_indirect else second).root, "elsewhere"):
+        return False
     first_roams = first_indirect or has_flag(first.root, "may_overlap")
     second_roams = second_indirect or has_flag(second.root, "may_overlap")
     if not (first_roams or has_flag(first.root, "target")) or not (second_roams or has_flag(second.root, "target")):

@@ -58,9 +58,13 @@ class WindowOp(_KeywordOp):
 
 @irdl_op_definition
 class RemoteOp(Op):
-    """What corresponds, in another image's window, to a place in a coarray. Its components lead to that image."""
+    """What corresponds, in another image's window, to a place in a coarray. Its components lead to that image.
+
+    Under the flag `elsewhere`, the window is not this image's own.
+    """
 
     name = "coarray.remote"
+    flags = opt_prop_def(WordsAttr)
     base = operand_def(RefType)
     window = operand_def()
     place = result_def(RefType)

@@ -24,7 +24,9 @@ PRINTING = {
 SELF_CHECKING = {
     "access": BOTH,
     "translation": BOTH,
+    "endings": BOTH,
     "halos": NATIVE,
+    "own_image": NATIVE,
     "native_only": NATIVE,
     "constructs": ["source"],
     "prif_calls": ["source"],

@@ -110,6 +110,19 @@ def test_a_job_that_fails_leaves_no_segment(built, tmp_path):
     assert result.stdout == ""
 
 
+def test_killing_the_launcher_of_open_mpi_leaves_no_segment(tmp_path):
+    text = "sync all\nif (this_image() == 1) open (1, file='started')\ncall sleep(30)\nend\n"
+    (tmp_path / "idle.f90").write_text(text)
+    loopwright("build", "idle.f90", "--comm", "mpi", "-o", "idle", folder=tmp_path, env={"MPICC": "mpicc.openmpi"})
+    script = """mount -t tmpfs none /dev/shm || exit
+        soon() { for _ in $(seq 400); do eval "$1" && break; sleep 0.05; done; }
+        mpiexec.openmpi --oversubscribe -n 2 ./idle &
+        soon '[ -e started ]'; ls /dev/shm; echo killed; kill -9 $!; soon '[ -z "$(ls /dev/shm)" ]'; ls /dev/shm"""
+    alone = ["unshare", "--map-root-user", "--mount", "--pid", "--kill-child", "--mount-proc"]
+    before, after = run([*alone, "sh", "-c", script], tmp_path, env=AS_ROOT).stdout.split("killed\n")
+    assert (before.count("vader_segment"), after) == (2, "")
+
+
 def test_a_full_dev_shm_is_named(built, tmp_path):
     assert "/dev/shm may be full" in failing_job(built, tmp_path, "4k").stderr
 

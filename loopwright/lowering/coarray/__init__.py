@@ -5,6 +5,7 @@ PASSES = {
     "hoist-windows": "hoisting:HoistWindows",
     "allow-spread-images": "spread:AllowSpreadImages",
     "hoist-remote-pointers": "hoisting:HoistRemotePointers",
+    "separate-images": "separation:SeparateImages",
     "lower-coarrays": "convert:LowerCoarrays",
 }
 TRIGGERS = ("coarray.",)

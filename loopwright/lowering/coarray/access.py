@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from xdsl.ir import SSAValue, Use
 
@@ -15,7 +15,7 @@ from loopwright.lowering.io.runtime_call import RuntimeCall
 def remote(builder: prog.Builder, op: coarray.RemoteOp, images: Images) -> SSAValue:
     for target in list(pointer_targets(op.place)):
         _follow_pointer(target, op.window, images)
-    return shifted(builder, op.base, op.window)
+    return shifted(builder, op.base, op.window, op.words_of("flags"))
 
 
 def pointer_targets(place: SSAValue) -> Iterator[prog.DerefOp]:
@@ -68,17 +68,17 @@ def with_lowers_of(builder: prog.Builder, box: SSAValue, place: SSAValue) -> SSA
     return box
 
 
-def shifted(builder: prog.Builder, place: SSAValue, window: SSAValue) -> SSAValue:
+def shifted(builder: prog.Builder, place: SSAValue, window: SSAValue, known: Sequence[str] = ()) -> SSAValue:
     """Shifts a whole array rather than its elements where it can, so that loops see one array on the other image."""
     op, content = place.owner, prog.content_of(place)
     is_array, is_class = isinstance(content, prog.ArrayType), isinstance(prog.element_of(content), prog.ClassType)
     if isinstance(op, prog.PartOp) and not isinstance(op, prog.DerefOp) and prog.rank_of(prog.content_of(op.base)):
-        if is_array or _is_packed(op.base):
-            return builder.value(op.clone({op.base: shifted(builder, op.base, window)}))
-    if is_class or (is_array and not _is_packed(place)):
+        if is_array or is_packed(op.base):
+            return builder.value(op.clone({op.base: shifted(builder, op.base, window, known)}))
+    if is_class or (is_array and not is_packed(place)):
         return _described_at(builder, place, window)
     address = builder.apply("offset", builder.inquire(prog.Inquiry.ADDRESS, place), window)
-    flags = ["typed", *["assumed_size"] * (isinstance(op, prog.VariableOp) and op.has("assumed_size"))]
+    flags = ["typed", *known, *["assumed_size"] * (isinstance(op, prog.VariableOp) and op.has("assumed_size"))]
     flags += ["volatile"] * has_flag(root_of(place), "volatile")
     ends = (prog.Inquiry.LOWER, prog.Inquiry.UPPER)
     bounds = [builder.inquire(end, place, dimension) for dimension in range(prog.rank_of(content)) for end in ends]
@@ -88,7 +88,7 @@ def shifted(builder: prog.Builder, place: SSAValue, window: SSAValue) -> SSAValu
     return builder.value(prog.ViewOp(address, content, bounds, flags))
 
 
-def _is_packed(array: SSAValue) -> bool:
+def is_packed(array: SSAValue) -> bool:
     """Whether it is a whole array, known to be contiguous."""
     op = array.owner
     if isinstance(prog.element_of(prog.content_of(array)), prog.ClassType):

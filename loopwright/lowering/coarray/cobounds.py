@@ -39,11 +39,14 @@ class Cobounds:
             if isinstance(op, prog.CallOp | prog.PointOp | prog.YieldOp):
                 self._escaped.update(_identity(each) for each in op.operands)
 
+    def constant(self, op: coarray.CoboundOp) -> int | None:
+        identity = _identity(op.box)
+        given = () if identity in self._escaped else self._given.get((identity, op.position.data), ())
+        return next(iter(given)) if len(given) == 1 else None
+
     def value(self, builder: prog.Builder, op: coarray.CoboundOp) -> SSAValue:
-        identity, position = _identity(op.box), op.position.data
-        given = () if identity in self._escaped else self._given.get((identity, position), ())
-        if len(given) == 1 and (known := next(iter(given))) is not None:
+        if (known := self.constant(op)) is not None:
             return builder.constant(known)
         data = builder.inquire(prog.Inquiry.ADDRESS, builder.target(op.box))
-        word = builder.apply("offset", data, builder.constant(prog.WORD * position - coarray.HEADER_BYTES))
+        word = builder.apply("offset", data, builder.constant(prog.WORD * op.position.data - coarray.HEADER_BYTES))
         return builder.load(builder.value(prog.ViewOp(word, i64, flags=["typed"])))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -17,12 +17,14 @@ from loopwright.analysis.places import has_flag, is_indirect, may_overlap, path_
 from loopwright.dialects import coarray, prog
 from loopwright.dialects.prog.builder import AnyOp
 from loopwright.lowering.coarray.access import pointer_targets
+from loopwright.lowering.coarray.cobounds import Cobounds
 
 _COMPUTATIONS = (
     *(prog.ConstantOp, prog.ApplyOp, prog.LoadOp, prog.PartOp, prog.InquireOp),
     *(coarray.CoboundOp, coarray.RemoteOp),
 )
-_NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
+NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
+_HOLDERS = (prog.ProcedureOp, prog.LoopOp, prog.WhileOp, prog.IfOp, prog.BlockOp)
 _QUIET = (
     *(prog.StatementOp, prog.LoopOp, prog.IfOp, prog.BlockOp, prog.ConditionalOp, prog.YieldOp, prog.VariableOp),
     *(prog.StoreOp, prog.AssignOp, prog.StructureOp, prog.ConstructorOp, prog.ItemOp),
@@ -32,7 +34,7 @@ _QUIET = (
 
 @dataclass(frozen=True)
 class HoistWindows(ModulePass):
-    """Takes the window of an image that every iteration names out of a loop nest.
+    """Takes the window of an image that every iteration names out of a loop nest or an array statement.
 
     do i = 1, n; x(i) = a(i)[k]; end do  ->  if (n >= 1) w = window(k); do i = 1, n; x(i) = a(i)[w]; end do
 
@@ -42,15 +44,21 @@ class HoistWindows(ModulePass):
     name = "hoist-windows"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        nests = _Nests()
-        for window in _found_in(op, coarray.WindowOp):
-            if loops := nests.left_by(window, window.values):
-                builder = prog.Builder.before(loops[-1])
-                found = builder.variable("window", i64)
-                builder.set(found, lambda: 0)
+        nests, windows = _Nests(), found_in(op, coarray.WindowOp)
+        cobounds = Cobounds(found_in(op, coarray.ControlOp))
+        known: dict[Hashable, SSAValue] = {}
+        for window in windows:
+            loops = nests.left_by(window, window.values)
+            if (unit := loops[-1] if loops else _array_statement_around(window)) is None:
+                continue
+            key = (unit, *loops, _structure(window.result, cobounds))
+            if key not in known:
+                builder = prog.Builder.before(unit)
+                known[key] = builder.variable("window", i64)
+                builder.set(known[key], lambda: 0)
                 with _if_all_iterate(builder, loops):
-                    builder.set(found, partial(builder.copy, window.result))
-                _replace(window.result, prog.Builder.before(window).load(found))
+                    builder.set(known[key], partial(builder.copy, window.result))
+            _replace(window.result, prog.Builder.before(window).load(known[key]))
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ class HoistRemotePointers(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         nests = _Nests()
-        for target in [each for remote in _found_in(op, coarray.RemoteOp) for each in pointer_targets(remote.place)]:
+        for target in [each for remote in found_in(op, coarray.RemoteOp) for each in pointer_targets(remote.place)]:
             is_last = target.parent is not None and not any(pointer_targets(target.place))
             if is_last and (loops := nests.left_by(target, [target.place])):
                 builder = prog.Builder.before(loops[-1])
@@ -78,8 +86,41 @@ class HoistRemotePointers(ModulePass):
                 _replace(target.place, prog.Builder.before(target).target(pointer))
 
 
-def _found_in(module: ModuleOp, kind: type[AnyOp]) -> list[AnyOp]:
+def found_in(module: ModuleOp, kind: type[AnyOp]) -> list[AnyOp]:
     return [op for op in prog.walk(module) if isinstance(op, kind)] if prog.settings_of(module).level >= 2 else []
+
+
+def stands_alone(op: Operation) -> bool:
+    """Whether it is a statement that others may be put around, unlike one in a constructor or a `forall`."""
+    parent = op.parent_op()
+    if not isinstance(parent, _HOLDERS) or op.parent is None or isinstance(op.parent.last_op, prog.YieldOp):
+        return False
+    return isinstance(parent, prog.ProcedureOp) or stands_alone(parent)
+
+
+def is_array_statement(op: Operation) -> bool:
+    """One that only computes."""
+    if not isinstance(op, prog.StatementOp):
+        return False
+    has_arrays = any(isinstance(each, prog.LoadOp) and prog.rank_of(each.result.type) for each in op.body.ops)
+    return (has_arrays or isinstance(op.body.block.last_op, prog.AssignOp)) and _places_written_by(op) is not None
+
+
+def _array_statement_around(window: coarray.WindowOp) -> Operation | None:
+    statement = window.parent_op()
+    assert statement is not None
+    is_free = stands_alone(statement) and is_array_statement(statement) and _can_precede(window.values, statement, ())
+    return statement if is_free else None
+
+
+def _structure(value: SSAValue, cobounds: Cobounds) -> Hashable:
+    """Equal for the windows of one image, also if different coarrays name it."""
+    op = value.owner
+    if isinstance(op, coarray.CoboundOp) and (known := cobounds.constant(op)) is not None:
+        return known
+    if not isinstance(op, Operation) or op.regions:
+        return value
+    return op.name, value.type, *op.properties.items(), *(_structure(each, cobounds) for each in op.operands)
 
 
 class _Nests:
@@ -112,10 +153,10 @@ def _loop_that_always_runs(op: Operation) -> prog.LoopOp | None:
     return parent if is_a_statement and prog.integer_value(parent.range[2]) else None
 
 
-def _places_written_by(loop: prog.LoopOp) -> list[SSAValue] | None:
+def _places_written_by(unit: Operation) -> list[SSAValue] | None:
     """None if it does more than compute."""
-    places = [loop.counter]
-    for op in prog.walk(loop):
+    places = [unit.counter] if isinstance(unit, prog.LoopOp) else []
+    for op in prog.walk(unit):
         is_function = isinstance(op, prog.CallOp) and op.has("pure") and bool(op.results)
         is_intrinsic = isinstance(op, prog.IntrinsicOp) and not op.has("impure") and bool(op.results)
         if not (isinstance(op, _QUIET) or is_function or is_intrinsic):
@@ -127,7 +168,7 @@ def _places_written_by(loop: prog.LoopOp) -> list[SSAValue] | None:
     return places
 
 
-def _can_precede(values: Iterable[SSAValue], loop: prog.LoopOp, written: Sequence[SSAValue]) -> bool:
+def _can_precede(values: Iterable[SSAValue], loop: Operation, written: Sequence[SSAValue]) -> bool:
     for op in (op for value in values for op in expression_ops(value)):
         is_own_image = isinstance(op, coarray.QueryOp) and not op.values
         if not (isinstance(op, _COMPUTATIONS) or is_own_image) or any(
@@ -139,13 +180,13 @@ def _can_precede(values: Iterable[SSAValue], loop: prog.LoopOp, written: Sequenc
     return True
 
 
-def _is_declared_in(loop: prog.LoopOp, value: SSAValue) -> bool:
+def _is_declared_in(loop: Operation, value: SSAValue) -> bool:
     return isinstance(value.owner, prog.Declaration) and loop.is_ancestor(value.owner)
 
 
 def _may_change(written: SSAValue, read: prog.LoadOp | prog.DerefOp) -> bool:
     path = path_of(read.operands[0])
-    if isinstance(read, prog.DerefOp) and isinstance(prog.element_of(prog.content_of(written)), _NUMBERS):
+    if isinstance(read, prog.DerefOp) and isinstance(prog.element_of(prog.content_of(written)), NUMBERS):
         return False
     if has_flag(path.root, "volatile") or isinstance(path.root.owner, coarray.RemoteOp):
         return True

@@ -57,12 +57,12 @@ def _unit_around(remote: coarray.RemoteOp) -> Operation | None:
     for op in prog.ancestors(remote):
         if isinstance(op, prog.Declaration | prog.ConstructorOp):  # No `if` can stand in these.
             unit = None
-        elif isinstance(op, _SIMPLE) or (isinstance(op, prog.LoopOp | prog.WhileOp) and _is_worth_copying(op)):
+        elif isinstance(op, _SIMPLE) or (isinstance(op, prog.LoopOp | prog.WhileOp) and is_worth_copying(op)):
             unit = op
     return unit
 
 
-def _is_worth_copying(loop: Operation) -> bool:
+def is_worth_copying(loop: Operation) -> bool:
     inner = list(islice(prog.walk(loop), _LARGEST_COPY))
     return len(inner) < _LARGEST_COPY and not any(isinstance(op, coarray.ControlOp | prog.LabelOp) for op in inner)
 

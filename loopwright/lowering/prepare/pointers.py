@@ -44,7 +44,9 @@ def _only_names(point: prog.PointOp) -> bool:
     pointer, target = point.box.owner, point.named.get("target")
     if not isinstance(pointer, prog.VariableOp) or not isinstance(pointer.content, prog.PointerType) or target is None:
         return False
-    if pointer.storage.data != prog.Storage.LOCAL or has_flag(point.box, "volatile", "live_out", "temporary"):
+    if pointer.storage.data != prog.Storage.LOCAL or has_flag(
+        point.box, "volatile", "live_out", "temporary", "elsewhere"
+    ):
         return False
     wanted, given = pointer.content.target, prog.content_of(target)
     is_alike = prog.element_of(wanted) == prog.element_of(given) and prog.rank_of(wanted) == prog.rank_of(given)

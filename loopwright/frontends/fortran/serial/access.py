@@ -18,6 +18,11 @@ def is_coindexed(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Coindexed)
 
 
+def is_complex_part(rewriter: Rewriter, node: nodes.Expression) -> bool:
+    base = rewriter.meaning(node.base) if isinstance(node, nodes.Component) else None
+    return base is not None and base.type.category is Category.COMPLEX
+
+
 def _remote(rewriter: Rewriter, node: nodes.Expression) -> Designator | None:
     found = rewriter.known(node) if is_coindexed(node) else None
     return found if isinstance(found, Designator) and found.has("coindexed") else None

@@ -62,7 +62,7 @@ def share(rewriter: Rewriter, pointer: Pointer, bounds: str, content: str, repor
     lines.append(f"call caf_share({listed(f'caf_address({name})', size, repr(content), bounds, memory, reports)})")
     return [
         *lines,
-        *[f"deallocate ({name})"] * (not pointer.keeps_its_home),
+        f"call {rewriter.support.keeper(rank)}({name}, {memory})" if pointer.keeps_its_home else f"deallocate ({name})",
         *pointing(pointer, memory, lowers, extents),
     ]
 
@@ -135,19 +135,8 @@ def _of_dynamic_type(
 
 
 def release(rewriter: Rewriter, pointer: Pointer, node: nodes.Node, reports: Reports) -> Lines:
-    name, first = pointer.text, f"caf_address({pointer.text}), {rewriter.line(node)}"
-    if not pointer.keeps_its_home:
-        return [f"call caf_release({listed(first, reports)})", f"nullify ({name})"]
-    rewriter.block.uses.append(USE_C)
-    home, lines, extents = rewriter.declare("home", "type(c_ptr)"), [], ""
-    if pointer.rank:
-        extents = rewriter.declare("extents", "integer(caf_word)", f"({pointer.rank})")
-        lines = [f"{extents} = 0", f"if (caf_allocated({name})) {extents} = shape({name}, caf_word)"]
-    lines += [
-        f"call caf_release({listed(first, home, reports)})",
-        *pointing(pointer, home, [1] * pointer.rank, extents),
-    ]
-    return [*lines, f"if (associated({name})) deallocate ({name})"]
+    arguments = listed(f"caf_address({pointer.text})", rewriter.line(node), reports)
+    return [f"call caf_release({arguments})", f"nullify ({pointer.text})"]
 
 
 def deallocate(rewriter: Rewriter, node: nodes.Deallocate) -> Lines | None:

@@ -7,9 +7,11 @@ from functools import partial
 
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
 from loopwright.frontends.fortran.semantics.typed import Expression, ProcedureDesignator
-from loopwright.frontends.fortran.serial import structures
+from loopwright.frontends.fortran.serial import access, structures
 from loopwright.frontends.fortran.serial.inquiries import Arguments
+from loopwright.frontends.fortran.serial.places import held_text
 from loopwright.frontends.fortran.serial.rewriter import Lines, Reports, Rewriter, guarded, indented, listed
+from loopwright.frontends.fortran.syntax import nodes
 
 _Step = Callable[[str], tuple[Lines, Lines]]
 """From the text of a type, the declarations and statements that combine the arrays `caf_left` and `caf_right`."""
@@ -21,7 +23,8 @@ _FORMULAS = {
 
 
 def call(rewriter: Rewriter, name: str, given: Arguments) -> Lines:
-    data, found, reports = rewriter.text(given["a"]), rewriter.known(given["a"]), rewriter.reports(given)
+    found, reports = rewriter.known(given["a"]), rewriter.reports(given)
+    data = _data(rewriter, given["a"], found)
     images = [f"{key}={rewriter.integer(given[key])}" for key in ("result_image", "source_image") if key in given]
     options, is_text = listed(*images, reports), found.type.category is Category.CHARACTER
     if name == "co_broadcast":
@@ -37,6 +40,16 @@ def call(rewriter: Rewriter, name: str, given: Arguments) -> Lines:
         step = [f"caf_right = {_FORMULAS[name]}"]
         return _reduce(rewriter, found, data, lambda _: ([], step), listed("c_null_funptr", options))
     return [f"call prif_{name}{'_character' * is_text}({listed(data, options)})"]
+
+
+def _data(rewriter: Rewriter, node: nodes.Expression, found: Expression) -> str:
+    """gfortran cannot describe the real or imaginary parts of an array, so those are copied."""
+    if not found.rank or not access.is_complex_part(rewriter, node):
+        return rewriter.text(node)
+    copy, text = access.declare_like(rewriter, found, found.type), held_text(rewriter, node)
+    rewriter.block.before.append(f"{copy} = {text}")
+    rewriter.block.after.append(f"{text} = {copy}")
+    return copy
 
 
 def _broadcast_in_parts(rewriter: Rewriter, given: Arguments, data: str, reports: Reports) -> Lines:

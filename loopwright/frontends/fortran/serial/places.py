@@ -32,14 +32,24 @@ class Place(NamedTuple):
 
 def place_of(rewriter: Rewriter, node: nodes.Expression, *, is_held: bool = False) -> Place:
     """Its text may be repeated. If it `is_held`, it means the same after the statement has changed any variable."""
+    _hold_subscripts(rewriter, node, all_of_them=is_held)
+    return _place(rewriter, node)
+
+
+def held_text(rewriter: Rewriter, node: nodes.Expression) -> str:
+    """Of a variable on this image, to be repeated."""
+    _hold_subscripts(rewriter, node, all_of_them=False)
+    return rewriter.text(node)
+
+
+def _hold_subscripts(rewriter: Rewriter, node: nodes.Expression, *, all_of_them: bool) -> None:
     for each in _subscripts(node) if not rewriter.block.counters else ():
         has_effects = not all(rewriter.survey.calls.get(part, True) for part in nodes.walk(each))
-        if (is_held or has_effects) and not isinstance(found := rewriter.meaning(each), Constant):
+        if (all_of_them or has_effects) and not isinstance(found := rewriter.meaning(each), Constant):
             shape = "(:)" if found and found.rank else ""
             held = rewriter.declare("subscript", "integer(caf_word)" + ", allocatable" * bool(shape), shape)
             rewriter.block.before.append(f"{held} = {rewriter.text(each)}")
             rewriter.substitutes[each] = held
-    return _place(rewriter, node)
 
 
 def _subscripts(node: nodes.Expression) -> Iterator[nodes.Expression]:

@@ -36,7 +36,7 @@ def creation_elsewhere(
     Gives what creates it from outside them, and what then points the variable at it on entry.
     """
     name, held = declared.name.spelling, rewriter.fresh("saved")
-    rewriter.support.variables[held] = f"integer(caf_word) :: {held}"
+    rewriter.support.declarations[held] = f"  integer(caf_word) :: {held}"
 
     attributes, entity = as_pointer(rewriter, declared)
     implied = None if declared.type else rewriter.type_text(variable.type, declared.name)

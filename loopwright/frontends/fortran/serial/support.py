@@ -90,6 +90,30 @@ _SECTIONS = """\
     if (size(place) > 0) call caf_move(1, image, [{corners}], {layout}, caf_location(value))
   end subroutine
 """
+_OWNER = """\
+  type :: caf_owner_{rank}
+    class(*), pointer :: home{colons}
+  contains
+    final :: caf_drop_{rank}
+  end type"""
+_KEEPING = """\
+  subroutine caf_keep_{rank}(home, memory)
+    class(*), intent(in), target :: home{colons}
+    type(c_ptr), intent(in) :: memory
+    type(caf_owner_{rank}), pointer :: owner
+    type(caf_coarray), pointer :: coarray
+    if (.not. c_associated(memory)) return
+    allocate (owner)
+    owner%home => home
+    coarray => caf_holder(transfer(memory, 0_caf_word), 0_caf_word)
+    coarray%owner => owner
+  end subroutine
+
+  recursive subroutine caf_drop_{rank}(owner)
+    type(caf_owner_{rank}), intent(inout) :: owner
+    deallocate (owner%home)
+  end subroutine
+"""
 
 
 @cache
@@ -128,7 +152,7 @@ class Support:
     def __init__(self, name: str, file: str) -> None:
         """`file` is a character literal."""
         self.name, self.file = name, file
-        self.variables: dict[str, str] = {}
+        self.declarations: dict[str, str] = {}
         self._generics: dict[str, dict[str, None]] = {}
         self._procedures = dict(_parts()[1])
 
@@ -137,17 +161,28 @@ class Support:
         generic = f"caf_{verb}" + "_section" * bool(rank)
         suffix, text = _accessors(kind, rank)
         self._generics.setdefault(generic, {})[f"{generic}_{suffix}"] = None
-        self._procedures |= {each[1]: each[0] for each in _PROCEDURE.finditer(text)}
+        self._define(text)
         return generic
+
+    def keeper(self, rank: int) -> str:
+        """The procedure that ties an ordinary allocation of this rank to the coarray that stands for it."""
+        colons = f"({', '.join(':' * rank)})" * bool(rank)
+        self.declarations[f"caf_owner_{rank}"] = _OWNER.format(rank=rank, colons=colons)
+        self._define(_KEEPING.format(rank=rank, colons=colons))
+        return f"caf_keep_{rank}"
+
+    def _define(self, text: str) -> None:
+        self._procedures |= {each[1]: each[0] for each in _PROCEDURE.finditer(text)}
 
     def provides(self, name: str) -> bool:
         return name in ("caf_word", "caf_bool") or any(
-            name in each for each in (self._procedures, self._generics, self.variables)
+            name in each for each in (self._procedures, self._generics, self.declarations)
         )
 
     def lines(self, used: Iterable[str]) -> list[str]:
         specifics = [name for each in self._generics.values() for name in each]
-        pending, needed = [*used, *_ALWAYS, *specifics], set()
+        declarations = "\n".join(self.declarations.values())
+        pending, needed = [*used, *_ALWAYS, *specifics, *_NAME.findall(declarations)], set()
         while pending:
             if (name := pending.pop()) in self._procedures and name not in needed:
                 needed.add(name)
@@ -160,5 +195,4 @@ class Support:
             head += [f"  interface {generic}", f"    module procedure {', '.join(names)}", "  end interface"]
         bodies = "\n".join(text for name, text in self._procedures.items() if name in needed)
         bodies = re.sub(r"&\n\s*", "", bodies.replace("caf_support", self.name))
-        variables = [f"  {declaration}" for declaration in self.variables.values()]
-        return [*head, *variables, "contains", *bodies.splitlines(), f"end module {self.name}", ""]
+        return [*head, *declarations.splitlines(), "contains", *bodies.splitlines(), f"end module {self.name}", ""]

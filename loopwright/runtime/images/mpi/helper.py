@@ -5,7 +5,7 @@ from __future__ import annotations
 from loopwright.frontends.python.native import NULL, U8, Address, address_of, atomic_load, atomic_store, size_of
 from loopwright.runtime import control, libc
 from loopwright.runtime.images import atomics, linux, reports, supervisor, waiting, world
-from loopwright.runtime.images.mpi import access, letters, library
+from loopwright.runtime.images.mpi import access, letters, library, segments
 
 SHORT_NAP, LONG_NAP = 100, 1000
 """In microseconds. Waking costs some ten, so naps are short only early in a segment, when the others fetch."""
@@ -16,6 +16,7 @@ WATCHES_IN_A_TICK = supervisor.TICK_NANOSECONDS // 1000 // WATCH_MICROSECONDS + 
 WARNING_SECONDS = 2
 
 thread: int = 0
+launcher: int = 0
 is_leaving: int = 0
 is_doomed: int = 0
 """Another image sets this before it aborts the job."""
@@ -23,6 +24,8 @@ is_doomed: int = 0
 
 def start() -> None:
     """Signals are left to the image's own threads."""
+    global launcher
+    launcher = linux.getppid()
     every, usual = linux.Mask(), linux.Mask()
     libc.memset(every.words, 0xFF, size_of(linux.Mask))
     linux.sigprocmask(linux.SIG_BLOCK, every, usual)
@@ -48,12 +51,16 @@ def end_all(exit_status: int) -> None:
 
 
 def _goes_on_after(microseconds: int) -> bool:
+    global launcher
     nap = libc.Timespec()
     nap.nanoseconds = 1000 * microseconds
     linux.syscall(linux.SYS_FUTEX, address_of(is_leaving), linux.FUTEX_WAIT, 0, nap)
     if atomic_load(address_of(is_doomed)) and control.flush_units is not None:
         atomic_store(address_of(is_doomed), 0)
         control.flush_units(True)
+    if launcher != (parent := linux.getppid()):
+        launcher = parent
+        segments.remove_names(segments.OF_OPEN_MPI)
     return not atomic_load(address_of(is_leaving))
 
 

@@ -49,7 +49,7 @@ def _start() -> None:
     node = 0
     library.MPI_Comm_split_type(library.everyone, library.by_node, world.me, library.no_info, address_of(node))
     _share_memory(node)
-    segments.remove_names()
+    segments.remove_names(segments.OF_MPICH)
     launch.settle(_end, _divide_cores(node))
     for signal in linux.FAULTS:
         linux.signal(signal, _die)

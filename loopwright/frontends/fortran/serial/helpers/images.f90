@@ -139,12 +139,20 @@
   end subroutine
 
   ! The pointers to the coarrays that end with the team are out of reach, so their addresses are remembered as ended.
-  subroutine caf_end_team(stat, errmsg)
+  recursive subroutine caf_end_team(stat, errmsg)
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(caf_registry), pointer :: registry
-    call prif_end_team(stat, errmsg)
+    integer :: k
     registry => caf_known()
+    do
+      do k = size(registry%coarrays), 1, -1
+        if (registry%coarrays(k)%depth == registry%depth .and. associated(registry%coarrays(k)%owner)) exit
+      end do
+      if (k == 0) exit
+      call caf_finalise((registry%coarrays(k)%first), stat, errmsg)
+    end do
+    call prif_end_team(stat, errmsg)
     where (registry%coarrays%depth == registry%depth) registry%coarrays%depth = caf_ended
     registry%depth = registry%depth - 1
     if (registry%depth == 0) caf_initial_count = registry%images

@@ -13,8 +13,9 @@ module caf_support
   type :: caf_coarray
     integer(caf_word) :: first, bytes, cobounds(29)
     type(prif_coarray_handle) :: handle
-    type(c_ptr) :: home  ! The ordinary memory that it came from.
-    integer :: depth     ! Of the team that allocated it, or caf_ended.
+    integer(caf_word) :: home             ! The ordinary memory that it came from.
+    class(*), pointer :: owner => null()  ! If that is kept, it is deallocated with this.
+    integer :: depth                      ! Of the team that allocated it, or caf_ended.
   end type
   type :: caf_registry
     type(caf_coarray), allocatable :: coarrays(:)  ! By address.

@@ -99,7 +99,7 @@
     associate (usual => caf_usual(:size(cobounds)))
       usual = merge(cobounds, caf_varied, usual == cobounds .or. usual == caf_unset)
     end associate
-    made%home = caf_pointer(home)
+    made%home = home
     made%depth = registry%depth
     k = caf_before(registry%coarrays, made%first)
     registry%coarrays = [registry%coarrays(:k), made, registry%coarrays(k + 1:)]
@@ -116,27 +116,36 @@
     end function
   end subroutine
 
-  ! If it is asked for the ordinary allocation, that gets the content back, to be finalised.
-  subroutine caf_release(address, line, home, stat, errmsg)
+  recursive subroutine caf_release(address, line, stat, errmsg)
     integer(caf_word), intent(in) :: address
     integer, intent(in) :: line
-    type(c_ptr), intent(out), optional :: home
     integer, intent(out), optional :: stat
     character(len=*), intent(inout), optional :: errmsg
     type(caf_registry), pointer :: registry
     type(caf_coarray) :: coarray
     registry => caf_known()
-    if (present(home)) home = c_null_ptr
     if (.not. any(registry%coarrays%first == address .and. registry%coarrays%depth /= caf_ended)) then
       call caf_fail(line, 'this coarray is not allocated', stat, errmsg)
       return
     end if
+    call caf_finalise(address, stat, errmsg)
     coarray = registry%coarrays(caf_before(registry%coarrays, address))
     registry%coarrays = pack(registry%coarrays, registry%coarrays%first /= address)
-    if (present(home)) then
-      call prif_sync_all(stat, errmsg)
-      home = coarray%home
-      call caf_copy(transfer(home, address), address, coarray%bytes)
-    end if
     call prif_deallocate_coarray(coarray%handle, stat, errmsg)
+  end subroutine
+
+  ! An ordinary allocation that was kept gets the content back, and is deallocated in the ordinary way.
+  recursive subroutine caf_finalise(address, stat, errmsg)
+    integer(caf_word), intent(in) :: address
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    type(caf_coarray), pointer :: coarray
+    class(*), pointer :: owner
+    coarray => caf_holder(address, 0_caf_word)
+    if (.not. associated(coarray%owner)) return
+    call prif_sync_all(stat, errmsg)
+    call caf_copy(coarray%home, address, coarray%bytes)
+    owner => coarray%owner
+    nullify (coarray%owner)
+    deallocate (owner)
   end subroutine
