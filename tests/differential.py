@@ -94,16 +94,18 @@ def check(program, folder, routes=None):
     """Raises unless every route prints what it should. Gives the number of builds."""
     source = folder / f"program{program.suffix}"
     source.write_text(program.text)
+    plainer = source.with_stem("plainer") if program.plainer else source
+    plainer.write_text(program.plainer or program.text)
     expected = program.expected
     if expected is None:
         try:
-            expected = run([_built_by_host(source, folder / "reference")], folder).stdout
+            expected = run([_built_by_host(plainer, folder / "reference")], folder).stdout
         except AssertionError as error:
             raise NoReference from error
     assert expected.strip(), "the reference printed nothing"
     for name in routes or program.routes:
         route, wanted = ROUTES[name], expected
-        executable = _built(program, source, folder / name, route)
+        executable = _built(program, source if route.host_flags is None else plainer, folder / name, route)
         launcher = mpi.launcher(program.images) if "mpi" in route.flags else []
         for threads in route.threads:
             environment = {"OMP_NUM_THREADS": str(threads), "LOOPWRIGHT_IMAGES": str(program.images)}

@@ -10,6 +10,8 @@ SLICE = [
     ("array_statements", 1, 150, "unoptimised"),
     ("array_statements", 2, 100, "unoptimised"),
     ("array_statements", 3, 40, "default"),
+    ("aliases", 10, 10, "default translated"),
+    ("aliases", 2, 8, "emulated-gpu"),
     ("claw_loops", 0, 10, "translated"),
     ("claw_loops", 1, 3, "strict"),
     ("columns", 2, 6, "translated"),

@@ -137,7 +137,7 @@ class Usages:
                 usage.reads.update([path.root] * isinstance(prog.content_of(path.root), prog.BoxType))
             elif not access.writes:
                 usage.reads.add(path.root)
-            elif storage_of(path.root) == prog.Storage.GLOBAL and self._is_presumed(access):
+            elif access.is_passing or (storage_of(path.root) == prog.Storage.GLOBAL and self._is_presumed(access)):
                 continue
             elif is_indirect(path) or not has_flag(path.root, "intent_in", "constant"):
                 usage.writes.add(path.root)

@@ -10,11 +10,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.places import is_exposed, is_indirect, may_overlap, path_of, storage_of
+from loopwright.analysis.places import is_captured, is_exposed, is_indirect, may_overlap, path_of, storage_of, types_within
 from loopwright.dialects import prog
 
 
@@ -34,6 +33,11 @@ class Access(NamedTuple):
     def is_hidden(self) -> bool:
         """Whether it is a call's, and not just a use of an argument."""
         return self.by_callee or (isinstance(self.op, prog.CallOp) and self.place not in self.op.operands)
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether text that was not lifted gives the place to what may be a function, and seldom changes it."""
+        return isinstance(self.op, prog.AccessOp) and self.op.mode.data == "pass"
 
     def overlaps(self, other: Access) -> bool:
         for one, another in ((self, other), (other, self)):
@@ -123,12 +127,28 @@ class Callees:
             self._summaries[symbol] = None
             body = [op for op in procedure.body.block.ops if not isinstance(op, prog.ProcedureOp)]
             effects = effects_of(body, self)
+            effects.accesses += _to_arguments_by_other_ways(procedure, effects)
             visible = {_as_seen(each, procedure): each for each in effects.accesses if _outlives(each.place, procedure)}
             others = {each.kind: each for each in effects.others if not isinstance(each.op, prog.JumpOp)}
             if "jump" in others:
                 others["stop"] = others.pop("jump")._replace(kind="stop")
             self._summaries[symbol] = Effects(list(visible.values()), list(others.values()), effects.reads_exposed)
         return self._summaries[symbol]
+
+
+def _to_arguments_by_other_ways(procedure: prog.ProcedureOp, effects: Effects) -> list[Access]:
+    """A pointer or a callback may reach a dummy, though nothing in the caller could reach the argument."""
+    is_blind, found = effects.has("unknown"), []
+    for dummy in procedure.arguments:
+        if not dummy.has("target") and not ((is_blind or effects.reads_exposed) and is_captured(dummy)):
+            continue
+        asked = Access(procedure, dummy.place, False, False)
+        pointed = [each for each in effects.accesses if is_indirect(path_of(each.place)) and asked.overlaps(each)]
+        if is_blind or effects.reads_exposed or pointed:
+            found.append(asked)
+        if (is_blind or any(each.writes for each in pointed)) and not dummy.has("intent_in"):
+            found.append(asked._replace(writes=True))
+    return found
 
 
 def _as_seen(access: Access, procedure: prog.ProcedureOp) -> Hashable:
@@ -223,6 +243,9 @@ class _Collector:
             self._own_effects(op)
         elif isinstance(op, prog.LabelOp):
             self.goto_labels.add(op.label.data)
+        elif isinstance(op, prog.VariableOp) and op.has("finalised"):
+            self._add(op, "may_update", op.place)
+            self.effects.others.append(Effect(op, "unknown", f"the finalisation of `{op.spelling.data}`"))
         if op.regions:
             masks = isinstance(op, prog.WhereOp | prog.ForallOp)
             self.masked += masks
@@ -317,19 +340,8 @@ def _may_write_through_pointers(call: prog.CallOp) -> bool:
     changed = [
         each for index, each in enumerate(call.arguments) if intents[index : index + 1] not in (("in",), ("out",))
     ]
-    pending, seen = [prog.content_of(each) for each in _places(changed)], set[Attribute]()
-    while pending:
-        kind = prog.element_of(pending.pop())
-        if isinstance(kind, prog.PointerType | prog.ClassType):
-            return True
-        if isinstance(kind, prog.AllocatableType):
-            pending.append(kind.target)
-        elif isinstance(kind, prog.RecordType) and kind not in seen:
-            seen.add(kind)
-            top = call.get_toplevel_object()
-            records = (op for op in top.body.ops if isinstance(op, prog.RecordOp)) if isinstance(top, ModuleOp) else ()
-            pending += [each.content for record in records if record.kind == kind for each in record.fields]
-    return False
+    leads_on = (prog.PointerType, prog.ClassType, *[prog.OpaqueType] * (call.result is None))
+    return any(isinstance(kind, leads_on) for each in _places(changed) for kind in types_within(each))
 
 
 def _reach(argument: SSAValue) -> SSAValue:
@@ -354,6 +366,8 @@ def _places(values: Iterable[SSAValue]) -> list[SSAValue]:
 def _declared_effects(op: Operation) -> Iterator[tuple[str, SSAValue | None]]:
     places = _places(op.operands)
     match op:
+        case prog.AccessOp() if op.mode.data in ("update", "pass"):
+            yield "may_update", _reach(op.place)
         case prog.AccessOp():
             yield op.mode.data, op.place
         case prog.LoadLanesOp() | prog.StoreLanesOp():

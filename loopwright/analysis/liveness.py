@@ -26,10 +26,10 @@ class Fate(Enum):
 def outlives_procedure(variable: SSAValue) -> bool:
     """Whether code outside the body that declares the variable may read it."""
     declaration = variable.owner
-    if not isinstance(declaration, prog.VariableOp) or has_flag(variable, "live_out") or is_exposed(variable):
+    if not isinstance(declaration, prog.VariableOp) or has_flag(variable, "live_out", "finalised"):
         return True
     by_value = declaration.passing is not None and declaration.passing.data == prog.Passing.VALUE
-    return storage_of(variable) != prog.Storage.LOCAL and not by_value
+    return is_exposed(variable) or (storage_of(variable) != prog.Storage.LOCAL and not by_value)
 
 
 def is_read_after(variable: SSAValue, op: Operation) -> bool:

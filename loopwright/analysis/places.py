@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.dialects import prog
@@ -75,6 +76,19 @@ def is_exposed(place: SSAValue) -> bool:
     return is_reached or declaration.storage.data == prog.Storage.GLOBAL or is_captured(declaration)
 
 
+def is_pointed_at(place: SSAValue) -> bool:
+    """Whether its own procedure may point something at a Fortran target, or at a part of it."""
+
+    def is_named_by(place: SSAValue) -> bool:
+        users = (use.operation for use in place.uses)
+        return any(
+            is_named_by(op.place) if isinstance(op, prog.PartOp) else not isinstance(op, prog.LoadOp | prog.StoreOp)
+            for op in users
+        )
+
+    return has_flag(place, "target") and is_named_by(place)
+
+
 def takes_any_store(place: SSAValue) -> bool:
     """Whether it is a variable that may be written where the program does not: a dummy could stand for a constant."""
     is_own = storage_of(place) != prog.Storage.ARGUMENT or has_flag(place, "live_out")
@@ -92,6 +106,19 @@ def is_captured(variable: prog.VariableOp) -> bool:
     if op is None:
         return False
     return any(prog.procedure_of(use.operation) not in (host, None) for use in variable.place.uses)
+
+
+def types_within(place: SSAValue) -> Iterator[Attribute]:
+    """Of its elements, of their fields, and of what allocatables among those hold."""
+    pending, seen, top = [prog.content_of(place)], set[Attribute](), place.owner.get_toplevel_object()
+    while pending:
+        yield (kind := prog.element_of(pending.pop()))
+        if isinstance(kind, prog.AllocatableType):
+            pending.append(kind.target)
+        elif isinstance(kind, prog.RecordType) and kind not in seen and isinstance(top, ModuleOp):
+            seen.add(kind)
+            records = (op for op in top.body.ops if isinstance(op, prog.RecordOp) and op.kind == kind)
+            pending += [each.content for record in records for each in record.fields]
 
 
 def may_overlap(one: SSAValue, other: SSAValue) -> bool:

@@ -19,6 +19,8 @@ class Program:
     expected: str | None = None
     """What it prints, if the system's compiler cannot say."""
     images: int = 1
+    plainer: str | None = None
+    """The same program for the system's compiler, if that gets `text` wrong."""
 
 
 class Chooser:

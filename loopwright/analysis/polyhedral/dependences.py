@@ -122,9 +122,8 @@ def _within(array: Array, apart: list[tuple[Array, Array]]) -> Iterator[Dependen
 
 
 def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Array]]) -> Iterator[Dependence]:
-    samples = [array.references[0].access for array in (one, other)]
-    is_related = root_of(samples[0].place) is root_of(samples[1].place)
-    if not is_related and (not samples[0].overlaps(samples[1]) or _are_other_fields(one, other)):
+    is_related = root_of(one.references[0].access.place) is root_of(other.references[0].access.place)
+    if not is_related and not may_meet(one, other):
         return
     pairs = [
         (source, target)
@@ -142,11 +141,23 @@ def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Arra
         for source, target in pairs:
             found = _shared(source, target) if is_comparable else all_pairs(source.statement, target.statement)
             yield from _dependences(source, target, found, _kind(source, target) if is_comparable else Kind.UNKNOWN)
-    elif pairs and all(is_testable(each) and nest.invariants.is_invariant(each.root) for each in (one, other)):
+    elif pairs and can_tell_apart(nest, one, other):
         apart.append((one, other))
     else:
         for source, target in pairs:
             yield from _dependences(source, target, all_pairs(source.statement, target.statement), Kind.UNKNOWN)
+
+
+def may_meet(one: Array, other: Array) -> bool:
+    """Of two with different roots. An array that is allocated anew has references to its descriptor too."""
+    ours, theirs = ({each.access.descriptor: each.access for each in array.references} for array in (one, other))
+    is_near = any(mine.overlaps(yours) for mine, yours in product(ours.values(), theirs.values()))
+    return is_near and not _are_other_fields(one, other)
+
+
+def can_tell_apart(nest: Nest, one: Array, other: Array) -> bool:
+    """By a test at run time."""
+    return all(is_testable(each) and nest.invariants.is_invariant(each.root) for each in (one, other))
 
 
 def _are_other_fields(one: Array, other: Array) -> bool:
@@ -161,7 +172,7 @@ def is_testable(array: Array) -> bool:
     """Whether the memory that a nest touches of it can be bounded beforehand."""
     root = array.root.owner
     first = array.references[0].access.op
-    if array.is_opaque or has_flag(array.root, "optional") or not isinstance(root, prog.Op):
+    if array.is_opaque or array.is_scattered or has_flag(array.root, "optional") or not isinstance(root, prog.Op):
         return False
     if not (prog.procedure_of(root) or root).is_ancestor(first):
         return False

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.analysis.effects import Callees, Effects, effects_of
 from loopwright.analysis.liveness import is_live_out, is_read_after
 from loopwright.analysis.own_directives import directive_text
-from loopwright.analysis.places import is_exposed, may_overlap, variable_of
+from loopwright.analysis.places import is_exposed, is_pointed_at, may_overlap, variable_of
 from loopwright.analysis.polyhedral.control import jumps_in
 from loopwright.analysis.polyhedral.hopes import hopes_of
 from loopwright.analysis.polyhedral.invariants import Invariants
@@ -219,6 +219,7 @@ class _Splitter:
         if isinstance(declaration, prog.AssociateOp):
             return declaration.lowers.block.is_empty and self._is_fixed(declaration.selected)
         is_plain = not isinstance(prog.element_of(declaration.content), prog.BoxType | prog.OpaqueType)
+        is_plain &= not declaration.has("finalised") and not is_pointed_at(declaration.place)
         return is_plain and all(map(self.symbolic.invariants.is_invariant, declaration.bound_values))
 
     def _is_fixed(self, value: SSAValue) -> bool:

@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from loopwright.analysis.effects import SHAPE_INQUIRIES, Access, Effects, expression_ops
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, root_of
+from loopwright.analysis.places import has_flag, is_exposed, is_pointer_step, path_of, root_of
 from loopwright.analysis.polyhedral.expressions import ZERO, Condition, Expr, symbol
 from loopwright.dialects import prog
 
@@ -45,7 +45,8 @@ class Invariants:
         self._changed: dict[Hashable, bool] = {}
         self.is_blind = effects.has("unknown") and not trusting
         unseen = {each.op for each in effects.others if each.kind == "unknown"} if trusting else set()
-        self.writes = [each for each in effects.writes if each.certain or each.op not in unseen]
+        writes = (each for each in effects.writes if not (trusting and each.is_passing))
+        self.writes = [each for each in writes if each.certain or each.op not in unseen]
         self._distinct_writes = list({structure_of(each.place): each for each in self.writes}.values())
         self.inner = {op for top in ops for op in (top, *prog.statements_in(top)) if isinstance(op, prog.Declaration)}
         self._ops = ops
@@ -147,16 +148,17 @@ class Invariants:
 
 def may_fault(value: SSAValue) -> bool:
     """Whether computing an expression where the program does not could do harm."""
-    for op in expression_ops(value):
-        if isinstance(op, prog.ApplyOp) and op.function.data in prog.DIVISIONS:
-            if prog.integer_value(op.operands[1]) is None:
-                return True
-        elif isinstance(op, prog.ElementOp | prog.ViewOp | prog.UnknownOp | prog.ConditionalOp) or is_pointer_step(op):
-            return True
-        elif isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.PRESENT:
-            return False
-        elif (isinstance(op, prog.ComponentOp) and isinstance(op.base.owner, prog.DerefOp)) or (
-            not isinstance(op, prog.NameOp) and any(has_flag(root_of(each), "optional") for each in op.operands)
-        ):
-            return True
-    return False
+    return any(map(_may_fault, expression_ops(value)))
+
+
+def _may_fault(op: Operation) -> bool:
+    if isinstance(op, prog.ApplyOp) and op.function.data in prog.DIVISIONS:
+        return prog.integer_value(op.operands[1]) is None
+    if isinstance(op, prog.ElementOp | prog.ViewOp | prog.UnknownOp | prog.ConditionalOp) or is_pointer_step(op):
+        return True
+    if isinstance(op, prog.NameOp) or (isinstance(op, prog.InquireOp) and op.what.data == prog.Inquiry.PRESENT):
+        return False
+    is_held = isinstance(op, prog.ComponentOp | prog.LoadOp) and any(
+        isinstance(step, prog.DerefOp) for step in path_of(op.operands[0]).steps
+    )
+    return is_held or any(has_flag(root_of(each), "optional") for each in op.operands)

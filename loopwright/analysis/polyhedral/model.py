@@ -128,6 +128,8 @@ class Array:
     """How many of the subscripts select a pointer or allocatable, and not a part of one block of memory."""
     has_loose_rows: bool = False
     """Those are pointers, which may point to the same row."""
+    is_scattered: bool = False
+    """Some reference goes on, through an allocatable, to memory that lies outside what the steps lead to."""
     references: list[Reference] = field(default_factory=list)
     strides: tuple[Expr, ...] = ()
     """If the last subscript was linearised: the strides of the subscripts that take its place, from 1 upwards."""

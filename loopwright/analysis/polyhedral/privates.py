@@ -8,6 +8,7 @@ from functools import cache
 from loopwright.analysis.liveness import Fate, fate_of, is_live_out, is_read_later
 from loopwright.analysis.places import has_flag, is_exposed, path_of
 from loopwright.analysis.polyhedral.conflicts import conflicts
+from loopwright.analysis.polyhedral.dependences import can_tell_apart, may_meet
 from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference
 from loopwright.analysis.polyhedral.sets import names, set_of
 from loopwright.dialects import prog
@@ -26,7 +27,7 @@ def find_scopes(nest: Nest) -> None:
         array = arrays[0]
         if len(arrays) > 1 or not array.is_written or array.is_opaque or array.root is not root:
             continue
-        if has_flag(root, "volatile") or (is_exposed(root) and (has_blind_spots or _is_passed(array))):
+        if has_flag(root, "volatile") or (is_exposed(root) and (has_blind_spots or _has_other_names(nest, array))):
             continue
         scopes = _scalar_scopes(nest, array) if array.is_scalar else _array_scopes(nest, array)
         if _can_finish(nest, array, scopes):
@@ -47,9 +48,11 @@ def outlives(nest: Nest, array: Array) -> bool:
     return is_live_out(array.root, nest.ops[-1])
 
 
-def _is_passed(array: Array) -> bool:
-    """A callee may name such a variable itself."""
-    return any(isinstance(each.access.op, prog.CallOp) for each in array.references)
+def _has_other_names(nest: Nest, array: Array) -> bool:
+    """Those would still reach the original. A callee may name the variable itself."""
+    others = (each for each in nest.arrays if each is not array and may_meet(array, each))
+    is_passed = any(isinstance(each.access.op, prog.CallOp) for each in array.references)
+    return is_passed or not all(can_tell_apart(nest, array, each) for each in others)
 
 
 def _can_finish(nest: Nest, array: Array, scopes: dict[Reference, Loop | None]) -> bool:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, Callees, effects_of, expression_ops
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.places import is_pointer_step, path_of, variable_of
+from loopwright.analysis.places import is_pointer_step, path_of, types_within, variable_of
 from loopwright.analysis.polyhedral.expressions import Expr, counter, in_range
 from loopwright.analysis.polyhedral.model import Array, Nest, Reference, Statement, Step
 from loopwright.analysis.reductions import Update, update_of
@@ -56,6 +56,7 @@ def _add_reference(
     if key not in arrays:
         steps = () if route.is_opaque else tuple(route.steps)
         arrays[key] = Array(key, route.root, steps, route.is_opaque, route.rows, route.has_loose_rows)
+    arrays[key].is_scattered |= route.is_scattered or _takes_in_allocations(access)
     is_single = not prog.rank_of(prog.content_of(access.place)) and not statement.effects.has("unknown")
     is_exact = route.is_exact and context.is_bounded and not route.is_opaque and (access.certain or is_single)
     subscripts = () if route.is_opaque else tuple(route.subscripts)
@@ -75,6 +76,11 @@ def _add_reference(
     )
     statement.references.append(reference)
     arrays[key].references.append(reference)
+
+
+def _takes_in_allocations(access: Access) -> bool:
+    kinds = () if access.descriptor else types_within(access.place)
+    return any(isinstance(kind, prog.AllocatableType | prog.ClassType) for kind in kinds)
 
 
 def _rows_among_others(nest: Nest) -> set[prog.ViewOp]:
@@ -139,6 +145,7 @@ class _Route:
         """The rest of the way says no more."""
         self.is_spread = False
         """The place so far is many elements, which later subscripts would number anew."""
+        self.is_scattered = False
 
     def follow(self, place: SSAValue) -> None:
         op = place.owner
@@ -182,7 +189,10 @@ class _Route:
         elif changes:
             # An allocatable that is allocated anew still shares nothing with another.
             self._stop()
-        elif not self.has_stopped:
+            self.is_scattered = True
+        elif self.has_stopped:
+            self.is_scattered = True
+        else:
             self.key.append(key)
             self.steps.append(op)
             self.rows = len(self.subscripts)

@@ -15,7 +15,10 @@ from loopwright.dialects.prog.types import RefType
 
 @irdl_op_definition
 class AccessOp(Op):
-    """The text does `read`, `write` or `update` all of a place, or `may_write` some of it."""
+    """The text does `read` or `write` all of a place, or `may_write` some of it.
+
+    It may `update` a place, or `pass` it to what may be a function. Then an element stands for all of its array.
+    """
 
     name = "prog.access"
     HEADLINE: ClassVar = "mode"

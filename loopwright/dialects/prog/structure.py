@@ -164,7 +164,8 @@ class VariableOp(Op):
     Flags: `intent_in`, `intent_out`, `intent_inout`, `optional`, `contiguous`, `assumed_size`, `constant`, `volatile`,
     `thread_local`; `target` (pointers may reach it); `may_overlap` (it may be the same memory as any other variable
     that is `may_overlap` or `target`, as with C's pointers); `live_out` (code that was not lifted may read it);
-    `among_threads` (an argument that other threads may use during any call).
+    `among_threads` (an argument that other threads may use during any call); `finalised` (a final subroutine may run
+    on it where it is declared, or where its block ends).
     Variables without those flags never overlap, unless they are the same global. A pointer is `elsewhere` if its
     target lies on another image, and so overlaps no variable.
     An allocatable is `zero_based` if the lower bounds of all that it holds are 0.

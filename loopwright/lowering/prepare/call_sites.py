@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
-from loopwright.analysis.places import has_flag
+from loopwright.analysis.places import has_flag, is_pointed_at, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.prepare.presence import answer_presence, drop_settled_branches, if_present, is_absent, stand_in
 from loopwright.lowering.prepare.small_arguments import Copy, is_better_copied
@@ -39,6 +39,10 @@ def inline_call(call: prog.CallOp, label: str, callees: Callees) -> prog.BlockOp
                 mapping[op.place] = _bind_array(builder, op, actuals[op], mapping)
             elif not (op.results and op.results[0] in mapping):
                 builder.move(op.clone(mapping))
+    _rename_constructs(scope, label)
+    for dummy, actual in actuals.items():
+        if is_pointed_at(dummy.place) and isinstance(variable := root_of(actual).owner, prog.VariableOp):
+            variable.add_flags("target")
     questions = [
         (use.operation, given[dummy]) for dummy in given for use in dummy.place.uses if _asks_presence(use.operation)
     ]
@@ -64,6 +68,14 @@ def inline_call(call: prog.CallOp, label: str, callees: Callees) -> prog.BlockOp
     if isinstance(statement, prog.StatementOp) and statement.body.block.is_empty:
         prog.erase(statement)
     return scope
+
+
+def _rename_constructs(scope: prog.BlockOp, prefix: str) -> None:
+    """The caller may have constructs of the same names around the call."""
+    for op in prog.walk(scope):
+        key = "target" if isinstance(op, prog.JumpOp) else "label"
+        if isinstance(op, prog.Op) and isinstance(name := op.properties.get(key), StringAttr):
+            op.set(**{key: f"{prefix}.{name.data}"})
 
 
 def _can_run_first(call: prog.CallOp, callee: prog.ProcedureOp, statement: Operation, callees: Callees) -> bool:

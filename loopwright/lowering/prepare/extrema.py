@@ -83,7 +83,7 @@ def _extremum(statement: Operation) -> _Extremum | None:
         if store is None or not isinstance(choice := store.value.owner, prog.ApplyOp):
             return None
         value, relation = _chosen(choice, store.place)
-    if store is None or relation is None or has_flag(store.place, "volatile"):
+    if store is None or relation is None or has_flag(store.place, "volatile", "optional"):
         return None
     effects = effects_of(statement)
     is_plain = not effects.others and len(effects.writes) == 1 and not effects_of_value(value).may_read(store.place)

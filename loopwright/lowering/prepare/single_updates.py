@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.linear import structure_of
 from loopwright.analysis.liveness import is_temporary_of
+from loopwright.analysis.places import takes_any_store, variable_of
 from loopwright.dialects import prog
 
 _LEAST_DEPTH = 3
@@ -85,6 +86,8 @@ def _guarded_store(branch: prog.IfOp, temporaries: list[prog.StoreOp]) -> prog.S
     """The one store of a branch that reads no element but those that its test reads, the stored one among them."""
     store = _store_of(branch.then.block.first_op)
     if store is None or len(branch.then.block.ops) > 1 or not branch.otherwise.block.is_empty:
+        return None
+    if variable_of(store.place) and not takes_any_store(store.place):
         return None
     test = list(branch.test.block.ops)[:-1]
     known = {structure_of(op.place) for op in test if isinstance(op, prog.LoadOp)}

@@ -83,6 +83,8 @@ class Survey:
         self.declared_in: dict[SSAValue, Facts] = {}
         self.captured: set[SSAValue] = set()
         self.pointed_at: set[SSAValue] = set()
+        self.shared_symbols: set[str] = set()
+        """The globals of which pointers or other names reach a part."""
         self.with_jumps: set[Operation] = set()
         """Constructs that cannot stay structured."""
         self.with_vectors: set[Operation] = set()
@@ -196,6 +198,8 @@ class Survey:
     def _note_variable(self, op: prog.VariableOp, facts: Facts) -> None:
         if op.symbol is not None and op.symbol.data == STATUS:
             facts.may_fail = True
+        if op.symbol is not None and is_exposed(op):
+            self.shared_symbols.add(op.symbol.data)
         if op.storage.data not in (prog.Storage.LOCAL, prog.Storage.RESULT):
             return
         size, is_main = prog.size_of(op.content), facts.procedure.has("program")

@@ -131,7 +131,7 @@ def _give_owner(state: Lowering, op: prog.VariableOp, place: Place) -> None:
         return
     place.target_is_contiguous = op.has("contiguous")
     name = op.symbol.data if op.symbol else state.unit.fresh(op.place.name_hint or "variable")
-    is_shared = is_exposed(op) or op.place in state.survey.pointed_at
+    is_shared = is_exposed(op) or op.place in state.survey.pointed_at or name in state.survey.shared_symbols
     place.owner = VOLATILE if op.has("volatile") else f"{SHARED}|{name}" if is_shared else f"{DATA}/{name}|{name}"
     if isinstance(op.content, prog.AllocatableType):
         held = f"{name}+{op.offset.data}" if op.offset else name

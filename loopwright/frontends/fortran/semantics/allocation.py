@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import constants, datatypes, designators, statements, type_specs, variables
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
+from loopwright.frontends.fortran.semantics.symbols import may_be_finalised
 from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -45,7 +46,10 @@ def deallocate(lifter: Lifter, node: nodes.Deallocate) -> None:
     options = _options(lifter, node.options, ("stat", "errmsg"))
 
     def release(written: nodes.Expression) -> Operation:
-        return prog.DeallocateOp(lifter.box(_object(lifter, written)), options=_reports(lifter, options))
+        box = _object(lifter, written)
+        if lifter.is_source and may_be_finalised(box.type):
+            lifter.builder.add(prog.EffectOp("unknown", "a final subroutine"))
+        return prog.DeallocateOp(lifter.box(box), options=_reports(lifter, options))
 
     _in_turn(lifter, node, [partial(release, each) for each in node.objects], options)
 

@@ -19,7 +19,7 @@ from loopwright.frontends.fortran.semantics import (
     variables,
 )
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
-from loopwright.frontends.fortran.semantics.symbols import Interface, IntrinsicName
+from loopwright.frontends.fortran.semantics.symbols import Interface, IntrinsicName, may_be_finalised
 from loopwright.frontends.fortran.semantics.typed import Computed, Designator, Expression, Null, ProcedureDesignator
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -89,6 +89,8 @@ def assign(lifter: Lifter, target: Designator, value: Expression, reallocates: b
     kind = target.type
     if kind.derived and kind.derived.has_coarrays:
         lifter.not_covered(target.node, "a copy of a value that has coarray components")
+    if lifter.is_source and may_be_finalised(kind):
+        lifter.builder.add(prog.EffectOp("unknown", "a final subroutine"))
     reallocates = reallocates and not target.has("coindexed") and target.coarray is None
     value = lifter.convert(value, kind)
     built = lifter.stored(value) if kind.is_polymorphic else designators.declared_value(lifter, value)

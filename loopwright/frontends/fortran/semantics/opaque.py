@@ -12,6 +12,7 @@ from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import (
     association,
     datatypes,
+    definability,
     entities,
     intrinsic_modules,
     labels,
@@ -68,19 +69,20 @@ def mention(lifter: Lifter, node: nodes.Node, mode: str = "read") -> list[SSAVal
     if isinstance(node, nodes.Name):
         return []
     # Some part of the base is meant.
-    places = (
-        [] if _is_function(lifter, node.base) else mention(lifter, node.base, "read" if mode == "read" else "update")
-    )
+    is_read = mode in ("read", "pass")
+    places = [] if _is_function(lifter, node.base) else mention(lifter, node.base, mode if is_read else "update")
     if isinstance(node, nodes.Component):
         return places
     is_section = any(isinstance(each, nodes.Range) for each in node.arguments)
     function = lifter.scope.find(node.base.name) if isinstance(node.base, nodes.Name) else None
+    may_be_call = False
     if isinstance(function, StatementFunction) and not function.is_expanding:
         with statement_functions.expanding(lifter, function, {}):
             places = mention(lifter, function.body)
-    elif mode == "read" and not is_section and not _is_intrinsic(lifter, node.base):
+    elif may_be_call := is_read and not is_section and not _is_intrinsic(lifter, node.base):
         _effect(lifter, "unknown", f"'{lifter.text(node.base)}' may be a function whose definition is not known")
-    return [*places, *(value for each in node.arguments for value in mention(lifter, each))]
+    arguments = [mention(lifter, each, "pass" if may_be_call else "read") for each in node.arguments]
+    return [*places, *(value for values in arguments for value in values)]
 
 
 def _accessed(lifter: Lifter, found: Expression, mode: str) -> list[SSAValue]:
@@ -88,7 +90,9 @@ def _accessed(lifter: Lifter, found: Expression, mode: str) -> list[SSAValue]:
         return [lifter.builder.value(prog.UnknownOp([value := lifter.value(found)], value.type))]
     if not isinstance(found, Designator):
         return []
-    place = lifter.box(found) if found.is_box and mode != "read" else lifter.place(found)
+    if mode == "pass" and not definability.may_change(lifter, found):
+        mode = "read"
+    place = lifter.box(found) if found.is_box and mode not in ("read", "pass") else lifter.place(found)
     for each in dict.fromkeys([place, lifter.builder.target(place)]):
         lifter.builder.add(prog.AccessOp(mode, each))
     return [place]
@@ -185,12 +189,12 @@ def lift(lifter: Lifter, item: nodes.Item) -> None:
 
 def _input_output(lifter: Lifter, item: nodes.InputOutput) -> None:
     is_input = item.kind == "read"
-    is_internal = False
+    is_internal, members = False, []
     for specifier in item.specifiers:
         value = specifier.value
         group = lifter.scope.lookup(value.name) if isinstance(value, nodes.Name) else None
         if isinstance(group, Namelist):
-            for member in group.members:
+            for member in (members := group.members):
                 place = lifter.place(lifter.variable(member, made_name(member.name, value)))
                 lifter.builder.add(prog.AccessOp("may_write" if is_input else "read", place))
             continue
@@ -203,8 +207,17 @@ def _input_output(lifter: Lifter, item: nodes.InputOutput) -> None:
         mention(lifter, value, "may_write" if is_written else "read")
     for each in item.items:
         mention(lifter, each, "may_write" if is_input else "read")
+    if any(_is_derived(lifter, each) for each in item.items) or any(each.type.derived for each in members):
+        _effect(lifter, "unknown", "a procedure may define the input or output of this type")
     if not is_internal:
         _effect(lifter, "output" if item.kind in ("write", "print") else "input")
+
+
+def _is_derived(lifter: Lifter, item: nodes.Expression) -> bool:
+    if isinstance(item, nodes.ImpliedDo):
+        return any(_is_derived(lifter, each) for each in item.items)
+    found = _understood(lifter, item)
+    return found is not None and found.type.derived is not None
 
 
 def construct(lifter: Lifter, node: nodes.Construct) -> None:

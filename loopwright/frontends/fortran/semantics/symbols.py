@@ -286,6 +286,18 @@ class Ambiguous(Symbol):
     """A name that two modules give different meanings, which is an error only if it is used."""
 
 
+def may_be_finalised(kind: Type) -> bool:
+    pending, seen = [kind], set()
+    while pending:
+        kind = pending.pop()
+        if kind.is_polymorphic or (kind.derived and kind.derived.finalizers):
+            return True
+        if kind.derived and kind.derived.symbol not in seen:
+            seen.add(kind.derived.symbol)
+            pending += [each.type for each in kind.derived.components if not each.has("pointer")]
+    return False
+
+
 def is_unknown(symbol: Symbol | None) -> bool:
     return isinstance(symbol, Variable) and symbol.type.category is Category.UNKNOWN
 

@@ -10,7 +10,7 @@ from xdsl.ir import Region, SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.fortran.semantics import constants, datatypes, representation, statements
 from loopwright.frontends.fortran.semantics.datatypes import Category, Type
-from loopwright.frontends.fortran.semantics.symbols import Form, Variable, made_name
+from loopwright.frontends.fortran.semantics.symbols import Form, Variable, made_name, may_be_finalised
 from loopwright.frontends.fortran.semantics.typed import Computed, Constant, Designator, Expression, Shape
 from loopwright.frontends.fortran.syntax import nodes
 
@@ -104,6 +104,7 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
     flags += ["assumed_size"] if variable.form is Form.ASSUMED_SIZE else []
     is_shared = variable.has("dummy") and (variable.has("target") or variable.corank) and not variable.has("value")
     flags += ["may_overlap"] if is_shared or variable.type.category is Category.UNKNOWN else []
+    flags += ["finalised"] * _is_finalised(variable)
     op = prog.VariableOp(variable.spelling, representation.content_type(variable), flags=flags)
     if variable.static is not None:
         op.set(storage=prog.Storage.GLOBAL, symbol=variable.static.symbol, offset=variable.static.offset or None)
@@ -119,6 +120,11 @@ def _variable_op(lifter: Lifter, variable: Variable, mention: nodes.Node) -> pro
         if not variable.has("unseen"):
             prog.set_span(op, (mention.start, mention.end))
     return op
+
+
+def _is_finalised(variable: Variable) -> bool:
+    is_reset = variable.intent == "out" if variable.has("dummy") else variable.static is None
+    return is_reset and not variable.has("pointer") and not variable.has("unseen") and may_be_finalised(variable.type)
 
 
 def _bounds(lifter: Lifter, variable: Variable, is_declaration: bool) -> list[prog.Operand]:
