@@ -13,7 +13,15 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.places import is_captured, is_exposed, is_indirect, may_overlap, path_of, storage_of, types_within
+from loopwright.analysis.places import (
+    is_captured,
+    is_exposed,
+    is_indirect,
+    may_overlap,
+    path_of,
+    storage_of,
+    types_within,
+)
 from loopwright.dialects import prog
 
 

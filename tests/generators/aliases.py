@@ -29,7 +29,9 @@ def subscripted(name, subscripts):
 
 
 def named(name, takes_ranges=True):
-    return Path(lambda *at: subscripted(name, at), lambda value, *at: f"{subscripted(name, at)} = {value}", takes_ranges)
+    return Path(
+        lambda *at: subscripted(name, at), lambda value, *at: f"{subscripted(name, at)} = {value}", takes_ranges
+    )
 
 
 class Variable:
@@ -242,7 +244,11 @@ class Routine(Writer):
         other = self.path(self.scalar, "read").read() if self.chance(0.3) else self.section(ranges)
         if columns[0] == "j" and self.chance(0.3):
             path, rows = self.path(self.some_array(), "read"), self.pick("i - 1", "i + 1")
-            other = path.read(f"[({rows}, i = 3, n)]", "j") if path.is_elemental else f"[({path.read(rows, 'j')}, i = 3, n)]"
+            other = (
+                path.read(f"[({rows}, i = 3, n)]", "j")
+                if path.is_elemental
+                else f"[({path.read(rows, 'j')}, i = 3, n)]"
+            )
         target, value = self.section(ranges), self.blend(self.section(ranges), other)
         mask = f"{self.section(ranges)} > 0" if self.chance(0.25) else None
         if not self.is_staged:
