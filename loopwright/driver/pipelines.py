@@ -13,7 +13,7 @@ from loopwright.dialects import prog
 from loopwright.driver.registry import stage_passes, stage_target, stage_triggers
 
 _DIRECTIVES = ("withloop", "claw", "looptransform")
-_CORE = ("coarray", "prif", "io", "arrays", "objects", "strings", "checks")
+_CORE = ("pruning", "coarray", "prif", "io", "arrays", "objects", "strings", "checks")
 _SCHEDULE = ("prepare", "schedule")
 _MACHINE = ("observe", "gpu", "invariants", "parallel", "vector", "standard")
 

@@ -10,8 +10,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
 from loopwright.analysis.places import has_flag, is_pointed_at, root_of
 from loopwright.dialects import prog
-from loopwright.lowering.prepare.presence import answer_presence, drop_settled_branches, if_present, is_absent, stand_in
+from loopwright.lowering.prepare.presence import answer_presence, if_present, is_absent, stand_in
 from loopwright.lowering.prepare.small_arguments import Copy, is_better_copied
+from loopwright.lowering.pruning.branches import drop_settled_branches
 
 
 def inline_call(call: prog.CallOp, label: str, callees: Callees) -> prog.BlockOp | None:

@@ -40,26 +40,3 @@ def answer_presence(present: SSAValue, actual: SSAValue) -> None:
     else:
         answer = builder.constant(not is_absent(actual), i1)
     prog.replace_op(inquiry, answer)
-
-
-def _truth_of(value: SSAValue) -> bool | None:
-    op = value.owner
-    if isinstance(op, prog.ConstantOp):
-        return bool(op.number) if value.type == i1 else None
-    if not isinstance(op, prog.ApplyOp) or op.function.data not in ("not", "and", "or", "paren"):
-        return None
-    truths, decisive = [_truth_of(each) for each in op.operands], op.function.data == "or"
-    if len(truths) == 1:
-        return None if truths[0] is None else truths[0] != (op.function.data == "not")
-    return decisive if decisive in truths else None if None in truths else not decisive
-
-
-def drop_settled_branches(root: Operation) -> None:
-    for branch in reversed([op for op in prog.statements_in(root) if isinstance(op, prog.IfOp)]):
-        is_plain = branch.label is None and not any(isinstance(op, prog.CallOp) for op in prog.walk(branch.test))
-        if is_plain and (truth := _truth_of(branch.condition)) is not None:
-            builder = prog.Builder.before(branch)
-            with builder.scope():
-                for op in list((branch.then if truth else branch.otherwise).ops):
-                    builder.move(op)
-            prog.erase(branch)
