@@ -38,7 +38,7 @@ def _compiled(*compiler: str) -> dict[str, bytes]:
         with scratch_folder() as scratch:
             write_whole(scratch / "prif.f90", text().encode())
             run_host("FC", ["-O1", "-fPIC", "-c", "prif.f90"], scratch)
-            found = {name: scratch / name.read_bytes() for name in _FILES}
+            found = {name: (scratch / name).read_bytes() for name in _FILES}
         for name, entry in entries.items():
             store_entry(entry, found[name])
     return found

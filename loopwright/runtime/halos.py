@@ -18,8 +18,9 @@ from loopwright.frontends.python.native import (
     buffer,
     inline,
 )
+from loopwright.runtime import packing
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import linux, mapping, transfers, world
+from loopwright.runtime.images import linux, mapping, world
 
 MOST_OFFERS = 6
 MOST_BYTES = 1 << 19
@@ -69,7 +70,7 @@ def offer(is_put: int, theirs: Descriptor, own: Descriptor, window: int) -> int:
     if not mapping.arena.holds(theirs.address):
         made.theirs.address = mapping.shared_address(owner, theirs.address - window)
     if is_put:
-        transfers.pack(made.elements, own)
+        packing.pack(made.elements, own)
     else:
         made.own.copy(own)
     atomic_store(address_of(made.state), owner + 1, "release")
@@ -118,7 +119,7 @@ def _complete() -> None:
     _take_offers()
     for index in range(pending):
         if not offers[index].is_put:
-            transfers.unpack(offers[index].own, offers[index].elements)
+            packing.unpack(offers[index].own, offers[index].elements)
     pending = 0
 
 
@@ -136,8 +137,8 @@ def _carry_out(offered: Offer, state: int) -> bool:
     if atomic_compare_exchange(address_of(offered.state), state, TAKEN) != state:
         return False
     if offered.is_put:
-        transfers.unpack(offered.theirs, offered.elements)
+        packing.unpack(offered.theirs, offered.elements)
     else:
-        transfers.pack(offered.elements, offered.theirs)
+        packing.pack(offered.elements, offered.theirs)
     atomic_store(address_of(offered.state), FREE, "release")
     return True

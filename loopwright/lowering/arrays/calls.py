@@ -14,7 +14,7 @@ from loopwright.dialects import prog
 from loopwright.lowering.arrays import overlap, terms
 from loopwright.lowering.arrays.elements import Elements, Guard, Position, Source, Stored, described, stored, unguarded
 from loopwright.lowering.arrays.nests import Nest
-from loopwright.lowering.arrays.places import has_vector_subscript, is_array, is_contiguous
+from loopwright.lowering.arrays.places import has_vector_subscript, is_array, is_as_dense_as_its_base, is_contiguous
 from loopwright.lowering.arrays.results import result_argument
 from loopwright.lowering.arrays.terms import ONE, Index, Term, Variable
 from loopwright.lowering.arrays.writer import Writer, is_copied_by_bits, values_in
@@ -96,7 +96,7 @@ class _Passed:
             if _is_worth_a_copy(actual, length):
                 return self.copied_in_part(actual, length, comes_back)
             if is_contiguous(place) is None:
-                return self.copied_if_scattered(actual, comes_back)
+                return self.copied_if_scattered(actual, comes_back, is_rare=is_as_dense_as_its_base(place))
         copy = writer.array_like("copy", actual, flags=["raw"])
         writer.copy(copy, actual.loaded())
         if comes_back:
@@ -121,7 +121,7 @@ class _Passed:
         assert copy.whole is not None
         return copy.whole
 
-    def copied_if_scattered(self, actual: Stored, comes_back: bool) -> Term:
+    def copied_if_scattered(self, actual: Stored, comes_back: bool, is_rare: bool) -> Term:
         """An actual argument that is absent, or a null pointer, stays so."""
         writer, whole = self.evaluator.writer, actual.whole
         assert whole is not None
@@ -129,17 +129,25 @@ class _Passed:
         passed = writer.variable("passed", prog.PointerType(content))
         flags = [] if isinstance(actual.element, prog.ClassType) else ["raw"]
         box = writer.variable("copy", prog.AllocatableType(content), flags=flags)
+        is_plain = is_copied_by_bits(actual.element) and writer.unit.settings.target != "gpu"
+
+        def transfer(target: Stored, source: Stored) -> None:
+            if is_rare and is_plain:
+                _copy_out_of_line(writer, target, source)
+            else:
+                writer.copy(target, source.loaded())
+
         writer.act(prog.PointOp, passed, options={"target": whole})
         is_there = terms.inquire(prog.Inquiry.ALLOCATED, passed)
         with writer.when(terms.all_of([is_there, terms.negation(terms.inquire(prog.Inquiry.CONTIGUOUS, whole))])):
             copy = writer.allocate_like(box, actual)
-            writer.copy(copy, actual.loaded())
+            transfer(copy, actual)
             writer.act(prog.PointOp, passed, options={"target": terms.target(box)})
 
         def release() -> None:
             with writer.when(terms.inquire(prog.Inquiry.ALLOCATED, box)):
                 if comes_back:
-                    writer.copy(actual, copy.loaded())
+                    transfer(actual, copy)
                 if flags:
                     writer.act(prog.DeallocateOp, box, flags=flags)
 
@@ -165,6 +173,15 @@ class _Passed:
                 writer.builder.store(call.results[0], writer.build(result))
         for action in self.afterwards:
             action()
+
+
+def _copy_out_of_line(writer: Writer, target: Stored, source: Stored) -> None:
+    """Loops that seldom run would take as long to compile as any others."""
+    assert target.whole is not None and source.whole is not None
+    with writer.statement():
+        arrays = [writer.build(target.whole), writer.build(source.whole)]
+        call = prog.CallOp("lw_packing_copy", arrays, None, [prog.Passing.DESCRIPTOR] * 2, ["const", "infallible"])
+        writer.builder.add(call).set(intents=prog.words(["out", "in"]))
 
 
 def _is_worth_a_copy(actual: Stored, length: int) -> bool:

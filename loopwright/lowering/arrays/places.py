@@ -206,11 +206,21 @@ def is_contiguous(place: SSAValue) -> bool | None:
 
 
 def _is_contiguous_section(op: prog.SectionOp) -> bool | None:
-    subscripts = op.subscripts
-    ranges = [each for each in subscripts if isinstance(each, prog.Range)]
-    steps = [1 if each.step is None else prog.integer_value(each.step) for each in ranges]
-    if has_vector_subscript(op.place) or any(step not in (1, None) for step in steps):
+    if has_vector_subscript(op.place) or any(step not in (1, None) for step in _steps(op)):
         return False
-    is_leading = all(isinstance(each, prog.Range) for each in subscripts[: len(ranges)])
-    is_dense = is_leading and None not in steps and all(each.first is each.last is None for each in ranges[:-1])
-    return True if is_dense and is_contiguous(op.base) else None
+    return True if is_as_dense_as_its_base(op.place) and is_contiguous(op.base) else None
+
+
+def is_as_dense_as_its_base(place: SSAValue) -> bool:
+    """Whether it leaves no gaps of its own."""
+    op = place.owner
+    if not isinstance(op, prog.SectionOp):
+        return True
+    ranges = [each for each in op.subscripts if isinstance(each, prog.Range)]
+    is_leading = all(isinstance(each, prog.Range) for each in op.subscripts[: len(ranges)])
+    return is_leading and set(_steps(op)) <= {1} and all(each.first is each.last is None for each in ranges[:-1])
+
+
+def _steps(op: prog.SectionOp) -> list[int | None]:
+    ranges = (each for each in op.subscripts if isinstance(each, prog.Range))
+    return [1 if each.step is None else prog.integer_value(each.step) for each in ranges]

@@ -14,7 +14,7 @@ from xdsl.passes import ModulePass
 from loopwright.analysis.cost import SHORT_LOOP
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.endings import walk_past_endings
-from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.extents import constant_trips, depth_of
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
@@ -133,6 +133,8 @@ class _Inliner:
         callee, host, box = self.callees.body_of(call), prog.procedure_of(call), call.arguments[0]
         if callee is None or callee.is_ancestor(call) or not _only_fills_its_result(callee):
             return
+        if _outweighs_its_result(callee, call):
+            return
         size = sum(1 for _ in prog.walk(callee))
         grown = self.growth.get(host, 0) + size
         if size <= _SMALL and grown <= _GROWTH and (scope := self._inline(call)):
@@ -161,6 +163,14 @@ def _only_fills_its_result(function: prog.ProcedureOp) -> bool:
     if any(isinstance(op, prog.JumpOp) and op.target is None for op in prog.walk(function)):
         return False
     return len(obstacles) == 1 and isinstance(obstacles[0], prog.AllocateOp) and has_flag(obstacles[0].box, "result")
+
+
+def _outweighs_its_result(function: prog.ProcedureOp, call: prog.CallOp) -> bool:
+    """Whether its loops go deeper, as in a product of a matrix and a vector. A copy of those would gain nothing."""
+    result, *given = (prog.content_of(each) for each in call.arguments)
+    assert isinstance(result, prog.AllocatableType)
+    has_open_sizes = any(isinstance(each, prog.ArrayType) and None in each.shape for each in given)
+    return has_open_sizes and depth_of(function) > prog.rank_of(result.target)
 
 
 def _limit_for(callee: prog.ProcedureOp) -> int:

@@ -22,8 +22,8 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import libc
 from loopwright.runtime.images import reports, waiting, world
 from loopwright.runtime.images.reports import NOBODY
-from loopwright.runtime.images.transfers import copy_value
 from loopwright.runtime.images.world import PAYLOAD, RADIX, Exchange, Level, Message, Slot, Team, Topic
+from loopwright.runtime.packing import copy_value
 
 SCATTER = 0x9E3779B97F4A7C15
 

@@ -7,9 +7,9 @@ first images, in place: they fold them on the way up, and hand the result on on 
 from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, U8, Address, Pointer, address_of, buffer, inline, start_of
-from loopwright.runtime import libc, memory
+from loopwright.runtime import libc, memory, packing
 from loopwright.runtime.descriptors import Descriptor
-from loopwright.runtime.images import barriers, mapping, reports, transfers, world
+from loopwright.runtime.images import barriers, mapping, reports, world
 from loopwright.runtime.images.folds import Combine, Fold, Operation
 from loopwright.runtime.images.reports import NOBODY, Report
 from loopwright.runtime.images.world import NETWORK_PAYLOAD, PAYLOAD, RADIX, Exchange, Level, Team
@@ -59,13 +59,13 @@ def _on_scalar(fold: Fold, data: bytes, report: Report) -> None:
 
 def _on_array(fold: Fold, data: Descriptor, report: Report) -> None:
     fold.element_size, size = data.element_size, data.count() * data.element_size
-    if transfers.is_contiguous(data):
+    if packing.is_contiguous(data):
         _run(fold, data.address.view(size), report)
         return
     packed = reports.vital(memory.allocate(size))
-    transfers.pack(packed, data)
+    packing.pack(packed, data)
     _run(fold, packed.view(size), report)
-    transfers.unpack(data, packed)
+    packing.unpack(data, packed)
     memory.release(packed)
 
 
@@ -101,10 +101,10 @@ def _with_the_barrier(team: Team, fold: Fold, exchange: Exchange, data: bytes) -
     if gets_result and fold.operation == Operation.BROADCAST:
         libc.memset(carried, 0, len(data))
     else:
-        transfers.copy_value(carried, start_of(data), len(data))
+        packing.copy_value(carried, start_of(data), len(data))
     exchange.data = carried.view(len(data))
     if (absence := barriers.run(team, exchange)) == NOBODY and gets_result:
-        transfers.copy_value(start_of(data), carried, len(data))
+        packing.copy_value(start_of(data), carried, len(data))
     return absence
 
 

@@ -15,7 +15,7 @@ from loopwright.frontends.python.native import (
     start_of,
     thread_local,
 )
-from loopwright.runtime import control, memory, scalars
+from loopwright.runtime import control, memory, packing, scalars
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import reports, state, transfers
 
@@ -109,7 +109,7 @@ def fetch(copy: Descriptor, source: Descriptor, field: Field, window: int, where
     if not source.address:
         copy.address = NULL
         return
-    packed = transfers.packed_like(Descriptor(), source)
+    packed = packing.packed_like(Descriptor(), source)
     copy.address = packed.address = _allocate(source.count() * source.element_size, where)
     transfers.get_strided(packed, source)
     _own_elements(packed, packed.count(), packed.element_size, field, window, where)

@@ -6,24 +6,11 @@ is complete before the next image control statement lets another image go on. Th
 
 from __future__ import annotations
 
-from loopwright.frontends.python.native import I32, Address, inline, size_of
+from loopwright.frontends.python.native import Address
 from loopwright.runtime import libc, memory
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import reports, world
-
-SHORT_ROW = 5
-"""Shorter rows are copied across, since each costs a call."""
-
-
-@inline
-def copy_value(target: Address, source: Address, size: int) -> None:
-    """Without a call for the usual sizes."""
-    if size == size_of(int):
-        target.cast(int)[0] = source.cast(int)[0]
-    elif size == size_of(I32):
-        target.cast(I32)[0] = source.cast(I32)[0]
-    elif size:
-        libc.memmove(target, source, size)
+from loopwright.runtime.packing import copy_elements, copy_value, is_contiguous, pack, unpack
 
 
 def get(local: Address, remote: Address, size: int) -> None:
@@ -72,9 +59,9 @@ def _move_strided(local: Descriptor, remote: Descriptor, is_put: bool) -> None:
     elif is_contiguous(local) and is_contiguous(remote):
         libc.memcpy(near if is_put else local.address, local.address if is_put else near, size)
     elif is_put:
-        _copy(near, remote, local.address, local, local.rank)
+        copy_elements(near, remote, local.address, local, local.rank)
     else:
-        _copy(local.address, local, near, remote, local.rank)
+        copy_elements(local.address, local, near, remote, local.rank)
 
 
 def hull_of(array: Descriptor) -> tuple[int, int]:
@@ -89,59 +76,3 @@ def hull_of(array: Descriptor) -> tuple[int, int]:
 def _overlap(one: Descriptor, other: Descriptor) -> bool:
     (low, high), (other_low, other_high) = hull_of(one), hull_of(other)
     return low < other_high and other_low < high
-
-
-def is_contiguous(array: Descriptor) -> bool:
-    length, stride = array.run()
-    return array.count() <= 1 or (length == array.count() and stride == array.element_size)
-
-
-def packed_like(packed: Descriptor, array: Descriptor) -> Descriptor:
-    packed.copy(array)
-    stride = array.element_size
-    for index in range(array.rank):
-        packed.dimensions[index].stride = stride
-        stride *= max(array.dimensions[index].extent, 0)
-    return packed
-
-
-def pack(packed: Address, array: Descriptor) -> None:
-    _copy(packed, packed_like(Descriptor(), array), array.address, array, array.rank)
-
-
-def unpack(array: Descriptor, packed: Address) -> None:
-    _copy(array.address, array, packed, packed_like(Descriptor(), array), array.rank)
-
-
-def _copy(into: Address, target: Descriptor, out_of: Address, source: Descriptor, rank: int) -> None:
-    """The first dimensions. The descriptors give only the strides, and one shape."""
-    size, to, start = target.element_size, target.dimensions, source.dimensions
-    if not rank:
-        copy_value(into, out_of, size)
-    elif rank == 1:
-        _copy_row(into, to[0].stride, out_of, start[0].stride, max(to[0].extent, 0), size)
-    elif rank == 2 and to[0].extent < SHORT_ROW:
-        for index in range(to[0].extent):
-            goal, origin = into + index * to[0].stride, out_of + index * start[0].stride
-            _copy_row(goal, to[1].stride, origin, start[1].stride, max(to[1].extent, 0), size)
-    else:
-        for index in range(to[rank - 1].extent):
-            _copy(into + index * to[rank - 1].stride, target, out_of + index * start[rank - 1].stride, source, rank - 1)
-
-
-def _copy_row(into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int, size: int) -> None:
-    if into_stride == size and out_of_stride == size:
-        libc.memcpy(into, out_of, count * size)
-    elif size == size_of(I32):
-        _copy_as(I32, into, into_stride, out_of, out_of_stride, count)
-    elif size == size_of(int):
-        _copy_as(int, into, into_stride, out_of, out_of_stride, count)
-    else:
-        for index in range(count):
-            libc.memcpy(into + index * into_stride, out_of + index * out_of_stride, size)
-
-
-@inline
-def _copy_as(kind: type[int], into: Address, into_stride: int, out_of: Address, out_of_stride: int, count: int) -> None:
-    for index in range(count):
-        (into + index * into_stride).cast(kind)[0] = (out_of + index * out_of_stride).cast(kind)[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from loopwright.frontends.python.native import NULL, Address, Pointer, atomic_fence, inline, pointer_at
+from loopwright.runtime import packing
 from loopwright.runtime.descriptors import Descriptor
 from loopwright.runtime.images import mapping, transfers, world
 from loopwright.runtime.images.mpi import cache, exposure, library, pieces
@@ -37,7 +38,7 @@ def nearby(remote: Address) -> Address:
 
 def get(local: Address, remote: Address, size: int) -> None:
     if _may_be_nearby(remote) and (near := nearby(remote)):
-        transfers.copy_value(local, near, size)
+        packing.copy_value(local, near, size)
     elif size <= LARGEST_CACHED:
         cache.get(local, int(remote), size)
     else:
@@ -46,7 +47,7 @@ def get(local: Address, remote: Address, size: int) -> None:
 
 def put(remote: Address, local: Address, size: int) -> None:
     if _may_be_nearby(remote) and (near := nearby(remote)):
-        transfers.copy_value(near, local, size)
+        packing.copy_value(near, local, size)
     elif size <= LARGEST_CACHED:
         cache.put(int(remote), local, size)
     else:

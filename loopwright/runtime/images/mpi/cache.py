@@ -29,7 +29,7 @@ from loopwright.frontends.python.native import (
 from loopwright.runtime import libc
 from loopwright.runtime.images import mapping, reports, world
 from loopwright.runtime.images.mpi import exposure, library, pieces
-from loopwright.runtime.images.transfers import copy_value
+from loopwright.runtime.packing import copy_value
 
 SECTOR = 4096
 SECTORS = 64

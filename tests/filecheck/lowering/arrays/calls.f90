@@ -38,11 +38,20 @@ contains
 
   ! CHECK-LABEL: spelling = "unknown_strides"
   ! CHECK:       prog.inquire "contiguous"
-  ! CHECK:       prog.loop
+  ! CHECK:       prog.call "lw_packing_copy"
   ! CHECK:       prog.call "flat_"
-  ! CHECK-NOT:   prog.loop
+  ! CHECK-NOT:   lw_packing_copy
   subroutine unknown_strides(a)
     real, intent(in) :: a(:)
     call flat(a)
+  end subroutine
+
+  ! CHECK-LABEL: spelling = "likely_gaps"
+  ! CHECK:       prog.inquire "contiguous"
+  ! CHECK:       prog.loop
+  ! CHECK:       prog.call "flat_"
+  subroutine likely_gaps(a)
+    real, intent(in) :: a(:, :)
+    call flat(a(2, :))
   end subroutine
 end module

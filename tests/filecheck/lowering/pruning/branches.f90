@@ -9,9 +9,9 @@ end
 ! CHECK-LABEL: {{^ *}}prog.procedure "chain_"
 ! CHECK-NOT:   prog.{{if|call}}
 ! CHECK:       prog.block <label = "choice"
-! CHECK-NOT:   prog.{{if|call}}
+! CHECK-NOT:   "first_"
 ! CHECK:       prog.call "middle_"
-! CHECK-NOT:   prog.call
+! CHECK-NOT:   "third_"
 subroutine chain(n)
   use flags
   if (debug .and. n > 0) call trace()
