@@ -131,6 +131,11 @@ def may_overlap(one: SSAValue, other: SSAValue) -> bool:
         return True
     if first_indirect != second_indirect and has_flag((first if first_indirect else second).root, "elsewhere"):
         return False
+    if first_indirect or second_indirect:
+        own, other_own = _on_this_image(first), _on_this_image(second)
+        if (own or not first_indirect) and (other_own or not second_indirect):
+            is_alike = _types_may_alias(prog.content_of(one), prog.content_of(other))
+            return is_alike and may_overlap(own or one, other_own or other)
     first_roams = first_indirect or has_flag(first.root, "may_overlap")
     second_roams = second_indirect or has_flag(second.root, "may_overlap")
     if not (first_roams or has_flag(first.root, "target")) or not (second_roams or has_flag(second.root, "target")):
@@ -141,6 +146,16 @@ def may_overlap(one: SSAValue, other: SSAValue) -> bool:
             return False
     untyped = any(isinstance(root.owner, prog.ViewOp) and not has_flag(root, "typed") for root, _ in (first, second))
     return untyped or _types_may_alias(prog.content_of(one), prog.content_of(other))
+
+
+def _on_this_image(path: Path) -> SSAValue | None:
+    """What a place on some image is a part of, should that image be this one."""
+    view = path.root.owner
+    if not isinstance(view, prog.ViewOp) or not view.has("counterpart") or any(map(is_pointer_step, path.steps)):
+        return None
+    moved = view.address.owner
+    start = moved.operands[0].owner if isinstance(moved, prog.ApplyOp) and moved.function.data == "offset" else None
+    return start.base if isinstance(start, prog.InquireOp) and not is_indirect(path_of(start.base)) else None
 
 
 def _share_a_global(one: SSAValue, other: SSAValue) -> bool:

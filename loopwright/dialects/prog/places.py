@@ -155,8 +155,9 @@ class CastOp(PartOp):
 class ViewOp(Op):
     """The contiguous place at an address. `bounds` are as a variable's, and so is the flag `assumed_size`.
 
-    It may overlap any other view, and any variable that is `target` or `may_overlap`; no variable if it lies
-    `elsewhere`, on another image. Only kernels have the flag `strided`, under which `bounds` are each dimension's
+    It may overlap any other view, and any variable that is `target` or `may_overlap`. The `counterpart` of a place,
+    whose address it offsets, is on some image and overlaps only what that place does; and no variable if it lies
+    `elsewhere` than on this image. Only kernels have the flag `strided`, under which `bounds` are each dimension's
     lower bound, extent and stride in bytes.
     """
 

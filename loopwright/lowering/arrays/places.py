@@ -80,7 +80,7 @@ def elements_of(evaluator: Evaluator, place: SSAValue) -> Stored:
         return stored(
             whole, [Index(lower) for lower in op.numbers_of("lowers")] or [ONE] * len(asked.shape), asked.shape
         )
-    if isinstance(op, prog.ViewOp) and op.has("elsewhere") and not op.has("assumed_size"):
+    if isinstance(op, prog.ViewOp) and op.has("counterpart") and not op.has("assumed_size"):
         # The bounds of the coarray on this image, which no assignment changes.
         lowers = [Index.of(evaluator.term(each)) for each in op.bounds[: 2 * len(asked.shape) : 2]]
         return stored(whole, lowers, asked.shape)

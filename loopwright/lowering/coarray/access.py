@@ -15,7 +15,7 @@ from loopwright.lowering.io.runtime_call import RuntimeCall
 def remote(builder: prog.Builder, op: coarray.RemoteOp, images: Images) -> SSAValue:
     for target in list(pointer_targets(op.place)):
         _follow_pointer(target, op.window, images)
-    return shifted(builder, op.base, op.window, op.words_of("flags"))
+    return shifted(builder, op.base, op.window, ["counterpart", *op.words_of("flags")])
 
 
 def pointer_targets(place: SSAValue) -> Iterator[prog.DerefOp]:

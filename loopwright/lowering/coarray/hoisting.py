@@ -9,7 +9,7 @@ from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, ModuleOp, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import expression_ops
@@ -24,7 +24,7 @@ _COMPUTATIONS = (
     *(coarray.CoboundOp, coarray.RemoteOp),
 )
 NUMBERS = (IntegerType, AnyFloat, ComplexType, prog.LogicalType)
-_HOLDERS = (prog.ProcedureOp, prog.LoopOp, prog.WhileOp, prog.IfOp, prog.BlockOp)
+_SINGLE = (prog.StatementOp, prog.ConstructorOp, prog.ForallOp, prog.WhereOp)
 _QUIET = (
     *(prog.StatementOp, prog.LoopOp, prog.IfOp, prog.BlockOp, prog.ConditionalOp, prog.YieldOp, prog.VariableOp),
     *(prog.StoreOp, prog.AssignOp, prog.StructureOp, prog.ConstructorOp, prog.ItemOp),
@@ -34,7 +34,7 @@ _QUIET = (
 
 @dataclass(frozen=True)
 class HoistWindows(ModulePass):
-    """Takes the window of an image that every iteration names out of a loop nest or an array statement.
+    """Takes the window of an image that all iterations name alike out of a loop nest or an array statement.
 
     do i = 1, n; x(i) = a(i)[k]; end do  ->  if (n >= 1) w = window(k); do i = 1, n; x(i) = a(i)[w]; end do
 
@@ -46,19 +46,21 @@ class HoistWindows(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         nests, windows = _Nests(), found_in(op, coarray.WindowOp)
         cobounds = Cobounds(found_in(op, coarray.ControlOp))
-        known: dict[Hashable, SSAValue] = {}
+        variables: dict[Hashable, SSAValue] = {}
+        done: set[Hashable] = set()
         for window in windows:
-            loops = nests.left_by(window, window.values)
-            if (unit := loops[-1] if loops else _array_statement_around(window)) is None:
+            way = nests.left_by(window, window.values)
+            if (unit := _holder(way[-1]) if way else _array_statement_around(window)) is None:
                 continue
-            key = (unit, *loops, _structure(window.result, cobounds))
-            if key not in known:
-                builder = prog.Builder.before(unit)
-                known[key] = builder.variable("window", i64)
-                builder.set(known[key], lambda: 0)
-                with _if_all_iterate(builder, loops):
-                    builder.set(known[key], partial(builder.copy, window.result))
-            _replace(window.result, prog.Builder.before(window).load(known[key]))
+            builder, key = prog.Builder.before(unit), (unit, _structure(window.result, cobounds))
+            if key not in variables:
+                variables[key] = builder.variable("window", i64)
+                builder.set(variables[key], lambda: 0)
+            if (key, *way) not in done:
+                done.add((key, *way))
+                with _if_all_run(builder, way):
+                    builder.set(variables[key], partial(builder.copy, window.result))
+            _replace(window.result, prog.Builder.before(window).load(variables[key]))
 
 
 @dataclass(frozen=True)
@@ -76,12 +78,12 @@ class HoistRemotePointers(ModulePass):
         nests = _Nests()
         for target in [each for remote in found_in(op, coarray.RemoteOp) for each in pointer_targets(remote.place)]:
             is_last = target.parent is not None and not any(pointer_targets(target.place))
-            if is_last and (loops := nests.left_by(target, [target.place])):
-                builder = prog.Builder.before(loops[-1])
+            if is_last and (way := nests.left_by(target, [target.place])):
+                builder = prog.Builder.before(_holder(way[-1]))
                 pointer = builder.variable("pointer", prog.content_of(target.base))
                 with builder.statement():
                     builder.add(prog.PointOp(pointer))
-                with _if_all_iterate(builder, loops), builder.statement():
+                with _if_all_run(builder, way), builder.statement():
                     builder.add(prog.PointOp(pointer, options={"target": builder.copy(target.place)}))
                 _replace(target.place, prog.Builder.before(target).target(pointer))
 
@@ -93,9 +95,9 @@ def found_in(module: ModuleOp, kind: type[AnyOp]) -> list[AnyOp]:
 def stands_alone(op: Operation) -> bool:
     """Whether it is a statement that others may be put around, unlike one in a constructor or a `forall`."""
     parent = op.parent_op()
-    if not isinstance(parent, _HOLDERS) or op.parent is None or isinstance(op.parent.last_op, prog.YieldOp):
-        return False
-    return isinstance(parent, prog.ProcedureOp) or stands_alone(parent)
+    if parent is None or op.parent is None or isinstance(parent, prog.ProcedureOp):
+        return True
+    return not isinstance(parent, _SINGLE) and not isinstance(op.parent.last_op, prog.YieldOp) and stands_alone(parent)
 
 
 def is_array_statement(op: Operation) -> bool:
@@ -127,30 +129,45 @@ class _Nests:
     def __init__(self) -> None:
         self._written: dict[prog.LoopOp, list[SSAValue] | None] = {}
 
-    def left_by(self, op: Operation, values: Sequence[SSAValue]) -> list[prog.LoopOp]:
-        """The loops, from the inside out, that always run the op and never change these values."""
-        loops: list[prog.LoopOp] = []
-        while (loop := _loop_that_always_runs(loops[-1] if loops else op)) is not None:
-            if loop not in self._written:
-                self._written[loop] = _places_written_by(loop)
-            needed, places = [*values, *(bound for inner in loops for bound in inner.range)], self._written[loop]
-            if places is None or not _can_precede(needed, loop, places) or not _can_precede(loop.range, loop, ()):
-                break
-            loops.append(loop)
-        return loops
+    def left_by(self, op: Operation, values: Sequence[SSAValue]) -> list[Region]:
+        """The bodies and branches around the op, from the inside out to a loop's body.
+
+        In that loop, these values never change, and nor does whether each of those regions runs.
+        """
+        found: list[Region] = []
+        way: list[Region] = []
+        while (region := _region_that_always_runs(_holder(way[-1]) if way else op)) is not None:
+            if isinstance(loop := _holder(region), prog.LoopOp):
+                if loop not in self._written:
+                    self._written[loop] = _places_written_by(loop)
+                needed, places = [*values, *(each for inner in way for each in _deciders(inner))], self._written[loop]
+                if places is None or not _can_precede(needed, loop, places) or not _can_precede(loop.range, loop, ()):
+                    break
+                found = [*way, region]
+            way.append(region)
+        return found
 
 
-def _loop_that_always_runs(op: Operation) -> prog.LoopOp | None:
-    """In each of its iterations, this op."""
-    parent = op.parent_op()
-    if isinstance(parent, prog.StatementOp | prog.BlockOp) or (
-        isinstance(parent, prog.IfOp) and op.parent is parent.test.block
-    ):
-        return _loop_that_always_runs(parent)
-    if not isinstance(parent, prog.LoopOp) or op.parent is not parent.body.block:
+def _holder(region: Region) -> prog.Op:
+    assert isinstance(region.parent, prog.Op)
+    return region.parent
+
+
+def _deciders(region: Region) -> Sequence[SSAValue]:
+    """The range of its loop, or the condition of its branch."""
+    return prog.yielded(_holder(region))
+
+
+def _region_that_always_runs(op: Operation) -> Region | None:
+    """The body or branch in each run of which this op runs."""
+    parent, region = op.parent_op(), op.parent_region()
+    if isinstance(parent, prog.StatementOp | prog.BlockOp):
+        return _region_that_always_runs(parent)
+    if not isinstance(parent, prog.IfOp | prog.LoopOp) or not stands_alone(parent):
         return None
-    is_a_statement = not isinstance(parent.parent_op(), prog.ConstructorOp | prog.StatementOp)
-    return parent if is_a_statement and prog.integer_value(parent.range[2]) else None
+    if region is parent.regions[0]:
+        return _region_that_always_runs(parent)
+    return region if isinstance(parent, prog.IfOp) or prog.integer_value(parent.range[2]) else None
 
 
 def _places_written_by(unit: Operation) -> list[SSAValue] | None:
@@ -196,15 +213,18 @@ def _may_change(written: SSAValue, read: prog.LoadOp | prog.DerefOp) -> bool:
 
 
 @contextmanager
-def _if_all_iterate(builder: prog.Builder, loops: Sequence[prog.LoopOp]) -> Iterator[None]:
-    def iterates(loop: prog.LoopOp) -> SSAValue:
-        first, last, step = loop.range
+def _if_all_run(builder: prog.Builder, way: Sequence[Region]) -> Iterator[None]:
+    def runs(region: Region) -> SSAValue:
+        if isinstance(branch := _holder(region), prog.IfOp):
+            condition = builder.copy(_deciders(region)[0])
+            return condition if region is branch.then else builder.apply("not", condition)
+        first, last, step = _deciders(region)
         comparison = "le" if (prog.integer_value(step) or 0) > 0 else "ge"
         return builder.apply(comparison, builder.copy(first), builder.copy(last))
 
     with ExitStack() as guards:
-        for loop in reversed(loops):
-            guards.enter_context(builder.if_(partial(iterates, loop)))
+        for region in reversed(way):
+            guards.enter_context(builder.if_(partial(runs, region)))
         yield
 
 

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from loopwright.analysis.places import has_flag
+from loopwright.analysis.places import has_flag, may_overlap, root_of
 from loopwright.dialects import coarray, prog
 from loopwright.lowering.coarray.access import erase_if_unused, is_packed
 from loopwright.lowering.coarray.hoisting import NUMBERS, found_in, is_array_statement, stands_alone
@@ -18,7 +18,7 @@ from loopwright.lowering.coarray.spread import is_worth_copying
 
 @dataclass(frozen=True)
 class SeparateImages(ModulePass):
-    """Copies each nest or array statement that reaches one image, whose window has been found before it.
+    """Copies each nest or array statement that uses a coarray on one image, by a window found before it, and here.
 
     a(1:n) = a(2:n + 1)[w]  ->  if (w == 0) then a(1:n) = a(2:n + 1) else a(1:n) = elsewhere(a, w)(2:n + 1)
 
@@ -32,7 +32,7 @@ class SeparateImages(ModulePass):
         for unit, load in units.items():
             if unit is None or not isinstance(load, prog.LoadOp) or not is_worth_copying(unit):
                 continue
-            if all(_window_of(each) is load.place for each in _remotes_in(unit)):
+            if all(_window_of(each) is load.place for each in _remotes_in(unit)) and _gains(unit):
                 _separate(unit, load.place)
 
 
@@ -54,6 +54,21 @@ def _unit_around(remote: coarray.RemoteOp) -> Operation | None:
         if (isinstance(op, prog.LoopOp) or is_array_statement(op)) and stands_alone(op):
             unit = op
     return unit
+
+
+def _gains(unit: Operation) -> bool:
+    """Whether it writes what it may also reach by a cosubscript, or follows a descriptor's strides."""
+    written = [op.place for op in prog.walk(unit) if isinstance(op, prog.StoreOp | prog.AssignOp)]
+    remotes = _remotes_in(unit)
+    if any(_strided_array_of(each, unit) for each in remotes):
+        return True
+    read = [op.place for op in prog.walk(unit) if isinstance(op, prog.LoadOp)]
+    return any(
+        may_overlap(remote.base, other)
+        for remote in remotes
+        for other in written + read * any(root_of(each) is remote.place for each in written)
+        if not isinstance(root_of(other).owner, coarray.RemoteOp)
+    )
 
 
 def _separate(unit: Operation, window: SSAValue) -> None:
@@ -82,7 +97,8 @@ def _strided_array_of(remote: coarray.RemoteOp, unit: Operation) -> SSAValue | N
     content = prog.content_of(array)
     is_plain = prog.rank_of(content) and isinstance(prog.element_of(content), NUMBERS)
     is_outside = isinstance(array.owner, prog.VariableOp) and not unit.is_ancestor(array.owner)
-    return array if is_plain and is_outside and not is_packed(array) and not has_flag(array, "volatile") else None
+    is_there = is_outside and not has_flag(array, "volatile", "optional")
+    return array if is_plain and is_there and not is_packed(array) else None
 
 
 def _pointer_to(builder: prog.Builder, array: SSAValue, window: SSAValue) -> SSAValue:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 import islpy as isl
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Callees
 from loopwright.analysis.linear import linear_form
@@ -96,8 +96,17 @@ def _is_clearer_inside(schedule: Schedule) -> bool:
     nest, bands = schedule.nest, [node for node in schedule.body if isinstance(node, Band)]
     if len(bands) != 1 or not inner_bands(bands[0]):
         return False
+    if any(each.is_opaque and _is_on_a_chosen_image(each.root) for each in nest.arrays):
+        return True
     is_blurred = any(not each.is_exact for array in nest.arrays if array.is_written for each in array.references)
     return is_blurred and legal(schedule, ParallelizeOp([bands[0].key])) is None
+
+
+def _is_on_a_chosen_image(root: SSAValue) -> bool:
+    """Whether a variable holds its distance, which means that some inner loop does not change that."""
+    view = root.owner
+    moved = view.address.owner if isinstance(view, prog.ViewOp) and view.has("counterpart") else None
+    return isinstance(moved, prog.ApplyOp) and isinstance(moved.operands[-1].owner, prog.LoadOp)
 
 
 def _improve(

@@ -2,7 +2,12 @@
 program own_image
   implicit none
   integer, parameter :: n = 300
-  integer :: a(0:n)[*], table(2, 0:n)[*], k
+  type :: row
+    integer, allocatable :: v(:)
+  end type
+  type(row) :: held[*]
+  integer, target :: a(0:n)[*]
+  integer :: table(2, 0:n)[*], k
   integer, allocatable :: b(:, :)[:], c(:, :)
 
   allocate (b(0:n, 3)[*], c(0:n, 3))
@@ -11,6 +16,7 @@ program own_image
     call shifts(table(2, n:0:-1), modulo(this_image() + k - 1, num_images()) + 1)
     call columns(modulo(this_image() + k - 1, num_images()) + 1)
   end do
+  call aliases(this_image(), this_image(), num_images() + 1)
   if (this_image() == 1) print *, 'checked', num_images()
 contains
   subroutine shifts(u, image)
@@ -34,6 +40,27 @@ contains
     sync all
     if (u(n) - u(n/2 + 1) /= n - 2 .or. u(n)[image] /= n + this_image()) error stop 4
     sync all
+  end subroutine
+
+  subroutine aliases(one, other, nobody)
+    integer :: one, other, nobody, i
+    integer, pointer :: p(:)
+    p => a
+    a = 1
+    do i = 1, n
+      a(i)[one] = a(i - 1)[other] + 1
+    end do
+    do i = 1, n
+      p(i) = a(i - 1)[one] + a(i)[other]
+      if (nobody <= num_images()) p(i) = a(i)[nobody]
+    end do
+    if (a(n) /= (n + 1)*(n + 2)/2) error stop 6
+    allocate (held%v(0:n), source=1)
+    do i = 1, ubound(held[one]%v, 1)
+      if (one > 0) held%v(i) = held[one]%v(i - 1) + held[other]%v(i)
+    end do
+    held[other]%v(n:1:-1) = held[one]%v(1:)
+    if (held%v(1) /= n + 1 .or. held%v(n) /= 2) error stop 7
   end subroutine
 
   subroutine columns(image)

@@ -35,6 +35,19 @@ subroutine guarded(u, n, k)
   end do
 end subroutine
 ! CHECK-LABEL: prog.procedure "guarded_"
+! CHECK:         prog.apply "le"
+! CHECK:         prog.apply "gt"
+! CHECK:         coarray.window
+! CHECK:         prog.loop
+! CHECK-NOT:     coarray.window
+
+subroutine guarded_by_data(u, n, k)
+  real :: u(n)[*]
+  do i = 1, n
+    if (u(i) > 0) u(i)[k] = 0
+  end do
+end subroutine
+! CHECK-LABEL: prog.procedure "guarded_by_data_"
 ! CHECK-NOT:     coarray.window
 ! CHECK:         prog.loop
 
