@@ -131,6 +131,8 @@ def may_overlap(one: SSAValue, other: SSAValue) -> bool:
         return True
     if first_indirect != second_indirect and has_flag((first if first_indirect else second).root, "elsewhere"):
         return False
+    if _holds_no_pointer(first.root, other) or _holds_no_pointer(second.root, one):
+        return False
     if first_indirect or second_indirect:
         own, other_own = _on_this_image(first), _on_this_image(second)
         if (own or not first_indirect) and (other_own or not second_indirect):
@@ -156,6 +158,16 @@ def _on_this_image(path: Path) -> SSAValue | None:
     moved = view.address.owner
     start = moved.operands[0].owner if isinstance(moved, prog.ApplyOp) and moved.function.data == "offset" else None
     return start.base if isinstance(start, prog.InquireOp) and not is_indirect(path_of(start.base)) else None
+
+
+def _holds_no_pointer(root: SSAValue, place: SSAValue) -> bool:
+    """A vector of bytes is not where a pointer is kept, although bytes may overlap anything."""
+    is_owned = isinstance(root.owner, prog.ViewOp) and has_flag(root, "owned")
+    return (
+        is_owned
+        and prog.content_of(place) == prog.ADDRESS
+        and prog.size_of(prog.element_of(prog.content_of(root))) == 1
+    )
 
 
 def _share_a_global(one: SSAValue, other: SSAValue) -> bool:

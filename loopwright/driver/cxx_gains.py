@@ -16,7 +16,7 @@ _FEWEST_TRIPS = 16
 def gains(nest: prog.ProcedureOp) -> bool:
     """Only its deepest loops matter, since those take the time."""
     chains = [list(_loops_around(op)) for op in prog.statements_in(nest) if isinstance(op, prog.StatementOp)]
-    chains = [chain for chain in chains if not any(loop.has("fallback") for loop in chain)]
+    chains = [chain for chain in chains if not any(loop.has("fallback") or loop.has("guard") for loop in chain)]
     depths = [sum(map(_may_be_long, chain)) for chain in chains]
     least = 0 if prog.settings_of(nest).target == "gpu" else max(depths, default=0)
     deepest = (chain for chain, depth in zip(chains, depths, strict=True) if depth >= least)

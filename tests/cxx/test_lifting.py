@@ -36,7 +36,13 @@ def test_source_output(program, keeps_spelling, reprinted, every_nest):
 
 @pytest.mark.parametrize(
     ("name", "standard"),
-    [("values.c", "c11"), ("values.cpp", "c++14"), ("values.cpp", "c++20"), ("library.cpp", "c++20")],
+    [
+        ("values.c", "c11"),
+        ("while_loops.c", "c11"),
+        ("values.cpp", "c++14"),
+        ("values.cpp", "c++20"),
+        ("library.cpp", "c++20"),
+    ],
 )
 def test_values_checks_and_iterators(name, standard, built, every_nest, tmp_path):
     source, flag = PROGRAMS / name, f"-std={standard}"
@@ -51,6 +57,14 @@ def test_complex_quotients_and_exponentials(built, every_nest, tmp_path):
     output, messages = built(source, settings=Settings(explain=True))
     assert_agree(output, reference_output(source, tmp_path), tolerance=1e-6)
     assert not [each for each in messages if "left to the system" in each and "// lifted" in each]
+
+
+def test_rows_that_are_pointers(built, tmp_path):
+    source = PROGRAMS / "row_tables.cpp"
+    output, messages = built(source, settings=Settings(explain=True))
+    assert output == reference_output(source, tmp_path)
+    scheduled = [each for each in messages if "decision: scheduled" in each and "// scheduled" in each]
+    assert len(scheduled) == source.read_text().count("// scheduled")
 
 
 def test_random_classes(tmp_path):

@@ -141,6 +141,8 @@ def _between(nest: Nest, one: Array, other: Array, apart: list[tuple[Array, Arra
         for source, target in pairs:
             found = _shared(source, target) if is_comparable else all_pairs(source.statement, target.statement)
             yield from _dependences(source, target, found, _kind(source, target) if is_comparable else Kind.UNKNOWN)
+    elif one.root is other.root and one.owns_its_rows and other.owns_its_rows and _have_other_owners(one, other):
+        return
     elif pairs and can_tell_apart(nest, one, other):
         apart.append((one, other))
     else:
@@ -157,7 +159,19 @@ def may_meet(one: Array, other: Array) -> bool:
 
 def can_tell_apart(nest: Nest, one: Array, other: Array) -> bool:
     """By a test at run time."""
-    return all(is_testable(each) and nest.invariants.is_invariant(each.root) for each in (one, other))
+    is_plain = are_alike_owners(one, other) or (is_testable(one) and is_testable(other))
+    return is_plain and all(nest.invariants.is_invariant(each.root) for each in (one, other))
+
+
+def are_alike_owners(one: Array, other: Array) -> bool:
+    """Two vectors of vectors of one type share nothing, unless they are the same."""
+    return one.owns_its_rows and other.owns_its_rows and one.root is not other.root and one.key[1:] == other.key[1:]
+
+
+def _have_other_owners(*arrays: Array) -> bool:
+    """Whether they are different vectors in the records of one array."""
+    ends = [max(k for k, step in enumerate(each.steps) if isinstance(step, prog.ViewOp)) for each in arrays]
+    return arrays[0].key[: ends[0] + 1] != arrays[1].key[: ends[1] + 1]
 
 
 def _are_other_fields(one: Array, other: Array) -> bool:
@@ -178,11 +192,12 @@ def is_testable(array: Array) -> bool:
         return False
     last_pointer = next((step for step in reversed(array.steps) if isinstance(step, prog.ViewOp)), root)
     has_bounds = not last_pointer.has("assumed_size")
+    is_in_a_table = array.rows == 1 and array.owns_its_rows and not root.has("assumed_size")
+    if array.rows and not array.has_sure_rows and not is_in_a_table:
+        return False
     for reference in array.references:
-        rows, rest = reference.subscripts[: array.rows], reference.piecewise[array.rows :]
+        rest = reference.piecewise[array.rows :]
         is_bounded = reference.is_exact or reference.depth == reference.statement.depth
-        if array.rows and (None in rows or not reference.is_certain):
-            return False
         if (None in rest or not is_bounded) and (not has_bounds or array.strides):
             return False
     return True

@@ -130,6 +130,8 @@ class Array:
     """Those are pointers, which may point to the same row."""
     is_scattered: bool = False
     """Some reference goes on, through an allocatable, to memory that lies outside what the steps lead to."""
+    has_sure_rows: bool = False
+    """The nest is sure to read the pointer to each row that it may touch, so a test may read them all beforehand."""
     references: list[Reference] = field(default_factory=list)
     strides: tuple[Expr, ...] = ()
     """If the last subscript was linearised: the strides of the subscripts that take its place, from 1 upwards."""
@@ -145,6 +147,12 @@ class Array:
     @property
     def is_written(self) -> bool:
         return any(reference.writes for reference in self.references)
+
+    @property
+    def owns_its_rows(self) -> bool:
+        """As a vector of vectors does."""
+        views = [step for step in self.steps if isinstance(step, prog.ViewOp)]
+        return bool(views) and isinstance(self.root.owner, prog.VariableOp) and all(each.has("owned") for each in views)
 
     @property
     def is_scalar(self) -> bool:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, Callees, effects_of, expression_ops
 from loopwright.analysis.linear import structure_of
-from loopwright.analysis.places import is_pointer_step, path_of, types_within, variable_of
+from loopwright.analysis.places import has_flag, is_pointer_step, may_overlap, path_of, types_within, variable_of
 from loopwright.analysis.polyhedral.expressions import Expr, counter, in_range
 from loopwright.analysis.polyhedral.model import Array, Nest, Reference, Statement, Step
 from loopwright.analysis.reductions import Update, update_of
@@ -178,9 +178,17 @@ class _Route:
             self._start(view.place, structure_of(view.place))
         elif isinstance(load, prog.LoadOp) and all(map(invariants.is_invariant, view.bounds)):
             self.follow(load.place)
-            self._pointer(view, (view.place.type, *map(structure_of, view.bounds)), invariants.may_change(load.place))
+            self._pointer(view, (view.place.type, *map(structure_of, view.bounds)), self._may_repoint(load.place))
         else:
             self._start(view.place, view.place, is_opaque=True)
+
+    def _may_repoint(self, pointer: SSAValue) -> bool:
+        """Stores of bytes may reach a table of rows, but then it depends on them as any other array does."""
+        invariants = self.nest.invariants
+        if not isinstance(pointer.owner, prog.ElementOp) or invariants.is_blind or has_flag(self.root, "volatile"):
+            return invariants.may_change(pointer)
+        stored = (prog.content_of(each.place) for each in invariants.writes if may_overlap(each.place, pointer))
+        return invariants.may_change(pointer) and any(prog.size_of(each) != 1 for each in stored)
 
     def _pointer(self, op: Operation, key: Hashable, changes: bool) -> None:
         is_loose = isinstance(op, prog.ViewOp) or is_pointer_step(op)
@@ -196,7 +204,7 @@ class _Route:
             self.key.append(key)
             self.steps.append(op)
             self.rows = len(self.subscripts)
-            self.has_loose_rows |= is_loose and self.rows > 0
+            self.has_loose_rows |= is_loose and self.rows > 0 and not has_flag(op.results[0], "owned")
 
     def _part(self, op: prog.PartOp) -> None:
         if isinstance(op, prog.DerefOp):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from math import gcd
+
+from xdsl.ir import Operation
 
 from loopwright.analysis.polyhedral.expressions import (
     FALSE,
@@ -24,7 +26,7 @@ from loopwright.analysis.polyhedral.expressions import (
     symbol,
     symbols_in,
 )
-from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference
+from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference, Statement
 from loopwright.analysis.polyhedral.sets import condition_of, image, implies, pairs_of, union
 from loopwright.dialects import prog
 
@@ -43,6 +45,37 @@ def resolve_subscripts(nest: Nest) -> None:
         for reference in array.references:
             if None in reference.subscripts and reference.subscripts.count(None) > reference.written.count(None):
                 reference.is_exact = reference.is_certain = False
+        array.has_sure_rows = bool(array.rows) and _has_sure_rows(nest, array)
+
+
+def _has_sure_rows(nest: Nest, array: Array) -> bool:
+    alike: dict[tuple[Statement, int, Condition, tuple[Expr, ...]], list[Reference]] = defaultdict(list)
+    for each in array.references:
+        if None in (rows := each.subscripts[: array.rows]):
+            return False
+        alike[each.statement, each.depth, each.domain, tuple(filter(None, rows))].append(each)
+
+    def is_sure(statement: Statement, references: list[Reference]) -> bool:
+        if any(each.is_certain for each in references):
+            return True
+        first, accesses = statement.core[0], {each.access.op for each in references}
+        context = nest.symbolic.contexts.get(first.parent)
+        is_reached = context is not None and context.is_certain and not statement.effects.others
+        return is_reached and all(each.depth == statement.depth for each in references) and _meets(first, accesses)
+
+    sure = [key for key, references in alike.items() if is_sure(key[0], references)]
+    if len(sure) in (0, len(alike)):
+        return bool(sure)
+    reached = union(image(*key[1:]) for key in sure)
+    return all(image(*key[1:]).is_subset(reached) for key in alike)
+
+
+def _meets(op: Operation, accesses: set[Operation]) -> bool:
+    """Whether every way through a statement has one of them."""
+    if not isinstance(op, prog.IfOp | prog.StatementOp):
+        return op in accesses
+    branches = (op.then, op.otherwise) if isinstance(op, prog.IfOp) else (op.body,)
+    return all(any(_meets(each, accesses) for each in branch.block.ops) for branch in branches)
 
 
 def _piecewise(nest: Nest, subscript: Expr | None) -> Expr | None:

@@ -157,7 +157,8 @@ class ViewOp(Op):
 
     It may overlap any other view, and any variable that is `target` or `may_overlap`. The `counterpart` of a place,
     whose address it offsets, is on some image and overlaps only what that place does; and no variable if it lies
-    `elsewhere` than on this image. Only kernels have the flag `strided`, under which `bounds` are each dimension's
+    `elsewhere` than on this image. Under `owned` it is the elements of a `std::vector` inside another vector, so views
+    through different places lie apart. Only kernels have the flag `strided`, under which `bounds` are each dimension's
     lower bound, extent and stride in bytes.
     """
 

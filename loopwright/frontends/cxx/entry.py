@@ -27,7 +27,7 @@ def read(file: SourceFile, settings: Settings, reading: Reading) -> ModuleOp:
         if hides_directive(text.spelling(*line.span)):
             builder.location = prog.location_at(file, line.span.start)
             builder.add(prog.RemarkOp("warning", "a loop directive in a macro is not followed"))
-    may_loop = re.search(rb"\b(?:for|for_each|transform|accumulate|generate)\b", file.content) is not None
+    may_loop = re.search(rb"\b(?:for|while|for_each|transform|accumulate|generate)\b", file.content) is not None
     if (settings.auto and may_loop) or settings.profile or any(each.role is Role.DIRECTIVE for each in pragmas):
         headers = headers_of(file, reading)
         check_macros(text, headers or ())

@@ -161,7 +161,7 @@ def functions_in(
     lines = definitions[0].unit.text.lines if definitions else []
     macros = [re.match(r"\s*(\w*)", line.text) for line in lines if line.keyword == "define" and "for" in line.text]
     names = [_LOOP_WORDS, *(each[1] for each in macros if each and each[1])]
-    names += ["while"] if rules.keeps_arrays else []
+    names += ["while"] if rules.keeps_arrays or not rules.keeps_text else []
     loop_word = re.compile(os.fsencode(rf"\b(?:{'|'.join(names)})\b|{_LAMBDA}"))
     looping = [each for each in definitions if each.kind in FUNCTIONS and _may_loop(each, pragmas, loop_word)]
     templates = [each for each in looping if each.is_templated]

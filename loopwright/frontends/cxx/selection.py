@@ -17,6 +17,7 @@ from loopwright.frontends.cxx.pragmas import Role
 from loopwright.frontends.cxx.syntax.loop_headers import counter_of
 from loopwright.frontends.cxx.syntax.tree import FOR_LOOPS, LOOPS, RECORDS, STEPS, Kind, Node
 from loopwright.frontends.cxx.syntax.usage import assigned_in
+from loopwright.frontends.cxx.syntax.while_loops import while_counting
 from loopwright.support.limits import DEEPEST_CONSTRUCT
 
 _LONGEST_RUN = 12
@@ -118,8 +119,10 @@ class Selection:
         self._take(run)
 
     def _hides_a_nest(self, statement: Node) -> bool:
-        """Whether it hands a function to one that loops, as `std::transform` does."""
+        """Whether it is a `while` that counts, or hands a function to one that loops, as `std::transform` does."""
         block = statement.parent
+        if statement.kind == Kind.WHILE and not self.rules.keeps_text:
+            return while_counting(statement, self.function.unit.usage_in(self.function.node)) is not None
         if self.rules.keeps_text or block is None or block.kind != Kind.COMPOUND or not statement.is_expression:
             return False
         call = statement.bare
@@ -261,7 +264,7 @@ def _weakness(lifted: Lifted) -> str | None:
             (lifter.uncounted[each] for each in lifter.nest.statements if each in lifter.uncounted), None
         ):
             return reason
-        if _has_exit(lifted) or lifter.nest.statements[0].kind in (Kind.WHILE, Kind.DO):
+        if _has_exit(lifted) or lifter.nest.statements[0].kind == Kind.DO:
             return "it may stop early"
     for store in _pointer_stores(lifted):
         source = store.value.owner

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from loopwright.frontends.cxx.callers.mentions import Mentions, argument_at
 from loopwright.frontends.cxx.lifting import library
 from loopwright.frontends.cxx.syntax.libclang import clang
-from loopwright.frontends.cxx.syntax.tree import CASTS, STEPS, Kind, Node
+from loopwright.frontends.cxx.syntax.tree import CASTS, RECORDS, STEPS, Kind, Node
 
 Object = tuple[object, ...]
 """An array's declaration; or an allocation, and the calls that it was returned through."""
@@ -23,6 +23,7 @@ class Provenance:
     def __init__(self, mentions: Mentions) -> None:
         self._mentions = mentions
         self._known: dict[Node, set[Object] | None] = {}
+        self._only_named: dict[Node, bool] = {}
 
     def are_apart(self, one: Node, other: Node, function: Node) -> bool:
         """Whether two pointers or arrays that a function names never lead to the same object."""
@@ -30,6 +31,19 @@ class Provenance:
         if not mine or not theirs:
             return False
         return not any(a[: len(b)] == b[: len(a)] for a in mine for b in theirs)
+
+    def is_only_named(self, variable: Node) -> bool:
+        """Whether it is a global number or pointer whose address the program keeps nowhere."""
+        if variable not in self._only_named:
+            is_plain = variable.is_static_storage and variable.type.scalar is not None and not variable.has_attributes
+            is_member = variable.scope is not None and variable.scope.kind in RECORDS
+            names = (
+                self._mentions.all_of(variable) if is_plain and not is_member and not _is_external(variable) else None
+            )
+            self._only_named[variable] = names is not None and not any(
+                variable.canonical is each.canonical for _, home in names for each in home.unit.usage_in(home).escaped
+            )
+        return self._only_named[variable]
 
     def _objects_of(self, variable: Node, function: Node) -> set[Object] | None:
         if variable not in self._known:
@@ -58,10 +72,10 @@ class Provenance:
             if not (calls := self._mentions.all_of(function)) or function.spelling in library.CALLED_UNSEEN:
                 raise _Unknown
             yield from ((_known(argument_at(name, function.arguments.index(variable))), at) for name, at in calls)
-        elif clang.Cursor_hasVarDeclExternalStorage((defined := variable.definition or variable).cursor):
+        elif _is_external(variable):
             raise _Unknown
-        elif defined.initializer is not None:
-            yield defined.initializer, function
+        elif (initial := (variable.definition or variable).initializer) is not None:
+            yield initial, function
         if variable in function.unit.usage_in(function).declared and not variable.is_static_storage:
             mentions = (
                 (each, function) for each in function.walk() if each.kind == Kind.NAME and each.variable is variable
@@ -81,6 +95,10 @@ class Provenance:
                 yield from self._in_value(arm, function, seen)
         elif not _is_null(node):
             yield from _allocated_by(node, ())
+
+
+def _is_external(variable: Node) -> bool:
+    return bool(clang.Cursor_hasVarDeclExternalStorage((variable.definition or variable).cursor))
 
 
 def _known(node: Node | None) -> Node:

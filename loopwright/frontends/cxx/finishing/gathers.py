@@ -8,13 +8,16 @@ from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.lifting.interface import Interface
+from loopwright.frontends.cxx.lifting.memory import ELEMENTS
 
 
 def bound_vectors(interface: Interface, ops: Sequence[Operation]) -> None:
-    """A vector's size says how far such a subscript may reach."""
-    for argument in filter(None, map(interface.arguments.get, dict.fromkeys(_gathered_from(ops)))):
+    """A vector's size says how far such a subscript may reach, and how many rows a test may look at."""
+    tables = (root_of(op.base) for op in ops if isinstance(op, prog.ComponentOp) and op.field.data == ELEMENTS)
+    for argument in filter(None, map(interface.arguments.get, dict.fromkeys([*_gathered_from(ops), *tables]))):
         vector, variable = argument.outside, argument.variable
         if vector.key in interface.vectors and argument.is_behind and len(variable.bound_values) == 1:
             interface.close(variable, interface.length(vector, vector.kind.template_argument(0)))

@@ -27,6 +27,7 @@ from loopwright.frontends.cxx.syntax.kinds import CType
 from loopwright.frontends.cxx.syntax.libclang import clang
 from loopwright.frontends.cxx.syntax.tree import VARIABLES, Kind, Node
 
+_HIGHEST_POWER = 6
 _DEEPEST_INLINING = 16
 _MOST_INLINED_CALLS = 2000
 _NAMINGS = (Kind.TYPEDEF, Kind.TYPE_ALIAS, Kind.USING, Kind.USING_NAMESPACE, Kind.NAMESPACE_ALIAS, Kind.STATIC_ASSERT)
@@ -79,10 +80,20 @@ class CallLifter(ClosureLifter):
             return None
         if node.type.scalar is None:
             raise Unliftable(node, f"a value of type `{node.type.spelling}`")
+        if name in ("pow", "powf") and (exponent := self._whole_exponent(arguments[-1])):
+            return self.builder.apply(
+                "pow", self.scalar(arguments[0], node.type.scalar), self.builder.constant(exponent, i32)
+            )
         operands = [self.scalar(each) for each in arguments]
         if library.is_constant_call(callee):
             return self.builder.call(name, *operands, result=node.type.scalar, flags=("const", "infallible")).results[0]
         return library.computed(self.numbers, name, operands, node.type.scalar)
+
+    def _whole_exponent(self, exponent: Node) -> int | None:
+        """If it is worth multiplying out. Only a square then has the same bits."""
+        number = exponent.constant if exponent.bare.kind in (Kind.INTEGER, Kind.REAL) else None
+        highest = _HIGHEST_POWER if self.rules.may_round_otherwise else 2
+        return int(number) if number and number in range(2, highest + 1) and not self.rules.keeps_text else None
 
     def _extreme_of(self, name: str, call: Node) -> SSAValue:
         """`std::min({a, b, c})`."""
@@ -157,7 +168,7 @@ class CallLifter(ClosureLifter):
         parameters, arguments = function.arguments, call.arguments
         if len(arguments) - len(parameters) not in (0, function.is_method):
             raise Unliftable(call, f"a call of `{call.spelling}` with other arguments than it has")
-        declared = (self.callee_of(call) or function).arguments
+        declared = (self.callee_of(call) or function).arguments or parameters  # C's `f()` names none.
         given = []
         for parameter, argument in zip(declared, arguments[len(arguments) - len(parameters) :], strict=False):
             is_default = argument.kind == Kind.OTHER_EXPRESSION and not argument.children

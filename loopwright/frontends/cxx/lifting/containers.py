@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.lifting.checks import require_order
 from loopwright.frontends.cxx.lifting.complex_numbers import ComplexLifter
+from loopwright.frontends.cxx.lifting.memory import ELEMENTS
 from loopwright.frontends.cxx.lifting.objects import Bundle, Cell, Meaning, Outside, Pointer, Register, Row, Unliftable
 from loopwright.frontends.cxx.lifting.ranges import copy_unspelled, counting_loop
 from loopwright.frontends.cxx.lifting.swaps import Swaps
@@ -126,11 +127,11 @@ class ContainerLifter(ComplexLifter):
         if isinstance(container, Outside):
             return Pointer(Row(self.interface.elements(container, element, count is not None), (), element), element)
         if count is None:
-            return Pointer(self._vector_end(container, "data()", 0), element)
+            return Pointer(self._vector_end(container, ELEMENTS, 0), element)
         content = prog.array(
             [*(level.count for level in reversed(element.levels[:-1])), count], element.levels[-1].content
         )
-        elements = prog.ComponentOp(container.place, "data()", 0, content, [0] * content.rank)
+        elements = prog.ComponentOp(container.place, ELEMENTS, 0, content, [0] * content.rank)
         return Pointer(Row(self.builder.value(elements), (), element), element)
 
     def length_of(self, meaning: Meaning, node: Node) -> SSAValue:
@@ -145,7 +146,7 @@ class ContainerLifter(ComplexLifter):
             return self.builder.load(self.interface.length(container, element))
         if element.is_real and (common := self._common_length(container)) is not None:
             return common
-        ends = [self._vector_end(container, "", prog.WORD), self._vector_end(container, "data()", 0)]
+        ends = [self._vector_end(container, "", prog.WORD), self._vector_end(container, ELEMENTS, 0)]
         size = self.numbers.apply("sub", *(self.numbers.convert(each, i64) for each in ends))
         return self.numbers.apply("max", self.numbers.apply("div", size, self.size_of(element, node)), 0)
 

@@ -19,6 +19,7 @@ from loopwright.frontends.cxx.syntax.kinds import is_integer, value_range
 from loopwright.frontends.cxx.syntax.loop_headers import Counting, Header, Limit, counting_of, header_of
 from loopwright.frontends.cxx.syntax.tree import Kind, Node
 from loopwright.frontends.cxx.syntax.usage import assigned_in
+from loopwright.frontends.cxx.syntax.while_loops import while_counting
 
 _LARGEST = value_range(i64)[1]
 _FAR = 1 << 61
@@ -40,11 +41,18 @@ class LoopLifter(StatementLifter):
         self.replaced_counters: dict[str, None] = {}
         self.wide_loops: set[prog.LoopOp] = set()
         self.uncounted: dict[Node, str] = {}
-        """The `for` loops that became `while` loops, each with the reason."""
+        """The loops that do not count, each with the reason."""
+        self._taken_steps: set[Node | None] = set()
+
+    def _evaluate(self, node: Node) -> Meaning:
+        return self.value(node.children[0]) if node in self._taken_steps else super()._evaluate(node)
 
     def for_loop(self, node: Node) -> None:
-        header = header_of(node)
-        counting = counting_of(header)
+        if node.kind == Kind.WHILE:
+            header = Header(None, node.children[0], None, node.children[1])
+            counting = None if self.rules.keeps_text else while_counting(node, self.frame.usage)
+        else:
+            counting = counting_of(header := header_of(node))
         if counting is None or (counting.other_advances and continues_in(header.body)):
             self.uncounted[node] = "its header does not step an integer towards a bound"
         elif node in self.lessons.unstable:
@@ -107,10 +115,12 @@ class LoopLifter(StatementLifter):
                 self.declare(advance)
 
         try:
+            self._taken_steps.add(counting.step_in_body)
             if own is not None or declaration in assigned_in(header.body) or not self._unroll(loop, node, body):
                 with self.builder.inside(loop.body), self.looping(loop):
                     body()
         finally:
+            self._taken_steps.discard(counting.step_in_body)
             self.frame.bindings.pop(declaration, None)
             if outer is not None:
                 self.frame.bindings[declaration] = outer
@@ -132,7 +142,9 @@ class LoopLifter(StatementLifter):
                 self.replaced_counters[declaration.spelling] = None
             return None
         test = counting.limits[0].side
-        own = self.evaluate_unspelled(next(each for each in test.walk() if each.kind == Kind.NAME))
+        own = self.evaluate_unspelled(
+            next(each for each in test.walk() if each.kind == Kind.NAME and each.variable is declaration)
+        )
         if not isinstance(own, Outside | Cell) or isinstance(own, WideCounter):
             raise Uncounted("its counter is that of another loop")
         if not isinstance(self.place_of(own, declaration).owner, prog.VariableOp):
@@ -242,11 +254,12 @@ class _Bounds:
     def _last(self, limit: Limit, start: SSAValue, step: SSAValue, sign: int) -> SSAValue:
         lifter = self.lifter
         bound = self._exact(lifter.scalar(limit.bound)) if limit.bound else lifter.builder.constant(0, self.kind)
-        side = limit.side.bare
-        if side.is_binary("+", "-"):
-            shift = self._exact(lifter.scalar(side.children[1]))
-            self._keep_side_in_range(limit, start, bound, step, shift, sign)
-            bound = self.numbers.apply("sub" if side.operator == "+" else "add", bound, shift)
+        shifts = [(each, self._exact(lifter.scalar(term))) for each, term in limit.shifts]
+        if shifts:
+            moved = sum((self._polynomial(shift) * each for each, shift in shifts), self._polynomial(start))
+            self._keep_side_in_range(limit, moved, bound, step, sign)
+        for each, shift in shifts:
+            bound = self.numbers.apply("sub" if each > 0 else "add", bound, shift)
         if limit.relation == "!=":
             is_reached = self.ranges.require((self._polynomial(bound) - self._polynomial(start)) * sign)
             if prog.integer_value(step) != sign or not is_reached:
@@ -258,14 +271,11 @@ class _Bounds:
             raise Uncounted("it never runs")
         return bound if is_included else self._plus(bound, -sign)
 
-    def _keep_side_in_range(
-        self, limit: Limit, start: SSAValue, bound: SSAValue, step: SSAValue, shift: SSAValue, sign: int
-    ) -> None:
+    def _keep_side_in_range(self, limit: Limit, begun: Polynomial, bound: SSAValue, step: SSAValue, sign: int) -> None:
         """In `i + 1 < n` the sum must not wrap either."""
         side = limit.side.bare
         if not any(prog.is_unsigned(each.type.content) for each in (side, limit.side)):
             return
-        begun = self._polynomial(start) + self._polynomial(shift) * (1 if side.operator == "+" else -1)
         ended = self._polynomial(bound) + self._polynomial(step) - (0 if limit.relation[-1] == "=" else sign)
         self._require_within(
             [begun, ended][:: 1 if sign > 0 else -1], [side.type.content, limit.side.type.content], begun

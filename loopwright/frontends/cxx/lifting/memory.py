@@ -10,6 +10,7 @@ from functools import partial, reduce
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from loopwright.analysis.places import has_flag, root_of
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.callers.provenance import Provenance
 from loopwright.frontends.cxx.lifting.interface import Interface, member_text, unbounded_array
@@ -37,6 +38,9 @@ from loopwright.frontends.cxx.lifting.widening import Widening
 from loopwright.frontends.cxx.syntax.kinds import CType
 from loopwright.frontends.cxx.syntax.libclang import clang
 from loopwright.frontends.cxx.syntax.tree import CASTS, Kind, Node
+
+ELEMENTS = "data()"
+"""The name of the field in which a container has its elements, or their address."""
 
 
 @dataclass(frozen=True)
@@ -313,8 +317,16 @@ class MemoryLifter:
         if isinstance(start, Outside):
             return Row(self.interface.behind(start, lambda builder: self._bounds(kind, builder, node)), (), kind)
         bounds = [self.builder.operand(each, i64) for each in self._bounds(kind, self.builder, node)]
-        flags = ["assumed_size", "typed"] if self.is_typed else ["assumed_size"]
+        flags = ["assumed_size", *["typed"] * self.is_typed, *["owned"] * (self.is_typed and self._is_owned(start))]
         return Row(self.builder.value(prog.ViewOp(start, unbounded_array(kind), bounds, flags)), (), kind)
+
+    def _is_owned(self, address: SSAValue) -> bool:
+        """Whether it is where the elements of a vector start, and that is inside a vector."""
+        field = address.owner.place.owner if isinstance(address.owner, prog.LoadOp) else None
+        if not isinstance(field, prog.ComponentOp) or field.field.data != ELEMENTS:
+            return False
+        argument = self.interface.arguments.get(root := root_of(field.place))
+        return has_flag(root, "owned") or (argument is not None and argument.outside.key in self.interface.vectors)
 
     def row_of(self, array: Outside | Cell | Row, node: Node) -> Row:
         if array.kind.is_volatile:

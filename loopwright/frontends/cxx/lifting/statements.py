@@ -160,10 +160,8 @@ class StatementLifter(DeclarationLifter):
             self._if(node)
         elif node.kind == Kind.SWITCH:
             lift_switch(self, node)
-        elif node.kind in (Kind.FOR, Kind.RANGE_FOR):
+        elif node.kind in (Kind.FOR, Kind.RANGE_FOR) or (node.kind == Kind.WHILE and len(node.children) == 2):
             self.for_loop(node)
-        elif node.kind == Kind.WHILE and len(node.children) == 2:
-            self.while_loop(Header(None, node.children[0], None, node.children[1]))
         elif node.kind == Kind.DO:
             self._do(node)
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopwright.frontends.cxx.lifting.objects import Unliftable
@@ -28,6 +29,8 @@ class Limit:
     bound: Node | None
     side: Node
     """The counter, perhaps with something added or subtracted."""
+    shifts: Sequence[tuple[int, Node]] = ()
+    """Those terms, each with its sign."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Counting:
     """As in `i-- > 0`."""
     other_starts: list[Node]
     other_advances: list[Node]
+    step_in_body: Node | None = None
+    """Of a `while` loop: what steps its counter, after which the body has no more use for that."""
 
 
 def header_of(loop: Node) -> Header:
@@ -69,13 +74,13 @@ def counting_of(header: Header) -> Counting | None:
         return None
     advances = header.advance.joined_by(",") if header.advance else []
     for advance in advances:
-        if (stepped := _stepped(advance.bare)) is not None:
+        if (stepped := stepping_of(advance.bare)) is not None:
             counter, sign, step = stepped
-            limits = [_limit(each.bare, counter) for each in header.test.joined_by("&&")]
+            limits = [limit_of(each.bare, counter) for each in header.test.joined_by("&&")]
             if all(limits):
                 others = [each for each in advances if each is not advance]
                 return _counting(header, counter, list(filter(None, limits)), sign, step, others)
-    return None if advances else _counting_in_test(header, header.test.bare)
+    return None if advances else counting_in_test(header, header.test.bare)
 
 
 def counter_of(loop: Node) -> Node | None:
@@ -87,11 +92,11 @@ def counter_of(loop: Node) -> Node | None:
     except Unliftable:
         return None
     counting = counting_of(header)
-    stepped = _stepped(header.advance.bare) if header.advance else None
+    stepped = stepping_of(header.advance.bare) if header.advance else None
     return counting.counter if counting else stepped[0] if stepped else None
 
 
-def _counting_in_test(header: Header, test: Node) -> Counting | None:
+def counting_in_test(header: Header, test: Node) -> Counting | None:
     is_compared = test.is_binary(">", "!=")
     step = test.children[0].bare if is_compared else test
     counter = step.children[0].variable if step.is_unary("x--") else None
@@ -114,7 +119,7 @@ def _counting(
         return None
     start = header.start
     starts = [] if start is None else start.children if start.kind == Kind.DECLARATIONS else start.joined_by(",")
-    firsts = {each: value for each in starts if (value := _first_value(each, counter)) is not None}
+    firsts = {each: value for each in starts if (value := first_value(each, counter)) is not None}
     if len(firsts) > 1:
         return None
     own, first = next(iter(firsts.items()), (None, None))
@@ -122,14 +127,14 @@ def _counting(
     # The other parts are moved before the counter's, which nothing must be able to tell.
     if own is not None and own is not starts[-1]:
         assigned = {each.declared if each.kind == Kind.VARIABLE else _target(each) for each in others}
-        if None in assigned or any(_mentions(each, counter) for each in others) or _mentions(own, *assigned):
+        if None in assigned or any(mentions(each, counter) for each in others) or mentions(own, *assigned):
             first, others = None, starts
-    if any(_mentions(each, counter) for each in advances):
+    if any(mentions(each, counter) for each in advances):
         return None
     return Counting(counter, first, limits, sign, step, steps_in_test, others, advances)
 
 
-def _mentions(node: Node, *variables: Node | None) -> bool:
+def mentions(node: Node, *variables: Node | None) -> bool:
     return any(each.kind == Kind.NAME and each.variable in variables for each in node.walk())
 
 
@@ -137,13 +142,13 @@ def _target(assignment: Node) -> Node | None:
     return assignment.bare.children[0].variable if assignment.bare.is_binary("=") else None
 
 
-def _first_value(start: Node, counter: Node) -> Node | None:
+def first_value(start: Node, counter: Node) -> Node | None:
     if start.kind == Kind.VARIABLE:
         return start.initializer if start.declared is counter else None
     return start.bare.children[1] if start.is_expression and _target(start) is counter else None
 
 
-def _stepped(advance: Node) -> tuple[Node, int, Node | None] | None:
+def stepping_of(advance: Node) -> tuple[Node, int, Node | None] | None:
     """The variable that an expression steps, whether up or down, and by how much."""
     variable = advance.children[0].variable if advance.operator else None
     if variable is None:
@@ -162,20 +167,24 @@ def _stepped(advance: Node) -> tuple[Node, int, Node | None] | None:
     return None
 
 
-def _limit(test: Node, counter: Node) -> Limit | None:
+def limit_of(test: Node, counter: Node) -> Limit | None:
     if not test.is_binary(*_MIRRORED):
         return None
     left, right = test.children
     if not is_integer(left.type.content):
         return None
-    if _is_counter(right, counter) and not _mentions(left, counter):
-        return Limit(_MIRRORED[test.operator], left, right)
-    return Limit(test.operator, right, left) if _is_counter(left, counter) and not _mentions(right, counter) else None
+    for relation, side, bound in ((_MIRRORED[test.operator], right, left), (test.operator, left, right)):
+        terms = _terms(side)
+        shifts = [(sign, term) for sign, term in terms if sign < 0 or term.variable is not counter]
+        if len(shifts) == len(terms) - 1 and not any(mentions(each, counter) for _, each in (*shifts, (1, bound))):
+            return Limit(relation, bound, side, shifts)
+    return None
 
 
-def _is_counter(side: Node, counter: Node) -> bool:
-    """Or the counter plus or minus something else, as in `i + 1 < n`."""
-    bare = side.bare
-    if bare.is_binary("+", "-"):
-        return bare.children[0].variable is counter and not _mentions(bare.children[1], counter)
-    return side.variable is counter
+def _terms(total: Node) -> list[tuple[int, Node]]:
+    """Of a sum that is done in one type, as `i + 1 - r` is."""
+    if not total.bare.is_binary("+", "-"):
+        return [(1, total)]
+    left, right = total.bare.children
+    is_alike = left.bare.type.key == total.bare.type.key
+    return [*(_terms(left) if is_alike else [(1, left)]), (1 if total.bare.operator == "+" else -1, right)]

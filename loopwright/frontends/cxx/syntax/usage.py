@@ -9,7 +9,10 @@ from dataclasses import dataclass
 
 from loopwright.frontends.cxx.syntax.tree import CASTS, LOOPS, STEPS, VARIABLES, Kind, Node
 
-_KEEPS_NO_REFERENCE = frozenset(["std::min", "std::max", "std::clamp", "std::swap", "std::exchange"])
+_KEEPS_NO_REFERENCE = frozenset(
+    ["std::min", "std::max", "std::clamp", "std::swap", "std::exchange", "std::basic_istream::operator>>"]
+)
+_SCANNERS = ("scanf", "fscanf", "sscanf")
 
 
 @dataclass(frozen=True)
@@ -205,6 +208,8 @@ def _only_reads(user: Node, variable: Node) -> bool:
 
 
 def _is_lent(user: Node) -> bool:
-    call = user.parent if user.is_implicit and user.type.is_const else user
+    call = user.parent if (user.is_implicit and user.type.is_const) or user.is_unary("&") else user
     callee = call.referenced if call is not None and call.kind == Kind.CALL else None
-    return callee is not None and callee.qualified_name in _KEEPS_NO_REFERENCE
+    if callee is None or user.is_unary("&"):
+        return callee is not None and callee.is_from_system and callee.spelling in _SCANNERS
+    return callee.qualified_name in _KEEPS_NO_REFERENCE

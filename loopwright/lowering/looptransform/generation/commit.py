@@ -116,7 +116,7 @@ def _is_all_testable(nest: Nest) -> bool:
     return is_known and not (
         is_asserted
         and any(
-            each.is_opaque or each.has_loose_rows or has_flag(each.root, "may_overlap", "target")
+            each.is_opaque or each.has_loose_rows or each.owns_its_rows or has_flag(each.root, "may_overlap", "target")
             for each in nest.arrays
         )
     )

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 
-from xdsl.dialects.builtin import i1, i64
+from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import SSAValue
 
 from loopwright.analysis.places import is_pointer_step
+from loopwright.analysis.polyhedral.dependences import are_alike_owners
 from loopwright.analysis.polyhedral.expressions import (
     TRUE,
     ZERO,
@@ -29,6 +30,7 @@ from loopwright.analysis.polyhedral.model import Array, Hopes, spelling_of
 from loopwright.analysis.polyhedral.sets import condition_of, expression_of, image, range_of, union
 from loopwright.dialects import prog
 from loopwright.lowering.looptransform.generation.site import Site, Subscript, is_fortran, linearised
+from loopwright.lowering.ranges import trip_count
 
 _Ends = tuple[Expr, Expr] | None
 _MOST_UNRELATED = 3
@@ -148,17 +150,45 @@ class Footprint:
     def each_row(self, site: Site, letter: str) -> Iterator[tuple[Site, list[Expr]]]:
         rows = []
         with ExitStack() as loops:
-            for index, ends in enumerate(self.ends[: self.array.rows]):
-                assert ends is not None
+            for index in range(self.array.rows):
                 variable = site.builder.variable("row", i64)
-                loops.enter_context(site.builder.loop(variable, partial(_row_bounds, site, ends)))
+                loop = loops.enter_context(site.builder.loop(variable, partial(self._row_bounds, site, index)))
+                loop.add_flags("guard")
                 site = site.counting(f"{letter}{index}", variable)
                 rows.append(symbol(f"{letter}{index}"))
             yield site, rows
 
+    def _row_bounds(self, site: Site, level: int) -> list[SSAValue | int]:
+        """Rows that are not sure to be reached may lie outside their table."""
+        builder, ends = site.builder, self.ends[level]
+        if ends is not None and self.array.has_sure_rows:
+            return [site.integer(ends[0], i64), site.integer(ends[1], i64), 1]
+        lower, upper = (builder.inquire(each, self.array.root, 0) for each in (prog.Inquiry.LOWER, prog.Inquiry.UPPER))
+        if ends is None:
+            return [lower, upper, 1]
+        return [
+            builder.apply("max", site.integer(ends[0], i64), lower),
+            builder.apply("min", site.integer(ends[1], i64), upper),
+            1,
+        ]
 
-def _row_bounds(site: Site, ends: tuple[Expr, Expr]) -> list[SSAValue | int]:
-    return [site.integer(ends[0], i64), site.integer(ends[1], i64), 1]
+    def listed(self, site: Site) -> tuple[SSAValue, SSAValue, SSAValue]:
+        """Variables with the first address of each row, with how many there are, and with the size of each."""
+        builder, name = site.builder, self.array.spelling
+
+        def bounds() -> list[prog.Operand]:
+            ranges = (map(builder.operand, self._row_bounds(site, k), [i64] * 3) for k in range(self.array.rows))
+            return [0, reduce(partial(builder.apply, "mul"), (trip_count(builder, *each) for each in ranges))]
+
+        starts = builder.variable(f"{name}_starts", prog.array([None], i64), bounds)
+        count, size = (builder.temporary(f"{name}_{each}", partial(builder.constant, 0)) for each in ("rows", "size"))
+        with self.each_row(site, "q") as (inner, rows):
+            begin, end = self.bytes_touched(inner, rows)
+            with builder.statement():
+                builder.store(builder.load(begin), builder.element(starts, builder.load(count)))
+                builder.store(builder.apply("sub", builder.load(end), builder.load(begin)), size)
+                builder.store(builder.apply("add", builder.load(count), 1), count)
+        return starts, count, size
 
 
 def _end(site: Site, ends: _Ends, side: int) -> Subscript:
@@ -175,8 +205,9 @@ class Guard:
     ) -> None:
         """The `dense` arrays must have their first subscript run through neighbours in memory."""
         self.dense = list(dense)
-        self.apart, self.unwritten = apart, hopes.unwritten
-        arrays = [*(each for pair in apart for each in pair), *(array for _, array in hopes.unwritten)]
+        self.owners = [pair for pair in apart if are_alike_owners(*pair)]
+        self.apart, self.unwritten = [pair for pair in apart if pair not in self.owners], hopes.unwritten
+        arrays = [*(each for pair in self.apart for each in pair), *(array for _, array in hopes.unwritten)]
         self.footprints = {array: Footprint(array) for array in dict.fromkeys(arrays)}
         rising = (
             at_least(stride, 0)
@@ -198,6 +229,7 @@ class Guard:
         conditions = dict.fromkeys([*preconditions, self.condition])
         stages = [partial(site.condition, each) for each in conditions if each != TRUE]
         stages += [partial(self._are_dense, site)] if self.dense else []
+        stages += [partial(self._owners_differ, builder)] if self.owners else []
         if not self.footprints and len(stages) <= 1:
             return stages[0] if stages else None
         if not stages and not any(array.rows for array in self.footprints):
@@ -213,6 +245,13 @@ class Guard:
                 record(self._blocks_apart(site))
                 self._rows_apart(site, lambda: record(partial(builder.constant, False, i1)))
         return passed
+
+    def _owners_differ(self, builder: prog.Builder) -> SSAValue:
+        def address(array: Array) -> SSAValue:
+            return builder.convert(builder.inquire(prog.Inquiry.ADDRESS, array.root), i64)
+
+        tests = (builder.apply("ne", *map(address, pair)) for pair in self.owners)
+        return reduce(partial(builder.apply, "and"), tests)
 
     def _are_dense(self, site: Site) -> SSAValue:
         builder = site.builder
@@ -239,7 +278,7 @@ class Guard:
         return test
 
     def _rows_apart(self, site: Site, fail: Callable[[], None]) -> None:
-        """Rows are compared pair by pair only if they are out of order, or lie among those of another array."""
+        """Rows are compared one with another only if they are out of order, or lie among those of another array."""
         builder = site.builder
         hulls = {array: each.hull(site) for array, each in self.footprints.items() if array.rows}
         spans = self.blocks | {array: hull[:2] for array, hull in hulls.items()}
@@ -249,8 +288,22 @@ class Guard:
                 if one is other
                 else partial(_overlap, builder, spans[one], spans[other])
             )
+            settings = site.parameters.nest.settings
+            may_sort = one.rows and other.rows and site.parameters.is_native and settings.target != "gpu"
             with builder.if_(is_mixed):
-                self._compare_rows(site, one, other, fail)
+                (self._sort_rows if may_sort else self._compare_rows)(site, one, other, fail)
+
+    def _sort_rows(self, site: Site, one: Array, other: Array, fail: Callable[[], None]) -> None:
+        builder, lists = site.builder, [self.footprints[each].listed(site) for each in dict.fromkeys((one, other))]
+
+        def meet() -> SSAValue:
+            given = [each for starts, *numbers in lists for each in (starts, *map(builder.load, numbers))]
+            symbol = "lw_rows_meet_each_other" if one is other else "lw_rows_meet"
+            return builder.call(symbol, *given, result=i32, flags=["pure", "infallible"]).results[0]
+
+        found = builder.temporary("meet", meet)
+        with builder.if_(lambda: builder.apply("ne", builder.load(found), 0), flags=["unlikely"]):
+            fail()
 
     def _compare_rows(self, site: Site, one: Array, other: Array, fail: Callable[[], None]) -> None:
         """A block of memory is one row."""
