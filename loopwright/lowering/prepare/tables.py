@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
+from math import inf, prod
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.effects import effects_of
 from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.liveness import is_read_after
@@ -75,14 +76,18 @@ def _is_small(place: SSAValue) -> bool:
 
 def _is_worth_expanding(loop: prog.LoopOp) -> bool:
     fewest, most = constant_trips(loop)
-    if not 0 < fewest == most or fewest > _MOST_ELEMENTS or linear_form(loop.range[0]).terms or not _is_repeated(loop):
+    if not 0 < fewest == most or fewest > _MOST_ELEMENTS or not _is_repeated(loop):
         return False
     ops = list(prog.walk(loop.body))
     is_plain = not any(isinstance(op, prog.JumpOp | prog.LabelOp | prog.CallOp | prog.DeferOp) for op in ops)
     is_plain &= all(isinstance(op, prog.LoadOp) for op in ops if loop.counter in op.operands)
     if not is_plain or fewest * len(ops) > _MOST_OPS or loop.width or loop.has("parallel") or loop.has("transformed"):
         return False
-    if fewest <= _TINY_LOOP and _shares_an_innermost_loop(loop):
+    is_tiny = fewest <= _TINY_LOOP and _shares_an_innermost_loop(loop)
+    if linear_form(loop.range[0]).terms:
+        start = effects_of(list(loop.bounds.ops))
+        return is_tiny and start.is_pure and not effects_of(loop).may_change(start)
+    if is_tiny:
         return True
     indexed = (op for op in ops if isinstance(op, prog.ElementOp) and _is_small(op.base))
     return any(linear_form(subscript).coefficient(loop.counter) for op in indexed for subscript in op.subscripts)
@@ -93,6 +98,8 @@ def _shares_an_innermost_loop(loop: prog.LoopOp) -> bool:
     outer = prog.loop_around(loop)
     if outer is None or outer.has("transformed"):
         return False
+    if outer.body.block.first_op is outer.body.block.last_op and (constant_trips(outer)[1] or inf) <= _TINY_LOOP:
+        return _shares_an_innermost_loop(outer)
     others = [op for op in prog.statements_in(outer) if not loop.is_ancestor(op)]
     inner = [op for op in (loop, *prog.statements_in(outer)) if isinstance(op, prog.LoopOp | prog.WhileOp)]
     return any(isinstance(op, prog.StatementOp) for op in others) and all(
@@ -108,20 +115,22 @@ def _is_repeated(op: Operation) -> bool:
 
 
 def _expand(loop: prog.LoopOp) -> None:
-    builder, kind = prog.Builder.before(loop), prog.content_of(loop.counter)
-    first, step, trips = (
-        linear_form(loop.range[0]).constant,
-        linear_form(loop.range[2]).constant,
-        constant_trips(loop)[0],
-    )
-    for value in range(first, first + trips * step, step):
+    builder, kind, start = prog.Builder.before(loop), prog.content_of(loop.counter), linear_form(loop.range[0])
+    step, trips = linear_form(loop.range[2]).constant, constant_trips(loop)[0]
+
+    def counter_after(builder: prog.Builder, done: int) -> SSAValue:
+        if not start.terms:
+            return builder.constant(start.constant + done * step, kind)
+        return builder.apply("add", builder.convert(builder.copy(loop.range[0]), kind), done * step)
+
+    for done in range(trips):
         copies: dict[SSAValue, SSAValue] = {}
         for statement in loop.body.ops:
             for op in prog.walk(builder.move(statement.clone(copies))):
                 if isinstance(op, prog.LoadOp) and op.place is loop.counter:
-                    prog.replace_op(op, prog.Builder.before(op).constant(value, kind))
+                    prog.replace_op(op, counter_after(prog.Builder.before(op), done))
     if is_read_after(loop.counter, loop):
-        builder.set(loop.counter, lambda: first + trips * step)
+        builder.set(loop.counter, lambda: counter_after(builder, trips))
     prog.erase(loop)
 
 

@@ -28,3 +28,30 @@ subroutine an_array_with_a_varying_subscript_stays(n, b)
     b(i) = f(1 + mod(i, 2))
   end do
 end
+
+! CHECK-LABEL: "corners_of_a_cell_"
+! CHECK:       prog.loop(%i
+! CHECK-NOT:   prog.loop
+! CHECK-LABEL: "a_start_that_moves_stays_"
+! CHECK:       prog.loop(%k
+subroutine corners_of_a_cell(n, j, a, b)
+  real :: a(n + 1, *), b(n)
+  do i = 1, n
+    b(i) = 0
+    do l = j, j + 1
+      do k = i, i + 1
+        b(i) = b(i) + a(k, l)
+      end do
+    end do
+  end do
+end
+
+subroutine a_start_that_moves_stays(n, j, b)
+  real :: b(n)
+  do i = 1, n
+    b(i) = 0
+    do k = j, j + 1
+      j = k
+    end do
+  end do
+end
