@@ -30,6 +30,8 @@ SLICE = [
     ("kernels", 5, 8, "translated"),
     ("kernels", 2, 4, "automatic-openacc emulated-gpu"),
     ("points", 1, 3, "default"),
+    ("recurrences", 0, 10, "default"),
+    ("recurrences", 1, 10, "other-machine"),
     ("sweeps", 0, 8, "default"),
     ("sweeps", 1, 8, "other-machine"),
     ("with_loops", 0, 4, "default"),

@@ -122,3 +122,10 @@ def structure_of(value: SSAValue) -> Hashable:
     assert isinstance(op, Operation)
     properties = frozenset(item for item in op.properties.items() if item[0] != "flags")
     return (op.name, value.type, properties, *map(structure_of, op.operands))
+
+
+def row_and_position(op: prog.ElementOp) -> tuple[Hashable, int]:
+    """All of the subscripts but the constant in the first, and that constant."""
+    along, *across = map(linear_form, op.subscripts)
+    rows = tuple((frozenset(form.terms.items()), form.constant) for form in across)
+    return (structure_of(op.base), frozenset(along.terms.items()), rows), along.constant

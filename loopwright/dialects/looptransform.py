@@ -239,7 +239,10 @@ class PackOp(RequestOp):
 
 @irdl_op_definition
 class VectorizeOp(RequestOp):
-    """Runs `width` iterations of any loop in lockstep; without a width, as many as fill a vector register."""
+    """Runs `width` iterations of any loop in lockstep; without a width, as many as fill a vector register.
+
+    With `relay`, for an innermost loop in native code, each lane gets what it needs of the one before it.
+    """
 
     name = "looptransform.vectorize"
     width = opt_prop_def(IntAttr)

@@ -95,7 +95,15 @@ class Order:
             if (one, other) not in self._levels:
                 bands = zip(self.common_bands(one, other), one.values, other.values, strict=False)
                 self._levels[one, other] = tuple(
-                    _Level(a, b, band.step, band.width, band.parallel, self._is_ragged(band)) for band, a, b in bands
+                    _Level(
+                        a,
+                        b,
+                        band.step,
+                        band.width if band.links is None else None,
+                        band.parallel,
+                        self._is_ragged(band),
+                    )
+                    for band, a, b in bands
                 )
             is_earlier = self.ranks[one] < self.ranks[other]
             question = _Question(

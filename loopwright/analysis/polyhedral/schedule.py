@@ -103,6 +103,8 @@ class Band:
     """isl writes only its body, for any values of the loops down to it, whose loose bounds may add empty turns."""
     unrolled: bool = False
     width: int | None = None
+    links: int | None = None
+    """Set if its lanes hand on what they depend on, and so keep their order: `Carries.links`."""
     parallel: bool = False
     packings: tuple[Packing, ...] = ()
     directives: tuple[Operation, ...] = ()

@@ -11,7 +11,9 @@ from math import ceil, prod
 from xdsl.dialects.builtin import ComplexType, IntegerType
 
 from loopwright.analysis.cost import cycles_of, cycles_of_op
+from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.model import Loop, Nest, Reference, Statement
+from loopwright.analysis.polyhedral.relays import relayed_by
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
 from loopwright.analysis.speed.movement import Direction, Movement, direction_of, movement_of
 from loopwright.analysis.speed.recurrences import carried_reads, recurrence_cycles
@@ -37,6 +39,7 @@ _NEW_ROW = 5.0
 """For starting on a row that the hardware has not prefetched."""
 _SPARE_REGISTERS = 6
 _WAITS_IN_A_HIDDEN_LOOP = 3.0
+_EACH_MOVED_CARRY, _EACH_GUESSED_CARRY = 1.0, 4.0
 
 
 @lru_cache(maxsize=256)
@@ -108,6 +111,16 @@ def _has_siblings(reference: Reference) -> bool:
     return any(each.subscripts[-1:] == (last,) and each.subscripts != own for each in reference.array.references)
 
 
+def _is_chosen_by_bytes(reference: Reference) -> bool:
+    element = reference.access.place.owner
+    terms = (
+        [term for each in element.subscripts for term in linear_form(each).terms]
+        if isinstance(element, prog.ElementOp)
+        else []
+    )
+    return bool(terms) and all(prog.size_of(term.value.type) == 1 for term in terms)
+
+
 def estimate(schedule: Schedule, nodes: Iterable[Node]) -> float:
     groups: dict[Band | None, list[_Placed]] = defaultdict(list)
     for leaf in leaves_of(nodes):
@@ -123,12 +136,22 @@ def _of_loop(group: list[_Placed]) -> float:
     work *= _SCALAR_SHARE if model.vector is None else 1
     if model.innermost is None:
         return work
+    if model.vector is not None and model.vector.links is not None:
+        return _relayed(model.schedule.nest, model.vector, work, model.runs)
     carried = carried_reads([(each.leaf, each.direction(each.innermost)) for each in group])
     at_once = max(each.copies // each.unrolled for each in group) * model.vectors
     waiting = recurrence_cycles([each.leaf for each in group], carried) / at_once * min(each.runs for each in group)
     held = len({each.array for each in carried}) * at_once
     room = model.schedule.nest.settings.vector_registers - _SPARE_REGISTERS
     return max(work, waiting) * (1 + max(0, held - room) / room)
+
+
+def _relayed(nest: Nest, band: Band, work: float, registers: float) -> float:
+    """A rehearsal repeats only what follows a guess."""
+    carries = relayed_by(nest, band.origin) if band.origin else None
+    assert carries is not None
+    moved = sum(map(len, carries.rounds))
+    return work + registers * (_EACH_MOVED_CARRY * moved + _EACH_GUESSED_CARRY * len(carries.guessed))
 
 
 class _Placed:
@@ -242,7 +265,7 @@ class _Placed:
 
     def _is_read_just_behind(self, write: Reference) -> bool:
         """Whether the next vector loads a part of what this one stores, as where only every other lane is on."""
-        if self.vector is None or self.vector is not self.innermost:
+        if self.vector is None or self.vector is not self.innermost or self.vector.links is not None:
             return False
         reads = carried_reads([(self.leaf, self.direction(self.vector))])
         return any(each.array is write.array for each in reads)
@@ -303,4 +326,8 @@ class _Placed:
 
     def _is_cached(self, reference: Reference) -> bool:
         """Whether the array is small, or the loop walks a tile of it."""
-        return self._is_small(reference) or (self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64)
+        return (
+            self._is_small(reference)
+            or _is_chosen_by_bytes(reference)
+            or (self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64)
+        )

@@ -20,6 +20,8 @@ _LATENCIES = {"div": 20.0, "rem": 20.0, "sqrt": 25.0, "paren": 0.0, "neg": 0.0}
 def _latency_of(op: Operation) -> float:
     if not isinstance(op, prog.ApplyOp):
         return 0.0
+    if op.function.data in ("min", "max") and isinstance(op.result.type, IntegerType):
+        return 2.0  # A comparison and a move.
     usual = 50.0 if calls_the_maths_library(op) else 1.0 if isinstance(op.result.type, IntegerType) else 4.0
     return _LATENCIES.get(op.function.data, usual)
 

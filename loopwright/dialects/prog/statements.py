@@ -78,7 +78,8 @@ class LoopOp(Op):
     block. Under `openmp` the threads are the program's own wish. `width` runs that many iterations in lockstep,
     statement by statement. Then variables declared in the body and counters of inner loops are private, and `shared[k]`
     is as `sharing[k]` says. A width of 1 keeps LLVM from vectorising or unrolling. `unroll` asks for that many copies
-    of the body.
+    of the body. With `links`, each lane takes variables, and elements along a row, from the lane before it; that many
+    loads meet an element that the loop stores.
     """
 
     name = "prog.loop"
@@ -88,6 +89,7 @@ class LoopOp(Op):
     names = opt_prop_def(WordsAttr)
     flags = opt_prop_def(WordsAttr)
     width = opt_prop_def(IntAttr)
+    links = opt_prop_def(IntAttr)
     unroll = opt_prop_def(IntAttr)
     sharing = opt_prop_def(WordsAttr)
     bounds = region_def("single_block")

@@ -37,7 +37,15 @@ def as_directive(request: RequestOp) -> str:
         clauses = {"array": spelling_of(request.array) if request.operands else _shown(request.attributes["spelling"])}
     words = [f"{key}({value})" for key, value in clauses.items()]
     is_full = isinstance(request, UnrollOp) and request.factor is None
-    return " ".join([f"loop({','.join(loops)})" if loops else "loop", verb, *words, *["full"] * is_full])
+    return " ".join(
+        [
+            f"loop({','.join(loops)})" if loops else "loop",
+            verb,
+            *words,
+            *["full"] * is_full,
+            *["relay"] * request.has("relay"),
+        ]
+    )
 
 
 def _shown(value: Attribute) -> str:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Access, Callees, effects_of, effects_of_value
 from loopwright.analysis.linear import structure_of
 from loopwright.analysis.liveness import Fate, fate_of, outlives_procedure
-from loopwright.analysis.places import has_flag, takes_any_store
+from loopwright.analysis.places import has_flag, root_of, takes_any_store
 from loopwright.dialects import prog
 
 _MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
@@ -49,6 +49,8 @@ class RecogniseExtremaPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         settings, callees = prog.settings_of(op), Callees()
         reals: dict[tuple[SSAValue, str], list[_Extremum]] = defaultdict(list)
+        for branch in [each for each in prog.statements_in(op) if isinstance(each, prog.IfOp) and settings.auto]:
+            _take_the_extreme(branch)
         for found in [each for statement in prog.statements_in(op) if (each := _extremum(statement))]:
             if not settings.auto or not _loops_around(found.statement):
                 continue
@@ -65,6 +67,35 @@ class RecogniseExtremaPass(ModulePass):
                 group = [each for each in group if each not in inside]
 
 
+def _take_the_extreme(branch: prog.IfOp) -> None:
+    """For integers: if (a > b) x = a else x = b  ->  x = max(a, b)"""
+    test, (first, second) = branch.condition.owner, map(_lone_store, (branch.then, branch.otherwise))
+    if first is None or second is None or not isinstance(test, prog.ApplyOp) or test.function.data not in _MIRRORED:
+        return
+    compared, stored = (list(map(structure_of, pair)) for pair in (test.operands, (first.value, second.value)))
+    if structure_of(first.place) != structure_of(second.place) or compared not in (stored, stored[::-1]):
+        return
+    effects = effects_of(branch)
+    is_plain = (
+        not effects.others
+        and len(effects.writes) == 2
+        and not any(has_flag(root_of(each.place), "volatile") for each in effects.accesses)
+    )
+    if is_plain and isinstance(first.value.type, IntegerType) and _loops_around(branch):
+        builder, is_max = prog.Builder.before(branch), (test.function.data in ("gt", "ge")) == (compared == stored)
+        with builder.statement():
+            extreme = builder.apply("max" if is_max else "min", *map(builder.copy, test.operands))
+            builder.store(extreme, builder.copy(first.place))
+        prog.erase(branch)
+
+
+def _lone_store(region: Region) -> prog.StoreOp | None:
+    statement = region.block.first_op
+    is_alone = isinstance(statement, prog.StatementOp) and statement is region.block.last_op
+    store = statement.regions[0].block.last_op if statement and is_alone else None
+    return store if isinstance(store, prog.StoreOp) else None
+
+
 def _only_store(statement: Operation | None) -> prog.StoreOp | None:
     store = statement.body.block.last_op if isinstance(statement, prog.StatementOp) else None
     is_scalar = isinstance(store, prog.StoreOp) and isinstance(store.place.owner, prog.VariableOp)
@@ -73,8 +104,8 @@ def _only_store(statement: Operation | None) -> prog.StoreOp | None:
 
 def _extremum(statement: Operation) -> _Extremum | None:
     if isinstance(statement, prog.IfOp):
-        store = _only_store(statement.then.block.first_op)
-        if store is None or statement.then.block.first_op is not statement.then.block.last_op:
+        store = _lone_store(statement.then)
+        if store is None or not isinstance(store.place.owner, prog.VariableOp):
             return None
         value = store.value
         relation = _relation(statement.condition, value, store.place) if statement.otherwise.block.is_empty else None

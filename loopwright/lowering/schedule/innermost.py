@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial, reduce
+from math import inf
 
 import islpy as isl
 
@@ -12,7 +13,9 @@ from loopwright.analysis.polyhedral.expressions import FALSE, TRUE, Condition, a
 from loopwright.analysis.polyhedral.legality import Violation, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, with_leaves
 from loopwright.analysis.polyhedral.sets import condition_of
+from loopwright.analysis.speed.estimate import lanes_for
 from loopwright.analysis.speed.movement import Movement, movements
+from loopwright.analysis.speed.trips import trips_of
 from loopwright.dialects.looptransform import SplitOp, TileOp, VectorizeOp
 from loopwright.lowering.schedule.moves import (
     Candidates,
@@ -23,7 +26,7 @@ from loopwright.lowering.schedule.moves import (
     vectorised_if_legal,
 )
 from loopwright.lowering.schedule.trials import legal, shaped
-from loopwright.lowering.schedule.widths import widths_for
+from loopwright.lowering.schedule.widths import overwrites_itself, widths_for
 
 _MOST_STATEMENTS = 24
 _STRIP = 64
@@ -31,13 +34,25 @@ _STRIP = 64
 
 def vectorised_in_part(schedule: Schedule, key: str) -> Candidates:
     widths = widths_for(schedule, schedule.band(key))[:2]
+    if not widths and overwrites_itself(schedule, schedule.band(key)):
+        yield _relayed(schedule, key)
     whole = shaped(schedule, VectorizeOp([key], width=widths[-1])) if widths else None
     if whole is None or legal(whole):
         return
     yield _some_statements(schedule, key)
+    yield _relayed(schedule, key)
     pieces, keys = split_around_a_pivot(schedule, key) or (schedule, [key])
     result = reduce(partial(_vectorised_where_safe, widths[-1]), keys, pieces)
     yield None if result is pieces else result
+
+
+def _relayed(schedule: Schedule, key: str) -> Schedule | None:
+    """Two registers at a time hide the wait for the vector before."""
+    band, settings = schedule.band(key), schedule.nest.settings
+    width = 2 * lanes_for(schedule, band)
+    if (settings.output, settings.target) != ("native", "cpu") or (trips_of(schedule, band) or inf) <= 2 * width:
+        return None
+    return shaped(schedule, VectorizeOp([key], flags=["relay"], width=width))
 
 
 def _vectorised_where_safe(width: int, schedule: Schedule, key: str) -> Schedule:

@@ -192,7 +192,7 @@ def jammed(schedule: Schedule | None, key: str) -> Candidates:
     if schedule is None:
         return
     band = schedule.band(key)
-    if any(each.unrolled for each in (*bands_in(band), *schedule.paths[band])) or band.size:
+    if band.size or any(each.unrolled or each.links is not None for each in (*bands_in(band), *schedule.paths[band])):
         return
     # Copies that update one element wait for each other, and under branches they must pass it on through memory.
     if any(map(has_branches, band.statements)) and overwrites_itself(schedule, band):

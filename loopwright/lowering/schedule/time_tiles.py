@@ -16,6 +16,7 @@ from loopwright.analysis.polyhedral.dependences import dependences_of, storage_d
 from loopwright.analysis.polyhedral.expressions import ZERO, Expr, Floor
 from loopwright.analysis.polyhedral.grids import Position, axes_of, positions_in
 from loopwright.analysis.polyhedral.model import Array, Reference, Statement
+from loopwright.analysis.polyhedral.relays import relayed_by
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.polyhedral.sets import TooHard, budget, constant_range, map_of
 from loopwright.analysis.speed.trips import USUAL_TRIPS, is_short, trips_of, trips_of_loop
@@ -99,7 +100,7 @@ def _tiled(schedule: Schedule, time: Band) -> Schedule | None:
     positions = {leaf.statement: position for leaf, position in positions_in(schedule, time).items()}
     grid, placed = _grid_of(schedule, time, positions), min(map(len, positions.values()))
     is_cached = prod(extent or _ANY_EXTENT for extent in grid.extents) <= grid.room // 2
-    if not placed or is_cached or _declares_work(schedule, time):
+    if not placed or is_cached or _declares_work(schedule, time) or _relays_variables(schedule, time):
         return None
     with budget():
         reaches = set(_reaches(schedule, time, positions, placed))
@@ -166,6 +167,13 @@ def _declares_work(schedule: Schedule, time: Band) -> bool:
     references = (each for statement in time.statements for each in statement.references)
     roots = {each.array.root.owner for each in references if _is_work(each, schedule.depth(time))}
     return any(root in schedule.nest.invariants.inner for root in roots)
+
+
+def _relays_variables(schedule: Schedule, time: Band) -> bool:
+    """Tiles would give each step its own copy of them in memory, which lanes cannot hand on."""
+    loops = (each.origin for each in bands_in(time) if not inner_bands(each))
+    found = (relayed_by(schedule.nest, loop) for loop in loops if loop)
+    return any(each.is_variable for carries in found if carries for each in carries.written)
 
 
 def _reaches(schedule: Schedule, time: Band, positions: Mapping[Statement, Position], rank: int) -> Iterator[_Reach]:

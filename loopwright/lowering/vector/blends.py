@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.callers import may_meet_foreign_threads
-from loopwright.analysis.effects import Access, effects_of, effects_of_value
+from loopwright.analysis.effects import Access, effects_of
 from loopwright.analysis.linear import difference, structure_of
 from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of
 from loopwright.dialects import prog
@@ -76,11 +76,7 @@ def _is_plain_row(place: SSAValue, context: Lockstep) -> bool:
     element, shapes = place.owner, context.shapes
     if not isinstance(element, prog.ElementOp) or not isinstance(prog.content_of(place), IntegerType | AnyFloat):
         return False
-    if shapes.private_root(place) or shapes.stride(place) not in (1, -1) or not context.is_dense(element.base):
-        return False
-    needed = [each.place for each in effects_of_value(place).accesses]
-    is_fixed = all(isinstance(each.owner, prog.Declaration) and each not in shapes.private for each in needed)
-    return is_fixed and not has_flag(root_of(place), "volatile")
+    return shapes.is_fixed_row(place) and context.is_dense(element.base) and not has_flag(root_of(place), "volatile")
 
 
 def _always(ops: Iterable[Operation], key: Hashable, kinds: tuple[type[Operation], ...]) -> bool:

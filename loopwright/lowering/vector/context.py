@@ -33,9 +33,13 @@ class Lockstep:
     """For a load or store in a window or a blend, the variable that stands for its memory."""
     changed: dict[SSAValue, SSAValue] = field(default_factory=dict)
     """For some of those variables, one with the lanes that have stored to it."""
-
+    handed: dict[Operation, SSAValue] = field(default_factory=dict)
+    """The same as `held`, for what lanes hand on to each other."""
     owns_idle_lanes: bool = False
     """Whether a store may write back what the lanes that are off hold, and should, since its mask costs more."""
+
+    def variable_for(self, access: Operation) -> SSAValue | None:
+        return self.handed.get(access) or self.held.get(access)
 
     def vector_of(self, kind: Attribute) -> VectorType[Attribute]:
         return prog.vector(stored_as(kind), self.width)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import IntegerType, Signedness, f64, i1, i16, i32, i64
@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import calls_the_maths_library
 from loopwright.analysis.effects import expression_ops
+from loopwright.analysis.linear import structure_of
 from loopwright.analysis.reductions import update_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.accesses import Access, without_constant
@@ -53,6 +54,8 @@ class Expressions:
     """Lanes that are off may come back on, so their variables must keep what they hold."""
     scalars: dict[SSAValue, SSAValue] = field(default_factory=dict)
     vectors: dict[SSAValue, SSAValue] = field(default_factory=dict)
+    existing: Mapping[Hashable, SSAValue | None] = field(default_factory=dict)
+    """As in `Statements`."""
 
     def __post_init__(self) -> None:
         self.builder = self.context.builder
@@ -60,7 +63,7 @@ class Expressions:
         self.neighbours: dict[Operation, Neighbour] = {}
 
     def emit(self, block: Block) -> None:
-        if self.mask is None and self.context.has_cheap_masks:
+        if self.mask is None and self.context.has_cheap_masks and not self.context.handed:
             self.neighbours = neighbours_in(block, self.shapes, self.context.is_dense)
         for op in block.ops:
             self._emit_op(op)
@@ -171,7 +174,7 @@ class Expressions:
 
         def branch(index: int, mask: SSAValue | None, diverged: bool) -> Callable[[], list[SSAValue]]:
             def values() -> list[SSAValue]:
-                inner = Expressions(self.context, mask, diverged, dict(self.scalars), dict(self.vectors))
+                inner = Expressions(self.context, mask, diverged, dict(self.scalars), dict(self.vectors), self.existing)
                 inner.emit(op.regions[index].block)
                 return [(inner.scalar if uniform else inner.vector)(prog.yielded(op, index)[0])]
 
@@ -208,8 +211,8 @@ class Expressions:
             for each in expression_ops(neighbour.centre.result):
                 self._emit_op(each)
             self.vectors[op.result] = Access(self, op.place).shifted(self.vectors[neighbour.centre.result], neighbour)
-        elif op in context.held:
-            self.vectors[op.result] = builder.load(context.held[op])
+        elif (variable := context.variable_for(op)) is not None:
+            self.vectors[op.result] = builder.load(variable)
         elif (counted := shapes.counting_loop(op)) is not None:
             self.scalars[op.result] = builder.convert(builder.load(context.counters[counted]), op.result.type)
         elif op.place is shapes.loop.counter:
@@ -220,14 +223,19 @@ class Expressions:
             self.vectors[op.result] = builder.load(self.scalar(op.place))
             if root in context.first_lanes:
                 self.scalars[op.result] = builder.load(context.first_lanes[root])
+        elif self.mask is not None and (key := structure_of(op.place)) in self.existing:
+            # With the mask of the earlier load, LLVM sees that the two are one.
+            wider = self.existing[key]
+            earlier = Expressions(context, wider and builder.load(wider), self.diverged, self.scalars, self.vectors)
+            self.vectors[op.result] = Access(earlier, op.place).load()
         else:
             self.vectors[op.result] = Access(self, op.place).load()
 
     def _store(self, op: prog.StoreOp) -> None:
         builder, shapes = self.builder, self.shapes
         root = shapes.private_root(op.place)
-        if op in self.context.held:
-            self._store_held(self.vector(op.value), self.context.held[op])
+        if (variable := self.context.variable_for(op)) is not None:
+            self._store_held(self.vector(op.value), variable)
         elif root is not None and not shapes.holds_lanes(root):
             builder.store(self.scalar(op.value), self.scalar(op.place))
         elif root is not None and shapes.stride(op.place) == 0:

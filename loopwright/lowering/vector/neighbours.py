@@ -13,9 +13,9 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Block, Operation, SSAValue
 
+from loopwright.analysis.linear import row_and_position
 from loopwright.dialects import prog
 from loopwright.lowering.vector.shapes import Shapes
-from loopwright.lowering.vector.windows import row_and_position
 
 _REGISTER_BYTES = 64
 

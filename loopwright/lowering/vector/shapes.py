@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import NEAR_ELEMENTS
+from loopwright.analysis.effects import expression_ops
 from loopwright.analysis.endings import ends_the_program
 from loopwright.analysis.magnitudes import Magnitudes
 from loopwright.dialects import prog
@@ -98,6 +99,16 @@ class Shapes:
             return None
         step = self.stride(op.subscripts[0])
         return step if step and abs(step) <= NEAR_ELEMENTS else None
+
+    def is_fixed_row(self, place: SSAValue) -> bool:
+        """Whether the lanes are neighbours, and nothing but the counters says where."""
+        if self.stride(place) not in (1, -1) or self.private_root(place):
+            return False
+        loads = (op for op in expression_ops(place) if isinstance(op, prog.LoadOp))
+        return all(
+            isinstance(op.place.owner, prog.Declaration) and (op.place not in self.private or self.counting_loop(op))
+            for op in loads
+        )
 
     def holds_lanes(self, variable: SSAValue) -> bool:
         return self.contents.get(variable, 0) != 0

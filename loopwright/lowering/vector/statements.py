@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +13,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from loopwright.analysis.cost import SHORT_LOOP, cycles_of
 from loopwright.analysis.extents import constant_trips
+from loopwright.analysis.linear import structure_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.accesses import Access
 from loopwright.lowering.vector.blends import blends_in
@@ -52,6 +53,8 @@ class Statements:
         self.tail = tail
         """The variable that masks off the lanes past the loop's end."""
         self.masks: list[_Mask] = []
+        self.existing: dict[Hashable, SSAValue | None] = {}
+        """For elements that every way here has loaded, the variable with the mask of that load."""
 
     def emit_body(self) -> None:
         loop = self.shapes.loop
@@ -81,9 +84,15 @@ class Statements:
         return self.context.any_of(self._active())
 
     def _evaluate(self, region: Region | None = None) -> Expressions:
-        expressions = Expressions(self.context, self._mask(), bool(self.masks))
+        expressions = Expressions(self.context, self._mask(), bool(self.masks), existing=self.existing)
         if region is not None:
             expressions.emit(region.block)
+        if region is not None and isinstance(region.parent, prog.StatementOp | prog.IfOp):
+            places = (op.place for op in region.block.ops if isinstance(op, prog.LoadOp))
+            mask = self.masks[-1].variable if self.masks else self.tail
+            self.existing = {
+                structure_of(each): mask for each in places if self.shapes.is_fixed_row(each)
+            } | self.existing
         return expressions
 
     def _uniform(self, op: prog.Op, index: int = 0) -> prog.Values:
@@ -105,7 +114,7 @@ class Statements:
         self.masks.pop()
 
     def _sequence(self, ops: Sequence[Operation]) -> None:
-        done = 0
+        done, existing = 0, self.existing
         while done < len(ops):
             run = list(takewhile(_is_simple, ops[done:])) or [ops[done]]
             done += len(run)
@@ -113,7 +122,8 @@ class Statements:
             if done < len(ops) and self._switches_lanes_off(run[-1]):
                 with self.builder.if_(self._any_active):
                     self._sequence(ops[done:])
-                return
+                break
+        self.existing = existing
 
     def _region(self, region: Region) -> None:
         if not self.shapes.is_ending(region):
@@ -175,6 +185,7 @@ class Statements:
         context, builder = self.context, self.builder
         is_open = self.tail is None and not self.masks and not context.has_cheap_masks
         blends = blends_in(op, context) if is_open and isinstance(op, prog.IfOp) else []
+        blends = [each for each in blends if context.handed.keys().isdisjoint(each.accesses)]
         variables = [builder.temporary("blend", partial(self._loaded, each.place)) for each in blends]
         for blend, variable in zip(blends, variables, strict=True):
             context.held.update(dict.fromkeys(blend.accesses, variable))
@@ -221,6 +232,7 @@ class Statements:
         if isinstance(op, prog.JumpOp):
             self._jump(op)
             return
+        existing = self.existing
         with self.builder.scope(), self._masked(self._active, op, prog.Jump.EXIT) as running:
             if isinstance(op, prog.IfOp):
                 self._branches(op)
@@ -230,6 +242,7 @@ class Statements:
                 self._masked_while(op, running)
             else:
                 self._sequence(list(op.regions[0].ops))
+        self.existing = existing
 
     def _jump(self, op: prog.JumpOp) -> None:
         builder, wanted = self.builder, (self.shapes.target_of(op), op.kind.data)

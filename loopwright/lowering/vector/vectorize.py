@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import IntegerType, ModuleOp, i1, i16, i32, i64
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
+from loopwright.analysis.carries import carries_of
 from loopwright.analysis.cost import calls_the_maths_library, cycles_of
 from loopwright.analysis.effects import effects_of, effects_of_value
 from loopwright.analysis.extents import constant_trips, is_dense
@@ -22,6 +23,7 @@ from loopwright.lowering.ranges import HeldRange, set_bounds, trip_count
 from loopwright.lowering.reductions import accumulate, reductions_of, starting_value
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions
+from loopwright.lowering.vector.relay import Relay
 from loopwright.lowering.vector.repeats import dummies_to_compare, is_repeatable
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
@@ -48,9 +50,9 @@ class VectorizePass(ModulePass):
         for loop in prog.statements_in(op):
             if isinstance(loop, prog.LoopOp) and loop.width is not None and loop.width.data > 1:
                 try:
-                    _VectorLoop(loop, loop.width.data, settings).build()
+                    (_VectorLoop if loop.links is None else _RelayLoop)(loop, loop.width.data, settings).build()
                 except NotVectorisable as reason:
-                    loop.set(width=None)
+                    loop.set(width=None, links=None)
                     prog.remark(loop, "decision", f"this loop stays scalar after all: {reason}")
 
 
@@ -74,7 +76,7 @@ class _VectorLoop:
         with builder.if_(self._suits_vectors) if has_scalar_version else builder.scope() as construct:
             self._vector_version()
         if has_scalar_version:
-            loop.set(width=1)
+            loop.set(width=1, links=None)
             prog.Builder.at_end(construct.regions[-1]).move(loop)
         else:
             prog.erase(loop)
@@ -141,14 +143,7 @@ class _VectorLoop:
             builder.store(builder.apply("sub", builder.load(left), count), left)
 
         def whole_vectors() -> None:
-            def bounds() -> list[prog.Operand]:
-                span = builder.apply("mul", builder.apply("sub", builder.load(left), width), self.shapes.step)
-                first = builder.load(context.index)
-                return [first, builder.apply("add", first, span), width * self.shapes.step]
-
-            with builder.loop(context.index, bounds) as loop:
-                loop.set(width=1, unroll=self.loop.unroll)
-                self._one_vector(context, None)
+            self._whole_vectors(context, left, lambda: self._one_vector(context, None))
             builder.set(left, lambda: builder.apply("rem", builder.load(left), width))
 
         if fewest == most == width:
@@ -180,6 +175,18 @@ class _VectorLoop:
             if fewest != most or fewest % width:
                 self._remainder(context, left)
 
+    def _whole_vectors(self, context: Lockstep, left: SSAValue, build_one: Callable[[], None]) -> None:
+        builder, step = self.builder, self.shapes.step
+
+        def bounds() -> list[prog.Operand]:
+            span = builder.apply("mul", builder.apply("sub", builder.load(left), self.width), step)
+            first = builder.load(context.index)
+            return [first, builder.apply("add", first, span), self.width * step]
+
+        with builder.loop(context.index, bounds) as loop:
+            loop.set(width=1, unroll=self.loop.unroll)
+            build_one()
+
     def _remainder(self, context: Lockstep, left: SSAValue) -> None:
         if self._masked_width() < self.width or self._ends_one_by_one():
             self._masked_vectors(context, left)
@@ -206,7 +213,7 @@ class _VectorLoop:
     def _one_by_one(self, first: SSAValue, left: SSAValue) -> None:
         builder, step = self.builder, self.shapes.step
         tail = builder.move(self.loop.clone())
-        tail.set(width=1, unroll=None)
+        tail.set(width=1, unroll=None, links=None)
 
         def bounds() -> list[prog.Operand]:
             span = builder.apply("mul", builder.apply("sub", builder.load(left), 1), step)
@@ -348,3 +355,42 @@ class _VectorLoop:
                 final = builder.apply("rem", builder.apply("sub", builder.load(held.trips), 1), self.width)
                 value = context.lanes("extract", lanes, final, kind=lane)
                 builder.store(value if lane == kind else builder.convert(builder.convert(value, i1), kind), variable)
+
+
+class _RelayLoop(_VectorLoop):
+    """A loop whose lanes hand values on. Its first iterations run one by one, so that the rest fill whole vectors."""
+
+    def __init__(self, loop: prog.LoopOp, width: int, settings: Settings) -> None:
+        carries = carries_of(loop, set(loop.shared))
+        if carries is None or loop.links is None or carries.links != loop.links.data or width.bit_count() > 1:
+            raise NotVectorisable("its lanes could not hand on what they depend on")
+        self.carries = carries
+        variables = {each.place: each.is_taken for each in carries.written if each.is_variable}
+        loop.share(loop.sharings | dict.fromkeys(variables, prog.Sharing.LAST))
+        super().__init__(loop, width, settings)
+        # The relay stores the others itself.
+        self.lasting = [each for each in self.lasting if variables.get(each, True)]
+
+    def _suits_vectors(self) -> SSAValue:
+        trips = trip_count(self.builder, *map(self.builder.copy, self.loop.range))
+        is_long = self.builder.apply("gt", trips, self.width)
+        return self.builder.apply("and", is_long, super()._suits_vectors())
+
+    def _may_be_tiny(self) -> bool:
+        return True
+
+    def _iterate(self, context: Lockstep, held: HeldRange) -> None:
+        builder = self.builder
+
+        def odd_iterations() -> SSAValue:
+            return builder.apply(
+                "add", builder.apply("rem", builder.apply("sub", builder.load(held.trips), 1), self.width), 1
+            )
+
+        head = builder.temporary("head", odd_iterations)
+        self._one_by_one(held.first, head)
+        builder.set(held.first, lambda: held.counter_after(builder, builder.load(head)))
+        builder.set(held.trips, lambda: builder.apply("sub", builder.load(held.trips), builder.load(head)))
+        builder.set(context.index, lambda: builder.load(held.first))
+        relay = Relay(context, self.carries, lambda each: self._one_vector(each, None))
+        self._whole_vectors(context, held.trips, relay.one_vector)

@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, Effects, effects_of, effects_of_value
 from loopwright.analysis.extents import is_dense
-from loopwright.analysis.linear import difference, linear_form, structure_of
+from loopwright.analysis.linear import difference, linear_form, row_and_position, structure_of
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.disjoint import are_apart
@@ -98,13 +98,6 @@ def _position_in(field: prog.ComponentOp, subscripts: Sequence[SSAValue]) -> int
             return None
         position, stride = position + (index - lower) * stride, stride * extent
     return position
-
-
-def row_and_position(op: prog.ElementOp) -> tuple[Hashable, int]:
-    """All of the subscripts but the constant in the first, and that constant."""
-    along, *across = map(linear_form, op.subscripts)
-    rows = tuple((frozenset(form.terms.items()), form.constant) for form in across)
-    return (structure_of(op.base), frozenset(along.terms.items()), rows), along.constant
 
 
 def _can_be_held(windows: list[Window], effects: Effects, shapes: Shapes) -> bool:

@@ -129,7 +129,7 @@ class Writer:
         self, op: prog.LoopOp, band: Band, site: Site, assigned: Sequence[SSAValue], copies: Mapping[SSAValue, SSAValue]
     ) -> None:
         op.set(names=prog.words(name for name in band.names[:-1] if not name.startswith("#")))
-        op.set(width=band.width or op.width)
+        op.set(width=band.width or op.width, links=band.links)
         if (band.width or 1) == 1 and not band.parallel:
             return
         op.add_flags(*["parallel"] * band.parallel, *["independent"] * (band not in self.verdict.carrying))

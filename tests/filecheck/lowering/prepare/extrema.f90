@@ -50,3 +50,17 @@ subroutine read_on_the_way(a, top)
     a(i) = top
   end do
 end subroutine
+
+! CHECK-LABEL: "greater_of_two_"
+! CHECK-NOT:   prog.if
+! CHECK:       prog.apply "max"
+subroutine greater_of_two(k, l, m)
+  integer :: k(99), l(99), m(99)
+  do i = 1, 99
+    if (k(i) < l(i)) then
+      m(i) = l(i)
+    else
+      m(i) = k(i)
+    end if
+  end do
+end

@@ -126,10 +126,10 @@ end
 ! CHECK:      decision: scheduled:
 ! CHECK-NEXT: loop(j,i) skew
 ! CHECK:      loop(j) vectorize
-subroutine lanes_trail_the_row_before(n, a, b, d); integer :: a(n), b(n), d(0:n, 0:n), paired, skipped
+subroutine lanes_trail_the_row_before(n, a, b, d); real :: a(n), b(n), d(0:n, 0:n), paired, skipped
   do j = 1, n
     do i = 1, n
-      paired = d(i - 1, j - 1) + merge(0, 1, a(i) == b(j))
+      paired = d(i - 1, j - 1) + abs(a(i) - b(j))
       skipped = min(d(i - 1, j), d(i, j - 1)) + 1
       d(i, j) = min(paired, skipped)
     end do
