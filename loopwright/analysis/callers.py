@@ -33,7 +33,7 @@ def all_calls_of(module: ModuleOp) -> dict[prog.ProcedureOp, list[prog.CallOp]]:
             calls[op.symbol.data].append(op)
         elif isinstance(op, prog.ProcedureValueOp):
             escaping.add(op.symbol.data)
-        elif isinstance(op, prog.GlobalOp | prog.RecordOp):
+        elif isinstance(op, (prog.GlobalOp, prog.RecordOp)):
             escaping.update(*(op.words_of(key) for key in ("targets", "bindings", "finalizers")))
     is_whole = prog.settings_of(module).whole_program
     return {

@@ -53,7 +53,7 @@ def cycles_of_op(op: Operation) -> float:
             return _LIBRARY_FUNCTION
         # Most integer arithmetic is on subscripts, and leaves the loop.
         return _FUNCTIONS.get(op.function.data, 0.1 if isinstance(op.result.type, IntegerType) else 0.5)
-    if isinstance(op, prog.LoadOp | prog.StoreOp):
+    if isinstance(op, (prog.LoadOp, prog.StoreOp)):
         return 0.0 if isinstance(op.place.owner, prog.Declaration) else 0.5 if isinstance(op, prog.LoadOp) else 1.0
     return _CALL if isinstance(op, prog.CallOp) else 0.0
 
@@ -62,7 +62,7 @@ def cycles_of(region: Region) -> float:
     """For one run of a region that takes every branch that is not unlikely."""
     total = 0.0
     for op in region.block.ops:
-        repeats = USUAL_TRIPS if isinstance(op, prog.LoopOp | prog.WhileOp) else 1
+        repeats = USUAL_TRIPS if isinstance(op, (prog.LoopOp, prog.WhileOp)) else 1
         is_rare = isinstance(op, prog.ConditionalOp) and op.has("unlikely")
         total += cycles_of_op(op) + repeats * sum(map(cycles_of, op.regions[is_rare:]))
     return total

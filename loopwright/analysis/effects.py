@@ -255,7 +255,7 @@ class _Collector:
             self._add(op, "may_update", op.place)
             self.effects.others.append(Effect(op, "unknown", f"the finalisation of `{op.spelling.data}`"))
         if op.regions:
-            masks = isinstance(op, prog.WhereOp | prog.ForallOp)
+            masks = isinstance(op, (prog.WhereOp, prog.ForallOp))
             self.masked += masks
             self.enclosing_labels.append(_text(op, "label"))
             for region in op.regions:

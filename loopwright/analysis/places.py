@@ -21,6 +21,8 @@ class Path(NamedTuple):
 
 def path_of(place: SSAValue) -> Path:
     """Sees through associations, whose subscripts were computed where they were declared."""
+    if type(place.owner) is prog.VariableOp:
+        return Path(place, ())
     steps: list[Operation] = []
     while True:
         op = place.owner
@@ -48,7 +50,7 @@ def variable_of(place: SSAValue) -> SSAValue | None:
 
 def has_flag(root: SSAValue, *flags: str) -> bool:
     op = root.owner
-    return isinstance(op, prog.Op) and any(flag in flags for flag in op.words_of("flags"))
+    return isinstance(op, prog.Op) and "flags" in op.properties and any(map(op.has, flags))
 
 
 def storage_of(root: SSAValue) -> str | None:

@@ -173,6 +173,11 @@ class Op(IRDLOperation, metaclass=Concrete):
                 link(block, op.clone(copies, block_mapper))
         return copy
 
+    def clone_without_regions(self, *mappers: Any, **options: Any) -> Self:
+        if self.regions or options:
+            return super().clone_without_regions(*mappers, **options)
+        return self.clone(*mappers)
+
     def __post_init__(self) -> None:
         # No property has a default, so xDSL's search for them is skipped.
         for key in _bytes_properties(type(self)):

@@ -91,10 +91,7 @@ def empty_region(op: Operation) -> Region:
 
 
 def _ops_in(ops: BlockOps) -> Iterator[Operation]:
-    return _ops_from(ops.block._first_op)
-
-
-def _ops_from(op: Operation | None) -> Iterator[Operation]:
+    op = ops.block._first_op
     while op is not None:
         following = op._next_op
         yield op

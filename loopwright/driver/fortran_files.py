@@ -88,7 +88,7 @@ def _items(items: Iterable[nodes.Node]) -> Iterator[nodes.Item]:
     for item in items:
         if isinstance(item, nodes.Item):
             yield item
-        if isinstance(item, nodes.Unit | nodes.Construct | nodes.Branch | nodes.Interface):
+        if isinstance(item, (nodes.Unit, nodes.Construct, nodes.Branch, nodes.Interface)):
             yield from _items(nodes.children(item))
 
 

@@ -35,11 +35,15 @@ Observer = Callable[[ModulePass, ModuleOp, float], None]
 
 def passes_of(stages: Iterable[str], module: ModuleOp) -> Iterator[ModulePass]:
     """Looks at the module as each stage is reached, so run each pass before taking the next."""
+    present: set[str] = set()
     for stage in stages:
         triggers = stage_triggers(stage)
         if stage_target(stage) not in (None, prog.settings_of(module).target):
             continue
-        if not triggers or any(op.name.startswith(triggers) for op in prog.walk(module)):
+        if triggers and not present:
+            present = {op.name for op in prog.walk(module)}
+        if not triggers or any(name.startswith(triggers) for name in present):
+            present = set()
             left_out = prog.settings_of(module).left_out.split()
             yield from (load()() for name, load in stage_passes(stage).items() if name not in left_out)
 

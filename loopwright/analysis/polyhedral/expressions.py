@@ -26,6 +26,11 @@ def symbols_in(text: str) -> frozenset[str]:
     return frozenset(_SYMBOL.findall(text))
 
 
+@lru_cache(maxsize=1 << 14)
+def _numbers_in(text: str, letter: str) -> frozenset[int]:
+    return frozenset(int(name[1:]) for name in symbols_in(text) if name[0] == letter)
+
+
 class _Text:
     __slots__ = ("text",)
     text: str
@@ -43,13 +48,13 @@ class _Text:
     def symbols(self) -> frozenset[str]:
         return symbols_in(self.text)
 
-    def numbers_of(self, letter: str) -> set[int]:
-        return {int(name[1:]) for name in self.symbols if name[0] == letter}
+    def numbers_of(self, letter: str) -> frozenset[int]:
+        return _numbers_in(self.text, letter)
 
     @property
-    def counters(self) -> set[int]:
+    def counters(self) -> frozenset[int]:
         """The depths of the counters that it mentions."""
-        return self.numbers_of("c")
+        return _numbers_in(self.text, "c")
 
 
 class Expr(_Text):

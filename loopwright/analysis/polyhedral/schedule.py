@@ -61,7 +61,7 @@ class Leaf:
     def domain(self) -> Condition:
         return self.statement.domain & self.only
 
-    @property
+    @cached_property
     def values(self) -> tuple[Expr, ...]:
         return tuple(each.value for each in self.coordinates)
 
@@ -151,11 +151,11 @@ class Schedule:
         """The loops around each node, in the order of the text."""
         return dict(_paths(self.body, ()))
 
-    @property
+    @cached_property
     def bands(self) -> list[Band]:
         return [node for node in self.paths if isinstance(node, Band)]
 
-    @property
+    @cached_property
     def leaves(self) -> list[Leaf]:
         return leaves_of(self.body)
 

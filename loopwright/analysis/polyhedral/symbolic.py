@@ -140,10 +140,10 @@ class Symbolic:
             elif isinstance(op, prog.LoadOp):
                 if (variable := variable_of(op.place)) in self.values:
                     self.forms[op.result] = self.values[variable]
-            elif isinstance(op, prog.ElementOp | prog.SectionOp):
+            elif isinstance(op, (prog.ElementOp, prog.SectionOp)):
                 for subscript in op.operands[1:]:
                     self.form(subscript)
-            elif isinstance(op, prog.StoreOp | prog.AssignOp):
+            elif isinstance(op, (prog.StoreOp, prog.AssignOp)):
                 if (variable := variable_of(op.place)) in self.variables.tracked:
                     self.values[variable] = None if variable in self._frozen else self.form(op.value)
 

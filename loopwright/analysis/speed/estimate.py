@@ -170,6 +170,7 @@ class _Placed:
         self.width = self.vector.width or 1 if self.vector else 1
         self.lanes = min(self.width, lanes_for(schedule, self.vector)) if self.vector else 1
         self.vectors = ceil(self.width / self.lanes)
+        self._directions: dict[Band, Direction] = {}
 
     @property
     def unrolled(self) -> int:
@@ -180,6 +181,11 @@ class _Placed:
     def direction(self, band: Band | None) -> Direction:
         """A loop over tiles goes the way of the loop within them."""
         assert band is not None
+        if band not in self._directions:
+            self._directions[band] = self._direction_of(band)
+        return self._directions[band]
+
+    def _direction_of(self, band: Band) -> Direction:
         depth, values = self.path.index(band), self.leaf.values
         for inner in range(depth, len(values)):
             # A tile's number may also count from an outer loop.

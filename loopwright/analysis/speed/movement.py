@@ -66,18 +66,25 @@ def _solve(values: tuple[Expr, ...], counters: int, depth: int, step: int) -> Di
 
 def changes_of(reference: Reference, direction: Direction) -> list[Fraction | int | None]:
     """For each subscript. None is by no fixed amount."""
-    moving = {index for index, change in enumerate(direction) if change}
+    if not any(direction):
+        return [0] * len(reference.subscripts)
     changes: list[Fraction | int | None] = []
     element = reference.access.place.owner
     values = element.subscripts if isinstance(element, prog.ElementOp) else ()
     for position, subscript in enumerate(reference.subscripts, len(values) - len(reference.subscripts)):
         if subscript is None:
             changes.append(_change_in(values[position], reference, direction) if position >= 0 else None)
-            continue
-        plain = {index: subscript.terms.get((f"c{index}",), 0) for index in moving}
-        rest = Expr({atoms: by for atoms, by in subscript.terms.items() if atoms not in [(f"c{i}",) for i in moving]})
-        changes.append(None if rest.counters & moving else sum((direction[i] * plain[i] for i in moving), Fraction(0)))
-    return changes if moving else [Fraction(0)] * len(changes)
+        else:
+            changes.append(_affine_change(subscript, direction))
+    return changes
+
+
+@lru_cache(maxsize=4096)
+def _affine_change(subscript: Expr, direction: Direction) -> Fraction | None:
+    moving = {index for index, change in enumerate(direction) if change}
+    plain = {index: subscript.terms.get((f"c{index}",), 0) for index in moving}
+    rest = Expr({atoms: by for atoms, by in subscript.terms.items() if atoms not in [(f"c{i}",) for i in moving]})
+    return None if rest.counters & moving else sum((direction[i] * plain[i] for i in moving), Fraction(0))
 
 
 def _change_in(subscript: SSAValue, reference: Reference, direction: Direction) -> Fraction | None:

@@ -64,12 +64,16 @@ def procedures_in(scope: Operation) -> Iterator[ProcedureOp]:
     for op in list(scope.regions[0].block.ops):
         if isinstance(op, ProcedureOp):
             yield op
-        if isinstance(op, ProcedureOp | NamespaceOp):
+        if isinstance(op, (ProcedureOp, NamespaceOp)):
             yield from procedures_in(op)
 
 
 def settings_of(op: Operation) -> Settings:
-    stored = module_of(op).attributes.get(_SETTINGS)
+    return _settings_in(module_of(op).attributes.get(_SETTINGS))
+
+
+@lru_cache(maxsize=16)
+def _settings_in(stored: Attribute | None) -> Settings:
     values: dict[str, Any] = {}
     for key, value in stored.data.items() if isinstance(stored, DictionaryAttr) else ():
         if key in _DEFAULTS and isinstance(value, StringAttr | IntegerAttr):

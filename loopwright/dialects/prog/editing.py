@@ -51,7 +51,7 @@ def statements_in(root: Operation | Region) -> Iterator[Operation]:
         if op.results and not isinstance(op, Declaration):
             continue
         yield op
-        if op.regions and op.parent is not None and not isinstance(op, StatementOp | Declaration):
+        if op.regions and op.parent is not None and not isinstance(op, (StatementOp, Declaration)):
             _push(pending, op.regions)
 
 

@@ -205,7 +205,7 @@ def content_of(value: SSAValue) -> Attribute:
 
 
 def element_of(kind: Attribute) -> Attribute:
-    return kind.element if isinstance(kind, ArrayType | AssumedRankType) else kind
+    return kind.element if isinstance(kind, (ArrayType, AssumedRankType)) else kind
 
 
 def lane_of(kind: Attribute) -> Attribute:
@@ -218,7 +218,7 @@ def rank_of(kind: Attribute) -> int:
 
 def is_wide(kind: Attribute) -> bool:
     """Whether it is a number of 16 bytes, which only the CPU's scalar code has."""
-    return isinstance(kind, IntegerType | AnyFloat) and kind.bitwidth > 64
+    return isinstance(kind, (IntegerType, AnyFloat)) and kind.bitwidth > 64
 
 
 def shaped_like(model: Attribute, element: Attribute) -> Attribute:

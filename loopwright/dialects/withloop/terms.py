@@ -324,5 +324,5 @@ def term_of(value: SSAValue) -> Term:
         return Term("address", kind, (), op.base)
     if isinstance(op, SelectOp):
         return Term("element", kind, tuple(map(term_of, op.indices)), op.array)
-    assert isinstance(op, prog.ApplyOp | WrapOp)
+    assert isinstance(op, (prog.ApplyOp, WrapOp))
     return Term(op.function.data if isinstance(op, prog.ApplyOp) else "wrap", kind, tuple(map(term_of, op.operands)))

@@ -53,10 +53,10 @@ class Conformance:
 
 def keeps_extents(op: Operation) -> bool:
     """Whether a statement only assigns to numbers that no bound is made of, or allocates them for `forget` to see."""
-    if not isinstance(op, prog.StatementOp | prog.WhereOp):
+    if not isinstance(op, (prog.StatementOp, prog.WhereOp)):
         return False
     for inner in prog.walk(op):
-        if isinstance(inner, prog.StoreOp | prog.AssignOp | prog.AllocateOp):
+        if isinstance(inner, (prog.StoreOp, prog.AssignOp, prog.AllocateOp)):
             place = inner.box if isinstance(inner, prog.AllocateOp) else inner.place
             content = prog.content_of(place)
             held = content.target if isinstance(content, prog.AllocatableType) else content
@@ -65,7 +65,7 @@ def keeps_extents(op: Operation) -> bool:
             is_integers = (
                 isinstance(element, IntegerType) and isinstance(held, prog.ArrayType) and not is_exposed(place)
             )
-            if not is_own or not (isinstance(element, AnyFloat | ComplexType | prog.LogicalType) or is_integers):
+            if not is_own or not (isinstance(element, (AnyFloat, ComplexType, prog.LogicalType)) or is_integers):
                 return False
             if isinstance(inner, prog.AllocateOp) and (
                 held is content or "stat" in inner.named or "source" not in inner.named
@@ -74,7 +74,7 @@ def keeps_extents(op: Operation) -> bool:
         elif isinstance(inner, prog.CallOp):
             if not inner.has("pure") or not inner.results:
                 return False
-        elif not inner.results and not inner.regions and not isinstance(inner, prog.YieldOp | prog.ItemOp):
+        elif not inner.results and not inner.regions and not isinstance(inner, (prog.YieldOp, prog.ItemOp)):
             return False
     return True
 

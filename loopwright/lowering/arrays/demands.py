@@ -23,7 +23,7 @@ def _needs_lowering(op: Operation) -> bool:
             return takes_elements(op)
         case prog.IntrinsicOp():
             return op.function.data in ALSO_OF_SCALARS
-    return isinstance(op, prog.WhereOp | prog.ForallOp) or is_unsized_choice(op)
+    return isinstance(op, (prog.WhereOp, prog.ForallOp)) or is_unsized_choice(op)
 
 
 def _breaks_calling_rules(call: prog.CallOp) -> bool:

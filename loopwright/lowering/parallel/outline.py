@@ -195,7 +195,7 @@ class _Outliner:
             variable
             for variable, kinds in users.items()
             if kinds == {prog.LoadOp}
-            and isinstance(prog.content_of(variable), IntegerType | AnyFloat | prog.LogicalType | prog.AddressType)
+            and isinstance(prog.content_of(variable), (IntegerType, AnyFloat, prog.LogicalType, prog.AddressType))
             and not has_flag(variable, "optional", "volatile", "thread_local")
             and not self.effects.may_write(variable)
             and variable not in self.loop.shared

@@ -91,7 +91,7 @@ class _Finder:
             has_threads |= op.has("parallel")
         if has_threads and self.is_for_gpu:
             return
-        if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp | prog.ConstructOp):
+        if isinstance(op, (prog.LoopOp, prog.WhileOp, prog.IfOp, prog.BlockOp, prog.ConstructOp)):
             has_threads = op.has("team") or (has_threads and not op.has("workshare"))
             for region in op.regions:
                 self.visit(region.block, has_threads)
@@ -109,7 +109,7 @@ class _Finder:
             return _decline(loop, "left to LLVM, because it is small and touches no array")
         if len(loops) > 1 and (any(isinstance(op, prog.PointOp) for op in ops) or _only_repeats(loop, ops)):
             return _decline(loop, "taken loop by loop, because it moves a pointer or an allocation")
-        has_calls = any(isinstance(op, prog.CallOp | prog.WhileOp) for op in ops)
+        has_calls = any(isinstance(op, (prog.CallOp, prog.WhileOp)) for op in ops)
         if not has_calls and _iterations_of(loop) < _LEAST_ITERATIONS:
             return _decline(loop, "left to LLVM, because it has few iterations")
         if self.is_thrifty and len(loops) == 1 and _is_plain_and_cheap(loop):

@@ -38,7 +38,7 @@ class _Sweep:
             return None
         elements = []
         for inner in (op, *prog.walk(op)):
-            if isinstance(inner, prog.CallOp | prog.WhileOp | prog.JumpOp | prog.AllocateOp) or _is_spoken_for(inner):
+            if isinstance(inner, (prog.CallOp, prog.WhileOp, prog.JumpOp, prog.AllocateOp)) or _is_spoken_for(inner):
                 return None
             elements += [inner] if isinstance(inner, prog.ElementOp) else []
         if not elements or depth_of(op) > max(2, *(len(each.subscripts) for each in elements)):

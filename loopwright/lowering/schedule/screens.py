@@ -57,7 +57,7 @@ def _scalar_loops(block: Block) -> Iterator[prog.LoopOp]:
                 continue
             if not op.has("parallel") and any(isinstance(each, prog.IfOp) for each in op.body.block.ops):
                 yield op
-        if isinstance(op, prog.LoopOp | prog.WhileOp | prog.IfOp | prog.BlockOp):
+        if isinstance(op, (prog.LoopOp, prog.WhileOp, prog.IfOp, prog.BlockOp)):
             for region in op.regions:
                 yield from _scalar_loops(region.block)
 

@@ -33,7 +33,7 @@ def _fits_lanes(statement: Statement) -> bool:
     for op in (inner for top in statement.core for inner in (top, *prog.walk(top))):
         if not isinstance(op, _LANE_OPS) or op.has("opaque") or any(map(prog.is_wide, op.result_types)):
             return False
-        if isinstance(op, prog.StoreOp) and not isinstance(op.value.type, IntegerType | AnyFloat | prog.LogicalType):
+        if isinstance(op, prog.StoreOp) and not isinstance(op.value.type, (IntegerType, AnyFloat, prog.LogicalType)):
             if not isinstance(op.value.type, ComplexType) or prog.settings_of(op).output != "native":
                 return False
     return True

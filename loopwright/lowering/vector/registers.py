@@ -85,7 +85,7 @@ def _updates_in_place(loop: prog.LoopOp) -> list[list[Operation]]:
 def _unconditional(block: Block) -> list[Operation]:
     found: list[Operation] = []
     for op in block.ops:
-        found += _unconditional(op.body.block) if isinstance(op, prog.StatementOp | prog.BlockOp) else [op]
+        found += _unconditional(op.body.block) if isinstance(op, (prog.StatementOp, prog.BlockOp)) else [op]
     return found
 
 

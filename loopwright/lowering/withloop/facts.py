@@ -32,9 +32,9 @@ def statement_of(op: Operation) -> Operation:
 
 
 def written_by(op: Operation) -> Sequence[SSAValue]:
-    if isinstance(op, prog.StoreOp | withloop.PutOp):
+    if isinstance(op, (prog.StoreOp, withloop.PutOp)):
         return op.operands[1:2]
-    if isinstance(op, withloop.WithOp | withloop.CopyOp | prog.LoopOp | prog.AllocateOp):
+    if isinstance(op, (withloop.WithOp, withloop.CopyOp, prog.LoopOp, prog.AllocateOp)):
         return op.operands[:1]
     if isinstance(op, prog.CallOp):
         intents = op.words_of("intents") or ["out"] * len(op.operands)

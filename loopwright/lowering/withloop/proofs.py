@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -83,16 +83,19 @@ class Facts:
 
 
 def meeting(
-    one: withloop.SelectOp | withloop.PutOp, other: withloop.SelectOp | withloop.PutOp, scope: Operation
+    one: withloop.SelectOp | withloop.PutOp,
+    other: withloop.SelectOp | withloop.PutOp,
+    scope: Operation,
+    facts_at: Callable[[Operation], Facts] = Facts.at,
 ) -> tuple[Facts | None, dict[SSAValue, object]]:
     """What holds if two accesses reach one element in one run of `scope`, or None if they cannot.
 
     They may be in different iterations, so `other` has its own copies of the variables inside, which are given too.
     """
-    known, index = Facts.at(other).conditions, index_of(other)
+    known, index = facts_at(other).conditions, index_of(other)
     variables = {variable for each in (*known, *index) for variable in terms.variables_of(each)}
     copies: dict[SSAValue, object] = {each: (each,) for each in variables if scope.is_ancestor(each.owner)}
-    facts = Facts.at(one).given(*(terms.renamed(each, copies) for each in known))
+    facts = facts_at(one).given(*(terms.renamed(each, copies) for each in known))
     equal = [apply("eq", at, terms.renamed(each, copies)) for at, each in zip(index_of(one), index, strict=True)]
     return (facts.given(*equal) if facts.allow(*equal) else None), copies
 

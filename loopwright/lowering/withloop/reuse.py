@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -24,7 +25,7 @@ from loopwright.lowering.withloop.facts import (
     users_of,
     with_loops_in,
 )
-from loopwright.lowering.withloop.proofs import meeting
+from loopwright.lowering.withloop.proofs import Facts, meeting
 
 _BY_CHOICE = "by_choice"
 """The flag of a `modarray` that needs only its source's memory."""
@@ -119,7 +120,8 @@ def can_overwrite(loop: withloop.WithOp, source: SSAValue) -> bool:
     if len(reads) != len(readers) or len(reads) * len(puts) > _MOST_PAIRS:
         return False
     changes = [put for put in puts if not restores(put, source)]
-    return not any(_may_see(read, put, loop) for read in reads for put in changes)
+    facts_at = cache(Facts.at)
+    return not any(_may_see(read, put, loop, facts_at) for read in reads for put in changes)
 
 
 def restores(put: withloop.PutOp, source: SSAValue) -> bool:
@@ -128,7 +130,9 @@ def restores(put: withloop.PutOp, source: SSAValue) -> bool:
     return isinstance(read, withloop.SelectOp) and read.array is source and index_of(read) == index_of(put)
 
 
-def _may_see(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp) -> bool:
+def _may_see(
+    read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp, facts_at: Callable[[Operation], Facts]
+) -> bool:
     reading, putting = index_of(read), index_of(put)
     if any(
         one.known is not None and other.known not in (None, one.known)
@@ -140,7 +144,7 @@ def _may_see(read: withloop.SelectOp, put: withloop.PutOp, loop: withloop.WithOp
     is_earlier = _comes_first(read, put, around[0])
     if is_earlier and all((each, each) in zip(reading, putting, strict=True) for each in counters):
         return False
-    facts, others = meeting(read, put, loop)
+    facts, others = meeting(read, put, loop, facts_at)
     differ = terms.any_of(apply("ne", each, terms.renamed(each, others)) for each in counters)
     return facts is not None and (not is_earlier or facts.allow(differ))
 

@@ -46,7 +46,7 @@ def _number(op: Operation, key: str) -> int:
 
 def _flags(op: Operation) -> str:
     flags = op.properties.get("overflowFlags") or op.properties.get("fastmath")
-    if not isinstance(flags, arith.IntegerOverflowAttr | arith.FastMathFlagsAttr) or not flags.data:
+    if not isinstance(flags, (arith.IntegerOverflowAttr, arith.FastMathFlagsAttr)) or not flags.data:
         return ""
     return "".join(sorted(f" {flag}" for flag in flags.data))
 

@@ -95,7 +95,7 @@ class RegisterTiles:
 
     def _sums_only_meet(self, leaf: Leaf, accumulation: Accumulation, depth: int) -> bool:
         """Whether no element of the tile is also an operand, or two of its elements."""
-        lane, *inner = (each.counters.pop() for each in leaf.values[depth:])
+        lane, *inner = (min(each.counters) for each in leaf.values[depth:])
         for each in dependences_of(self.nest).listed:
             if each.source is each.target is leaf.statement and each.source_cause is accumulation.target:
                 pairs = together(each, leaf, leaf, depth)
