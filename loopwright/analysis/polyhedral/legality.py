@@ -59,6 +59,25 @@ class _Answer(NamedTuple):
     carriers: tuple[int, ...] = ()
 
 
+class _Pairs:
+    """Some pairs of iterations. Schedules that begin with the same loops narrow them alike, which is done once."""
+
+    def __init__(self, pairs: isl.Map, depths: tuple[int, int]) -> None:
+        self.map, self._depths = pairs, depths
+        self._narrowed: dict[str, _Pairs] = {}
+
+    @cached_property
+    def is_empty(self) -> bool:
+        return self.map.is_empty()
+
+    def where(self, level: _Level, relation: str, margin: int = 0) -> _Pairs:
+        sign = 1 if level.step > 0 else -1
+        text = f"{other_side((level.target * sign).text)} {relation} {level.source * sign + margin}"
+        if text not in self._narrowed:
+            self._narrowed[text] = _Pairs(self.map.intersect(pairs_of(*self._depths, text)), self._depths)
+        return self._narrowed[text]
+
+
 class Order:
     """Compares the iterations of statements under one schedule."""
 
@@ -115,8 +134,9 @@ class Order:
                 one is other and lanes_are_in_order,
             )
             if (answer := memo.get(question)) is None:
-                pairs = restricted(conflict.pairs, one, other)
-                answer = memo[question] = _answer(question, pairs, source.depth, target.depth)
+                if (runs := (conflict.key, one.only, other.only)) not in memo:
+                    memo[runs] = _Pairs(restricted(conflict.pairs, one, other), (source.depth, target.depth))
+                answer = memo[question] = _answer(question, cast(_Pairs, memo[runs]))
             yield one, other, cast(_Answer, answer)
 
     def disturbs(self, source: Statement, target: Statement, conflict: Conflict) -> bool:
@@ -148,40 +168,34 @@ def restricted(pairs: isl.Map, source: Leaf, target: Leaf) -> isl.Map:
     return pairs
 
 
-def _answer(question: _Question, pairs: isl.Map, source_depth: int, target_depth: int) -> _Answer:
+def _answer(question: _Question, pairs: _Pairs) -> _Answer:
     """Follows the pairs down the common loops, as long as both are in one iteration, or in one group of lanes."""
     carriers: list[int] = []
-    lanes: list[tuple[int, isl.Map]] = []
-
-    def where(remaining: isl.Map, level: _Level, relation: str, margin: int = 0) -> isl.Map:
-        sign = 1 if level.step > 0 else -1
-        text = f"{other_side((level.target * sign).text)} {relation} {level.source * sign + margin}"
-        return remaining.intersect(pairs_of(source_depth, target_depth, text))
-
+    lanes: list[tuple[int, _Pairs]] = []
     for depth, level in enumerate(question.levels):
-        if pairs.is_empty() and not lanes:
+        if pairs.is_empty and not lanes:
             break
         for at_once, remaining in [(None, pairs), *lanes]:
-            if not (backward := where(remaining, level, "<")).is_empty():
-                return _Answer(backward, at_once)
+            if not (backward := remaining.where(level, "<")).is_empty:
+                return _Answer(backward.map, at_once)
         if level.parallel:
             for remaining in (pairs, *(each for _, each in lanes)):
-                if not (forward := where(remaining, level, ">")).is_empty():
-                    return _Answer(forward, depth)
-        near = [(depth, where(each, level, ">")) for _, each in lanes] if level.width else []
-        lanes = [(at_once, where(each, level, "=")) for at_once, each in lanes]
-        if not (forward := where(pairs, level, ">")).is_empty():
+                if not (forward := remaining.where(level, ">")).is_empty:
+                    return _Answer(forward.map, depth)
+        near = [(depth, each.where(level, ">")) for _, each in lanes] if level.width else []
+        lanes = [(at_once, each.where(level, "=")) for at_once, each in lanes]
+        if not (forward := pairs.where(level, ">")).is_empty:
             carriers.append(depth)
-            near += [(depth, where(forward, level, "<", level.width * abs(level.step)))] if level.width else []
-        lanes = [(at_once, each) for at_once, each in lanes + near if not each.is_empty()]
+            near += [(depth, forward.where(level, "<", level.width * abs(level.step)))] if level.width else []
+        lanes = [(at_once, each) for at_once, each in lanes + near if not each.is_empty]
         if level.is_ragged and lanes:
-            return _Answer(lanes[0][1], lanes[0][0])
-        pairs = where(pairs, level, "=")
+            return _Answer(lanes[0][1].map, lanes[0][0])
+        pairs = pairs.where(level, "=")
     if not question.text_is_in_order:
-        if not pairs.is_empty():
-            return _Answer(pairs)
+        if not pairs.is_empty:
+            return _Answer(pairs.map)
         if lanes and not question.lanes_are_in_order:
-            return _Answer(lanes[0][1], lanes[0][0])
+            return _Answer(lanes[0][1].map, lanes[0][0])
     return _Answer(carriers=tuple(carriers))
 
 
