@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 from loopwright.driver.compile import lower, native_object
 from loopwright.driver.fortran_files import Parts, ProgramFile, Summaries, by_products, in_build_order
-from loopwright.driver.fortran_workers import Workers
 from loopwright.driver.linking import joined
 from loopwright.driver.parts import parts_of
 from loopwright.driver.pipelines import PIPELINES
 from loopwright.driver.registry import stage_passes, stage_target
 from loopwright.driver.request import Compiled, Request
+from loopwright.driver.workers import Workers
 from loopwright.frontends.fortran import flags
 from loopwright.support.cache import cache_folder, digest, installation, load_entry, store_entry
 from loopwright.support.diagnostics import NotCovered, Refusal

@@ -18,7 +18,7 @@ from loopwright.dialects import prog
 
 _WEIGHT_IN_A_LOOP = 5
 """How much longer an op takes to compile there."""
-_LIGHTEST_TO_CUT = 20_000
+_LIGHTEST_TO_CUT = 8_000
 _WEIGHT_OF_A_PART = 5_000
 _HEAVIEST_COPIED = 80
 _HEAVIEST_COPIED_FOR_A_LOOP = 600
@@ -227,11 +227,12 @@ def parts_of(module: ModuleOp) -> list[Callable[[], ModuleOp]]:
     graph = _Graph(module)
     needed = graph.needed(prog.settings_of(module).whole_program)
     loops = sum(each.loops for each in graph.definitions.values())
-    if _weight(needed) <= _LIGHTEST_TO_CUT:
+    owned = [each for each in needed if not graph.is_everywhere(each)]
+    shares = _shares(_groups(graph, owned)) if _weight(needed) > _LIGHTEST_TO_CUT else []
+    if len(shares) < 2:
         for each in set(graph.definitions.values()).difference(needed):
             prog.erase(each.op)
         return [lambda: module]
-    shares = _shares(_groups(graph, [each for each in needed if not graph.is_everywhere(each)]))
     copies = [_copies_for(graph, own) for own in shares]
     members = [graph.with_helpers([*own, *copied]) for own, copied in zip(shares, copies, strict=True)]
     exported: set[_Definition] = set()

@@ -8,7 +8,7 @@ from programs import loopwright, run
 
 from loopwright.cli.options import parse
 from loopwright.driver import build, fortran_native
-from loopwright.driver.fortran_workers import Workers
+from loopwright.driver.workers import Workers
 from loopwright.support.diagnostics import Refusal
 
 FILES = {
@@ -190,7 +190,7 @@ def test_workers_hand_back_results_and_refusals():
             workers.start(lambda number=number: number * number, results.append, is_last=number == 4)
     assert sorted(results) == [0, 1, 4, 9, 16]
     with pytest.raises(Refusal, match="too much"), Workers(prepare=int) as workers:
-        workers.start(refuse, results.append, is_last=False)
+        workers.start(refuse, results.append)
         workers.start(int, results.append, is_last=True)
 
 

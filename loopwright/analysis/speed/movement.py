@@ -80,7 +80,7 @@ def changes_of(reference: Reference, direction: Direction) -> list[Fraction | in
 
 
 @lru_cache(maxsize=4096)
-def _affine_change(subscript: Expr, direction: Direction) -> Fraction | None:
+def _affine_change(subscript: Expr, direction: Direction) -> Fraction | int | None:
     moving = {index for index, change in enumerate(direction) if change}
     plain = {index: subscript.terms.get((f"c{index}",), 0) for index in moving}
     rest = Expr({atoms: by for atoms, by in subscript.terms.items() if atoms not in [(f"c{i}",) for i in moving]})

@@ -62,6 +62,23 @@ contains
     b = b + 2*steps(a)
   end
 
+  function times(matrix, x)
+    real, intent(in) :: matrix(:, :), x(:)
+    real :: times(size(matrix, 1))
+    integer :: j
+    times = 0
+    do j = 1, size(x)
+      times = times + matrix(:, j)*x(j)
+    end do
+  end
+
+  ! CHECK-LABEL: "__m_MOD_deeper_loops_stay_a_call"
+  ! CHECK:       prog.call "__m_MOD_times"
+  subroutine deeper_loops_stay_a_call(matrix, a, b)
+    real :: matrix(:, :), a(:), b(:)
+    b = b + 2*times(matrix, a)
+  end
+
   ! CHECK-LABEL: "__m_MOD_a_small_section_is_copied"
   ! CHECK:       prog.variable "tensor" <storage = "local"> : !prog.ref<!prog.array<[2, 2], f32>>
   ! CHECK-NOT:   prog.call
