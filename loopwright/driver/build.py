@@ -72,7 +72,7 @@ def refuse_source_names(products: Iterable[Path]) -> None:
 def compile_only(request: Request) -> None:
     """Compiles as `build` would, for the sake of what is reported, and writes nothing."""
     with scratch_folder() as scratch:
-        _compile(_by_language(request.inputs), _for_native_code(request), scratch)
+        _compile(_by_language(request.inputs), replace(_for_native_code(request), only_reports=True), scratch)
 
 
 def translate(request: Request) -> None:

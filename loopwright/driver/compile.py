@@ -22,9 +22,11 @@ def lower(module: ModuleOp, pipeline: str, request: Request) -> None:
 
 
 def native_object(module: ModuleOp, request: Request, pipeline: str = "to-native") -> bytes:
+    lower(module, pipeline, request)
+    if request.only_reports:
+        return b""
     from loopwright.targets.llvm.entry import compile_object
 
-    lower(module, pipeline, request)
     return compile_object(module)
 
 

@@ -136,7 +136,7 @@ class _CacheEntry:
 
     def __init__(self, file: ProgramFile, summaries: Summaries) -> None:
         request, reading = summaries.request, summaries.given
-        options = repr((request.settings, reading))
+        options = repr((request.settings, reading, request.only_reports))
         self.path = cache_folder("objects") / digest(str(file.path.absolute()), str(file.path), options, sys.version)
         also_read = [*summaries.read_by(file), *filter(None, [reading.model_file])]
         sources = (text for each in (file.source, *file.included) for text in (each.path, each.content))

@@ -30,6 +30,8 @@ class Request:
     link_flags: tuple[str, ...] = ()
     writes_modules: bool = True
     """Whether later commands may need the summaries of its modules."""
+    only_reports: bool = False
+    """No machine code is wanted, so LLVM does not run and objects are empty."""
     write_dependencies: bool = False
     dependency_file: Path | None = None
     compile_commands: Path | None = None

@@ -62,6 +62,7 @@ contains
     b = b + 2*steps(a)
   end
 
+  ! CHECK-LABEL: spelling = "times"
   function times(matrix, x)
     real, intent(in) :: matrix(:, :), x(:)
     real :: times(size(matrix, 1))
@@ -72,7 +73,7 @@ contains
     end do
   end
 
-  ! CHECK-LABEL: "__m_MOD_deeper_loops_stay_a_call"
+  ! CHECK:       "__m_MOD_deeper_loops_stay_a_call"
   ! CHECK:       prog.call "__m_MOD_times"
   subroutine deeper_loops_stay_a_call(matrix, a, b)
     real :: matrix(:, :), a(:), b(:)
