@@ -42,6 +42,7 @@ def test_source_output(program, keeps_spelling, reprinted, every_nest):
         ("values.cpp", "c++14"),
         ("values.cpp", "c++20"),
         ("library.cpp", "c++20"),
+        ("scratch.cpp", "gnu++17"),
     ],
 )
 def test_values_checks_and_iterators(name, standard, built, every_nest, tmp_path):

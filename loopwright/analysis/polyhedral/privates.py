@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cache
 
+import islpy as isl
+
 from loopwright.analysis.liveness import Fate, fate_of, is_live_out, is_read_later
 from loopwright.analysis.places import has_flag, is_exposed, path_of
 from loopwright.analysis.polyhedral.conflicts import conflicts
 from loopwright.analysis.polyhedral.dependences import can_tell_apart, may_meet
+from loopwright.analysis.polyhedral.expressions import at_least
 from loopwright.analysis.polyhedral.model import Array, Loop, Nest, Reference
 from loopwright.analysis.polyhedral.sets import names, set_of
 from loopwright.dialects import prog
@@ -102,13 +105,27 @@ def is_subscripted(reference: Reference) -> bool:
     return is_simple and isinstance(op, prog.ElementOp) and None not in reference.subscripts and reference.is_exact
 
 
+def valid_instances(read: Reference) -> isl.Set:
+    """Without those below the start of a local vector, such as `t[n - 1]` after a loop that did not run."""
+    variable, domain = read.array.root.owner, read.domain
+    if (
+        isinstance(variable, prog.VariableOp)
+        and variable.storage.data == prog.Storage.LOCAL
+        and read.array.steps == (1,)
+    ):
+        lower = prog.integer_value(variable.bound_values[0]) if variable.bound_values else None
+        if lower is not None and len(read.subscripts) == 1 and read.subscripts[0] is not None:
+            domain &= at_least(read.subscripts[0], lower)
+    return set_of(names("c", read.depth), domain)
+
+
 def _is_work_array(references: list[Reference], loop: Loop) -> bool:
     """Whether iterations of the loop reuse the same elements, and each reads only what it has written."""
     reads, writes = [each for each in references if not each.writes], [each for each in references if each.writes]
     if not reads or any(loop.depth in each.counters for write in writes for each in write.subscripts if each):
         return False
     for read in reads:
-        exposed = set_of(names("c", read.depth), read.domain)
+        exposed = valid_instances(read)
         for write in (each for each in writes if each.is_certain):
             for conflict in conflicts(write, read, loop.depth + 1, inside_statements=True):
                 exposed = exposed.subtract(conflict.pairs.range())

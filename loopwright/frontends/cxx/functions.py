@@ -52,6 +52,10 @@ class Function:
         return found
 
     @cached_property
+    def has_goto(self) -> bool:
+        return any(each.kind in (Kind.GOTO, Kind.INDIRECT_GOTO, Kind.ASSEMBLY) for each in self.statements)
+
+    @cached_property
     def probes(self) -> dict[int, list[Node]]:
         return {offset: nodes for statement in self.statements for offset, nodes in statement.probes.items()}
 

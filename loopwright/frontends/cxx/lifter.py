@@ -15,6 +15,7 @@ from loopwright.frontends.cxx.lifting.expansion import ExpansionLifter
 from loopwright.frontends.cxx.lifting.memory import Rules
 from loopwright.frontends.cxx.lifting.objects import Frame, Lessons, Pointer, Unliftable
 from loopwright.frontends.cxx.lifting.opaque import Description
+from loopwright.frontends.cxx.lifting.scratch import adopt_scratch
 from loopwright.frontends.cxx.nests import Nest
 from loopwright.frontends.cxx.pragmas import Pragma, Role
 from loopwright.frontends.cxx.syntax.kinds import is_integer
@@ -62,6 +63,8 @@ class NestLifter(ExpansionLifter):
         self._commented = nest.span.start
 
     def lift(self) -> None:
+        if self.rules.may_guess and not self.rules.keeps_arrays:
+            adopt_scratch(self)
         self.walk_from_outside(self.nest.statements)
         self.block(self.nest.statements)
         self._place_directives(len(self.unit.text.code) + 1)

@@ -228,7 +228,8 @@ def text_obstacle(nest: Nest, is_copied: bool = True) -> tuple[int, str] | None:
         for node in statement.walk():
             is_case = node.kind in (Kind.CASE, Kind.DEFAULT) and _switch_of(node).offset < first.offset
             is_static = is_copied and node.kind == Kind.VARIABLE and node.is_static_storage
-            if node.kind == Kind.LABEL or is_case or is_static:
+            is_label = node.kind == Kind.LABEL and (is_copied or nest.function.has_goto)
+            if is_label or is_case or is_static:
                 return node.offset, "a label or a static variable cannot be in a loop that is copied"
     return None
 

@@ -56,6 +56,8 @@ static void run(int n, size_t size, int r)
     i = 0;
     while (i < n) { a[i] += 1; i++; if (a[5] > 0) break; }
     show(i, 0);
+    for (i = 0; i < n; i++) // lifted
+        columns: for (j = 0; j < n; j++) b[i][j] += i;
     while (n-- > 4) a[n] *= 2; // lifted
     show(n, 0);
 }

@@ -26,6 +26,7 @@ from loopwright.frontends.cxx.syntax.tree import Kind, Node
 
 LEAST_WORK = 512
 """With fewer steps than this, a nest is quicker where the system's compiler can inline it."""
+_TRIANGLE_DISCOUNT = 4
 
 
 class Completion:
@@ -39,7 +40,7 @@ class Completion:
         self.has_unknown = _has_unknown(self.ops)
         self._versions: dict[prog.LoopOp, list[tuple[SSAValue, SSAValue]]] = {}
         self._flat_loops: list[FlatLoop] = []
-        self.work: list[tuple[int, list[Polynomial]]] | None = None
+        self.work: list[tuple[float, list[Polynomial]]] | None = None
         """An estimate, as a sum of products; None if there is none."""
 
     # Assumptions
@@ -57,6 +58,7 @@ class Completion:
         self.lessons.in_memory.update(
             k for k, row in self.lifter.tables.rows.items() if row.base in self.overlap.addressed
         )
+        self.lessons.shared.update(k for place, k in self.lifter.adopted.items() if place in self.overlap.addressed)
         written = {each.touch.variable for each in self.writes}
         for place, argument in list(self.interface.arguments.items()):
             # The loop core can then take it for a parameter.
@@ -165,13 +167,15 @@ class Completion:
 
     def estimate_work(self) -> float | None:
         """How many statements it runs, if that is known now. Otherwise it may leave an estimate for the run."""
-        work: dict[Operation | None, tuple[int, list[Polynomial]]] = {}
+        work: dict[Operation | None, tuple[float, list[Polynomial]]] = {}
         for statement in (op for op in self.ops if isinstance(op, prog.StatementOp)):
             loops = [op for op in _ancestors(statement) if isinstance(op, prog.LoopOp | prog.WhileOp)]
             trips = [self.ranges.most_trips(op) if isinstance(op, prog.LoopOp) else None for op in loops]
             if None in trips:
                 return None
-            cost = sum(_cost(op) for op in prog.walk(statement))
+            cost = float(sum(_cost(op) for op in prog.walk(statement)))
+            # A triangle has half the steps of its square, and gains less, since its rows are uneven.
+            cost /= _TRIANGLE_DISCOUNT ** sum(map(self._is_triangular, loops))
             innermost = loops[0] if loops else None
             work[innermost] = (work.get(innermost, (0,))[0] + cost, list(filter(None, trips)))
         self._check_assumed()
@@ -181,13 +185,17 @@ class Completion:
         self.work = [(cost, trips) for cost, trips in work.values() if trips]
         return None
 
+    def _is_triangular(self, loop: prog.LoopOp | prog.WhileOp) -> bool:
+        ends = list(map(self.ranges.polynomial, loop.range[:2])) if isinstance(loop, prog.LoopOp) else [Polynomial()]
+        return self.ranges.coefficients(ends[-1] - ends[0]) != []
+
     def _test_work(self, builder: prog.Builder) -> SSAValue:
         terms = []
         for cost, trips in self.work or ():
             unknown = [each for each in trips if each.constant is None]
             if len(self.work or ()) == len(unknown) == 1:
                 cost *= prod(each.constant or 1 for each in trips)
-                return self.ranges.build_test(builder, unknown[0] - int(LEAST_WORK // max(cost, 1)))
+                return self.ranges.build_test(builder, unknown[0] - int(LEAST_WORK // (cost or 1)))
             factors = [self.ranges.build(builder, each, as_real=True) for each in trips]
             terms.append(reduce(partial(builder.apply, "mul"), factors, builder.constant(cost, f64)))
         return builder.apply("ge", reduce(partial(builder.apply, "add"), terms), LEAST_WORK)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from xdsl.ir import SSAValue
 
@@ -175,7 +176,33 @@ def _has_a_say(method: Node) -> bool:
     cursor = method.cursor
     copies = clang.CXXConstructor_isCopyConstructor(cursor) or clang.CXXConstructor_isMoveConstructor(cursor)
     is_special = copies or method.kind == Kind.DESTRUCTOR
-    return bool(clang.CXXMethod_isVirtual(cursor) or (is_special and not clang.CXXMethod_isDefaulted(cursor)))
+    return bool(clang.CXXMethod_isVirtual(cursor) or (is_special and not is_as_defaulted(method)))
+
+
+def is_as_defaulted(method: Node) -> bool:
+    """Also an empty destructor, and a constructor that only copies each number from its like."""
+    if clang.CXXMethod_isDefaulted(method.cursor):
+        return True
+    function = method.definition
+    if function is None or function.body is None or function.scope is None:
+        return False
+    if function.kind == Kind.DESTRUCTOR:
+        return not function.body.children
+    if not clang.CXXConstructor_isCopyConstructor(function.cursor) or len(function.arguments) != 1:
+        return False
+    copies = [(a.referenced, b) for a, b in pairwise(function.all_children) if a.kind == Kind.MEMBER_REFERENCE]
+    for statement in function.body.children:
+        target = statement.children[0].bare if statement.is_binary("=") else statement
+        if target.kind != Kind.MEMBER or any(each.bare.kind != Kind.THIS for each in target.children):
+            return False
+        copies.append((target.referenced, statement.children[-1]))
+
+    def is_copied(field: Node | None, value: Node) -> bool:
+        is_like = value.bare.kind == Kind.MEMBER and value.bare.referenced is field and value.type.scalar is not None
+        return is_like and [each.variable for each in value.bare.children] == function.arguments
+
+    fields = method.unit.fields_of(function.scope.type)
+    return {field for field, _ in copies} == set(fields) and all(is_copied(*each) for each in copies)
 
 
 def _is_plain_field(field: Node, record: CType) -> bool:

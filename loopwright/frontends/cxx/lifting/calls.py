@@ -17,6 +17,7 @@ from loopwright.frontends.cxx.lifting.closures import ClosureLifter
 from loopwright.frontends.cxx.lifting.objects import (
     Frame,
     Meaning,
+    NeedsStatements,
     Place,
     Register,
     Unliftable,
@@ -55,8 +56,13 @@ class CallLifter(ClosureLifter):
         for parameter, argument in self.pairs(node, function):
             frame.bindings[parameter] = self.bound(parameter, argument)
         assert function.body is not None
-        with self.within(frame):
-            meaning = self.run(function.body.children, function)
+        try:
+            with self.within(frame):
+                meaning = self.run(function.body.children, function)
+        except Unliftable as obstacle:
+            if isinstance(obstacle, NeedsStatements) and not (self.rules.keeps_text or function.is_from_system):
+                self.lessons.expanded.add(function)
+            raise
         self._note_accessor(meaning, node)
         return meaning
 
@@ -194,7 +200,7 @@ class CallLifter(ClosureLifter):
             return self.zeroed(kind) if initial is None else self.as_type(self.value(initial), kind, initial)
         is_value = kind.is_reference or kind.is_closure or kind.scalar is not None
         if declaration.is_static_storage or not is_value or kind.is_volatile:
-            raise Unliftable(declaration, f"the variable `{declaration.spelling}` of an inlined function")
+            raise NeedsStatements(declaration, f"the variable `{declaration.spelling}` of an inlined function")
         if initial is None:
             return Register(kind, None, self.builder.block)
         is_default = initial.parent is not None and initial.parent.kind == Kind.PARAMETER
@@ -281,7 +287,7 @@ class CallLifter(ClosureLifter):
         elif runs_once(statement):
             self._step(statement.children[0])
         elif statement.kind != Kind.EMPTY:
-            raise Unliftable(statement, f"a call of `{self.frame.function.spelling}`")
+            raise NeedsStatements(statement, f"a call of `{self.frame.function.spelling}`")
 
     def _assign_conditionally(self, choice: Node) -> None:
         """`if (c) x = a; else if (d) x = b;`, where x is the function's own."""
@@ -290,7 +296,7 @@ class CallLifter(ClosureLifter):
         if not isinstance(register, Register):
             test, *branches = parts_of_if(choice)
             if (known := prog.integer_value(self.condition(test))) is None:
-                raise Unliftable(choice, f"a call of `{self.frame.function.spelling}`")
+                raise NeedsStatements(choice, f"a call of `{self.frame.function.spelling}`")
             if (branch := branches[not known]) is not None:
                 self._step(branch)
             return
@@ -305,7 +311,7 @@ class CallLifter(ClosureLifter):
                 arms = partial(outcome, then), partial(outcome, otherwise)
                 return self.choice(self.condition(test), register.kind, *arms, statement)
             if not statement.is_binary("=") or statement.children[0].variable is not target:
-                raise Unliftable(choice, f"a call of `{self.frame.function.spelling}`")
+                raise NeedsStatements(choice, f"a call of `{self.frame.function.spelling}`")
             return self.value(statement.children[1])
 
         self.write(register, outcome(choice), choice)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
+from loopwright.frontends.cxx.lifting.bundles import is_as_defaulted
 from loopwright.frontends.cxx.lifting.calls import CallLifter
 from loopwright.frontends.cxx.lifting.objects import (
     AddressOf,
@@ -37,7 +38,7 @@ class ConstructionLifter(CallLifter):
             return self.value(node.children[0])  # A copy that may be left out names no constructor.
         if callee is None or callee.kind != Kind.CONSTRUCTOR:
             return super()._evaluate(node)
-        if clang.CXXMethod_isDefaulted(callee.cursor) and node.arguments:
+        if is_as_defaulted(callee) and node.arguments:
             return self.value(node.arguments[0])
         self._construct_in(made := self.zeroed(kind), callee, node, has_arguments=True)
         return _movable(made, node)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from loopwright.dialects import prog
 from loopwright.frontends.cxx.lifting.checks import require_order
 from loopwright.frontends.cxx.lifting.construction import ConstructionLifter
+from loopwright.frontends.cxx.lifting.interface import allocation_in
 from loopwright.frontends.cxx.lifting.memory import Rules
 from loopwright.frontends.cxx.lifting.objects import (
     Alias,
@@ -35,6 +36,7 @@ from loopwright.frontends.cxx.syntax.tree import Kind, Node
 
 _MOST_LISTED = 64
 _LONGEST_WORK_ARRAY = 1 << 31
+_NEW_ARRAY = re.compile(r"new [\w: ]+\[[^\]]*\]")
 _NOT_OF_THE_TYPE = re.compile(r"\b(?:const|constexpr|register)\b")
 
 
@@ -52,9 +54,14 @@ class DeclarationLifter(ConstructionLifter):
     ) -> None:
         super().__init__(procedure, function, statements, rules, lessons)
         self.aliases: list[AliasScope] = []
+        self.adopted: dict[SSAValue, Node] = {}
+        """The arrays that stand for variables of the function, which only the nest names."""
 
     def introduce(self, declaration: Node, initial: Node | None, frame: Frame) -> None:
         kind = declaration.type
+        if (made := self._block_for(declaration, initial, frame)) is not None:
+            frame.bindings[declaration] = Alias(Pointer(self._allocated(declaration, made), kind.inner))
+            return None
         if initial is not None and declaration not in self.lessons.unstable:
             if kind.referent.is_closure or kind.referent.is_function:
                 return self.alias(declaration, lambda: self.as_type(self.value(initial), kind.referent, initial), frame)
@@ -67,7 +74,7 @@ class DeclarationLifter(ConstructionLifter):
                 return self.alias(declaration, lambda: self.as_type(self.value(initial), kind, initial), frame)
         if kind.is_reference and (initial is None or not _is_temporary(initial)):
             raise Unliftable(declaration, f"the reference `{declaration.spelling}`")
-        if initial is not None and self._is_work_array(declaration, initial):
+        if initial is not None and self.is_work_array(declaration, initial):
             frame.bindings[declaration] = self._work_array(declaration, initial.bare)
             return None
         place = self.local(declaration, kind.referent)
@@ -85,7 +92,7 @@ class DeclarationLifter(ConstructionLifter):
                 parts = self.unpacked(declaration, self.copied(whole.meaning) if isinstance(whole, Alias) else whole)
             self.frame.bindings.update((name, Alias(part)) for name, part in parts.items())
 
-    def _is_work_array(self, declaration: Node, initial: Node) -> bool:
+    def is_work_array(self, declaration: Node, initial: Node) -> bool:
         kind, callee = declaration.type, initial.bare.referenced if initial.bare.kind == Kind.CALL else None
         if self.rules.keeps_text or callee is None or callee.kind != Kind.CONSTRUCTOR or not self.is_container(kind):
             return False
@@ -96,24 +103,59 @@ class DeclarationLifter(ConstructionLifter):
     def _work_array(self, declaration: Node, made: Node) -> Row:
         """`std::vector<double> t(n)`, whose size nothing that can be lifted changes."""
         element, (count, *others) = declaration.type.template_argument(0), made.arguments
-        stores, initial = self.stores, next((each for each in others if each.type.is_number), None)
+        row = self._local_row(declaration, element, [count])
+        initial = next((each for each in others if each.type.is_number), None)
+        value = self.builder.temporary("initial", partial(self.scalar, initial, element.content)) if initial else None
+        self.fill_with(row.base, value)
+        return row
+
+    def _block_for(self, pointer: Node, initial: Node | None, frame: Frame) -> Node | None:
+        """The `malloc` or `new` that gives a pointer its numbers, unless an attempt found that those outlive it."""
+        if self.rules.keeps_text or initial is None or pointer in self.lessons.shared or not pointer.type.is_pointer:
+            return None
+        is_new = initial.bare.kind == Kind.NEW and [is_integer(k.type.content) for k in initial.bare.children] == [True]
+        is_new = (
+            is_new and _NEW_ARRAY.fullmatch(self.unit.text.code_in(initial.bare.span or prog.Span(0, 0))) is not None
+        )
+        made = initial.bare if is_new else allocation_in(initial)
+        return made if pointer.type.inner.is_number and frame.usage.is_fixed(pointer) else None
+
+    def _allocated(self, pointer: Node, made: Node) -> Row:
+        element = pointer.type.inner
+        if made.kind == Kind.NEW:
+            row = self._local_row(pointer, element, made.children)
+        else:
+            row = self._local_row(pointer, element, made.arguments[made.spelling == "aligned_alloc" :], element.size)
+        if made.spelling == "calloc":
+            self.fill_with(row.base, None)
+        self.adopted[row.base] = pointer
+        return row
+
+    def frees_its_own(self, statement: Node) -> bool:
+        """Whether it is `free` or `delete` of a block that has become a local array."""
+        callee = statement.referenced if statement.kind == Kind.CALL else None
+        if statement.kind != Kind.DELETE and (callee is None or not callee.is_from_system or callee.spelling != "free"):
+            return False
+        return statement.children[-1].variable in self.adopted.values()
+
+    def _local_row(self, declaration: Node, element: CType, factors: Sequence[Node], unit: int | None = 1) -> Row:
+        """With as many elements as the `factors` make, over `unit`."""
+        stores = self.stores
 
         def bounds() -> list[prog.Operand]:
-            length = self.widening.exact(self.scalar(count))
-            if length is None or not self.ranges.is_fixed(length) or self.stores != stores or element.scalar is None:
-                raise Unliftable(declaration, "a vector whose size is not known before the nest")
+            sizes = [self.widening.exact(self.scalar(each)) for each in factors]
+            known = [each for each in sizes if each is not None and self.ranges.is_fixed(each)]
+            if len(known) < len(sizes) or self.stores != stores or element.scalar is None:
+                raise Unliftable(declaration, "an array whose size is not known before the nest")
+            length = reduce(partial(self.numbers.apply, "mul"), known)
             if not require_order(self, length, self.builder.constant(_LONGEST_WORK_ARRAY), 0):
-                raise Unliftable(declaration, "a vector that is too long")
-            return [0, self.widening.plus(length, -1)]
+                raise Unliftable(declaration, "an array that is too long")
+            return [0, self.widening.plus(length if unit == 1 else self.numbers.apply("div", length, unit or 1), -1)]
 
-        place = self.builder.variable(
-            prog.ascii_text(declaration.spelling), prog.array([None], element.content), bounds
-        )
-        value = self.builder.temporary("initial", partial(self.scalar, initial, element.content)) if initial else None
-        self._fill_with(place, value)
-        return Row(place, (), declaration.type)
+        name = prog.ascii_text(declaration.spelling)
+        return Row(self.builder.variable(name, prog.array([None], element.content), bounds), (), declaration.type)
 
-    def _fill_with(self, array: SSAValue, value: SSAValue | None) -> None:
+    def fill_with(self, array: SSAValue, value: SSAValue | None) -> None:
         """Sets each element of a local array to what a variable holds, or to zero."""
         builder, variable = self.builder, array.owner
         assert isinstance(variable, prog.VariableOp)
@@ -237,7 +279,7 @@ class DeclarationLifter(ConstructionLifter):
             if place.kind.levels[-1].is_plain_data and bare.extent == (bare.parent and bare.parent.name_span):
                 return
         if isinstance(place, Row) and _is_cleared(place.kind, bare) and not self.rules.keeps_text:
-            self._fill_with(place.base, None)
+            self.fill_with(place.base, None)
             return
         is_listed = place.kind.is_record and bare.kind == Kind.LIST
         if isinstance(place, Row) or (is_listed and not self.is_bundle(place.kind)):

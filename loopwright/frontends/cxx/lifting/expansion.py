@@ -45,12 +45,16 @@ class ExpansionLifter(AlgorithmLifter):
         if is_whole and is_array_operation(bare):
             self.array_operation(bare)
             return True
-        if is_whole and needs_statements(self.callee_of(bare)):
+        if is_whole and self._needs_statements(bare):
             self._expand_all(bare.arguments)
             self._inline(bare, is_discarded=True)
             return True
         self._expand_all([expression])
         return False
+
+    def _needs_statements(self, call: Node) -> bool:
+        callee = self.callee_of(call)
+        return needs_statements(callee) or (callee is not None and callee.definition in self.lessons.expanded)
 
     def _expand_all(self, expressions: list[Node]) -> None:
         """C leaves the order of operands open, so a call that is certain to happen may come first."""
@@ -61,12 +65,7 @@ class ExpansionLifter(AlgorithmLifter):
             is_value = call.type.is_number or (self.is_bundle(call.type) and _gives_a_value(call))
             if library.library_name(call.referenced or call) in ("min_element", "max_element"):
                 self.extreme_element(call)
-            elif (
-                is_value
-                and not call.type.is_complex
-                and needs_statements(self.callee_of(call))
-                and not is_constant(call)
-            ):
+            elif is_value and not call.type.is_complex and self._needs_statements(call) and not is_constant(call):
                 self.frame.bindings.pop(call, None)
                 result = self._inline(call)
                 self.frame.bindings.update({} if result is None else {call: result})
@@ -78,7 +77,7 @@ class ExpansionLifter(AlgorithmLifter):
         if (
             not choice.type.is_number
             or choice.type.scalar is None
-            or not any(needs_statements(self.callee_of(each)) for each in calls)
+            or not any(self._needs_statements(each) for each in calls)
         ):
             return
         self.frame.bindings.pop(choice, None)

@@ -260,12 +260,12 @@ class ExpressionLifter(BundleLifter):
         if (likely := self.rules.likely_value(declaration, self.own_frame.function)) is not None:
             self.guesses[declaration] = outside, likely
             return self.builder.constant(likely, kind.content)
-        self._note_extents(declaration, outside)
-        if outside.root.is_private and declaration in self.frame.usage.changed:
+        self.note_extents(declaration, outside)
+        if outside.root.is_private and declaration in self.frame.usage.changes:
             self._mention(node, self.interface.scalar(outside))
         return outside
 
-    def _note_extents(self, declaration: Node, outside: Outside) -> None:
+    def note_extents(self, declaration: Node, outside: Outside) -> None:
         """An extent is fixed where its array is declared."""
         kind = outside.kind
         rows = (kind.inner if kind.is_pointer else kind).levels[:-1]

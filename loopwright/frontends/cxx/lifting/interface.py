@@ -92,7 +92,9 @@ class Interface:
             return Origin.UNKNOWN
         if self._is_in_lambda or not self.usage.is_fixed(declaration):
             return Origin.UNKNOWN
-        if declaration.type.is_restrict or _is_fresh(declaration):
+        if declaration.type.is_restrict or (
+            declaration.kind == Kind.VARIABLE and allocation_in(declaration.initializer)
+        ):
             return Origin.UNIQUE if declaration in self.usage.copied else Origin.SOLE
         return Origin.PARAMETER if declaration.kind == Kind.PARAMETER else Origin.UNKNOWN
 
@@ -261,9 +263,9 @@ def member_text(record: str, member: str) -> str:
     return f"{pointer[1]}->{member}" if pointer else f"{record}.{member}"
 
 
-def _is_fresh(declaration: Node) -> bool:
-    value = declaration.initializer if declaration.kind == Kind.VARIABLE else None
+def allocation_in(value: Node | None) -> Node | None:
+    """The call of `malloc` or its like, if that is all but for casts."""
     while value is not None and (value := value.bare).kind in CASTS:
         value = value.children[-1]
     callee = value.referenced if value is not None and value.kind == Kind.CALL else None
-    return callee is not None and callee.is_allocator
+    return value if callee is not None and callee.is_allocator else None

@@ -23,6 +23,7 @@ from loopwright.frontends.cxx.lifting.objects import (
     Frame,
     Lessons,
     Meaning,
+    NeedsStatements,
     Origin,
     Outside,
     Place,
@@ -130,7 +131,7 @@ class MemoryLifter:
         """What a place holds, or a pointer to an array's first element; a value as it is."""
         if isinstance(meaning, Register):
             if meaning.value is None:
-                raise Unliftable(node, "a variable without a value")
+                raise NeedsStatements(node, "a variable without a value")
             return meaning.value
         if not isinstance(meaning, Outside | Cell | Row):
             return meaning
@@ -152,7 +153,7 @@ class MemoryLifter:
             if isinstance(meaning.block, Node):
                 self.lessons.unstable[meaning.block] = "it is changed"
             if meaning.block is not self.builder.block:
-                raise Unliftable(node, "a conditional assignment in an inlined function")
+                raise NeedsStatements(node, "a conditional assignment in an inlined function")
             meaning.value = self.as_type(value, meaning.kind, node)
             return meaning.value
         place = self.place_of(meaning, node)
@@ -315,8 +316,8 @@ class MemoryLifter:
             return start
         assert not isinstance(start, Bundle)
         if isinstance(start, Outside):
-            return Row(self.interface.behind(start, lambda builder: self._bounds(kind, builder, node)), (), kind)
-        bounds = [self.builder.operand(each, i64) for each in self._bounds(kind, self.builder, node)]
+            return Row(self.interface.behind(start, lambda builder: self.bounds_of(kind, builder, node)), (), kind)
+        bounds = [self.builder.operand(each, i64) for each in self.bounds_of(kind, self.builder, node)]
         flags = ["assumed_size", *["typed"] * self.is_typed, *["owned"] * (self.is_typed and self._is_owned(start))]
         return Row(self.builder.value(prog.ViewOp(start, unbounded_array(kind), bounds, flags)), (), kind)
 
@@ -332,11 +333,11 @@ class MemoryLifter:
         if array.kind.is_volatile:
             raise Unliftable(node, "a volatile object")
         if isinstance(array, Outside):
-            place = self.interface.array(array, lambda builder: self._bounds(array.kind.inner, builder, node))
+            place = self.interface.array(array, lambda builder: self.bounds_of(array.kind.inner, builder, node))
             return Row(place, (), array.kind)
         return array if isinstance(array, Row) else Row(array.place, (), array.kind)
 
-    def _bounds(self, row: CType, builder: prog.Builder, node: Node) -> list[prog.Operand]:
+    def bounds_of(self, row: CType, builder: prog.Builder, node: Node) -> list[prog.Operand]:
         """Of an array of any number of such rows."""
         numbers = Numbers(builder, signed_wraps=False)
         lasts = [numbers.apply("sub", self.extent(level, builder, node), 1) for level in reversed(row.levels[:-1])]

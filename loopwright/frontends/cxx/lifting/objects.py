@@ -21,6 +21,10 @@ class Unliftable(Exception):
         self.construct = construct
 
 
+class NeedsStatements(Unliftable):
+    """It can, but not inside an expression."""
+
+
 class Origin(Enum):
     """How the function came by some memory, which limits what else it can be."""
 
@@ -188,6 +192,10 @@ class Lessons:
     """Short loops that are written out, so that what they subscript can stay a bundle."""
     flat: set[tuple[str, int, int]] = field(default_factory=set)
     """The keys of the arrays, and of pointers to rows, that are taken as one row, since a pointer may cross rows."""
+    shared: set[Node] = field(default_factory=set)
+    """Variables that only the nest names, and of which it still cannot have its own."""
+    expanded: set[Node] = field(default_factory=set)
+    """Functions that turned out to need statements of their own."""
     swapped: dict[object, Outside] = field(default_factory=dict)
     """The vectors that change places, by their keys."""
 

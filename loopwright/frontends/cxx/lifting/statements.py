@@ -151,7 +151,7 @@ class StatementLifter(DeclarationLifter):
         if node.kind == Kind.COMPOUND and any(each.kind == Kind.DECLARATIONS for each in node.children):
             with self.builder.scope():
                 self.block(node.children)
-        elif node.kind == Kind.COMPOUND:
+        elif node.kind == Kind.COMPOUND or (node.kind == Kind.LABEL and not self.rules.keeps_text):
             self.block(node.children)
         elif node.kind == Kind.IF and is_check(node) and not self.rules.keeps_text:
             with self.builder.statement():
@@ -168,7 +168,7 @@ class StatementLifter(DeclarationLifter):
             raise Unliftable(node, _DESCRIPTIONS.get(node.kind, "this kind of statement"))
 
     def _expression_statement(self, node: Node) -> None:
-        if self.expand_calls(node):
+        if self.frees_its_own(node) or self.expand_calls(node):
             return
         parts = node.joined_by(",")
         for part in parts:

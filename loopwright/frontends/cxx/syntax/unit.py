@@ -28,6 +28,7 @@ from loopwright.support.source import SourceFile
 
 _KEEP_PREPROCESSING_RECORD, _KEEP_GOING = 0x1, 0x200
 _ERROR, _FATAL = 3, 4
+_VARIABLE_ROWS = re.compile(r"cannot initialize a variable of type ('[\w ]+\(\*\)\[.*') with an rvalue of type \1")
 _SPARE_NODES, _NODES_PER_BYTE = 1 << 18, 4
 """How much of the tree may be looked at."""
 
@@ -249,6 +250,8 @@ class Unit:
             severity, location = clang.getDiagnosticSeverity(diagnostic), clang.getDiagnosticLocation(diagnostic)
             file, offset = libclang.file_and_offset(location)
             text = text_of(clang.getDiagnosticSpelling(diagnostic))
+            # gcc lets C++ initialise a pointer to rows of variable length, and clang keeps the variable all the same.
+            severity *= not _VARIABLE_ROWS.fullmatch(text)
             is_fatal = severity == _FATAL or text.endswith("file not found")
             if is_fatal or (severity == _ERROR and file and not clang.Location_isInSystemHeader(location)):
                 if file == self.main_file:

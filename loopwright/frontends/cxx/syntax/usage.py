@@ -29,8 +29,8 @@ class _Read:
 class Usage:
     def __init__(self, function: Node) -> None:
         self.function = function
-        self.changed: set[Node] = set()
-        """After their declaration."""
+        self.changes: Counter[Node] = Counter()
+        """In how many places each is changed after its declaration."""
         self.stepped: set[Node] = set()
         """By `++`, `+=` and the like."""
         self.escaped: set[Node] = set()
@@ -43,15 +43,16 @@ class Usage:
         self.unpacked: set[Node] = set()
         """The names of its structured bindings, unless they may be bit-fields."""
         self._reads: dict[Node, list[_Read]] = defaultdict(list)
+        self._mentions: dict[Node, list[Node]] = defaultdict(list)
         self._ranges: dict[Node, range] = {}
         self._labels: list[int] = []
-        self._count = 0
+        self._count, self._may_go_back = 0, False
         self._assigned: dict[Node, int] = {}
         self._loops: tuple[tuple[int, Node], ...] = ()
         self._lambdas: list[set[Node]] = []
         for child in function.children:
             self._visit(child)
-        self.escaped |= self._captured & self.changed
+        self.escaped |= self._captured & self.changes.keys()
         lines = function.unit.text.lines_in(*function.extent) if function.extent else []
         # clang is not shown these, and a clause may read a variable.
         clauses = (line.text for line in lines if line.keyword == "pragma" and line.text.split()[:1] != ["clang"])
@@ -63,7 +64,7 @@ class Usage:
 
     def is_fixed(self, variable: Node) -> bool:
         """Whether it keeps the value that it was declared with."""
-        return self.is_private(variable) and variable not in self.changed
+        return self.is_private(variable) and variable not in self.changes
 
     def size_of(self, statement: Node) -> int:
         """In nodes."""
@@ -88,12 +89,27 @@ class Usage:
         start, end = self._ranges[statements[0]].start, self._ranges[statements[-1]].stop
         return any(read.assignment < start <= read.at < end for read in self._reads[variable])
 
+    def mentions_outside(self, variable: Node, statements: Sequence[Node]) -> list[Node]:
+        inside = range(self._ranges[statements[0]].start, self._ranges[statements[-1]].stop)
+        return [each for each in self._mentions[variable] if self._ranges[each].start not in inside]
+
+    def may_repeat(self, statements: Sequence[Node], after: Node) -> bool:
+        """Whether they may run twice, once an earlier declaration or statement has."""
+        around = (each for each in statements[0].ancestors() if each.kind in (*LOOPS, Kind.LAMBDA))
+        bodies = (each.children[0 if each.kind == Kind.DO else -1] for each in around)
+        if self._may_go_back or not self._in_clauses.isdisjoint(("omp", "acc")):
+            return True
+        return any(self._ranges[after].start not in self._ranges[each] for each in bodies)
+
     def _visit(self, node: Node) -> None:
         start = self._count = self._count + 1
         if node.kind == Kind.NAME and node.variable is not None:
             self._mention(node, node.variable)
         elif node.kind in (Kind.LABEL, Kind.CASE, Kind.DEFAULT, Kind.CATCH):
             self._labels.append(start)
+        self._may_go_back |= node.kind in (Kind.GOTO, Kind.INDIRECT_GOTO) or (
+            node.kind == Kind.CALL and "setjmp" in node.spelling
+        )
         if node.kind == Kind.COMPOUND:
             self._visit_block(node)
         elif node.kind in LOOPS:
@@ -103,9 +119,10 @@ class Usage:
         else:
             for child in node.children:
                 self._visit(child)
+        self._ranges[node] = range(start, self._count + 1)
         if node.kind in VARIABLES or node.bindings:
             self._declare(node.declared)
-        self._ranges[node] = range(start, self._count + 1)
+            self._ranges[node.declared] = self._ranges[node]
 
     def _visit_block(self, block: Node) -> None:
         outside = dict(self._assigned)
@@ -152,6 +169,7 @@ class Usage:
             self._lambdas[-1].add(variable)
 
     def _mention(self, node: Node, variable: Node) -> None:
+        self._mentions[variable].append(node)
         while node.parent is not None and node.parent.kind == Kind.PARENTHESES:
             node = node.parent
         user = node.parent
@@ -163,11 +181,11 @@ class Usage:
         if self._lambdas and variable not in self._lambdas[-1]:
             self._captured.add(variable)
         if is_assigned or (is_target and user.kind == Kind.UPDATE) or user.is_unary(*STEPS):
-            self.changed.add(variable)
+            self.changes[variable] += 1
             self.stepped.update([] if is_assigned else [variable])
         elif _is_lent(user):
             if not user.is_implicit:
-                self.changed.add(variable)
+                self.changes[variable] += 1
         elif not _only_reads(user, variable):
             self.escaped.add(variable)
         if variable.type.is_pointer and not _only_reaches_a_number(user):
