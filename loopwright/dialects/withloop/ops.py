@@ -33,6 +33,8 @@ SHORT = "short"
 """The flag of a generator that is not worth vectors or threads, as over the components of an index."""
 ORDERED = "ordered"
 """The flag of a generator whose indices take turns, since it does input or output or changes an object."""
+LATTICES = (15, 19, 27)
+"""The neighbourhoods of a point in three dimensions. An axis of such an extent holds the components of a cell."""
 
 
 def array_type(shape: Sequence[int | None], element: Attribute) -> Attribute:

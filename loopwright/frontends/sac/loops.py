@@ -107,7 +107,8 @@ def _run_counted(evaluator: Evaluator, loop: nodes.Loop) -> bool:
     first, body = start.term, loop.body[:-1]
     last = end.term if loop.condition.at.text.endswith("=") else terms.plus(end.term, -1 if step > 0 else 1)
     span = apply("sub", last, first).known
-    if span is not None and _is_worth_unrolling(writer, trips := max(0, span // step + 1), body):
+    is_over_axes = _is_a_rank(evaluator, limit)
+    if span is not None and _is_worth_unrolling(writer, trips := max(0, span // step + 1), body, is_over_axes):
         with writer.copies(trips):
             for _ in range(trips):
                 evaluator.run(loop.body)
@@ -120,12 +121,20 @@ def _run_counted(evaluator: Evaluator, loop: nodes.Loop) -> bool:
     return True
 
 
-def _is_worth_unrolling(writer: Writer, trips: int, body: Sequence[nodes.Node]) -> bool:
+def _is_a_rank(evaluator: Evaluator, limit: nodes.Expression) -> bool:
+    ranks = {axes.run for kind, _ in evaluator.function.parameters for axes in kind.axes}
+    return _is_call_on_name(limit, "dim") or (isinstance(limit, nodes.Name) and limit.name in ranks)
+
+
+def _is_worth_unrolling(writer: Writer, trips: int, body: Sequence[nodes.Node], is_over_axes: bool) -> bool:
+    """Each copy of a loop over the axes of an array knows along which it shifts or cuts."""
     if writer.is_trusted or not trips:
         return trips <= _MOST_COPIES
     if trips > _MOST_UNROLLED or trips * writer.unrolled > _MOST_COPIES:
         return False
     parts = list(nodes.walk(list(body)))
+    if is_over_axes and len(parts) < 100 and not any(isinstance(each, nodes.Loop) for each in parts):
+        return True
     has_index = any(isinstance(each, nodes.Selection) or getattr(each, "name", "") == "modarray" for each in parts)
     is_plain = not any(isinstance(each, nodes.Loop | nodes.With | nodes.Comprehension) for each in parts)
     return has_index and is_plain and len(parts) < 100

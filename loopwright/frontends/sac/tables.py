@@ -14,7 +14,7 @@ from loopwright.frontends.sac import arrays, nodes
 from loopwright.frontends.sac.values import Value, fixed
 from loopwright.frontends.sac.writer import Writer
 
-_LONGEST_SPELLED = 32
+_LONGEST_SPELLED = 81
 """A literal of more elements becomes a table, rather than a statement for each."""
 _PACKING = {
     **{"short": "h", "int": "i", "long": "q", "float": "f", "double": "d"},

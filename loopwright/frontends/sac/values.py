@@ -8,7 +8,7 @@ from math import prod
 
 from xdsl.ir import SSAValue
 
-from loopwright.dialects.withloop import terms
+from loopwright.dialects.withloop import LATTICES, terms
 from loopwright.dialects.withloop.terms import Term
 
 SMALL = 16
@@ -129,7 +129,8 @@ def small_extents(shape: Shape) -> tuple[int, ...] | None:
 
 
 def is_small(extents: Sequence[int]) -> bool:
-    most = _LARGEST_STENCIL if max(extents, default=0) <= _WIDEST_STENCIL else SMALL
+    is_lattice = len(extents) == 1 and extents[0] in LATTICES
+    most = _LARGEST_STENCIL if max(extents, default=0) <= _WIDEST_STENCIL or is_lattice else SMALL
     return prod(max(each, 1) for each in extents) <= most
 
 

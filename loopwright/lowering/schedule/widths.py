@@ -106,6 +106,13 @@ def _would_round_apart(schedule: Schedule, band: Band) -> bool:
     return (settings.output, settings.fp_model) == ("source", "strict") and any(map(calls_the_maths_library, ops))
 
 
+def _most_trips(band: Band) -> float:
+    """As of the end of a row, which a minimum bounds."""
+    loop = band.origin
+    is_whole = loop is not None and all(loop in each.loops for each in band.statements)
+    return (constant_trips(loop.op)[1] if loop and is_whole else None) or inf
+
+
 def widths_for(schedule: Schedule, band: Band) -> list[int]:
     lanes, trips = lanes_for(schedule, band), trips_of(schedule, band)
     is_outer = any(not is_short(schedule, each) for each in bands_in(band)[1:])
@@ -113,6 +120,8 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
     fewest = lanes // 2 if is_outer or schedule.nest.settings.has_cheap_masks else lanes
     # In source, the other compiler vectorises; it does not do well on outer loops.
     if (is_outer and schedule.nest.settings.output == "source") or lanes < 2 or (trips is not None and trips < fewest):
+        return []
+    if trips is None and _most_trips(band) < lanes:
         return []
     if (
         not all(map(_fits_lanes, band.statements))

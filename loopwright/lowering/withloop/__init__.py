@@ -6,6 +6,7 @@ PASSES = {
     "withloop-remove-dead": "dead:RemoveDeadPass",
     "withloop-simplify": "simplification:SimplifyPass",
     "withloop-sink-cells": "branches:SinkCellsPass",
+    "withloop-cancel-transposes": "transposes:CancelTransposesPass",
     "withloop-fold": "folding:FoldPass",
     "withloop-drop-overwritten": "overwritten:DropOverwrittenPass",
     "withloop-partition": "partitions:PartitionPass",

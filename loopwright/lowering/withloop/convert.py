@@ -16,9 +16,7 @@ from xdsl.passes import ModulePass
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
 from loopwright.dialects.withloop.terms import apply
-from loopwright.lowering.withloop.facts import (
-    statement_of,
-)
+from loopwright.lowering.withloop.facts import statement_of, users_of
 
 _MOST_ELEMENTS = 4096
 _MOST_ELEMENTS_IN_RECURSION = 128
@@ -68,6 +66,10 @@ class ToProgPass(ModulePass):
                 case withloop.CopyOp():
                     _copy(prog.Builder.before(statement_of(each)), each)
                     prog.erase(statement_of(each))
+        if (settings := prog.settings_of(op)).auto and (settings.target, settings.output) == ("cpu", "native"):
+            for each in [each for each in prog.statements_in(op) if isinstance(each, prog.VariableOp)]:
+                if allocation := _allocation_for_a_cell(each):
+                    _make_automatic(each, allocation)
 
 
 def _fits_in_frame(variable: prog.VariableOp, most: int) -> bool:
@@ -89,6 +91,33 @@ def _put_in_frame(variable: prog.VariableOp) -> None:
             prog.erase(statement_of(user))
     bounds = [bound for extent in content.shape for bound in (0, (extent or 0) - 1)]
     prog.replace_op(variable, prog.Builder.before(variable).variable(variable.spelling.data, content, lambda: bounds))
+
+
+def _allocation_for_a_cell(variable: prog.VariableOp) -> prog.AllocateOp | None:
+    """Of a work array that each index of a generator makes once."""
+    loop = variable.parent_op()
+    if not withloop.is_array(variable.place) or not isinstance(loop, prog.LoopOp) or not loop.has(withloop.AXIS):
+        return None
+    match [op for op in users_of(variable.place) if not isinstance(op, prog.DerefOp | prog.DeallocateOp)]:
+        case [prog.AllocateOp() as allocation] if statement_of(allocation).parent is variable.parent:
+            return allocation
+    return None
+
+
+def _make_automatic(variable: prog.VariableOp, allocation: prog.AllocateOp) -> None:
+    """Threads and lanes can then each have one for all their iterations."""
+    builder, content = prog.Builder.before(statement_of(allocation)), withloop.storage_type(variable.place)
+    array = builder.variable(
+        variable.spelling.data,
+        content,
+        lambda: [builder.convert(builder.copy(each), i64) for each in allocation.bounds],
+    )
+    for user in users_of(variable.place):
+        if isinstance(user, prog.DerefOp):
+            prog.replace_op(user, array)
+        else:
+            prog.erase(statement_of(user))
+    prog.erase(variable)
 
 
 def _element(builder: prog.Builder, array: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:

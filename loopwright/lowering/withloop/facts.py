@@ -20,7 +20,9 @@ LARGEST_CELL = 32
 
 def ends_in_cells(extents: Iterable[int | None]) -> bool:
     """The extents are given from the last axis on."""
-    short = list(takewhile(lambda each: each is not None and each <= SHORT_AXIS, extents))
+    short = list(
+        takewhile(lambda each: each is not None and (each <= SHORT_AXIS or each in withloop.LATTICES), extents)
+    )
     return bool(short) and prod(each or 0 for each in short) <= LARGEST_CELL
 
 

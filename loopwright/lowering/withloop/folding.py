@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import Term
+from loopwright.dialects.withloop.terms import Range, Term
 from loopwright.lowering.withloop.cutting import can_cut, cut
 from loopwright.lowering.withloop.edits import copy_statements, erase_unused, substitute
 from loopwright.lowering.withloop.facts import (
@@ -25,7 +25,7 @@ from loopwright.lowering.withloop.facts import (
     statement_of,
     users_of,
 )
-from loopwright.lowering.withloop.pieces import pieces_of
+from loopwright.lowering.withloop.pieces import Piece, pieces_of
 from loopwright.lowering.withloop.readings import (
     Choice,
     Reading,
@@ -106,22 +106,31 @@ def _fold(producer: withloop.WithOp, may_cut: bool = False) -> bool:
 
 def _cut_reader(producer: withloop.WithOp, reading: Reading) -> bool:
     """Along the box of the producer's one costly piece, if the reader walks that with its own counters."""
-    dear, reader = [each for each in reading.pieces if not is_cheap(each)], statement_of(statement_of(reading.first))
+    dear = [each for each in reading.pieces if not is_cheap(each)]
+    reader = statement_of(statement_of(reading.first))
     if len(dear) != 1 or len(reading.choices) < 2 or not isinstance(reader, withloop.GeneratorOp):
         return False
     consumer, piece = statement_of(reader), dear[0]
     if not isinstance(consumer, withloop.WithOp) or not consumer.arrays or len(consumer.generators) > _MOST_READERS:
         return False
-    index, counters = piece.counters_at(index_of(reading.first)), counters_of(reader)
-    offsets = [terms.apply("sub", *pair).known for pair in zip(index, counters, strict=False)]
-    if len(index) != len(counters) or None in offsets or is_obstructed(producer, [reading]):
+    box = _box_of(piece, reading.first, reader)
+    if box is None or is_obstructed(producer, [reading]):
         return False
-    box = [
-        axis._replace(first=terms.plus(axis.first, -(offset or 0)), limit=terms.plus(axis.limit, -(offset or 0)))
-        for axis, offset in zip(ranges_of(piece.generator), offsets, strict=True)
-    ]
     inside = Reading([choice := Choice(terms.TRUE, piece)], [(reading.first, [choice])])
     return can_cut(reader, box) and pays(producer, [inside]) and bool(cut(reader, box))
+
+
+def _box_of(piece: Piece, selection: withloop.SelectOp, reader: withloop.GeneratorOp) -> list[Range] | None:
+    """The reader's indices for which the selection falls in the piece."""
+    axes, box = list(zip(piece.counters_at(index_of(selection)), ranges_of(piece.generator), strict=True)), []
+    for counter in counters_of(reader):
+        offsets = ((terms.apply("sub", at, counter).known, axis) for at, axis in axes)
+        box += [
+            axis._replace(first=terms.plus(axis.first, -offset), limit=terms.plus(axis.limit, -offset))
+            for offset, axis in offsets
+            if offset is not None
+        ][:1]
+    return box if len(box) == len(axes) == len(reader.counters) else None
 
 
 def _serve(producer: withloop.WithOp, reading: Reading) -> None:

@@ -185,7 +185,8 @@ class _Text:
         if divisor <= 0:
             return None
         if function == "rem":
-            return f"-{divisor} < {name} < {divisor}" if divisor > 1 else f"{name} = 0"
+            whole = self.sum(arguments[0])
+            return f"(0 <= {name} < {divisor} and {whole} >= 0) or (-{divisor} < {name} <= 0 and {whole} < 0)"
         whole, part = self.sum(arguments[0]), f"{divisor}*{name}"
         down = f"{part} <= {whole} < {part} + {divisor}"
         up = f"{part} - {divisor} < {whole} <= {part}"

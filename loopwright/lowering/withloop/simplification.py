@@ -98,6 +98,10 @@ class _Simplifier:
             return _periodic(facts, value) if is_remainder else value
         is_inner_index = term.function == "element" or (is_index and term.function not in terms.SCRAMBLING)
         term = terms.with_arguments(term, [self._simplified(facts, each, is_inner_index) for each in term.arguments])
+        if term.kind == "int" and term.function == "mul" and all(each.known is not None for each in term.arguments):
+            return apply("mul", *term.arguments)
+        if term.function == "abs" and term.kind == "int" and _is_natural(facts, term.arguments[0]):
+            return term.arguments[0]
         if len(term.arguments) != 2 or term.arguments[0].kind != "int" or term.function == "element":
             return term
         if term.function in ("rem", "mod"):
@@ -136,6 +140,11 @@ def _can_be_repeated(value: Term) -> bool:
     is_cheap = len(parts) <= _LONGEST_REPEATED and all(each.kind in ("int", "bool") for each in parts)
     is_pure = (is_cheap or not value.arguments) and terms.is_harmless(value)
     return is_pure and all(map(is_steady, terms.variables_of(value)))
+
+
+def _is_natural(facts: Facts, term: Term) -> bool:
+    is_asked = facts.bear_on(term) and not terms.reads_memory(term)
+    return is_asked and facts.prove(apply("ge", term, ZERO)) and facts.never_wraps(term)
 
 
 def _settled(facts: Facts, term: Term) -> Term:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, i32
@@ -11,10 +12,12 @@ from xdsl.passes import ModulePass
 
 from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import terms
-from loopwright.dialects.withloop.terms import ONE, ZERO, Term, apply
-from loopwright.lowering.withloop.edits import move_statements
+from loopwright.dialects.withloop.terms import ONE, ZERO, Range, Term, apply
+from loopwright.lowering.withloop.edits import copy_statements, move_statements
 from loopwright.lowering.withloop.facts import puts_of, ranges_of, statement_of, with_loops_in, written_by
 from loopwright.lowering.withloop.reuse import restores
+
+_LONGEST_RUN = 16
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,15 @@ def _spans_a_search(generator: withloop.GeneratorOp) -> bool:
     )
 
 
+def _has_short_runs(generator: withloop.GeneratorOp, axis: Range) -> bool:
+    settings = prog.settings_of(generator)
+    is_short = 0 < (axis.width.known or 0) < (axis.step.known or 0) and (axis.width.known or 0) <= _LONGEST_RUN
+    is_plain = is_short and not any(
+        withloop.is_loop(op) or isinstance(op, prog.CallOp) for op in prog.walk(generator.body)
+    )
+    return is_plain and settings.auto and (settings.target, settings.output) == ("cpu", "native")
+
+
 def _slice(generator: withloop.GeneratorOp) -> None:
     builder, flags = prog.Builder.before(generator), _flags_of(generator)
     is_short = generator.has(withloop.SHORT) or _spans_a_search(generator)
@@ -100,6 +112,17 @@ def _slice(generator: withloop.GeneratorOp) -> None:
     for counter, axis in zip(generator.counters, ranges_of(generator), strict=True):
         if axis.width in (ONE, axis.step):
             enter(counter, axis.first, axis.limit, axis.step if axis.width == ONE else ONE)
+        elif counter is generator.counters[-1] and _has_short_runs(generator, axis):
+            # Whole runs have a constant length. The one that the limit cuts short follows them.
+            outer, room = (builder.block, builder.next_op), apply("sub", terms.plus(axis.limit, 1), axis.width)
+            runs = apply("floordiv", apply("add", apply("sub", room, axis.first), terms.plus(axis.step, -1)), axis.step)
+            enter(start := builder.variable("start", i32), axis.first, room, axis.step)
+            enter(counter, terms.load(start), apply("add", terms.load(start), axis.width), ONE)
+            copy_statements(builder, generator.body.block.ops, {})
+            builder.block, builder.next_op = outer
+            rest = apply("add", axis.first, apply("mul", axis.step, apply("max", runs, ZERO)))
+            rest = terms.load(builder.temporary("rest", partial(terms.emit, builder, rest, is_index=True)))
+            enter(counter, rest, apply("min", apply("add", rest, axis.width), axis.limit), ONE)
         else:
             enter(start := builder.variable("start", i32), axis.first, axis.limit, axis.step)
             end = apply("add", terms.load(start), apply("min", axis.width, axis.step))

@@ -12,7 +12,7 @@ from loopwright.dialects import prog, withloop
 from loopwright.dialects.withloop import is_loop, terms
 from loopwright.dialects.withloop.terms import ONE, Range
 from loopwright.lowering.withloop.edits import copy_statements, set_ranges, substitute
-from loopwright.lowering.withloop.facts import SHORT_AXIS, ends_in_cells, ranges_of
+from loopwright.lowering.withloop.facts import ends_in_cells, ranges_of
 from loopwright.lowering.withloop.simplification import simplify
 
 _MOST_OPS = 1500
@@ -51,12 +51,10 @@ def _trips(axis: Range) -> int | None:
 
 
 def _is_worth_it(generator: withloop.GeneratorOp, trips: int) -> bool:
-    if not 0 < trips <= SHORT_AXIS:
-        return False
     ops = list(prog.walk(generator.body))
     is_nested = len(generator.counters) > 1 or any(map(is_loop, prog.ancestors(generator)))
     is_straight = not any(is_loop(op) or isinstance(op, prog.CallOp | withloop.CopyOp) for op in ops)
-    return is_nested and is_straight and trips * len(ops) <= _MOST_OPS
+    return ends_in_cells([trips]) and trips > 0 and is_nested and is_straight and trips * len(ops) <= _MOST_OPS
 
 
 def _unroll_axis(generator: withloop.GeneratorOp, axis: int, trips: int) -> None:
