@@ -11,7 +11,7 @@ from generators.fortran import Writer, continued
 SIDE = 72
 """Of every array. Counters run from 3 to at most 66, which leaves room for shifts."""
 _SHAPE = f"({SIDE}, {SIDE})"
-_HOMES = ("local", "saved", "module", "common", "dummy", "field")
+_HOMES = ("local", "saved", "module", "common", "dummy", "field", "records")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,19 @@ class Variable:
     def shaped(self, shape):
         return shape * self.is_array
 
+    def part(self, *subscripts):
+        """In an array of records, they come before the field."""
+        base, _, field = self.designator.partition("%") if self.home == "records" else (self.designator, "", "")
+        return subscripted(base, subscripts * self.is_array) + f"%{field}" * bool(field)
+
+    @property
+    def is_contiguous(self):
+        return self.home not in ("dummy", "records")
+
+    @property
+    def path(self):
+        return Path(self.part, lambda value, *at: f"{self.part(*at)} = {value}", takes_ranges=True)
+
     @property
     def indices(self):
         return ["x", "y"] * self.is_array
@@ -64,6 +77,7 @@ class Routine(Writer):
         for variable in self.variables:
             self.declare(variable)
         self.pick(self.declarations, self.declarations, self.in_module).append("integer :: i, j")
+        self.internal += ["pure integer function here()", *self.obstacle(), "here = mod(i + 2*j, 5)", "end function"]
         for variable in self.random.choices(self.variables, [4, 2, 0, 3, 1], k=self.pick(1, 2, 2, 3)):
             variable.others.append(self.second_path(variable))
 
@@ -80,6 +94,10 @@ class Routine(Writer):
         if home == "field":
             self.in_module += [f"type {name}_type", f"{declared} :: {name}{shape}", "end type"]
             self.declarations.append(f"type({name}_type){attributes} :: {name}_record")
+            variable.designator = f"{name}_record%{name}"
+        elif home == "records":
+            self.in_module += [f"type {name}_type", f"{declared} :: before, {name}", "end type"]
+            self.declarations.append(f"type({name}_type){attributes} :: {name}_record{shape}")
             variable.designator = f"{name}_record%{name}"
         elif home == "dummy":
             self.declare_dummy(variable, attributes)
@@ -107,7 +125,7 @@ class Routine(Writer):
         return self.pick(*ways)(variable)
 
     def part(self, variable):
-        return variable.designator + variable.shaped(self.pick("", "(2:, :)", "(:, 2:)", f"({SIDE}:1:-1, :)"))
+        return variable.part(*self.pick((), ("2:", ":"), (":", "2:"), (f"{SIDE}:1:-1", ":")))
 
     def association(self, variable):
         name = self.fresh("named")
@@ -133,30 +151,32 @@ class Routine(Writer):
             self.setup += [f"{name}_box({at})%{name} => {self.part(variable)}" for at in (0, 1)]
             return named(f"{name}_box({'0' if way == 'component' else 'mod(j, 2)'})%{name}")
         (self.in_module if way in ("module", "hidden") else self.declarations).append(declaration)
-        if way == "address" and variable.home != "dummy":
+        if way == "address" and variable.is_contiguous:
             shape = variable.shaped(f", [{SIDE}, {SIDE}]")
             self.setup.append(f"call c_f_pointer(c_loc({variable.designator}), {name}{shape})")
         else:
             self.setup.append(f"{name} => {target}")
         self.setup += [f"if (n > 0) {name} => {self.part(variable)}"] * (way == "chosen")
-        return self.accessors(variable, name, self.siblings, []) if way == "hidden" else named(name)
+        return self.accessors(variable, named(name), self.siblings, []) if way == "hidden" else named(name)
 
     def procedures(self, variable):
         if variable.home == "common" and self.chance(0.7):
             shape = variable.shaped(_SHAPE)
             common = [f"{variable.kind}{', target' * variable.is_target} :: z{shape}"]
-            return self.accessors(variable, "z", self.siblings, [*common, f"common /{variable.name}{self.number}/ z"])
+            return self.accessors(
+                variable, named("z"), self.siblings, [*common, f"common /{variable.name}{self.number}/ z"]
+            )
         home = self.siblings if variable.home == "module" and self.chance(0.7) else self.internal
-        return self.accessors(variable, variable.designator, home, [])
+        return self.accessors(variable, variable.path, home, [])
 
     def obstacle(self):
         """Keeps a procedure from being inlined."""
         return ["9 continue", "if (never) go to 9"] * self.chance(0.35)
 
-    def accessors(self, variable, designator, home, declarations):
+    def accessors(self, variable, path, home, declarations):
         """A function that reads an element, and a subroutine that sets one."""
         getter, setter, indices = self.fresh("get"), self.fresh("set"), variable.indices
-        element, prefix = subscripted(designator, indices), self.pick("", "pure ", "elemental " * variable.is_array)
+        element, prefix = path.read(*indices), self.pick("", "pure ", "elemental " * variable.is_array)
         given = [*declarations, *[f"integer, intent(in) :: {each}" for each in indices]]
         home += [f"{prefix}{variable.kind} function {getter}({', '.join(indices)})", *given, *self.obstacle()]
         home += [f"{getter} = {element}", "end function"]
@@ -179,7 +199,7 @@ class Routine(Writer):
         """A subroutine that is given the variable, and sets an element by a path of its own."""
         name, indices = self.fresh("give"), variable.indices
         way = self.pick("plain", "pointer", "chosen", "callback", *["sequence"] * variable.is_array)
-        is_sequence = way == "sequence" and variable.home != "dummy"
+        is_sequence = way == "sequence" and variable.is_contiguous
         shape, at = ("(*)", ["2"]) if is_sequence else (variable.shaped("(:, :)"), indices)
         has_pointer = way in ("pointer", "chosen")
         lines = [f"subroutine {name}({', '.join(['z', 'v', *indices])})", f"{variable.kind}, intent(in) :: v"]
@@ -192,14 +212,14 @@ class Routine(Writer):
         self.siblings += [*lines, *self.obstacle(), *(callback if way == "callback" else [setting]), "end subroutine"]
 
         def write(value, *at):
-            actual = subscripted(variable.designator, [f"({each})" for each in at] * is_sequence)
+            actual = variable.part(*[f"({each})" for each in at] * is_sequence)
             return f"call {name}({', '.join([actual, *(f'({each})' for each in (value, *at))])})"
 
         return Path(write=write)
 
     def path(self, variable, ability):
         others = [each for each in variable.others if getattr(each, ability)]
-        return self.pick(*others) if others and self.chance(0.45) else named(variable.designator)
+        return self.pick(*others) if others and self.chance(0.45) else variable.path
 
     def at(self):
         shifts = ("", "", "", " - 1", " + 1")
@@ -213,6 +233,8 @@ class Routine(Writer):
         return self.path(self.some_array(), "read").read(*self.at())
 
     def operand(self):
+        if self.chance(0.03):
+            return self.typed("here()")
         return self.path(self.scalar, "read").read() if self.chance(0.35) else self.element()
 
     def statement(self):
@@ -231,10 +253,35 @@ class Routine(Writer):
         if self.shift.others and self.chance(0.7):
             setting = self.path(self.shift, "write").write(self.pick("mod(i + j, 2)", "mod(i/3, 2)", "1"))
             lines.insert(self.random.randrange(len(lines) + 1), setting)
+        if self.chance(0.1):
+            lines.insert(self.random.randrange(len(lines)), f"if ({self.operand()} > 1) {self.pick('cycle', 'exit')}")
         return lines
 
     def loop(self, counter, body):
-        return [f"do {counter} = {self.pick('3, n', '3, n', '3, 66', 'n, 3, -1')}", *body, "end do"]
+        moved = f"3 + {self.path(self.shift, 'read').read()}, n"
+        ranges = self.pick("3, n", "3, n", "3, 66", "n, 3, -1", *[moved] * 2 * bool(self.shift.others))
+        return [f"do {counter} = {ranges}", *body, "end do"]
+
+    def product(self):
+        """Its factors are signs, so that the sums stay small."""
+        result, *factors = self.random.sample(self.arrays, 3)
+        path, one = self.path(result, "write"), self.typed(1)
+        signs = (self.path(each, "read").read(*at) for each, at in zip(factors, ("il", "lj"), strict=True))
+        term = "*".join(f"min(max({each}, -{one}), {one})" for each in signs)
+        body = [path.write(f"{(path if path.read else result.path).read('i', 'j')} + {term}", "i", "j")]
+        for counter in self.random.sample("ijl", 3):
+            body = self.loop(counter, body)
+        return body
+
+    def forall(self):
+        target, sources = (self.path(self.some_array(), "takes_ranges") for _ in range(2))
+        value = self.blend(
+            sources.read(*self.pick("ij", "ji", ("i - 1", "j"))), target.read("i", self.pick("j", "j + 1"))
+        )
+        header = "forall (i = 3:n, j = 3:n)"
+        if not self.is_staged:
+            return [f"{header} {target.write(value, 'i', 'j')}"]
+        return [f"{header} stage(i, j) = {value}", target.write("stage(3:n, 3:n)", "3:n", "3:n")]
 
     def section(self, ranges):
         return self.path(self.some_array(), "takes_ranges").read(*(self.pick(*each) for each in ranges))
@@ -249,6 +296,9 @@ class Routine(Writer):
                 if path.is_elemental
                 else f"[({path.read(rows, 'j')}, i = 3, n)]"
             )
+        elif self.chance(0.3):
+            moves = ["cshift({}, 1)", "eoshift({}, -1)", "maxval({})", *["transpose({})"] * (columns[0] != "j")]
+            other = self.pick(*moves).format(self.section(ranges))
         target, value = self.section(ranges), self.blend(self.section(ranges), other)
         mask = f"{self.section(ranges)} > 0" if self.chance(0.25) else None
         if not self.is_staged:
@@ -258,14 +308,23 @@ class Routine(Writer):
 
     def nest(self):
         outer, inner = self.pick("ji", "ji", "ij")
-        match self.pick("plain", "plain", "plain", "two", "rows", "whole"):
+        match self.pick("plain", "plain", "plain", "two", "two", "rows", "whole", "product", "forall"):
             case "plain":
                 return self.loop(outer, self.loop(inner, self.body()))
             case "two":
                 return self.loop(outer, [*self.loop(inner, self.body()), *self.loop(inner, [self.statement()])])
+            case "product":
+                return self.product()
+            case "forall":
+                return self.forall()
             case "rows":
                 return self.loop("j", [line for _ in range(2) for line in self.array_statement(("j", "j", "j - 1"))])
         return [line for _ in range(2) for line in self.array_statement(("3:n", "3:n", "4:n + 1"))]
+
+    def blend(self, one, other):
+        """Multiplies only by small numbers, since sums of thousands of terms are among the operands."""
+        blended = super().blend("{0}", "{1}")
+        return blended.replace("{0}*{1}", "{0}*mod({1}, 5)").format(one, other)
 
     def text(self):
         body = [line for _ in range(self.pick(1, 1, 2)) for line in self.nest()]
@@ -279,7 +338,7 @@ class Routine(Writer):
         return [
             *(f"module routine{self.number}", "use base", "use iso_c_binding", "use callbacks", "implicit none"),
             *(*self.in_module, "contains", f"subroutine work({', '.join(['n', *self.actuals])})"),
-            *("integer, intent(in) :: n", "integer :: step", *self.declarations, *self.setup, *start, *body),
+            *("integer, intent(in) :: n", "integer :: step, l", *self.declarations, *self.setup, *start, *body),
             *(f"print *, {self.number}, {', '.join(results)}", "contains", *self.internal, "end subroutine"),
             *(f"subroutine run{self.number}(n)", "integer, intent(in) :: n", *self.in_caller),
             *(f"call work({', '.join(['n', *self.actuals.values()])})", "end subroutine", *self.siblings, "end module"),

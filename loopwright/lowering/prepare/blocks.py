@@ -41,12 +41,13 @@ def _merge_globals(procedure: prog.ProcedureOp) -> None:
         bounds = tuple(map(prog.integer_value, op.bound_values))
         if None in bounds or prog.procedure_of(op) is not procedure:
             continue
-        first = known.setdefault((op.symbol, op.offset, op.content, op.flags, bounds), op)
+        first = known.setdefault((op.symbol, op.offset, op.content, bounds), op)
         if first is not op and any(
             isinstance(use.operation, prog.LoopOp) for use in (*op.place.uses, *first.place.uses)
         ):
             continue  # A loop may have given its iterations their own under one of the names.
         if first is not op:
+            first.add_flags(*op.words_of("flags"))
             prog.replace_op(op, first.place)
         elif op.parent_op() is not procedure:
             prog.Builder.at_start(procedure.body).move(op)
