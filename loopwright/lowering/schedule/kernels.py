@@ -39,6 +39,18 @@ def choose_small_kernels(schedule: Schedule) -> Schedule:
     return _search(schedule, _keys(schedule.body), lambda plain, _, key: [islice(moves.vectorised(plain, key), 1)])
 
 
+def vectorise_along_rows(schedule: Schedule) -> Schedule:
+    """For loops that directives have put in order. An outer one may have the lanes, if those are neighbours."""
+
+    def find(plain: Schedule, improved: Schedule, key: str) -> list[moves.Candidates]:
+        band, inner = plain.band(key), bands_in(improved.band(key))[1:]
+        is_along = all(way in (Movement.UNIT, Movement.STILL) for _, way in movements(plain, band))
+        is_open = is_along and not any(each.width for each in inner) and not _counts_tiles(plain, band)
+        return [moves.vectorised(plain, key)] if is_open or not inner else []
+
+    return _search(schedule, _keys(schedule.body), find)
+
+
 def vectorise_in_place(schedule: Schedule) -> Schedule:
     return _search(schedule, _keys(schedule.body), _innermost_vectors)
 

@@ -22,7 +22,12 @@ from loopwright.lowering.looptransform.generation.privatising import CannotPriva
 from loopwright.lowering.schedule.contraction import tile_contractions
 from loopwright.lowering.schedule.fusion import fuse_loops
 from loopwright.lowering.schedule.grids import has_grid, map_to_grids
-from loopwright.lowering.schedule.kernels import choose_kernels, choose_small_kernels, vectorise_in_place
+from loopwright.lowering.schedule.kernels import (
+    choose_kernels,
+    choose_small_kernels,
+    vectorise_along_rows,
+    vectorise_in_place,
+)
 from loopwright.lowering.schedule.report import describe
 from loopwright.lowering.schedule.threads import add_threads, only_if_long
 from loopwright.lowering.schedule.time_tiles import tile_in_time
@@ -38,6 +43,7 @@ _PLANS: Sequence[Sequence[Strategy]] = (
     (vectorise_in_place,),
 )
 """If the code for one is too hard to write, the next is tried."""
+_DIRECTED_PLANS: Sequence[Sequence[Strategy]] = ((vectorise_along_rows,), (vectorise_in_place,))
 _GPU_PLANS: Sequence[Sequence[Strategy]] = ((fuse_loops, map_to_grids), (map_to_grids,))
 _HIDDEN = "unscheduled"
 
@@ -68,7 +74,7 @@ def schedule_nest(
     may_thread = (
         not has_threads and settings.target == "cpu" and (settings.output == "native" or settings.directive != "none")
     )
-    plans = plans[-1:] if is_directed else plans
+    plans = _DIRECTED_PLANS if is_directed else plans
     if settings.target == "gpu" and not is_directed and (settings.output == "native" or settings.directive != "none"):
         plans = (*_GPU_PLANS, *plans)
     placed, is_for_large_sizes = _improve(original, first_loop, plans, may_thread and not is_directed)
