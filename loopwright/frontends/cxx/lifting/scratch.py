@@ -101,7 +101,7 @@ def _comes_first(setting: Node, pointer: Node, nest: Node) -> bool:
     """Whether a pointer can have no other value at the nest."""
     block, initial = setting.parent, pointer.initializer
     is_unset = initial is None or not any(each.kind in (Kind.NAME, Kind.CALL, Kind.NEW) for each in initial.walk())
-    return is_unset and block in nest.ancestors() and setting.offset < nest.offset
+    return is_unset and any(each is block for each in nest.ancestors()) and setting.offset < nest.offset
 
 
 def _user_of(name: Node) -> Node:

@@ -102,7 +102,7 @@ def counting_in_test(header: Header, test: Node) -> Counting | None:
     counter = step.children[0].variable if step.is_unary("x--") else None
     if counter is None:
         return None
-    limit = Limit(test.operator, *test.children[::-1]) if is_compared else Limit("!=", None, step)
+    limit = Limit(test.operator, test.children[1], test.children[0]) if is_compared else Limit("!=", None, step)
     return _counting(header, counter, [limit], -1, None, [], steps_in_test=True)
 
 
