@@ -97,12 +97,17 @@ def has_hidden_loop(statement: Statement) -> bool:
     return any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in ops)
 
 
-def _is_in_records(reference: Reference) -> bool:
-    """Whether it takes a field from an array of records, or a fixed element from short rows, as `x(2, i)` does."""
+def _is_field(reference: Reference) -> bool:
+    """Whether it takes a field from an array of records."""
     steps = dropwhile(lambda step: not isinstance(step, int), reference.array.steps)
+    return not reference.array.rows and any(isinstance(step, prog.ComponentOp) for step in steps)
+
+
+def _is_in_records(reference: Reference) -> bool:
+    """The same, or a fixed element from short rows, as `x(2, i)` does."""
     first, *others = reference.subscripts or [None]
     is_in_short_rows = bool(others) and first is not None and not first.counters and _has_siblings(reference)
-    return not reference.array.rows and (is_in_short_rows or any(isinstance(step, prog.ComponentOp) for step in steps))
+    return _is_field(reference) or (is_in_short_rows and not reference.array.rows)
 
 
 def _has_siblings(reference: Reference) -> bool:
@@ -246,7 +251,7 @@ class _Placed:
             and not self._moves_in_short_loops(reference)
         ):
             return 0.0
-        jams = [(band.size or 1, self.movement(reference, band)) for band in self.jammed]
+        jams = [(band.size or 1, self._between_copies(reference, band)) for band in self.jammed]
         sharers = prod(size for size, movement in jams if movement is Movement.STILL)
         if across is Movement.STILL:
             cycles, row_users = _SCALAR[reference.writes] / self.vectors, self.vectors
@@ -262,12 +267,20 @@ class _Placed:
                 # Narrow shuffles store a row in small pieces.
                 window = min(window, self.lanes)
             each_lane = _TRANSPOSED_LANE + _EACH_LANE[reference.writes] / (window if is_straight(self.statement) else 1)
-            is_held = window > 1 and is_straight(self.statement)
+            # LLVM gathers only once what nothing changes.
+            is_held = (window > 1 and is_straight(self.statement)) or (
+                reference.is_certain and not reference.array.is_written
+            )
             cycles, row_users = each_lane * self.lanes / (self._repeats(reference) if is_held else 1), 1
         if along is Movement.FAR and not self._is_cached(reference) and not _is_in_records(reference):
             rows = self.lanes if across is Movement.FAR else 1
             cycles += _NEW_ROW * rows / row_users / prod(size for size, movement in jams if movement is Movement.UNIT)
         return cycles / sharers
+
+    def _between_copies(self, reference: Reference, jammed: Band) -> Movement:
+        """Each copy has work arrays of its own."""
+        is_own = reference.scope is not None and any(self.direction(jammed)[: reference.scope.depth + 1])
+        return Movement.FAR if is_own else self.movement(reference, jammed)
 
     def _is_read_just_behind(self, write: Reference) -> bool:
         """Whether the next vector loads a part of what this one stores, as where only every other lane is on."""
@@ -288,7 +301,7 @@ class _Placed:
 
     def _neighbours(self, reference: Reference) -> int:
         """How many nearby elements of the same row the loop's body takes."""
-        if _is_in_records(reference):
+        if _is_field(reference):
             return self._fields_taken(reference)
         along, *across = reference.subscripts or [None]
         gaps = {
@@ -332,8 +345,9 @@ class _Placed:
 
     def _is_cached(self, reference: Reference) -> bool:
         """Whether the array is small, or the loop walks a tile of it."""
+        is_tile = self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64
         return (
             self._is_small(reference)
             or _is_chosen_by_bytes(reference)
-            or (self.innermost is not None and (self.innermost.size or USUAL_TRIPS) <= 64)
+            or (is_tile and None not in reference.subscripts)
         )

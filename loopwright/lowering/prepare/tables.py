@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from math import inf, prod
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
+from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, i32, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import effects_of
 from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
-from loopwright.analysis.liveness import is_read_after
+from loopwright.analysis.liveness import is_read_after, outlives_procedure
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 
@@ -44,11 +44,13 @@ class ExpandTablesPass(ModulePass):
             if isinstance(each, prog.GlobalOp) and each.initial is not None
         }
         hosts = set()
-        for loop in reversed(statements):
-            if isinstance(loop, prog.LoopOp) and _is_worth_expanding(loop):
+        pending = [each for each in statements if isinstance(each, prog.LoopOp)]
+        while pending:
+            if _is_worth_expanding(loop := pending.pop()):
                 hosts.add(prog.procedure_of(loop))
-                _expand(loop)
+                pending += _expand(loop)
         for host in filter(None, hosts):
+            _count_along(host)
             # One table may hold the subscripts of another, or of a work array.
             arrays = [
                 each for each in prog.statements_in(host) if isinstance(each, prog.VariableOp) and _is_small(each.place)
@@ -90,7 +92,15 @@ def _is_worth_expanding(loop: prog.LoopOp) -> bool:
     if is_tiny:
         return True
     indexed = (op for op in ops if isinstance(op, prog.ElementOp) and _is_small(op.base))
-    return any(linear_form(subscript).coefficient(loop.counter) for op in indexed for subscript in op.subscripts)
+    moving = {loop.counter, *(op.place for op in ops if isinstance(op, prog.StoreOp) and _counts(op))}
+    return any(term.variable in moving for op in indexed for each in op.subscripts for term in linear_form(each).terms)
+
+
+def _counts(store: prog.StoreOp) -> bool:
+    """As `k = k + 1` does, in every iteration."""
+    statement, form = store.parent_op(), linear_form(store.value)
+    is_certain = statement is not None and not isinstance(statement.parent_op(), prog.IfOp)
+    return is_certain and [term.variable for term in form.terms] == [store.place] and form.constant != 0
 
 
 def _shares_an_innermost_loop(loop: prog.LoopOp) -> bool:
@@ -114,7 +124,9 @@ def _is_repeated(op: Operation) -> bool:
     return is_long or (parent is not None and _is_repeated(parent))
 
 
-def _expand(loop: prog.LoopOp) -> None:
+def _expand(loop: prog.LoopOp) -> list[prog.LoopOp]:
+    """Gives the copies of its inner loops, whose bounds may now be constant."""
+    inner: list[prog.LoopOp] = []
     builder, kind, start = prog.Builder.before(loop), prog.content_of(loop.counter), linear_form(loop.range[0])
     step, trips = linear_form(loop.range[2]).constant, constant_trips(loop)[0]
 
@@ -126,12 +138,37 @@ def _expand(loop: prog.LoopOp) -> None:
     for done in range(trips):
         copies: dict[SSAValue, SSAValue] = {}
         for statement in loop.body.ops:
-            for op in prog.walk(builder.move(statement.clone(copies))):
+            copy = builder.move(statement.clone(copies))
+            inner += [op for op in (copy, *prog.statements_in(copy)) if isinstance(op, prog.LoopOp)]
+            for op in prog.walk(copy):
                 if isinstance(op, prog.LoadOp) and op.place is loop.counter:
                     prog.replace_op(op, counter_after(prog.Builder.before(op), done))
     if is_read_after(loop.counter, loop):
         builder.set(loop.counter, lambda: counter_after(builder, trips))
     prog.erase(loop)
+    return inner
+
+
+def _count_along(host: prog.ProcedureOp) -> None:
+    """Through straight code, puts numbers in place of an integer such as `k` in `k = 0; p[k++] = a; p[k++] = b`."""
+    known: dict[SSAValue, int] = {}
+    for statement in list(prog.statements_in(host)):
+        if not isinstance(statement.prev_op, prog.StatementOp | prog.VariableOp):
+            known.clear()
+        for op in list(statement.body.ops) if isinstance(statement, prog.StatementOp) else ():
+            if isinstance(op, prog.LoadOp) and op.place in known:
+                prog.replace_op(op, prog.Builder.before(op).constant(known[op.place], op.result.type))
+            elif isinstance(op, prog.StoreOp) and _is_own_integer(op.place):
+                known.pop(op.place, None)
+                known |= {} if (number := linear_form(op.value).number) is None else {op.place: number}
+            elif op.regions:
+                known.clear()
+
+
+def _is_own_integer(place: SSAValue) -> bool:
+    """Nothing but its own loads and stores can reach it."""
+    is_plain = (isinstance(use.operation, prog.LoadOp | prog.StoreOp) for use in place.uses)
+    return prog.content_of(place) in (i32, i64) and not outlives_procedure(place) and all(is_plain)
 
 
 def _position(element: Operation, array: prog.VariableOp) -> int | None:

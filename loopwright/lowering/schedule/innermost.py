@@ -8,7 +8,7 @@ from math import inf
 
 import islpy as isl
 
-from loopwright.analysis.polyhedral.dependences import Kind
+from loopwright.analysis.polyhedral.dependences import Kind, dependences_of
 from loopwright.analysis.polyhedral.expressions import FALSE, TRUE, Condition, any_of
 from loopwright.analysis.polyhedral.legality import Violation, check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, with_leaves
@@ -68,7 +68,7 @@ def _vectorised_where_safe(width: int, schedule: Schedule, key: str) -> Schedule
 def _some_statements(schedule: Schedule, key: str) -> Schedule | None:
     """Statements that can be vectorised get loops of their own. Scalars pass between those a strip at a time."""
     band = schedule.band(key)
-    places = range(1, len(band.body) if len(band.body) <= _MOST_STATEMENTS else 0)
+    places = range(1, len(band.body)) if len(band.body) <= _MOST_STATEMENTS else _around_what_is_carried(schedule, band)
     cuts = [cut for cut in places if legal(schedule, distribution(key, [cut]))]
     pieces = _in_pieces(schedule, key, cuts)
     if pieces is None:
@@ -79,6 +79,14 @@ def _some_statements(schedule: Schedule, key: str) -> Schedule | None:
         return _in_pieces(schedule, key, cuts)
     strips = shaped(schedule, TileOp([key], sizes=[_STRIP])) if band.size is None else None
     return strips and _in_pieces(strips, key, cuts)
+
+
+def _around_what_is_carried(schedule: Schedule, band: Band) -> list[int]:
+    """The two cuts of a long body that set apart the statements by which its iterations depend on each other."""
+    carried = (each for each in dependences_of(schedule.nest).listed if band.origin and each.level == band.origin.depth)
+    ends = {end for each in carried if each.kind is not Kind.REDUCTION for end in (each.source, each.target)}
+    places = [index for index, node in enumerate(band.body) if any(leaf.statement in ends for leaf in node.leaves)]
+    return [cut for cut in (places[0], places[-1] + 1) if 0 < cut < len(band.body)] if places else []
 
 
 def _in_pieces(schedule: Schedule, key: str, cuts: list[int]) -> Schedule | None:

@@ -74,6 +74,7 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
         *(move(plain, key) for move in (*kinds, triangles.scattering, triangles.blocked, triangles.by_rows)),
         moves.jammed(improved, key),
         moves.staggered_copies(improved, key),
+        moves.jammed_on_one_element(plain, key),
         _parted_in_blocks(plain, improved, key),
         _with_sums_apart(plain, improved, key),
     ]

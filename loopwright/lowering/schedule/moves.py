@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Schedule
 from loopwright.analysis.speed.estimate import is_straight, lanes_for
-from loopwright.analysis.speed.movement import Movement, movements
+from loopwright.analysis.speed.movement import Movement, changes_of, direction_of, movements
 from loopwright.analysis.speed.trips import is_short, trips_of
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import (
@@ -207,3 +207,17 @@ def staggered_copies(schedule: Schedule, key: str) -> Candidates:
     inner = bands_in(schedule.band(key))[1:]
     if len(inner) == 1 and inner[0].width is None:
         yield from jammed(shaped(schedule, SkewOp([key, inner[0].key], factor=2)), key)
+
+
+def jammed_on_one_element(schedule: Schedule, key: str) -> Candidates:
+    """For `c(i + j) += a(i)*b(j)`: once the inner loop counts the elements, the copies all add to the same one."""
+    band = schedule.band(key)
+    inner = band.body[0]
+    if len(band.body) > 1 or not isinstance(inner, Band) or inner_bands(inner) or len(inner.leaves) > 1:
+        return
+    depth, leaf = schedule.depth(band), inner.leaves[0]
+    for write in (each for each in leaf.statement.references if each.update and each.writes):
+        outer, own = (changes_of(write, direction_of(leaf, depth + at, 1)) for at in (0, 1))
+        if outer == own and own[:1] == [1] and not any(own[1:]):
+            skewed = shaped(schedule, SkewOp([key, inner.key], factor=1))
+            yield from jammed(skewed and vectorised_if_legal(skewed, inner.key), key)

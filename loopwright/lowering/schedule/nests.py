@@ -15,6 +15,7 @@ from loopwright.analysis.polyhedral.legality import check
 from loopwright.analysis.polyhedral.schedule import Band, Schedule, original_schedule
 from loopwright.analysis.polyhedral.sets import TooHard
 from loopwright.analysis.speed.estimate import has_hidden_loop
+from loopwright.analysis.speed.trips import is_short
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
 from loopwright.lowering.looptransform.generation.commit import commit
@@ -31,7 +32,7 @@ from loopwright.lowering.schedule.kernels import (
 from loopwright.lowering.schedule.report import describe
 from loopwright.lowering.schedule.threads import add_threads, only_if_long
 from loopwright.lowering.schedule.time_tiles import tile_in_time
-from loopwright.lowering.schedule.trials import inner_bands, legal
+from loopwright.lowering.schedule.trials import bands_in, legal
 from loopwright.support.diagnostics import Refusal
 
 Strategy = Callable[[Schedule], Schedule]
@@ -100,7 +101,7 @@ def _disagree_on_rows(schedule: Schedule) -> bool:
 def _is_clearer_inside(schedule: Schedule) -> bool:
     """Whether the outermost loop changes pointers or offsets, which the loops inside it could take for fixed."""
     nest, bands = schedule.nest, [node for node in schedule.body if isinstance(node, Band)]
-    if len(bands) != 1 or not inner_bands(bands[0]):
+    if len(bands) != 1 or all(is_short(schedule, each) for each in bands_in(bands[0])[1:]):
         return False
     if any(each.is_opaque and _is_on_a_chosen_image(each.root) for each in nest.arrays):
         return True

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from xdsl.ir import Operation
+
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP
 from loopwright.analysis.polyhedral.expressions import at_least
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
-from loopwright.analysis.speed.estimate import arithmetic_of
+from loopwright.analysis.speed.estimate import arithmetic_of, has_hidden_loop
 from loopwright.analysis.speed.movement import Movement, movements
 from loopwright.analysis.speed.trips import USUAL_TRIPS, is_sliver, trips_of
 from loopwright.dialects import prog
@@ -16,6 +18,7 @@ from loopwright.lowering.schedule.innermost import split_around_a_pivot
 from loopwright.lowering.schedule.trials import bands_in, inner_bands, legal
 
 _FEWEST_TRIPS = 4
+_LONGEST_ROW_OF_A_VOLUME = 1000
 _LONG_ENOUGH_FOR_ANYTHING = 1 << 20
 
 
@@ -66,10 +69,31 @@ def _may_pay(schedule: Schedule, band: Band) -> bool:
     trips = trips_of(schedule, band)
     if trips is not None and trips < _FEWEST_TRIPS * (1 if inner_bands(band) else band.width or 1):
         return False
+    if trips is None and not inner_bands(band) and _is_row_of_a_volume(schedule, band):
+        return False
     # Inside other loops, a loop must be likely to pay; if it sweeps whole arrays, it is enough that it can.
     is_repeated = not _sweeps_whole_arrays(schedule, band)
     usual = 10 * USUAL_TRIPS if is_repeated or schedule.nest.settings.output == "source" else _LONG_ENOUGH_FOR_ANYTHING
     return _cycles(schedule, band, usual) >= 4 * CYCLES_FOR_A_THREAD
+
+
+def _is_row_of_a_volume(schedule: Schedule, band: Band) -> bool:
+    """Such a row never has the thousands of elements that threads need, and short loops feel the cost of a call."""
+    if band.origin is None or any(each.effects.others or has_hidden_loop(each) for each in band.statements):
+        return False
+    if _cycles(schedule, band, usual=_LONGEST_ROW_OF_A_VOLUME) >= 4 * CYCLES_FOR_A_THREAD:
+        return False
+    if any(len(each.subscripts) >= 3 and way is Movement.UNIT for each, way in movements(schedule, band)):
+        return True
+    around = _loops_around(band.origin.op)
+    elements = (op for loop in around[-2:-1] for op in prog.walk(loop) if isinstance(op, prog.ElementOp))
+    return any(len(op.subscripts) >= 3 for op in elements)
+
+
+def _loops_around(op: Operation) -> list[Operation]:
+    """From the inside out."""
+    parent = op.parent_op()
+    return [] if parent is None else [parent] * isinstance(parent, prog.LoopOp) + _loops_around(parent)
 
 
 def _sweeps_whole_arrays(schedule: Schedule, band: Band) -> bool:

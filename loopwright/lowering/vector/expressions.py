@@ -32,7 +32,9 @@ def _running_extreme(store: prog.StoreOp) -> SSAValue | None:
 def needs_an_active_lane(region: Region, shapes: Shapes) -> bool:
     """Whether code that is computed once for all lanes could fault, or never end, if no lane wanted it."""
     for op in prog.walk(region):
-        if isinstance(op, prog.LoopOp | prog.WhileOp | prog.DerefOp | prog.InquireOp | prog.Declaration):
+        if isinstance(op, prog.LoopOp | prog.WhileOp | prog.DerefOp | prog.InquireOp):
+            return True
+        if isinstance(op, prog.Declaration) and (not isinstance(op, prog.VariableOp) or op.bound_values):
             return True
         if isinstance(op, prog.ApplyOp) and op.function.data in prog.DIVISIONS and shapes.stride(op.result) == 0:
             return True

@@ -85,7 +85,7 @@ class Relay:
             elif not carry.is_variable:
                 left[carry] = self.builder.temporary("element", partial(self._before_its_store, carry))
                 context.handed |= dict.fromkeys([*carry.stores, *carry.loads], left[carry])
-                context.handed |= {load: taken[carry] for load in carry.trailing}
+                context.handed |= dict.fromkeys(carry.trailing, taken[carry])
         self.build_body(context)
         return left
 
@@ -114,7 +114,7 @@ class Relay:
             elif carry in known:
                 element = builder.temporary("element", partial(self._before_its_store, carry))
                 context.handed |= dict.fromkeys([*carry.stores, *carry.loads], element)
-            context.handed |= {load: taken[carry] for load in carry.trailing}
+            context.handed |= dict.fromkeys(carry.trailing, taken[carry])
         self.build_body(context)
         for carry in known:
             with builder.statement():

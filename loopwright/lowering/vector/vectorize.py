@@ -30,6 +30,7 @@ from loopwright.lowering.vector.statements import Statements
 from loopwright.support.settings import Settings
 
 _TINY = 5
+_FEW_VECTORS = 8
 _VECTORS_WORTH_ALIGNING = 4
 _CYCLES_THAT_HIDE_A_MASK = 16
 """Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
@@ -148,6 +149,11 @@ class _VectorLoop:
 
         if fewest == most == width:
             self._one_vector(context, None)
+        elif fewest == most and 0 < fewest < _FEW_VECTORS * width and self._may_end_exactly():
+            if fewest >= width:
+                whole_vectors()
+            if fewest % width:
+                self._one_vector(replace(context, width=fewest % width), None)
         elif most is not None and most <= width and not self._is_scattered():
             with nullcontext() if fewest else builder.if_(has_left(1)):
                 self._one_vector(context, left)
@@ -174,6 +180,11 @@ class _VectorLoop:
             whole_vectors()
             if fewest != most or fewest % width:
                 self._remainder(context, left)
+
+    def _may_end_exactly(self) -> bool:
+        """Whether the last vector may just be narrower, which LLVM builds from smaller loads and stores."""
+        is_plain = not self.lasting and not any(map(calls_the_maths_library, prog.walk(self.loop.body)))
+        return is_plain and not self.cheap_masks and not self._is_scattered()
 
     def _whole_vectors(self, context: Lockstep, left: SSAValue, build_one: Callable[[], None]) -> None:
         builder, step = self.builder, self.shapes.step

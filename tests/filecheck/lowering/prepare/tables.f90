@@ -55,3 +55,28 @@ subroutine a_start_that_moves_stays(n, j, b)
     end do
   end do
 end
+
+! CHECK-LABEL: "a_count_and_a_triangle_become_constants_"
+! CHECK:       prog.loop(%i
+! CHECK-NOT:   prog.loop
+! CHECK-NOT:   prog.element %p
+! CHECK:       prog.call "done_"
+subroutine a_count_and_a_triangle_become_constants(n, a, b)
+  real :: a(0:n + 1), b(n), p(3)
+  do i = 1, n
+    k = 0
+    do l = -1, 1
+      k = k + 1
+      p(k) = a(i + l)
+    end do
+    do j = 1, 2
+      do l = j + 1, 3
+        t = min(p(j), p(l))
+        p(l) = max(p(j), p(l))
+        p(j) = t
+      end do
+    end do
+    b(i) = p(2)
+  end do
+  call done
+end

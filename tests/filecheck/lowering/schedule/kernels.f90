@@ -170,3 +170,14 @@ subroutine a_loop_with_one_end_from_the_data_is_taken_alone(n, m, load, worth, b
     end do
   end do
 end
+
+! CHECK:      decision: scheduled:
+! CHECK:      skew
+! CHECK:      unrollingandjam
+subroutine a_product_of_polynomials_adds_to_one_element(n, m, a, b, c); real(8) :: a(0:n), b(0:m), c(0:n + m)
+  do i = 0, n
+    do j = 0, m
+      c(i + j) = c(i + j) + a(i)*b(j)
+    end do
+  end do
+end

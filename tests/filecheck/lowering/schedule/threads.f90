@@ -12,3 +12,13 @@ subroutine short_runs_of_a_scalar_loop_stay_in_line(n, m, a); real :: a(n, m)
     end do
   end do
 end
+
+! CHECK-LABEL: "a_row_of_a_volume_is_too_short_"
+! CHECK-NOT:   parallel
+! CHECK:       prog.call "exchange_"
+subroutine a_row_of_a_volume_is_too_short(n, j, k, a); real :: a(n, n, n)
+  do i = 1, n
+    a(i, j, k) = a(i, j, k)*a(i, j, k) + 1
+  end do
+  call exchange(a)
+end

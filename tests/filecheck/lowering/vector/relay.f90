@@ -59,3 +59,17 @@ subroutine two_behind(n, x)
     x(j) = max(x(j - 2), x(j - 1) - 2)
   end do
 end
+
+! CHECK-LABEL: "updated_in_place_"
+! CHECK:       prog.loop{{.*}}links
+! LANES-LABEL: "updated_in_place_"
+! LANES:       prog.store_lanes
+subroutine updated_in_place(n, q)
+  real :: q(n + 1), left, right
+  left = 0
+  do j = 1, n
+    right = sqrt(q(j)*q(j + 1))
+    q(j) = q(j) - (right - left)
+    left = right
+  end do
+end

@@ -131,3 +131,14 @@ subroutine the_last_vector_overlaps_the_one_before(n, a)
     a(i) = i
   end do
 end
+
+! CHECK-LABEL: "a_known_remainder_is_a_narrower_vector_"
+! CHECK-NOT:   mask
+! CHECK:       <3xf64>
+subroutine a_known_remainder_is_a_narrower_vector(a)
+  real(8) :: a(7)
+  !$loop vectorize width(4)
+  do i = 1, 7
+    a(i) = a(i) + i
+  end do
+end
