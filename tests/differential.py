@@ -9,21 +9,20 @@ import argparse
 import gc
 import importlib
 import itertools
-import multiprocessing
-import resource
 import shutil
 import sys
 import traceback
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from in_process import Died, carry_out, seed_range, under_caps
 from programs import REFERENCES, run
 from warm import import_the_compiler
 
-from loopwright.cli.options import parse
 from loopwright.driver import build, cxx, mpi
 from loopwright.frontends.cxx import selection
 from loopwright.frontends.cxx.finishing import completion
@@ -120,8 +119,6 @@ def _built(program, source, executable, route):
     is_native = route.host_flags is None
     output = executable if is_native else executable.with_suffix(".c" if program.suffix == ".sac" else program.suffix)
     command = ["build", "--route", route.way] if is_native else ["translate"]
-    arguments = [*command, str(source), "-J", str(source.parent), *program.flags, *route.flags, "-o", str(output)]
-    request = replace(parse(arguments).request, report=lambda message: None)
     with_machine = build.with_machine
     with ExitStack() as stack:
         stack.enter_context(
@@ -129,7 +126,7 @@ def _built(program, source, executable, route):
         )
         if route.machine:
             stack.enter_context(taking_every_nest())
-        (build.build if is_native else build.translate)(request)
+        carry_out(*command, source, "-J", source.parent, *program.flags, *route.flags, "-o", output)
     return executable if is_native else _built_by_host(output, executable, *route.host_flags)
 
 
@@ -148,24 +145,21 @@ def _assert_same(output, expected, how):
 
 
 def _try(generator, seed, folder, options):
-    """In a process of its own, so that a crash or an endless loop ends only this program's turn."""
-    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    """What to say of a program that does not fail."""
     try:
         builds = check(generated(generator, seed, options.count), folder, options.routes)
     except NoReference:
-        print(f"{generator} {seed}: skipped, since the reference fails", flush=True)
-        return
+        return "skipped, since the reference fails"
     except Exception:
         (folder / "failure.txt").write_text(traceback.format_exc())
         sys.exit(1)
-    print(f"{generator} {seed}: {options.count} routines agree in {builds} builds", flush=True)
+    return f"{options.count} routines agree in {builds} builds"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("generators", nargs="+", help="modules of tests/generators")
-    parser.add_argument("--seeds", default="0:10", type=lambda text: range(*map(int, text.split(":"))))
+    parser.add_argument("--seeds", default="0:10", type=seed_range)
     parser.add_argument("--count", default=10, type=int)
     parser.add_argument("--routes", type=lambda text: text.split(","), help=", ".join(ROUTES))
     parser.add_argument("--keep", default="failures", type=Path)
@@ -175,15 +169,13 @@ def main():
     failures = 0
     for seed, generator in itertools.product(options.seeds, options.generators):
         with TemporaryDirectory() as scratch:
-            process = multiprocessing.get_context("fork").Process(
-                target=_try, args=(generator, seed, Path(scratch), options)
-            )
-            process.start()
-            process.join()
-            if process.exitcode:
+            try:
+                outcome = under_caps(partial(_try, generator, seed, Path(scratch), options), MOST_CPU_SECONDS)
+            except Died as death:
                 failures += 1
                 kept = shutil.copytree(scratch, options.keep / f"{generator}-{seed}", dirs_exist_ok=True)
-                print(f"{generator} {seed}: FAILED with status {process.exitcode}; see {kept}", flush=True)
+                outcome = f"FAILED with {death}; see {kept}"
+        print(f"{generator} {seed}: {outcome}", flush=True)
     return int(failures > 0)
 
 

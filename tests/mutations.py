@@ -8,24 +8,20 @@ distinct crash is left in the folder `keep`.
 
 import argparse
 import gc
-import multiprocessing
 import random
 import re
-import resource
 import sys
 import traceback
 from collections import Counter
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from in_process import Died, carry_out, seed_range, under_caps
 from warm import import_the_compiler
 
-from loopwright.cli.options import parse
 from loopwright.driver import languages
-from loopwright.driver.build import build, translate
 from loopwright.driver.ir_text import parse_ir
 from loopwright.driver.pipelines import run_pipeline
 from loopwright.support.diagnostics import Refusal
@@ -122,34 +118,31 @@ def _through_command(command, file):
     """The same by way of the driver, so with LLVM and the system's compiler."""
     with TemporaryDirectory() as folder:
         (source := Path(folder, Path(file.path).name)).write_bytes(file.content)
-        flags = ["-I", str(Path(file.path).parent), "-J", folder, "-o", f"{folder}/output"]
-        request = replace(parse([*command.split(), str(source), *flags]).request, report=lambda message: None)
         try:
-            (translate if command.startswith("translate") else build)(request)
+            carry_out(*command.split(), source, "-I", Path(file.path).parent, "-J", folder, "-o", f"{folder}/output")
         except Refusal as refusal:
             assert refusal.position is not None or refusal.code == "host-compiler", f"no position: {refusal}"
             return refusal.code
     return "result"
 
 
-def _try(file, seed, commands, sender):
-    """In a process of its own, so that an abort or an endless loop ends only this mutant's turn."""
-    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
+def _try(file, seed, commands):
+    """Gives the kind of outcome, and for a crash its place and text."""
     try:
         if commands and languages.language_of(file.path):
             outcome = _through_command(commands[seed % len(commands)], file)
         else:
             outcome = with_deep_stack(lambda: outcome_of(file, seed))
-        sender.send(("results" if outcome == "result" else "refusals", "", ""))
+        return "results" if outcome == "result" else "refusals", "", ""
     except Exception as error:
         frame = [each for each in traceback.extract_tb(error.__traceback__) if str(ROOT) in each.filename][-1]
-        sender.send(("crashes", f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}", f"{error!r:.200}"))
+        return "crashes", f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}", f"{error!r:.200}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suffixes", nargs="+")
-    parser.add_argument("--seeds", default="0:100", type=lambda text: range(*map(int, text.split(":"))))
+    parser.add_argument("--seeds", default="0:100", type=seed_range)
     parser.add_argument("--command", action="append", help="such as 'build -c'; several take turns")
     parser.add_argument("--keep", default="failures", type=Path)
     options = parser.parse_args()
@@ -159,11 +152,11 @@ def main():
     gc.freeze()
     outcomes, places = Counter(), set()
     for seed, suffix in product(options.seeds, options.suffixes):
-        file, (receiver, sender) = mutant(suffix, seed), multiprocessing.Pipe(duplex=False)
-        process = multiprocessing.get_context("fork").Process(target=_try, args=(file, seed, options.command, sender))
-        process.start()
-        process.join()
-        outcome, place, text = receiver.recv() if receiver.poll() else ("crashes", seed, f"status {process.exitcode}")
+        file = mutant(suffix, seed)
+        try:
+            outcome, place, text = under_caps(partial(_try, file, seed, options.command), MOST_CPU_SECONDS)
+        except Died as death:
+            outcome, place, text = "crashes", seed, death
         outcomes[outcome] += 1
         if outcome == "crashes" and place not in places:
             places.add(place)

@@ -25,8 +25,16 @@ _calls = count()
 
 
 def run(command, folder, *, env=None, stdin=None, check=True):
-    words, options = list(map(str, command)), {"capture_output": True, "errors": "replace", "timeout": MOST_SECONDS}
-    return _checked(subprocess.run(words, cwd=folder, env=_variables(env), input=stdin or "", **options), check)
+    result = subprocess.run(
+        list(map(str, command)),
+        cwd=folder,
+        env=_variables(env),
+        input=stdin or "",
+        capture_output=True,
+        errors="replace",
+        timeout=MOST_SECONDS,
+    )
+    return _checked(result, check)
 
 
 def loopwright(*arguments, folder, env=None, stdin=None, check=True):

@@ -46,9 +46,6 @@ def test_every_route_prints_the_same(generator, seed, count, routes, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("generators/reduced/*")), ids=lambda path: path.stem)
 def test_what_a_generator_once_found(path, tmp_path):
-    check(
-        Program(
-            path.suffix, path.read_text(), ("strict", "translated", *["emulated-gpu"] * ("$claw" in path.read_text()))
-        ),
-        tmp_path,
-    )
+    text = path.read_text()
+    on_the_gpu = ["emulated-gpu"] if "$claw" in text else []
+    check(Program(path.suffix, text, ("strict", "translated", *on_the_gpu)), tmp_path)

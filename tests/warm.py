@@ -1,6 +1,7 @@
 """Runs `loopwright` in forks of a process that has imported the compiler, which is half of a small build.
 
-Each line of standard input is a command, and each line of standard output its exit status.
+Run as a script, this is that process: each line of its standard input is a command, and each line of
+its output the exit status.
 """
 
 import gc

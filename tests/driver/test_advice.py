@@ -35,12 +35,6 @@ def test_slips(line, advice, tmp_path, monkeypatch):
     assert advice in caught.value.help
 
 
-def test_flags_mean_what_they_do_in_gcc():
-    request = parse(["build", "a.c", "-O4", "-g3", "-Wl,-Bstatic", "-l", "one", "-Wl,-Bdynamic", "-ltwo"]).request
-    assert (request.settings.level, request.settings.debug) == (3, True)
-    assert request.link_flags == ("-Wl,-Bstatic", "-lone", "-Wl,-Bdynamic", "-ltwo")
-
-
 def test_a_compiler_that_cannot_be_read_is_named(monkeypatch):
     monkeypatch.setenv("CC", " ")
     assert host_compiler("CC") == ["cc"]

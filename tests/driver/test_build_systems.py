@@ -5,8 +5,6 @@ import os
 import pytest
 from programs import installed_commands, run
 
-from loopwright.cli.options import parse
-
 FILES = {
     "sizes.F90": """module sizes
 integer :: n = COUNT
@@ -125,8 +123,3 @@ def test_queries_go_to_the_system_compiler_and_mistakes_are_refused(project, com
     ]:
         result = run(["loopwright-cc", *arguments], project, env=compilers, check=False)
         assert result.returncode == 1 and message in result.stderr
-
-
-@pytest.mark.parametrize(("flags", "model"), [("-ffp-contract=off", "strict"), ("-Ofast -fno-fast-math", "default")])
-def test_flags_that_keep_rounding_reach_our_code_too(flags, model):
-    assert parse(["build", "a.c", *flags.split()]).request.settings.fp_model == model

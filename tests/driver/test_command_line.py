@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from in_process import request_for
 from programs import assert_agree, loopwright, reference_output, run
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "column_model.f90"
@@ -92,3 +93,14 @@ def test_a_file_past_the_limit_is_refused(folder):
 def test_other_processors_compile(tmp_path, march, machine):
     loopwright("build", "-c", EXAMPLE, f"-march={march}", "-o", "model.o", folder=tmp_path)
     assert (tmp_path / "model.o").read_bytes()[18] == machine
+
+
+def test_flags_mean_what_they_do_in_gcc():
+    request = request_for("build", "a.c", "-O4", "-g3", "-Wl,-Bstatic", "-l", "one", "-Wl,-Bdynamic", "-ltwo")
+    assert (request.settings.level, request.settings.debug) == (3, True)
+    assert request.link_flags == ("-Wl,-Bstatic", "-lone", "-Wl,-Bdynamic", "-ltwo")
+
+
+@pytest.mark.parametrize(("flags", "model"), [("-ffp-contract=off", "strict"), ("-Ofast -fno-fast-math", "default")])
+def test_flags_that_keep_rounding_reach_our_code_too(flags, model):
+    assert request_for("build", "a.c", *flags.split()).settings.fp_model == model

@@ -4,9 +4,9 @@ import json
 import re
 from html.parser import HTMLParser
 
+from in_process import request_for
 from programs import loopwright
 
-from loopwright.cli.options import parse
 from loopwright.driver.explaining.entries import Explanation
 
 WAVE = """subroutine wave(n, a, total)
@@ -58,7 +58,7 @@ def test_each_step_and_each_reason(tmp_path):
 
 def test_the_picture_has_the_dependences_and_the_tiles(tmp_path):
     (tmp_path / "wave.f90").write_text(WAVE)
-    request = parse(["explain", str(tmp_path / "wave.f90")]).request
+    request = request_for("explain", tmp_path / "wave.f90")
     picture = Explanation(request, has_pictures=True).entries[0].story.picture
     close, wide = picture.plots
     assert picture.axes == ["j", "i"]

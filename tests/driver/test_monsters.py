@@ -1,14 +1,9 @@
 """Input far past a limit gets a result or a located refusal, soon and in little memory."""
 
-import multiprocessing
-import resource
-from dataclasses import replace
-
 import pytest
+from in_process import carry_out, under_caps
 from warm import import_the_compiler
 
-from loopwright.cli.options import parse
-from loopwright.driver.build import build, translate
 from loopwright.frontends.cxx.files import growth
 from loopwright.support.diagnostics import Refusal
 
@@ -107,18 +102,15 @@ MONSTERS = {
 }
 
 
-def compile_under_caps(source, sender):
+def refusal_of(source):
+    """Its code, if it is located. None if the source compiles."""
     growth.MOST_SECONDS = 2
-    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
-    is_c = source.suffix in (".c", ".cpp")
-    command = ["translate"] if is_c else ["build", "-c"]
-    request = parse([*command, str(source), "-J", str(source.parent), "-o", f"{source}.out"]).request
+    command = ["translate"] if source.suffix in (".c", ".cpp") else ["build", "-c"]
     try:
-        (translate if is_c else build)(replace(request, report=lambda message: None))
-        sender.send(None)
+        carry_out(*command, source, "-J", source.parent, "-o", f"{source}.out")
     except Refusal as refusal:
-        sender.send(refusal.position and refusal.code)
+        return refusal.code if refusal.position else f"{refusal.code}, without a position"
+    return None
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -130,8 +122,4 @@ def warm():
 def test_monster(name, tmp_path):
     text, code = MONSTERS[name]
     (source := tmp_path / f"monster.{name.partition('.')[2]}").write_text(text)
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.get_context("fork").Process(target=compile_under_caps, args=(source, sender))
-    process.start()
-    process.join()
-    assert process.exitcode == 0 and receiver.recv() == code
+    assert under_caps(lambda: refusal_of(source), MOST_CPU_SECONDS, MOST_BYTES) == code

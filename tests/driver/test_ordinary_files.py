@@ -7,10 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+from in_process import carry_out
 from programs import run
 
-from loopwright.cli.options import parse
-from loopwright.driver.build import build, translate
 from loopwright.support.diagnostics import Refusal
 
 FREE = b"""\
@@ -95,13 +94,9 @@ HABITS = {
 }
 
 
-def request_for(*arguments):
-    return parse(list(map(str, arguments))).request
-
-
 def translation(text, suffix, folder):
     (source := folder / f"program{suffix}").write_bytes(text)
-    translate(request_for("translate", source, "-J", folder, "-o", folder / "translated"))
+    carry_out("translate", source, "-J", folder, "-o", folder / "translated")
     return (folder / "translated").read_bytes()
 
 
@@ -144,5 +139,5 @@ def test_all_habits_at_once_give_the_same_result(suffix, route, tmp_path):
         text = HABITS[habit](text.replace(b"NOTE", b"note"))
     (folder := tmp_path / 'it\'s a "földer" $HOME').mkdir()
     (source := folder / f"my model's; (é){suffix}").write_bytes(text)
-    build(request_for("build", source, "--route", route, "-g", "-o", folder / "the program"))
+    carry_out("build", source, "--route", route, "-g", "-o", folder / "the program")
     assert run([folder / "the program"], folder).stdout == "75\n"

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
+from in_process import request_for
 from programs import loopwright, reference_output
 
-from loopwright.cli.options import parse
 from loopwright.driver.runs import Trial
 from loopwright.driver.tuning import search
 from loopwright.driver.tuning.space import neighbours, schedule_for, starts
@@ -56,7 +56,7 @@ def test_the_fastest_that_prints_the_same_is_written(tmp_path, monkeypatch):
     source.write_bytes(C.encode())
     monkeypatch.setattr(search, "starts", lambda target: starts(target)[:2])
     monkeypatch.setattr(search, "neighbours", lambda *_: [])
-    tuned = search.tune(parse(["tune", str(source), "--no-auto"]).request, Staged("product"), 3600, progress.append)
+    tuned = search.tune(request_for("tune", source, "--no-auto"), Staged("product"), 3600, progress.append)
     assert (tuned.untuned_seconds, tuned.seconds) == (1, 0.5)
     assert any("its output differs" in each for each in progress)
     lines = tuned.texts[source].decode().splitlines(keepends=True)
@@ -76,7 +76,7 @@ def test_the_fastest_that_prints_the_same_is_written(tmp_path, monkeypatch):
 def test_only_legal_schedules_are_candidates(tmp_path):
     source = tmp_path / "slope.f90"
     source.write_text(FORTRAN)
-    ((target,),) = targets_at([Position(str(source), 7, 3)], parse(["tune", str(source)]).request)
+    ((target,),) = targets_at([Position(str(source), 7, 3)], request_for("tune", source))
     assert (target.lines, target.names) == ([8, 9], ["i8", "j"])
     choices = [each for start in starts(target) for each in (start, *neighbours(target, start))]
     legal = [each for each in choices if schedule_for(target, each)]
@@ -86,7 +86,7 @@ def test_only_legal_schedules_are_candidates(tmp_path):
 
 def test_the_search_starts_with_each_loop_in_vectors():
     source = Path(__file__).parents[2] / "examples" / "tracers.f90"
-    ((target,),) = targets_at([Position(str(source), 13, 3)], parse(["tune", str(source)]).request)
+    ((target,),) = targets_at([Position(str(source), 13, 3)], request_for("tune", source))
     assert {each.vector for each in starts(target)} == {"cell", "kind"}
 
 
@@ -97,7 +97,7 @@ def test_a_nest_is_found_from_the_loop_that_it_was_inlined_in(tmp_path):
         "  for (int i = 0; i < n; i++)\n    for (int j = 0; j < n; j++) a[i][j] *= 2;\n}\n"
         "void steps(int n, float a[n][n]) {\n  for (int t = 0; t < n; t++) twice(n, a);\n}\n"
     )
-    ((target,),) = targets_at([Position(str(source), 6, 3)], parse(["tune", str(source)]).request)
+    ((target,),) = targets_at([Position(str(source), 6, 3)], request_for("tune", source))
     assert target.lines == [2, 3]
 
 

@@ -8,7 +8,6 @@ from programs import loopwright, run
 
 from loopwright.cli.options import parse
 from loopwright.driver import build, fortran_native
-from loopwright.driver.workers import Workers
 from loopwright.support.diagnostics import Refusal
 
 FILES = {
@@ -178,20 +177,6 @@ end
     assert "scaled" not in needed
     make("main.o", "physics.o")
     assert output(folder) == "12.0 13.0 15.0 2"
-
-
-def test_workers_hand_back_results_and_refusals():
-    def refuse():
-        raise Refusal("limit", None, "too much")
-
-    results = []
-    with Workers(prepare=int) as workers:
-        for number in range(5):
-            workers.start(lambda number=number: number * number, results.append, is_last=number == 4)
-    assert sorted(results) == [0, 1, 4, 9, 16]
-    with pytest.raises(Refusal, match="too much"), Workers(prepare=int) as workers:
-        workers.start(refuse, results.append)
-        workers.start(int, results.append, is_last=True)
 
 
 def test_an_error_of_the_systems_compiler_is_located(folder):

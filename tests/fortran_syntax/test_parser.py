@@ -62,10 +62,11 @@ def test_the_grammar_has_no_conflict(caplog):
 
 def test_every_kind_of_node_is_made():
     def kinds(cls):
-        return {kind for each in cls.__subclasses__() for kind in kinds(each)} or {cls}
+        own = [each for each in cls.__subclasses__() if getattr(nodes, each.__name__, None) is each]
+        return {kind for each in own for kind in kinds(each)} or {cls}
 
     made = {type(node).__name__ for node in all_nodes(parse((PROGRAMS / "every_statement.f90").read_bytes()))}
-    wanted = {kind.__name__ for kind in kinds(nodes.Node) if getattr(nodes, kind.__name__, None) is kind}
+    wanted = {kind.__name__ for kind in kinds(nodes.Node)}
     assert wanted - made == {"Directive", "OpenMP", "Preprocessor", "Unparsed"}
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from string import ascii_lowercase
 
 from loopwright.frontends.fortran.syntax import nodes
-from loopwright.frontends.fortran.syntax.grammar.build_expressions import (
+from loopwright.frontends.fortran.syntax.grammar.arguments import expect, placed, plain
+from loopwright.frontends.fortran.syntax.grammar.build_types import (
     INTRINSIC_TYPES,
     LooseType,
     as_length,
@@ -13,9 +15,6 @@ from loopwright.frontends.fortran.syntax.grammar.build_expressions import (
     build_derived_type_spec,
     build_intrinsic_type,
     build_sized_type,
-    expect,
-    placed,
-    plain,
 )
 from loopwright.frontends.fortran.syntax.malformed import Malformed
 from loopwright.frontends.fortran.syntax.nodes import Attribute, Entity, Expression, Item, Name, TypeSpec
@@ -45,8 +44,8 @@ def _dummies(arguments: list[Expression] | None) -> list[Name | nodes.Star]:
 def _suffixes(suffixes: list[Name | Attribute]) -> tuple[Name | None, Attribute | None]:
     results = [each for each in suffixes if isinstance(each, Name)]
     binds = [each for each in suffixes if isinstance(each, Attribute)]
-    for repeated in (*results[1:], *binds[1:]):
-        raise Malformed(repeated.start, "this clause is given twice")
+    if repeated := [*results[1:], *binds[1:]]:
+        raise Malformed(repeated[0].start, "this clause is given twice")
     return next(iter(results), None), next(iter(binds), None)
 
 
@@ -61,8 +60,10 @@ def build_subprogram(
     result, bind = _suffixes(suffixes)
     if kind == "function" and arguments is None:
         raise Malformed(name.end, "a function needs an argument list, even an empty one")
-    for extra in types[1:] if kind == "function" else [*types, *([result] if result else [])]:
-        raise Malformed(extra.start, "a function has one type" if kind == "function" else "a subroutine has no result")
+    if kind == "function" and len(types) > 1:
+        raise Malformed(types[1].start, "a function has one type")
+    if kind != "function" and (extra := types[0] if types else result):
+        raise Malformed(extra.start, "a subroutine has no result")
     words = [each for each in prefixes if isinstance(each, str)]
     return nodes.Subprogram(name, kind, _dummies(arguments), words, next(iter(types), None), result, bind)
 
@@ -111,10 +112,10 @@ def build_bind(language: Name, keyword: Name | None, binding: Expression | None)
     return Attribute("bind", binding=binding)
 
 
-def _attributes(attributes: list[Attribute] | None, allowed: frozenset[str] | None = None) -> list[Attribute]:
+def _attributes(attributes: list[Attribute] | None, allowed: Container[str]) -> list[Attribute]:
     seen = set()
     for each in attributes or ():
-        if each.name in _NOT_OF_DATA if allowed is None else each.name not in allowed:
+        if each.name not in allowed:
             raise Malformed(each.start, f"the attribute '{each.name}' is not allowed here")
         if each.name in seen:
             raise Malformed(each.start, f"the attribute '{each.name}' is given twice")
@@ -161,7 +162,8 @@ def _unshaped(entities: list[Entity]) -> list[Entity]:
 
 
 def build_type_declaration(kind: TypeSpec, attributes: list[Attribute], entities: list[Entity]) -> Item:
-    return nodes.TypeDeclaration(kind, _attributes(attributes), entities)
+    allowed = {each.name for each in attributes} - _NOT_OF_DATA
+    return nodes.TypeDeclaration(kind, _attributes(attributes, allowed), entities)
 
 
 def build_old_type_declaration(kind: TypeSpec, entities: list[Entity]) -> Item:
@@ -177,7 +179,8 @@ def build_attribute_statement(attribute: Attribute, entities: list[Entity]) -> I
     for each in entities:
         if (attribute.name, None) in (("dimension", each.dimensions), ("codimension", each.codimensions)):
             raise Malformed(each.end, f"expected the bounds of '{each.name.spelling}'")
-        if each.name.name[-1] == ")" and attribute.name not in _ACCESS:
+        is_generic = each.name.name.endswith(")")
+        if is_generic and attribute.name not in _ACCESS:
             raise Malformed(each.start, "expected a name")
     return nodes.AttributeStatement(attribute, entities)
 
@@ -200,18 +203,24 @@ def build_cray_pointer(pairs: list[list[Entity]]) -> Item:
     return nodes.CrayPointer([each for pair in pairs for each in pair])
 
 
+def _interface_or_type(given: LooseType | None) -> Name | TypeSpec | None:
+    match given:
+        case nodes.Apply(Name("type"), [inner]):
+            return as_type(inner)
+        case Name(name) if name not in INTRINSIC_TYPES:
+            return given
+    return as_type(given) if given else None
+
+
 def build_procedure_declaration(
     interface: LooseType | None, attributes: list[Attribute] | None, entities: list[Entity]
 ) -> Item:
     for each in entities:
         if each.initial is not None and (attributes is None or not each.points):
             raise Malformed(each.name.end, "expected '::' before the names, and '=>' before a target")
-    match interface:
-        case nodes.Apply(Name("type"), [inner]):
-            interface = as_type(inner)
-    is_name = isinstance(interface, Name) and interface.name not in INTRINSIC_TYPES
-    named = interface if isinstance(interface, Name) and is_name else as_type(interface) if interface else None
-    return nodes.ProcedureDeclaration(named, _attributes(attributes, _OF_PROCEDURES), _unshaped(entities))
+    return nodes.ProcedureDeclaration(
+        _interface_or_type(interface), _attributes(attributes, _OF_PROCEDURES), _unshaped(entities)
+    )
 
 
 def build_module_procedure(entities: list[Entity]) -> Item:

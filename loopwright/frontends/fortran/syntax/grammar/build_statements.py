@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from loopwright.frontends.fortran.syntax import nodes
-from loopwright.frontends.fortran.syntax.grammar.build_expressions import (
-    LooseType,
-    as_type,
+from loopwright.frontends.fortran.syntax.grammar.arguments import (
     expect,
     name_arguments,
     only_keywords,
@@ -13,6 +11,7 @@ from loopwright.frontends.fortran.syntax.grammar.build_expressions import (
     plain,
     split_keywords,
 )
+from loopwright.frontends.fortran.syntax.grammar.build_types import LooseType, as_type
 from loopwright.frontends.fortran.syntax.malformed import Malformed
 from loopwright.frontends.fortran.syntax.nodes import Expression, Item, Keyword, Name
 
@@ -50,12 +49,10 @@ def _status(arguments: list[Expression] | None) -> list[Keyword]:
 
 
 def build_call(designator: Expression) -> Item:
-    procedure, arguments = (
-        (designator.base, designator.arguments) if isinstance(designator, nodes.Apply) else (designator, [])
-    )
-    if not isinstance(procedure, Name | nodes.Component):
-        raise Malformed(procedure.start, "expected the name of a subroutine")
-    return nodes.Call(procedure, arguments)
+    call = designator if isinstance(designator, nodes.Apply) else nodes.Apply(designator, [])
+    if not isinstance(call.base, Name | nodes.Component):
+        raise Malformed(call.base.start, "expected the name of a subroutine")
+    return nodes.Call(call.base, call.arguments)
 
 
 def _objects(arguments: list[Expression]) -> tuple[list[Expression], list[Keyword]]:
@@ -208,4 +205,5 @@ def build_coarray_association(declared: Expression, selector: Expression) -> nod
 def build_change_team(arguments: list[Expression | nodes.Association]) -> Item:
     team = plain(expect(arguments[0], Expression, "a team"))
     associations = [each for each in arguments if isinstance(each, nodes.Association)]
-    return nodes.ChangeTeam(team, associations, _status([e for e in arguments[1:] if isinstance(e, Expression)]))
+    options = [each for each in arguments[1:] if isinstance(each, Expression)]
+    return nodes.ChangeTeam(team, associations, _status(options))

@@ -10,7 +10,12 @@ from functools import cache
 from typing import Any
 
 from loopwright.frontends.fortran.syntax import nodes
-from loopwright.frontends.fortran.syntax.grammar import build_declarations, build_expressions, build_statements
+from loopwright.frontends.fortran.syntax.grammar import (
+    build_declarations,
+    build_expressions,
+    build_statements,
+    build_types,
+)
 from loopwright.frontends.fortran.syntax.grammar.build_tokens import TOKEN_BUILDERS
 from loopwright.frontends.fortran.syntax.grammar.scanner import Scanner, general_scanner, keyword_scanner
 from loopwright.frontends.fortran.syntax.grammar.tables import END_OF_TEXT, load_tables
@@ -27,7 +32,8 @@ class Unexpected(Malformed):
 
 @cache
 def _builder(alias: str) -> Callable[..., Any]:
-    for module in (build_expressions, build_declarations, build_statements):
+    """The function `build_ALIAS`, or else the node class of that name."""
+    for module in (build_expressions, build_types, build_declarations, build_statements):
         if hasattr(module, f"build_{alias}"):
             return getattr(module, f"build_{alias}")  # type: ignore[no-any-return]
     return getattr(nodes, alias.title().replace("_", ""))  # type: ignore[no-any-return]

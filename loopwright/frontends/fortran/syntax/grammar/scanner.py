@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from loopwright.frontends.fortran.syntax.grammar.tables import END_OF_TEXT, Tables
@@ -41,6 +41,6 @@ def keyword_scanner(tables: Tables, symbols: Iterable[str], *, fixed_form: bool)
     return _scanner(keywords, "" if fixed_form else _WORD_END) if keywords else None
 
 
-def _scanner(tokens: list[tuple[str | None, str]] | list[tuple[str, str]], ending: str = "") -> Scanner:
+def _scanner(tokens: Sequence[tuple[str | None, str]], ending: str = "") -> Scanner:
     choices = "|".join(f"({pattern})" for _, pattern in tokens)
     return Scanner(re.compile(rf"\s*+(?:{choices}){ending}", re.ASCII | re.DOTALL), [None, *(k for k, _ in tokens)])
