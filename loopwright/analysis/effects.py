@@ -198,6 +198,13 @@ def effects_of_value(value: SSAValue, callees: Callees | None = None) -> Effects
     return effects_of(expression_ops(value), callees)
 
 
+def is_reached_by_callee(place: SSAValue, call: prog.CallOp, callees: Callees) -> bool:
+    """Whether a procedure may read or write it other than through its arguments."""
+    effects = effects_of(call, callees)
+    effects.accesses = [each for each in effects.accesses if each.is_hidden]
+    return effects.may_read(place) or effects.may_write(place)
+
+
 def expression_ops(value: SSAValue) -> list[Operation]:
     """The ops that compute a value, as far down as declarations, each after its operands."""
     found: dict[Operation, None] = {}

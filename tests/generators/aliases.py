@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from generators import Program
+from generators.claw_loops import is_accepted
 from generators.fortran import Writer, continued
 
 SIDE = 72
@@ -302,17 +303,21 @@ class Routine(Writer):
         target, value = self.section(ranges), self.blend(self.section(ranges), other)
         mask = f"{self.section(ranges)} > 0" if self.chance(0.25) else None
         if not self.is_staged:
-            return [f"where ({mask}) {target} = {value}" if mask else f"{target} = {value}"]
+            return [f"where ({mask}) {target} = {value}"] if mask else ["!$claw expand", f"{target} = {value}"]
         stage = f"stage(3:n, {columns[0]})"
         return [f"{stage} = {f'merge({value}, {target}, {mask})' if mask else value}", f"{target} = {stage}"]
+
+    def cache(self):
+        return f"!$claw kcache data({self.some_array().name}) offset({self.pick(0, -1)} 0)"
 
     def nest(self):
         outer, inner = self.pick("ji", "ji", "ij")
         match self.pick("plain", "plain", "plain", "two", "two", "rows", "whole", "product", "forall"):
             case "plain":
-                return self.loop(outer, self.loop(inner, self.body()))
+                return ["!$claw loop-interchange", *self.loop(outer, self.loop(inner, [self.cache(), *self.body()]))]
             case "two":
-                return self.loop(outer, [*self.loop(inner, self.body()), *self.loop(inner, [self.statement()])])
+                first, second = (self.loop(inner, body) for body in (self.body(), [self.statement()]))
+                return self.loop(outer, ["!$claw loop-fusion", *first, "!$claw loop-fusion", *second])
             case "product":
                 return self.product()
             case "forall":
@@ -361,13 +366,20 @@ end module
 """
 
 
+def _with_some_directives(routine, opening):
+    """Those of one kind, unless they are refused."""
+    lines, kind = routine.text(), routine.pick(None, None, "expand", "kcache", "loop-fusion", "loop-interchange")
+    chosen = continued(line for line in lines if not line.startswith("!$claw") or line.split()[1] == kind)
+    is_kept = "!$claw" in chosen and is_accepted(opening + chosen)
+    return chosen if is_kept else continued(line for line in lines if not line.startswith("!$claw"))
+
+
 def _text(routines):
-    numbers = range(len(routines))
+    numbers, opening = range(len(routines)), routines[0].base_module() + _CALLBACKS
     main = ["program main", "use callbacks", *(f"use routine{each}, only: run{each}" for each in numbers)]
     main += ["never = command_argument_count() > 0"]
     main += [*(f"call run{each}(65 + command_argument_count())" for each in numbers), "end program"]
-    lines = [*(line for each in routines for line in each.text()), *main]
-    return routines[0].base_module() + _CALLBACKS + continued(lines)
+    return "".join([opening, *(_with_some_directives(each, opening) for each in routines), continued(main)])
 
 
 def program(seed, count):

@@ -261,15 +261,18 @@ _CASE = """\
 """
 
 
+def is_accepted(text):
+    file = SourceFile("loops.f90", text.encode())
+    try:
+        run_pipeline("to-source", languages.read(file, Settings(output="source", auto=False), Reading()))
+    except Refusal:
+        return False
+    return True
+
+
 def _accepted(seed, number, opening):
-    for attempt in numbers():
-        text = Routine(seed, number, attempt).text()
-        file = SourceFile("loops.f90", f"{opening}{text}end module\n".encode())
-        try:
-            run_pipeline("to-source", languages.read(file, Settings(output="source", auto=False), Reading()))
-        except Refusal:
-            continue
-        return text
+    texts = (Routine(seed, number, attempt).text() for attempt in numbers())
+    return next(text for text in texts if is_accepted(f"{opening}{text}end module\n"))
 
 
 def program(seed, count):

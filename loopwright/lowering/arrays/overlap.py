@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from math import gcd
 
 from xdsl.ir import SSAValue
 
-from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.effects import Callees, is_reached_by_callee
 from loopwright.analysis.places import may_overlap
 from loopwright.dialects import prog
 from loopwright.lowering.arrays.terms import Index, Node, Term, function_of, subterms
@@ -40,18 +39,11 @@ def calls_in(*roots: Term) -> list[prog.CallOp]:
     return [term.detail for term in subterms(*roots) if isinstance(term, Node) and isinstance(term.detail, prog.CallOp)]
 
 
-def callee_touches(call: prog.CallOp, place: SSAValue, callees: Callees) -> bool:
-    """Whether a procedure may reach a place other than through its arguments."""
-    effects = effects_of(call, callees)
-    effects = replace(effects, accesses=[each for each in effects.accesses if each.is_hidden])
-    return effects.may_read(place) or effects.may_write(place)
-
-
 def reads_from(place: SSAValue | None, roots: Sequence[Term], callees: Callees) -> bool:
     if place is None:
         return False
     return any(overlaps(read, place) for read in places_read(*roots)) or any(
-        callee_touches(call, place, callees) for call in calls_in(*roots)
+        is_reached_by_callee(place, call, callees) for call in calls_in(*roots)
     )
 
 
@@ -60,7 +52,7 @@ def directions(written: Term, computed: Sequence[Term], ranges: Ranges, callees:
     if written.origin is None:
         return [True] * len(ranges)
     calls = calls_in(*computed)
-    if any(callee_touches(call, written.origin, callees) for call in calls):
+    if any(is_reached_by_callee(written.origin, call, callees) for call in calls):
         return None
     reads = [read for read in places_read(*computed) if overlaps(read, written.origin) and read != written]
     found = [distance(_subscript_pairs(written, read), ranges) for read in reads]

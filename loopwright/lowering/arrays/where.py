@@ -8,11 +8,11 @@ from functools import partial
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, Region, SSAValue
 
-from loopwright.analysis.effects import Callees, effects_of
+from loopwright.analysis.effects import Callees, effects_of, is_reached_by_callee
 from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import may_overlap
 from loopwright.dialects import prog
-from loopwright.lowering.arrays import calls, overlap, terms
+from loopwright.lowering.arrays import calls, terms
 from loopwright.lowering.arrays.assignment import lower_assignment
 from loopwright.lowering.arrays.elements import Elements, Guard, Position, unguarded
 from loopwright.lowering.arrays.evaluator import Evaluator
@@ -82,8 +82,7 @@ def _is_elementwise(op: prog.WhereOp, written: list[SSAValue], callees: Callees)
         return False
     found = [inner for inner in prog.walk(op) if isinstance(inner, prog.CallOp)]
     return all(is_array(place) and not has_vector_subscript(place) for place in written) and all(
-        call.has("pure") and not any(overlap.callee_touches(call, place, callees) for place in written)
-        for call in found
+        call.has("pure") and not any(is_reached_by_callee(place, call, callees) for place in written) for call in found
     )
 
 

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops
+from loopwright.analysis.effects import Callees, effects_of, effects_of_value, expression_ops, is_reached_by_callee
 from loopwright.analysis.linear import Linear, linear_form, structure_of
 from loopwright.analysis.places import has_flag, may_overlap, variable_of
 from loopwright.dialects import prog
@@ -212,8 +212,7 @@ class Expansion:
             for op in expression_ops(self.assignment.value)
             if isinstance(op, prog.CallOp) and _is_array(op.results[0])
         ]
-        hidden = [each for call in calls for each in effects_of(call, self.callees).reads if each.is_hidden]
-        if any(may_overlap(each.place, target) for each in hidden):
+        if any(is_reached_by_callee(target, call, self.callees) for call in calls):
             return None
         pending = [_lead(target, each.place, scratch) for each in self.arrays if may_overlap(each.place, target)]
         leads = [each for each in pending if each is not None]

@@ -30,14 +30,17 @@ class Transfers:
         self.ops, self.is_fortran = ops, is_fortran(ops[0])
         private = {each for op in ops for loop in loops_in(op) for each in loop.shared}
         self.is_written: dict[SSAValue, bool] = {}
-        for access in effects_of(ops, callees).accesses:
+        effects = effects_of(ops, callees)
+        for access in effects.accesses:
             root = root_of(access.place)
             if (
                 root not in private
                 and not any(op.is_ancestor(root.owner) for op in ops)
                 and self._is_array(access.place)
             ):
-                self.is_written[root] = self.is_written.get(root, False) or access.writes
+                # Of two names for one array, only the clause that ends last copies it back.
+                may_change = self.is_fortran and not has_flag(root, "intent_in") and effects.may_write(access.place)
+                self.is_written[root] = self.is_written.get(root, False) or access.writes or may_change
         self.builder = prog.Builder(Block(), ops[0].location)
         self.sections: dict[SSAValue, list[SSAValue | int]] = {}
         """Where each array of unknown size starts, and its length."""

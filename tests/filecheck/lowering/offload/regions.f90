@@ -53,3 +53,18 @@ subroutine may_be_empty_both_ways(n, a)
   real :: a(n, n)
   a(2:n - 1, 2:n - 1) = 0
 end
+
+! They may be one array, which only the clause that ends last would copy back.
+! CHECK:     data copy(p, q)
+! OMP:       data map(tofrom: p, q)
+subroutine two_names(n, p, q)
+  real, target :: p(:, :), q(:, :)
+  do next = 1, 10
+    do j = 1, n
+      do i = 1, n
+        q(i, j) = next*p(i, j)
+      end do
+    end do
+    call sleep(0)
+  end do
+end
