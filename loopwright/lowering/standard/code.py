@@ -256,9 +256,11 @@ class Code:
                 self.loaded[key] = found
         return found
 
-    def store(self, value: SSAValue, address: SSAValue, alignment: int = 8, owner: str | None = None) -> None:
-        self.mark_owner(self.emit("llvm.store", (value, address), (), {"alignment": number(alignment)}), owner)
+    def store(self, value: SSAValue, address: SSAValue, alignment: int = 8, owner: str | None = None) -> Operation:
+        op = self.emit("llvm.store", (value, address), (), {"alignment": number(alignment)})
+        self.mark_owner(op, owner)
         self.loaded.clear()
+        return op
 
     def copy(self, target: SSAValue, source: SSAValue, size: Index, may_overlap: bool = False) -> None:
         self.intrinsic("memmove" if may_overlap else "memcpy", (target, source, self.word(size), self.condition(False)))

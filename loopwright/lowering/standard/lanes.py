@@ -89,18 +89,15 @@ def _store_lanes(state: Lowering, op: prog.StoreLanesOp) -> None:
         parts = _regroup(code, parts, [at // 2 + at % 2 * count for at in range(2 * count)], form)
     for part, (address, mask) in zip(parts, _pieces(state, op, place, form), strict=True):
         stored = state.byte_from(part) if form.bits == 1 else part
-        if mask is None:
-            # LLVM makes a masked store of any other that keeps some lanes as they were.
-            code.store(stored, address, form.alignment, VOLATILE if op.has("blend") else place.owner)
-        elif op.has("owned"):
-            is_wanted = code.intrinsic("vector.reduce.or", (mask,), i1).results[0]
-            address = code.select(is_wanted, address, code.slot(form.size or 0))
-            code.store(
-                code.select(mask, stored, code.load(address, stored.type, form.alignment)),
-                address,
-                form.alignment,
-                VOLATILE,
-            )
+        if mask is None or op.has("owned"):
+            if mask is not None:
+                is_wanted = code.intrinsic("vector.reduce.or", (mask,), i1).results[0]
+                address = code.select(is_wanted, address, code.slot(form.size or 0))
+                stored = code.select(mask, stored, code.load(address, stored.type, form.alignment, place.owner))
+            store = code.store(stored, address, form.alignment, place.owner)
+            if mask is not None or op.has("blend"):
+                # LLVM makes a masked store of any other that keeps some lanes as they were.
+                code.mark_owner(store, VOLATILE)
         else:
             operands = (stored, address, code.constant(form.alignment, i32), mask)
             access = code.intrinsic("masked.store" if address.type is POINTER else "masked.scatter", operands)
