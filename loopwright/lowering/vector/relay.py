@@ -85,7 +85,7 @@ class Relay:
             elif not carry.is_variable:
                 left[carry] = self.builder.temporary("element", partial(self._before_its_store, carry))
                 context.handed |= dict.fromkeys([*carry.stores, *carry.loads], left[carry])
-                context.handed |= dict.fromkeys(carry.trailing, taken[carry])
+        context.handed |= _by_trailing_load(taken)
         self.build_body(context)
         return left
 
@@ -114,7 +114,7 @@ class Relay:
             elif carry in known:
                 element = builder.temporary("element", partial(self._before_its_store, carry))
                 context.handed |= dict.fromkeys([*carry.stores, *carry.loads], element)
-            context.handed |= dict.fromkeys(carry.trailing, taken[carry])
+        context.handed |= _by_trailing_load(taken)
         self.build_body(context)
         for carry in known:
             with builder.statement():
@@ -230,6 +230,10 @@ class Relay:
             ]
             vector = self.builder.apply(function, vector, self.context.shuffle(vector, rest, order))
         return vector
+
+
+def _by_trailing_load(taken: Variables) -> dict[Operation, SSAValue]:
+    return {load: variable for carry, variable in taken.items() for load in carry.trailing}
 
 
 def _is_optional(load: Operation) -> bool:
