@@ -94,6 +94,10 @@ class Settings:
         """AVX-512 has registers for them, and shuffles across whole vectors."""
         return self.vector_bytes >= 64
 
+    def can_mask(self, lane_size: int) -> bool:
+        """Whether there are masked loads for lanes of so many bytes. SSE and NEON have none, and AVX no narrow ones."""
+        return self.has_cheap_masks or (self.vector_bytes >= 32 and lane_size >= 4)
+
 
 class Entry(NamedTuple):
     """A function that a host will call, and the type and rank of each argument."""

@@ -92,3 +92,7 @@ def test_core_procedures_as_c(built, tmp_path):
 def test_edges_of_arrays_and_of_types(name, tmp_path):
     program = Program(".c", (PROGRAMS / name).read_text(), routes=("other-machine", "translated"))
     check(program, tmp_path)
+
+
+def test_idle_lanes_touch_no_other_page(tmp_path):
+    check(Program(".cpp", (PROGRAMS / "page_ends.cpp").read_text(), routes=("strict",)), tmp_path)

@@ -57,6 +57,7 @@ class StoreLanesOp(_LaneAccess):
 
     The flag `blend` says that some lanes store what is there already, since that is quicker than a mask.
     Under `owned` that may be done to the lanes that are off, provided that some lane is on.
+    Under `leading` the lanes that are on come before all others.
     """
 
     name = "prog.store_lanes"

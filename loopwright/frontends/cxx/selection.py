@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from loopwright.analysis.reductions import update_of
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.finishing.completion import LEAST_WORK
 from loopwright.frontends.cxx.functions import Function
@@ -273,13 +274,20 @@ def _weakness(lifted: Lifted) -> str | None:
     return None
 
 
+def _may_reduce_in_lanes(lifted: Lifted) -> bool:
+    """A sum of reals must keep its order. In `main`, a count or a maximum is seldom worth the time to compile it."""
+    rules, updates = lifted.lifter.rules, filter(None, map(update_of, lifted.completion.ops))
+    is_kernel = not rules.keeps_text and lifted.lifter.nest.function.node.spelling != "main"
+    return rules.may_reassociate or (is_kernel and not any(each.rounds for each in updates))
+
+
 def _futility(lifted: Lifted) -> str | None:
     """Why nothing would be gained."""
     completion = lifted.completion
     loops = [op for op in completion.ops if isinstance(op, prog.LoopOp | prog.WhileOp)]
     writes_array = any(each.place and not isinstance(each.place.owner, prog.VariableOp) for each in completion.writes)
     has_maths = any(isinstance(op, prog.ApplyOp) and op.function.data in prog.LIBRARY_MATHS for op in completion.ops)
-    if len(loops) <= 1 and not (writes_array or has_maths or lifted.lifter.rules.may_reassociate):
+    if len(loops) <= 1 and not (writes_array or has_maths or _may_reduce_in_lanes(lifted)):
         return "it is a lone loop that writes no array"
     if lifted.lifter.rules.keeps_text:
         return None

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import Access, Callees, effects_of, effects_of_value
-from loopwright.analysis.linear import structure_of
+from loopwright.analysis.linear import is_exact, structure_of
 from loopwright.analysis.liveness import Fate, fate_of, outlives_procedure
 from loopwright.analysis.places import has_flag, root_of, takes_any_store
 from loopwright.dialects import prog
@@ -125,11 +125,17 @@ def _loads(value: SSAValue, variable: SSAValue) -> bool:
     return isinstance(value.owner, prog.LoadOp) and value.owner.place is variable
 
 
+def _unwidened(value: SSAValue) -> SSAValue:
+    """C compares narrow integers as `int`."""
+    op = value.owner
+    return op.operands[0] if isinstance(op, prog.ApplyOp) and op.function.data == "convert" and is_exact(op) else value
+
+
 def _relation(condition: SSAValue, value: SSAValue, variable: SSAValue) -> str | None:
     test = condition.owner
     if not isinstance(test, prog.ApplyOp) or test.function.data not in _MIRRORED:
         return None
-    left, right = test.operands
+    left, right = test.operands if value.type == test.operands[0].type else map(_unwidened, test.operands)
     if _loads(right, variable) and structure_of(left) == structure_of(value):
         return test.function.data
     is_mirrored = _loads(left, variable) and structure_of(right) == structure_of(value)
@@ -137,12 +143,24 @@ def _relation(condition: SSAValue, value: SSAValue, variable: SSAValue) -> str |
 
 
 def _chosen(choice: prog.ApplyOp, variable: SSAValue) -> tuple[SSAValue, str | None]:
+    if choice.function.data == "convert" and isinstance(wide := choice.operands[0].owner, prog.ApplyOp):
+        return _chosen_when_widened(wide, variable)
     if choice.function.data != "select":
         return choice.result, None
     condition, first, second = choice.operands
     if _is_fmax(choice) and (_loads(first, variable) or _loads(second, variable)):
         return second if _loads(first, variable) else first, "max"
     return first, _relation(condition, first, variable) if _loads(second, variable) else None
+
+
+def _chosen_when_widened(choice: prog.ApplyOp, variable: SSAValue) -> tuple[SSAValue, str | None]:
+    function, arms = choice.function.data, [_unwidened(each) for each in choice.operands[-2:]]
+    if function not in ("select", "min", "max") or any(each.type != prog.content_of(variable) for each in arms):
+        return choice.result, None
+    if function == "select":
+        return arms[0], _relation(choice.operands[0], arms[0], variable) if _loads(arms[1], variable) else None
+    value, old = arms[::-1] if _loads(arms[0], variable) else arms
+    return value, ("gt" if function == "max" else "lt") if _loads(old, variable) else None
 
 
 def _is_fmax(choice: prog.ApplyOp) -> bool:

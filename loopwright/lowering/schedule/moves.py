@@ -60,6 +60,11 @@ def transposed(schedule: Schedule, key: str) -> Candidates:
         return
     if _size_of(band) * _SQUARE > _MOST_JAMMED_OPS or any(starts_at(each, band) for each in inner):
         return
+    ways = list(movements(schedule, band))
+    across = {each.array for each, way in ways if way is Movement.FAR and each.array.is_written}
+    # The squares of an array that is also walked the other way might meet, as on the diagonal of a transpose in place.
+    if any(each.array in across for each, way in ways if way is Movement.UNIT):
+        return
     unrolls = [UnrollOp([each.key], factor=_SQUARE) for each in inner if _walks_rows(schedule, band, each)]
     for width in widths_for(schedule, band)[:2] if unrolls else ():
         yield shaped(schedule, VectorizeOp([key], width=width), *(each.clone() for each in unrolls))

@@ -126,7 +126,7 @@ def _improve(
             for strategy in (*plan, *([add_threads] if may_thread else [])):
                 schedule = strategy(schedule)
             is_for_large_sizes = schedule.pays_if != TRUE
-            verdict = check(schedule := only_if_long(schedule))
+            verdict = check(schedule := only_if_long(schedule) if may_thread else schedule)
             if not verdict.is_legal or (map_to_grids in plan and not has_grid(schedule)):
                 continue
             anchor = prog.module_of(loop).body.block.first_op

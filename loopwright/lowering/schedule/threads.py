@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 
 from xdsl.ir import Operation
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP
-from loopwright.analysis.polyhedral.expressions import at_least
+from loopwright.analysis.polyhedral.expressions import TRUE, Condition, any_of, at_least
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import arithmetic_of, has_hidden_loop
 from loopwright.analysis.speed.movement import Movement, movements
@@ -37,21 +39,38 @@ def add_threads(schedule: Schedule) -> Schedule:
 
 
 def only_if_long(schedule: Schedule) -> Schedule:
-    """A lone loop that gains nothing but threads may well run a few iterations, which would not pay for a call."""
-    if len(schedule.bands) != 1 or not (band := schedule.bands[0]).parallel or band.width or band.origin is None:
+    """Leaves to the original loops the sizes for which a call to the threads would cost more than the work."""
+    settings, threaded = schedule.nest.settings, [band for band in schedule.bands if band.parallel]
+    if settings.target != "cpu" or not threaded:
         return schedule
+    if settings.output == "source":
+        pays = any_of(_is_worth_a_team(schedule, band) for band in threaded)
+    else:
+        pays = _is_worth_a_call(schedule, threaded[0]) if len(schedule.bands) == 1 else TRUE
+    return schedule if pays == TRUE else replace(schedule, pays_if=schedule.pays_if & pays)
+
+
+def _is_worth_a_team(schedule: Schedule, band: Band) -> Condition:
+    """OpenMP wakes all threads, whatever the work. There is too little unless some loop is long enough."""
+    loops = [each.origin for each in bands_in(band) if each.origin and trips_of(schedule, each) is None]
+    lengths = [(loop.last - loop.first) * (1 if loop.step > 0 else -1) for loop in loops]
+    lengths = [each for each in lengths if not each.counters]
+    if not lengths or any(map(has_hidden_loop, band.statements)):
+        return TRUE
+    trips = bisect_left(range(_LONG_ENOUGH_FOR_ANYTHING), 2 * CYCLES_FOR_A_THREAD, key=partial(_cycles, schedule, band))
+    return any_of(at_least(each, trips - 1) for each in lengths) if trips > SHORT_LOOP else TRUE
+
+
+def _is_worth_a_call(schedule: Schedule, band: Band) -> Condition:
+    """A lone loop that gains nothing but threads may well run a few iterations each time."""
     around = schedule.nest.ops[0].parent_op()
     while isinstance(around, prog.IfOp | prog.BlockOp):
         around = around.parent_op()
-    if not isinstance(around, prog.LoopOp | prog.WhileOp) or trips_of(schedule, band) is not None:
-        return schedule
+    if band.width or band.origin is None or not isinstance(around, prog.LoopOp | prog.WhileOp):
+        return TRUE
     fewest = int(CYCLES_FOR_A_THREAD / _cycles(schedule, band, usual=1))
-    is_long = at_least((band.origin.last - band.origin.first) * band.step, fewest)
-    is_worth_a_test = fewest > SHORT_LOOP and (schedule.nest.settings.output, schedule.nest.settings.target) == (
-        "native",
-        "cpu",
-    )
-    return replace(schedule, pays_if=schedule.pays_if & is_long) if is_worth_a_test else schedule
+    is_worth_a_test = fewest > SHORT_LOOP and trips_of(schedule, band) is None
+    return at_least((band.origin.last - band.origin.first) * band.step, fewest) if is_worth_a_test else TRUE
 
 
 def _threaded(schedule: Schedule, band: Band) -> Schedule | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import dropwhile
 from math import inf
 
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType
@@ -43,6 +44,16 @@ def has_branches(statement: Statement) -> bool:
     return any(
         isinstance(op, prog.IfOp | prog.WhileOp) for top in statement.core for op in (top, *prog.statements_in(top))
     )
+
+
+def _parts_ways(band: Band) -> bool:
+    """Whether its iterations may take different branches, by their data or by their counter."""
+    tests = (
+        each.op
+        for statement in band.statements
+        for each in dropwhile(lambda each: each is not band.origin, statement.ancestors)
+    )
+    return any(map(has_branches, band.statements)) or any(isinstance(op, prog.IfOp) for op in tests)
 
 
 def _has_ranges_apart(band: Band) -> bool:
@@ -134,7 +145,7 @@ def widths_for(schedule: Schedule, band: Band) -> list[int]:
     if overwrites_itself(schedule, band) or _would_round_apart(schedule, band):
         return []
     # Without mask registers, LLVM packs and unpacks a mask that spans two or four registers, but splits one of three.
-    has_dear_masks = not schedule.nest.settings.has_cheap_masks and any(map(has_branches, band.statements))
+    has_dear_masks = not schedule.nest.settings.has_cheap_masks and _parts_ways(band)
     return [
         lanes * count
         for count in ((1, 3) if has_dear_masks else (1, 2, 4))

@@ -79,6 +79,7 @@ class Access:
         else:
             store = self.builder.add(prog.StoreLanesOp(self._spread(value), self._lowest(), self._spread_mask(mask)))
             store.add_flags(*["blend"] * (is_blend and mask is None))
+            store.add_flags(*["leading"] * (mask is not None and self.step == 1 and not self.expressions.diverged))
             store.add_flags(*["owned"] * (mask is not None and self.step == 1 and self.context.owns_idle_lanes))
 
     def prefetch(self) -> None:

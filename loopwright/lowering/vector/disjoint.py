@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access
-from loopwright.analysis.places import Path, is_indirect, path_of
+from loopwright.analysis.places import Path, is_indirect, is_pointer_step, path_of
 from loopwright.dialects import prog
 
 
@@ -26,9 +26,19 @@ def _name_of_array(path: Path) -> Hashable:
     return path.root, *(step.offset for step in path.steps if isinstance(step, prog.ComponentOp))
 
 
+def _as_tested(place: SSAValue) -> Path:
+    """A view that gives a flat array its rows stands for that array."""
+    path = path_of(place)
+    start = path.root.owner.address.owner if isinstance(path.root.owner, prog.ViewOp) else None
+    is_address = isinstance(start, prog.InquireOp) and start.what.data == prog.Inquiry.ADDRESS
+    if isinstance(start, prog.InquireOp) and is_address and not any(map(is_pointer_step, path.steps)):
+        return seen if not is_indirect(seen := path_of(start.base)) else path
+    return path
+
+
 def are_apart(one: Access, other: Access) -> bool:
     """Whether they go to different variables or pointers, inside a construct that is flagged `disjoint`."""
-    first, second = path_of(one.place), path_of(other.place)
+    first, second = _as_tested(one.place), _as_tested(other.place)
     if is_indirect(first) or is_indirect(second):
         names = {_name_of_array(first), _name_of_array(second)}
         if None in names or len(names) == 1:

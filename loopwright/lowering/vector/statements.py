@@ -21,7 +21,7 @@ from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.endings import run_for_first_lane
 from loopwright.lowering.vector.expressions import Expressions, needs_an_active_lane
 from loopwright.lowering.vector.lane_ranges import LaneRanges
-from loopwright.lowering.vector.transposes import HeldWindow
+from loopwright.lowering.vector.transposes import hold
 from loopwright.lowering.vector.windows import windows_in
 
 _CYCLES_WORTH_A_TEST = 12
@@ -135,7 +135,7 @@ class Statements:
     def _run(self, ops: Sequence[Operation]) -> None:
         width = self.context.width
         can_transpose = self.tail is None and not self.masks and width & (width - 1) == 0 and _is_simple(ops[0])
-        held = [HeldWindow(window, self.context) for window in windows_in(ops, self.shapes)] if can_transpose else []
+        held = [hold(window, self.context) for window in windows_in(ops, self.shapes)] if can_transpose else []
         for window in held:
             window.load()
         for op in ops:

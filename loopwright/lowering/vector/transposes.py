@@ -118,6 +118,33 @@ class HeldWindow:
         return vectors
 
 
+class SeamlessWindow(HeldWindow):
+    """Its lanes lie end to end, so that it moves in whole vectors."""
+
+    def load(self) -> None:
+        places = {distance: op.operands[-1] for op, distance in self.window.accesses.items()}
+        for distance in self.window.loaded:
+            with self.builder.statement():
+                expressions = Expressions(self.context, None, False)
+                expressions.first_place(places[distance])
+                self.builder.store(Access(expressions, places[distance]).load(), self.variables[distance])
+
+    def store(self) -> None:
+        builder, width, stored = self.builder, self.context.width, self.window.stored
+        with builder.statement():
+            padded = 1 << (len(stored) - 1).bit_length()
+            columns = [builder.load(self.variables[stored[min(index, len(stored) - 1)]]) for index in range(padded)]
+            (joined,) = self._regrouped(columns, padded * width)
+            order = [column * width + lane for lane in range(width) for column in range(len(stored))]
+            first = Expressions(self.context, None, False).first_place(self.window.place)
+            shift = builder.constant(stored[0] * (prog.size_of(self.kind) or 0))
+            builder.add(prog.StoreLanesOp(self.context.shuffle(joined, joined, order), first, shift=shift))
+
+
+def hold(window: Window, context: Lockstep) -> HeldWindow:
+    return (SeamlessWindow if window.is_seamless(context.shapes) else HeldWindow)(window, context)
+
+
 def _length(vector: SSAValue) -> int:
     assert isinstance(vector.type, VectorType)
     return vector.type.element_count()

@@ -211,15 +211,15 @@ class _VectorLoop:
         return self.width if self.cheap_masks or self.lasting or has_loops else self._lanes_of_a_register()
 
     def _ends_one_by_one(self) -> bool:
-        """Before AVX-512 there are no masks for bytes and halves. Nothing may round otherwise in a scalar loop."""
+        """Before AVX-512 there are no masks for scatters. Nothing may round otherwise in a scalar loop."""
         ops = list(prog.walk(self.loop.body))
-        sizes = (prog.size_of(prog.content_of(op.place)) for op in ops if isinstance(op, prog.ElementOp))
+        stores = (op for op in ops if isinstance(op, prog.StoreOp) and not self.shapes.private_root(op.place))
+        scatters = any(self.shapes.stride(op.place) not in (0, 1, -1) for op in stores)
         is_exact = all(
             variable in reductions_of(self.loop) and isinstance(prog.content_of(variable), IntegerType)
             for variable in self.lasting
         )
-        is_narrow = any(size in (1, 2) for size in sizes)
-        return is_narrow and is_exact and not self.cheap_masks and not any(map(calls_the_maths_library, ops))
+        return scatters and is_exact and not self.cheap_masks and not any(map(calls_the_maths_library, ops))
 
     def _one_by_one(self, first: SSAValue, left: SSAValue) -> None:
         builder, step = self.builder, self.shapes.step

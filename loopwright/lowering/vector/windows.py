@@ -38,6 +38,11 @@ class Window:
     def stored(self) -> list[int]:
         return sorted({distance for op, distance in self.accesses.items() if isinstance(op, prog.StoreOp)})
 
+    def is_seamless(self, shapes: Shapes) -> bool:
+        """Whether the lanes' stores together fill a stretch of a row, as `x(2*i)` and `x(2*i + 1)` do."""
+        stored = self.stored
+        return bool(stored) and len(stored) == stored[-1] - stored[0] + 1 == shapes.step_along_a_row(self.place)
+
 
 def windows_in(statements: Sequence[Operation], shapes: Shapes) -> list[Window]:
     """Those that may be loaded before these simple statements, and stored after them."""
@@ -46,7 +51,9 @@ def windows_in(statements: Sequence[Operation], shapes: Shapes) -> list[Window]:
         if isinstance(op, prog.LoadOp | prog.StoreOp) and (found := _position(op.place, shapes)):
             start, window = groups.setdefault(found[0], (found[1], Window(op.place)))
             window.accesses[op] = found[1] - start
-    windows = [window for _, window in groups.values()]
+    windows = [
+        each for _, each in groups.values() if each.is_seamless(shapes) or not shapes.step_along_a_row(each.place)
+    ]
     if all(len(set(window.accesses.values())) < 2 for window in windows):
         return []
     effects = effects_of(statements)
@@ -71,7 +78,7 @@ def _position(place: SSAValue, shapes: Shapes) -> tuple[Hashable, int] | None:
     if record is not place:
         size = prog.size_of(kind) or 1
         return (structure_of(record), kind, offset % size), offset // size
-    is_row = isinstance(op, prog.ElementOp) and is_dense(op.base) and shapes.step_along_a_row(place) is None
+    is_row = isinstance(op, prog.ElementOp) and is_dense(op.base) and (shapes.step_along_a_row(place) or 2) > 1
     return row_and_position(op) if is_row and isinstance(op, prog.ElementOp) else None
 
 

@@ -6,7 +6,7 @@
 ! CHECK:       prog.store_lanes(%{{[0-9]+}}, %{{[0-9]+}}){{$}}
 ! CHECK:       prog.if
 ! CHECK:       prog.load_lanes({{.*}}) <options = [mask]>
-! CHECK:       prog.store_lanes({{.*}}) <options = [mask]>
+! CHECK:       prog.store_lanes({{.*}}) <flags = [leading], options = [mask]>
 subroutine whole_vectors_then_a_masked_remainder(n, a, b)
   real(8) :: a(n), b(n)
   !$omp simd simdlen(4)
@@ -140,5 +140,17 @@ subroutine a_known_remainder_is_a_narrower_vector(a)
   !$loop vectorize width(4)
   do i = 1, 7
     a(i) = a(i) + i
+  end do
+end
+
+! CHECK-LABEL: "stores_that_fill_a_row_are_woven_"
+! CHECK:       prog.lanes "shuffle"{{.*}}0, 4, 1, 5, 2, 6, 3, 7
+! CHECK-NOT:   offsets
+subroutine stores_that_fill_a_row_are_woven(a, b, pairs)
+  real(8) :: a(16), b(16), pairs(32)
+  !$loop vectorize width(4)
+  do i = 1, 16
+    pairs(2*i - 1) = a(i)
+    pairs(2*i) = b(i)
   end do
 end
