@@ -156,7 +156,10 @@ def _relayed(nest: Nest, band: Band, work: float, registers: float) -> float:
     carries = relayed_by(nest, band.origin) if band.origin else None
     assert carries is not None
     moved = sum(map(len, carries.rounds))
-    return work + registers * (_EACH_MOVED_CARRY * moved + _EACH_GUESSED_CARRY * len(carries.guessed))
+    # Before AVX-512, the minimum of two 64-bit integers takes several instructions.
+    is_dear = [prog.size_of(prog.content_of(each.place)) == prog.WORD for each in carries.guessed]
+    guessed = len(is_dear) + (0 if nest.settings.has_cheap_masks else 2 * sum(is_dear))
+    return work + registers * (_EACH_MOVED_CARRY * moved + _EACH_GUESSED_CARRY * guessed)
 
 
 class _Placed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,8 @@ class _Search:
     name: str
     wanted: Term | None
     back: Term
+    is_across_rows: bool = False
+    """Then no vector would help one search, and each pass over its elements is dear."""
 
     def locate(self, array: Masked) -> list[Index]:
         """The subscripts, counted from 1, of the element that is found; zeros if there is none."""
@@ -52,7 +54,8 @@ class _Search:
     def _find(self, array: Masked, found: list[Term], is_backwards: bool) -> None:
         """An extreme is found fastest by reducing first, and then looking for the result."""
         writer, values, goal = self.writer, array.values, self.wanted
-        if goal is None and gains_from_vectors(array.where(lambda value: apply("eq", value, value))):
+        gains = not self.is_across_rows and gains_from_vectors(array.where(lambda value: apply("eq", value, value)))
+        if goal is None and gains:
             start = extreme_start(self.name == "maxloc", values.element, None)
             goal = total_of(writer, fold_by(self.name[:3], start), array)
         if goal is None:
@@ -90,11 +93,11 @@ def _locate(evaluator: Evaluator, op: prog.IntrinsicOp) -> Term | Source:
         return subscripts[0] if "dim" in arguments else joined(writer, subscripts, kind)
 
     def lines(dimension: int) -> Filled:
-        shape = without(array.values.shape, dimension)
+        shape, along_line = without(array.values.shape, dimension), replace(finder, is_across_rows=dimension > 0)
 
         def fill(destination: Elements) -> None:
             with writer.loops(writer.nest(shape, without(array.values.starts, dimension))) as position:
-                writer.assign(destination.at(position), finder.locate(array.line(dimension, position))[0])
+                writer.assign(destination.at(position), along_line.locate(array.line(dimension, position))[0])
 
         return Filled(shape, kind, fill)
 

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP, cycles_of
 from loopwright.analysis.effects import Callees, Effects, effects_of, expression_ops
-from loopwright.analysis.extents import constant_trips, depth_of
+from loopwright.analysis.extents import constant_trips, depth_of, is_dense
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
@@ -58,14 +58,14 @@ class _Finder:
             from loopwright.lowering.schedule.nests import schedule_nest
             from loopwright.lowering.schedule.regions import regions_in
 
-            pending = list(regions_in(block, nests.__contains__, self.callees))
-            for region in pending:
-                outermost = [op.location for op in region]
-                for hidden, is_threaded in schedule_nest(region, self.callees, has_threads):
+            pending = [(region, has_threads) for region in regions_in(block, nests.__contains__, self.callees)]
+            for region, is_under_threads in pending:
+                depth = _loops_around(region[0])
+                for hidden, is_threaded in schedule_nest(region, self.callees, is_under_threads):
                     # Its bounds changed in the nest around it, but it may still be a grid or a vector loop by itself.
-                    is_inner = isinstance(hidden, prog.LoopOp) and not is_threaded and hidden.location not in outermost
-                    if is_inner and self._may_stand_alone(hidden):
-                        pending.append([hidden])
+                    is_inner = isinstance(hidden, prog.LoopOp) and _loops_around(hidden) > depth
+                    if is_inner and not (is_threaded and self.is_for_gpu) and self._may_stand_alone(hidden):
+                        pending.append(([hidden], is_threaded))
                     else:
                         self._descend(hidden, is_threaded)
         for op in others:
@@ -130,6 +130,10 @@ def _decline(loop: prog.LoopOp, reason: str) -> bool:
     return False
 
 
+def _loops_around(op: Operation) -> int:
+    return sum(isinstance(each, prog.LoopOp) for each in prog.ancestors(op))
+
+
 def _only_repeats(loop: prog.LoopOp, ops: list[Operation]) -> bool:
     """Whether it is a loop over time that makes its work arrays anew, which would hide its inner loops from threads."""
     makes_arrays = any(isinstance(op, prog.AllocateOp) and op.has("fresh") for op in ops)
@@ -152,12 +156,19 @@ def _pairs_of_accesses(effects: Effects) -> int:
 
 def _is_plain_and_cheap(loop: prog.LoopOp) -> bool:
     is_known_to_be_long = constant_trips(loop)[0] * cycles_of(loop.body) > 2 * CYCLES_FOR_A_THREAD
+    # LLVM does not vectorise along a stride that it cannot see.
+    arrays = (op.base for op in prog.walk(loop.body) if isinstance(op, prog.ElementOp) and _walks(loop, op))
     return (
         cycles_of(loop.body) < _CHEAP
+        and all(map(is_dense, arrays))
         and not is_known_to_be_long
         and not loop.has("reassociate")
         and not loop.has("independent")
     )
+
+
+def _walks(loop: prog.LoopOp, element: prog.ElementOp) -> bool:
+    return linear_form(element.subscripts[0]).coefficient(loop.counter) != 0
 
 
 def _iterations_of(op: Operation) -> float:

@@ -69,7 +69,7 @@ def _all_moves(plain: Schedule, improved: Schedule, key: str) -> list[moves.Cand
         return [moves.vectorised(plain, key), innermost.vectorised_in_part(plain, key)]
     if _is_only_repeated(plain, band):
         return []
-    kinds = (moves.vectorised, moves.sunk, moves.tiled_for_a_transpose, moves.transposed, moves.staggered_lanes)
+    kinds = (moves.vectorised, moves.sunk, moves.transposed, moves.staggered_lanes)
     return [
         *(move(plain, key) for move in (*kinds, triangles.scattering, triangles.blocked, triangles.by_rows)),
         moves.jammed(improved, key),

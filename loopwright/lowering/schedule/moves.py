@@ -26,7 +26,6 @@ from loopwright.lowering.schedule.widths import has_branches, overwrites_itself,
 
 Candidates = Iterator[Schedule | None]
 _STRIP_BYTES = 4096
-_TRANSPOSE_TILE = 32
 _SQUARE = 8
 """Elements of each row that the vectoriser transposes at once."""
 _MOST_JAMMED_OPS = 1600
@@ -60,7 +59,8 @@ def transposed(schedule: Schedule, key: str) -> Candidates:
         return
     if _size_of(band) * _SQUARE > _MOST_JAMMED_OPS or any(starts_at(each, band) for each in inner):
         return
-    ways = list(movements(schedule, band))
+    repeated = {statement for each in inner for statement in each.statements}
+    ways = [(each, way) for each, way in movements(schedule, band) if each.statement in repeated]
     across = {each.array for each, way in ways if way is Movement.FAR and each.array.is_written}
     # The squares of an array that is also walked the other way might meet, as on the diagonal of a transpose in place.
     if any(each.array in across for each, way in ways if way is Movement.UNIT):
@@ -176,16 +176,6 @@ def _sink(schedule: Schedule | None, key: str) -> tuple[Schedule | None, list[st
         result, inner = _sink(result, piece)
         copies += inner
     return result, copies
-
-
-def tiled_for_a_transpose(schedule: Schedule, key: str) -> Candidates:
-    band = schedule.band(key)
-    inner = band.body[0]
-    if len(band.body) == 1 and isinstance(inner, Band) and not inner_bands(inner) and band.size is inner.size is None:
-        if _walks_rows(schedule, inner, band) and _walks_rows(schedule, band, inner):
-            tiled = shaped(schedule, TileOp([key, inner.key], sizes=[_TRANSPOSE_TILE] * 2))
-            yield tiled
-            yield from vectorised(tiled, inner.key)
 
 
 def _size_of(band: Band) -> int:

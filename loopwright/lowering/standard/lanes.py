@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from functools import reduce
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i1, i8, i32, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i1, i8, i32
+from xdsl.ir import SSAValue
 
 from loopwright.dialects import prog
 from loopwright.lowering.standard.arithmetic import combine, convert
-from loopwright.lowering.standard.code import VOLATILE, Code, Index
+from loopwright.lowering.standard.code import Code, Index
 from loopwright.lowering.standard.forms import (
-    POINTER,
     Form,
     Nature,
     Parts,
@@ -22,13 +21,12 @@ from loopwright.lowering.standard.forms import (
     vector_type,
     with_lane,
 )
+from loopwright.lowering.standard.masks import MaskedAccess, keep_whole
 from loopwright.lowering.standard.place import Place
 from loopwright.lowering.standard.shuffles import extract, gather_lanes, insert
 from loopwright.lowering.standard.state import Lowering, lowers
 
 _Access = prog.LoadLanesOp | prog.StoreLanesOp
-_PAGE = 4096
-_FEW_LANES = 4
 
 
 def _pieces(state: Lowering, op: _Access, place: Place, form: Form) -> Iterator[tuple[SSAValue, SSAValue | None]]:
@@ -72,44 +70,11 @@ def _load_lanes(state: Lowering, op: prog.LoadLanesOp) -> Parts:
         if mask is None:
             parts.append(code.load(address, stored, form.alignment, place.owner))
         else:
-            parts.append(_masked_load(state, address, mask, stored, form.alignment, place.owner))
+            parts.append(MaskedAccess(state, address, mask, form.alignment, place.owner).load(stored))
     if _is_interleaved(op, form):
         numbers = range(form.count * form.lanes)
         return _regroup(code, tuple(parts), [*numbers[::2], *numbers[1::2]], form)
     return tuple(map(state.condition_from, parts) if form.bits == 1 else parts)
-
-
-def _masked_load(
-    state: Lowering, address: SSAValue, mask: SSAValue, kind: Attribute, alignment: int, owner: str | None
-) -> SSAValue:
-    """Where the machine has none, LLVM would branch for each lane. But a page can be read if one lane in it can."""
-    code, lane_size = state.code, prog.size_of(prog.lane_of(kind)) or prog.WORD
-    size, nothing = lane_size * lanes_in(kind), code.constant(0, kind)
-
-    def by_llvm() -> Parts:
-        operands = (address, code.constant(alignment, i32), mask, nothing)
-        access = code.intrinsic("masked.load" if address.type is POINTER else "masked.gather", operands, kind)
-        code.mark_owner(access, owner)
-        return access.results
-
-    def whole() -> Parts:
-        # Only a volatile load may run past the end of its object.
-        loaded = code.load(_if_wanted(code, address, mask, size), kind, alignment, VOLATILE)
-        return (code.select(mask, loaded, nothing),)
-
-    if address.type is not POINTER or lanes_in(kind) < _FEW_LANES or state.unit.settings.can_mask(lane_size):
-        return by_llvm()[0]
-    in_page = code.pure("arith.andi", (code.pure("llvm.ptrtoint", (address,), i64), code.constant(_PAGE - 1)), i64)
-    return code.choose(code.compare("ugt", in_page, code.constant(_PAGE - size)), by_llvm, whole, unlikely=True)[0]
-
-
-def _if_wanted(code: Code, address: SSAValue, mask: SSAValue, size: int) -> SSAValue:
-    """Harmless memory takes its place if no lane is on."""
-    return code.select(_of_lanes(code, "or", mask), address, code.slot(size))
-
-
-def _of_lanes(code: Code, function: str, mask: SSAValue) -> SSAValue:
-    return code.intrinsic(f"vector.reduce.{function}", (mask,), i1).results[0]
 
 
 @lowers(prog.StoreLanesOp)
@@ -121,59 +86,16 @@ def _store_lanes(state: Lowering, op: prog.StoreLanesOp) -> None:
         parts = _regroup(code, parts, [at // 2 + at % 2 * count for at in range(2 * count)], form)
     for part, (address, mask) in zip(parts, _pieces(state, op, place, form), strict=True):
         stored = state.byte_from(part) if form.bits == 1 else part
-        if mask is None or op.has("owned"):
-            if mask is not None:
-                address = _if_wanted(code, address, mask, form.size or 0)
-                stored = code.select(mask, stored, code.load(address, stored.type, form.alignment, place.owner))
+        if mask is None:
             store = code.store(stored, address, form.alignment, place.owner)
-            if mask is not None or op.has("blend"):
-                # LLVM makes a masked store of any other that keeps some lanes as they were.
-                code.mark_owner(store, VOLATILE)
+            if op.has("blend"):
+                keep_whole(code, store)
+            continue
+        access = MaskedAccess(state, address, mask, form.alignment, place.owner)
+        if op.has("owned"):
+            access.store_blended(stored)
         else:
-            _masked_store(state, address, mask, stored, form.alignment, place.owner, op.has("leading"))
-
-
-def _masked_store(
-    state: Lowering, address: SSAValue, mask: SSAValue, stored: SSAValue, alignment: int, owner: str | None, leads: bool
-) -> None:
-    """Before AVX-512 it may cost as much as ten others, so it is worth seeing whether all lanes are on, or none."""
-    code = state.code
-
-    def by_llvm() -> None:
-        operands = (stored, address, code.constant(alignment, i32), mask)
-        code.mark_owner(
-            code.intrinsic("masked.store" if address.type is POINTER else "masked.scatter", operands), owner
-        )
-
-    def whole() -> None:
-        code.store(stored, address, alignment, owner)
-
-    if address.type is not POINTER or lanes_in(mask.type) < _FEW_LANES or state.unit.settings.has_cheap_masks:
-        by_llvm()
-    elif leads:
-        code.choose(_of_lanes(code, "and", mask), whole, lambda: _store_first(code, address, mask, stored, owner))
-    else:
-        code.choose(_of_lanes(code, "and", mask), whole, lambda: code.choose(_of_lanes(code, "or", mask), by_llvm))
-    code.loaded.clear()
-
-
-def _store_first(code: Code, address: SSAValue, mask: SSAValue, stored: SSAValue, owner: str | None) -> None:
-    """The lanes that are on come first, and are not all. Two pieces of one size cover them, one from each end."""
-    lane, width = prog.lane_of(stored.type), lanes_in(stored.type)
-    size, ones = prog.size_of(lane) or 1, code.pure("arith.extui", (mask,), with_lane(mask.type, i8))
-    count = code.pure("arith.extui", code.intrinsic("vector.reduce.add", (ones,), i8).results, i64)
-    code.store(stored, slot := code.slot(size * width), size)
-
-    def in_pieces(length: int) -> None:
-        def copy() -> None:
-            for start in (0, code.multiply(code.subtract(count, length), size))[: min(length, 2)]:
-                piece = code.load(code.offset(slot, start), vector_type(lane, length), size)
-                code.store(piece, code.offset(address, start), size, owner)
-
-        shorter = partial(in_pieces, length // 2) if length > 1 else None
-        code.choose(code.compare("sge", count, code.constant(length)), copy, shorter)
-
-    in_pieces(1 << (width - 1).bit_length() - 1)
+            access.store(stored, is_leading=op.has("leading"))
 
 
 @lowers(prog.PrefetchOp)

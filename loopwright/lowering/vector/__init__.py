@@ -3,6 +3,7 @@
 PASSES = {
     "prefetch-rows": "prefetch:PrefetchRowsPass",
     "shorten-chains": "chains:ShortenChainsPass",
+    "unroll-scattered": "unrolling:UnrollScatteredPass",
     "vectorize": "vectorize:VectorizePass",
     "promote-to-registers": "registers:PromoteToRegistersPass",
 }

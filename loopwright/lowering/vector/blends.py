@@ -12,11 +12,11 @@ from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.callers import may_meet_foreign_threads
 from loopwright.analysis.effects import Access, effects_of
-from loopwright.analysis.linear import difference, structure_of
+from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import has_flag, is_indirect, path_of, root_of
 from loopwright.dialects import prog
 from loopwright.lowering.vector.context import Lockstep
-from loopwright.lowering.vector.disjoint import are_apart
+from loopwright.lowering.vector.disjoint import are_apart, in_other_rows
 
 
 class Blend(NamedTuple):
@@ -48,7 +48,7 @@ def blends_in(branch: prog.IfOp, context: Lockstep) -> list[Blend]:
         earlier = [] if has_loops else list(takewhile(lambda each: not each.writes, effects.accesses))
         others = (each for each in effects.accesses[len(earlier) :] if structure_of(each.place) != key)
         if any(
-            write.overlaps(each) and not are_apart(write, each) and not _in_other_rows(write, each) for each in others
+            write.overlaps(each) and not are_apart(write, each) and not in_other_rows(write, each) for each in others
         ):
             continue
         if _may_rewrite(branch, write.place) or _always(loop.body.ops, key, (prog.LoadOp, prog.StoreOp)):
@@ -60,15 +60,6 @@ def _may_rewrite(branch: prog.IfOp, place: SSAValue) -> bool:
     """What a mask leaves out. A target may be a coarray, whose other elements another image is setting."""
     is_shared = has_flag(root_of(place), "target") or is_indirect(path_of(place)) or may_meet_foreign_threads(place)
     return branch.has("masking") and not is_shared
-
-
-def _in_other_rows(write: Access, other: Access) -> bool:
-    """The subscripts of the write never change in an iteration, so neither do any that differ by a constant."""
-    one, another = write.place.owner, other.place.owner
-    if not isinstance(one, prog.ElementOp) or not isinstance(another, prog.ElementOp):
-        return False
-    is_same_array = structure_of(one.base) == structure_of(another.base)
-    return is_same_array and any(map(difference, one.subscripts[1:], another.subscripts[1:]))
 
 
 def _is_plain_row(place: SSAValue, context: Lockstep) -> bool:

@@ -1,4 +1,4 @@
-"""What a run-time test before a nest has shown."""
+"""Tells accesses apart by their rows, or by what a run-time test before the nest has shown."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access
+from loopwright.analysis.linear import difference, structure_of
 from loopwright.analysis.places import Path, is_indirect, is_pointer_step, path_of
 from loopwright.dialects import prog
 
@@ -49,3 +50,12 @@ def are_apart(one: Access, other: Access) -> bool:
     while op is not None and not (isinstance(op, prog.Op) and op.has("disjoint")):
         op = op.parent_op()
     return op is not None
+
+
+def in_other_rows(write: Access, other: Access) -> bool:
+    """The subscripts of the write must not change in an iteration. Then neither do any that differ by a constant."""
+    one, another = write.place.owner, other.place.owner
+    if not isinstance(one, prog.ElementOp) or not isinstance(another, prog.ElementOp):
+        return False
+    is_same_array = structure_of(one.base) == structure_of(another.base)
+    return is_same_array and any(map(difference, one.subscripts[1:], another.subscripts[1:]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xdsl.dialects.builtin import IntegerType, Signedness, f64, i1, i16, i32, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -58,6 +58,8 @@ class Expressions:
     vectors: dict[SSAValue, SSAValue] = field(default_factory=dict)
     existing: Mapping[Hashable, SSAValue | None] = field(default_factory=dict)
     """As in `Statements`."""
+    loaded: dict[Hashable, SSAValue] = field(default_factory=dict)
+    """The rows that this statement has read since its last store, in all the lanes that are on here."""
 
     def __post_init__(self) -> None:
         self.builder = self.context.builder
@@ -177,6 +179,7 @@ class Expressions:
         def branch(index: int, mask: SSAValue | None, diverged: bool) -> Callable[[], list[SSAValue]]:
             def values() -> list[SSAValue]:
                 inner = Expressions(self.context, mask, diverged, dict(self.scalars), dict(self.vectors), self.existing)
+                inner.loaded = dict(self.loaded)
                 inner.emit(op.regions[index].block)
                 return [(inner.scalar if uniform else inner.vector)(prog.yielded(op, index)[0])]
 
@@ -202,6 +205,8 @@ class Expressions:
                     results += values()
             result = self.builder.apply("select", condition, *results)
         (self.scalars if uniform else self.vectors)[op.result] = result
+        if any(isinstance(each, prog.StoreOp) for each in prog.walk(op)):
+            self.loaded.clear()
 
     def _load(self, op: prog.LoadOp) -> None:
         builder, context, shapes = self.builder, self.context, self.shapes
@@ -225,17 +230,19 @@ class Expressions:
             self.vectors[op.result] = builder.load(self.scalar(op.place))
             if root in context.first_lanes:
                 self.scalars[op.result] = builder.load(context.first_lanes[root])
-        elif self.mask is not None and (key := structure_of(op.place)) in self.existing:
-            # With the mask of the earlier load, LLVM sees that the two are one.
-            wider = self.existing[key]
-            earlier = Expressions(context, wider and builder.load(wider), self.diverged, self.scalars, self.vectors)
-            self.vectors[op.result] = Access(earlier, op.place).load()
+        elif (key := structure_of(op.place)) in self.loaded:
+            self.vectors[op.result] = self.loaded[key]
         else:
-            self.vectors[op.result] = Access(self, op.place).load()
+            # With the mask of an earlier load, LLVM sees that the two are one.
+            is_known = self.mask is not None and key in self.existing
+            mask = (wider := self.existing[key]) and builder.load(wider) if is_known else self.mask
+            source = replace(self, mask=mask) if is_known else self
+            self.vectors[op.result] = self.loaded[key] = Access(source, op.place).load()
 
     def _store(self, op: prog.StoreOp) -> None:
         builder, shapes = self.builder, self.shapes
         root = shapes.private_root(op.place)
+        self.loaded.clear()
         if (variable := self.context.variable_for(op)) is not None:
             self._store_held(self.vector(op.value), variable)
         elif root is not None and not shapes.holds_lanes(root):

@@ -10,7 +10,7 @@ from loopwright.analysis.effects import effects_of, effects_of_value
 from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import has_flag, root_of, storage_of
 from loopwright.dialects import prog
-from loopwright.lowering.vector.disjoint import are_apart
+from loopwright.lowering.vector.disjoint import are_apart, in_other_rows
 from loopwright.lowering.vector.shapes import Shapes
 
 
@@ -24,16 +24,21 @@ def is_repeatable(loop: prog.LoopOp, shapes: Shapes) -> bool:
     if any(shapes.stride(each.place) != 1 or has_flag(root_of(each.place), "volatile") for each in writes):
         return False
     written: set[Hashable] = set()
+    fixed = [each for each in accesses if _is_fixed(each.place, shapes)]
     for access in accesses:
-        is_fixed = not any(shapes.private_root(each.place) for each in effects_of_value(access.place).accesses)
         if access.writes:
             statement = access.op.parent_op()
-            if is_fixed and isinstance(statement, prog.StatementOp) and statement.parent_op() is loop:
+            if access in fixed and isinstance(statement, prog.StatementOp) and statement.parent_op() is loop:
                 written.add(structure_of(access.place))
         elif structure_of(access.place) not in written:
-            if any(access.overlaps(write) and not are_apart(access, write) for write in writes):
-                return False
+            for write in (each for each in writes if access.overlaps(each) and not are_apart(access, each)):
+                if not (access in fixed and write in fixed and in_other_rows(write, access)):
+                    return False
     return not effects.others
+
+
+def _is_fixed(place: SSAValue, shapes: Shapes) -> bool:
+    return not any(shapes.private_root(each.place) for each in effects_of_value(place).accesses)
 
 
 def dummies_to_compare(loop: prog.LoopOp, shapes: Shapes) -> list[tuple[SSAValue, SSAValue]]:

@@ -60,7 +60,7 @@ class Shapes:
         self.strides: dict[SSAValue, Stride] = {}
         self.divergent: set[Operation] = set()
         """Constructs in which some of the lanes that enter are switched off."""
-        self.masked_jumps: set[Operation] = set()
+        self.masked_jumps: set[prog.JumpOp] = set()
         self.contents: dict[SSAValue, Stride] = {
             variable: None for variable, sharing in loop.sharings.items() if sharing is not prog.Sharing.PRIVATE
         }

@@ -135,7 +135,8 @@ class Statements:
     def _run(self, ops: Sequence[Operation]) -> None:
         width = self.context.width
         can_transpose = self.tail is None and not self.masks and width & (width - 1) == 0 and _is_simple(ops[0])
-        held = [hold(window, self.context) for window in windows_in(ops, self.shapes)] if can_transpose else []
+        windows = windows_in(ops, self.shapes, self.context.is_dense) if can_transpose else []
+        held = [hold(window, self.context) for window in windows]
         for window in held:
             window.load()
         for op in ops:
@@ -232,13 +233,15 @@ class Statements:
         if isinstance(op, prog.JumpOp):
             self._jump(op)
             return
-        existing = self.existing
-        with self.builder.scope(), self._masked(self._active, op, prog.Jump.EXIT) as running:
+        existing, is_left = self.existing, any(self.shapes.target_of(each) is op for each in self.shapes.masked_jumps)
+        needs_a_mask = is_left or not isinstance(op, prog.IfOp)
+        own_mask = self._masked(self._active, op, prog.Jump.EXIT) if needs_a_mask else nullcontext()
+        with self.builder.scope(), own_mask as running:
             if isinstance(op, prog.IfOp):
                 self._branches(op)
             elif isinstance(op, prog.LoopOp):
                 self._masked_loop(op)
-            elif isinstance(op, prog.WhileOp):
+            elif isinstance(op, prog.WhileOp) and running is not None:
                 self._masked_while(op, running)
             else:
                 self._sequence(list(op.regions[0].ops))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerType, ModuleOp, i1, i16, i32, i64
@@ -16,6 +17,7 @@ from loopwright.analysis.carries import carries_of
 from loopwright.analysis.cost import calls_the_maths_library, cycles_of
 from loopwright.analysis.effects import effects_of, effects_of_value
 from loopwright.analysis.extents import constant_trips, is_dense
+from loopwright.analysis.linear import row_and_position, structure_of
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
@@ -31,6 +33,8 @@ from loopwright.support.settings import Settings
 
 _TINY = 5
 _FEW_VECTORS = 8
+_MOST_SINGLE_LANES = 8
+_CYCLES_OF_A_MASKED_END = 64
 _VECTORS_WORTH_ALIGNING = 4
 _CYCLES_THAT_HIDE_A_MASK = 16
 """Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
@@ -90,11 +94,16 @@ class _VectorLoop:
         return is_open and is_cheap and effects_of(list(self.loop.bounds.ops)).is_pure
 
     def _arrays_of_unknown_stride(self) -> list[SSAValue]:
-        """Those that the lanes walk along, and whose stride can be asked for before the loop."""
+        """Those that the lanes walk along, or take pieces of rows from, and whose stride is known before the loop."""
+        elements = [op for op in prog.walk(self.loop.body) if isinstance(op, prog.ElementOp) and not is_dense(op.base)]
+        positions = defaultdict[Hashable, set[int]](set)
+        for row, position in map(row_and_position, elements):
+            positions[row].add(position)
         bases = {
             op.base: None
-            for op in prog.walk(self.loop.body)
-            if isinstance(op, prog.ElementOp) and self.shapes.step_along_a_row(op.place) and not is_dense(op.base)
+            for op in elements
+            if self.shapes.step_along_a_row(op.place)
+            or (self.shapes.stride(op.place) is None and len(positions[row_and_position(op)[0]]) > 1)
         }
         return [base for base in bases if not self.loop.is_ancestor(base.owner)]
 
@@ -143,10 +152,7 @@ class _VectorLoop:
             builder.store(builder.apply("add", builder.load(context.index), moved), context.index)
             builder.store(builder.apply("sub", builder.load(left), count), left)
 
-        def whole_vectors() -> None:
-            self._whole_vectors(context, left, lambda: self._one_vector(context, None))
-            builder.set(left, lambda: builder.apply("rem", builder.load(left), width))
-
+        whole_vectors = partial(self._all_whole_vectors, context, left)
         if fewest == most == width:
             self._one_vector(context, None)
         elif fewest == most and 0 < fewest < _FEW_VECTORS * width and self._may_end_exactly():
@@ -186,20 +192,24 @@ class _VectorLoop:
         is_plain = not self.lasting and not any(map(calls_the_maths_library, prog.walk(self.loop.body)))
         return is_plain and not self.cheap_masks and not self._is_scattered()
 
+    def _all_whole_vectors(self, context: Lockstep, left: SSAValue) -> None:
+        self._whole_vectors(context, left, lambda: self._one_vector(context, None))
+        self.builder.set(left, lambda: self.builder.apply("rem", self.builder.load(left), context.width))
+
     def _whole_vectors(self, context: Lockstep, left: SSAValue, build_one: Callable[[], None]) -> None:
         builder, step = self.builder, self.shapes.step
 
         def bounds() -> list[prog.Operand]:
-            span = builder.apply("mul", builder.apply("sub", builder.load(left), self.width), step)
+            span = builder.apply("mul", builder.apply("sub", builder.load(left), context.width), step)
             first = builder.load(context.index)
-            return [first, builder.apply("add", first, span), self.width * step]
+            return [first, builder.apply("add", first, span), context.width * step]
 
         with builder.loop(context.index, bounds) as loop:
-            loop.set(width=1, unroll=self.loop.unroll)
+            loop.set(width=1, unroll=self.loop.unroll if context.width == self.width else None)
             build_one()
 
     def _remainder(self, context: Lockstep, left: SSAValue) -> None:
-        if self._masked_width() < self.width or self._ends_one_by_one():
+        if self._masked_width() < self.width or self._ends_one_by_one:
             self._masked_vectors(context, left)
             return
         with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
@@ -210,16 +220,25 @@ class _VectorLoop:
         has_loops = any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(self.loop))
         return self.width if self.cheap_masks or self.lasting or has_loops else self._lanes_of_a_register()
 
+    @cached_property
     def _ends_one_by_one(self) -> bool:
-        """Before AVX-512 there are no masks for scatters. Nothing may round otherwise in a scalar loop."""
+        """Before AVX-512, that beats masks on a scatter, on an element that is stored twice, or on a cheap body.
+
+        Nothing may round otherwise in a scalar loop.
+        """
         ops = list(prog.walk(self.loop.body))
-        stores = (op for op in ops if isinstance(op, prog.StoreOp) and not self.shapes.private_root(op.place))
-        scatters = any(self.shapes.stride(op.place) not in (0, 1, -1) for op in stores)
+        stored = [op.place for op in ops if isinstance(op, prog.StoreOp) and not self.shapes.private_root(op.place)]
+        scatters = any(self.shapes.stride(each) not in (0, 1, -1) for each in stored)
+        is_straight = all(isinstance(op, prog.StatementOp) for op in self.loop.body.ops)
+        repeats = is_straight and len(set(map(structure_of, stored))) < len(stored)
+        lanes = self._masked_width()
+        is_cheap = lanes <= _MOST_SINGLE_LANES and cycles_of(self.loop.body) * lanes <= _CYCLES_OF_A_MASKED_END
         is_exact = all(
             variable in reductions_of(self.loop) and isinstance(prog.content_of(variable), IntegerType)
             for variable in self.lasting
         )
-        return scatters and is_exact and not self.cheap_masks and not any(map(calls_the_maths_library, ops))
+        is_quicker = (scatters or repeats or is_cheap) and not self.cheap_masks
+        return is_quicker and is_exact and not any(map(calls_the_maths_library, ops))
 
     def _one_by_one(self, first: SSAValue, left: SSAValue) -> None:
         builder, step = self.builder, self.shapes.step
@@ -233,7 +252,9 @@ class _VectorLoop:
         set_bounds(builder, tail, bounds)
 
     def _masked_vectors(self, context: Lockstep, left: SSAValue) -> None:
-        if self._ends_one_by_one():
+        if self._ends_one_by_one:
+            if (narrow := self._masked_width()) < self.width:
+                self._all_whole_vectors(replace(context, width=narrow), left)
             with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
                 self._one_by_one(context.index, left)
             return

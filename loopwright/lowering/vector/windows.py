@@ -6,14 +6,13 @@ Each lane can then move its piece in one go, and shuffles do the rest: far quick
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from loopwright.analysis.effects import Access, Effects, effects_of, effects_of_value
-from loopwright.analysis.extents import is_dense
 from loopwright.analysis.linear import difference, linear_form, row_and_position, structure_of
 from loopwright.analysis.places import root_of
 from loopwright.dialects import prog
@@ -44,11 +43,11 @@ class Window:
         return bool(stored) and len(stored) == stored[-1] - stored[0] + 1 == shapes.step_along_a_row(self.place)
 
 
-def windows_in(statements: Sequence[Operation], shapes: Shapes) -> list[Window]:
+def windows_in(statements: Sequence[Operation], shapes: Shapes, is_dense: Callable[[SSAValue], bool]) -> list[Window]:
     """Those that may be loaded before these simple statements, and stored after them."""
     groups: dict[Hashable, tuple[int, Window]] = {}
     for op in (op for each in statements if isinstance(each, prog.StatementOp) for op in each.body.ops):
-        if isinstance(op, prog.LoadOp | prog.StoreOp) and (found := _position(op.place, shapes)):
+        if isinstance(op, prog.LoadOp | prog.StoreOp) and (found := _position(op.place, shapes, is_dense)):
             start, window = groups.setdefault(found[0], (found[1], Window(op.place)))
             window.accesses[op] = found[1] - start
     windows = [
@@ -69,7 +68,7 @@ def windows_in(statements: Sequence[Operation], shapes: Shapes) -> list[Window]:
     ]
 
 
-def _position(place: SSAValue, shapes: Shapes) -> tuple[Hashable, int] | None:
+def _position(place: SSAValue, shapes: Shapes, is_dense: Callable[[SSAValue], bool]) -> tuple[Hashable, int] | None:
     """What the accesses of one window have in common, and the number of elements by which they differ."""
     op, kind = place.owner, prog.content_of(place)
     if shapes.stride(place) is not None or shapes.private_root(place) or not isinstance(kind, IntegerType | AnyFloat):

@@ -11,6 +11,18 @@ subroutine whole_vectors_then_a_masked_remainder(n, a, b)
   real(8) :: a(n), b(n)
   !$omp simd simdlen(4)
   do i = 1, n
+    a(i) = sqrt(b(i))/(a(i) + 1)/(a(i) + 2)
+  end do
+end
+
+! CHECK-LABEL: "a_cheap_remainder_goes_one_by_one_"
+! CHECK:       prog.store_lanes
+! CHECK-NOT:   mask
+! CHECK:       prog.loop(%i
+subroutine a_cheap_remainder_goes_one_by_one(n, a, b)
+  real(8) :: a(n), b(n)
+  !$omp simd simdlen(4)
+  do i = 1, n
     a(i) = 2*b(i)
   end do
 end

@@ -27,6 +27,6 @@ subroutine remainder(n, a)
   real(8) :: a(n)
   !$omp simd simdlen(4)
   do i = 1, n
-    a(i) = 2*a(i)
+    a(i) = sqrt(a(i))/(a(i) + 1)/(a(i) + 2)
   end do
 end
