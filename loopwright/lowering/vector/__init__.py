@@ -2,6 +2,7 @@
 
 PASSES = {
     "prefetch-rows": "prefetch:PrefetchRowsPass",
+    "flatten-rows": "flattening:FlattenRowsPass",
     "shorten-chains": "chains:ShortenChainsPass",
     "unroll-scattered": "unrolling:UnrollScatteredPass",
     "vectorize": "vectorize:VectorizePass",

@@ -118,31 +118,41 @@ class HeldWindow:
         return vectors
 
 
-class SeamlessWindow(HeldWindow):
-    """Its lanes lie end to end, so that it moves in whole vectors."""
+class WovenWindow(HeldWindow):
+    """Its lanes lie end to end. What leaves no gaps between them moves in whole vectors."""
 
     def load(self) -> None:
-        places = {distance: op.operands[-1] for op, distance in self.window.accesses.items()}
-        for distance in self.window.loaded:
-            with self.builder.statement():
-                expressions = Expressions(self.context, None, False)
-                expressions.first_place(places[distance])
-                self.builder.store(Access(expressions, places[distance]).load(), self.variables[distance])
+        loaded, width = self.window.loaded, self.context.width
+        if not self.window.fills_its_step(loaded):
+            super().load()
+            return
+        with self.builder.statement():
+            first, shift = self._start(loaded)
+            woven = self.builder.value(prog.LoadLanesOp(first, width * len(loaded), shift=shift))
+            for index, distance in enumerate(loaded):
+                column = self.context.shuffle(woven, woven, range(index, width * len(loaded), len(loaded)))
+                self.builder.store(column, self.variables[distance])
 
     def store(self) -> None:
         builder, width, stored = self.builder, self.context.width, self.window.stored
+        if not self.window.fills_its_step(stored):
+            super().store()
+            return
         with builder.statement():
             padded = 1 << (len(stored) - 1).bit_length()
             columns = [builder.load(self.variables[stored[min(index, len(stored) - 1)]]) for index in range(padded)]
             (joined,) = self._regrouped(columns, padded * width)
             order = [column * width + lane for lane in range(width) for column in range(len(stored))]
-            first = Expressions(self.context, None, False).first_place(self.window.place)
-            shift = builder.constant(stored[0] * (prog.size_of(self.kind) or 0))
+            first, shift = self._start(stored)
             builder.add(prog.StoreLanesOp(self.context.shuffle(joined, joined, order), first, shift=shift))
+
+    def _start(self, distances: list[int]) -> tuple[SSAValue, SSAValue]:
+        first = Expressions(self.context, None, False).first_place(self.window.place)
+        return first, self.builder.constant(distances[0] * (prog.size_of(self.kind) or 0))
 
 
 def hold(window: Window, context: Lockstep) -> HeldWindow:
-    return (SeamlessWindow if window.is_seamless(context.shapes) else HeldWindow)(window, context)
+    return (WovenWindow if window.step else HeldWindow)(window, context)
 
 
 def _length(vector: SSAValue) -> int:

@@ -87,9 +87,9 @@ class _VectorLoop:
             prog.erase(loop)
 
     def _may_be_tiny(self) -> bool:
-        """A few cheap iterations are quicker one by one. Sums and library maths, which round apart, are not cheap."""
+        """A few cheap iterations are quicker one by one. Library maths, which would round apart, is not cheap."""
         fewest, most = constant_trips(self.loop)
-        is_open = fewest <= _TINY and (most is None or most > self.width) and not self.lasting
+        is_open = fewest <= _TINY and (most is None or most > self.width)
         is_cheap = cycles_of(self.loop.body) < _CYCLES_THAT_HIDE_A_MASK
         return is_open and is_cheap and effects_of(list(self.loop.bounds.ops)).is_pure
 

@@ -19,12 +19,17 @@ from loopwright.dialects import prog
 from loopwright.lowering.vector.disjoint import are_apart
 from loopwright.lowering.vector.shapes import Shapes
 
+_LONGEST_WOVEN = 3
+"""Longer rows are quicker as squares."""
+
 
 @dataclass
 class Window:
     """Loads and stores, in order, by their distance in elements from `place`."""
 
     place: SSAValue
+    step: int | None
+    """In elements from lane to lane, if that is known and small."""
     accesses: dict[Operation, int] = field(default_factory=dict)
 
     @property
@@ -37,10 +42,9 @@ class Window:
     def stored(self) -> list[int]:
         return sorted({distance for op, distance in self.accesses.items() if isinstance(op, prog.StoreOp)})
 
-    def is_seamless(self, shapes: Shapes) -> bool:
-        """Whether the lanes' stores together fill a stretch of a row, as `x(2*i)` and `x(2*i + 1)` do."""
-        stored = self.stored
-        return bool(stored) and len(stored) == stored[-1] - stored[0] + 1 == shapes.step_along_a_row(self.place)
+    def fills_its_step(self, distances: list[int]) -> bool:
+        """Whether these elements of all lanes are one stretch of memory, as `x(2*i)` and `x(2*i + 1)` are."""
+        return bool(distances) and len(distances) == distances[-1] - distances[0] + 1 == self.step
 
 
 def windows_in(statements: Sequence[Operation], shapes: Shapes, is_dense: Callable[[SSAValue], bool]) -> list[Window]:
@@ -48,10 +52,13 @@ def windows_in(statements: Sequence[Operation], shapes: Shapes, is_dense: Callab
     groups: dict[Hashable, tuple[int, Window]] = {}
     for op in (op for each in statements if isinstance(each, prog.StatementOp) for op in each.body.ops):
         if isinstance(op, prog.LoadOp | prog.StoreOp) and (found := _position(op.place, shapes, is_dense)):
-            start, window = groups.setdefault(found[0], (found[1], Window(op.place)))
+            start, window = groups.setdefault(found[0], (found[1], Window(op.place, _step(op.place, shapes, is_dense))))
             window.accesses[op] = found[1] - start
+    # Along a row, each access alone is as quick, unless stores would have to leave gaps.
     windows = [
-        each for _, each in groups.values() if each.is_seamless(shapes) or not shapes.step_along_a_row(each.place)
+        each
+        for _, each in groups.values()
+        if each.fills_its_step(each.stored) or not shapes.step_along_a_row(each.place)
     ]
     if all(len(set(window.accesses.values())) < 2 for window in windows):
         return []
@@ -79,6 +86,31 @@ def _position(place: SSAValue, shapes: Shapes, is_dense: Callable[[SSAValue], bo
         return (structure_of(record), kind, offset % size), offset // size
     is_row = isinstance(op, prog.ElementOp) and is_dense(op.base) and (shapes.step_along_a_row(place) or 2) > 1
     return row_and_position(op) if is_row and isinstance(op, prog.ElementOp) else None
+
+
+def _step(place: SSAValue, shapes: Shapes, is_dense: Callable[[SSAValue], bool]) -> int | None:
+    if step := shapes.step_along_a_row(place):
+        return step
+    record = _in_a_record(place)[0]
+    if not isinstance(element := record.owner, prog.ElementOp):
+        return None
+    if record is not place:
+        size, whole = (prog.size_of(prog.content_of(each)) or 1 for each in (place, record))
+        is_row = shapes.step_along_a_row(record) == 1 and is_dense(element.base) and whole % size == 0
+        step = whole // size if is_row else None
+    else:
+        (along, *across), content = map(shapes.stride, element.subscripts), prog.content_of(element.base)
+        is_next_row = along == 0 and across[:1] == [1] and all(each == 0 for each in across[1:])
+        is_fixed = is_next_row and _has_fixed_rows(element.base)
+        step = content.shape[0] if is_fixed and isinstance(content, prog.ArrayType) else None
+    return step if step and step <= _LONGEST_WOVEN else None
+
+
+def _has_fixed_rows(array: SSAValue) -> bool:
+    variable = array.owner
+    return isinstance(variable, prog.VariableOp) and (
+        not variable.passing or variable.passing.data != prog.Passing.DESCRIPTOR
+    )
 
 
 def _in_a_record(place: SSAValue) -> tuple[SSAValue, int]:

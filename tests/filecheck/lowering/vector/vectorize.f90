@@ -166,3 +166,13 @@ subroutine stores_that_fill_a_row_are_woven(a, b, pairs)
     pairs(2*i) = b(i)
   end do
 end
+
+! CHECK-LABEL: "rows_of_three_are_read_in_whole_vectors_"
+! CHECK:       prog.load_lanes({{.*}}<12xf64>
+subroutine rows_of_three_are_read_in_whole_vectors(x, r)
+  real(8) :: x(3, 16), r(16)
+  !$loop vectorize width(4)
+  do i = 1, 16
+    r(i) = x(1, i) + x(2, i)*x(3, i)
+  end do
+end
