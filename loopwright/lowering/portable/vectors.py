@@ -21,7 +21,7 @@ from loopwright.lowering.vector.statements import Statements
 _MOST_COPIES = 8
 _LANE_BY_LANE = frozenset(
     [*prog.LIBRARY_MATHS, "sqrt", "pow", "atan2", "hypot", "abs", "floor", "ceil", "trunc", "round", "roundeven"]
-)
+) | {"rem", "mod", "floordiv"}
 
 
 @dataclass(frozen=True)

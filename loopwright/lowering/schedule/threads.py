@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import replace
-from functools import partial
+from math import prod
 
 from xdsl.ir import Operation
 
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP
 from loopwright.analysis.polyhedral.expressions import TRUE, Condition, any_of, at_least
+from loopwright.analysis.polyhedral.model import Statement
 from loopwright.analysis.polyhedral.schedule import Band, Schedule
 from loopwright.analysis.speed.estimate import arithmetic_of, has_hidden_loop
 from loopwright.analysis.speed.movement import Movement, movements
-from loopwright.analysis.speed.trips import USUAL_TRIPS, is_sliver, trips_of
+from loopwright.analysis.speed.trips import USUAL_TRIPS, is_sliver, trips_of, trips_of_loop
 from loopwright.dialects import prog
 from loopwright.dialects.looptransform import ParallelizeOp
 from loopwright.lowering.schedule.innermost import split_around_a_pivot
@@ -44,20 +45,25 @@ def only_if_long(schedule: Schedule) -> Schedule:
     if settings.target != "cpu" or not threaded:
         return schedule
     if settings.output == "source":
-        pays = any_of(_is_worth_a_team(schedule, band) for band in threaded)
+        pays = any_of(map(_is_worth_a_team, threaded))
     else:
         pays = _is_worth_a_call(schedule, threaded[0]) if len(schedule.bands) == 1 else TRUE
     return schedule if pays == TRUE else replace(schedule, pays_if=schedule.pays_if & pays)
 
 
-def _is_worth_a_team(schedule: Schedule, band: Band) -> Condition:
+def _is_worth_a_team(band: Band) -> Condition:
     """OpenMP wakes all threads, whatever the work. There is too little unless some loop is long enough."""
-    loops = [each.origin for each in bands_in(band) if each.origin and trips_of(schedule, each) is None]
-    lengths = [(loop.last - loop.first) * (1 if loop.step > 0 else -1) for loop in loops]
+    loops = dict.fromkeys(each.origin for each in bands_in(band) if each.origin)
+    lengths = [(loop.last - loop.first) * (1 if loop.step > 0 else -1) for loop in loops if trips_of_loop(loop) is None]
     lengths = [each for each in lengths if not each.counters]
     if not lengths or any(map(has_hidden_loop, band.statements)):
         return TRUE
-    trips = bisect_left(range(_LONG_ENOUGH_FOR_ANYTHING), 2 * CYCLES_FOR_A_THREAD, key=partial(_cycles, schedule, band))
+
+    def cycles(usual: int) -> float:
+        runs = (prod(trips_of_loop(each) or usual for each in one.loops if each in loops) for one in band.statements)
+        return sum(count * _cycles_of(one) for count, one in zip(runs, band.statements, strict=True))
+
+    trips = bisect_left(range(_LONG_ENOUGH_FOR_ANYTHING), 4 * CYCLES_FOR_A_THREAD, key=cycles)
     return any_of(at_least(each, trips - 1) for each in lengths) if trips > SHORT_LOOP else TRUE
 
 
@@ -125,14 +131,13 @@ def _sweeps_whole_arrays(schedule: Schedule, band: Band) -> bool:
 
 
 def _cycles(schedule: Schedule, band: Band, usual: int) -> float:
-    body = 0.0
-    for node in band.body:
-        if isinstance(node, Band):
-            body += _cycles(schedule, node, usual)
-        else:
-            calls = any(isinstance(op, prog.CallOp) for top in node.statement.core for op in prog.walk(top))
-            body += (
-                2 * CYCLES_FOR_A_THREAD if calls else arithmetic_of(node.statement) + len(node.statement.references) / 2
-            )
+    body = sum(
+        _cycles(schedule, node, usual) if isinstance(node, Band) else _cycles_of(node.statement) for node in band.body
+    )
     trips = trips_of(schedule, band)
     return body * (usual if trips is None else trips) / min(band.width or 1, 4)
+
+
+def _cycles_of(statement: Statement) -> float:
+    calls = any(isinstance(op, prog.CallOp) for top in statement.core for op in prog.walk(top))
+    return 2 * CYCLES_FOR_A_THREAD if calls else arithmetic_of(statement) + len(statement.references) / 2
