@@ -88,7 +88,7 @@ def test_core_procedures_as_c(built, tmp_path):
     assert_agree(built(tmp_path / "arrays.c", settings=Settings(auto=False))[0], reference_output(source, tmp_path))
 
 
-@pytest.mark.parametrize("name", ["rows.c", "empty_ranges.c"])
+@pytest.mark.parametrize("name", ["rows.c", "empty_ranges.c", "periods.c"])
 def test_edges_of_arrays_and_of_types(name, tmp_path):
     program = Program(".c", (PROGRAMS / name).read_text(), routes=("other-machine", "translated"))
     check(program, tmp_path)

@@ -15,6 +15,7 @@ from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.model import Loop, Nest, Reference, Statement
 from loopwright.analysis.polyhedral.relays import relayed_by
 from loopwright.analysis.polyhedral.schedule import Band, Leaf, Node, Schedule, leaves_of
+from loopwright.analysis.speed.following import mostly_follows
 from loopwright.analysis.speed.movement import Direction, Movement, direction_of, movement_of
 from loopwright.analysis.speed.recurrences import carried_reads, recurrence_cycles
 from loopwright.analysis.speed.trips import USUAL_TRIPS, is_short, is_sliver, likely_trips, runs_of, trips_of
@@ -82,6 +83,8 @@ def _long_divisions_in(statement: Statement, nest: Nest) -> int:
         op.operands[1]
         for op in ops
         if op.function.data in prog.DIVISIONS and not nest.invariants.is_invariant(op.result)
+        # A subscript that wraps round needs none, once the ends are taken off its row.
+        if not any(mostly_follows(op.result, loop.op) for loop in statement.loops[-1:])
     )
     return sum(
         isinstance(each.type, IntegerType)

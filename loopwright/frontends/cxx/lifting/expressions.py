@@ -397,7 +397,8 @@ class ExpressionLifter(BundleLifter):
         right = self.numbers.convert(right, left.type)
         if function in prog.COMPARISONS and is_integer(left.type):
             if self.widening.are_worth_widening(left, right):
-                wide = [self.widening.exact(each, may_test=False) for each in (left, right)]
+                widen = self.widening.with_same_bits if function in ("eq", "ne") else self.widening.exact
+                wide = [widen(each, may_test=False) for each in (left, right)]
                 if wide[0] is not None and wide[1] is not None:
                     left, right = wide[0], wide[1]
         return self.numbers.apply(function, left, right)

@@ -9,11 +9,12 @@ from loopwright.analysis.effects import expression_ops
 from loopwright.dialects import cxx, prog
 from loopwright.frontends.cxx.lifting.interface import Interface
 from loopwright.frontends.cxx.lifting.numbers import Numbers
-from loopwright.frontends.cxx.lifting.ranges import Ranges, copy_unspelled, holds_all
+from loopwright.frontends.cxx.lifting.ranges import Polynomial, Ranges, copy_unspelled, holds_all
 from loopwright.frontends.cxx.syntax.kinds import is_integer, value_range
 
 _RING = ("add", "sub", "mul", "neg")
 _SMALL = 1 << 16
+_LONGEST_PERIOD = 1 << 61
 
 
 class Widening:
@@ -35,10 +36,14 @@ class Widening:
 
     def exact(self, value: SSAValue, may_test: bool = True) -> SSAValue | None:
         """An `i64` of the same value, if need be and if `may_test` behind a test before the nest."""
-        self._may_test, self._is_guarded = may_test, False
-        wide = self._exact(value)
+        wide = self.with_same_bits(value, may_test)
         is_sure = value_range(value.type)[1] < 1 << 63
         return wide if is_sure or self._ranges.require(self._ranges.polynomial(wide), at_run_time=may_test) else None
+
+    def with_same_bits(self, value: SSAValue, may_test: bool) -> SSAValue:
+        """Like `exact`, but the largest values of an unsigned 64-bit type come out negative."""
+        self._may_test, self._is_guarded = may_test, False
+        return self._exact(value)
 
     def plus(self, value: SSAValue, number: int) -> SSAValue:
         return self._numbers.apply("add" if number > 0 else "sub", value, abs(number))
@@ -71,6 +76,8 @@ class Widening:
         if self.is_plain(value) or not isinstance(op, prog.ApplyOp):
             return self._numbers.convert(value, i64)
         function, operands = op.function.data, op.operands
+        if function == "select" and prog.size_of(value.type) == prog.WORD:
+            return self._builder.apply("select", operands[0], *map(self._exact, operands[1:]))
         if not all(is_integer(each.type) for each in operands):
             return self._numbers.convert(value, i64)
         is_full = prog.size_of(value.type) == prog.WORD
@@ -87,9 +94,17 @@ class Widening:
         if function in ("div", "rem", "min", "max"):
             wide = [self._exact(each) for each in operands]
             polynomials = [self._ranges.polynomial(each) for each in wide] if prog.is_unsigned(value.type) else []
-            if self._ranges.require(*polynomials, at_run_time=self._may_test and function != "rem"):
+            is_periodic = function == "rem" and bool(polynomials) and self._is_a_turn_on(*polynomials)
+            polynomials += [-each + _LONGEST_PERIOD for each in polynomials[1:] if is_periodic]
+            if self._ranges.require(*polynomials, at_run_time=self._may_test and (is_periodic or function != "rem")):
                 return self._numbers.apply(function, *wide)
         return self._numbers.convert(value, i64)
+
+    def _is_a_turn_on(self, dividend: Polynomial, period: Polynomial) -> bool:
+        """As `i + n - 1` is, unlike a hash, which would fail a test of its sign."""
+        rest = dividend - period
+        factors = self._ranges.coefficients(rest) or []
+        return len(factors) == sum(bool(atoms) for atoms, _ in rest.terms) == 1 and factors[0].constant == 1
 
     def _loaded(self, load: prog.LoadOp) -> SSAValue:
         if load.place in self.definitions:
