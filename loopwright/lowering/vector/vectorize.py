@@ -6,18 +6,17 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerType, ModuleOp, i1, i16, i32, i64
+from xdsl.dialects.builtin import ModuleOp, i1, i16, i32, i64
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.carries import carries_of
-from loopwright.analysis.cost import calls_the_maths_library, cycles_of
-from loopwright.analysis.effects import effects_of, effects_of_value
+from loopwright.analysis.effects import effects_of_value
 from loopwright.analysis.extents import constant_trips, is_dense
-from loopwright.analysis.linear import row_and_position, structure_of
+from loopwright.analysis.linear import row_and_position
 from loopwright.analysis.places import has_flag
 from loopwright.dialects import prog
 from loopwright.lowering.privates import bounds_like
@@ -26,18 +25,14 @@ from loopwright.lowering.reductions import accumulate, reductions_of, starting_v
 from loopwright.lowering.vector.context import Lockstep
 from loopwright.lowering.vector.expressions import Expressions
 from loopwright.lowering.vector.relay import Relay
+from loopwright.lowering.vector.remainders import TINY, Remainder
 from loopwright.lowering.vector.repeats import dummies_to_compare, is_repeatable
 from loopwright.lowering.vector.shapes import NotVectorisable, Shapes, fits_a_lane
 from loopwright.lowering.vector.statements import Statements
 from loopwright.support.settings import Settings
 
-_TINY = 5
 _FEW_VECTORS = 8
-_MOST_SINGLE_LANES = 8
-_CYCLES_OF_A_MASKED_END = 64
 _VECTORS_WORTH_ALIGNING = 4
-_CYCLES_THAT_HIDE_A_MASK = 16
-"""Where masks are cheap, a body that costs this much is built once, masked, and needs no copy for the remainder."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +68,12 @@ class _VectorLoop:
         self.lasting = [variable for variable, way in loop.sharings.items() if way is not prog.Sharing.PRIVATE]
         if not all(fits_a_lane(prog.content_of(variable)) for variable in self.lasting):
             raise NotVectorisable("an array or record is shared among its iterations")
+        self.remainder = Remainder(self.shapes, width, self.lasting, settings)
         self.tested = self._arrays_of_unknown_stride()
 
     def build(self) -> None:
         builder, loop = self.builder, self.loop
-        has_scalar_version = bool(self.tested) or self._may_be_tiny()
+        has_scalar_version = bool(self.tested) or self._most_scalar_trips() is not None
         with builder.if_(self._suits_vectors) if has_scalar_version else builder.scope() as construct:
             self._vector_version()
         if has_scalar_version:
@@ -86,12 +82,8 @@ class _VectorLoop:
         else:
             prog.erase(loop)
 
-    def _may_be_tiny(self) -> bool:
-        """A few cheap iterations are quicker one by one. Library maths, which would round apart, is not cheap."""
-        fewest, most = constant_trips(self.loop)
-        is_open = fewest <= _TINY and (most is None or most > self.width)
-        is_cheap = cycles_of(self.loop.body) < _CYCLES_THAT_HIDE_A_MASK
-        return is_open and is_cheap and effects_of(list(self.loop.bounds.ops)).is_pure
+    def _most_scalar_trips(self) -> int | None:
+        return TINY if self.remainder.may_be_tiny else None
 
     def _arrays_of_unknown_stride(self) -> list[SSAValue]:
         """Those that the lanes walk along, or take pieces of rows from, and whose stride is known before the loop."""
@@ -114,9 +106,8 @@ class _VectorLoop:
             for array in self.tested
             if (size := prog.size_of(prog.element_of(prog.content_of(array))))
         ]
-        if self._may_be_tiny():
-            trips = trip_count(builder, *map(builder.copy, self.loop.range))
-            tests.append(builder.apply("gt", trips, _TINY))
+        if (most := self._most_scalar_trips()) is not None:
+            tests.append(builder.apply("gt", trip_count(builder, *map(builder.copy, self.loop.range)), most))
         return reduce(lambda one, other: builder.apply("and", one, other), tests)
 
     def _vector_version(self) -> None:
@@ -155,12 +146,12 @@ class _VectorLoop:
         whole_vectors = partial(self._all_whole_vectors, context, left)
         if fewest == most == width:
             self._one_vector(context, None)
-        elif fewest == most and 0 < fewest < _FEW_VECTORS * width and self._may_end_exactly():
+        elif fewest == most and 0 < fewest < _FEW_VECTORS * width and self.remainder.may_end_exactly:
             if fewest >= width:
                 whole_vectors()
             if fewest % width:
                 self._one_vector(replace(context, width=fewest % width), None)
-        elif most is not None and most <= width and not self._is_scattered():
+        elif most is not None and most <= width and not self.remainder.is_scattered:
             with nullcontext() if fewest else builder.if_(has_left(1)):
                 self._one_vector(context, left)
         elif (fewest != most or fewest % width) and (pairs := self._pairs_if_overlapping_vectors()) is not None:
@@ -169,10 +160,14 @@ class _VectorLoop:
             with builder.inside(enough.otherwise):
                 self._masked_vectors(context, left)
         elif self.cheap_masks and (
-            (leader := self._store_to_align(context, most)) is not None or self._is_as_quick_masked()
+            (leader := self._store_to_align(context, most)) is not None or self.remainder.is_as_quick_masked
         ):
             # Unless it does all the work, the masked copy is one register wide, which suits short rows.
-            narrow = context if self._is_as_quick_masked() else replace(context, width=self._lanes_of_a_register())
+            narrow = (
+                context
+                if self.remainder.is_as_quick_masked
+                else replace(context, width=self.remainder.lanes_of_a_register)
+            )
             count = builder.temporary("count", lambda: self._lanes_to_alignment(narrow, leader, left))
             with builder.while_(has_left(1)):
                 builder.set(count, lambda: builder.apply("min", builder.load(count), builder.load(left)))
@@ -180,17 +175,12 @@ class _VectorLoop:
                 with builder.statement():
                     advance(builder.load(count))
                     builder.store(narrow.width, count)
-                if not self._is_as_quick_masked():
+                if not self.remainder.is_as_quick_masked:
                     whole_vectors()
         else:
             whole_vectors()
             if fewest != most or fewest % width:
-                self._remainder(context, left)
-
-    def _may_end_exactly(self) -> bool:
-        """Whether the last vector may just be narrower, which LLVM builds from smaller loads and stores."""
-        is_plain = not self.lasting and not any(map(calls_the_maths_library, prog.walk(self.loop.body)))
-        return is_plain and not self.cheap_masks and not self._is_scattered()
+                self._last_iterations(context, left)
 
     def _all_whole_vectors(self, context: Lockstep, left: SSAValue) -> None:
         self._whole_vectors(context, left, lambda: self._one_vector(context, None))
@@ -208,37 +198,12 @@ class _VectorLoop:
             loop.set(width=1, unroll=self.loop.unroll if context.width == self.width else None)
             build_one()
 
-    def _remainder(self, context: Lockstep, left: SSAValue) -> None:
-        if self._masked_width() < self.width or self._ends_one_by_one:
+    def _last_iterations(self, context: Lockstep, left: SSAValue) -> None:
+        if self.remainder.masked_width < self.width or self.remainder.ends_one_by_one:
             self._masked_vectors(context, left)
             return
         with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
             self._one_vector(context, left)
-
-    def _masked_width(self) -> int:
-        """Where masks are dear, each register that a wide vector does not need is worth sparing."""
-        has_loops = any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(self.loop))
-        return self.width if self.cheap_masks or self.lasting or has_loops else self._lanes_of_a_register()
-
-    @cached_property
-    def _ends_one_by_one(self) -> bool:
-        """Before AVX-512, that beats masks on a scatter, on an element that is stored twice, or on a cheap body.
-
-        Nothing may round otherwise in a scalar loop.
-        """
-        ops = list(prog.walk(self.loop.body))
-        stored = [op.place for op in ops if isinstance(op, prog.StoreOp) and not self.shapes.private_root(op.place)]
-        scatters = any(self.shapes.stride(each) not in (0, 1, -1) for each in stored)
-        is_straight = all(isinstance(op, prog.StatementOp) for op in self.loop.body.ops)
-        repeats = is_straight and len(set(map(structure_of, stored))) < len(stored)
-        lanes = self._masked_width()
-        is_cheap = lanes <= _MOST_SINGLE_LANES and cycles_of(self.loop.body) * lanes <= _CYCLES_OF_A_MASKED_END
-        is_exact = all(
-            variable in reductions_of(self.loop) and isinstance(prog.content_of(variable), IntegerType)
-            for variable in self.lasting
-        )
-        is_quicker = (scatters or repeats or is_cheap) and not self.cheap_masks
-        return is_quicker and is_exact and not any(map(calls_the_maths_library, ops))
 
     def _one_by_one(self, first: SSAValue, left: SSAValue) -> None:
         builder, step = self.builder, self.shapes.step
@@ -252,13 +217,13 @@ class _VectorLoop:
         set_bounds(builder, tail, bounds)
 
     def _masked_vectors(self, context: Lockstep, left: SSAValue) -> None:
-        if self._ends_one_by_one:
-            if (narrow := self._masked_width()) < self.width:
+        if self.remainder.ends_one_by_one:
+            if (narrow := self.remainder.masked_width) < self.width:
                 self._all_whole_vectors(replace(context, width=narrow), left)
             with self.builder.if_(lambda: self.builder.apply("gt", self.builder.load(left), 0)):
                 self._one_by_one(context.index, left)
             return
-        builder, index, width = self.builder, context.index, self._masked_width()
+        builder, index, width = self.builder, context.index, self.remainder.masked_width
         with builder.while_(lambda: builder.apply("gt", builder.load(left), 0)):
             count = builder.temporary("count", lambda: builder.apply("min", builder.load(left), width))
             self._one_vector(replace(context, width=width), count)
@@ -302,25 +267,6 @@ class _VectorLoop:
             builder.set(goes_on, lambda: builder.apply("lt", builder.load(index), builder.load(final)))
             builder.set(index, lambda: builder.apply("min", builder.load(following), builder.load(final)))
             builder.set(following, lambda: builder.apply("add", builder.load(following), self.width))
-
-    def _lanes_of_a_register(self) -> int:
-        sizes = [
-            prog.size_of(prog.content_of(op.place)) or 1
-            for op in prog.walk(self.loop.body)
-            if isinstance(op, prog.ElementOp)
-        ]
-        return min(self.width, self.register // min(max(sizes, default=prog.WORD), prog.WORD))
-
-    def _is_scattered(self) -> bool:
-        """Whole vectors may then be transposed, which masked ones cannot."""
-        elements = (op for op in prog.walk(self.loop.body) if isinstance(op, prog.ElementOp | prog.ComponentOp))
-        return any(self.shapes.stride(op.place) is None for op in elements)
-
-    def _is_as_quick_masked(self) -> bool:
-        fewest, most = constant_trips(self.loop)
-        if (fewest == most and fewest % self.width == 0) or self._is_scattered():
-            return False
-        return self.cheap_masks and cycles_of(self.loop.body) >= _CYCLES_THAT_HIDE_A_MASK
 
     def _store_to_align(self, context: Lockstep, most: int | None) -> prog.ElementOp | None:
         """A store that straddles cache lines is slow, so a short first vector brings the others into line.
@@ -403,13 +349,8 @@ class _RelayLoop(_VectorLoop):
         # The relay stores the others itself.
         self.lasting = [each for each in self.lasting if variables.get(each, True)]
 
-    def _suits_vectors(self) -> SSAValue:
-        trips = trip_count(self.builder, *map(self.builder.copy, self.loop.range))
-        is_long = self.builder.apply("gt", trips, self.width)
-        return self.builder.apply("and", is_long, super()._suits_vectors())
-
-    def _may_be_tiny(self) -> bool:
-        return True
+    def _most_scalar_trips(self) -> int | None:
+        return max(TINY, self.width)
 
     def _iterate(self, context: Lockstep, held: HeldRange) -> None:
         builder = self.builder
