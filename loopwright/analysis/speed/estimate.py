@@ -266,7 +266,9 @@ class _Placed:
             cycles, row_users = _STALL * self.lanes if is_stalled else _WHOLE_VECTOR[reference.writes], self.vectors
         elif across is Movement.NEAR:
             is_read_back = reference.writes and not all(each.writes for each in reference.array.references)
-            cycles, row_users = _STALL if is_read_back else 3 * _WHOLE_VECTOR[reference.writes], self.vectors
+            # Accesses that fill each other's gaps share their vectors.
+            pieces = 1.5 if self._neighbours(reference) > 1 and is_straight(self.statement) else 3
+            cycles, row_users = _STALL if is_read_back else pieces * _WHOLE_VECTOR[reference.writes], self.vectors
         else:
             window = max([self._neighbours(reference), *(size for size, way in jams if way is Movement.UNIT)])
             if reference.writes and not self.schedule.nest.settings.has_cheap_masks:

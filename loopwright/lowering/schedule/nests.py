@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 
 import islpy as isl
 from xdsl.ir import Operation, SSAValue
 
+from loopwright.analysis.cost import SHORT_LOOP
 from loopwright.analysis.effects import Callees
+from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.polyhedral.expressions import TRUE
 from loopwright.analysis.polyhedral.extraction import model_nest
@@ -147,7 +150,8 @@ def _leave_ragged_edges_scalar(ops: Sequence[Operation]) -> None:
         if loop.width is not None and any(isinstance(op, prog.LoopOp) and _follows(op, loop) for op in loop.body.ops):
             rows = [op.subscripts[1:] for op in prog.walk(loop.body) if isinstance(op, prog.ElementOp)]
             crossing = [any(linear_form(each).coefficient(loop.counter) for each in row) for row in rows if row]
-            if crossing and all(crossing):
+            is_corner = (constant_trips(loop)[1] or inf) <= SHORT_LOOP
+            if any(crossing) and (is_corner or all(crossing)):
                 loop.set(width=1)
 
 
