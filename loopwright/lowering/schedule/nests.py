@@ -147,12 +147,19 @@ def _improve(
 def _leave_ragged_edges_scalar(ops: Sequence[Operation]) -> None:
     """In a partial tile, lanes that go across rows cannot be transposed, and gathers are slower than scalar code."""
     for loop in (each for op in ops for each in (op, *prog.statements_in(op)) if isinstance(each, prog.LoopOp)):
-        if loop.width is not None and any(isinstance(op, prog.LoopOp) and _follows(op, loop) for op in loop.body.ops):
-            rows = [op.subscripts[1:] for op in prog.walk(loop.body) if isinstance(op, prog.ElementOp)]
-            crossing = [any(linear_form(each).coefficient(loop.counter) for each in row) for row in rows if row]
-            is_corner = (constant_trips(loop)[1] or inf) <= SHORT_LOOP
-            if any(crossing) and (is_corner or all(crossing)):
-                loop.set(width=1)
+        ragged = [op for op in loop.body.ops if isinstance(op, prog.LoopOp) and _follows(op, loop)]
+        if loop.width is None or not ragged:
+            continue
+        is_corner = (constant_trips(loop)[1] or inf) <= SHORT_LOOP
+        crossing = _crossing(loop, loop)
+        if (crossing and all(crossing)) or (is_corner and any(any(_crossing(loop, each)) for each in ragged)):
+            loop.set(width=1)
+
+
+def _crossing(lanes: prog.LoopOp, part: prog.LoopOp) -> list[bool]:
+    """For each element of a matrix in a part of a loop, whether its lanes lie in different rows."""
+    rows = [op.subscripts[1:] for op in prog.walk(part.body) if isinstance(op, prog.ElementOp)]
+    return [any(linear_form(each).coefficient(lanes.counter) for each in row) for row in rows if row]
 
 
 def _follows(inner: prog.LoopOp, outer: prog.LoopOp) -> bool:
