@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, i1, i32, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from loopwright.analysis.effects import effects_of, expression_ops
+from loopwright.analysis.effects import Effects, effects_of, expression_ops
 from loopwright.analysis.extents import constant_trips
 from loopwright.analysis.linear import linear_form
 from loopwright.analysis.liveness import is_read_after
@@ -82,7 +82,7 @@ def _arrays_along(loops: list[prog.LoopOp]) -> list[SSAValue]:
     starts: dict[SSAValue, set[int]] = {}
     for element in (op for op in ops if isinstance(op, prog.ElementOp)):
         own = [op for each in element.subscripts for op in expression_ops(each) if op in mentions]
-        if own and not _follows(element, counters, top):
+        if own and not _follows(element, counters, top, effects):
             return []
         if own:
             starts.setdefault(element.base, set()).add(linear_form(element.subscripts[0]).constant)
@@ -101,17 +101,16 @@ def _may_fault(loop: prog.LoopOp) -> bool:
     )
 
 
-def _follows(element: prog.ElementOp, counters: list[SSAValue], top: prog.LoopOp) -> bool:
+def _follows(element: prog.ElementOp, counters: list[SSAValue], top: prog.LoopOp, effects: Effects) -> bool:
     array, forms = element.base, list(map(linear_form, element.subscripts))
     is_outside = isinstance(array.owner, prog.Declaration) and not top.is_ancestor(array.owner)
     if not is_outside or has_flag(array, "optional") or len(forms) < len(counters):
         return False
-    written = effects_of(top)
     for dimension, form in enumerate(forms):
         moving = {
             term.variable: factor
             for term, factor in form.terms.items()
-            if term.variable is None or written.may_write(term.variable)
+            if term.variable is None or effects.may_write(term.variable)
         }
         if moving != dict.fromkeys(counters[dimension : dimension + 1], 1):
             return False

@@ -73,7 +73,7 @@ class _VectorLoop:
 
     def build(self) -> None:
         builder, loop = self.builder, self.loop
-        has_scalar_version = bool(self.tested) or self._most_scalar_trips() is not None
+        has_scalar_version = (bool(self.tested) or self._most_scalar_trips() is not None) and not self._has_one_tail()
         with builder.if_(self._suits_vectors) if has_scalar_version else builder.scope() as construct:
             self._vector_version()
         if has_scalar_version:
@@ -81,6 +81,12 @@ class _VectorLoop:
             prog.Builder.at_end(construct.regions[-1]).move(loop)
         else:
             prog.erase(loop)
+
+    def _has_one_tail(self) -> bool:
+        """Whether the scalar loop that ends it also serves where vectors do not suit, which spares a copy."""
+        fewest, most = constant_trips(self.loop)
+        is_open = fewest != most and self.remainder.may_be_tiny and not self.lasting and self.loop.links is None
+        return is_open and self.remainder.ends_one_by_one
 
     def _most_scalar_trips(self) -> int | None:
         return TINY if self.remainder.may_be_tiny else None
@@ -144,7 +150,12 @@ class _VectorLoop:
             builder.store(builder.apply("sub", builder.load(left), count), left)
 
         whole_vectors = partial(self._all_whole_vectors, context, left)
-        if fewest == most == width:
+        if self._has_one_tail():
+            with builder.if_(self._suits_vectors):
+                self._unmasked_vectors(context, left, most)
+            with builder.if_(has_left(1)):
+                self._one_by_one(context.index, left)
+        elif fewest == most == width:
             self._one_vector(context, None)
         elif fewest == most and 0 < fewest < _FEW_VECTORS * width and self.remainder.may_end_exactly:
             if fewest >= width:
@@ -181,6 +192,18 @@ class _VectorLoop:
             whole_vectors()
             if fewest != most or fewest % width:
                 self._last_iterations(context, left)
+
+    def _unmasked_vectors(self, context: Lockstep, left: SSAValue, most: int | None) -> None:
+        """As many iterations as need no mask."""
+        builder = self.builder
+        if (pairs := self._pairs_if_overlapping_vectors()) is None:
+            self._all_whole_vectors(context, left)
+        else:
+            with builder.if_(lambda: self._may_overlap_vectors(context, left, pairs)):
+                self._overlapping_vectors(context, left, most)
+                builder.set(left, lambda: 0)
+        if pairs is not None or self.remainder.masked_width < self.width:
+            self._all_whole_vectors(replace(context, width=self.remainder.masked_width), left)
 
     def _all_whole_vectors(self, context: Lockstep, left: SSAValue) -> None:
         self._whole_vectors(context, left, lambda: self._one_vector(context, None))
