@@ -69,6 +69,10 @@ class Body:
         varying = [op for op in varying if op.place in divergence.varying and op not in divergence.per_column]
         whole = [op for op in varying if op.place in self.routine.promoted or op.place not in partition.confined]
         whole = [op for op in whole if op.place in self.routine.promoted or op.place.first_use is not None]
+        for op in whole:
+            if op.place in self.routine.interface and op.place not in self.routine.promoted:
+                text = f"`{name_of(op)}` may change from column to column, but callers pass one value for all"
+                raise refusal("not-promotable", self.routine.origin, text, help="give it an intent")
         for region in partition.regions:
             self.texts.require_balanced(region, self.routine.origin)
         self._transfer(partition.regions)

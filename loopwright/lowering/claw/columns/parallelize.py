@@ -50,12 +50,21 @@ class ParallelizePass(ModulePass):
             if caller := plan.routines.get(procedure_around(forward).symbol.data):
                 caller.forget_analysis()
             unwrap(forward)
+        _state_intents(op, plan.signatures)
         for routine in plan.routines.values():
             Body(routine, plan.signatures).promote()
         for columns in requests(op, claw.ColumnsOp):
             prog.erase(columns)
         _call_for_one_column(op, plan.signatures)
         export(op, plan.signatures | elementals)
+
+
+def _state_intents(module: ModuleOp, signatures: Mapping[str, Signature]) -> None:
+    """A promoted body no longer fits a call for one column, which would then seem to write all its arguments."""
+    for call in (each for each in promoted_calls(module, signatures) if not each.has(WIDENED)):
+        arguments = signatures[callee_of(call)].arguments
+        intents = ["out" if each.is_output else "inout" if each.is_written else "in" for each in arguments]
+        call.set(intents=prog.words(intents))
 
 
 def _call_for_one_column(module: ModuleOp, signatures: Mapping[str, Signature]) -> None:
