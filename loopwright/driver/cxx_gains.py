@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from xdsl.ir import Operation
-
 from loopwright.analysis.extents import constant_trips
 from loopwright.dialects import cxx, prog
 
@@ -15,18 +11,12 @@ _FEWEST_TRIPS = 16
 
 def gains(nest: prog.ProcedureOp) -> bool:
     """Only its deepest loops matter, since those take the time."""
-    chains = [list(_loops_around(op)) for op in prog.statements_in(nest) if isinstance(op, prog.StatementOp)]
+    chains = [prog.loops_around(op) for op in prog.statements_in(nest) if isinstance(op, prog.StatementOp)]
     chains = [chain for chain in chains if not any(loop.has("fallback") or loop.has("guard") for loop in chain)]
     depths = [sum(map(_may_be_long, chain)) for chain in chains]
     least = 0 if prog.settings_of(nest).target == "gpu" else max(depths, default=0)
     deepest = (chain for chain, depth in zip(chains, depths, strict=True) if depth >= least)
     return nest.has(cxx.DIRECTED) or any(_is_improved(loop) for chain in deepest for loop in chain)
-
-
-def _loops_around(op: Operation) -> Iterator[prog.LoopOp]:
-    while (outer := op.parent_op()) is not None:
-        if isinstance(op := outer, prog.LoopOp):
-            yield op
 
 
 def _may_be_long(loop: prog.LoopOp) -> bool:
@@ -39,5 +29,5 @@ def _is_improved(loop: prog.LoopOp) -> bool:
         return True
     # An innermost loop that only got threads, behind a test that is repeated, loses more by the test.
     is_innermost = not any(isinstance(op, prog.LoopOp | prog.WhileOp) for op in prog.statements_in(loop))
-    is_retested = isinstance(loop.parent_op(), prog.IfOp) and next(_loops_around(loop), None) is not None
+    is_retested = isinstance(loop.parent_op(), prog.IfOp) and bool(prog.loops_around(loop))
     return not (is_innermost and is_retested) if loop.has("parallel") else loop.has("transformed")

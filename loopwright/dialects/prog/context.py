@@ -24,7 +24,7 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def
 
 from loopwright.dialects.base import Op
 from loopwright.dialects.prog.spelling import place_in_text
-from loopwright.dialects.prog.statements import StatementOp
+from loopwright.dialects.prog.statements import LoopOp, StatementOp
 from loopwright.dialects.prog.structure import NamespaceOp, ProcedureOp, SourceOp
 from loopwright.support import stories
 from loopwright.support.diagnostics import Position
@@ -52,6 +52,11 @@ def ancestors(op: Operation) -> Iterator[Operation]:
     """The constructs and statements around an op, from its parent out to its procedure, which is left out."""
     while (parent := op.parent_op()) is not None and not isinstance(parent, ProcedureOp):
         yield (op := parent)
+
+
+def loops_around(op: Operation) -> list[LoopOp]:
+    """Innermost first."""
+    return [each for each in ancestors(op) if isinstance(each, LoopOp)]
 
 
 def is_in_pure_procedure(op: Operation) -> bool:

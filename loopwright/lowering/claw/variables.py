@@ -32,7 +32,7 @@ def type_spelling(element: Attribute, like: SSAValue | None) -> Attribute | None
 
 def counter_named(name: str, op: Operation) -> SSAValue:
     """A counter for a loop around `op`: the variable of that name, if nothing needs its value."""
-    active = {root_of(each.counter) for each in prog.ancestors(op) if isinstance(each, prog.LoopOp)}
+    active = {root_of(each.counter) for each in prog.loops_around(op)}
     for variable in procedure_around(op).variables:
         place = variable.place
         if name_of(variable) == name and isinstance(variable.content, IntegerType) and place not in active:

@@ -26,11 +26,6 @@ def is_outermost(loop: prog.LoopOp) -> bool:
     return is_parallel(loop) and not any(map(is_parallel, prog.ancestors(loop)))
 
 
-def loops_around(op: Operation) -> list[prog.LoopOp]:
-    """Innermost first."""
-    return [each for each in prog.ancestors(op) if isinstance(each, prog.LoopOp)]
-
-
 def loops_in(root: Operation) -> list[prog.LoopOp]:
     return [op for op in (root, *prog.walk(root)) if isinstance(op, prog.LoopOp)]
 

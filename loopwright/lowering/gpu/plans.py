@@ -16,7 +16,7 @@ from loopwright.lowering.gpu import workspace
 from loopwright.lowering.gpu.captures import Capture, Captures, Kind
 from loopwright.lowering.gpu.drafts import Draft
 from loopwright.lowering.gpu.endings import Endings
-from loopwright.lowering.gpu.grids import Grid, is_disjoint, loops_around, loops_in
+from loopwright.lowering.gpu.grids import Grid, is_disjoint, loops_in
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
 from loopwright.lowering.gpu.last_words import take_last_words
 from loopwright.lowering.gpu.layouts import layout_of
@@ -143,7 +143,7 @@ class Plan:
 
         def statements(loop: prog.LoopOp) -> SSAValue:
             most = builder.constant(1, f64)
-            for inner in (each for each in loops_in(loop)[1:] if loops_around(each)[0] is loop):
+            for inner in (each for each in loops_in(loop)[1:] if prog.loops_around(each)[0] is loop):
                 most = builder.apply("max", most, statements(inner))
             return builder.apply("mul", most, builder.convert(self._trips(loop), f64))
 

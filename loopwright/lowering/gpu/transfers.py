@@ -17,7 +17,6 @@ from loopwright.analysis.linear import structure_of
 from loopwright.analysis.places import has_flag, is_indirect, path_of, storage_of
 from loopwright.dialects import offload, prog
 from loopwright.dialects.offload import HostOp, Intent, Role
-from loopwright.lowering.gpu.grids import loops_around
 from loopwright.lowering.gpu.intervals import Intervals, Unbounded
 from loopwright.lowering.gpu.obstacles import BYTE_MOVES
 from loopwright.lowering.gpu.reach import Reach, own_ops
@@ -236,7 +235,7 @@ class _Procedure:
         """Between launches it pays to find the rows that a loop needs."""
         array = builder.copy(hoisted.array)
         elements = [_element_of(each.place, hoisted.array) for each in hoisted.touches]
-        if has_no_size(array) or not self.busy.isdisjoint(loops_around(loop)):
+        if has_no_size(array) or not self.busy.isdisjoint(prog.loops_around(loop)):
             with suppress(Unbounded):
                 if None not in elements:
                     intervals = Intervals(builder, loop, self._effects_of(loop).may_write)
@@ -255,7 +254,7 @@ class _Procedure:
             self._explain(touch.op, touch.place, intent)
 
     def _loops_of_threads(self, op: Operation) -> list[prog.LoopOp]:
-        return [each for each in loops_around(op) if each.has("parallel") or each.width]
+        return [each for each in prog.loops_around(op) if each.has("parallel") or each.width]
 
     def _before(self, op: Operation, note: HostOp) -> None:
         """Threads and lanes do not ask for themselves: all comes back before their loop."""

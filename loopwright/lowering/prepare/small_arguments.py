@@ -41,7 +41,7 @@ def is_better_copied(dummy: prog.VariableOp, actual: SSAValue) -> bool:
 
 def _may_be_shared(section: prog.SectionOp) -> bool:
     """Whether a call that runs at the same time may set some of its elements, which writing a copy back would undo."""
-    around = [op for op in prog.ancestors(section) if isinstance(op, prog.LoopOp)]
+    around = prog.loops_around(section)
     unordered = [loop for loop in around if loop.has("parallel") or loop.has("independent")]
     if not unordered:
         return may_have_concurrent_callers(section) or may_meet_foreign_threads(section.place)

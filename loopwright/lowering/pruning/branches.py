@@ -10,6 +10,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.effects import effects_of
+from loopwright.analysis.truth import truth_of_function
 from loopwright.dialects import prog
 
 _NAMED_FROM_OUTSIDE = (prog.LabelOp, prog.GlobalOp, prog.RecordOp, prog.ProcedureOp)
@@ -56,14 +57,5 @@ def _truth_of(test: Region, known: dict[SSAValue, bool | None], evaluated: list[
         if isinstance(op, prog.ConstantOp) and op.result.type == i1:
             known[op.result] = bool(op.number)
         elif isinstance(op, prog.ApplyOp) and op.result.type == i1:
-            known[op.result] = _applied(op.function.data, [known.get(each) for each in op.operands])
+            known[op.result] = truth_of_function(op.function.data, [known.get(each) for each in op.operands])
     return known.get(end.operands[0])
-
-
-def _applied(function: str, truths: list[bool | None]) -> bool | None:
-    if function in ("not", "paren") and truths[0] is not None:
-        return truths[0] != (function == "not")
-    if function not in ("and", "or"):
-        return None
-    decisive = function == "or"
-    return decisive if decisive in truths else None if None in truths else not decisive

@@ -60,10 +60,10 @@ class _Finder:
 
             pending = [(region, has_threads) for region in regions_in(block, nests.__contains__, self.callees)]
             for region, is_under_threads in pending:
-                depth = _loops_around(region[0])
+                depth = len(prog.loops_around(region[0]))
                 for hidden, is_threaded in schedule_nest(region, self.callees, is_under_threads):
                     # Its bounds changed in the nest around it, but it may still be a grid or a vector loop by itself.
-                    is_inner = isinstance(hidden, prog.LoopOp) and _loops_around(hidden) > depth
+                    is_inner = isinstance(hidden, prog.LoopOp) and len(prog.loops_around(hidden)) > depth
                     if is_inner and not (is_threaded and self.is_for_gpu) and self._may_stand_alone(hidden):
                         pending.append(([hidden], is_threaded))
                     else:
@@ -128,10 +128,6 @@ def _decline(loop: prog.LoopOp, reason: str) -> bool:
     if prog.settings_of(loop).explain:
         prog.remark(loop, "decision", reason)
     return False
-
-
-def _loops_around(op: Operation) -> int:
-    return sum(isinstance(each, prog.LoopOp) for each in prog.ancestors(op))
 
 
 def _only_repeats(loop: prog.LoopOp, ops: list[Operation]) -> bool:

@@ -17,6 +17,7 @@ from loopwright.analysis.extents import upper_bounds
 from loopwright.analysis.linear import Linear, Term, linear_form
 from loopwright.analysis.places import is_exposed
 from loopwright.analysis.polyhedral.invariants import may_fault
+from loopwright.analysis.truth import truth_of_function
 from loopwright.dialects import prog
 from loopwright.lowering.ranges import built, set_bounds, widened
 
@@ -248,7 +249,4 @@ def _truth(condition: SSAValue) -> bool | None:
     if not all(each.type == i1 or isinstance(each.type, prog.LogicalType) for each in op.operands):
         return None
     truths = [_truth(each) for each in op.operands]
-    if op.function.data in ("and", "or"):
-        decisive = op.function.data == "or"
-        return decisive if decisive in truths else None if None in truths else not decisive
-    return None if truths[0] is None else truths[0] != (op.function.data == "not")
+    return truths[0] if op.function.data == "convert" else truth_of_function(op.function.data, truths)

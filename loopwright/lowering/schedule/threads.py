@@ -6,8 +6,6 @@ from bisect import bisect_left
 from dataclasses import replace
 from math import prod
 
-from xdsl.ir import Operation
-
 from loopwright.analysis.cost import CYCLES_FOR_A_THREAD, SHORT_LOOP
 from loopwright.analysis.polyhedral.expressions import TRUE, Condition, any_of, at_least
 from loopwright.analysis.polyhedral.model import Statement
@@ -110,15 +108,9 @@ def _is_row_of_a_volume(schedule: Schedule, band: Band) -> bool:
         return False
     if any(len(each.subscripts) >= 3 and way is Movement.UNIT for each, way in movements(schedule, band)):
         return True
-    around = _loops_around(band.origin.op)
+    around = prog.loops_around(band.origin.op)
     elements = (op for loop in around[-2:-1] for op in prog.walk(loop) if isinstance(op, prog.ElementOp))
     return any(len(op.subscripts) >= 3 for op in elements)
-
-
-def _loops_around(op: Operation) -> list[Operation]:
-    """From the inside out."""
-    parent = op.parent_op()
-    return [] if parent is None else [parent] * isinstance(parent, prog.LoopOp) + _loops_around(parent)
 
 
 def _sweeps_whole_arrays(schedule: Schedule, band: Band) -> bool:

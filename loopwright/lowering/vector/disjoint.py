@@ -31,10 +31,10 @@ def _as_tested(place: SSAValue) -> Path:
     """A view that gives a flat array its rows stands for that array."""
     path = path_of(place)
     start = path.root.owner.address.owner if isinstance(path.root.owner, prog.ViewOp) else None
-    is_address = isinstance(start, prog.InquireOp) and start.what.data == prog.Inquiry.ADDRESS
-    if isinstance(start, prog.InquireOp) and is_address and not any(map(is_pointer_step, path.steps)):
-        return seen if not is_indirect(seen := path_of(start.base)) else path
-    return path
+    if not isinstance(start, prog.InquireOp) or start.what.data != prog.Inquiry.ADDRESS:
+        return path
+    seen = path_of(start.base)
+    return path if is_indirect(seen) or any(map(is_pointer_step, path.steps)) else seen
 
 
 def are_apart(one: Access, other: Access) -> bool:

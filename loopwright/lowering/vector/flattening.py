@@ -70,7 +70,7 @@ def _perfect_nest(vector: prog.LoopOp) -> list[prog.LoopOp]:
 
 
 def _arrays_along(loops: list[prog.LoopOp]) -> list[SSAValue]:
-    """None unless each counter only selects along its own dimension, of arrays that are all walked alike."""
+    """Empty unless each counter only selects along its own dimension, of arrays that are all walked alike."""
     top, counters = loops[-1], [loop.counter for loop in loops]
     effects = effects_of(top)
     bounds = effects_of([op for loop in loops for op in loop.bounds.ops])

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, i64
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from loopwright.analysis.extents import constant_trips
@@ -39,20 +38,13 @@ class PrefetchRowsPass(ModulePass):
                     _prefetch_for(loop, loop.width.data, cache_bytes)
 
 
-def _loops_around(op: Operation | None) -> Iterator[prog.LoopOp]:
-    while op is not None and not isinstance(op, prog.ProcedureOp):
-        if isinstance(op, prog.LoopOp):
-            yield op
-        op = op.parent_op()
-
-
 def _prefetch_for(vector: prog.LoopOp, width: int, cache_bytes: int) -> None:
     leaders: dict[Hashable, tuple[int, prog.ElementOp, int, int]] = {}
     for element in prog.walk(vector.body):
         if not isinstance(element, prog.ElementOp) or not _may_be_far(element, cache_bytes):
             continue
         along, *across = map(linear_form, element.subscripts)
-        rows = next((loop for loop in _loops_around(element) if loop is not vector), None)
+        rows = next((loop for loop in prog.loops_around(element) if loop is not vector), None)
         if rows is None or along.coefficient(vector.counter) != 1 or along.coefficient(rows.counter):
             continue
         moving = [index for index, form in enumerate(across, 1) if form.coefficient(rows.counter)]

@@ -24,7 +24,7 @@ def is_repeatable(loop: prog.LoopOp, shapes: Shapes) -> bool:
     if any(shapes.stride(each.place) != 1 or has_flag(root_of(each.place), "volatile") for each in writes):
         return False
     written: set[Hashable] = set()
-    fixed = [each for each in accesses if _is_fixed(each.place, shapes)]
+    fixed = {each for each in accesses if _is_fixed(each.place, shapes)}
     for access in accesses:
         if access.writes:
             statement = access.op.parent_op()

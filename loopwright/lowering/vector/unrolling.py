@@ -34,7 +34,7 @@ class UnrollScatteredPass(ModulePass):
 
 
 def _is_left_scalar(loop: prog.LoopOp) -> bool:
-    nest = [op for op in (loop, *prog.ancestors(loop)) if isinstance(op, prog.LoopOp)]
+    nest = [loop, *prog.loops_around(loop)]
     return not any(each.width or each.unroll for each in nest) and any(each.has("transformed") for each in nest)
 
 

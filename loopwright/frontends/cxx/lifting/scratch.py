@@ -46,10 +46,8 @@ def _adopt_variable(lifter: DeclarationLifter, variable: Node) -> None:
         if any(node.is_binary("*") for node in given[0].walk()):
             return
     elif kind.levels[-1].is_number or (lifter.is_bundle(kind) and kind.is_plain_data and not lifter.is_view(kind)):
-        is_bare = made is not None and not made.arguments and made.referenced is not None
-        is_bare = (
-            is_bare and made is not None and made.referenced is not None and made.referenced.kind == Kind.CONSTRUCTOR
-        )
+        callee = made.referenced if made is not None and not made.arguments else None
+        is_bare = callee is not None and callee.kind == Kind.CONSTRUCTOR
         given = [each for each in variable.children if each.is_expression and not (is_bare and each.bare is made)]
     else:
         return

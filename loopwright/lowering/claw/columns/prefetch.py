@@ -24,7 +24,7 @@ def add_prefetches(loops: Iterable[prog.LoopOp], fields: Collection[SSAValue], b
             if not isinstance(op, prog.ElementOp) or op.base not in fields:
                 continue
             first, *others = map(linear_form, op.subscripts)
-            counters = {root_of(each.counter) for each in prog.ancestors(op) if isinstance(each, prog.LoopOp)}
+            counters = {root_of(each.counter) for each in prog.loops_around(op)}
             variables = [term.variable for form in others for term in form.terms]
             is_known = all(each in counters or (each and has_flag(each, "intent_in")) for each in variables)
             key = (op.base, *(None if form.terms else form.constant for form in others))
